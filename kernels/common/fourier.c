@@ -1,0 +1,98 @@
+#include "common/fourier.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
+
+/* An estimating planner notes the alignment of its arrays and never touches them. */
+static _Alignas(64) double stand_ins[2][8];
+
+fftwf_plan fourier_plan_columns_to_rows(int side, int pitch, int sign)
+{
+    pthread_mutex_lock(&planner);
+    fftwf_plan plan = fftwf_plan_many_dft(1, &side, side, (fftwf_complex *)stand_ins[0], NULL,
+                                          pitch, 1, (fftwf_complex *)stand_ins[1], NULL, 1, pitch,
+                                          sign, FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
+    pthread_mutex_unlock(&planner);
+    return plan;
+}
+
+static void describe_axes(struct shape shape, struct shape input, struct shape output,
+                          fftw_iodim64 axes[AXIS_COUNT])
+{
+    ptrdiff_t input_stride = 1;
+    ptrdiff_t output_stride = 1;
+    for (int axis = AXIS_X; axis >= AXIS_Z; axis--) {
+        axes[axis] = (fftw_iodim64){shape.size[axis], input_stride, output_stride};
+        input_stride *= input.size[axis];
+        output_stride *= output.size[axis];
+    }
+}
+
+static fftw_plan plan_in_place(fftw_complex *values, struct shape shape, struct shape storage,
+                               int sign)
+{
+    fftw_iodim64 axes[AXIS_COUNT];
+    describe_axes(shape, storage, storage, axes);
+    pthread_mutex_lock(&planner);
+    fftw_plan plan =
+        fftw_plan_guru64_dft(AXIS_COUNT, axes, 0, NULL, values, values, sign, FFTW_ESTIMATE);
+    pthread_mutex_unlock(&planner);
+    return plan;
+}
+
+fftw_plan fourier_plan_complex(struct shape shape, struct shape storage, int sign)
+{
+    return plan_in_place((fftw_complex *)stand_ins[0], shape, storage, sign);
+}
+
+struct shape fourier_half_shape(struct shape shape)
+{
+    shape.size[AXIS_X] = shape.size[AXIS_X] / 2 + 1;
+    return shape;
+}
+
+fftw_plan fourier_plan_real(struct shape shape, int sign)
+{
+    struct shape half = fourier_half_shape(shape);
+    double *real = stand_ins[0];
+    fftw_complex *spectrum = (fftw_complex *)stand_ins[1];
+    fftw_iodim64 axes[AXIS_COUNT];
+    fftw_plan plan = NULL;
+    pthread_mutex_lock(&planner);
+    if (sign == FFTW_FORWARD) {
+        describe_axes(shape, shape, half, axes);
+        plan = fftw_plan_guru64_dft_r2c(AXIS_COUNT, axes, 0, NULL, real, spectrum, FFTW_ESTIMATE);
+    } else {
+        describe_axes(shape, half, shape, axes);
+        plan = fftw_plan_guru64_dft_c2r(AXIS_COUNT, axes, 0, NULL, spectrum, real, FFTW_ESTIMATE);
+    }
+    pthread_mutex_unlock(&planner);
+    return plan;
+}
+
+void fourier_destroy_float(fftwf_plan plan)
+{
+    pthread_mutex_lock(&planner);
+    if (plan)
+        fftwf_destroy_plan(plan);
+    pthread_mutex_unlock(&planner);
+}
+
+void fourier_destroy(fftw_plan plan)
+{
+    pthread_mutex_lock(&planner);
+    if (plan)
+        fftw_destroy_plan(plan);
+    pthread_mutex_unlock(&planner);
+}
+
+struct error *fourier_transform(fftw_complex *values, struct shape shape, int sign)
+{
+    fftw_plan plan = plan_in_place(values, shape, shape, sign);
+    if (!plan)
+        return error_out_of_memory();
+    fftw_execute(plan);
+    fourier_destroy(plan);
+    return NULL;
+}

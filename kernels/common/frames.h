@@ -1,0 +1,36 @@
+/* The frames that a stage reads. */
+#ifndef SLABCORR_KERNELS_FRAMES_H
+#define SLABCORR_KERNELS_FRAMES_H
+
+#include "base/pixel.h"
+#include "base/shape.h"
+
+struct frame_format {
+    int axis_count; /* 2 or 3 */
+    struct shape shape;
+    enum pixel_type type; /* a working type */
+    const uint8_t *mask;  /* nonzero pixels are ignored; may be NULL */
+};
+
+/* NaN for a pixel that takes no part: outside the frame, masked or not finite. */
+SHARED_INLINE double frame_pixel(const struct frame_format *format, const void *frames,
+                                 size_t frame, struct point point)
+{
+    if (!shape_contains(format->shape, point))
+        return NAN;
+    size_t index = shape_index(format->shape, point);
+    if (format->mask && format->mask[index])
+        return NAN;
+    double value = pixel_load(frames, format->type, frame * shape_volume(format->shape) + index);
+    return isfinite(value) ? value : NAN;
+}
+
+BEGIN_C_DECLARATIONS
+
+/* frame_pixel for `length` pixels along x from `start`, vectorised. */
+void frame_load_row(const struct frame_format *format, const void *frames, size_t frame,
+                    struct point start, int length, double *row);
+
+END_C_DECLARATIONS
+
+#endif

@@ -1,0 +1,79 @@
+// What every CUDA stage needs around its launches.
+#ifndef SLABCORR_KERNELS_LAUNCH_CUH
+#define SLABCORR_KERNELS_LAUNCH_CUH
+
+#include <cuda_runtime.h>
+
+#include "common/kernel.h"
+
+constexpr int WARP_SIZE = 32;
+constexpr unsigned WHOLE_WARP = 0xFFFFFFFFU;
+
+inline error *cuda_check(cudaError_t status, const char *action)
+{
+    return status == cudaSuccess ? nullptr
+                                 : error_failed("%s: %s", action, cudaGetErrorString(status));
+}
+
+inline error *check_launches(const char *action)
+{
+    return cuda_check(cudaGetLastError(), action);
+}
+
+inline error *device_attribute(cudaDeviceAttr attribute, int *value)
+{
+    int ordinal = 0;
+    cudaError_t status = cudaGetDevice(&ordinal);
+    if (status == cudaSuccess)
+        status = cudaDeviceGetAttribute(value, attribute, ordinal);
+    return cuda_check(status, "asking for the GPU's limits");
+}
+
+// The runtime loads a kernel, and allocates for it, at its first use. This makes that happen now.
+template <typename Kernel> error *preload(Kernel kernel)
+{
+    cudaFuncAttributes attributes;
+    return cuda_check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
+}
+
+inline cudaStream_t stream_of(const kernel_site *site, const kernel_call *call)
+{
+    return static_cast<cudaStream_t>(site->streams[call->stream]);
+}
+
+template <typename Element> Element *buffer(const block &from, size_t copy = 0)
+{
+    return static_cast<Element *>(block_at(&from, copy));
+}
+
+// Blocks for a kernel that strides over `count` elements.
+inline unsigned stride_blocks(size_t count, int threads)
+{
+    return static_cast<unsigned>(size_clamp(size_divide_up(count, threads), 1, 1 << 16));
+}
+
+__device__ inline size_t grid_thread()
+{
+    return static_cast<size_t>(blockIdx.x) * blockDim.x + threadIdx.x;
+}
+
+__device__ inline size_t grid_threads()
+{
+    return static_cast<size_t>(gridDim.x) * blockDim.x;
+}
+
+// Calls `visit` with a value of the C++ type that the working type names.
+template <typename Visitor>
+__device__ __forceinline__ void with_working_type(pixel_type type, Visitor visit)
+{
+    if (type == PIXEL_U8)
+        visit(uint8_t{});
+    else if (type == PIXEL_U16)
+        visit(uint16_t{});
+    else if (type == PIXEL_F32)
+        visit(float{});
+    else
+        visit(double{});
+}
+
+#endif

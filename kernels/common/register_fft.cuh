@@ -1,0 +1,105 @@
+// A whole FFT in one thread's registers. Every index and twiddle is a compile-time constant.
+#ifndef SLABCORR_KERNELS_REGISTER_FFT_CUH
+#define SLABCORR_KERNELS_REGISTER_FFT_CUH
+
+#include <type_traits>
+#include <utility>
+
+template <typename Body, int... Indices>
+__device__ __forceinline__ void for_indices(Body body, std::integer_sequence<int, Indices...>)
+{
+    (body(std::integral_constant<int, Indices>{}), ...);
+}
+
+// Calls `body` with each index below Count, as a type whose value is a constant expression.
+template <int Count, typename Body> __device__ __forceinline__ void static_for(Body body)
+{
+    for_indices(body, std::make_integer_sequence<int, Count>{});
+}
+
+// sin(2 pi step / steps), for angles up to a whole turn, by its series.
+__host__ __device__ constexpr double turn_sine(int step, int steps)
+{
+    double angle = 6.283185307179586476925 * step / steps;
+    double term = angle;
+    double sum = 0;
+    for (int power = 1; power < 60; power += 2) {
+        sum += term;
+        term *= -angle * angle / ((power + 1) * (power + 2));
+    }
+    return sum;
+}
+
+// exp(-2 pi i Step / Steps)
+template <int Step, int Steps> struct twiddle {
+    static constexpr float re = static_cast<float>(turn_sine(4 * Step + Steps, 4 * Steps));
+    static constexpr float im = static_cast<float>(-turn_sine(Step, Steps));
+};
+
+// The transform of the Size elements from First, Stride apart, into `out` from Target.
+template <int Size, int First, int Stride, int Target, int Length>
+__device__ __forceinline__ void decimate(const float (&re)[Length], const float (&im)[Length],
+                                         float (&out_re)[Length], float (&out_im)[Length])
+{
+    if constexpr (Size == 1) {
+        out_re[Target] = re[First];
+        out_im[Target] = im[First];
+    } else {
+        constexpr int HALF = Size / 2;
+        decimate<HALF, First, 2 * Stride, Target>(re, im, out_re, out_im);
+        decimate<HALF, First + Stride, 2 * Stride, Target + HALF>(re, im, out_re, out_im);
+        static_for<HALF>([&](auto step) {
+            constexpr int STEP = decltype(step)::value;
+            constexpr int LOW = Target + STEP;
+            constexpr int HIGH = LOW + HALF;
+            float even_re = out_re[LOW], even_im = out_im[LOW];
+            float odd_re = out_re[HIGH], odd_im = out_im[HIGH];
+            if constexpr (STEP == 0 || 4 * STEP == Size) {
+                float turned_re = STEP == 0 ? odd_re : odd_im;
+                float turned_im = STEP == 0 ? odd_im : -odd_re;
+                out_re[LOW] = even_re + turned_re;
+                out_im[LOW] = even_im + turned_im;
+                out_re[HIGH] = even_re - turned_re;
+                out_im[HIGH] = even_im - turned_im;
+            } else {
+                // Six fused operations: the difference is twice the even term less the sum.
+                constexpr float COSINE = twiddle<STEP, Size>::re;
+                constexpr float SINE = twiddle<STEP, Size>::im;
+                out_re[LOW] = fmaf(COSINE, odd_re, fmaf(-SINE, odd_im, even_re));
+                out_im[LOW] = fmaf(COSINE, odd_im, fmaf(SINE, odd_re, even_im));
+                out_re[HIGH] = fmaf(2, even_re, -out_re[LOW]);
+                out_im[HIGH] = fmaf(2, even_im, -out_im[LOW]);
+            }
+        });
+    }
+}
+
+// Forward and in natural order. Conjugating before and after makes it the inverse.
+template <int Length>
+__device__ __forceinline__ void register_fft(float (&re)[Length], float (&im)[Length])
+{
+    float out_re[Length], out_im[Length];
+    decimate<Length, 0, 1, 0>(re, im, out_re, out_im);
+#pragma unroll
+    for (int i = 0; i < Length; i++) {
+        re[i] = out_re[i];
+        im[i] = out_im[i];
+    }
+}
+
+// Multiplies element i by exp(-2 pi i / (2 Length)): the radix-2 step that lets two threads share
+// a transform of twice the length.
+template <int Length>
+__device__ __forceinline__ void turn_half_steps(float (&re)[Length], float (&im)[Length])
+{
+    static_for<Length>([&](auto step) {
+        constexpr int STEP = decltype(step)::value;
+        constexpr float COSINE = twiddle<STEP, 2 * Length>::re;
+        constexpr float SINE = twiddle<STEP, 2 * Length>::im;
+        float old_re = re[STEP];
+        re[STEP] = COSINE * old_re - SINE * im[STEP];
+        im[STEP] = COSINE * im[STEP] + SINE * old_re;
+    });
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* Turns stored pixels into a working type, and applies the detector's corrections. */
+#ifndef SLABCORR_KERNELS_CONDITION_H
+#define SLABCORR_KERNELS_CONDITION_H
+
+#include "common/kernel.h"
+
+BEGIN_C_DECLARATIONS
+
+struct condition_problem {
+    size_t frame_pixels;
+    enum pixel_type stored_type;
+    enum pixel_type working_type; /* f32 or f64 */
+    double dead_value;            /* becomes NaN; NaN if there is none */
+    const double *dark;           /* subtracted; may be NULL */
+    const double *gain;           /* multiplies what is left; may be NULL */
+};
+
+/* The one output is the frames in the working type. */
+extern const struct kernel condition_cpu;
+extern const struct kernel condition_cuda;
+void condition_reference(const struct condition_problem *problem, const struct kernel_call *call);
+
+/* `index` counts from the start of the batch, `pixel` from that of the frame. */
+SHARED_INLINE void condition_pixel(const struct condition_problem *problem, const void *stored,
+                                   size_t index, size_t pixel, void *working)
+{
+    double value = pixel_load(stored, problem->stored_type, index);
+    value = value == problem->dead_value ? NAN : value;
+    if (problem->dark)
+        value -= problem->dark[pixel];
+    if (problem->gain)
+        value *= problem->gain[pixel];
+    if (problem->working_type == PIXEL_F32)
+        ((float *)working)[index] = (float)value;
+    else
+        ((double *)working)[index] = value;
+}
+
+END_C_DECLARATIONS
+
+#endif

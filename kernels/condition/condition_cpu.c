@@ -1,0 +1,65 @@
+#include "base/simd.h"
+#include "condition/condition.h"
+
+enum { TASK_PIXELS = 1 << 16 };
+
+struct condition_state {
+    const struct condition_problem *problem;
+    struct crew *crew;
+};
+
+struct condition_work {
+    const struct condition_problem *problem;
+    const struct kernel_call *call;
+    size_t tasks_per_frame;
+};
+
+SHARED_INLINE void condition_run(struct condition_problem problem, enum pixel_type stored_type,
+                                 const struct kernel_call *call, size_t frame, size_t begin)
+{
+    problem.stored_type = stored_type;
+    const void *stored = call->input;
+    void *working = call->outputs[0];
+    size_t end = size_min(begin + TASK_PIXELS, problem.frame_pixels);
+    for (size_t pixel = begin; pixel < end; pixel++)
+        condition_pixel(&problem, stored, frame * problem.frame_pixels + pixel, pixel, working);
+}
+
+SIMD_CLONES static struct error *condition_task(void *context, size_t index, int thread)
+{
+    (void)thread;
+    const struct condition_work *work = context;
+    struct condition_problem problem = *work->problem;
+    size_t frame = index / work->tasks_per_frame;
+    size_t begin = index % work->tasks_per_frame * TASK_PIXELS;
+    /* The types that detectors write get loops of their own, which vectorise. */
+    if (problem.stored_type == PIXEL_U16)
+        condition_run(problem, PIXEL_U16, work->call, frame, begin);
+    else if (problem.stored_type == PIXEL_I16)
+        condition_run(problem, PIXEL_I16, work->call, frame, begin);
+    else if (problem.stored_type == PIXEL_U32)
+        condition_run(problem, PIXEL_U32, work->call, frame, begin);
+    else if (problem.stored_type == PIXEL_I32)
+        condition_run(problem, PIXEL_I32, work->call, frame, begin);
+    else
+        condition_run(problem, problem.stored_type, work->call, frame, begin);
+    return NULL;
+}
+
+static struct error *open_condition(void *state, const void *problem,
+                                    const struct kernel_site *site)
+{
+    *(struct condition_state *)state = (struct condition_state){problem, site->crew};
+    return NULL;
+}
+
+static struct error *run_condition(void *opaque, const struct kernel_call *call)
+{
+    const struct condition_state *state = opaque;
+    struct condition_work work = {state->problem, call,
+                                  size_divide_up(state->problem->frame_pixels, TASK_PIXELS)};
+    return crew_run(state->crew, condition_task, &work, call->count * work.tasks_per_frame);
+}
+
+const struct kernel condition_cpu = {sizeof(struct condition_state), open_condition, run_condition,
+                                     NULL};

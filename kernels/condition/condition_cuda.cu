@@ -1,0 +1,48 @@
+#include "common/launch.cuh"
+#include "condition/condition.h"
+
+namespace
+{
+
+constexpr int THREADS = 256;
+constexpr int PIXELS_PER_THREAD = 4;
+
+struct condition_state {
+    const condition_problem *problem;
+    const kernel_site *site;
+    block dark, gain;
+};
+
+__global__ void condition_frames(condition_problem problem, const void *stored, void *working)
+{
+    size_t first = blockIdx.y * problem.frame_pixels;
+    for (size_t pixel = grid_thread(); pixel < problem.frame_pixels; pixel += grid_threads())
+        condition_pixel(&problem, stored, first + pixel, pixel, working);
+}
+
+error *open_condition(void *opaque, const void *problem, const kernel_site *site)
+{
+    auto *state = static_cast<condition_state *>(opaque);
+    state->problem = static_cast<const condition_problem *>(problem);
+    state->site = site;
+    size_t bytes = state->problem->frame_pixels * sizeof(double);
+    arena_reserve_constant(site->arena, &state->dark, state->problem->dark, bytes);
+    arena_reserve_constant(site->arena, &state->gain, state->problem->gain, bytes);
+    return preload(condition_frames);
+}
+
+error *run_condition(void *opaque, const kernel_call *call)
+{
+    const auto *state = static_cast<const condition_state *>(opaque);
+    condition_problem problem = *state->problem;
+    problem.dark = buffer<const double>(state->dark);
+    problem.gain = buffer<const double>(state->gain);
+    dim3 grid(stride_blocks(problem.frame_pixels, THREADS * PIXELS_PER_THREAD), call->count);
+    condition_frames<<<grid, THREADS, 0, stream_of(state->site, call)>>>(problem, call->input,
+                                                                         call->outputs[0]);
+    return check_launches("converting pixels");
+}
+
+} // namespace
+
+const kernel condition_cuda = {sizeof(condition_state), open_condition, run_condition, nullptr};

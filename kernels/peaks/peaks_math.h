@@ -1,0 +1,145 @@
+#ifndef SLABCORR_KERNELS_PEAKS_MATH_H
+#define SLABCORR_KERNELS_PEAKS_MATH_H
+
+#include <string.h>
+
+#include "peaks/peaks.h"
+
+/* No two peaks lie within the distance of each other. */
+SHARED_INLINE size_t most_peaks(const struct peaks_problem *problem)
+{
+    size_t most = 1;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        most *= (size_t)int_divide_up(problem->map.size[axis], problem->distance + 1);
+    return most;
+}
+
+/* Larger for a higher score, then for a lower index. Never 0. */
+SHARED_INLINE uint64_t peak_key(float score, size_t index)
+{
+    uint32_t bits = 0;
+    if (score != 0) /* -0 equals +0 */
+        memcpy(&bits, &score, sizeof bits);
+    bits = bits >> 31 ? ~bits : bits | 0x80000000U;
+    return (uint64_t)bits << 32 | (uint32_t)~(uint32_t)index;
+}
+
+SHARED_INLINE size_t peak_key_index(uint64_t key)
+{
+    return (uint32_t)~(uint32_t)key;
+}
+
+SHARED_INLINE bool is_highest_within(struct shape shape, const float *map, struct point centre,
+                                     int reach)
+{
+    size_t own = shape_index(shape, centre);
+    float value = map[own];
+    struct point low, high;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        low.at[axis] = int_max(centre.at[axis] - reach, 0);
+        high.at[axis] = int_min(centre.at[axis] + reach, shape.size[axis] - 1);
+    }
+    for (int z = low.at[AXIS_Z]; z <= high.at[AXIS_Z]; z++) {
+        for (int y = low.at[AXIS_Y]; y <= high.at[AXIS_Y]; y++) {
+            size_t index = shape_index(shape, point_make(z, y, low.at[AXIS_X]));
+            for (int x = low.at[AXIS_X]; x <= high.at[AXIS_X]; x++, index++)
+                if (index < own ? map[index] >= value : map[index] > value)
+                    return false;
+        }
+    }
+    return true;
+}
+
+/* Looks near first: few values survive each doubling, so a large distance costs little. */
+SHARED_INLINE bool is_peak(const struct peaks_problem *problem, const float *map,
+                           struct point centre)
+{
+    for (int reach = 1; reach < problem->distance; reach *= 2)
+        if (!is_highest_within(problem->map, map, centre, reach))
+            return false;
+    return is_highest_within(problem->map, map, centre, problem->distance);
+}
+
+/* The value one step along each of two axes, less the centre's; NaN outside the map. */
+SHARED_INLINE float rise_at(struct shape shape, const float *map, struct point centre,
+                            int first_axis, int first_step, int second_axis, int second_step)
+{
+    struct point point = centre;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        point.at[axis] += (axis == first_axis) * first_step + (axis == second_axis) * second_step;
+    if (!shape_contains(shape, point))
+        return NAN;
+    return map[shape_index(shape, point)] - map[shape_index(shape, centre)];
+}
+
+/* Solves the symmetric system if it is positive definite, by LDL. */
+SHARED_INLINE bool solve_definite(double matrix[AXIS_COUNT][AXIS_COUNT], const double *right,
+                                  double *solution)
+{
+    double l10 = matrix[0][1] / matrix[0][0];
+    double l20 = matrix[0][2] / matrix[0][0];
+    double d1 = matrix[1][1] - l10 * matrix[0][1];
+    double l21 = (matrix[1][2] - l10 * matrix[0][2]) / d1;
+    double d2 = matrix[2][2] - l20 * matrix[0][2] - l21 * l21 * d1;
+    double y1 = right[1] - l10 * right[0];
+    solution[2] = (right[2] - l20 * right[0] - l21 * y1) / d2;
+    solution[1] = y1 / d1 - l21 * solution[2];
+    solution[0] = right[0] / matrix[0][0] - l10 * solution[1] - l20 * solution[2];
+    return d1 > 0 && d2 > 0;
+}
+
+/* The summit of the quadratic through a peak's neighbours. Its cross terms follow a ridge that
+ * lies across the axes. Where it has no summit within a pixel, each axis has its own parabola. An
+ * axis that lacks a neighbour keeps the whole pixel. */
+SHARED_INLINE void refine_peak(struct shape shape, const float *map, struct point centre,
+                               double *offset)
+{
+    double slope[AXIS_COUNT];
+    double bend[AXIS_COUNT][AXIS_COUNT];
+    bool fitted[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        double before = rise_at(shape, map, centre, axis, -1, axis, 0);
+        double after = rise_at(shape, map, centre, axis, 1, axis, 0);
+        fitted[axis] = before <= 0 && after <= 0 && before + after < 0 && isfinite(before + after);
+        slope[axis] = fitted[axis] ? (after - before) / 2 : 0;
+        bend[axis][axis] = fitted[axis] ? -(before + after) : 1;
+    }
+    for (int a = 0; a < AXIS_COUNT; a++) {
+        for (int b = a + 1; b < AXIS_COUNT; b++) {
+            bend[a][b] = 0;
+            if (fitted[a] && fitted[b])
+                bend[a][b] = ((double)rise_at(shape, map, centre, a, 1, b, -1) +
+                              rise_at(shape, map, centre, a, -1, b, 1) -
+                              rise_at(shape, map, centre, a, 1, b, 1) -
+                              rise_at(shape, map, centre, a, -1, b, -1)) /
+                             4;
+        }
+    }
+    bool near = solve_definite(bend, slope, offset);
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        near = near && fabs(offset[axis]) < 1;
+    if (!near)
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            offset[axis] = slope[axis] / bend[axis][axis];
+}
+
+/* Fills one slot of a frame's outputs: from a peak's key, or with NaN if the key is 0. */
+SHARED_INLINE void write_peak(const struct peaks_problem *problem, const struct kernel_call *call,
+                              size_t frame, size_t rank, uint64_t key)
+{
+    size_t slot = frame * problem->wanted + rank;
+    const float *map = (const float *)call->input + frame * shape_volume(problem->map);
+    float *position = (float *)call->outputs[PEAKS_POSITION] + slot * (size_t)problem->axis_count;
+    struct point centre = {{0, 0, 0}};
+    double offset[AXIS_COUNT] = {NAN, NAN, NAN};
+    if (key) {
+        centre = shape_point(problem->map, peak_key_index(key));
+        refine_peak(problem->map, map, centre, offset);
+    }
+    ((float *)call->outputs[PEAKS_SCORE])[slot] = key ? map[peak_key_index(key)] : NAN;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (axis >= AXIS_COUNT - problem->axis_count)
+            *position++ = (float)(problem->origin[axis] + centre.at[axis] + offset[axis]);
+}
+
+#endif

@@ -1,0 +1,96 @@
+/* Phase-weighted correlation: the cross-spectrum of a frame and the template is divided by its
+ * magnitude to a power. The result depends on the transform's size, which is the frame's with its
+ * padding, so it cannot be tiled. It is all in double, because the division raises the weakest
+ * frequencies, and their rounding, to the level of the strongest. Missing pixels take the mean of
+ * the others, which adds no edge of its own. */
+#ifndef SLABCORR_KERNELS_PHASE_H
+#define SLABCORR_KERNELS_PHASE_H
+
+#include "common/complex_math.h"
+#include "score/score.h"
+
+BEGIN_C_DECLARATIONS
+
+struct phase_problem {
+    struct score_problem score; /* its method is not read */
+    double power;               /* above 0, up to 1 */
+};
+
+/* The one output is as the score stage's. */
+extern const struct kernel phase_cpu;
+extern const struct kernel phase_cuda;
+struct error *phase_reference(const struct phase_problem *problem, const struct kernel_call *call);
+
+/* The template's weighted conjugate half spectrum over the transform's size. Free it. */
+struct error *phase_template_spectrum(const struct phase_problem *problem,
+                                      struct complex_double **spectrum);
+
+SHARED_INLINE struct shape phase_field_shape(const struct phase_problem *problem)
+{
+    struct shape field = problem->score.frame.shape;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        field.size[axis] += 2 * problem->score.padding.at[axis];
+    return field;
+}
+
+/* Of a frame's valid pixels. */
+struct phase_survey {
+    double count, sum, low, high;
+};
+
+SHARED_INLINE struct phase_survey phase_survey_of(double pixel)
+{
+    struct phase_survey none = {0, 0, INFINITY, -INFINITY};
+    struct phase_survey one = {1, pixel, pixel, pixel};
+    return isnan(pixel) ? none : one;
+}
+
+SHARED_INLINE struct phase_survey phase_survey_merge(struct phase_survey a, struct phase_survey b)
+{
+    struct phase_survey both = {a.count + b.count, a.sum + b.sum, a.low < b.low ? a.low : b.low,
+                                a.high > b.high ? a.high : b.high};
+    return both;
+}
+
+/* NaN if no pixel is valid, which then fills the map. */
+SHARED_INLINE double phase_survey_mean(struct phase_survey survey)
+{
+    return survey.low == survey.high ? survey.low : survey.sum / survey.count;
+}
+
+/* A frequency weaker than this, for `size` values that span `range`, holds only rounding. */
+SHARED_INLINE double phase_noise_floor(double range, size_t size)
+{
+    return 1e-13 * range * sqrt((double)size);
+}
+
+SHARED_INLINE struct complex_double phase_weigh(struct complex_double value, double power,
+                                                double noise_floor)
+{
+    double squared = value.re * value.re + value.im * value.im;
+    bool in_range = squared > 1e-280 && squared < 1e280;
+    double magnitude = in_range ? sqrt(squared) : hypot(value.re, value.im);
+    double weight = 0;
+    if (magnitude > noise_floor && power == 1)
+        weight = 1 / magnitude;
+    else if (magnitude > noise_floor)
+        weight = power == 0.5 ? 1 / sqrt(magnitude) : pow(magnitude, -power);
+    return complex_make(value.re * weight, value.im * weight);
+}
+
+/* One frequency of the product. The frame was transformed less its mean, which is put back here. */
+SHARED_INLINE struct complex_double phase_product(const struct phase_problem *problem,
+                                                  struct phase_survey survey, size_t frequency,
+                                                  struct complex_double value,
+                                                  struct complex_double template_value)
+{
+    size_t size = shape_volume(phase_field_shape(problem));
+    if (frequency == 0)
+        value = complex_make(phase_survey_mean(survey) * (double)size, 0);
+    double noise_floor = phase_noise_floor(survey.high - survey.low, size);
+    return complex_multiply(phase_weigh(value, problem->power, noise_floor), template_value);
+}
+
+END_C_DECLARATIONS
+
+#endif

@@ -1,0 +1,207 @@
+#include <cstdlib>
+#include <cub/block/block_reduce.cuh>
+
+#include "base/limits.h"
+#include "common/cufft_library.cuh"
+#include "phase/phase.h"
+
+namespace
+{
+
+constexpr int THREADS = 256;
+constexpr int SURVEY_PARTS = 16;
+
+// cuFFT may choose its algorithm by the batch size. Frames therefore go through it in groups whose
+// size follows from the shape alone, so that a result does not depend on --batch or on free memory.
+constexpr size_t GROUP_PIXELS = 1 << 21;
+constexpr size_t LARGEST_GROUP = 256;
+
+struct phase_state {
+    const phase_problem *problem;
+    const kernel_site *site;
+    size_t group;
+    complex_double *host_spectrum;
+    real_transform forward[LIMIT_STREAMS], backward[LIMIT_STREAMS];
+    block mask, template_spectrum, surveys, fields, spectra, work;
+};
+
+__host__ __device__ size_t frequency_count(shape field)
+{
+    field.size[AXIS_X] = field.size[AXIS_X] / 2 + 1;
+    return shape_volume(field);
+}
+
+struct merge_surveys {
+    __device__ phase_survey operator()(const phase_survey &a, const phase_survey &b) const
+    {
+        return phase_survey_merge(a, b);
+    }
+};
+
+__global__ void __launch_bounds__(THREADS)
+    survey_frames(const __grid_constant__ frame_format format, const void *frames, size_t first,
+                  phase_survey *parts)
+{
+    phase_survey own = phase_survey_of(NAN);
+    for (size_t i = grid_thread(); i < shape_volume(format.shape); i += grid_threads()) {
+        double pixel =
+            frame_pixel(&format, frames, first + blockIdx.y, shape_point(format.shape, i));
+        own = phase_survey_merge(own, phase_survey_of(pixel));
+    }
+    using reducer = cub::BlockReduce<phase_survey, THREADS>;
+    __shared__ reducer::TempStorage storage;
+    own = reducer(storage).Reduce(own, merge_surveys{});
+    if (threadIdx.x == 0)
+        parts[blockIdx.y * SURVEY_PARTS + blockIdx.x] = own;
+}
+
+__device__ phase_survey whole_survey(const phase_survey *parts)
+{
+    __shared__ phase_survey whole;
+    if (threadIdx.x == 0) {
+        phase_survey merged = phase_survey_of(NAN);
+        for (int part = 0; part < SURVEY_PARTS; part++)
+            merged = phase_survey_merge(merged, parts[blockIdx.y * SURVEY_PARTS + part]);
+        whole = merged;
+    }
+    __syncthreads();
+    return whole;
+}
+
+// Fields past `count`, in a short last group, are zeroed.
+__global__ void fill_fields(const __grid_constant__ phase_problem problem, const void *frames,
+                            size_t first, size_t count, const phase_survey *parts, double *fields)
+{
+    shape field = phase_field_shape(&problem);
+    double mean = blockIdx.y < count ? phase_survey_mean(whole_survey(parts)) : 0;
+    for (size_t i = grid_thread(); i < shape_volume(field); i += grid_threads()) {
+        point at = point_subtract(shape_point(field, i), problem.score.padding);
+        double pixel = blockIdx.y < count
+                           ? frame_pixel(&problem.score.frame, frames, first + blockIdx.y, at)
+                           : 0;
+        fields[blockIdx.y * shape_volume(field) + i] = isnan(pixel) ? 0 : pixel - mean;
+    }
+}
+
+__global__ void weigh_spectra(const __grid_constant__ phase_problem problem,
+                              const phase_survey *parts, const complex_double *template_spectrum,
+                              complex_double *spectra)
+{
+    size_t frequencies = frequency_count(phase_field_shape(&problem));
+    phase_survey survey = whole_survey(parts);
+    complex_double *spectrum = spectra + blockIdx.y * frequencies;
+    for (size_t i = grid_thread(); i < frequencies; i += grid_threads())
+        spectrum[i] = survey.count > 0
+                          ? phase_product(&problem, survey, i, spectrum[i], template_spectrum[i])
+                          : complex_make(0, 0);
+}
+
+__global__ void crop_maps(const __grid_constant__ phase_problem problem, const phase_survey *parts,
+                          const double *fields, float *maps)
+{
+    shape field = phase_field_shape(&problem);
+    shape map = score_map_shape(&problem.score);
+    bool measured = whole_survey(parts).count > 0;
+    const double *values = fields + blockIdx.y * shape_volume(field);
+    for (size_t i = grid_thread(); i < shape_volume(map); i += grid_threads())
+        maps[blockIdx.y * shape_volume(map) + i] =
+            measured ? static_cast<float>(values[shape_index(field, shape_point(map, i))]) : NAN;
+}
+
+error *make_plans(phase_state *state, size_t *work_bytes)
+{
+    shape field = phase_field_shape(state->problem);
+    error *error = nullptr;
+    for (size_t i = 0; !error && i < state->site->stream_count; i++) {
+        auto *stream = static_cast<cudaStream_t>(state->site->streams[i]);
+        error = real_transform_create(&state->forward[i], field, state->group, CUFFT_D2Z, stream);
+        if (!error)
+            error =
+                real_transform_create(&state->backward[i], field, state->group, CUFFT_Z2D, stream);
+        *work_bytes = size_max(
+            *work_bytes, size_max(state->forward[i].work_bytes, state->backward[i].work_bytes));
+    }
+    return error;
+}
+
+error *open_phase(void *opaque, const void *problem, const kernel_site *site)
+{
+    auto *state = static_cast<phase_state *>(opaque);
+    state->problem = static_cast<const phase_problem *>(problem);
+    state->site = site;
+    shape field = phase_field_shape(state->problem);
+    state->group = size_clamp(GROUP_PIXELS / shape_volume(field), 1, LARGEST_GROUP);
+    size_t work_bytes = 1;
+    error *error = make_plans(state, &work_bytes);
+    if (!error)
+        error = phase_template_spectrum(state->problem, &state->host_spectrum);
+    if (error)
+        return error;
+
+    const frame_format &format = state->problem->score.frame;
+    size_t spectrum_bytes = frequency_count(field) * sizeof(complex_double);
+    size_t streams = site->stream_count;
+    arena_reserve_constant(site->arena, &state->mask, format.mask, shape_volume(format.shape));
+    arena_reserve_constant(site->arena, &state->template_spectrum, state->host_spectrum,
+                           spectrum_bytes);
+    arena_reserve(site->arena, &state->surveys, streams,
+                  state->group * SURVEY_PARTS * sizeof(phase_survey));
+    arena_reserve(site->arena, &state->fields, streams,
+                  state->group * shape_volume(field) * sizeof(double));
+    arena_reserve(site->arena, &state->spectra, streams, state->group * spectrum_bytes);
+    arena_reserve(site->arena, &state->work, streams, work_bytes);
+    error = error_first(preload(survey_frames), preload(fill_fields));
+    return error_first(error, error_first(preload(weigh_spectra), preload(crop_maps)));
+}
+
+error *run_group(const phase_state &state, const kernel_call *call, size_t first, size_t count)
+{
+    phase_problem problem = *state.problem;
+    problem.score.frame.mask = buffer<const uint8_t>(state.mask);
+    cudaStream_t stream = stream_of(state.site, call);
+    auto *parts = buffer<phase_survey>(state.surveys, call->stream);
+    auto *fields = buffer<double>(state.fields, call->stream);
+    auto *spectra = buffer<complex_double>(state.spectra, call->stream);
+    void *work = block_at(&state.work, call->stream);
+    float *maps = static_cast<float *>(call->outputs[0]) +
+                  first * shape_volume(score_map_shape(&problem.score));
+    unsigned blocks = stride_blocks(shape_volume(phase_field_shape(&problem)), 8 * THREADS);
+
+    survey_frames<<<dim3(SURVEY_PARTS, count), THREADS, 0, stream>>>(problem.score.frame,
+                                                                     call->input, first, parts);
+    fill_fields<<<dim3(blocks, state.group), THREADS, 0, stream>>>(problem, call->input, first,
+                                                                   count, parts, fields);
+    error *error = real_transform_forward(state.forward[call->stream], work, fields, spectra);
+    if (error)
+        return error;
+    weigh_spectra<<<dim3(blocks, count), THREADS, 0, stream>>>(
+        problem, parts, buffer<complex_double>(state.template_spectrum), spectra);
+    error = real_transform_backward(state.backward[call->stream], work, spectra, fields);
+    if (error)
+        return error;
+    crop_maps<<<dim3(blocks, count), THREADS, 0, stream>>>(problem, parts, fields, maps);
+    return check_launches("correlating phases");
+}
+
+error *run_phase(void *opaque, const kernel_call *call)
+{
+    const auto &state = *static_cast<const phase_state *>(opaque);
+    error *error = nullptr;
+    for (size_t first = 0; !error && first < call->count; first += state.group)
+        error = run_group(state, call, first, size_min(state.group, call->count - first));
+    return error;
+}
+
+void close_phase(void *opaque)
+{
+    auto *state = static_cast<phase_state *>(opaque);
+    for (int i = 0; i < LIMIT_STREAMS; i++) {
+        real_transform_destroy(&state->forward[i]);
+        real_transform_destroy(&state->backward[i]);
+    }
+    free(state->host_spectrum);
+}
+
+} // namespace
+
+const kernel phase_cuda = {sizeof(phase_state), open_phase, run_phase, close_phase};

@@ -1,0 +1,206 @@
+// Turns a tile's dot products into scores. A thread slides the window's sums down one column; for
+// each group of rows the block then takes prefix sums along x, whose differences are the windows'.
+#include <type_traits>
+
+#include "score/score_cuda.cuh"
+
+namespace
+{
+
+// Rows in a group, and columns that one thread adds up along each.
+constexpr int GROUP = 8;
+
+// One spare element after each thread's run keeps the runs in different banks.
+__host__ __device__ constexpr int skewed(int column)
+{
+    return column + column / GROUP;
+}
+
+template <typename Pixel, bool Whole> struct column_reader {
+    const Pixel *pixels;
+    const uint8_t *mask;
+    int pitch;
+    int begin, end; // the tile's rows that lie in the frame
+    Pixel pivot;
+
+    __device__ Pixel fetch(int row) const
+    {
+        ptrdiff_t at = static_cast<ptrdiff_t>(row) * pitch;
+        bool inside = row < end && (Whole || row >= begin);
+        Pixel pixel = inside ? __ldg(pixels + at) : pivot;
+        return !Whole && inside && mask && __ldg(mask + at) ? pivot : pixel;
+    }
+
+    __device__ double relative(Pixel pixel) const
+    {
+        if constexpr (std::is_integral_v<Pixel>)
+            return static_cast<int>(pixel) - static_cast<int>(pivot);
+        else
+            return static_cast<double>(pixel) - static_cast<double>(pivot);
+    }
+};
+
+template <typename Pixel, bool Whole>
+__device__ column_reader<Pixel, Whole> open_column(const frame_format &format, const void *frames,
+                                                   const tile_place &place, double pivot)
+{
+    int column = static_cast<int>(threadIdx.x);
+    int width = format.shape.size[AXIS_X];
+    int x = place.in_frame.at[AXIS_X] + column;
+    int top = place.in_frame.at[AXIS_Y];
+    bool needed = column < place.pixels.size[AXIS_X] && x >= 0 && x < width;
+    ptrdiff_t start = static_cast<ptrdiff_t>(top) * width + x;
+    return {static_cast<const Pixel *>(frames) + blockIdx.y * shape_volume(format.shape) + start,
+            format.mask ? format.mask + start : nullptr,
+            width,
+            -top,
+            needed ? min(place.pixels.size[AXIS_Y], format.shape.size[AXIS_Y] - top) : 0,
+            static_cast<Pixel>(pivot)};
+}
+
+// Makes each row's elements 1 and on into inclusive prefix sums; element 0 stays 0.
+template <int Side> __device__ void prefix_rows(double2 (*rows)[skewed(Side) + 2])
+{
+    constexpr int RUNS = Side / GROUP;
+    int run = static_cast<int>(threadIdx.x) % RUNS;
+    double2 *elements = &rows[threadIdx.x / RUNS][skewed(run * GROUP) + 1];
+    double2 own[GROUP];
+#pragma unroll
+    for (int i = 0; i < GROUP; i++) {
+        own[i] = elements[i];
+        if (i > 0)
+            own[i] = {own[i].x + own[i - 1].x, own[i].y + own[i - 1].y};
+    }
+    double2 total = own[GROUP - 1];
+#pragma unroll
+    for (int distance = 1; distance < RUNS; distance *= 2) {
+        double sum = __shfl_up_sync(WHOLE_WARP, total.x, distance, RUNS);
+        double squares = __shfl_up_sync(WHOLE_WARP, total.y, distance, RUNS);
+        if (run >= distance)
+            total = {total.x + sum, total.y + squares};
+    }
+    double2 before = {total.x - own[GROUP - 1].x, total.y - own[GROUP - 1].y};
+#pragma unroll
+    for (int i = 0; i < GROUP; i++)
+        elements[i] = {own[i].x + before.x, own[i].y + before.y};
+}
+
+// Returns whether this thread met a score that cannot be trusted.
+template <int Side, typename Pixel, bool Whole, score_method Method>
+__device__ bool score_columns(const score_tiling &tiling, const score_batch &batch,
+                              const quick_tile &tile)
+{
+    __shared__ double2 rows[GROUP][skewed(Side) + 2];
+    const tile_place place = tile_place_of(&tiling, blockIdx.x);
+    const auto reader =
+        open_column<Pixel, Whole>(tiling.problem.frame, batch.frames, place, tile.pivot);
+    const int *window = tiling.problem.pattern.shape.size;
+    const int column = static_cast<int>(threadIdx.x);
+    const int height = column < place.scores.size[AXIS_X] ? place.scores.size[AXIS_Y] : 0;
+    const int map_width = tiling.map.size[AXIS_X];
+    const int left = column == 0 ? 0 : skewed(column - 1) + 1;
+    const int right = skewed(min(column + window[AXIS_X], Side) - 1) + 1;
+    size_t at = shape_index(tiling.map, place.in_map) + column;
+    float *map = batch.maps + blockIdx.y * shape_volume(tiling.map);
+    if (column < GROUP)
+        rows[column][0] = {0, 0};
+
+    double2 sums = {0, 0};
+#pragma unroll 8
+    for (int row = 0; row < window[AXIS_Y] - 1; row++) {
+        double value = reader.relative(reader.fetch(row));
+        sums = {sums.x + value, sums.y + value * value};
+    }
+
+    bool untrusted = false;
+    for (int first = 0; first < place.scores.size[AXIS_Y]; first += GROUP) {
+        Pixel entering[GROUP], leaving[GROUP];
+        float dots[GROUP];
+#pragma unroll
+        for (int i = 0; i < GROUP; i++) {
+            entering[i] = reader.fetch(first + i + window[AXIS_Y] - 1);
+            leaving[i] = reader.fetch(first + i);
+            dots[i] = first + i < height ? map[at + i * map_width] : 0;
+        }
+#pragma unroll
+        for (int i = 0; i < GROUP; i++) {
+            double in = reader.relative(entering[i]), out = reader.relative(leaving[i]);
+            sums = {sums.x + in, sums.y + in * in};
+            rows[i][skewed(column) + 1] = sums;
+            sums = {sums.x - out, sums.y - out * out};
+        }
+        __syncthreads();
+        prefix_rows<Side>(rows);
+        __syncthreads();
+#pragma unroll
+        for (int i = 0; i < GROUP; i++, at += map_width) {
+            if (first + i >= height)
+                continue;
+            double2 low = rows[i][left], high = rows[i][right];
+            window_cover cover = Whole ? window_cover{} : window_cover_at(&tiling, at);
+            float score = quick_score(&tiling, &tile, Method, Whole, cover, high.x - low.x,
+                                      high.y - low.y, dots[i]);
+            map[at] = score;
+            untrusted |= score == QUICK_UNTRUSTED;
+        }
+        __syncthreads();
+    }
+    return untrusted;
+}
+
+template <int Side, typename Pixel, bool Whole, score_method Method>
+__global__ void __launch_bounds__(Side) normalise_tiles(const __grid_constant__ score_tiling tiling,
+                                                        const __grid_constant__ score_batch batch)
+{
+    unsigned index = blockIdx.y * gridDim.x + blockIdx.x;
+    const quick_tile tile = batch.quick_tiles[index];
+    bool untrusted = !tile.usable || score_columns<Side, Pixel, Whole, Method>(tiling, batch, tile);
+    if (__syncthreads_or(untrusted) && threadIdx.x == 0)
+        batch.careful_list[atomicAdd(batch.careful_count, 1)] = index;
+}
+
+using normaliser = void (*)(score_tiling, score_batch);
+
+template <int Side, typename Pixel> normaliser choose_variant(const score_tiling &tiling)
+{
+    bool whole = !tiling.window_covers;
+    if (tiling.problem.method == SCORE_ZNCC)
+        return whole ? normalise_tiles<Side, Pixel, true, SCORE_ZNCC>
+                     : normalise_tiles<Side, Pixel, false, SCORE_ZNCC>;
+    return whole ? normalise_tiles<Side, Pixel, true, SCORE_PLAIN>
+                 : normalise_tiles<Side, Pixel, false, SCORE_PLAIN>;
+}
+
+template <typename Pixel> normaliser choose_side(const score_tiling &tiling)
+{
+    return tiling.tile.size[AXIS_X] == QUICK_SMALL_SIDE
+               ? choose_variant<QUICK_SMALL_SIDE, Pixel>(tiling)
+               : choose_variant<QUICK_LARGE_SIDE, Pixel>(tiling);
+}
+
+normaliser choose_kernel(const score_tiling &tiling)
+{
+    switch (tiling.problem.frame.type) {
+    case PIXEL_U8:
+        return choose_side<uint8_t>(tiling);
+    case PIXEL_U16:
+        return choose_side<uint16_t>(tiling);
+    case PIXEL_F32:
+        return choose_side<float>(tiling);
+    default:
+        return choose_side<double>(tiling);
+    }
+}
+
+} // namespace
+
+error *quick_normalise_prepare(const score_tiling &tiling)
+{
+    return preload(choose_kernel(tiling));
+}
+
+void quick_normalise(const score_tiling &tiling, const score_batch &batch, cudaStream_t stream)
+{
+    dim3 grid(shape_volume(tiling.tiles), batch.frame_count);
+    choose_kernel(tiling)<<<grid, tiling.tile.size[AXIS_X], 0, stream>>>(tiling, batch);
+}

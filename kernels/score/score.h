@@ -1,0 +1,45 @@
+/* Scores a template at every place in a frame.
+ *
+ * The tuned versions cut the map into overlap-save tiles and take each in up to three ways, each
+ * of which bounds its own rounding error and hands on what it cannot vouch for:
+ *   quick    a float32 transform, with window sums in double (2-D only);
+ *   careful  everything in double, with a frame's own NaN pixels accounted for;
+ *   direct   one window, summed pixel by pixel. */
+#ifndef SLABCORR_KERNELS_SCORE_H
+#define SLABCORR_KERNELS_SCORE_H
+
+#include "base/image.h"
+#include "common/frames.h"
+#include "common/kernel.h"
+
+BEGIN_C_DECLARATIONS
+
+/* The most that a ZNCC differs from the reference. For a plain score it is relative to the product
+ * of the window's and the template's norms. */
+#define SCORE_TOLERANCE 1e-4
+
+enum score_method { SCORE_ZNCC, SCORE_PLAIN };
+
+struct score_problem {
+    struct frame_format frame;
+    struct image pattern; /* the template: finite, and for ZNCC not constant */
+    struct point padding; /* how far it may hang over each edge of the frame */
+    enum score_method method;
+};
+
+/* The one output is a float map of this shape for each frame. */
+SHARED_INLINE struct shape score_map_shape(const struct score_problem *problem)
+{
+    struct shape map = problem->frame.shape;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        map.size[axis] += 2 * problem->padding.at[axis] - problem->pattern.shape.size[axis] + 1;
+    return map;
+}
+
+extern const struct kernel score_cpu;
+extern const struct kernel score_cuda;
+void score_reference(const struct score_problem *problem, const struct kernel_call *call);
+
+END_C_DECLARATIONS
+
+#endif

@@ -1,0 +1,78 @@
+#include "score/score_cpu.h"
+
+static const struct quick_sides cpu_quick_sides = {32, 512};
+
+/* Enough to make the crew's lock a small part of a task. */
+enum { TASK_PIXELS = 1 << 16 };
+
+struct score_state {
+    struct score_tiling tiling;
+    struct quick_cpu quick;
+    struct careful_cpu careful;
+    struct crew *crew;
+    size_t tiles_per_task;
+    size_t tasks_per_frame;
+};
+
+struct score_work {
+    const struct score_state *state;
+    const struct kernel_call *call;
+};
+
+static struct error *score_task(void *context, size_t index, int thread)
+{
+    const struct score_work *work = context;
+    const struct score_state *state = work->state;
+    const struct score_tiling *tiling = &state->tiling;
+    size_t frame = index / state->tasks_per_frame;
+    float *map = (float *)work->call->outputs[0] + frame * shape_volume(tiling->map);
+    struct tile_task task = {tiling, work->call->input, frame, map, thread};
+
+    size_t begin = index % state->tasks_per_frame * state->tiles_per_task;
+    size_t end = size_min(begin + state->tiles_per_task, shape_volume(tiling->tiles));
+    for (size_t tile = begin; tile < end; tile += 2) {
+        int count = (int)size_min(2, end - tile);
+        bool trusted[2] = {false, false};
+        if (tiling->quick_spectrum)
+            quick_cpu_score(&state->quick, &task, tile, count, trusted);
+        for (int i = 0; i < count; i++)
+            if (!trusted[i])
+                careful_cpu_score(&state->careful, &task, tile + (size_t)i);
+    }
+    return NULL;
+}
+
+static struct error *open_score(void *opaque, const void *problem, const struct kernel_site *site)
+{
+    struct score_state *state = opaque;
+    const struct score_tiling *tiling = &state->tiling;
+    state->crew = site->crew;
+    struct error *error = score_tiling_create(&state->tiling, problem, cpu_quick_sides);
+    if (error)
+        return error;
+
+    state->tiles_per_task = size_divide_up(TASK_PIXELS, shape_volume(tiling->tile));
+    if (tiling->quick_spectrum) {
+        state->tiles_per_task = size_round_up(state->tiles_per_task, 2);
+        error = quick_cpu_open(&state->quick, tiling, site);
+    }
+    state->tasks_per_frame = size_divide_up(shape_volume(tiling->tiles), state->tiles_per_task);
+    return error ? error : careful_cpu_open(&state->careful, tiling, site);
+}
+
+static struct error *run_score(void *opaque, const struct kernel_call *call)
+{
+    const struct score_state *state = opaque;
+    struct score_work work = {state, call};
+    return crew_run(state->crew, score_task, &work, call->count * state->tasks_per_frame);
+}
+
+static void close_score(void *opaque)
+{
+    struct score_state *state = opaque;
+    careful_cpu_close(&state->careful);
+    quick_cpu_close(&state->quick);
+    score_tiling_release(&state->tiling);
+}
+
+const struct kernel score_cpu = {sizeof(struct score_state), open_score, run_score, close_score};

@@ -1,0 +1,115 @@
+#include <utility>
+
+#include "score/score_cuda.cuh"
+
+namespace
+{
+
+struct score_state {
+    const kernel_site *site;
+    score_tiling tiling;
+    careful_cuda careful;
+    block mask, pattern, spectrum, square_spectrum, quick_spectrum, tile_covers, window_covers;
+    block quick_tiles, careful_count, careful_list;
+};
+
+// Between its transforms a thread of the quick kernel holds a row, so a warp reads down a column.
+void transpose(complex_float *square, int side)
+{
+    for (int y = 0; y < side; y++)
+        for (int x = 0; x < y; x++)
+            std::swap(square[y * side + x], square[x * side + y]);
+}
+
+error *open_quick(score_state *state, size_t tile_count)
+{
+    score_tiling &tiling = state->tiling;
+    const kernel_site *site = state->site;
+    int side = tiling.tile.size[AXIS_X];
+    transpose(tiling.quick_spectrum, side);
+    arena_reserve_constant(site->arena, &state->quick_spectrum, tiling.quick_spectrum,
+                           shape_volume(tiling.tile) * sizeof(complex_float));
+    arena_reserve_constant(site->arena, &state->tile_covers, tiling.tile_covers,
+                           shape_volume(tiling.tiles) * sizeof(tile_cover));
+    arena_reserve_constant(site->arena, &state->window_covers, tiling.window_covers,
+                           shape_volume(tiling.map) * COVER_PLANES * sizeof(float));
+    arena_reserve(site->arena, &state->quick_tiles, site->stream_count,
+                  tile_count * sizeof(quick_tile));
+    arena_reserve(site->arena, &state->careful_count, site->stream_count, sizeof(unsigned));
+    arena_reserve(site->arena, &state->careful_list, site->stream_count,
+                  tile_count * sizeof(unsigned));
+    error *error = quick_correlate_prepare(side);
+    return error ? error : quick_normalise_prepare(tiling);
+}
+
+error *open_score(void *opaque, const void *opaque_problem, const kernel_site *site)
+{
+    auto *state = static_cast<score_state *>(opaque);
+    const auto *problem = static_cast<const score_problem *>(opaque_problem);
+    score_tiling &tiling = state->tiling;
+    state->site = site;
+    quick_sides sides{};
+    error *error = quick_correlate_sides(&sides);
+    if (!error)
+        error = score_tiling_create(&tiling, problem, sides);
+    if (error)
+        return error;
+
+    size_t tile_count = site->capacity * shape_volume(tiling.tiles);
+    if (tile_count > INT32_MAX)
+        return error_refused("a batch of %zu frames has too many tiles; lower --batch",
+                             site->capacity);
+    size_t spectrum_bytes = shape_volume(tiling.tile) * sizeof(complex_double);
+    arena_reserve_constant(site->arena, &state->mask, problem->frame.mask,
+                           shape_volume(problem->frame.shape));
+    arena_reserve_constant(site->arena, &state->pattern, problem->pattern.pixels,
+                           shape_volume(problem->pattern.shape) * sizeof(double));
+    arena_reserve_constant(site->arena, &state->spectrum, tiling.spectrum, spectrum_bytes);
+    arena_reserve_constant(site->arena, &state->square_spectrum, tiling.square_spectrum,
+                           spectrum_bytes);
+    error = careful_cuda_open(&state->careful, &tiling, site);
+    return error || !tiling.quick_spectrum ? error : open_quick(state, tile_count);
+}
+
+score_tiling tiling_on_device(const score_state &state)
+{
+    score_tiling tiling = state.tiling;
+    tiling.problem.frame.mask = buffer<const uint8_t>(state.mask);
+    tiling.problem.pattern.pixels = buffer<double>(state.pattern);
+    tiling.spectrum = buffer<complex_double>(state.spectrum);
+    tiling.square_spectrum = buffer<complex_double>(state.square_spectrum);
+    tiling.quick_spectrum = buffer<complex_float>(state.quick_spectrum);
+    tiling.tile_covers = buffer<tile_cover>(state.tile_covers);
+    tiling.window_covers = buffer<float>(state.window_covers);
+    return tiling;
+}
+
+error *run_score(void *opaque, const kernel_call *call)
+{
+    const auto &state = *static_cast<const score_state *>(opaque);
+    cudaStream_t stream = stream_of(state.site, call);
+    score_tiling tiling = tiling_on_device(state);
+    score_batch batch = {call->input,
+                         static_cast<unsigned>(call->count),
+                         static_cast<float *>(call->outputs[0]),
+                         buffer<quick_tile>(state.quick_tiles, call->stream),
+                         buffer<unsigned>(state.careful_count, call->stream),
+                         buffer<unsigned>(state.careful_list, call->stream)};
+    if (tiling.quick_spectrum) {
+        quick_correlate(tiling, batch, stream);
+        quick_normalise(tiling, batch, stream);
+    }
+    careful_cuda_score(state.careful, tiling, batch, call->stream, stream);
+    return check_launches("scoring the template");
+}
+
+void close_score(void *opaque)
+{
+    auto *state = static_cast<score_state *>(opaque);
+    careful_cuda_close(&state->careful);
+    score_tiling_release(&state->tiling);
+}
+
+} // namespace
+
+const kernel score_cuda = {sizeof(score_state), open_score, run_score, close_score};

@@ -1,0 +1,160 @@
+#include "score/score_tiling.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/fourier.h"
+
+enum {
+    LEAST_CAREFUL_WIDTH = 4,
+    /* Larger careful tiles leave the cache; they are taken only where the template needs them. */
+    ROOMY_SIDE_2D = 128,
+    ROOMY_SIDE_3D = 64,
+    /* Work on a pixel besides the transform, in units of one radix-2 pass. */
+    PASSES_BESIDE_TRANSFORM = 4,
+    /* The quick path is taken unless its smaller tiles waste more than it gains. */
+    QUICK_ADVANTAGE = 8,
+};
+
+static double tiling_cost(const struct score_tiling *tiling, struct shape tile)
+{
+    double pixels = 1;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        int step = tile.size[axis] - tiling->problem.pattern.shape.size[axis] + 1;
+        if (step < 1)
+            return INFINITY;
+        pixels *= (double)int_divide_up(tiling->map.size[axis], step) * tile.size[axis];
+    }
+    /* The square reflects that larger tiles also lie in slower caches. */
+    double passes = log2((double)shape_volume(tile)) + PASSES_BESIDE_TRANSFORM;
+    return pixels * passes * passes;
+}
+
+static struct shape choose_careful_tile(const struct score_tiling *tiling)
+{
+    int roomy = tiling->problem.frame.axis_count == 3 ? ROOMY_SIDE_3D : ROOMY_SIDE_2D;
+    const struct shape *window = &tiling->problem.pattern.shape;
+    struct shape best = {{1, 1, LEAST_CAREFUL_WIDTH}};
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        while (best.size[axis] < window->size[axis])
+            best.size[axis] *= 2;
+    for (int axis = AXIS_X; axis >= AXIS_Z; axis--) {
+        int most = int_max(roomy, 3 * window->size[axis]);
+        for (struct shape tile = best; tile.size[axis] <= most; tile.size[axis] *= 2)
+            if (tiling_cost(tiling, tile) <= tiling_cost(tiling, best))
+                best = tile;
+    }
+    return best;
+}
+
+/* Returns whether the tiles suit the quick path. */
+static bool choose_tile(struct score_tiling *tiling, struct quick_sides sides)
+{
+    tiling->tile = choose_careful_tile(tiling);
+    if (tiling->problem.frame.axis_count != 2)
+        return false;
+    bool quick = false;
+    double least_cost = QUICK_ADVANTAGE * tiling_cost(tiling, tiling->tile);
+    for (int side = sides.least; side <= sides.most; side *= 2) {
+        struct shape tile = {{1, side, side}};
+        if (tiling_cost(tiling, tile) < least_cost) {
+            least_cost = tiling_cost(tiling, tile);
+            tiling->tile = tile;
+            quick = true;
+        }
+    }
+    return quick;
+}
+
+/* Long double has the range for the squares; summing about a pixel spares an offset's digits. */
+static void make_unit_pattern(struct score_tiling *tiling, double *unit)
+{
+    const double *pixels = tiling->problem.pattern.pixels;
+    size_t size = shape_volume(tiling->problem.pattern.shape);
+    long double first = pixels[0];
+    long double mean = 0;
+    for (size_t i = 0; i < size; i++)
+        mean += pixels[i] - first;
+    mean /= size;
+    long double squares = 0;
+    for (size_t i = 0; i < size; i++)
+        squares += (pixels[i] - first - mean) * (pixels[i] - first - mean);
+    long double norm = sqrtl(squares);
+    for (size_t i = 0; i < size; i++)
+        unit[i] = norm > 0 ? (double)((pixels[i] - first - mean) / norm) : 0;
+    tiling->pattern_mean = (double)(first + mean);
+    tiling->pattern_norm = (double)norm;
+}
+
+struct error *score_tiling_spectrum(const struct score_tiling *tiling, const double *values,
+                                    struct complex_double **spectrum)
+{
+    size_t size = shape_volume(tiling->tile);
+    *spectrum = calloc(size, sizeof **spectrum);
+    if (!*spectrum)
+        return error_out_of_memory();
+    struct shape window = tiling->problem.pattern.shape;
+    for (size_t i = 0; i < shape_volume(window); i++)
+        (*spectrum)[shape_index(tiling->tile, shape_point(window, i))].re =
+            values[i] / (double)size;
+    /* The backward transform of real values is the conjugate of the forward one. */
+    return fourier_transform((fftw_complex *)*spectrum, tiling->tile, FFTW_BACKWARD);
+}
+
+static struct error *make_spectra(struct score_tiling *tiling)
+{
+    size_t size = shape_volume(tiling->problem.pattern.shape);
+    double *unit = calloc(size, sizeof *unit);
+    if (!unit)
+        return error_out_of_memory();
+    make_unit_pattern(tiling, unit);
+    struct error *error = score_tiling_spectrum(tiling, unit, &tiling->spectrum);
+    for (size_t i = 0; i < size; i++)
+        unit[i] *= unit[i];
+    if (!error)
+        error = score_tiling_spectrum(tiling, unit, &tiling->square_spectrum);
+    free(unit);
+    return error;
+}
+
+static struct error *prepare_quick_path(struct score_tiling *tiling)
+{
+    size_t size = shape_volume(tiling->tile);
+    tiling->quick_spectrum = calloc(size, sizeof *tiling->quick_spectrum);
+    if (!tiling->quick_spectrum)
+        return error_out_of_memory();
+    for (size_t i = 0; i < size; i++)
+        tiling->quick_spectrum[i] =
+            (struct complex_float){(float)tiling->spectrum[i].re, (float)tiling->spectrum[i].im};
+    return score_tiling_find_covers(tiling);
+}
+
+struct error *score_tiling_create(struct score_tiling *tiling, const struct score_problem *problem,
+                                  struct quick_sides sides)
+{
+    *tiling = (struct score_tiling){
+        .problem = *problem,
+        .map = score_map_shape(problem),
+        .window_pixels = (double)shape_volume(problem->pattern.shape),
+    };
+    bool quick = choose_tile(tiling, sides);
+    if (shape_volume(tiling->tile) > INT32_MAX / 4)
+        return error_refused("the template is too large: its transform would have %zu points",
+                             shape_volume(tiling->tile));
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        tiling->step.size[axis] = tiling->tile.size[axis] - problem->pattern.shape.size[axis] + 1;
+        tiling->tiles.size[axis] = int_divide_up(tiling->map.size[axis], tiling->step.size[axis]);
+    }
+    struct error *error = make_spectra(tiling);
+    return error || !quick ? error : prepare_quick_path(tiling);
+}
+
+void score_tiling_release(struct score_tiling *tiling)
+{
+    free(tiling->spectrum);
+    free(tiling->square_spectrum);
+    free(tiling->quick_spectrum);
+    free(tiling->tile_covers);
+    free(tiling->window_covers);
+    memset(tiling, 0, sizeof *tiling);
+}

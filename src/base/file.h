@@ -1,0 +1,31 @@
+/* Paths, and reads and writes that go on until they are whole. */
+#ifndef SLABCORR_BASE_FILE_H
+#define SLABCORR_BASE_FILE_H
+
+#include "base/portable.h"
+
+/* Returns the bytes read, which are fewer only at the file's end, or -1 with errno set. */
+ptrdiff_t file_read_at(int descriptor, void *data, size_t bytes, uint64_t offset);
+
+/* Returns false with errno set. */
+bool file_write_at(int descriptor, const void *data, size_t bytes, uint64_t offset);
+
+bool file_exists(const char *path);
+
+/* Whether two paths, however they are spelled or linked, are one existing file. */
+bool same_file(const char *a, const char *b);
+
+/* As same_file, for a file that need not exist yet. */
+bool same_place(const char *a, const char *b);
+
+/* Whether it could be created or replaced. Returns false with errno set. */
+bool file_is_writable(const char *path);
+
+const char *path_base_name(const char *path);
+
+/* These return a string to free, or NULL if memory ran out. */
+char *path_folder(const char *path);
+char *path_join(const char *folder, const char *path); /* an absolute `path` stays as it is */
+char *path_absolute(const char *path);
+
+#endif

@@ -1,0 +1,19 @@
+/* What this process may use of the machine. */
+#ifndef SLABCORR_BASE_HOST_H
+#define SLABCORR_BASE_HOST_H
+
+#include "base/text.h"
+
+/* Monotonic time. */
+double host_seconds(void);
+
+/* Free memory, within the control group's and the address space's limits. */
+size_t host_available_memory(void);
+
+struct short_text host_processor_name(void);
+
+/* Zeroed whole pages, which a GPU can pin. NULL if there is no room. */
+void *host_map(size_t bytes);
+void host_unmap(void *pages, size_t bytes);
+
+#endif

@@ -1,0 +1,12 @@
+/* A single image in host memory: a template, a mask, a flat field. */
+#ifndef SLABCORR_BASE_IMAGE_H
+#define SLABCORR_BASE_IMAGE_H
+
+#include "base/shape.h"
+
+struct image {
+    struct shape shape;
+    double *pixels;
+};
+
+#endif

@@ -1,0 +1,22 @@
+/* Every fixed limit. docs/limits.md states them for users. */
+#ifndef SLABCORR_BASE_LIMITS_H
+#define SLABCORR_BASE_LIMITS_H
+
+#include <stddef.h>
+
+enum {
+    LIMIT_DATASET_AXES = 12,
+    LIMIT_IMAGE_SIDE = 1 << 24,
+    LIMIT_PEAKS = 1 << 24,
+    LIMIT_DEVICES = 64,
+    LIMIT_THREADS = 1024,
+    LIMIT_STREAMS = 32,
+    LIMIT_BATCH = 1 << 15, /* a batch is one axis of a CUDA grid, which ends at 65535 */
+    LIMIT_CONFIG_BYTES = 1 << 20,
+};
+
+/* A pixel's index is half of a peak's 64-bit sort key. */
+#define LIMIT_IMAGE_PIXELS (((size_t)1 << 32) - 1)
+#define LIMIT_FRAMES ((size_t)1 << 40)
+
+#endif

@@ -1,0 +1,29 @@
+/* What differs between C, C++ and CUDA compilers. */
+#ifndef SLABCORR_BASE_PORTABLE_H
+#define SLABCORR_BASE_PORTABLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define BEGIN_C_DECLARATIONS extern "C" {
+#define END_C_DECLARATIONS }
+#else
+#define BEGIN_C_DECLARATIONS
+#define END_C_DECLARATIONS
+#endif
+
+/* Maths that the host and the GPU share. Forced inline, so that constant arguments fold and the
+ * loops around it vectorise. */
+#ifdef __CUDACC__
+#define SHARED_INLINE static __host__ __device__ __forceinline__
+#else
+#define SHARED_INLINE static inline __attribute__((always_inline))
+#endif
+
+#define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))
+#define NEVER_NULL __attribute__((returns_nonnull))
+#define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+#endif

@@ -1,0 +1,35 @@
+/* Vector code for the CPU, chosen when the program starts. */
+#ifndef SLABCORR_BASE_SIMD_H
+#define SLABCORR_BASE_SIMD_H
+
+#include "config.h"
+
+#include "base/pixel.h"
+
+/* Compiles a function once for each instruction set. */
+#if defined(HAVE_TARGET_CLONES) && !defined(__clang_analyzer__)
+#define SIMD_CLONES __attribute__((target_clones("avx2", "default")))
+#else
+#define SIMD_CLONES
+#endif
+
+/* Runs `statement` with `constant` as a compile-time copy of the working type `variable`, so that
+ * pixel_load's switch leaves the inner loop. */
+#define WITH_WORKING_TYPE(variable, constant, statement)                                           \
+    do {                                                                                           \
+        if ((variable) == PIXEL_U8) {                                                              \
+            const enum pixel_type constant = PIXEL_U8;                                             \
+            statement;                                                                             \
+        } else if ((variable) == PIXEL_U16) {                                                      \
+            const enum pixel_type constant = PIXEL_U16;                                            \
+            statement;                                                                             \
+        } else if ((variable) == PIXEL_F32) {                                                      \
+            const enum pixel_type constant = PIXEL_F32;                                            \
+            statement;                                                                             \
+        } else {                                                                                   \
+            const enum pixel_type constant = PIXEL_F64;                                            \
+            statement;                                                                             \
+        }                                                                                          \
+    } while (0)
+
+#endif

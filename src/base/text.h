@@ -1,0 +1,40 @@
+/* Building text for people and for JSON. */
+#ifndef SLABCORR_BASE_TEXT_H
+#define SLABCORR_BASE_TEXT_H
+
+#include <stdio.h>
+
+#include "base/shape.h"
+
+/* Returned by value, so that a call can stand in an argument list as `format_...().text`. */
+struct short_text {
+    char text[192];
+};
+
+struct short_text format_bytes(size_t bytes);
+struct short_text format_duration(double seconds);
+struct short_text format_rate(double per_second);
+struct short_text format_extents(const size_t *extents, int count);
+struct short_text format_shape(struct shape shape, int axis_count);
+
+/* A string to free, or NULL if memory ran out. */
+char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Bytes in the UTF-8 character at `text`; 0 if it is malformed. */
+int utf8_length(const char *text);
+
+/* Writes a quoted JSON string. Bytes that are not UTF-8 are taken as Latin-1. */
+void json_write_string(FILE *stream, const char *text);
+
+/* Writes text from a user's file on one line, with control characters escaped. */
+void text_write_printable(FILE *stream, const char *text);
+
+/* Edits that turn one word into the other, without regard to letter case. */
+size_t edit_distance(const char *a, const char *b);
+
+/* As strcmp, but runs of digits compare as numbers: frame_2 comes before frame_10. */
+int natural_compare(const char *a, const char *b);
+
+bool starts_with(const char *text, const char *prefix);
+
+#endif
