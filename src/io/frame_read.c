@@ -1,0 +1,145 @@
+#include "io/frame_read.h"
+
+#include <stdlib.h>
+
+#include "io/piece.h"
+
+/* A chunk's share of one frame that is worth a read of its own. */
+#define WORTHWHILE_READ_BYTES (64 * KIBIBYTE)
+
+size_t frames_sharing_chunks(const struct stack *stack)
+{
+    const struct source *source = &stack->array->sources[array_span_at(stack->array, 0).source];
+    size_t cell[LIMIT_DATASET_AXES];
+    source_cell_extents(source, cell);
+    size_t frames = 1;
+    size_t later_frames = 1;
+    size_t frame_share = pixel_size(stack->type);
+    bool interleaved = false;
+    for (int axis = stack->rank - 1; axis >= 0; axis--) {
+        size_t extent = size_min(cell[axis], stack->extents[axis]);
+        if (stack->letters[axis] != 't') {
+            frame_share *= extent;
+            interleaved = interleaved || (frames > 1 && stack->extents[axis] > 1);
+            continue;
+        }
+        frames = extent > 1 ? extent * later_frames : frames;
+        later_frames *= stack->extents[axis];
+    }
+    bool separable = source->pipeline.count == 0 && !interleaved &&
+                     (!source->chunked || frame_share >= WORTHWHILE_READ_BYTES);
+    return separable ? 1 : frames;
+}
+
+/* Sets the box's image and channel axes, and every stride. */
+static void select_pixels(const struct stack *stack, struct piece *box)
+{
+    const struct box *region = &stack->region;
+    size_t frame_stride = stack_frame_bytes(stack);
+    for (int axis = stack->rank - 1; axis >= 0; axis--) {
+        struct piece_axis *along = &box->axes[axis];
+        int image_axis = axis_of_letter(stack->letters[axis]);
+        *along = (struct piece_axis){.start = stack->channel, .step = 1, .count = 1};
+        if (stack->letters[axis] == 't') {
+            along->to_stride = frame_stride;
+            frame_stride *= stack->extents[axis];
+        } else if (image_axis < AXIS_COUNT) {
+            along->start = (size_t)region->corner.at[image_axis];
+            along->count = (size_t)region->shape.size[image_axis];
+            along->to_stride = pixel_size(stack->type);
+            for (int later = image_axis + 1; later < AXIS_COUNT; later++)
+                along->to_stride *= (size_t)region->shape.size[later];
+        }
+    }
+}
+
+/* Sets the t axes to the largest box of frames that starts at the input's `frame`, and returns how
+ * many it has. Whole rows of a scan go together, so that a chunk across them is decoded once. */
+static size_t select_frames(const struct stack *stack, size_t frame, size_t most, struct piece *box)
+{
+    size_t taken = 1;
+    size_t step = stack->frame_step;
+    bool growing = true;
+    for (int axis = stack->rank - 1; axis >= 0; axis--) {
+        if (stack->letters[axis] != 't')
+            continue;
+        struct piece_axis *along = &box->axes[axis];
+        size_t extent = stack->extents[axis];
+        along->start = frame % extent;
+        frame /= extent;
+        along->step = growing ? step : 1;
+        along->count =
+            growing ? size_min(most / taken, size_divide_up(extent - along->start, step)) : 1;
+        taken *= along->count;
+        growing = growing && along->count == extent && (step == 1 || extent == 1);
+    }
+    return taken;
+}
+
+/* Cuts a box where the array's first axis passes from one source to another. */
+static struct error *add_pieces(struct frame_read *read, const struct piece *box)
+{
+    const struct array *array = read->reader->stack->array;
+    const struct piece_axis *first = &box->axes[0];
+    for (size_t done = 0; done < first->count;) {
+        struct error *error = list_grow(&read->pieces, read->piece_count, sizeof *read->pieces);
+        if (error)
+            return error;
+        struct span span = array_span_at(array, first->start + done * first->step);
+        size_t stride = first->step % span.step == 0 ? first->step / span.step : 0;
+        struct piece *piece = &read->pieces[read->piece_count++];
+        *piece = *box;
+        piece->source = span.source;
+        piece->destination += done * first->to_stride;
+        piece->axes[0].start = span.source_first;
+        piece->axes[0].step = stride ? stride * span.source_step : 1;
+        piece->axes[0].count =
+            stride ? size_min(first->count - done, size_divide_up(span.count, stride)) : 1;
+        piece->first_task = read->task_count;
+        read->task_count += piece_divide(piece, &array->sources[span.source]);
+        done += piece->axes[0].count;
+    }
+    return NULL;
+}
+
+static struct error *read_task(void *context, size_t task, int thread)
+{
+    const struct frame_read *read = context;
+    size_t low = 0;
+    for (size_t high = read->piece_count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        if (read->pieces[middle].first_task <= task)
+            low = middle;
+        else
+            high = middle;
+    }
+    const struct piece *piece = &read->pieces[low];
+    return piece_read_task(piece, read->reader->stack->array, task - piece->first_task,
+                           &read->reader->decoders[thread]);
+}
+
+struct error *frame_read_post(struct frame_read *read, const struct reader *reader, size_t first,
+                              size_t count, void *destination)
+{
+    const struct stack *stack = reader->stack;
+    read->reader = reader;
+    read->piece_count = read->task_count = 0;
+    struct piece box = {0};
+    select_pixels(stack, &box);
+    struct error *error = NULL;
+    for (size_t done = 0; !error && done < count;) {
+        size_t frame = stack->first_frame + (first + done) * stack->frame_step;
+        box.destination = (uint8_t *)destination + done * stack_frame_bytes(stack);
+        done += select_frames(stack, frame, count - done, &box);
+        error = add_pieces(read, &box);
+    }
+    crew_post(reader->crew, &read->job, read_task, read, error ? 0 : read->task_count);
+    return error;
+}
+
+void frame_read_release(struct frame_read *read)
+{
+    error_free(read->job.error);
+    free(read->pieces);
+    *read = (struct frame_read){0};
+}

@@ -1,0 +1,32 @@
+/* Reads a run of frames from the file, on all of a crew's threads. */
+#ifndef SLABCORR_IO_FRAME_READ_H
+#define SLABCORR_IO_FRAME_READ_H
+
+#include "base/crew.h"
+#include "io/stack.h"
+
+struct reader {
+    const struct stack *stack;
+    struct crew *crew;
+    struct decoder *decoders; /* one for each thread */
+    struct staging *staging;  /* or NULL */
+};
+
+/* Starts zeroed, and is used again and again. */
+struct frame_read {
+    const struct reader *reader;
+    struct piece *pieces;
+    size_t piece_count, task_count;
+    struct crew_job job;
+};
+
+/* Posts the job that puts the selected frames from `first` at `destination`, each in z, y, x order
+ * and this machine's byte order. Wait for read->job after an error too. */
+struct error *frame_read_post(struct frame_read *read, const struct reader *reader, size_t first,
+                              size_t count, void *destination);
+void frame_read_release(struct frame_read *read);
+
+/* How many of the input's frames are best read together, because chunks span them. */
+size_t frames_sharing_chunks(const struct stack *stack);
+
+#endif

@@ -1,0 +1,84 @@
+/* An input as frames: which axis is which, and which frames and pixels are wanted. */
+#ifndef SLABCORR_IO_STACK_H
+#define SLABCORR_IO_STACK_H
+
+#include "base/limits.h"
+#include "base/list.h"
+#include "base/pixel.h"
+#include "base/text.h"
+
+#define OPEN_END SIZE_MAX
+
+struct range {
+    size_t begin, end, step;
+};
+
+struct frame_choice {
+    bool given;
+    struct range range;
+};
+
+struct region_choice {
+    int count; /* of ranges, for the last image axes */
+    struct range ranges[AXIS_COUNT];
+};
+
+struct channel_choice {
+    bool given;
+    size_t index;
+};
+
+struct scan_choice {
+    int count; /* 0 or 2 */
+    size_t extents[2];
+};
+
+/* Zeroed, it selects everything. */
+struct selection {
+    const char *axes;
+    int image_axes; /* if not 0: the last axes are the image, whatever their lengths */
+    struct channel_choice channel;
+    struct frame_choice frames;
+    struct region_choice region;
+    struct scan_choice scan;
+};
+
+struct stack {
+    char *name;             /* FILE:/path, with the path resolved */
+    char *detector_mask;    /* a DECTRIS master's, in the same form; or NULL */
+    bool marks_dead_pixels; /* with the type's largest value */
+    struct array *array;
+
+    int rank;
+    size_t extents[LIMIT_DATASET_AXES];
+    char letters[LIMIT_DATASET_AXES + 1];
+    enum pixel_type type;
+
+    int axis_count;
+    struct shape whole;
+    struct box region;
+    size_t channel;
+
+    /* Frames are counted with all t axes flattened. */
+    size_t first_frame, frame_step, frame_count;
+    int leading_count;
+    size_t leading[LIMIT_DATASET_AXES];
+};
+
+/* `files` gains every file that the stack depends on. Close it after an error too. */
+struct error *stack_open(struct stack *stack, const char *name, const struct selection *selection,
+                         struct name_list *files);
+void stack_close(struct stack *stack);
+
+/* The image axis that a letter names; AXIS_COUNT for t and c. */
+int axis_of_letter(char letter);
+
+/* "NAME (12x61x83 uint8)" before the message. */
+struct error *stack_blame(const struct stack *stack, struct error *error);
+
+static inline size_t stack_frame_bytes(const struct stack *stack)
+{
+    return shape_volume(stack->region.shape) * pixel_size(stack->type);
+}
+
+#endif

@@ -1,0 +1,28 @@
+#include "io/stack_writer.h"
+
+#include "io/source.h"
+
+struct error *stack_write(const char *file, enum pixel_type type, size_t frames, struct shape shape,
+                          const void *pixels)
+{
+    hsize_t extents[] = {frames, (hsize_t)shape.size[AXIS_Y], (hsize_t)shape.size[AXIS_X]};
+    hsize_t chunk[] = {1, extents[1], extents[2]};
+    library_lock();
+    hid_t space = H5Screate_simple(ARRAY_LENGTH(extents), extents, NULL);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, ARRAY_LENGTH(chunk), chunk);
+    hid_t number = native_type(type);
+    hid_t id = H5Fcreate(file, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
+    hid_t dataset =
+        id < 0 ? id : H5Dcreate2(id, "images", number, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    struct error *error = NULL;
+    if (dataset < 0 || H5Dwrite(dataset, number, H5S_ALL, H5S_ALL, H5P_DEFAULT, pixels) < 0 ||
+        H5Fflush(id, H5F_SCOPE_LOCAL) < 0)
+        error = error_failed("cannot write %s: %s", file, library_reason().text);
+    library_close(dataset);
+    library_close(id);
+    library_close(creation);
+    library_close(space);
+    library_unlock();
+    return error;
+}

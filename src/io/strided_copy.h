@@ -1,0 +1,32 @@
+#ifndef SLABCORR_IO_STRIDED_COPY_H
+#define SLABCORR_IO_STRIDED_COPY_H
+
+#include "base/limits.h"
+#include "base/portable.h"
+
+/* Strides are in bytes. */
+struct copy_axis {
+    size_t count, from_stride, to_stride;
+};
+
+struct strided_copy {
+    size_t element;
+    int rank;
+    struct copy_axis axes[LIMIT_DATASET_AXES];
+};
+
+/* Drops axes of length 1, orders the rest as the destination has them, and joins those that follow
+ * on from each other. The other functions need this done. */
+void strided_copy_simplify(struct strided_copy *copy);
+
+/* Whether both sides are the same unbroken run of bytes. */
+bool strided_copy_is_plain(const struct strided_copy *copy);
+
+/* From the first byte read to the last. */
+size_t strided_copy_reach(const struct strided_copy *copy);
+
+void strided_copy_run(const struct strided_copy *copy, const uint8_t *from, uint8_t *to);
+
+void swap_byte_order(uint8_t *data, size_t bytes, size_t element);
+
+#endif
