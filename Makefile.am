@@ -1,0 +1,265 @@
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+project_includes = -I$(top_srcdir)/src -I$(top_srcdir)/kernels
+AM_CPPFLAGS = -D_GNU_SOURCE $(project_includes) $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(INIH_CFLAGS) \
+	$(CODEC_CFLAGS) $(CUDA_CFLAGS)
+# Without fused multiply-adds, every instruction set rounds alike.
+AM_CFLAGS = -std=c11 -ffp-contract=off -pthread $(OPENMP_CFLAGS) $(WARNING_CFLAGS)
+
+core_libraries = libslabcorr.a libtuned.a
+system_libraries = $(HDF5_LIBS) $(FFTW_LIBS) $(INIH_LIBS) $(CODEC_LIBS) -lm
+# The three archives call each other.
+LDADD = $(core_libraries) libgpu.a $(core_libraries) $(system_libraries) $(CUDA_LIBS)
+
+bin_PROGRAMS = slabcorr
+slabcorr_SOURCES = src/main.c
+
+noinst_LIBRARIES = libslabcorr.a libtuned.a libgpu.a
+
+libslabcorr_a_SOURCES = \
+	kernels/common/complex_math.h \
+	kernels/common/cpu_kernels.c \
+	kernels/common/fourier.c \
+	kernels/common/fourier.h \
+	kernels/common/frames.h \
+	kernels/common/kernel.h \
+	kernels/condition/condition.h \
+	kernels/peaks/peaks.h \
+	kernels/peaks/peaks_math.h \
+	kernels/phase/phase.h \
+	kernels/phase/phase_template.c \
+	kernels/score/careful_math.h \
+	kernels/score/direct_math.h \
+	kernels/score/quick_math.h \
+	kernels/score/score.h \
+	kernels/score/score_covers.c \
+	kernels/score/score_cpu.h \
+	kernels/score/score_tiling.c \
+	kernels/score/score_tiling.h \
+	src/analysis/analysis.c \
+	src/analysis/analysis.h \
+	src/analysis/match/match.c \
+	src/analysis/match/match.h \
+	src/analysis/match/options.c \
+	src/analysis/match/template.c \
+	src/base/arena.c \
+	src/base/arena.h \
+	src/base/crew.c \
+	src/base/crew.h \
+	src/base/error.c \
+	src/base/error.h \
+	src/base/file.c \
+	src/base/file.h \
+	src/base/host.c \
+	src/base/host.h \
+	src/base/image.h \
+	src/base/limits.h \
+	src/base/list.c \
+	src/base/list.h \
+	src/base/option.c \
+	src/base/option.h \
+	src/base/output.h \
+	src/base/pixel.c \
+	src/base/pixel.h \
+	src/base/portable.h \
+	src/base/random.h \
+	src/base/shape.h \
+	src/base/simd.h \
+	src/base/size.h \
+	src/base/text.c \
+	src/base/text.h \
+	src/cli/analyse.c \
+	src/cli/command_line.c \
+	src/cli/command_line.h \
+	src/cli/commands.c \
+	src/cli/commands.h \
+	src/cli/config_apply.c \
+	src/cli/config_apply.h \
+	src/cli/config_parse.c \
+	src/cli/config_parse.h \
+	src/cli/config_text.c \
+	src/cli/config_text.h \
+	src/cli/config_write.c \
+	src/cli/config_write.h \
+	src/cli/console.c \
+	src/cli/console.h \
+	src/cli/demo.c \
+	src/cli/help.c \
+	src/cli/help.h \
+	src/cli/inspect.c \
+	src/cli/option_set.c \
+	src/cli/option_set.h \
+	src/cli/report.c \
+	src/cli/report.h \
+	src/cli/request.c \
+	src/cli/request.h \
+	src/cli/run_options.c \
+	src/cli/run_options.h \
+	src/device/cpu.c \
+	src/device/device.c \
+	src/device/device.h \
+	src/device/workshop.c \
+	src/device/workshop.h \
+	src/engine/detector.c \
+	src/engine/detector.h \
+	src/engine/engine.c \
+	src/engine/job.h \
+	src/engine/plan.c \
+	src/engine/plan.h \
+	src/engine/resident.c \
+	src/engine/roster.c \
+	src/engine/roster.h \
+	src/engine/run.c \
+	src/engine/run.h \
+	src/engine/schedule.c \
+	src/engine/schedule.h \
+	src/engine/sizing.c \
+	src/engine/sizing.h \
+	src/engine/station.c \
+	src/engine/station.h \
+	src/engine/steps.c \
+	src/engine/steps.h \
+	src/engine/team.c \
+	src/engine/team.h \
+	src/engine/worker.c \
+	src/engine/worker.h \
+	src/io/array.c \
+	src/io/array.h \
+	src/io/block_codecs.c \
+	src/io/block_codecs.h \
+	src/io/catalogue.c \
+	src/io/catalogue.h \
+	src/io/codec.c \
+	src/io/codec.h \
+	src/io/codec_plugins.c \
+	src/io/codec_plugins.h \
+	src/io/discover.c \
+	src/io/discover.h \
+	src/io/frame_read.c \
+	src/io/frame_read.h \
+	src/io/image_file.c \
+	src/io/image_file.h \
+	src/io/library.c \
+	src/io/library.h \
+	src/io/locator.c \
+	src/io/locator.h \
+	src/io/piece.c \
+	src/io/piece.h \
+	src/io/pipeline.c \
+	src/io/pipeline.h \
+	src/io/probe_driver.c \
+	src/io/probe_driver.h \
+	src/io/reader.c \
+	src/io/reader.h \
+	src/io/result_file.c \
+	src/io/result_file.h \
+	src/io/result_layout.c \
+	src/io/result_layout.h \
+	src/io/source.c \
+	src/io/source.h \
+	src/io/stack.c \
+	src/io/stack.h \
+	src/io/stack_writer.c \
+	src/io/stack_writer.h \
+	src/io/staging.c \
+	src/io/staging.h \
+	src/io/strided_copy.h \
+	src/io/survey.c \
+	src/io/survey.h \
+	src/io/unshuffle.h \
+	src/io/virtual.c \
+	src/io/virtual.h
+
+# Inner loops. These flags let them vectorise, and change no result.
+libtuned_a_CFLAGS = $(AM_CFLAGS) -fno-math-errno -fno-trapping-math
+libtuned_a_SOURCES = \
+	kernels/common/frames.c \
+	kernels/condition/condition_cpu.c \
+	kernels/peaks/peaks_cpu.c \
+	kernels/phase/phase_cpu.c \
+	kernels/score/careful_cpu.c \
+	kernels/score/quick_cpu.c \
+	kernels/score/score_cpu.c \
+	src/io/strided_copy.c \
+	src/io/unshuffle.c
+
+cuda_sources = \
+	kernels/common/cufft_library.cu \
+	kernels/condition/condition_cuda.cu \
+	kernels/peaks/peaks_cuda.cu \
+	kernels/phase/phase_cuda.cu \
+	kernels/score/careful_cuda.cu \
+	kernels/score/quick_correlate.cu \
+	kernels/score/quick_normalise.cu \
+	kernels/score/score_cuda.cu
+
+cuda_headers = \
+	kernels/common/block_fft.cuh \
+	kernels/common/cufft_library.cuh \
+	kernels/common/launch.cuh \
+	kernels/common/register_fft.cuh \
+	kernels/score/score_cuda.cuh
+
+if HAVE_CUDA
+libgpu_a_SOURCES = src/device/cuda.c kernels/common/cuda_kernels.c $(cuda_sources) $(cuda_headers)
+else
+libgpu_a_SOURCES = src/device/cuda_absent.c
+endif
+
+nvcc_verbose = $(nvcc_verbose_@AM_V@)
+nvcc_verbose_ = $(nvcc_verbose_@AM_DEFAULT_V@)
+nvcc_verbose_0 = @echo "  NVCC    " $@;
+
+.cu.$(OBJEXT):
+	$(nvcc_verbose)$(NVCC) -std=c++17 -I. $(project_includes) $(CUDA_ARCH_FLAGS) \
+		$(WARNING_NVCCFLAGS) -Xcompiler=-fPIE $(NVCCFLAGS) -MMD -MP -MT $@ -MF $@.d -c -o $@ $<
+
+-include $(cuda_sources:.cu=.$(OBJEXT).d)
+CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d)
+
+# Tests. One program holds every suite, and each empty .suite file names one to it.
+
+if HAVE_CMOCKA
+check_LIBRARIES = tests/libsupport.a
+check_PROGRAMS = tests/suites
+TESTS = $(suites:%=tests/%.suite)
+else
+check-local:
+	@echo "make check needs cmocka: install libcmocka-dev and configure again" >&2; exit 1
+endif
+
+device_suites = condition score phase peaks
+suites = $(device_suites:=-cpu) $(device_suites:=-gpu)
+
+test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/tests $(CMOCKA_CFLAGS)
+
+tests_libsupport_a_CPPFLAGS = $(test_cppflags)
+tests_libsupport_a_SOURCES = \
+	kernels/condition/condition_reference.c \
+	kernels/peaks/peaks_reference.c \
+	kernels/phase/phase_reference.c \
+	kernels/score/score_reference.c \
+	tests/support/pixels.c \
+	tests/support/pixels.h \
+	tests/support/testing.c \
+	tests/support/testing.h \
+	tests/support/trial.c \
+	tests/support/trial.h
+
+tests_suites_CPPFLAGS = $(test_cppflags)
+tests_suites_LDADD = tests/libsupport.a $(LDADD) $(CMOCKA_LIBS)
+tests_suites_SOURCES = \
+	tests/suites.c \
+	tests/kernels/test_condition.c \
+	tests/kernels/test_peaks.c \
+	tests/kernels/test_phase.c \
+	tests/kernels/test_score.c
+
+TEST_EXTENSIONS = .suite
+SUITE_LOG_COMPILER = tests/suites
+SUITE_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+AM_TESTS_ENVIRONMENT = SLABCORR=$(abs_top_builddir)/slabcorr; export SLABCORR;
+CLEANFILES += $(suites:%=tests/%.suite)
+
+$(suites:%=tests/%.suite):
+	@$(MKDIR_P) tests && touch $@

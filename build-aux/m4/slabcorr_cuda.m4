@@ -1,0 +1,87 @@
+# SLABCORR_CUDA
+# Finds a working nvcc. Sets the conditional HAVE_CUDA, NVCC, CUDA_ARCH_FLAGS, CUDA_CFLAGS,
+# CUDA_LIBS and cuda_summary.
+AC_DEFUN([SLABCORR_CUDA],
+[AC_ARG_WITH([cuda],
+  [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@], [require the CUDA toolkit, optionally the one in DIR])
+AS_HELP_STRING([--without-cuda], [build for the CPU alone])], [], [with_cuda=check])
+AC_ARG_WITH([cuda-arch],
+  [AS_HELP_STRING([--with-cuda-arch=LIST],
+    [the GPUs to compile for, as in 90 or 80,86; by default from sm_75 to the newest])],
+  [], [with_cuda_arch=all])
+AC_ARG_VAR([NVCC], [CUDA compiler])
+AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags])
+: "${NVCCFLAGS=-O3}"
+
+cuda_problem=
+AS_CASE([$with_cuda],
+  [no], [cuda_problem="--without-cuda"],
+  [yes|check], [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH:${CUDA_HOME:-/usr/local/cuda}/bin])],
+  [AC_PATH_PROG([NVCC], [nvcc], [], [$with_cuda/bin])])
+AS_IF([test -z "$cuda_problem" && test -z "$NVCC"], [cuda_problem="nvcc was not found"])
+AS_IF([test -z "$cuda_problem"], [_SLABCORR_CUDA_TRY_COMPILER])
+AS_IF([test -z "$cuda_problem"], [_SLABCORR_CUDA_FIND_RUNTIME])
+AS_IF([test -z "$cuda_problem"], [_SLABCORR_CUDA_CHOOSE_ARCHITECTURES],
+      [test "$with_cuda" = no], [cuda_summary="no ($cuda_problem)"],
+      [test "$with_cuda" = check && test "$with_cuda_arch" = all],
+      [cuda_summary="no ($cuda_problem)"],
+      [AC_MSG_ERROR([CUDA was asked for, but $cuda_problem])])
+AM_CONDITIONAL([HAVE_CUDA], [test -z "$cuda_problem"])
+AC_SUBST([CUDA_ARCH_FLAGS])
+AC_SUBST([CUDA_CFLAGS])
+AC_SUBST([CUDA_LIBS])])
+
+AC_DEFUN([_SLABCORR_CUDA_TRY_COMPILER],
+[AC_MSG_CHECKING([whether $NVCC compiles C++17 with CUB])
+cuda_version=$("$NVCC" --version | sed -n 's/.*release \(@<:@0-9.@:>@*\).*/\1/p')
+cat >conftest.cu <<CUDA
+#include <cub/block/block_merge_sort.cuh>
+__global__ void kernel(const __grid_constant__ int value) {}
+CUDA
+AS_IF(["$NVCC" -std=c++17 -arch=sm_75 $NVCCFLAGS -c conftest.cu -o conftest.o >&AS_MESSAGE_LOG_FD 2>&1],
+      [AC_MSG_RESULT([yes])],
+      [AC_MSG_RESULT([no])
+       cuda_problem="$NVCC $cuda_version cannot compile a test kernel; see config.log"])
+rm -f conftest.cu conftest.o])
+
+# NVIDIA's installers, conda and Debian's own packages each lay the toolkit out in their own way.
+AC_DEFUN([_SLABCORR_CUDA_FIND_RUNTIME],
+[AC_MSG_CHECKING([for the static CUDA runtime])
+cuda_home=$(dirname "$(dirname "$(readlink -f "$NVCC")")")
+cuda_include=
+cuda_lib=
+for root in "$cuda_home" "$cuda_home"/targets/* /usr; do
+  for lib in lib64 lib "lib/$($CC -print-multiarch 2>/dev/null)"; do
+    if test -z "$cuda_lib" && test -f "$root/$lib/libcudart_static.a" &&
+       test -f "$root/include/cuda_runtime_api.h"; then
+      cuda_include=$root/include
+      cuda_lib=$root/$lib
+    fi
+  done
+done
+AC_MSG_RESULT([${cuda_lib:-no}])
+AS_IF([test -z "$cuda_lib"], [cuda_problem="libcudart_static.a was not found beside $NVCC"],
+      [test "$cuda_include" = /usr/include || CUDA_CFLAGS="-isystem $cuda_include"
+       CUDA_LIBS="$cuda_lib/libcudart_static.a -lstdc++ -ldl -lrt"
+       AC_DEFINE([HAVE_CUDA], [1], [Define if the GPU code is built.])
+       AC_DEFINE_UNQUOTED([CUDA_LIBRARY_FOLDER], ["$cuda_lib"],
+                          [Where cuFFT is looked for if the loader does not find it.])])])
+
+# Machine code runs on later GPUs of its own generation, so the first of each covers them all; the
+# others named here are common enough to get their own. PTX covers generations yet to come.
+AC_DEFUN([_SLABCORR_CUDA_CHOOSE_ARCHITECTURES],
+[cuda_known=$("$NVCC" --list-gpu-arch | sed -n 's/^compute_\(@<:@0-9@:>@*\)$/\1/p' | sort -n)
+AS_IF([test "$with_cuda_arch" = all],
+      [cuda_wanted=$(echo "$cuda_known" |
+         $AWK '$[]1 >= 75 && ($[]1 % 10 == 0 || $[]1 == 75 || $[]1 == 86 || $[]1 == 89)')],
+      [cuda_wanted=$(echo "$with_cuda_arch" | tr ', ' '\n\n' | sed 's/^sm_//; s/\.//' | sort -n)])
+cuda_summary="$cuda_version, for"
+for arch in $cuda_wanted; do
+  AS_IF([echo "$cuda_known" | grep -qx "$arch" && test "$arch" -ge 75], [],
+        [AC_MSG_ERROR([--with-cuda-arch: $arch is not one of those from 75 in:] $cuda_known)])
+  CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$arch,code=sm_$arch"
+  cuda_summary="$cuda_summary sm_$arch"
+done
+AS_IF([test -z "$CUDA_ARCH_FLAGS"], [AC_MSG_ERROR([--with-cuda-arch needs a list, as in 80,86])])
+CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$arch,code=compute_$arch"
+cuda_summary="$cuda_summary and PTX"])

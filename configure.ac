@@ -1,0 +1,78 @@
+AC_PREREQ([2.69])
+AC_INIT([slabcorr], [0.1.0])
+AC_CONFIG_SRCDIR([src/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+
+: "${CFLAGS=-g -O3}"
+AC_PROG_CC
+AC_PROG_AWK
+: "${AR_FLAGS=cr}"
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_SYS_LARGEFILE
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing])])
+
+AC_OPENMP
+AS_IF([test "$ac_cv_prog_c_openmp" = unsupported || test "$enable_openmp" = no],
+      [AC_MSG_ERROR([$CC has no OpenMP; with clang, install libomp-dev])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2"
+WARNING_CFLAGS="$WARNING_CFLAGS -Wno-missing-field-initializers"
+WARNING_NVCCFLAGS="-Xcompiler=-Wall,-Wextra"
+AS_IF([test "$enable_werror" = yes],
+      [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"
+       WARNING_NVCCFLAGS="$WARNING_NVCCFLAGS,-Werror --Werror=all-warnings"])
+AC_SUBST([WARNING_CFLAGS])
+AC_SUBST([WARNING_NVCCFLAGS])
+
+AC_CACHE_CHECK([whether functions can be cloned for AVX2], [slabcorr_cv_target_clones],
+  [AC_LINK_IFELSE([AC_LANG_PROGRAM(
+     [[#ifdef __clang__
+       #error clang cannot call a cloned function from another file
+       #endif
+       __attribute__((target_clones("avx2", "default"))) int zero(void) { return 0; }]],
+     [[return zero();]])],
+     [slabcorr_cv_target_clones=yes], [slabcorr_cv_target_clones=no])])
+AS_IF([test "$slabcorr_cv_target_clones" = yes],
+      [AC_DEFINE([HAVE_TARGET_CLONES], [1], [Define if functions can be cloned for AVX2.])
+       simd_summary="AVX2 where the processor has it"],
+      [simd_summary="the compiler's default"])
+
+SLABCORR_REQUIRE([HDF5], [hdf5 >= 1.10.7], [libhdf5-dev])
+SLABCORR_REQUIRE([FFTW], [fftw3 fftw3f], [libfftw3-dev])
+SLABCORR_REQUIRE([INIH], [inih], [libinih-dev])
+
+SLABCORR_CODEC([LIBDEFLATE], [libdeflate], [libdeflate])
+SLABCORR_CODEC([LZ4], [lz4], [liblz4])
+SLABCORR_CODEC([ZSTD], [zstd], [libzstd])
+SLABCORR_CODEC([BLOSC], [blosc], [blosc])
+SLABCORR_CODEC([LZF], [lzf], [liblzf])
+AC_SUBST([CODEC_CFLAGS])
+AC_SUBST([CODEC_LIBS])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka="no (make check needs it)"])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+SLABCORR_CUDA
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+cat <<SUMMARY
+
+slabcorr $PACKAGE_VERSION is configured with:
+  CUDA            $cuda_summary
+  HDF5            $($PKG_CONFIG --modversion hdf5)
+  FFTW            $($PKG_CONFIG --modversion fftw3)
+  CPU vectors     $simd_summary
+  codecs         ${codecs_found:- none}
+  codecs missing ${codecs_missing:- none}
+  cmocka          $have_cmocka
+SUMMARY

@@ -1,0 +1,172 @@
+#include "analysis/match/match.h"
+
+#include <stdlib.h>
+
+#include "base/limits.h"
+#include "peaks/peaks.h"
+#include "phase/phase.h"
+
+/* The first three are the peaks stage's. */
+enum { OUTPUT_MAP = PEAKS_COUNT + 1 };
+
+struct match_plan {
+    struct phase_problem scoring;
+    struct peaks_problem peaks;
+    bool write_map;
+};
+
+struct match_worker {
+    struct open_stage scoring, peaks;
+    struct block maps; /* unless they are an output */
+};
+
+/* The smallest float that is not below the threshold, so that floats compare as doubles would. */
+static float float_threshold(double threshold)
+{
+    float rounded = (float)threshold;
+    return rounded < threshold ? nextafterf(rounded, INFINITY) : rounded;
+}
+
+static void declare_outputs(const struct match_plan *match, struct analysis_plan *plan)
+{
+    const struct peaks_problem *peaks = &match->peaks;
+    const char *units = match->scoring.score.method == SCORE_ZNCC ? "1" : "arbitrary";
+    plan->outputs[PEAKS_POSITION] = (struct output){
+        "position",
+        "pixel",
+        "The template's centre in the whole frame, in array order; best first; NaN after count",
+        .type = PIXEL_F32,
+        .axis_count = 2,
+        .extents = {peaks->wanted, (size_t)peaks->axis_count},
+    };
+    plan->outputs[PEAKS_SCORE] = (struct output){
+        "score",           units,           "The score at the whole-pixel peak; NaN after count",
+        .type = PIXEL_F32, .axis_count = 1, .extents = {peaks->wanted},
+    };
+    plan->outputs[PEAKS_COUNT] = (struct output){"count", "1", "Peaks found", .type = PIXEL_U64};
+    plan->output_count = OUTPUT_MAP + match->write_map;
+
+    struct output *map = &plan->outputs[OUTPUT_MAP];
+    *map = (struct output){
+        "map",
+        units,
+        "The score with the template's centre at origin plus the index; NaN where undefined",
+        .type = PIXEL_F32,
+    };
+    for (int axis = AXIS_COUNT - peaks->axis_count; axis < AXIS_COUNT; axis++) {
+        map->extents[map->axis_count++] = (size_t)peaks->map.size[axis];
+        map->origin[map->origin_count++] = peaks->origin[axis];
+    }
+}
+
+static struct error *plan_match(const void *opaque_settings, const struct analysis_input *input,
+                                struct analysis_plan *plan)
+{
+    const struct match_settings *settings = opaque_settings;
+    struct match_plan *match = plan->state;
+    struct score_problem *score = &match->scoring.score;
+    struct error *error = match_make_template(settings, input, &score->pattern);
+    if (error)
+        return error;
+
+    score->frame = input->frame;
+    score->method = settings->method.method;
+    match->scoring.power = settings->method.phase_power;
+    match->write_map = settings->write_map;
+    match->peaks = (struct peaks_problem){
+        .axis_count = input->frame.axis_count,
+        .distance = (int)settings->min_distance,
+        .threshold = float_threshold(settings->threshold),
+        .wanted = settings->peaks,
+    };
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        int size = score->pattern.shape.size[axis];
+        score->padding.at[axis] = settings->edges == EDGES_PARTIAL ? size / 2 : 0;
+        match->peaks.origin[axis] =
+            input->corner.at[axis] - score->padding.at[axis] + (size - 1) / 2.0;
+    }
+    match->peaks.map = score_map_shape(score);
+    if (shape_volume(phase_field_shape(&match->scoring)) > LIMIT_IMAGE_PIXELS)
+        return error_refused("with --edges partial a frame has over %zu pixels; use --roi",
+                             LIMIT_IMAGE_PIXELS);
+    plan->item_kind = ITEM_FRAME;
+    declare_outputs(match, plan);
+    return NULL;
+}
+
+static void release_match(void *state)
+{
+    free(((struct match_plan *)state)->scoring.score.pattern.pixels);
+}
+
+static struct error *open_match(const void *state, struct workshop *workshop, void *opaque_worker)
+{
+    const struct match_plan *match = state;
+    struct match_worker *worker = opaque_worker;
+    if (!match->write_map)
+        workshop_reserve(workshop, &worker->maps, shape_volume(match->peaks.map) * sizeof(float));
+    struct error *error =
+        match->scoring.power > 0
+            ? workshop_open_stage(workshop, STAGE_PHASE, &match->scoring, &worker->scoring)
+            : workshop_open_stage(workshop, STAGE_SCORE, &match->scoring.score, &worker->scoring);
+    return error ? error
+                 : workshop_open_stage(workshop, STAGE_PEAKS, &match->peaks, &worker->peaks);
+}
+
+static struct error *enqueue_match(const void *opaque_worker, const struct batch *batch)
+{
+    const struct match_worker *worker = opaque_worker;
+    void *const *outputs = batch->outputs;
+    void *maps = worker->maps.base ? block_at(&worker->maps, batch->stream) : outputs[OUTPUT_MAP];
+    struct kernel_call scoring = {batch->stream, batch->item_count, batch->frames, {maps}};
+    struct kernel_call peaks = {
+        batch->stream,
+        batch->item_count,
+        maps,
+        {outputs[PEAKS_POSITION], outputs[PEAKS_SCORE], outputs[PEAKS_COUNT]},
+    };
+    struct error *error = stage_run(worker->scoring, scoring);
+    return error ? error : stage_run(worker->peaks, peaks);
+}
+
+static struct error *summarise_match(const void *state, const struct result_view *result,
+                                     FILE *stream)
+{
+    const struct match_plan *match = state;
+    size_t total = 0, empty = 0, full = 0;
+    uint64_t counts[4096];
+    for (size_t first = 0; first < result->item_count; first += ARRAY_LENGTH(counts)) {
+        size_t count = size_min(ARRAY_LENGTH(counts), result->item_count - first);
+        struct error *error = result->read(result->context, PEAKS_COUNT, first, count, counts);
+        if (error)
+            return error;
+        for (size_t i = 0; i < count; i++) {
+            total += counts[i];
+            empty += counts[i] == 0;
+            full += counts[i] == match->peaks.wanted;
+        }
+    }
+    fprintf(stream, "Found %zu peak%s, %.1f a frame.", total, total == 1 ? "" : "s",
+            (double)total / (double)result->item_count);
+    if (empty)
+        fprintf(stream, " Frames with none: %zu.", empty);
+    if (full)
+        fprintf(stream, " Frames that reached --peaks %zu: %zu.", match->peaks.wanted, full);
+    fputc('\n', stream);
+    return NULL;
+}
+
+const struct analysis match_analysis = {
+    .name = "match",
+    .purpose = "Find where a template occurs in each frame",
+    .example = "scan.h5:/entry/data --template disk:5 --peaks 50 --threshold 0.5",
+    .options = match_options,
+    .settings_bytes = sizeof(struct match_settings),
+    .plan_bytes = sizeof(struct match_plan),
+    .worker_bytes = sizeof(struct match_worker),
+    .plan = plan_match,
+    .release = release_match,
+    .open = open_match,
+    .enqueue = enqueue_match,
+    .summarise = summarise_match,
+};

@@ -1,0 +1,80 @@
+#include <stdlib.h>
+
+#include "analysis/match/match.h"
+
+/* A disk's rim is a ramp one pixel wide, which is close to the share of each pixel inside it. */
+static double drawn_value(const struct template_choice *choice, double distance)
+{
+    if (choice->kind == TEMPLATE_DISK)
+        return fmin(fmax(choice->size + 0.5 - distance, 0), 1);
+    return exp(-0.5 * (distance / choice->size) * (distance / choice->size));
+}
+
+/* The smallest odd side, from 3, whose pixels cover 1.5 radii or 3 sigma each way. */
+static struct shape drawn_shape(const struct template_choice *choice, int axis_count)
+{
+    double reach = choice->size * (choice->kind == TEMPLATE_DISK ? 1.5 : 3);
+    int side = 2 * (int)fmax(ceil(reach - 0.5), 1) + 1;
+    return (struct shape){{axis_count == 3 ? side : 1, side, side}};
+}
+
+static struct error *draw(const struct template_choice *choice, struct image *pattern)
+{
+    pattern->pixels = calloc(shape_volume(pattern->shape), sizeof *pattern->pixels);
+    if (!pattern->pixels)
+        return error_out_of_memory();
+    for (size_t i = 0; i < shape_volume(pattern->shape); i++) {
+        struct point point = shape_point(pattern->shape, i);
+        double squared = 0;
+        for (int axis = 0; axis < AXIS_COUNT; axis++) {
+            double offset = point.at[axis] - (pattern->shape.size[axis] - 1) / 2.0;
+            squared += offset * offset;
+        }
+        pattern->pixels[i] = drawn_value(choice, sqrt(squared));
+    }
+    return NULL;
+}
+
+static struct error *check_fit(struct shape pattern, const struct frame_format *frame)
+{
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (pattern.size[axis] > frame->shape.size[axis])
+            return error_refused("it is %s, which does not fit into frames of %s",
+                                 format_shape(pattern, frame->axis_count).text,
+                                 format_shape(frame->shape, frame->axis_count).text);
+    return NULL;
+}
+
+static struct error *check_values(const struct image *pattern, enum score_method method)
+{
+    bool constant = true;
+    for (size_t i = 0; i < shape_volume(pattern->shape); i++) {
+        if (!isfinite(pattern->pixels[i]))
+            return error_refused("it has pixels that are NaN or infinite; crop or fill them");
+        constant = constant && pattern->pixels[i] == pattern->pixels[0];
+    }
+    if (constant && method == SCORE_ZNCC)
+        return error_refused("it is constant, so its ZNCC is undefined; include some background "
+                             "around the feature, or use --method plain");
+    return NULL;
+}
+
+struct error *match_make_template(const struct match_settings *settings,
+                                  const struct analysis_input *input, struct image *pattern)
+{
+    const struct template_choice *choice = &settings->pattern;
+    struct error *error = NULL;
+    if (choice->kind == TEMPLATE_FILE) {
+        error = input->load_image(input->context, choice->text, pattern);
+        if (error)
+            return error_add_context(error, "--template");
+    } else {
+        pattern->shape = drawn_shape(choice, input->frame.axis_count);
+    }
+    error = check_fit(pattern->shape, &input->frame);
+    if (!error && choice->kind != TEMPLATE_FILE)
+        error = draw(choice, pattern);
+    if (!error)
+        error = check_values(pattern, settings->method.method);
+    return error_add_context(error, "--template %s", choice->text);
+}

@@ -1,0 +1,123 @@
+/* The three ways to run an analysis: by its name, from a config, and timed. */
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/config_apply.h"
+#include "cli/config_write.h"
+#include "cli/console.h"
+#include "cli/help.h"
+#include "cli/report.h"
+#include "cli/request.h"
+
+static struct error *execute(const struct request *request, bool bench)
+{
+    struct console console;
+    console_start(&console, stderr, request->run.quiet);
+    struct job job = {
+        .analysis = request->analysis,
+        .analysis_settings = request->analysis_settings,
+        .settings = &request->run,
+        .command = request->command,
+        .config = request->config,
+        .observer = console_observer(&console),
+        .measure_resident = bench,
+    };
+    struct run_report report;
+    struct error *error = engine_run(&job, &report);
+    console_clear(&console);
+    if (!error && !request->run.quiet)
+        report_write_summary(stderr, &job, &report);
+    if (!error && bench)
+        report_write_rates(stdout, &report);
+    if (!error && request->run.stats)
+        error = report_write_stats(request->run.stats, &report);
+    free(report.findings);
+    return error;
+}
+
+static struct error *analyse(const struct analysis *analysis, struct arguments arguments,
+                             const struct config *config, bool bench)
+{
+    struct request request = {0};
+    struct error *error = request_begin(&request, analysis);
+    if (!error && arguments_ask_for_help(arguments)) {
+        help_write(stdout, "INPUT [OPTIONS]", analysis->purpose, &request.options);
+        printf("\nExample\n  slabcorr %s %s\n", analysis->name, analysis->example);
+    } else if (!error) {
+        error = request_read(&request, arguments, config);
+        if (!error)
+            error = request.print_config
+                        ? config_write(stdout, analysis, &request.options, CONFIG_TO_EDIT)
+                        : execute(&request, bench);
+    }
+    request_release(&request);
+    return error;
+}
+
+struct error *analysis_main(const struct analysis *analysis, struct arguments arguments)
+{
+    return analyse(analysis, arguments, NULL, false);
+}
+
+/* Gives NULL in `word` if there is only help to print. */
+static struct error *take_first_word(const struct command *command, struct arguments *arguments,
+                                     const char **word)
+{
+    *word = NULL;
+    if (arguments_ask_for_help(*arguments)) {
+        help_write(stdout, command->usage, command->purpose,
+                   &(struct option_set){.command = command->name});
+        return NULL;
+    }
+    if (arguments->count == 0 || arguments->words[0][0] == '-')
+        return error_refused("usage: slabcorr %s %s", command->name, command->usage);
+    *word = arguments_take(arguments);
+    return NULL;
+}
+
+static struct error *run_main(const struct command *command, struct arguments arguments)
+{
+    const char *path = NULL;
+    struct error *error = take_first_word(command, &arguments, &path);
+    if (!path)
+        return error;
+    struct config config;
+    const struct analysis *analysis = NULL;
+    error = config_load(&config, path);
+    if (!error)
+        error = config_find_analysis(&config, &analysis);
+    if (!error)
+        error = analyse(analysis, arguments, &config, false);
+    config_release(&config);
+    return error;
+}
+
+static struct error *bench_main(const struct command *command, struct arguments arguments)
+{
+    const char *name = NULL;
+    struct error *error = take_first_word(command, &arguments, &name);
+    if (!name)
+        return error;
+    if (!analysis_named(name))
+        return error_refused("'%s' is not an analysis; usage: slabcorr bench %s", name,
+                             command->usage);
+    return analyse(analysis_named(name), arguments, NULL, true);
+}
+
+const struct command run_command = {
+    "run",
+    "JOB.ini [OPTIONS]",
+    "Run the analysis that a config names. The options are that analysis's, and win over the "
+    "config. `slabcorr ANALYSIS --print-config` prints one to start from.",
+    run_main,
+};
+
+const struct command bench_command = {
+    "bench",
+    "ANALYSIS INPUT [OPTIONS]",
+    "Run an analysis and print its rates as JSON. The options are that analysis's. Rates are in "
+    "frames or pairs a second: \"resident\" for the kernels alone, on batches that are already in "
+    "the devices' memory, and \"streamed\" for the run from the file to the last write, less the "
+    "making of contexts, buffers and plans.",
+    bench_main,
+};

@@ -1,0 +1,133 @@
+#include "cli/commands.h"
+#include "io/survey.h"
+
+struct inspect_settings {
+    const char *file;
+    bool json;
+};
+
+static void write_entry(const struct survey_entry *entry)
+{
+    text_write_printable(stdout, entry->path);
+    fputs("\n    ", stdout);
+    if (entry->problem) {
+        fputs("cannot be read: ", stdout);
+        text_write_printable(stdout, entry->problem);
+        putchar('\n');
+        return;
+    }
+    printf("%s %s, %s", format_extents(entry->extents, entry->rank).text,
+           pixel_type_name(entry->type), format_bytes(entry->bytes).text);
+    if (entry->part_count > 1)
+        printf(", in %zu datasets", entry->part_count);
+    if (entry->chunk_rank)
+        printf("; chunks of %s", format_extents(entry->chunk, entry->chunk_rank).text);
+    else
+        fputs("; no chunks", stdout);
+    for (size_t i = 0; i < entry->filters.count; i++)
+        printf("%s%s", i ? " + " : "; ", entry->filters.names[i]);
+    if (entry->slow_reason)
+        printf("\n    slow path, on one core: %s\n", entry->slow_reason);
+    else
+        puts("; fast path");
+}
+
+static void write_text(const char *name, const struct survey *survey)
+{
+    for (size_t i = 0; i < survey->count; i++)
+        write_entry(&survey->entries[i]);
+    fputs(survey->count ? "\nAs an input, " : "As an input, ", stdout);
+    if (survey->default_path) {
+        text_write_printable(stdout, name);
+        fputs(" means ", stdout);
+        text_write_printable(stdout, survey->default_path);
+    } else {
+        fputs("the file alone is refused: ", stdout);
+        text_write_printable(stdout, survey->default_problem);
+    }
+    putchar('\n');
+}
+
+static void write_json_text(const char *key, const char *text)
+{
+    printf("\"%s\": ", key);
+    if (text)
+        json_write_string(stdout, text);
+    else
+        fputs("null", stdout);
+}
+
+static void write_json_extents(const char *key, const size_t *extents, int count)
+{
+    printf(", \"%s\": %s", key, count ? "[" : "null");
+    for (int axis = 0; axis < count; axis++)
+        printf("%zu%s", extents[axis], axis + 1 < count ? ", " : "]");
+}
+
+static void write_json_entry(const struct survey_entry *entry)
+{
+    write_json_text("path", entry->path);
+    fputs(", ", stdout);
+    write_json_text("problem", entry->problem);
+    if (entry->problem)
+        return;
+    write_json_extents("shape", entry->extents, entry->rank);
+    printf(", \"type\": \"%s\", \"bytes\": %zu, \"parts\": %zu", pixel_type_name(entry->type),
+           entry->bytes, entry->part_count);
+    write_json_extents("chunks", entry->chunk, entry->chunk_rank);
+    fputs(", \"filters\": [", stdout);
+    for (size_t i = 0; i < entry->filters.count; i++)
+        printf("%s\"%s\"", i ? ", " : "", entry->filters.names[i]);
+    printf("], \"fast_path\": %s, ", entry->slow_reason ? "false" : "true");
+    write_json_text("slow_reason", entry->slow_reason);
+}
+
+static void write_json(const char *name, const struct survey *survey)
+{
+    fputs("{\n  ", stdout);
+    write_json_text("file", name);
+    fputs(",\n  ", stdout);
+    write_json_text("default", survey->default_path);
+    fputs(",\n  ", stdout);
+    write_json_text("default_problem", survey->default_problem);
+    fputs(",\n  \"datasets\": [", stdout);
+    for (size_t i = 0; i < survey->count; i++) {
+        fputs(i ? ",\n    {" : "\n    {", stdout);
+        write_json_entry(&survey->entries[i]);
+        putchar('}');
+    }
+    puts("\n  ]\n}");
+}
+
+static const struct option_spec inspect_options[] = {
+    {"file", "FILE", NULL, parse_text, offsetof(struct inspect_settings, file), .positional = true,
+     .help = "An HDF5 file, or FILE:/path for one dataset or group in it"},
+    {"json", NULL, "false", parse_switch, offsetof(struct inspect_settings, json),
+     .help = "Print JSON"},
+    {0},
+};
+
+static struct error *inspect_main(const struct command *command, struct arguments arguments)
+{
+    struct inspect_settings settings = {0};
+    struct option_set set;
+    struct survey survey = {0};
+    bool helped = false;
+    struct error *error =
+        command_read_options(command, arguments, inspect_options, &settings, &set, &helped);
+    if (!error && !helped)
+        error = survey_make(settings.file, &survey);
+    if (!error && !helped)
+        (settings.json ? write_json : write_text)(settings.file, &survey);
+    survey_release(&survey);
+    option_set_release(&set);
+    return error;
+}
+
+const struct command inspect_command = {
+    "inspect",
+    "FILE [--json]",
+    "List a file's images, and how each would be read. On the fast path, pixels are read and "
+    "decoded on all cores.",
+    inspect_main,
+};

@@ -1,0 +1,14 @@
+/* A finished run, for people and for scripts. */
+#ifndef SLABCORR_CLI_REPORT_H
+#define SLABCORR_CLI_REPORT_H
+
+#include "engine/job.h"
+
+/* Items a second, leaving out the making of contexts, buffers and plans. */
+double report_streamed_rate(const struct run_report *report);
+
+void report_write_summary(FILE *stream, const struct job *job, const struct run_report *report);
+void report_write_rates(FILE *stream, const struct run_report *report);
+struct error *report_write_stats(const char *path, const struct run_report *report);
+
+#endif

@@ -1,0 +1,18 @@
+/* Stands in for cuda.c in a build without CUDA. */
+#include "device/device.h"
+
+static const char no_cuda[] = "this build has no CUDA";
+
+int gpu_count(const char **reason)
+{
+    *reason = no_cuda;
+    return 0;
+}
+
+static struct error *refuse_to_open(struct device *device)
+{
+    (void)device;
+    return error_refused("%s", no_cuda);
+}
+
+const struct device_ops cuda_device_ops = {.open = refuse_to_open};

@@ -1,0 +1,21 @@
+/* What stands between the stored pixels and an analysis: masks, dead pixels, dark and flat fields,
+ * and the conversion to a working type. */
+#ifndef SLABCORR_ENGINE_DETECTOR_H
+#define SLABCORR_ENGINE_DETECTOR_H
+
+#include "condition/condition.h"
+#include "engine/job.h"
+
+struct detector {
+    struct frame_format frame; /* as the analysis gets it */
+    bool needs_conditioning;
+    struct condition_problem conditioning;
+    uint8_t *mask;
+    struct image dark, gain;
+};
+
+struct error *detector_load(struct detector *detector, const struct stack *stack,
+                            const struct run_settings *settings, struct name_list *files);
+void detector_release(struct detector *detector);
+
+#endif

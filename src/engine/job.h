@@ -1,0 +1,68 @@
+/* What the engine is asked to do, and what it reports. */
+#ifndef SLABCORR_ENGINE_JOB_H
+#define SLABCORR_ENGINE_JOB_H
+
+#include "analysis/analysis.h"
+#include "io/stack.h"
+
+/* Zeroed, it is "auto": every GPU, or else the CPU. */
+struct device_choice {
+    bool all_gpus, cpu;
+    size_t gpu_count;
+    int gpus[LIMIT_DEVICES];
+};
+
+/* Counts and sizes are 0 where the engine is to choose. */
+struct run_settings {
+    const char *input, *output;
+    bool overwrite;
+    struct selection selection;
+    const char *mask, *dark, *flat;
+    struct device_choice devices;
+    size_t threads, streams, batch, memory;
+    int transfer;
+    const char *stats;
+    bool quiet;
+};
+
+enum notice_kind { NOTICE_INFORMATION, NOTICE_WARNING };
+
+/* Called from any thread, one at a time. */
+struct observer {
+    void (*notice)(void *context, enum notice_kind kind, const char *text);
+    void (*progress)(void *context, int pass, size_t done, size_t total);
+    void *context;
+};
+
+struct job {
+    const struct analysis *analysis;
+    const void *analysis_settings;
+    const struct run_settings *settings;
+    const char *command, *config; /* for the result's attributes */
+    struct observer observer;
+    bool measure_resident; /* after the run, time the kernels alone */
+};
+
+enum run_stage { TIME_READ, TIME_COPY_IN, TIME_KERNELS, TIME_COPY_OUT, TIME_WRITE, TIME_COUNT };
+
+struct device_report {
+    struct short_text name;
+    size_t items;
+    size_t batch, streams, arena_bytes;
+    double stage_seconds[TIME_COUNT]; /* summed over its streams */
+    double resident_rate;
+};
+
+struct run_report {
+    size_t items; /* that this run computed, in its last pass */
+    const char *item_name;
+    double seconds;
+    double startup_seconds; /* making contexts, buffers and plans */
+    size_t device_count;
+    struct device_report devices[LIMIT_DEVICES + 1];
+    char *findings; /* to free */
+};
+
+struct error *engine_run(const struct job *job, struct run_report *report);
+
+#endif

@@ -1,0 +1,146 @@
+#include "engine/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/host.h"
+#include "io/image_file.h"
+#include "io/reader.h"
+
+static size_t item_stride(const struct plan *plan)
+{
+    return plan->analysis.item_kind == ITEM_PAIR_SEPARATE ? 2 : 1;
+}
+
+static bool has_pairs(const struct plan *plan)
+{
+    return plan->analysis.item_kind != ITEM_FRAME;
+}
+
+struct item_range plan_frames_of(const struct plan *plan, struct item_range items)
+{
+    return (struct item_range){items.first * item_stride(plan),
+                               (items.count - 1) * item_stride(plan) + 1 + has_pairs(plan)};
+}
+
+size_t plan_item_bytes(const struct plan *plan)
+{
+    size_t bytes = item_stride(plan) * stack_frame_bytes(&plan->stack);
+    for (size_t i = 0; i < plan->analysis.output_count; i++)
+        if (!plan->analysis.outputs[i].once)
+            bytes = size_add(bytes, output_bytes(&plan->analysis.outputs[i]));
+    return bytes;
+}
+
+void plan_frame_indices(const struct plan *plan, struct item_range items, uint64_t *indices)
+{
+    const struct stack *stack = &plan->stack;
+    for (size_t item = items.first; item < items.first + items.count; item++) {
+        size_t frame = stack->first_frame + item * item_stride(plan) * stack->frame_step;
+        *indices++ = plan->first_frame ? stack->first_frame : frame;
+        if (has_pairs(plan))
+            *indices++ = frame + stack->frame_step;
+    }
+}
+
+static struct error *load_image(void *context, const char *name, struct image *image)
+{
+    struct plan *plan = context;
+    return image_load(name, &plan->stack, &plan->input_files, image);
+}
+
+static struct error *plan_analysis(struct plan *plan)
+{
+    const struct analysis *analysis = plan->job->analysis;
+    struct analysis_input input = {
+        .frame = plan->detector.frame,
+        .corner = plan->stack.region.corner,
+        .frame_count = plan->stack.frame_count,
+        .load_image = load_image,
+        .context = plan,
+    };
+    plan->analysis.state = calloc(1, analysis->plan_bytes);
+    if (!plan->analysis.state)
+        return error_out_of_memory();
+    return analysis->plan(plan->job->analysis_settings, &input, &plan->analysis);
+}
+
+static struct error *plan_items(struct plan *plan)
+{
+    const struct stack *stack = &plan->stack;
+    size_t frames_per_step = item_stride(plan) * stack->frame_step;
+    plan->item_granule = size_divide_up(frames_sharing_chunks(stack), frames_per_step);
+    plan->item_count = stack->frame_count;
+    if (!has_pairs(plan))
+        return NULL;
+    if (stack->frame_count < 2)
+        return stack_blame(stack, error_refused("a pair needs two frames"));
+    plan->item_count = (stack->frame_count - 2) / item_stride(plan) + 1;
+    if (plan->analysis.item_kind != ITEM_PAIR_WITH_FIRST)
+        return NULL;
+    plan->first_frame = malloc(stack_frame_bytes(stack));
+    return plan->first_frame ? stack_read_now(stack, 0, 1, plan->first_frame)
+                             : error_out_of_memory();
+}
+
+static void describe_result(struct plan *plan)
+{
+    struct result_description *result = &plan->result;
+    *result = (struct result_description){
+        .analysis = plan->job->analysis->name,
+        .command = plan->job->command,
+        .config = plan->job->config,
+        .leading_count = 1,
+        .leading = {plan->item_count},
+        .output_count = plan->analysis.output_count + 1,
+    };
+    if (!has_pairs(plan)) {
+        result->leading_count = plan->stack.leading_count;
+        memcpy(result->leading, plan->stack.leading, sizeof result->leading);
+    }
+    memcpy(result->outputs, plan->analysis.outputs, sizeof plan->analysis.outputs);
+    result->outputs[plan->analysis.output_count] = (struct output){
+        "frame_index",
+        "1",
+        "Each item's frames in the input, counted from 0 with its leading axes flattened",
+        .type = PIXEL_U64,
+        .axis_count = has_pairs(plan),
+        .extents = {2},
+    };
+}
+
+struct error *plan_make(struct plan *plan, const struct job *job)
+{
+    *plan = (struct plan){.job = job};
+    const struct run_settings *settings = job->settings;
+    struct stack *stack = &plan->stack;
+    struct error *error =
+        stack_open(stack, settings->input, &settings->selection, &plan->input_files);
+    if (error)
+        return error;
+    size_t available = host_available_memory();
+    if (stack_frame_bytes(stack) > available)
+        return stack_blame(stack, error_refused("a frame needs %s, but only %s of memory is free; "
+                                                "--roi takes a part of it",
+                                                format_bytes(stack_frame_bytes(stack)).text,
+                                                format_bytes(available).text));
+    error = detector_load(&plan->detector, stack, settings, &plan->input_files);
+    if (!error)
+        error = plan_analysis(plan);
+    if (!error)
+        error = plan_items(plan);
+    if (!error)
+        describe_result(plan);
+    return error;
+}
+
+void plan_release(struct plan *plan)
+{
+    if (plan->analysis.state)
+        plan->job->analysis->release(plan->analysis.state);
+    free(plan->analysis.state);
+    free(plan->first_frame);
+    detector_release(&plan->detector);
+    stack_close(&plan->stack);
+    name_list_release(&plan->input_files);
+}

@@ -1,0 +1,99 @@
+#include "engine/roster.h"
+
+#include <omp.h>
+#include <stdlib.h>
+
+/* One batch each in copying and computing, and two being read. */
+enum { DEFAULT_GPU_STREAMS = 4 };
+
+static struct error *add_station(struct run *run, int ordinal)
+{
+    if (ordinal != DEVICE_CPU && run->station_count == LIMIT_DEVICES)
+        return error_refused("--devices: a run may use at most %d GPUs", LIMIT_DEVICES);
+    struct error *error = list_grow(&run->stations, run->station_count, sizeof *run->stations);
+    if (error)
+        return error;
+    size_t streams = run->plan.job->settings->streams;
+    run->stations[run->station_count++] = (struct station){
+        .plan = &run->plan,
+        .ordinal = ordinal,
+        .most_streams = streams ? streams : DEFAULT_GPU_STREAMS,
+    };
+    return NULL;
+}
+
+static struct error *add_gpus(struct run *run, const struct device_choice *choice)
+{
+    bool automatic = !choice->all_gpus && !choice->cpu && choice->gpu_count == 0;
+    const char *reason = NULL;
+    int present = gpu_count(&reason);
+    if (present == 0 && (automatic || (choice->cpu && choice->gpu_count == 0))) {
+        run->no_gpu_reason = reason;
+        return NULL;
+    }
+    if (present == 0 && choice->all_gpus)
+        return error_refused("--devices: there is no GPU (%s); use --devices cpu", reason);
+
+    struct error *error = NULL;
+    for (int ordinal = 0; !error && (automatic || choice->all_gpus) && ordinal < present; ordinal++)
+        error = add_station(run, ordinal);
+    for (size_t i = 0; !error && i < choice->gpu_count; i++) {
+        int ordinal = choice->gpus[i];
+        if (present == 0)
+            return error_refused("--devices: there is no GPU %d (%s); use --devices cpu", ordinal,
+                                 reason);
+        if (ordinal >= present)
+            return error_refused("--devices: there is no GPU %d; the last visible one is %d",
+                                 ordinal, present - 1);
+        error = add_station(run, ordinal);
+    }
+    return error;
+}
+
+struct error *roster_choose_devices(struct run *run, int *team_size)
+{
+    const struct run_settings *settings = run->plan.job->settings;
+    const struct device_choice *choice = &settings->devices;
+    /* Even counting GPUs starts the driver, which a run on the CPU alone need not wait for. */
+    bool cpu_only = choice->cpu && !choice->all_gpus && choice->gpu_count == 0;
+    struct error *error = cpu_only ? NULL : add_gpus(run, choice);
+    if (!error && (choice->cpu || run->station_count == 0))
+        error = add_station(run, DEVICE_CPU);
+    size_t threads = settings->threads ? settings->threads : (size_t)omp_get_max_threads();
+    *team_size = (int)size_max(size_min(threads, LIMIT_THREADS), run->station_count);
+    return error;
+}
+
+void roster_fit_team(struct run *run, int team_size)
+{
+    if (run->station_count > (size_t)team_size) {
+        run_notice(run, NOTICE_WARNING,
+                   "OpenMP allows only %d of the %zu threads that the devices need, so the last "
+                   "are left idle; see OMP_THREAD_LIMIT",
+                   team_size, run->station_count);
+        run->station_count = (size_t)team_size;
+    }
+    for (size_t i = 0; i < run->station_count; i++) {
+        struct station *station = &run->stations[i];
+        for (size_t other = 0; other < run->station_count; other++)
+            station->sharers += run->stations[other].ordinal == station->ordinal;
+        /* Beside GPUs the CPU has one batch at a time, which the readers help with when idle. */
+        if (station->ordinal == DEVICE_CPU)
+            station->most_streams = run->station_count == 1 ? (size_t)team_size : 1;
+    }
+}
+
+struct error *roster_assign_workers(struct run *run)
+{
+    run->workers = calloc((size_t)run->crew.size, sizeof *run->workers);
+    if (!run->workers)
+        return error_out_of_memory();
+    for (size_t i = 0; i < run->station_count; i++) {
+        struct station *station = &run->stations[i];
+        size_t each = station->device.is_host ? 1 : station_streams(station);
+        for (size_t stream = 0; stream < station_streams(station); stream += each)
+            run->workers[run->worker_count++] =
+                (struct worker){station, .first_stream = stream, .stream_count = each};
+    }
+    return NULL;
+}

@@ -1,0 +1,51 @@
+/* What the threads of a run share. */
+#ifndef SLABCORR_ENGINE_RUN_H
+#define SLABCORR_ENGINE_RUN_H
+
+#include "engine/schedule.h"
+#include "engine/station.h"
+#include "io/reader.h"
+
+/* A thread that takes batches through some of a station's streams: all of a GPU's, or one of the
+ * CPU's. */
+struct worker {
+    struct station *station;
+    size_t first_stream, stream_count;
+    size_t items; /* in this pass */
+    double stage_seconds[TIME_COUNT];
+    double resident_rate;
+};
+
+struct run {
+    struct plan plan;
+    struct result_file result;
+    struct crew crew;
+    struct reader reader;
+    struct schedule schedule;
+
+    /* Thread i owns station i and is worker i. The CPU's station is the last, and its other workers
+     * follow. The remaining threads serve the crew. */
+    size_t station_count, worker_count;
+    struct station *stations;
+    struct worker *workers;
+    const char *no_gpu_reason; /* if "auto" came to the CPU */
+    char *device_names;
+
+    double began_at, planned_at;
+    int pass;
+    pthread_mutex_t lock; /* of the rest */
+    struct error *error;
+    size_t items_done;
+    int64_t *sums;
+};
+
+/* Keeps the first error, and stops every worker. NULL is ignored. */
+void run_fail(struct run *run, struct error *error);
+bool run_has_failed(struct run *run);
+
+/* Counts a batch whose outputs are written. */
+void run_complete_batch(struct run *run, struct item_range items, const int64_t *sums);
+
+void run_notice(struct run *run, enum notice_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+
+#endif

@@ -1,0 +1,26 @@
+/* How many items a device takes at once, and on how many streams. No result depends on either. */
+#ifndef SLABCORR_ENGINE_SIZING_H
+#define SLABCORR_ENGINE_SIZING_H
+
+#include "engine/plan.h"
+
+struct sizing {
+    size_t batch, streams;
+    size_t spare_bytes; /* see struct kernel_site */
+};
+
+struct memory_need {
+    size_t bytes, limit;
+};
+
+/* `sharers` workers divide a GPU's memory; the CPU may take `host_bytes`. */
+size_t sizing_memory_limit(const struct plan *plan, const struct device *device, size_t sharers,
+                           size_t host_bytes);
+
+struct sizing sizing_preferred(const struct plan *plan, const struct device *device, size_t limit);
+
+/* Refuses if there is nothing left to give up. */
+struct error *sizing_shrink(const struct plan *plan, const struct device *device,
+                            struct memory_need need, struct sizing *sizing);
+
+#endif

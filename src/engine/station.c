@@ -1,0 +1,211 @@
+#include "engine/station.h"
+
+#include <stdlib.h>
+
+#include "base/host.h"
+#include "engine/sizing.h"
+
+static enum transfer_mode transfer_of(const struct station *station)
+{
+    return station->device.is_host ? TRANSFER_MAPPED : station->plan->job->settings->transfer;
+}
+
+struct error *station_open(struct station *station)
+{
+    return device_open(&station->device, station->ordinal, station->most_streams);
+}
+
+static void reserve_buffers(const struct plan *plan, struct sizing sizing, struct arena *arena,
+                            struct batch_buffers *buffers)
+{
+    size_t frames = plan_frames_of(plan, (struct item_range){0, sizing.batch}).count;
+    arena_reserve(arena, &buffers->frames, sizing.streams,
+                  size_multiply(frames, stack_frame_bytes(&plan->stack)));
+    arena_reserve(arena, &buffers->sums, sizing.streams,
+                  plan->analysis.sum_count * sizeof(int64_t));
+    for (size_t i = 0; i < plan->analysis.output_count; i++)
+        if (!plan->analysis.outputs[i].once)
+            arena_reserve(arena, &buffers->outputs[i], sizing.streams,
+                          size_multiply(sizing.batch, output_bytes(&plan->analysis.outputs[i])));
+}
+
+/* Lists every buffer and makes every plan, for one choice of sizes. */
+static struct error *open_stages(struct station *station, struct crew *crew, struct sizing sizing)
+{
+    const struct plan *plan = station->plan;
+    const struct detector *detector = &plan->detector;
+    struct workshop *workshop = &station->workshop;
+    workshop_start(workshop, &station->device,
+                   (struct kernel_site){.capacity = sizing.batch,
+                                        .stream_count = sizing.streams,
+                                        .crew = crew,
+                                        .spare_bytes = sizing.spare_bytes});
+    station->ring = (struct arena){.on_host = true};
+    reserve_buffers(plan, sizing, &station->ring, &station->host);
+    arena_reserve(&station->ring, &station->frame_indices, sizing.streams,
+                  2 * sizing.batch * sizeof(uint64_t));
+    if (!station->device.is_host)
+        reserve_buffers(plan, sizing, &workshop->arena, &station->on_device);
+
+    station->analysis_worker = calloc(1, plan->job->analysis->worker_bytes);
+    if (!station->analysis_worker)
+        return error_out_of_memory();
+    struct error *error = NULL;
+    if (detector->needs_conditioning) {
+        size_t frames = plan_frames_of(plan, (struct item_range){0, sizing.batch}).count;
+        arena_reserve(&workshop->arena, &station->conditioned, sizing.streams,
+                      frames * shape_volume(detector->frame.shape) *
+                          pixel_size(detector->frame.type));
+        error = workshop_open_stage(workshop, STAGE_CONDITION, &detector->conditioning,
+                                    &station->conditioning);
+    }
+    return error ? error
+                 : plan->job->analysis->open(plan->analysis.state, workshop,
+                                             station->analysis_worker);
+}
+
+static void close_stages(struct station *station)
+{
+    workshop_close(&station->workshop);
+    free(station->analysis_worker);
+    station->analysis_worker = NULL;
+}
+
+static struct error *fit_to_memory(struct station *station, struct crew *crew, size_t host_bytes)
+{
+    const struct plan *plan = station->plan;
+    const struct device *device = &station->device;
+    size_t limit = sizing_memory_limit(plan, device, station->sharers, host_bytes);
+    struct sizing sizing = sizing_preferred(plan, device, limit);
+    for (;;) {
+        struct error *error = open_stages(station, crew, sizing);
+        if (error)
+            return error;
+        size_t ring_bytes = station->ring.bytes;
+        struct memory_need need = {station->workshop.arena.bytes, limit};
+        if (device->is_host)
+            need.bytes = size_add(need.bytes, ring_bytes);
+        else if (need.bytes <= limit && ring_bytes > host_bytes)
+            need = (struct memory_need){ring_bytes, host_bytes};
+        if (need.bytes <= need.limit)
+            return NULL;
+        close_stages(station);
+        error = sizing_shrink(plan, device, need, &sizing);
+        if (error)
+            return error;
+    }
+}
+
+static struct error *make_ring(struct station *station)
+{
+    struct device *device = &station->device;
+    station->ring_memory = host_map(station->ring.bytes);
+    if (!station->ring_memory)
+        return error_from_errno("allocating %s of buffers", format_bytes(station->ring.bytes).text);
+    arena_carve(&station->ring, station->ring_memory);
+    if (device->is_host)
+        station->on_device = station->host;
+    if (transfer_of(station) == TRANSFER_PAGEABLE)
+        return NULL;
+    void *address = NULL;
+    struct error *error =
+        device->ops->pin(device, station->ring_memory, station->ring.bytes, &address);
+    station->ring_address = address;
+    station->pinning_refused = !error && !address;
+    return error;
+}
+
+struct error *station_equip(struct station *station, struct crew *crew, size_t host_bytes)
+{
+    struct error *error = fit_to_memory(station, crew, host_bytes);
+    if (!error)
+        error = workshop_allocate(&station->workshop);
+    if (!error)
+        error = make_ring(station);
+    return error ? error : workshop_upload(&station->workshop);
+}
+
+void station_close(struct station *station)
+{
+    if (station->ring_address)
+        station->device.ops->unpin(&station->device, station->ring_memory);
+    close_stages(station);
+    host_unmap(station->ring_memory, station->ring.bytes);
+    device_close(&station->device);
+}
+
+struct error *station_compute(struct station *station, size_t stream, int pass,
+                              struct item_range items, const void *frames)
+{
+    const struct plan *plan = station->plan;
+    struct device *device = &station->device;
+    struct batch batch = {stream,      pass,   items.first,
+                          items.count, frames, .sums = block_at(&station->on_device.sums, stream)};
+    for (size_t i = 0; i < plan->analysis.output_count; i++)
+        batch.outputs[i] = block_at(&station->on_device.outputs[i], stream);
+
+    struct error *error = NULL;
+    if (plan->analysis.sum_count)
+        error = device->ops->clear(device, stream, batch.sums,
+                                   plan->analysis.sum_count * sizeof *batch.sums);
+    if (!error && plan->detector.needs_conditioning) {
+        void *conditioned = block_at(&station->conditioned, stream);
+        size_t count = plan_frames_of(plan, items).count;
+        error = stage_run(station->conditioning,
+                          (struct kernel_call){stream, count, frames, {conditioned}});
+        batch.frames = conditioned;
+    }
+    return error ? error : plan->job->analysis->enqueue(station->analysis_worker, &batch);
+}
+
+static struct error *copy_in(struct station *station, size_t stream, struct item_range items,
+                             const void **frames)
+{
+    char *host = block_at(&station->host.frames, stream);
+    if (transfer_of(station) == TRANSFER_MAPPED && station->ring_address) {
+        *frames = station->ring_address + (host - station->ring_memory);
+        return NULL;
+    }
+    const struct plan *plan = station->plan;
+    void *on_device = block_at(&station->on_device.frames, stream);
+    *frames = on_device;
+    size_t bytes = plan_frames_of(plan, items).count * stack_frame_bytes(&plan->stack);
+    return station->device.ops->copy_in(&station->device, stream, on_device, host, bytes);
+}
+
+static struct error *copy_out(struct station *station, size_t stream, struct item_range items)
+{
+    const struct analysis_plan *analysis = &station->plan->analysis;
+    struct device *device = &station->device;
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < analysis->output_count; i++)
+        if (!analysis->outputs[i].once)
+            error =
+                device->ops->copy_out(device, stream, block_at(&station->host.outputs[i], stream),
+                                      block_at(&station->on_device.outputs[i], stream),
+                                      items.count * output_bytes(&analysis->outputs[i]));
+    if (!error && analysis->sum_count)
+        error = device->ops->copy_out(device, stream, block_at(&station->host.sums, stream),
+                                      block_at(&station->on_device.sums, stream),
+                                      analysis->sum_count * sizeof(int64_t));
+    return error;
+}
+
+struct error *station_launch(struct station *station, size_t stream, int pass,
+                             struct item_range items)
+{
+    struct device *device = &station->device;
+    const void *frames = NULL;
+    struct error *error = device->ops->mark(device, stream, MARK_START);
+    if (!error)
+        error = copy_in(station, stream, items, &frames);
+    if (!error)
+        error = device->ops->mark(device, stream, MARK_COPIED_IN);
+    if (!error)
+        error = station_compute(station, stream, pass, items, frames);
+    if (!error)
+        error = device->ops->mark(device, stream, MARK_COMPUTED);
+    if (!error)
+        error = copy_out(station, stream, items);
+    return error ? error : device->ops->mark(device, stream, MARK_COPIED_OUT);
+}

@@ -1,0 +1,60 @@
+/* A device fitted out for a plan: its stages, its arena, and a ring of host buffers with one slot
+ * for each stream. */
+#ifndef SLABCORR_ENGINE_STATION_H
+#define SLABCORR_ENGINE_STATION_H
+
+#include "engine/plan.h"
+
+/* What a batch is copied from and to. */
+struct batch_buffers {
+    struct block frames, sums;
+    struct block outputs[MAX_OUTPUTS];
+};
+
+/* It must not move once it is opened. */
+struct station {
+    const struct plan *plan;
+    int ordinal;
+    size_t sharers; /* stations on the same GPU, this one included */
+    size_t most_streams;
+
+    struct device device;
+    struct workshop workshop;
+    void *analysis_worker;
+    struct open_stage conditioning;
+    struct block conditioned;
+
+    struct arena ring;
+    char *ring_memory;
+    char *ring_address; /* as the device sees it; NULL unless it is pinned */
+    bool pinning_refused;
+    struct batch_buffers host, on_device;
+    struct block frame_indices;
+};
+
+/* Creates the context. */
+struct error *station_open(struct station *station);
+
+/* Only once every station is open: sizes the batches to the device's memory, and allocates. */
+struct error *station_equip(struct station *station, struct crew *crew, size_t host_bytes);
+void station_close(struct station *station);
+
+static inline size_t station_batch(const struct station *station)
+{
+    return station->workshop.site.capacity;
+}
+
+static inline size_t station_streams(const struct station *station)
+{
+    return station->workshop.site.stream_count;
+}
+
+/* Enqueues the kernels alone, on frames that the device can see. */
+struct error *station_compute(struct station *station, size_t stream, int pass,
+                              struct item_range items, const void *frames);
+
+/* Enqueues a batch whose frames are in the stream's slot: copy in, kernels, copy out. */
+struct error *station_launch(struct station *station, size_t stream, int pass,
+                             struct item_range items);
+
+#endif

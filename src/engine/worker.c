@@ -1,0 +1,155 @@
+#include "engine/worker.h"
+
+#include <string.h>
+
+#include "base/host.h"
+
+struct slot {
+    size_t stream;
+    struct item_range items;
+    struct frame_read read;
+};
+
+/* Batches go through the slots in turn. Those from `retired` to `launched` are on the device, and
+ * those from there to `started` are being read. */
+struct ring {
+    struct run *run;
+    struct worker *worker;
+    size_t started, launched, retired;
+    struct slot slots[LIMIT_STREAMS];
+};
+
+static struct slot *slot_of(struct ring *ring, size_t batch)
+{
+    return &ring->slots[batch % ring->worker->stream_count];
+}
+
+static struct error *blame_batch(const struct ring *ring, const struct slot *slot,
+                                 struct error *error)
+{
+    const struct stack *stack = &ring->run->plan.stack;
+    struct item_range frames = plan_frames_of(&ring->run->plan, slot->items);
+    size_t first = stack->first_frame + frames.first * stack->frame_step;
+    return error_add_context(error, "frames %zu to %zu on %s", first,
+                             first + (frames.count - 1) * stack->frame_step,
+                             ring->worker->station->device.name.text);
+}
+
+struct error *worker_start_reading(struct run *run, struct frame_read *read,
+                                   struct item_range items, void *frames)
+{
+    const struct plan *plan = &run->plan;
+    struct item_range wanted = plan_frames_of(plan, items);
+    size_t known = plan->first_frame != NULL;
+    size_t frame_bytes = stack_frame_bytes(&plan->stack);
+    if (known)
+        memcpy(frames, plan->first_frame, frame_bytes);
+    return reader_start(&run->reader, read, wanted.first + known, wanted.count - known,
+                        (char *)frames + known * frame_bytes);
+}
+
+static struct error *start(struct ring *ring, struct item_range items)
+{
+    struct slot *slot = slot_of(ring, ring->started++);
+    slot->items = items;
+    double began = host_seconds();
+    struct error *error = worker_start_reading(
+        ring->run, &slot->read, items, block_at(&ring->worker->station->host.frames, slot->stream));
+    ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
+    return error;
+}
+
+static struct error *launch(struct ring *ring)
+{
+    struct slot *slot = slot_of(ring, ring->launched++);
+    double began = host_seconds();
+    struct error *error = reader_finish(&ring->run->reader, &slot->read);
+    ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
+    if (error)
+        return error;
+    error = station_launch(ring->worker->station, slot->stream, ring->run->pass, slot->items);
+    return blame_batch(ring, slot, error);
+}
+
+static struct error *write_outputs(const struct ring *ring, const struct slot *slot)
+{
+    const struct plan *plan = &ring->run->plan;
+    const struct station *station = ring->worker->station;
+    const struct result_file *result = &ring->run->result;
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < plan->analysis.output_count; i++)
+        if (!plan->analysis.outputs[i].once)
+            error = result_write(result, i, slot->items.first, slot->items.count,
+                                 block_at(&station->host.outputs[i], slot->stream));
+    uint64_t *indices = block_at(&station->frame_indices, slot->stream);
+    plan_frame_indices(plan, slot->items, indices);
+    return error ? error
+                 : result_write(result, plan->analysis.output_count, slot->items.first,
+                                slot->items.count, indices);
+}
+
+static struct error *retire(struct ring *ring)
+{
+    const struct slot *slot = slot_of(ring, ring->retired++);
+    struct worker *worker = ring->worker;
+    struct device *device = &worker->station->device;
+    double marks[MARK_COUNT] = {0};
+    /* A GPU's faults surface late; here they are laid to the right batch. */
+    struct error *error = device->ops->wait(device, slot->stream);
+    if (!error)
+        error = device->ops->mark_times(device, slot->stream, marks);
+    if (error)
+        return blame_batch(ring, slot, error);
+    worker->stage_seconds[TIME_COPY_IN] += marks[MARK_COPIED_IN] - marks[MARK_START];
+    worker->stage_seconds[TIME_KERNELS] += marks[MARK_COMPUTED] - marks[MARK_COPIED_IN];
+    worker->stage_seconds[TIME_COPY_OUT] += marks[MARK_COPIED_OUT] - marks[MARK_COMPUTED];
+
+    double began = host_seconds();
+    error = write_outputs(ring, slot);
+    worker->stage_seconds[TIME_WRITE] += host_seconds() - began;
+    if (error)
+        return error;
+    worker->items += slot->items.count;
+    run_complete_batch(ring->run, slot->items, block_at(&worker->station->host.sums, slot->stream));
+    return NULL;
+}
+
+/* Frees a slot if one is ready, since that lets the readers go on; otherwise feeds the device. */
+static struct error *advance(struct ring *ring)
+{
+    bool ready = ring->launched == ring->started;
+    if (!ready && ring->retired < ring->launched) {
+        struct device *device = &ring->worker->station->device;
+        const struct slot *oldest = slot_of(ring, ring->retired);
+        struct error *error = device->ops->poll(device, oldest->stream, &ready);
+        if (error)
+            return blame_batch(ring, oldest, error);
+    }
+    return ready ? retire(ring) : launch(ring);
+}
+
+struct error *worker_run_pass(struct run *run, size_t index)
+{
+    struct ring ring = {.run = run, .worker = &run->workers[index]};
+    size_t size = ring.worker->stream_count;
+    for (size_t i = 0; i < size; i++)
+        ring.slots[i].stream = ring.worker->first_stream + i;
+    ring.worker->items = 0;
+
+    struct error *error = NULL;
+    while (!error) {
+        struct item_range items;
+        if (ring.started - ring.retired < size && schedule_take(&run->schedule, index, &items))
+            error = start(&ring, items);
+        else if (ring.retired < ring.started)
+            error = advance(&ring);
+        else
+            break;
+    }
+
+    while (ring.launched < ring.started)
+        error_free(reader_finish(&run->reader, &slot_of(&ring, ring.launched++)->read));
+    for (size_t i = 0; i < size; i++)
+        frame_read_release(&ring.slots[i].read);
+    return error;
+}

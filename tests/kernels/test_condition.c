@@ -1,0 +1,62 @@
+#include "condition/condition.h"
+#include "support/pixels.h"
+#include "support/trial.h"
+
+static struct trial trial_of(const struct condition_problem *problem, const void *stored,
+                             size_t count)
+{
+    return (struct trial){STAGE_CONDITION,
+                          problem,
+                          count,
+                          stored,
+                          problem->frame_pixels * pixel_size(problem->stored_type),
+                          {problem->frame_pixels * pixel_size(problem->working_type)}};
+}
+
+static void every_type_agrees_with_the_reference(void **state)
+{
+    (void)state;
+    enum { FRAMES = 3 };
+    for (int number = 0; number < 2 * PIXEL_TYPE_COUNT; number++) {
+        struct random random = test_random((uint64_t)number);
+        size_t size = (size_t)random_between(&random, 1, 100000);
+        struct shape row = {{1, 1, (int)size}};
+        bool corrected = number >= PIXEL_TYPE_COUNT;
+        struct condition_problem problem = {
+            size,
+            number % PIXEL_TYPE_COUNT,
+            number % 2 ? PIXEL_F32 : PIXEL_F64,
+            number % 3 ? NAN : 255,
+            corrected ? random_image(&random, row).pixels : NULL,
+            corrected && number % 4 ? random_image(&random, row).pixels : NULL,
+        };
+        const void *stored = pixels_of_type(random_values(&random, FRAMES * size * 8, 255),
+                                            FRAMES * size * 8, PIXEL_U8);
+        struct trial trial = trial_of(&problem, stored, FRAMES);
+        struct kernel_call reference = trial_call(&trial);
+        condition_reference(&problem, &reference);
+        const void *got = trial_run(&trial).outputs[0];
+        for (size_t i = 0; i < FRAMES * size; i++)
+            expect_near(pixel_load(got, problem.working_type, i),
+                        pixel_load(reference.outputs[0], problem.working_type, i), 0);
+    }
+}
+
+static void half_floats_have_their_known_values(void **state)
+{
+    (void)state;
+    const uint16_t bits[] = {0x0000, 0x0001, 0x03FF, 0x0400, 0x3C00,
+                             0xC100, 0x7BFF, 0xFC00, 0x7E00};
+    const double values[] = {0, 0x1p-24, 1023 * 0x1p-24, 0x1p-14, 1, -2.5, 65504, -INFINITY, NAN};
+    struct condition_problem problem = {ARRAY_LENGTH(bits), PIXEL_F16, PIXEL_F32, NAN};
+    struct trial trial = trial_of(&problem, bits, 1);
+    const float *got = trial_run(&trial).outputs[0];
+    for (size_t i = 0; i < ARRAY_LENGTH(bits); i++)
+        expect_near(got[i], values[i], 0);
+}
+
+static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(every_type_agrees_with_the_reference),
+    cmocka_unit_test(half_floats_have_their_known_values),
+};
+SUITE(condition, tests, true);

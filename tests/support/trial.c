@@ -1,0 +1,99 @@
+#include "support/trial.h"
+
+#include <omp.h>
+#include <string.h>
+
+#include "device/workshop.h"
+
+enum { THREADS = 2, STREAMS = 2, GARBAGE = 0x7B };
+
+struct bench {
+    struct device device;
+    struct workshop workshop;
+    struct open_stage stage;
+    struct block input, outputs[KERNEL_MAX_OUTPUTS];
+};
+
+struct kernel_call trial_call(const struct trial *trial)
+{
+    struct kernel_call call = {.count = trial->count, .input = trial->input};
+    for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
+        call.outputs[i] = test_memory(trial->count, trial->output_bytes[i]);
+    return call;
+}
+
+static struct error *fill_with_garbage(struct bench *bench)
+{
+    static char garbage[1 << 20];
+    memset(garbage, GARBAGE, sizeof garbage);
+    struct device *device = &bench->device;
+    size_t bytes = bench->workshop.arena.bytes;
+    struct error *error = NULL;
+    for (size_t done = 0; !error && done < bytes; done += sizeof garbage)
+        error = device->ops->copy_in(device, 0, (char *)bench->workshop.memory + done, garbage,
+                                     size_min(sizeof garbage, bytes - done));
+    return error;
+}
+
+static struct error *set_up(struct bench *bench, const struct trial *trial, struct crew *crew)
+{
+    struct error *error = device_open(&bench->device, device_under_test(), STREAMS);
+    workshop_start(&bench->workshop, &bench->device,
+                   (struct kernel_site){.capacity = trial->count + 1,
+                                        .stream_count = STREAMS,
+                                        .crew = crew,
+                                        .spare_bytes = 4 * MEBIBYTE});
+    if (!error)
+        error = workshop_open_stage(&bench->workshop, trial->stage, trial->problem, &bench->stage);
+    workshop_reserve(&bench->workshop, &bench->input, trial->input_bytes);
+    for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
+        workshop_reserve(&bench->workshop, &bench->outputs[i], trial->output_bytes[i]);
+    if (!error)
+        error = workshop_allocate(&bench->workshop);
+    if (!error)
+        error = fill_with_garbage(bench);
+    return error ? error : workshop_upload(&bench->workshop);
+}
+
+static struct error *run_stage(struct bench *bench, const struct trial *trial,
+                               const struct kernel_call *host)
+{
+    struct device *device = &bench->device;
+    const size_t stream = STREAMS - 1;
+    struct kernel_call call = {stream, trial->count, block_at(&bench->input, stream)};
+    for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
+        call.outputs[i] = block_at(&bench->outputs[i], stream);
+    struct error *error = device->ops->copy_in(device, stream, block_at(&bench->input, stream),
+                                               trial->input, trial->count * trial->input_bytes);
+    for (int round = 0; !error && round < 2; round++)
+        error = stage_run(bench->stage, call);
+    for (int i = 0; !error && i < KERNEL_MAX_OUTPUTS; i++)
+        error = device->ops->copy_out(device, stream, host->outputs[i], call.outputs[i],
+                                      trial->count * trial->output_bytes[i]);
+    return error ? error : device_drain(device, stream);
+}
+
+struct kernel_call trial_run(const struct trial *trial)
+{
+    struct kernel_call host = trial_call(trial);
+    struct bench *bench = test_memory(1, sizeof *bench);
+    struct crew crew;
+    struct error *error = NULL;
+    crew_init(&crew, THREADS);
+    crew_set_leaders(&crew, 1);
+#pragma omp parallel num_threads(THREADS) default(none) shared(bench, trial, crew, host, error)
+    {
+        if (omp_get_thread_num() == 0) {
+            error = set_up(bench, trial, &crew);
+            if (!error)
+                error = run_stage(bench, trial, &host);
+            workshop_close(&bench->workshop);
+            device_close(&bench->device);
+            crew_leave(&crew);
+        }
+        crew_serve(&crew);
+    }
+    crew_destroy(&crew);
+    expect_success(error);
+    return host;
+}

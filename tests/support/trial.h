@@ -1,0 +1,24 @@
+/* Runs a tuned kernel stage on the device under test, as the engine would. */
+#ifndef SLABCORR_TESTS_TRIAL_H
+#define SLABCORR_TESTS_TRIAL_H
+
+#include "common/kernel.h"
+#include "support/testing.h"
+
+struct trial {
+    enum stage stage;
+    const void *problem;
+    size_t count;
+    const void *input;
+    size_t input_bytes;                      /* for each frame */
+    size_t output_bytes[KERNEL_MAX_OUTPUTS]; /* likewise */
+};
+
+/* A call with host memory for its outputs, to give to the stage's reference. */
+struct kernel_call trial_call(const struct trial *trial);
+
+/* Returns such a call, filled by the tuned stage. Outputs and scratch start out as garbage, and the
+ * stage runs twice, so that a value it leaves unwritten or reads stale shows. */
+struct kernel_call trial_run(const struct trial *trial);
+
+#endif
