@@ -202,6 +202,7 @@ cuda_headers = \
 
 if HAVE_CUDA
 libgpu_a_SOURCES = src/device/cuda.c kernels/common/cuda_kernels.c $(cuda_sources) $(cuda_headers)
+lint_nvcc = $(NVCC)
 else
 libgpu_a_SOURCES = src/device/cuda_absent.c
 endif
@@ -217,6 +218,14 @@ nvcc_verbose_0 = @echo "  NVCC    " $@;
 -include $(cuda_sources:.cu=.$(OBJEXT).d)
 CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d)
 
+# build-aux/lint asks for this.
+lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(CODEC_CFLAGS) $(CUDA_CFLAGS)
+
+docs =
+
+EXTRA_DIST = README.md $(docs) .ci/run .clang-format .clang-tidy .ruff.toml \
+	build-aux/install-packages build-aux/lint build-aux/quickstart tests/bench/peers.py
+
 # Tests. One program holds every suite, and each empty .suite file names one to it.
 
 if HAVE_CMOCKA
@@ -228,8 +237,13 @@ check-local:
 	@echo "make check needs cmocka: install libcmocka-dev and configure again" >&2; exit 1
 endif
 
-device_suites = condition score phase peaks
-suites = $(device_suites:=-cpu) $(device_suites:=-gpu)
+device_suites = \
+	condition \
+	peaks \
+	phase \
+	score
+plain_suites =
+suites = $(plain_suites) $(device_suites:=-cpu) $(device_suites:=-gpu)
 
 test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/tests $(CMOCKA_CFLAGS)
 
@@ -239,6 +253,10 @@ tests_libsupport_a_SOURCES = \
 	kernels/peaks/peaks_reference.c \
 	kernels/phase/phase_reference.c \
 	kernels/score/score_reference.c \
+	tests/support/command.c \
+	tests/support/command.h \
+	tests/support/datasets.c \
+	tests/support/datasets.h \
 	tests/support/pixels.c \
 	tests/support/pixels.h \
 	tests/support/testing.c \
@@ -259,7 +277,11 @@ TEST_EXTENSIONS = .suite
 SUITE_LOG_COMPILER = tests/suites
 SUITE_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 AM_TESTS_ENVIRONMENT = SLABCORR=$(abs_top_builddir)/slabcorr; export SLABCORR;
-CLEANFILES += $(suites:%=tests/%.suite)
+CLEANFILES += $(suites:%=tests/%.suite) tests/suite_list.h
 
 $(suites:%=tests/%.suite):
 	@$(MKDIR_P) tests && touch $@
+
+tests/suite_list.h: Makefile
+	@$(MKDIR_P) tests && printf 'DECLARE(%s)\n' $(plain_suites) $(device_suites) >$@
+BUILT_SOURCES = tests/suite_list.h

@@ -95,7 +95,7 @@ char *path_join(const char *folder, const char *path)
 
 char *path_absolute(const char *path)
 {
-    char *folder = getcwd(NULL, 0);
+    char *folder = realpath(".", NULL);
     char *absolute = path_join(folder ? folder : ".", path);
     free(folder);
     return absolute;

@@ -84,7 +84,7 @@ struct error *parse_bytes(const struct option_spec *option, const char *text, vo
         return NULL;
     static const char prefixes[] = "KMGT";
     char *unit = NULL;
-    double bytes = isdigit((unsigned char)text[0]) ? strtod(text, &unit) : 0;
+    double bytes = strtod(text, &unit);
     if (bytes > 0) {
         unit += *unit == ' ';
         const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
@@ -94,7 +94,7 @@ struct error *parse_bytes(const struct option_spec *option, const char *text, vo
         if (*unit && !is_word(unit, "B") && !(prefix && is_word(unit, "iB")))
             bytes = 0;
     }
-    if (!(bytes >= 1 && bytes < 0x1p63))
+    if (!isdigit((unsigned char)text[0]) || !(bytes >= 1 && bytes < 0x1p63))
         return error_refused("'%s' is not a size such as 512M or 1.5G", text);
     *(size_t *)destination = (size_t)bytes;
     return NULL;

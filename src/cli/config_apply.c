@@ -69,13 +69,12 @@ struct error *config_apply(const struct config *config, const struct analysis *a
     int lines[MOST_OPTIONS + 1] = {0};
     for (size_t i = 0; i < config->count; i++) {
         const struct config_entry *entry = &config->entries[i];
-        const struct analysis *owner =
-            is_general(entry) ? analysis : analysis_named(entry->section);
-        if (!owner)
+        bool applies = is_general(entry) || strcmp(entry->section, analysis->name) == 0;
+        if (!applies && !analysis_named(entry->section))
             return error_refused("%s, line %d: it is in [%s], but the sections are [slabcorr] and "
                                  "[%s]",
                                  config->path, entry->line, entry->section, analysis->name);
-        if (owner != analysis)
+        if (!applies)
             continue;
 
         struct setting *setting = option_set_find(set, entry->key);

@@ -88,9 +88,10 @@ static struct error *parse_region(const struct option_spec *option, const char *
         return NULL;
     const char *cursor = text;
     bool valid = true;
-    do
-        valid = choice->count < AXIS_COUNT && read_range(&cursor, &choice->ranges[choice->count++]);
-    while (valid && take_separator(&cursor, ','));
+    do {
+        valid = choice->count < AXIS_COUNT && read_range(&cursor, &choice->ranges[choice->count]);
+        choice->count++;
+    } while (valid && take_separator(&cursor, ','));
     if (valid && !*cursor && choice->count >= 2)
         return NULL;
     return error_refused("'%s' is not Y0:Y1,X0:X1 (or Z0:Z1 before them), each start below its end",

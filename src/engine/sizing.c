@@ -40,8 +40,8 @@ static size_t preferred_batch(const struct plan *plan, const struct device *devi
 struct sizing sizing_preferred(const struct plan *plan, const struct device *device, size_t limit)
 {
     size_t asked = plan->job->settings->batch;
-    size_t batch = size_min(asked ? asked : preferred_batch(plan, device), plan->item_count);
-    size_t streams = size_min(device->stream_count, size_divide_up(plan->item_count, batch));
+    size_t batch = size_clamp(asked ? asked : preferred_batch(plan, device), 1, plan->item_count);
+    size_t streams = size_clamp(size_divide_up(plan->item_count, batch), 1, device->stream_count);
     return (struct sizing){batch, streams, size_min(limit / 4 / streams, MOST_SPARE_BYTES)};
 }
 

@@ -62,7 +62,8 @@ size_t piece_divide(struct piece *piece, const struct source *source)
         cell_bytes = size_multiply(cell_bytes, axis->cell);
     }
     size_t task_bytes = must_decode(source) ? DECODING_TASK_BYTES : PLAIN_TASK_BYTES;
-    piece->cells_per_task = size_clamp(task_bytes / cell_bytes, 1, MOST_CELLS_PER_TASK);
+    piece->cells_per_task =
+        size_clamp(task_bytes / size_max(cell_bytes, 1), 1, MOST_CELLS_PER_TASK);
     return size_divide_up(piece->cell_count, piece->cells_per_task);
 }
 

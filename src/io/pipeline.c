@@ -27,7 +27,7 @@ bool pipeline_is_built_in(const struct pipeline *pipeline)
 
 static bool is_applied(uint32_t skipped, int filter)
 {
-    return !(skipped >> filter & 1);
+    return filter < PIPELINE_MAX_FILTERS && !(skipped >> filter & 1);
 }
 
 static size_t bytes_before(const struct pipeline *pipeline, uint32_t skipped, int filter,

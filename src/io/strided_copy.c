@@ -88,7 +88,7 @@ static void copy_plane(struct copy_axis outer, struct copy_axis inner, size_t el
 void strided_copy_run(const struct strided_copy *copy, const uint8_t *from, uint8_t *to)
 {
     /* A plane is the destination's fastest axis with the source's fastest of the others. */
-    struct copy_axis axes[LIMIT_DATASET_AXES];
+    struct copy_axis axes[LIMIT_DATASET_AXES] = {{0}};
     int others = copy->rank - 1;
     int fastest = 0;
     for (int i = 0; i < others; i++) {

@@ -42,14 +42,19 @@ void *test_memory(size_t count, size_t size)
     return keep(calloc(count + 1, size));
 }
 
-char *test_text(const char *format, ...)
+char *test_text_from(const char *format, va_list arguments)
 {
     char *text = NULL;
+    return keep(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *test_text(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = test_text_from(format, arguments);
     va_end(arguments);
-    return keep(length < 0 ? NULL : text);
+    return text;
 }
 
 void fail_at(const char *file, int line, const char *format, ...)

@@ -35,6 +35,7 @@ struct random test_random(uint64_t purpose);
 /* Zeroed memory that lasts until the test ends. */
 void *test_memory(size_t count, size_t size) NEVER_NULL;
 char *test_text(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
+char *test_text_from(const char *format, va_list arguments) PRINTF_LIKE(1, 0) NEVER_NULL;
 
 /* As cmocka's fail_msg, with the message kept in the TAP output. */
 _Noreturn void fail_at(const char *file, int line, const char *format, ...) PRINTF_LIKE(3, 4);

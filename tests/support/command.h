@@ -1,0 +1,34 @@
+/* Runs the program as a user would. SLABCORR names it; by default it is found on the PATH. */
+#ifndef SLABCORR_TESTS_COMMAND_H
+#define SLABCORR_TESTS_COMMAND_H
+
+#include "support/testing.h"
+
+struct outcome {
+    int status; /* 128 + N after signal N */
+    char *out, *err;
+};
+
+/* A shell command line, in which `slabcorr` is the program under test. */
+struct outcome shell(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* `slabcorr ARGUMENTS`, with --devices for the device under test unless they name one. */
+struct outcome slabcorr(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Adds `-o out.h5 --overwrite`; the run must succeed. */
+struct outcome slabcorr_succeeds(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Adds `-o refused.h5`; the run must end with `status` and one line that has `cause`, and leave
+ * no output. */
+void slabcorr_stops(int status, const char *cause, const char *format, ...) PRINTF_LIKE(3, 4);
+#define slabcorr_refuses(cause, ...) slabcorr_stops(STATUS_REFUSED, cause, __VA_ARGS__)
+
+/* With a 0 after its last byte. `size` may be NULL. */
+char *read_file(const char *path, size_t *size);
+void write_file(const char *path, const void *bytes, size_t size);
+void write_text_file(const char *path, const char *text);
+
+/* The number after the `occurrence`th "KEY": in JSON text, counting from 0. */
+double json_number(const char *json, const char *key, int occurrence);
+
+#endif
