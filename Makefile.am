@@ -2,12 +2,12 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 
 project_includes = -I$(top_srcdir)/src -I$(top_srcdir)/kernels
 AM_CPPFLAGS = -D_GNU_SOURCE $(project_includes) $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(INIH_CFLAGS) \
-	$(CODEC_CFLAGS) $(CUDA_CFLAGS)
+	$(CODEC_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 # Without fused multiply-adds, every instruction set rounds alike.
 AM_CFLAGS = -std=c11 -ffp-contract=off -pthread $(OPENMP_CFLAGS) $(WARNING_CFLAGS)
 
 core_libraries = libslabcorr.a libtuned.a
-system_libraries = $(HDF5_LIBS) $(FFTW_LIBS) $(INIH_LIBS) $(CODEC_LIBS) -lm
+system_libraries = $(HDF5_LIBS) $(FFTW_LIBS) $(INIH_LIBS) $(CODEC_LIBS) $(MPI_LIBS) -lm
 # The three archives call each other.
 LDADD = $(core_libraries) libgpu.a $(core_libraries) $(system_libraries) $(CUDA_LIBS)
 
@@ -50,6 +50,7 @@ libslabcorr_a_SOURCES = \
 	src/base/error.h \
 	src/base/file.c \
 	src/base/file.h \
+	src/base/hash.h \
 	src/base/host.c \
 	src/base/host.h \
 	src/base/image.h \
@@ -68,6 +69,8 @@ libslabcorr_a_SOURCES = \
 	src/base/size.h \
 	src/base/text.c \
 	src/base/text.h \
+	src/base/topology.c \
+	src/base/topology.h \
 	src/cli/analyse.c \
 	src/cli/command_line.c \
 	src/cli/command_line.h \
@@ -84,6 +87,7 @@ libslabcorr_a_SOURCES = \
 	src/cli/console.c \
 	src/cli/console.h \
 	src/cli/demo.c \
+	src/cli/devices.c \
 	src/cli/help.c \
 	src/cli/help.h \
 	src/cli/inspect.c \
@@ -95,17 +99,30 @@ libslabcorr_a_SOURCES = \
 	src/cli/request.h \
 	src/cli/run_options.c \
 	src/cli/run_options.h \
+	src/cli/trace.c \
+	src/cli/trace.h \
 	src/device/cpu.c \
 	src/device/device.c \
 	src/device/device.h \
 	src/device/workshop.c \
 	src/device/workshop.h \
+	src/engine/bandwidth.c \
+	src/engine/bandwidth.h \
 	src/engine/detector.c \
 	src/engine/detector.h \
 	src/engine/engine.c \
+	src/engine/inventory.c \
+	src/engine/inventory.h \
 	src/engine/job.h \
+	src/engine/messaging.h \
+	src/engine/neighbours.c \
+	src/engine/neighbours.h \
+	src/engine/placement.c \
+	src/engine/placement.h \
 	src/engine/plan.c \
 	src/engine/plan.h \
+	src/engine/ranks.c \
+	src/engine/ranks.h \
 	src/engine/resident.c \
 	src/engine/roster.c \
 	src/engine/roster.h \
@@ -119,10 +136,16 @@ libslabcorr_a_SOURCES = \
 	src/engine/station.h \
 	src/engine/steps.c \
 	src/engine/steps.h \
+	src/engine/steward.c \
+	src/engine/steward.h \
+	src/engine/tally.c \
+	src/engine/tally.h \
 	src/engine/team.c \
 	src/engine/team.h \
 	src/engine/worker.c \
 	src/engine/worker.h \
+	src/io/abilities.c \
+	src/io/abilities.h \
 	src/io/array.c \
 	src/io/array.h \
 	src/io/block_codecs.c \
@@ -169,6 +192,12 @@ libslabcorr_a_SOURCES = \
 	src/io/unshuffle.h \
 	src/io/virtual.c \
 	src/io/virtual.h
+
+if HAVE_MPI
+libslabcorr_a_SOURCES += src/engine/messaging_mpi.c
+else
+libslabcorr_a_SOURCES += src/engine/messaging_absent.c
+endif
 
 # Inner loops. These flags let them vectorise, and change no result.
 libtuned_a_CFLAGS = $(AM_CFLAGS) -fno-math-errno -fno-trapping-math
@@ -219,7 +248,7 @@ nvcc_verbose_0 = @echo "  NVCC    " $@;
 CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d)
 
 # build-aux/lint asks for this.
-lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(CODEC_CFLAGS) $(CUDA_CFLAGS)
+lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(CODEC_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 
 docs =
 

@@ -61,6 +61,7 @@ PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka="no (make 
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 SLABCORR_CUDA
+SLABCORR_MPI
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
@@ -69,6 +70,7 @@ cat <<SUMMARY
 
 slabcorr $PACKAGE_VERSION is configured with:
   CUDA            $cuda_summary
+  MPI             $mpi_summary
   HDF5            $($PKG_CONFIG --modversion hdf5)
   FFTW            $($PKG_CONFIG --modversion fftw3)
   CPU vectors     $simd_summary

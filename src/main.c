@@ -3,19 +3,23 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "engine/ranks.h"
 
 int main(int count, char **words)
 {
     /* At a limit on file size, a write should fail with a message and not end the process. */
     signal(SIGXFSZ, SIG_IGN);
 
-    struct error *error = dispatch((struct arguments){count - 1, words + 1, words});
+    struct error *error = ranks_start();
+    if (!error)
+        error = dispatch((struct arguments){count - 1, words + 1, words});
     if (!error && (fflush(stdout) != 0 || ferror(stdout)))
         error = error_from_errno("cannot write to standard output");
-    if (!error)
-        return STATUS_DONE;
-    console_say(stderr, error->message);
-    int status = error->status;
+    error = ranks_agree(error);
+    if (error && ranks_self().index == 0)
+        console_say(stderr, error->message);
+    ranks_finish();
+    int status = error ? error->status : STATUS_DONE;
     error_free(error);
     return status;
 }

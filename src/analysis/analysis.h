@@ -35,6 +35,11 @@ struct analysis_plan {
     struct output outputs[MAX_OUTPUTS];
     size_t sum_count; /* integers, so that the order in which batches add up cannot matter */
     void *state;      /* the analysis's own, zeroed */
+
+    /* All that finish_pass changes in the state. It runs in one process, and this is what reaches
+     * the others. */
+    void *carried;
+    size_t carried_bytes;
 };
 
 /* Pointers are the device's. The frames are those of the items, each once and in order. */

@@ -17,6 +17,13 @@ void crew_destroy(struct crew *crew)
     pthread_mutex_destroy(&crew->lock);
 }
 
+static _Thread_local int home = -1;
+
+void crew_set_home(int node)
+{
+    home = node;
+}
+
 int crew_thread(void)
 {
     return omp_get_thread_num();
@@ -53,22 +60,29 @@ static void run_next_task(struct crew *crew, struct crew_job *job)
         pthread_cond_broadcast(&crew->job_finished);
 }
 
-void crew_post(struct crew *crew, struct crew_job *job, crew_task *task, void *context,
-               size_t count)
+static void enqueue(struct crew *crew, struct crew_job *job)
 {
-    *job = (struct crew_job){.task = task, .context = context, .count = count};
+    size_t count = job->count;
     if (count == 0)
         return;
     pthread_mutex_lock(&crew->lock);
     struct crew_job **link = &crew->oldest;
-    while (*link)
+    while (*link && (*link)->urgent >= job->urgent)
         link = &(*link)->later;
+    job->later = *link;
     *link = job;
     pthread_mutex_unlock(&crew->lock);
     if (count == 1)
         pthread_cond_signal(&crew->work_posted);
     else
         pthread_cond_broadcast(&crew->work_posted);
+}
+
+void crew_post(struct crew *crew, struct crew_job *job, crew_task *task, void *context,
+               size_t count)
+{
+    *job = (struct crew_job){task, context, count, .urgent = true, .home = home};
+    enqueue(crew, job);
 }
 
 void crew_join(struct crew *crew, struct crew_job *job)
@@ -91,8 +105,8 @@ struct error *crew_wait(struct crew *crew, struct crew_job *job)
 
 struct error *crew_run(struct crew *crew, crew_task *task, void *context, size_t count)
 {
-    struct crew_job job;
-    crew_post(crew, &job, task, context, count);
+    struct crew_job job = {task, context, count, .home = home};
+    enqueue(crew, &job);
     return crew_wait(crew, &job);
 }
 
@@ -111,12 +125,20 @@ void crew_leave(struct crew *crew)
     pthread_mutex_unlock(&crew->lock);
 }
 
+static struct crew_job *choose_job(const struct crew *crew)
+{
+    for (struct crew_job *job = crew->oldest; job && job->urgent; job = job->later)
+        if (job->home == home)
+            return job;
+    return crew->oldest;
+}
+
 void crew_serve(struct crew *crew)
 {
     pthread_mutex_lock(&crew->lock);
     while (crew->leaders > 0) {
         if (crew->oldest)
-            run_next_task(crew, crew->oldest);
+            run_next_task(crew, choose_job(crew));
         else
             pthread_cond_wait(&crew->work_posted, &crew->lock);
     }

@@ -18,6 +18,8 @@ struct crew_job {
     void *context;
     size_t count;
 
+    bool urgent;
+    int home;
     size_t next;
     size_t running;
     struct error *error;
@@ -39,7 +41,11 @@ void crew_destroy(struct crew *crew);
 /* The calling thread's number in the team. */
 int crew_thread(void);
 
-/* Starts a job, which must stay in place until crew_wait returns. */
+/* The calling thread's NUMA node, or -1. A server prefers the jobs that its own node posted. */
+void crew_set_home(int node);
+
+/* Starts a job, which must stay in place until crew_wait returns. It goes ahead of those of
+ * crew_run, so that reading for a GPU never queues behind the CPU's own computing. */
 void crew_post(struct crew *crew, struct crew_job *job, crew_task *task, void *context,
                size_t count);
 

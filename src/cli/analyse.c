@@ -1,5 +1,4 @@
 /* The three ways to run an analysis: by its name, from a config, and timed. */
-#include <stdlib.h>
 
 #include "cli/commands.h"
 #include "cli/config_apply.h"
@@ -8,11 +7,23 @@
 #include "cli/help.h"
 #include "cli/report.h"
 #include "cli/request.h"
+#include "cli/trace.h"
+#include "engine/ranks.h"
+
+static struct error *report_run(const struct job *job, const struct run_report *report)
+{
+    if (!job->settings->quiet)
+        report_write_summary(stderr, job, report);
+    if (job->measure_resident)
+        report_write_rates(stdout, report);
+    return job->settings->stats ? report_write_stats(job->settings->stats, report) : NULL;
+}
 
 static struct error *execute(const struct request *request, bool bench)
 {
     struct console console;
-    console_start(&console, stderr, request->run.quiet);
+    bool reports = ranks_self().index == 0;
+    console_start(&console, stderr, request->run.quiet || !reports);
     struct job job = {
         .analysis = request->analysis,
         .analysis_settings = request->analysis_settings,
@@ -22,17 +33,18 @@ static struct error *execute(const struct request *request, bool bench)
         .observer = console_observer(&console),
         .measure_resident = bench,
     };
+    struct trace trace = {request->run.trace};
+    if (reports && trace.path) {
+        job.observer.trace = trace_batch;
+        job.observer.trace_context = &trace;
+    }
     struct run_report report;
     struct error *error = engine_run(&job, &report);
     console_clear(&console);
-    if (!error && !request->run.quiet)
-        report_write_summary(stderr, &job, &report);
-    if (!error && bench)
-        report_write_rates(stdout, &report);
-    if (!error && request->run.stats)
-        error = report_write_stats(request->run.stats, &report);
-    free(report.findings);
-    return error;
+    if (!error && reports)
+        error = report_run(&job, &report);
+    run_report_release(&report);
+    return error_first(error, trace_close(&trace));
 }
 
 static struct error *analyse(const struct analysis *analysis, struct arguments arguments,

@@ -71,5 +71,5 @@ static void observe_notice(void *context, enum notice_kind kind, const char *tex
 
 struct observer console_observer(struct console *console)
 {
-    return (struct observer){observe_notice, observe_progress, console};
+    return (struct observer){observe_notice, observe_progress, .context = console};
 }

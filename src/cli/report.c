@@ -1,5 +1,7 @@
 #include "cli/report.h"
 
+enum { MOST_DEVICES_NAMED = 4 };
+
 static const char *const stage_names[TIME_COUNT] = {
     [TIME_READ] = "read",         [TIME_COPY_IN] = "copy_in", [TIME_KERNELS] = "kernels",
     [TIME_COPY_OUT] = "copy_out", [TIME_WRITE] = "write",
@@ -15,8 +17,11 @@ void report_write_summary(FILE *stream, const struct job *job, const struct run_
     fprintf(stream, "%s: %zu %s%s in %s (%s a second) on ", job->analysis->name, report->items,
             report->item_name, report->items == 1 ? "" : "s", format_duration(report->seconds).text,
             format_rate(report_streamed_rate(report)).text);
-    for (size_t i = 0; i < report->device_count; i++)
-        fprintf(stream, "%s%s", i ? ", " : "", report->devices[i].name.text);
+    if (report->device_count > MOST_DEVICES_NAMED)
+        fprintf(stream, "%zu devices", report->device_count);
+    else
+        for (size_t i = 0; i < report->device_count; i++)
+            fprintf(stream, "%s%s", i ? ", " : "", report->devices[i].name.text);
     fprintf(stream, ".\n%sThe result is in ", report->findings);
     text_write_printable(stream, job->settings->output);
     fprintf(stream, ":/%s\n", job->analysis->name);

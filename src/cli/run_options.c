@@ -187,6 +187,9 @@ const struct option_spec output_options[] = {
     {"stats", "FILE", "none", parse_text, AT(stats), .role = ROLE_ONE_RUN,
      .names_file = is_not_keyword,
      .help = "Write the time of each stage and the share of each device to this file, as JSON"},
+    {"trace", "FILE", "none", parse_text, AT(trace), .role = ROLE_ONE_RUN,
+     .names_file = is_not_keyword,
+     .help = "Write when each batch was copied and computed to this file, for a trace viewer"},
     {"quiet", NULL, "false", parse_switch, AT(quiet), .letter = 'q', .role = ROLE_MACHINE,
      .help = "No progress and no summary"},
     {0},
@@ -207,5 +210,7 @@ const struct option_spec machine_options[] = {
     {"transfer", "pinned|pageable|mapped", "pinned", parse_choice, AT(transfer),
      .role = ROLE_MACHINE,
      .help = "How frames reach a GPU. With mapped, its kernels read host memory directly"},
+    {"no-affinity", NULL, "false", parse_switch, AT(no_affinity), .role = ROLE_MACHINE,
+     .help = "Do not keep each GPU's threads and buffers on its NUMA node"},
     {0},
 };

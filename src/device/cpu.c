@@ -22,6 +22,7 @@ static struct error *cpu_open(struct device *device)
     device->backend = backend;
     device->kernels = cpu_kernels;
     device->is_host = true;
+    device->total_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     device->free_bytes = host_available_memory();
     device->cache_bytes = cache_bytes > 0 ? (size_t)cache_bytes : 32 * MEBIBYTE;
     snprintf(device->name.text, sizeof device->name.text, "CPU (%.128s)",

@@ -2,6 +2,7 @@
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
 
+#include "base/topology.h"
 #include "device/device.h"
 
 struct cuda_backend {
@@ -32,18 +33,32 @@ int gpu_count(const char **reason)
     return status == cudaSuccess ? count : 0;
 }
 
+struct bus_id gpu_bus_id(int ordinal)
+{
+    struct bus_id id = {""};
+    if (cudaDeviceGetPCIBusId(id.text, sizeof id.text - 1, ordinal) != cudaSuccess)
+        cudaGetLastError();
+    return id;
+}
+
+int gpu_runtime_version(void)
+{
+    return CUDART_VERSION;
+}
+
 static cudaError_t describe(struct device *device, struct cuda_backend *backend)
 {
     struct cudaDeviceProp properties;
-    size_t total_bytes = 0;
     cudaError_t status = cudaGetDeviceProperties(&properties, device->ordinal);
     if (status != cudaSuccess)
         return status;
     snprintf(device->name.text, sizeof device->name.text, "GPU %d (%.128s)", device->ordinal,
              properties.name);
+    device->bus_id = gpu_bus_id(device->ordinal);
+    device->node = topology_node_of(device->bus_id.text);
     device->cache_bytes = (size_t)properties.l2CacheSize;
     backend->can_pin = properties.hostRegisterSupported;
-    return cudaMemGetInfo(&device->free_bytes, &total_bytes);
+    return cudaMemGetInfo(&device->free_bytes, &device->total_bytes);
 }
 
 static cudaError_t create_streams(struct device *device, struct cuda_backend *backend)

@@ -9,6 +9,17 @@ int gpu_count(const char **reason)
     return 0;
 }
 
+struct bus_id gpu_bus_id(int ordinal)
+{
+    (void)ordinal;
+    return (struct bus_id){""};
+}
+
+int gpu_runtime_version(void)
+{
+    return 0;
+}
+
 static struct error *refuse_to_open(struct device *device)
 {
     (void)device;

@@ -2,11 +2,14 @@
 
 #include <stdlib.h>
 
+#include "base/topology.h"
+
 struct error *device_open(struct device *device, int ordinal, size_t stream_count)
 {
     *device = (struct device){
         .ops = ordinal == DEVICE_CPU ? &cpu_device_ops : &cuda_device_ops,
         .ordinal = ordinal,
+        .node = NO_NODE,
         .stream_count = stream_count,
         .streams = calloc(stream_count, sizeof *device->streams),
     };

@@ -12,12 +12,19 @@ enum transfer_mode { TRANSFER_PINNED, TRANSFER_PAGEABLE, TRANSFER_MAPPED };
 /* Points in a batch's way through a stream. */
 enum mark { MARK_START, MARK_COPIED_IN, MARK_COMPUTED, MARK_COPIED_OUT, MARK_COUNT };
 
+struct bus_id {
+    char text[24];
+};
+
 struct device {
     const struct device_ops *ops;
     const struct kernel *const *kernels;
     int ordinal;  /* CUDA's, or DEVICE_CPU */
     bool is_host; /* its kernels work on host memory, so nothing is copied */
     struct short_text name;
+    struct bus_id bus_id;
+    int node; /* NUMA, or NO_NODE */
+    size_t total_bytes;
     size_t free_bytes; /* when it was opened */
     size_t cache_bytes;
     size_t stream_count;
@@ -57,8 +64,13 @@ struct device_ops {
 extern const struct device_ops cpu_device_ops;
 extern const struct device_ops cuda_device_ops;
 
-/* The GPUs that this process may use. If there are none, `reason` says why. */
+/* The GPUs that this process may use. If there are none, `reason` says why. Neither this nor
+ * gpu_bus_id, which is empty on failure, creates a context. */
 int gpu_count(const char **reason);
+struct bus_id gpu_bus_id(int ordinal);
+
+/* Of the CUDA runtime in this build, as 13000 for 13.0; 0 if there is none. */
+int gpu_runtime_version(void);
 
 struct error *device_open(struct device *device, int ordinal, size_t stream_count);
 void device_close(struct device *device);

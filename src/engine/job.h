@@ -21,17 +21,27 @@ struct run_settings {
     struct device_choice devices;
     size_t threads, streams, batch, memory;
     int transfer;
-    const char *stats;
+    bool no_affinity;
+    const char *stats, *trace;
     bool quiet;
 };
 
 enum notice_kind { NOTICE_INFORMATION, NOTICE_WARNING };
 
-/* Called from any thread, one at a time. */
+struct batch_trace {
+    size_t device, stream;
+    const char *device_name;
+    size_t first_item, item_count;
+    double marks[MARK_COUNT]; /* on the device's own clock */
+};
+
+/* Called from any thread, one at a time. Each may be NULL. */
 struct observer {
     void (*notice)(void *context, enum notice_kind kind, const char *text);
     void (*progress)(void *context, int pass, size_t done, size_t total);
     void *context;
+    void (*trace)(void *trace_context, const struct batch_trace *batch);
+    void *trace_context;
 };
 
 struct job {
@@ -59,10 +69,12 @@ struct run_report {
     double seconds;
     double startup_seconds; /* making contexts, buffers and plans */
     size_t device_count;
-    struct device_report devices[LIMIT_DEVICES + 1];
-    char *findings; /* to free */
+    struct device_report *devices; /* of every rank */
+    char *findings;                /* on rank 0 */
 };
 
+/* Release the report after an error too. */
 struct error *engine_run(const struct job *job, struct run_report *report);
+void run_report_release(struct run_report *report);
 
 #endif

@@ -3,6 +3,8 @@
 #include <omp.h>
 #include <stdlib.h>
 
+#include "engine/ranks.h"
+
 /* One batch each in copying and computing, and two being read. */
 enum { DEFAULT_GPU_STREAMS = 4 };
 
@@ -22,11 +24,10 @@ static struct error *add_station(struct run *run, int ordinal)
     return NULL;
 }
 
-static struct error *add_gpus(struct run *run, const struct device_choice *choice)
+static struct error *add_gpus(struct run *run, const struct device_choice *choice, int present,
+                              const char *reason)
 {
     bool automatic = !choice->all_gpus && !choice->cpu && choice->gpu_count == 0;
-    const char *reason = NULL;
-    int present = gpu_count(&reason);
     if (present == 0 && (automatic || (choice->cpu && choice->gpu_count == 0))) {
         run->no_gpu_reason = reason;
         return NULL;
@@ -50,16 +51,43 @@ static struct error *add_gpus(struct run *run, const struct device_choice *choic
     return error;
 }
 
+/* Ranks that see the same GPUs take them in turn. If there are more ranks, each takes one. */
+static void keep_own_gpus(struct run *run)
+{
+    size_t ranks = run->neighbours.on_same_gpus;
+    size_t listed = run->station_count;
+    if (listed == 0)
+        return;
+    size_t turns = size_max(listed, ranks);
+    for (size_t i = 0; i < listed; i++)
+        for (size_t turn = 0; turn < turns; turn++)
+            run->stations[i].sharers +=
+                run->stations[turn % listed].ordinal == run->stations[i].ordinal;
+    run->station_count = 0;
+    for (size_t turn = run->neighbours.gpu_place; turn < turns; turn += ranks)
+        run->stations[run->station_count++] = run->stations[turn % listed];
+}
+
+static size_t default_threads(const struct run *run)
+{
+    size_t threads = (size_t)omp_get_max_threads();
+    return getenv("OMP_NUM_THREADS") ? threads : threads / run->neighbours.on_same_cores;
+}
+
 struct error *roster_choose_devices(struct run *run, int *team_size)
 {
     const struct run_settings *settings = run->plan.job->settings;
     const struct device_choice *choice = &settings->devices;
     /* Even counting GPUs starts the driver, which a run on the CPU alone need not wait for. */
     bool cpu_only = choice->cpu && !choice->all_gpus && choice->gpu_count == 0;
-    struct error *error = cpu_only ? NULL : add_gpus(run, choice);
+    const char *reason = NULL;
+    int present = cpu_only ? 0 : gpu_count(&reason);
+    run->neighbours = neighbours_find(present);
+    struct error *error = add_gpus(run, choice, present, reason);
+    keep_own_gpus(run);
     if (!error && (choice->cpu || run->station_count == 0))
         error = add_station(run, DEVICE_CPU);
-    size_t threads = settings->threads ? settings->threads : (size_t)omp_get_max_threads();
+    size_t threads = settings->threads ? settings->threads : default_threads(run);
     *team_size = (int)size_max(size_min(threads, LIMIT_THREADS), run->station_count);
     return error;
 }
@@ -75,8 +103,7 @@ void roster_fit_team(struct run *run, int team_size)
     }
     for (size_t i = 0; i < run->station_count; i++) {
         struct station *station = &run->stations[i];
-        for (size_t other = 0; other < run->station_count; other++)
-            station->sharers += run->stations[other].ordinal == station->ordinal;
+        station->peers = run->station_count * (size_t)ranks_self().count;
         /* Beside GPUs the CPU has one batch at a time, which the readers help with when idle. */
         if (station->ordinal == DEVICE_CPU)
             station->most_streams = run->station_count == 1 ? (size_t)team_size : 1;

@@ -4,7 +4,8 @@
 
 #include "engine/run.h"
 
-/* Makes a station for each device that was asked for, and gives the number of threads to ask for.
+/* Makes a station for each of this rank's devices, and gives the number of threads to ask for. It
+ * is an exchange among the ranks.
  */
 struct error *roster_choose_devices(struct run *run, int *team_size);
 

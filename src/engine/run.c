@@ -13,23 +13,32 @@ void run_fail(struct run *run, struct error *error)
         schedule_stop(&run->schedule);
 }
 
-bool run_has_failed(struct run *run)
+static void report_progress(const struct run *run)
 {
-    pthread_mutex_lock(&run->lock);
-    bool failed = run->error != NULL;
-    pthread_mutex_unlock(&run->lock);
-    return failed;
+    const struct observer *observer = &run->plan.job->observer;
+    if (observer->progress)
+        observer->progress(observer->context, run->pass,
+                           run->items_done + run->items_done_by_others, run->plan.item_count);
 }
 
-void run_complete_batch(struct run *run, struct item_range items, const int64_t *sums)
+void run_complete_batch(struct run *run, const struct batch_trace *batch, const int64_t *sums)
 {
     const struct observer *observer = &run->plan.job->observer;
     pthread_mutex_lock(&run->lock);
     for (size_t i = 0; i < run->plan.analysis.sum_count; i++)
         run->sums[i] += sums[i];
-    run->items_done += items.count;
-    if (observer->progress)
-        observer->progress(observer->context, run->pass, run->items_done, run->plan.item_count);
+    run->items_done += batch->item_count;
+    if (observer->trace)
+        observer->trace(observer->trace_context, batch);
+    report_progress(run);
+    pthread_mutex_unlock(&run->lock);
+}
+
+void run_note_others(struct run *run, size_t items_done)
+{
+    pthread_mutex_lock(&run->lock);
+    run->items_done_by_others = items_done;
+    report_progress(run);
     pthread_mutex_unlock(&run->lock);
 }
 

@@ -2,8 +2,10 @@
 #ifndef SLABCORR_ENGINE_RUN_H
 #define SLABCORR_ENGINE_RUN_H
 
+#include "engine/neighbours.h"
 #include "engine/schedule.h"
 #include "engine/station.h"
+#include "engine/steward.h"
 #include "io/reader.h"
 
 /* A thread that takes batches through some of a station's streams: all of a GPU's, or one of the
@@ -22,6 +24,8 @@ struct run {
     struct crew crew;
     struct reader reader;
     struct schedule schedule;
+    struct steward steward;
+    struct neighbours neighbours;
 
     /* Thread i owns station i and is worker i. The CPU's station is the last, and its other workers
      * follow. The remaining threads serve the crew. */
@@ -31,20 +35,22 @@ struct run {
     const char *no_gpu_reason; /* if "auto" came to the CPU */
     char *device_names;
 
+    struct run_report *report;
     double began_at, planned_at;
     int pass;
+    bool wants_another_pass;
     pthread_mutex_t lock; /* of the rest */
     struct error *error;
-    size_t items_done;
+    size_t items_done, items_done_by_others; /* by this rank and the other ranks, in this pass */
     int64_t *sums;
 };
 
 /* Keeps the first error, and stops every worker. NULL is ignored. */
 void run_fail(struct run *run, struct error *error);
-bool run_has_failed(struct run *run);
 
 /* Counts a batch whose outputs are written. */
-void run_complete_batch(struct run *run, struct item_range items, const int64_t *sums);
+void run_complete_batch(struct run *run, const struct batch_trace *batch, const int64_t *sums);
+void run_note_others(struct run *run, size_t items_done);
 
 void run_notice(struct run *run, enum notice_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 

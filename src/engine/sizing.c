@@ -9,7 +9,10 @@
 /* A batch may grow this many times over to take in whole chunks. */
 enum { GROWTH_FOR_CHUNKS = 8 };
 
-/* So that a short stack still overlaps its stages, and can be shared. */
+/* How many threads a CPU batch of the usual size keeps busy. */
+enum { THREADS_PER_CPU_BATCH = 4 };
+
+/* For each device, so that a short stack still overlaps its stages, and can be shared. */
 enum { LEAST_BATCHES = 16 };
 
 size_t sizing_memory_limit(const struct plan *plan, const struct device *device, size_t sharers,
@@ -26,21 +29,28 @@ static size_t round_to_chunks(const struct plan *plan, size_t batch)
     return batch >= plan->item_granule ? batch / plan->item_granule * plan->item_granule : batch;
 }
 
-static size_t preferred_batch(const struct plan *plan, const struct device *device)
+static size_t preferred_batch(const struct plan *plan, const struct device *device, size_t peers,
+                              size_t threads)
 {
     size_t item_bytes = plan_item_bytes(plan);
     size_t least = size_max(CPU_BATCH_BYTES / item_bytes, 1);
-    size_t most = device->is_host ? least : size_max(GPU_BATCH_BYTES / item_bytes, 1);
-    size_t batch = size_clamp(size_divide_up(plan->item_count, LEAST_BATCHES), least, most);
+    size_t threads_per_batch = threads / device->stream_count;
+    size_t most_bytes = device->is_host
+                            ? CPU_BATCH_BYTES * threads_per_batch / THREADS_PER_CPU_BATCH
+                            : GPU_BATCH_BYTES;
+    size_t most = size_max(most_bytes / item_bytes, least);
+    size_t batch = size_clamp(size_divide_up(plan->item_count, LEAST_BATCHES * peers), least, most);
     if (plan->item_granule <= GROWTH_FOR_CHUNKS * batch)
         batch = size_max(batch, plan->item_granule);
     return round_to_chunks(plan, size_min(batch, LIMIT_BATCH - 1));
 }
 
-struct sizing sizing_preferred(const struct plan *plan, const struct device *device, size_t limit)
+struct sizing sizing_preferred(const struct plan *plan, const struct device *device, size_t limit,
+                               size_t peers, size_t threads)
 {
     size_t asked = plan->job->settings->batch;
-    size_t batch = size_clamp(asked ? asked : preferred_batch(plan, device), 1, plan->item_count);
+    size_t batch = size_clamp(asked ? asked : preferred_batch(plan, device, peers, threads), 1,
+                              plan->item_count);
     size_t streams = size_clamp(size_divide_up(plan->item_count, batch), 1, device->stream_count);
     return (struct sizing){batch, streams, size_min(limit / 4 / streams, MOST_SPARE_BYTES)};
 }

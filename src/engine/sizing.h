@@ -17,7 +17,9 @@ struct memory_need {
 size_t sizing_memory_limit(const struct plan *plan, const struct device *device, size_t sharers,
                            size_t host_bytes);
 
-struct sizing sizing_preferred(const struct plan *plan, const struct device *device, size_t limit);
+/* `peers` devices share the items; the team has `threads`. */
+struct sizing sizing_preferred(const struct plan *plan, const struct device *device, size_t limit,
+                               size_t peers, size_t threads);
 
 /* Refuses if there is nothing left to give up. */
 struct error *sizing_shrink(const struct plan *plan, const struct device *device,

@@ -1,6 +1,7 @@
 #include "engine/station.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/host.h"
 #include "engine/sizing.h"
@@ -76,7 +77,8 @@ static struct error *fit_to_memory(struct station *station, struct crew *crew, s
     const struct plan *plan = station->plan;
     const struct device *device = &station->device;
     size_t limit = sizing_memory_limit(plan, device, station->sharers, host_bytes);
-    struct sizing sizing = sizing_preferred(plan, device, limit);
+    struct sizing sizing =
+        sizing_preferred(plan, device, limit, station->peers, (size_t)crew->size);
     for (;;) {
         struct error *error = open_stages(station, crew, sizing);
         if (error)
@@ -105,8 +107,11 @@ static struct error *make_ring(struct station *station)
     arena_carve(&station->ring, station->ring_memory);
     if (device->is_host)
         station->on_device = station->host;
-    if (transfer_of(station) == TRANSFER_PAGEABLE)
+    if (transfer_of(station) == TRANSFER_PAGEABLE) {
+        /* Puts the pages on this thread's NUMA node, as pinning would. */
+        memset(station->ring_memory, 0, station->ring.bytes);
         return NULL;
+    }
     void *address = NULL;
     struct error *error =
         device->ops->pin(device, station->ring_memory, station->ring.bytes, &address);

@@ -15,7 +15,8 @@ struct batch_buffers {
 struct station {
     const struct plan *plan;
     int ordinal;
-    size_t sharers; /* stations on the same GPU, this one included */
+    size_t sharers; /* stations of any rank on the same GPU, this one included */
+    size_t peers;   /* stations in the whole run */
     size_t most_streams;
 
     struct device device;

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/host.h"
+#include "engine/ranks.h"
 #include "engine/roster.h"
+#include "engine/tally.h"
 
 static struct error *set_up_reading(struct run *run)
 {
@@ -19,28 +21,16 @@ static struct error *set_up_reading(struct run *run)
     }
     struct error *error = reader_open(&run->reader, &plan->stack, &run->crew);
     if (!error && least_batch < size_min(plan->item_granule, plan->item_count))
-        error = reader_stage(&run->reader, frames_in_flight, host_available_memory() / 2);
+        error = reader_stage(&run->reader, frames_in_flight,
+                             host_available_memory() / 2 / run->neighbours.on_machine);
     if (!error)
-        error = schedule_create(&run->schedule, run->worker_count, plan->item_granule,
-                                run->reader.staging != NULL);
+        error = schedule_create(&run->schedule, run->worker_count,
+                                (struct schedule_rules){.granule = plan->item_granule,
+                                                        .in_order = run->reader.staging != NULL,
+                                                        .paced = run->station_count > 1});
     for (size_t i = 0; !error && i < run->worker_count; i++)
         run->schedule.slabs[i].batch = station_batch(run->workers[i].station);
     return error;
-}
-
-static struct error *create_result(struct run *run)
-{
-    size_t size = 0;
-    FILE *names = open_memstream(&run->device_names, &size);
-    if (!names)
-        return error_out_of_memory();
-    for (size_t i = 0; i < run->station_count; i++)
-        fprintf(names, "%s%s", i ? ", " : "", run->stations[i].device.name.text);
-    if (fclose(names) != 0)
-        return error_out_of_memory();
-    run->plan.result.devices = run->device_names;
-    run->plan.result.batch = station_batch(&run->stations[0]);
-    return result_create(&run->result);
 }
 
 static void announce_devices(struct run *run)
@@ -60,23 +50,45 @@ static void announce_devices(struct run *run)
 
 struct error *step_begin_run(struct run *run)
 {
+    run->report->startup_seconds = host_seconds() - run->planned_at;
+    run->plan.result.devices = run->device_names = tally_device_names(run);
+    run->plan.result.batch = station_batch(&run->stations[0]);
     run->sums = calloc(run->plan.analysis.sum_count + 1, sizeof *run->sums);
-    struct error *error = run->sums ? roster_assign_workers(run) : error_out_of_memory();
+    struct error *error =
+        run->sums && run->device_names ? roster_assign_workers(run) : error_out_of_memory();
     if (!error)
         error = set_up_reading(run);
-    if (!error)
-        error = create_result(run);
+    if (!error && ranks_self().index == 0)
+        error = result_create(&run->result);
     if (!error)
         announce_devices(run);
     return error;
+}
+
+struct error *step_share_result(struct run *run)
+{
+    ranks_broadcast(run->result.offsets, sizeof run->result.offsets);
+    return ranks_self().index > 0 ? result_join(&run->result) : NULL;
 }
 
 void step_begin_pass(struct run *run)
 {
     memset(run->sums, 0, run->plan.analysis.sum_count * sizeof *run->sums);
     run->items_done = 0;
-    run_complete_batch(run, (struct item_range){0}, run->sums);
-    schedule_deal(&run->schedule, run->plan.item_count);
+    run_note_others(run, 0);
+    struct ranks self = ranks_self();
+    size_t granule =
+        size_clamp(run->plan.item_count / (size_t)self.count, 1, run->plan.item_granule);
+    struct item_range all = {0, run->plan.item_count};
+    schedule_deal(&run->schedule, share_of(all, granule, (size_t)self.index, (size_t)self.count),
+                  host_seconds());
+    steward_start(&run->steward, run);
+}
+
+struct error *step_end_work(struct run *run)
+{
+    steward_finish(&run->steward);
+    return ranks_self().count > 1 ? result_sync(&run->result) : NULL;
 }
 
 static struct error *read_result(void *result, size_t output, size_t first, size_t count,
@@ -96,53 +108,42 @@ static struct result_view view_of(struct run *run)
     return (struct result_view){run->plan.item_count, read_result, write_result, &run->result};
 }
 
-struct error *step_finish_pass(struct run *run, bool *again)
+struct error *step_finish_pass(struct run *run)
 {
     const struct analysis *analysis = run->plan.job->analysis;
     struct result_view view = view_of(run);
-    *again = false;
-    if (!analysis->finish_pass)
+    run->wants_another_pass = false;
+    ranks_add_up(run->sums, run->plan.analysis.sum_count);
+    if (ranks_self().count > 1)
+        result_refresh(&run->result);
+    if (!analysis->finish_pass || ranks_self().index > 0)
         return NULL;
-    struct error *error =
-        analysis->finish_pass(run->plan.analysis.state, run->pass, run->sums, &view, again);
-    run->pass += *again;
-    return error;
+    return analysis->finish_pass(run->plan.analysis.state, run->pass, run->sums, &view,
+                                 &run->wants_another_pass);
 }
 
-struct error *step_finish_run(struct run *run, struct run_report *report)
+bool step_share_pass(struct run *run)
 {
+    ranks_broadcast(&run->wants_another_pass, sizeof run->wants_another_pass);
+    ranks_broadcast(run->plan.analysis.carried, run->plan.analysis.carried_bytes);
+    run->pass += run->wants_another_pass;
+    return run->wants_another_pass;
+}
+
+struct error *step_finish_run(struct run *run)
+{
+    if (ranks_self().index > 0)
+        return NULL;
     size_t size = 0;
-    FILE *findings = open_memstream(&report->findings, &size);
+    FILE *findings = open_memstream(&run->report->findings, &size);
     if (!findings)
         return error_out_of_memory();
     struct result_view view = view_of(run);
     struct error *error =
         run->plan.job->analysis->summarise(run->plan.analysis.state, &view, findings);
     fclose(findings);
-    return error ? error : result_commit(&run->result);
-}
-
-void step_report_devices(const struct run *run, struct run_report *report)
-{
-    report->item_name = run->plan.analysis.item_kind == ITEM_FRAME ? "frame" : "pair";
-    report->device_count = run->station_count;
-    for (size_t i = 0; i < run->station_count; i++) {
-        const struct station *station = &run->stations[i];
-        report->devices[i] = (struct device_report){
-            .name = station->device.name,
-            .batch = station_batch(station),
-            .streams = station_streams(station),
-            .arena_bytes =
-                station->workshop.arena.bytes + station->device.is_host * station->ring.bytes,
-        };
-    }
-    for (size_t i = 0; i < run->worker_count; i++) {
-        const struct worker *worker = &run->workers[i];
-        struct device_report *device = &report->devices[worker->station - run->stations];
-        report->items += worker->items;
-        device->items += worker->items;
-        device->resident_rate += worker->resident_rate;
-        for (int stage = 0; stage < TIME_COUNT; stage++)
-            device->stage_seconds[stage] += worker->stage_seconds[stage];
-    }
+    if (!error)
+        error = result_commit(&run->result);
+    run->report->seconds = host_seconds() - run->began_at;
+    return error;
 }

@@ -4,16 +4,23 @@
 #include <omp.h>
 
 #include "base/host.h"
+#include "engine/placement.h"
+#include "engine/ranks.h"
 #include "engine/roster.h"
 #include "engine/steps.h"
+#include "engine/tally.h"
 #include "engine/worker.h"
 
-/* Gives every thread the same answer. */
+/* Gives every thread of every rank the same answer. */
 static bool all_is_well(struct run *run)
 {
 #pragma omp barrier
-    bool well = !run_has_failed(run);
-#pragma omp barrier
+    bool well = false;
+#pragma omp single copyprivate(well)
+    {
+        run->error = ranks_agree(run->error);
+        well = !run->error;
+    }
     return well;
 }
 
@@ -22,15 +29,10 @@ static void fail_on(struct run *run, const struct station *station, struct error
     run_fail(run, error_add_context(error, "%s", station->device.name.text));
 }
 
-static void start_devices(struct run *run, struct station *station)
+/* Of the machine's free memory, for each station. */
+static size_t host_share(const struct run *run)
 {
-    if (station)
-        fail_on(run, station, station_open(station));
-    /* Memory that is pinned before a context exists is not pinned for that context. */
-    if (!all_is_well(run) || !station)
-        return;
-    size_t host_bytes = host_available_memory() / 8 * 7 / run->station_count;
-    fail_on(run, station, station_equip(station, &run->crew, host_bytes));
+    return host_available_memory() / 8 * 7 / run->station_count / run->neighbours.on_machine;
 }
 
 /* The workers do `work` while the other threads serve them. */
@@ -46,22 +48,34 @@ static void work_as_crew(struct run *run, struct error *(*work)(struct run *, si
     crew_serve(&run->crew);
 }
 
+/* One thread takes the step, if all is well. */
+static void take_step(struct run *run, struct error *(*step)(struct run *))
+{
+    if (!all_is_well(run))
+        return;
+#pragma omp single
+    run_fail(run, step(run));
+}
+
 static void run_passes(struct run *run, struct station *station)
 {
     for (bool again = true; again && all_is_well(run);) {
 #pragma omp single
         step_begin_pass(run);
         work_as_crew(run, worker_run_pass);
+#pragma omp single
+        run_fail(run, step_end_work(run));
+        take_step(run, step_finish_pass);
         if (!all_is_well(run))
             return;
 #pragma omp single copyprivate(again)
-        run_fail(run, step_finish_pass(run, &again));
+        again = step_share_pass(run);
         if (again && station)
             fail_on(run, station, workshop_upload(&station->workshop));
     }
 }
 
-static void run_thread(struct run *run, struct run_report *report)
+static void run_thread(struct run *run)
 {
 #pragma omp single
     {
@@ -70,37 +84,31 @@ static void run_thread(struct run *run, struct run_report *report)
     }
     size_t thread = (size_t)crew_thread();
     struct station *station = thread < run->station_count ? &run->stations[thread] : NULL;
+    if (station)
+        fail_on(run, station, station_open(station));
 
-    start_devices(run, station);
-    if (all_is_well(run)) {
-#pragma omp single
-        {
-            report->startup_seconds = host_seconds() - run->planned_at;
-            run_fail(run, step_begin_run(run));
-        }
-    }
+    /* Memory that is pinned before a context exists is not pinned for that context. */
+    bool all_are_open = all_is_well(run);
+    struct placement placement = placement_enter(run);
+    if (all_are_open && station)
+        fail_on(run, station, station_equip(station, &run->crew, host_share(run)));
+
+    take_step(run, step_begin_run);
+    take_step(run, step_share_result);
     run_passes(run, station);
-    if (all_is_well(run)) {
-#pragma omp single
-        {
-            run_fail(run, step_finish_run(run, report));
-            report->seconds = host_seconds() - run->began_at;
-        }
-    }
+    take_step(run, step_finish_run);
     if (all_is_well(run) && run->plan.job->measure_resident)
         work_as_crew(run, worker_measure_resident);
-    if (all_is_well(run)) {
-#pragma omp single
-        step_report_devices(run, report);
-    }
+    take_step(run, tally_report);
     if (station)
         station_close(station);
+    placement_leave(&placement);
 }
 
-void team_run(struct run *run, int team_size, struct run_report *report)
+void team_run(struct run *run, int team_size)
 {
     omp_set_dynamic(0);
-#pragma omp parallel num_threads(team_size) default(none) shared(run, report)
-    run_thread(run, report);
+#pragma omp parallel num_threads(team_size) default(none) shared(run)
+    run_thread(run);
     crew_destroy(&run->crew);
 }

@@ -5,6 +5,6 @@
 
 /* Runs the one OpenMP team, from creating the contexts to committing the result and closing them.
  * Any error is left in the run. */
-void team_run(struct run *run, int team_size, struct run_report *report);
+void team_run(struct run *run, int team_size);
 
 #endif

@@ -93,7 +93,9 @@ static struct error *retire(struct ring *ring)
     const struct slot *slot = slot_of(ring, ring->retired++);
     struct worker *worker = ring->worker;
     struct device *device = &worker->station->device;
-    double marks[MARK_COUNT] = {0};
+    struct batch_trace trace = {(size_t)(worker->station - ring->run->stations), slot->stream,
+                                device->name.text, slot->items.first, slot->items.count};
+    double *marks = trace.marks;
     /* A GPU's faults surface late; here they are laid to the right batch. */
     struct error *error = device->ops->wait(device, slot->stream);
     if (!error)
@@ -110,7 +112,9 @@ static struct error *retire(struct ring *ring)
     if (error)
         return error;
     worker->items += slot->items.count;
-    run_complete_batch(ring->run, slot->items, block_at(&worker->station->host.sums, slot->stream));
+    schedule_finish(&ring->run->schedule, (size_t)(worker - ring->run->workers), slot->items.count,
+                    host_seconds());
+    run_complete_batch(ring->run, &trace, block_at(&worker->station->host.sums, slot->stream));
     return NULL;
 }
 

@@ -73,18 +73,22 @@ static char *resolve_link(const char *path)
     return target ? target : strdup(path);
 }
 
-struct error *result_prepare(struct result_file *result, const char *path, bool overwrite,
-                             const struct result_description *description,
-                             const struct name_list *inputs)
+struct error *result_name(struct result_file *result, const char *path, bool overwrite,
+                          const struct result_description *description)
 {
     *result = (struct result_file){description, resolve_link(path), .overwrite = overwrite};
     result->partial_path = result->path ? text_format("%s.partial", result->path) : NULL;
-    char *folder = result->partial_path ? path_folder(result->path) : NULL;
+    return result->partial_path ? NULL : error_out_of_memory();
+}
+
+struct error *result_check_target(const struct result_file *result, const struct name_list *inputs)
+{
+    char *folder = path_folder(result->path);
     struct error *error = folder ? check_target(result, inputs) : error_out_of_memory();
     if (!error && access(folder, W_OK | X_OK) != 0)
         error = error_as_refusal(error_from_errno("cannot write in the folder %s", folder));
     free(folder);
-    return error_add_context(error, "the result %s", path);
+    return error_add_context(error, "the result %s", result->path);
 }
 
 struct error *result_check_room(const struct result_file *result)
@@ -102,13 +106,15 @@ static bool is_at_path(int descriptor, const char *path)
            opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
-/* The lock goes with the process. Some cluster file systems have none, and must still work. */
+/* The lock goes with the process. Some cluster file systems have none, and must still work. It is
+ * on one byte, because NFS takes a lock on the whole file as leave to write back whole pages, and
+ * other ranks write into those too. */
 static struct error *open_and_lock(struct result_file *result)
 {
     int descriptor = open(result->partial_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (descriptor < 0)
         return error_as_refusal(error_from_errno("cannot create %s", result->partial_path));
-    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
     bool taken = fcntl(descriptor, F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES);
     /* The other run may also have renamed the file between the open and the lock. */
     if (taken || !is_at_path(descriptor, result->partial_path)) {
@@ -117,7 +123,7 @@ static struct error *open_and_lock(struct result_file *result)
                              result->path);
     }
     result->descriptor = descriptor;
-    result->is_open = true;
+    result->is_open = result->is_owner = true;
     return NULL;
 }
 
@@ -139,6 +145,28 @@ struct error *result_create(struct result_file *result)
         return error;
     error = result_lay_out(result->partial_path, result->description, result->offsets);
     return error_add_context(error ? error : reserve_space(result), "%s", result->partial_path);
+}
+
+struct error *result_join(struct result_file *result)
+{
+    result->descriptor = open(result->partial_path, O_WRONLY | O_CLOEXEC);
+    result->is_open = result->descriptor >= 0;
+    if (result->is_open)
+        return NULL;
+    return error_from_errno("every rank must see the output's folder, but it cannot open %s",
+                            result->partial_path);
+}
+
+struct error *result_sync(const struct result_file *result)
+{
+    return fdatasync(result->descriptor) == 0
+               ? NULL
+               : error_from_errno("cannot write %s", result->partial_path);
+}
+
+void result_refresh(const struct result_file *result)
+{
+    posix_fadvise(result->descriptor, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 struct error *result_write(const struct result_file *result, size_t output, size_t first,
@@ -176,11 +204,10 @@ static void sync_folder(const char *path)
 
 struct error *result_commit(struct result_file *result)
 {
-    if (fdatasync(result->descriptor) != 0)
-        return error_from_errno("cannot write %s", result->partial_path);
-    bool appeared = !result->overwrite && file_exists(result->path);
-    struct error *error = NULL;
-    if (appeared)
+    struct error *error = result_sync(result);
+    if (error)
+        return error;
+    if (!result->overwrite && file_exists(result->path))
         error = error_failed("%s appeared during the run", result->path);
     else if (rename(result->partial_path, result->path) != 0)
         error = error_from_errno("cannot rename it to %s", result->path);
@@ -194,10 +221,10 @@ struct error *result_commit(struct result_file *result)
 
 void result_close(struct result_file *result)
 {
-    if (result->is_open) {
+    if (result->is_open && result->is_owner)
         unlink(result->partial_path);
+    if (result->is_open)
         close(result->descriptor);
-    }
     free(result->path);
     free(result->partial_path);
     *result = (struct result_file){0};

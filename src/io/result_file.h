@@ -25,20 +25,31 @@ struct result_file {
     char *path, *partial_path;
     bool overwrite;
     int descriptor;
-    bool is_open;
+    bool is_open, is_owner;
     uint64_t offsets[MAX_OUTPUTS + 1];
 };
 
-/* Refuses, without touching anything, an output that is one of `inputs`, that exists and is not to
- * be overwritten, or that cannot be written. */
-struct error *result_prepare(struct result_file *result, const char *path, bool overwrite,
-                             const struct result_description *description,
-                             const struct name_list *inputs);
+/* Touches no file. Close the result after an error too. */
+struct error *result_name(struct result_file *result, const char *path, bool overwrite,
+                          const struct result_description *description);
+
+/* Refuses an output that is one of `inputs`, that exists and is not to be overwritten, or that
+ * cannot be written. */
+struct error *result_check_target(const struct result_file *result, const struct name_list *inputs);
 
 /* Refuses a result that is larger than the free space or the limit on files. */
 struct error *result_check_room(const struct result_file *result);
 
 struct error *result_create(struct result_file *result);
+
+/* For writing to a file that another process created, once `offsets` are set. */
+struct error *result_join(struct result_file *result);
+
+/* Puts this process's writes on the disk. */
+struct error *result_sync(const struct result_file *result);
+
+/* Drops what this machine has cached, so that it reads what other machines wrote. */
+void result_refresh(const struct result_file *result);
 
 /* Values of `count` items; a `once` output has the single item 0. */
 struct error *result_write(const struct result_file *result, size_t output, size_t first,

@@ -1,0 +1,3 @@
+#include "engine/messaging.h"
+
+const struct messaging *const messaging = NULL;

@@ -1,0 +1,18 @@
+/* Keeps each GPU's thread, and a share of the readers, on that GPU's NUMA node. Buffers follow,
+ * because pages go to the node of the thread that first touches them. */
+#ifndef SLABCORR_ENGINE_PLACEMENT_H
+#define SLABCORR_ENGINE_PLACEMENT_H
+
+#include "base/topology.h"
+#include "engine/run.h"
+
+struct placement {
+    bool bound;
+    cpu_set_t granted; /* by the scheduler; a thread never leaves it */
+};
+
+/* For each thread of the team, once the stations are open. */
+struct placement placement_enter(const struct run *run);
+void placement_leave(const struct placement *placement);
+
+#endif

@@ -1,0 +1,73 @@
+#include "engine/steward.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "engine/ranks.h"
+#include "engine/run.h"
+
+enum { ROUND_SECONDS = 1 };
+enum { TALLY_WORKING, TALLY_FAILED, TALLY_ITEMS, TALLY_COUNT };
+
+/* Returns whether any rank is still working. */
+static bool hold_round(struct steward *steward)
+{
+    struct run *run = steward->run;
+    pthread_mutex_lock(&run->lock);
+    int64_t own[TALLY_COUNT] = {!steward->pass_is_over, run->error != NULL,
+                                (int64_t)run->items_done};
+    pthread_mutex_unlock(&run->lock);
+
+    size_t bytes = 0;
+    int64_t *tallies = ranks_gather(own, sizeof own, &bytes);
+    int64_t total[TALLY_COUNT] = {0};
+    for (size_t i = 0; i < bytes / sizeof *tallies; i++)
+        total[i % TALLY_COUNT] += tallies[i];
+    free(tallies);
+
+    if (total[TALLY_FAILED])
+        schedule_stop(&run->schedule);
+    run_note_others(run, (size_t)(total[TALLY_ITEMS] - own[TALLY_ITEMS]));
+    return total[TALLY_WORKING] > 0;
+}
+
+static void *keep_watch(void *context)
+{
+    struct steward *steward = context;
+    pthread_mutex_t *lock = &steward->run->lock;
+    do {
+        struct timespec due;
+        clock_gettime(CLOCK_MONOTONIC, &due);
+        due.tv_sec += ROUND_SECONDS;
+        pthread_mutex_lock(lock);
+        while (!steward->pass_is_over &&
+               pthread_cond_clockwait(&steward->woken, lock, CLOCK_MONOTONIC, &due) != ETIMEDOUT)
+            ;
+        pthread_mutex_unlock(lock);
+    } while (hold_round(steward));
+    return NULL;
+}
+
+void steward_start(struct steward *steward, struct run *run)
+{
+    *steward = (struct steward){.run = run};
+    pthread_cond_init(&steward->woken, NULL);
+    errno = pthread_create(&steward->thread, NULL, keep_watch, steward);
+    steward->has_thread = errno == 0;
+    if (!steward->has_thread)
+        run_fail(run, error_from_errno("cannot start a thread"));
+}
+
+void steward_finish(struct steward *steward)
+{
+    pthread_mutex_lock(&steward->run->lock);
+    steward->pass_is_over = true;
+    pthread_cond_signal(&steward->woken);
+    pthread_mutex_unlock(&steward->run->lock);
+    if (steward->has_thread)
+        pthread_join(steward->thread, NULL);
+    else
+        keep_watch(steward);
+    pthread_cond_destroy(&steward->woken);
+}

@@ -1,0 +1,20 @@
+#include "io/abilities.h"
+
+#include "io/codec.h"
+#include "io/library.h"
+
+struct short_text hdf5_version(void)
+{
+    unsigned major = 0, minor = 0, release = 0;
+    library_lock();
+    H5get_libversion(&major, &minor, &release);
+    library_unlock();
+    struct short_text version;
+    snprintf(version.text, sizeof version.text, "%u.%u.%u", major, minor, release);
+    return version;
+}
+
+const char *built_in_codec(size_t index)
+{
+    return codecs[index].name;
+}
