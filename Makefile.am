@@ -258,8 +258,9 @@ EXTRA_DIST = README.md $(docs) .ci/run .clang-format .clang-tidy .ruff.toml \
 # Tests. One program holds every suite, and each empty .suite file names one to it.
 
 if HAVE_CMOCKA
-check_LIBRARIES = tests/libsupport.a
-check_PROGRAMS = tests/suites
+check_LIBRARIES = tests/libsupport.a tests/fake_cuda/libfake.a
+check_PROGRAMS = tests/suites tests/fake_cuda/slabcorr
+check_SCRIPTS = $(planted_programs)
 TESTS = $(suites:%=tests/%.suite)
 else
 check-local:
@@ -271,7 +272,9 @@ device_suites = \
 	peaks \
 	phase \
 	score
-plain_suites =
+plain_suites = \
+	fake_gpus \
+	sharing
 suites = $(plain_suites) $(device_suites:=-cpu) $(device_suites:=-gpu)
 
 test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/tests $(CMOCKA_CFLAGS)
@@ -300,7 +303,9 @@ tests_suites_SOURCES = \
 	tests/kernels/test_condition.c \
 	tests/kernels/test_peaks.c \
 	tests/kernels/test_phase.c \
-	tests/kernels/test_score.c
+	tests/kernels/test_score.c \
+	tests/regression/test_fake_gpus.c \
+	tests/unit/test_sharing.c
 
 TEST_EXTENSIONS = .suite
 SUITE_LOG_COMPILER = tests/suites
@@ -314,3 +319,31 @@ $(suites:%=tests/%.suite):
 tests/suite_list.h: Makefile
 	@$(MKDIR_P) tests && printf 'DECLARE(%s)\n' $(plain_suites) $(device_suites) >$@
 BUILT_SOURCES = tests/suite_list.h
+
+# The program on the fake CUDA runtime, and once more for each planted fault. A planted file comes
+# first on the link line, so it takes the place of its original in the archives.
+
+fake_cppflags = -I$(top_srcdir)/tests/fake_cuda $(AM_CPPFLAGS)
+tests_fake_cuda_libfake_a_CPPFLAGS = $(fake_cppflags)
+tests_fake_cuda_libfake_a_SOURCES = \
+	src/device/cuda.c \
+	tests/fake_cuda/cuda_runtime_api.h \
+	tests/fake_cuda/devices.c \
+	tests/fake_cuda/fake.h \
+	tests/fake_cuda/kernels.c \
+	tests/fake_cuda/streams.c
+
+fake_libraries = $(core_libraries) tests/fake_cuda/libfake.a $(core_libraries)
+tests_fake_cuda_slabcorr_SOURCES = src/main.c
+tests_fake_cuda_slabcorr_LDADD = $(fake_libraries) $(system_libraries)
+
+planted_faults = no-set-device early-pinning late-allocation default-stream missing-wait early-reuse
+planted_programs = $(planted_faults:%=tests/fake_cuda/planted-%)
+$(planted_programs): tests/fake_cuda/planted-%: tests/fake_cuda/plant.sh tests/fake_cuda/slabcorr$(EXEEXT)
+	$(AM_V_GEN)$(top_srcdir)/tests/fake_cuda/plant.sh $* >$@.c && \
+	$(CC) $(DEFS) -I. $(fake_cppflags) $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) -w $(LDFLAGS) -o $@ $@.c \
+		src/main.$(OBJEXT) $(fake_libraries) $(system_libraries) $(LIBS)
+
+AM_TESTS_ENVIRONMENT += SLABCORR_FAKES=$(abs_top_builddir)/tests/fake_cuda; export SLABCORR_FAKES;
+CLEANFILES += $(planted_programs) $(planted_programs:=.c)
+EXTRA_DIST += tests/fake_cuda/plant.sh tests/bench/scaling.sh

@@ -9,26 +9,25 @@ static cpu_set_t usable_processors(int node, const cpu_set_t *granted)
     return processors;
 }
 
-/* Readers are dealt to the GPUs in turn, until a node has a thread for each of its processors. Any
- * that are left stay unbound, so that decoding can still use the other nodes. */
-static int node_for_reader(const struct run *run, size_t thread, const cpu_set_t *granted)
+int placement_node(const int *nodes, size_t device_count, size_t thread, const cpu_set_t *granted)
 {
+    if (thread < device_count)
+        return nodes[thread];
     int room[LIMIT_DEVICES + 1] = {0};
-    for (size_t i = 0; i < run->station_count; i++) {
-        int node = run->stations[i].device.node;
-        cpu_set_t processors = usable_processors(node, granted);
+    for (size_t i = 0; i < device_count; i++) {
+        cpu_set_t processors = usable_processors(nodes[i], granted);
         int before = 0, neighbours = 1;
-        for (size_t other = 0; other < run->station_count; other++) {
-            before += other < i && run->stations[other].device.node == node;
-            neighbours += other != i && run->stations[other].device.node == node;
+        for (size_t other = 0; other < device_count; other++) {
+            before += other < i && nodes[other] == nodes[i];
+            neighbours += other != i && nodes[other] == nodes[i];
         }
-        room[i] = (CPU_COUNT(&processors) + neighbours - 1 - before) / neighbours - 1;
+        room[i] = int_divide_up(CPU_COUNT(&processors) - before, neighbours) - 1;
     }
-    size_t next = run->station_count;
+    size_t next = device_count;
     for (int round = 0; round < CPU_SETSIZE; round++)
-        for (size_t i = 0; i < run->station_count; i++)
+        for (size_t i = 0; i < device_count; i++)
             if (round < room[i] && next++ == thread)
-                return run->stations[i].device.node;
+                return nodes[i];
     return NO_NODE;
 }
 
@@ -39,9 +38,10 @@ struct placement placement_enter(const struct run *run)
     if (run->plan.job->settings->no_affinity || omp_get_proc_bind() != omp_proc_bind_false ||
         sched_getaffinity(0, sizeof placement.granted, &placement.granted) != 0)
         return placement;
-    size_t thread = (size_t)crew_thread();
-    int node = thread < run->station_count ? run->stations[thread].device.node
-                                           : node_for_reader(run, thread, &placement.granted);
+    int nodes[LIMIT_DEVICES + 1] = {0};
+    for (size_t i = 0; i < run->station_count; i++)
+        nodes[i] = run->stations[i].device.node;
+    int node = placement_node(nodes, run->station_count, (size_t)crew_thread(), &placement.granted);
     cpu_set_t processors = usable_processors(node, &placement.granted);
     placement.bound =
         CPU_COUNT(&processors) > 0 && sched_setaffinity(0, sizeof processors, &processors) == 0;

@@ -94,6 +94,14 @@ void slabcorr_stops(int status, const char *cause, const char *format, ...)
            line);
 }
 
+size_t occurrences(const char *text, const char *part)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
 double json_number(const char *json, const char *key, int occurrence)
 {
     const char *marker = test_text("\"%s\":", key);

@@ -4,6 +4,12 @@
 
 #include "support/testing.h"
 
+/* Starts ranks on this machine, however few cores it has. MPI's libraries do not free all. */
+#define MPIRUN                                                                                     \
+    "env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "                               \
+    "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none "                 \
+    "ASAN_OPTIONS=detect_leaks=0 mpirun"
+
 struct outcome {
     int status; /* 128 + N after signal N */
     char *out, *err;
@@ -27,6 +33,8 @@ void slabcorr_stops(int status, const char *cause, const char *format, ...) PRIN
 char *read_file(const char *path, size_t *size);
 void write_file(const char *path, const void *bytes, size_t size);
 void write_text_file(const char *path, const char *text);
+
+size_t occurrences(const char *text, const char *part);
 
 /* The number after the `occurrence`th "KEY": in JSON text, counting from 0. */
 double json_number(const char *json, const char *key, int occurrence);

@@ -1,0 +1,62 @@
+/* The fake's kernels are the CPU's, run when their stream gets to them. */
+#include <stdlib.h>
+
+#include "fake.h"
+
+struct deferred {
+    enum stage stage;
+    struct crew alone;
+    struct kernel_site site;
+    void *inner;
+};
+
+static struct error *open_deferred(struct deferred *state, enum stage stage, const void *problem,
+                                   const struct kernel_site *site)
+{
+    /* Only the GPU's own thread takes the tasks, but scratch goes by its number. */
+    crew_init(&state->alone, crew_thread() + 1);
+    state->stage = stage;
+    state->site = *site;
+    state->site.crew = &state->alone;
+    state->inner = calloc(1, cpu_kernels[stage]->state_bytes);
+    return state->inner ? cpu_kernels[stage]->open(state->inner, problem, &state->site)
+                        : error_out_of_memory();
+}
+
+static struct error *run_deferred(void *opaque, const struct kernel_call *call)
+{
+    const struct deferred *state = opaque;
+    cudaError_t status =
+        fake_launch(state->site.streams[call->stream], cpu_kernels[state->stage], state->inner,
+                    call, state->stage == STAGE_SCORE ? call->count : 0);
+    return status == cudaSuccess ? NULL : error_failed("launching: %s", cudaGetErrorString(status));
+}
+
+static void close_deferred(void *opaque)
+{
+    struct deferred *state = opaque;
+    if (state->inner && cpu_kernels[state->stage]->close)
+        cpu_kernels[state->stage]->close(state->inner);
+    free(state->inner);
+    crew_destroy(&state->alone);
+}
+
+#define DEFERRED_OPEN(name, stage)                                                                 \
+    static struct error *name(void *state, const void *problem, const struct kernel_site *site)    \
+    {                                                                                              \
+        return open_deferred(state, stage, problem, site);                                         \
+    }
+#define DEFERRED_KERNEL(open)                                                                      \
+    (&(const struct kernel){sizeof(struct deferred), open, run_deferred, close_deferred})
+
+DEFERRED_OPEN(open_condition, STAGE_CONDITION)
+DEFERRED_OPEN(open_score, STAGE_SCORE)
+DEFERRED_OPEN(open_phase, STAGE_PHASE)
+DEFERRED_OPEN(open_peaks, STAGE_PEAKS)
+
+const struct kernel *const cuda_kernels[STAGE_COUNT] = {
+    [STAGE_CONDITION] = DEFERRED_KERNEL(open_condition),
+    [STAGE_SCORE] = DEFERRED_KERNEL(open_score),
+    [STAGE_PHASE] = DEFERRED_KERNEL(open_phase),
+    [STAGE_PEAKS] = DEFERRED_KERNEL(open_peaks),
+};

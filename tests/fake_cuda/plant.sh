@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Prints one of the product's own source files with a fault planted in it, to prove that the fake
+# runtime catches that fault.
+#
+#   plant.sh FAULT
+set -euo pipefail
+cd "$(dirname "$0")/../../src"
+
+plant() {
+    local source
+    source=$(<"$1")
+    if [[ $source != *"$2"* ]]; then
+        echo "plant.sh: $1 no longer has '$2'" >&2
+        exit 1
+    fi
+    printf '%s\n' "${source/"$2"/"$3"}"
+}
+
+case $1 in
+no-set-device)
+    plant device/cuda.c 'cudaSetDevice(device->ordinal)' 'cudaSuccess'
+    ;;
+early-pinning)
+    plant engine/team.c 'all_are_open = all_is_well(run)' 'all_are_open = true'
+    ;;
+late-allocation)
+    plant engine/station.c 'const void *frames = NULL;' \
+        'const void *frames = NULL; device->ops->allocate(device, 1, (void **)&frames);'
+    ;;
+default-stream)
+    plant device/cuda.c 'cudaMemcpyHostToDevice, device->streams[stream]' \
+        'cudaMemcpyHostToDevice, NULL'
+    ;;
+missing-wait)
+    plant engine/worker.c 'device->ops->wait(device, slot->stream)' 'NULL'
+    ;;
+early-reuse)
+    plant engine/worker.c 'ring.started - ring.retired < size' 'ring.started - ring.launched < size'
+    ;;
+*)
+    echo "plant.sh: no fault is called '$1'" >&2
+    exit 2
+    ;;
+esac
