@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/size.h"
+#include "base/text.h"
 
 bool is_word(const char *text, const char *word)
 {
@@ -34,15 +35,29 @@ bool read_count(const char **cursor, size_t *count)
     return *cursor > start;
 }
 
-struct error *read_number(const char *text, double *number)
+/* The finite decimal number that `text` starts with. `rest` is `text` if there is none. */
+static struct error *read_leading_number(const char *text, double *number, const char **rest)
 {
+    size_t minus = typeset_dash_length(text);
+    const char *start = text + minus;
     char *end = NULL;
-    *number = strtod(text, &end);
+    *number = minus ? -strtod(start, &end) : strtod(start, &end);
+    /* strtod also reads hexadecimal, "inf" and "nan". */
+    bool decimal = end > start && start + strspn(start, " +-.0123456789eE") >= end;
+    bool two_signs = minus && strspn(start, " +-") > 0;
+    *rest = decimal && !two_signs && isfinite(*number) ? end : text;
     if (*end == ',' && isdigit((unsigned char)end[1]))
         return error_refused("'%s' has a decimal comma; write a point instead", text);
-    if (end == text || *end || !isfinite(*number) || strpbrk(text, "xX"))
-        return error_refused("'%s' is not a number", text);
     return NULL;
+}
+
+struct error *read_number(const char *text, double *number)
+{
+    const char *rest = NULL;
+    struct error *error = read_leading_number(text, number, &rest);
+    if (!error && (rest == text || *rest))
+        error = error_refused("'%s' is not a number", text);
+    return error;
 }
 
 struct error *parse_switch(const struct option_spec *option, const char *text, void *destination)
@@ -83,18 +98,19 @@ struct error *parse_bytes(const struct option_spec *option, const char *text, vo
     if (is_word(text, "auto"))
         return NULL;
     static const char prefixes[] = "KMGT";
-    char *unit = NULL;
-    double bytes = strtod(text, &unit);
-    if (bytes > 0) {
-        unit += *unit == ' ';
-        const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
-        if (prefix)
-            bytes = ldexp(bytes, 10 * (int)(prefix - prefixes + 1));
-        unit += prefix != NULL;
-        if (*unit && !is_word(unit, "B") && !(prefix && is_word(unit, "iB")))
-            bytes = 0;
-    }
-    if (!isdigit((unsigned char)text[0]) || !(bytes >= 1 && bytes < 0x1p63))
+    const char *unit = NULL;
+    double bytes = 0;
+    struct error *error = read_leading_number(text, &bytes, &unit);
+    if (error)
+        return error;
+    bool has_number = unit > text;
+    unit += *unit == ' ';
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix)
+        bytes = ldexp(bytes, 10 * (int)(prefix - prefixes + 1));
+    unit += prefix != NULL;
+    bool has_unit = !*unit || is_word(unit, "B") || (prefix && is_word(unit, "iB"));
+    if (!has_number || !has_unit || bytes < 1 || bytes >= 0x1p63)
         return error_refused("'%s' is not a size such as 512M or 1.5G", text);
     *(size_t *)destination = (size_t)bytes;
     return NULL;

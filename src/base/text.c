@@ -24,7 +24,7 @@ struct short_text format_bytes(size_t bytes)
     for (; value >= 1024; unit++)
         value /= 1024;
     append(&result, "%s%.*f %s", bytes == SIZE_MAX ? "over " : "", unit && value < 100, value,
-           units[unit]);
+           bytes == 1 ? "byte" : units[unit]);
     return result;
 }
 
@@ -91,6 +91,16 @@ int utf8_length(const char *text)
     static const unsigned shortest[] = {0, 0, 0x80, 0x800, 0x10000};
     bool surrogate = code >= 0xD800 && code < 0xE000;
     return code < shortest[length] || code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+size_t typeset_dash_length(const char *text)
+{
+    static const char *const dashes[] = {"\xE2\x80\x90", "\xE2\x80\x91", "\xE2\x80\x93",
+                                         "\xE2\x80\x94", "\xE2\x88\x92"};
+    for (size_t i = 0; i < ARRAY_LENGTH(dashes); i++)
+        if (starts_with(text, dashes[i]))
+            return strlen(dashes[i]);
+    return 0;
 }
 
 void json_write_string(FILE *stream, const char *text)

@@ -23,6 +23,9 @@ char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Bytes in the UTF-8 character at `text`; 0 if it is malformed. */
 int utf8_length(const char *text);
 
+/* Bytes in the dash or minus sign that a word processor made of a hyphen; 0 if there is none. */
+size_t typeset_dash_length(const char *text);
+
 /* Writes a quoted JSON string. Bytes that are not UTF-8 are taken as Latin-1. */
 void json_write_string(FILE *stream, const char *text);
 

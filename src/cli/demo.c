@@ -1,12 +1,15 @@
 /* Generates a stack whose truth is known, analyses it as a user would, and measures the error. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/random.h"
 #include "cli/commands.h"
+#include "cli/run_options.h"
+#include "engine/job.h"
 #include "io/reader.h"
 #include "io/stack_writer.h"
 
@@ -147,7 +150,7 @@ static struct error *run_demo(const struct demo_settings *settings)
     struct error *error =
         demo->stack && demo->positions ? generate(demo, settings->folder) : error_out_of_memory();
     if (!error)
-        error = run_match(demo, settings->devices ? settings->devices : "auto");
+        error = run_match(demo, settings->devices);
     if (!error)
         error = read_positions(demo);
     if (!error)
@@ -159,10 +162,22 @@ static struct error *run_demo(const struct demo_settings *settings)
     return error;
 }
 
+/* Refuses a bad list as the analysis would, before any file is written. */
+static struct error *parse_device_text(const struct option_spec *option, const char *text,
+                                       void *destination)
+{
+    *(const char **)destination = text;
+    const struct option_spec *spec = machine_options;
+    while (strcmp(spec->name, option->name) != 0)
+        spec++;
+    struct device_choice choice;
+    return spec->parse(spec, text, &choice);
+}
+
 static const struct option_spec demo_options[] = {
     {"folder", "FOLDER", "slabcorr-demo", parse_text, offsetof(struct demo_settings, folder),
      .help = "Where to leave the stack and the result; their names start with demo-"},
-    {"devices", "LIST", "auto", parse_text, offsetof(struct demo_settings, devices),
+    {"devices", "LIST", "auto", parse_device_text, offsetof(struct demo_settings, devices),
      .help = "As for the analyses"},
     {0},
 };
