@@ -21,9 +21,9 @@ struct error *config_find_analysis(const struct config *config, const struct ana
     bool several = false;
     for (size_t i = 0; i < config->count; i++) {
         const struct config_entry *entry = &config->entries[i];
-        const struct analysis *named =
-            analysis_named(names_analysis(entry) ? entry->value : entry->section);
-        if (names_analysis(entry)) {
+        bool decides = names_analysis(entry) && *entry->value;
+        const struct analysis *named = analysis_named(decides ? entry->value : entry->section);
+        if (decides) {
             *analysis = named;
             return named
                        ? NULL
@@ -39,11 +39,20 @@ struct error *config_find_analysis(const struct config *config, const struct ana
                          config->path, analyses[0]->name);
 }
 
+/* As for /dev/stdin and a shell's <(...), whose folder holds nothing of the user's. */
+static bool is_stream(const char *path)
+{
+    return strcmp(path, "/dev/stdin") == 0 || starts_with(path, "/dev/fd/") ||
+           starts_with(path, "/proc/self/fd/");
+}
+
 static char *resolve_path(const char *config_path, const char *value)
 {
     const char *home = getenv("HOME");
     if (home && starts_with(value, "~/"))
         return path_join(home, value + 2);
+    if (is_stream(config_path))
+        return strdup(value);
     char *folder = path_folder(config_path);
     char *path = folder ? path_join(folder, value) : NULL;
     free(folder);
@@ -60,6 +69,19 @@ static struct error *apply_entry(const struct config *config, const struct confi
     return setting_give(setting,
                         is_path ? resolve_path(config->path, entry->value) : strdup(entry->value),
                         text_format("%s, line %d: %s", config->path, entry->line, spec->name));
+}
+
+/* The engine guards its inputs from being replaced, but knows nothing of the config. */
+static struct error *protect_config(const struct config *config, const struct option_set *set)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        const struct setting *setting = &set->settings[i];
+        if (setting->text && setting->spec->names_file &&
+            setting->spec->names_file(setting->text) && same_file(setting->text, config->path))
+            return error_refused("%s: %s is the config itself; name another file", setting->origin,
+                                 setting->text);
+    }
+    return NULL;
 }
 
 struct error *config_apply(const struct config *config, const struct analysis *analysis,
@@ -96,5 +118,5 @@ struct error *config_apply(const struct config *config, const struct analysis *a
         if (error)
             return error;
     }
-    return NULL;
+    return protect_config(config, set);
 }

@@ -60,6 +60,18 @@ static void cut_tail(char *text)
     }
 }
 
+/* The '=' or ':' after a key. One inside a comment does not count. */
+static char *find_separator(char *line)
+{
+    for (; *line; line++) {
+        if (*line == '=' || *line == ':')
+            return line;
+        if (blank_length(line) && starts_comment(line + blank_length(line)))
+            break;
+    }
+    return NULL;
+}
+
 /* Inside quotes, a doubled closing quote stands for itself. */
 static struct error *unquote(char *value, const char *const quote[2])
 {
@@ -73,7 +85,7 @@ static struct error *unquote(char *value, const char *const quote[2])
             continue;
         from = skip_blanks(from);
         if (*from && !starts_comment(from))
-            return error_refused("there is text after the closing quote");
+            return error_refused("there is text after the closing quote; quote the whole value");
         *to = '\0';
         return NULL;
     }
@@ -101,7 +113,7 @@ static char *next_line(char *buffer, int size, void *context)
     parser->value = NULL;
     if (starts_comment(line))
         *line = '\0';
-    char *separator = *line == '[' ? NULL : strpbrk(line, "=:");
+    char *separator = *line == '[' ? NULL : find_separator(line);
     if (separator) {
         *separator = '\0';
         parser->error = read_value(separator + 1, &parser->value);

@@ -46,6 +46,13 @@ static struct error *write_setting(FILE *stream, const struct setting *setting,
     char *absolute = is_path ? path_absolute(text) : NULL;
     if (is_path && !absolute)
         return error_out_of_memory();
+    /* Values have none, but the working folder's name may. */
+    if (is_path && strpbrk(absolute, "\r\n")) {
+        struct error *error = error_refused(
+            "%s has a line break, which a config cannot hold; rename its folder", absolute);
+        free(absolute);
+        return error;
+    }
     fprintf(stream, "%s =%s", spec->name, text ? " " : "");
     if (text)
         write_value(stream, is_path ? absolute : text);
