@@ -150,6 +150,8 @@ static struct error *summarise_match(const void *state, const struct result_view
             (double)total / (double)result->item_count);
     if (empty)
         fprintf(stream, " Frames with none: %zu.", empty);
+    if (match->scoring.score.method == SCORE_ZNCC && match->peaks.threshold > 1)
+        fputs(" A ZNCC is at most 1; lower --threshold.", stream);
     if (full)
         fprintf(stream, " Frames that reached --peaks %zu: %zu.", match->peaks.wanted, full);
     fputc('\n', stream);
@@ -159,7 +161,7 @@ static struct error *summarise_match(const void *state, const struct result_view
 const struct analysis match_analysis = {
     .name = "match",
     .purpose = "Find where a template occurs in each frame",
-    .example = "scan.h5:/entry/data --template disk:5 --peaks 50 --threshold 0.5",
+    .example = "scan.h5:/data --template disk:5 --peaks 50 --threshold 0.5",
     .options = match_options,
     .settings_bytes = sizeof(struct match_settings),
     .plan_bytes = sizeof(struct match_plan),

@@ -1,6 +1,8 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/match/match.h"
+#include "base/file.h"
 
 /* A disk's rim is a ramp one pixel wide, which is close to the share of each pixel inside it. */
 static double drawn_value(const struct template_choice *choice, double distance)
@@ -53,10 +55,29 @@ static struct error *check_values(const struct image *pattern, enum score_method
             return error_refused("it has pixels that are NaN or infinite; crop or fill them");
         constant = constant && pattern->pixels[i] == pattern->pixels[0];
     }
+    if (constant && pattern->pixels[0] == 0 && method != SCORE_ZNCC)
+        return error_refused("it is all zero, so every score would be 0");
     if (constant && method == SCORE_ZNCC)
         return error_refused("it is constant, so its ZNCC is undefined; include some background "
                              "around the feature, or use --method plain");
     return NULL;
+}
+
+/* As "disc:3", "gaussian:2" or a bare "disk". A file's name would have an extension or a folder. */
+static bool is_misspelled_shape(const char *text)
+{
+    const char *after_name = text + strcspn(text, "./:=( ");
+    return (after_word(text, "dis") || after_word(text, "gaus") || after_word(text, "circ")) &&
+           *after_name != '.' && !strchr(text, '/') && !file_exists(text);
+}
+
+static struct error *load(const char *name, const struct analysis_input *input,
+                          struct image *pattern)
+{
+    struct error *error = input->load_image(input->context, name, pattern);
+    if (error && is_misspelled_shape(name))
+        error_add_context(error, "'%s' is not disk:RADIUS or gauss:SIGMA", name);
+    return error_add_context(error, "--template");
 }
 
 struct error *match_make_template(const struct match_settings *settings,
@@ -65,9 +86,9 @@ struct error *match_make_template(const struct match_settings *settings,
     const struct template_choice *choice = &settings->pattern;
     struct error *error = NULL;
     if (choice->kind == TEMPLATE_FILE) {
-        error = input->load_image(input->context, choice->text, pattern);
+        error = load(choice->text, input, pattern);
         if (error)
-            return error_add_context(error, "--template");
+            return error;
     } else {
         pattern->shape = drawn_shape(choice, input->frame.axis_count);
     }
