@@ -250,7 +250,9 @@ CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d)
 # build-aux/lint asks for this.
 lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(CODEC_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 
-docs =
+docs = \
+	docs/configuration.md \
+	docs/match.md
 
 EXTRA_DIST = README.md $(docs) .ci/run .clang-format .clang-tidy .ruff.toml \
 	build-aux/install-packages build-aux/lint build-aux/quickstart tests/bench/peers.py
@@ -271,10 +273,20 @@ device_suites = \
 	condition \
 	peaks \
 	phase \
-	score
+	score \
+	match
 plain_suites = \
+	command_line \
+	config \
 	fake_gpus \
-	sharing
+	arena \
+	console \
+	crew \
+	file \
+	option \
+	sharing \
+	size \
+	text
 suites = $(plain_suites) $(device_suites:=-cpu) $(device_suites:=-gpu)
 
 test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/tests $(CMOCKA_CFLAGS)
@@ -304,8 +316,18 @@ tests_suites_SOURCES = \
 	tests/kernels/test_peaks.c \
 	tests/kernels/test_phase.c \
 	tests/kernels/test_score.c \
+	tests/regression/test_command_line.c \
+	tests/regression/test_config.c \
 	tests/regression/test_fake_gpus.c \
-	tests/unit/test_sharing.c
+	tests/regression/test_match.c \
+	tests/unit/test_arena.c \
+	tests/unit/test_console.c \
+	tests/unit/test_crew.c \
+	tests/unit/test_file.c \
+	tests/unit/test_option.c \
+	tests/unit/test_sharing.c \
+	tests/unit/test_size.c \
+	tests/unit/test_text.c
 
 TEST_EXTENSIONS = .suite
 SUITE_LOG_COMPILER = tests/suites
