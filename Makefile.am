@@ -64,6 +64,8 @@ libslabcorr_a_SOURCES = \
 	src/base/pixel.h \
 	src/base/portable.h \
 	src/base/random.h \
+	src/base/range_set.c \
+	src/base/range_set.h \
 	src/base/shape.h \
 	src/base/simd.h \
 	src/base/size.h \
@@ -72,6 +74,8 @@ libslabcorr_a_SOURCES = \
 	src/base/topology.c \
 	src/base/topology.h \
 	src/cli/analyse.c \
+	src/cli/choices.c \
+	src/cli/choices.h \
 	src/cli/command_line.c \
 	src/cli/command_line.h \
 	src/cli/commands.c \
@@ -108,9 +112,17 @@ libslabcorr_a_SOURCES = \
 	src/device/workshop.h \
 	src/engine/bandwidth.c \
 	src/engine/bandwidth.h \
+	src/engine/checkpoint.c \
+	src/engine/checkpoint.h \
+	src/engine/damage.c \
+	src/engine/damage.h \
 	src/engine/detector.c \
 	src/engine/detector.h \
 	src/engine/engine.c \
+	src/engine/identity.c \
+	src/engine/identity.h \
+	src/engine/interrupt.c \
+	src/engine/interrupt.h \
 	src/engine/inventory.c \
 	src/engine/inventory.h \
 	src/engine/job.h \
@@ -123,6 +135,8 @@ libslabcorr_a_SOURCES = \
 	src/engine/plan.h \
 	src/engine/ranks.c \
 	src/engine/ranks.h \
+	src/engine/recovery.c \
+	src/engine/recovery.h \
 	src/engine/resident.c \
 	src/engine/roster.c \
 	src/engine/roster.h \
@@ -162,6 +176,8 @@ libslabcorr_a_SOURCES = \
 	src/io/frame_read.h \
 	src/io/image_file.c \
 	src/io/image_file.h \
+	src/io/journal.c \
+	src/io/journal.h \
 	src/io/library.c \
 	src/io/library.h \
 	src/io/locator.c \
@@ -176,8 +192,14 @@ libslabcorr_a_SOURCES = \
 	src/io/reader.h \
 	src/io/result_file.c \
 	src/io/result_file.h \
+	src/io/result_guest.c \
+	src/io/result_guest.h \
 	src/io/result_layout.c \
 	src/io/result_layout.h \
+	src/io/result_reopen.c \
+	src/io/result_reopen.h \
+	src/io/result_target.c \
+	src/io/result_target.h \
 	src/io/source.c \
 	src/io/source.h \
 	src/io/stack.c \
@@ -254,7 +276,7 @@ docs = \
 	docs/configuration.md \
 	docs/match.md
 
-EXTRA_DIST = README.md $(docs) .ci/run .clang-format .clang-tidy .ruff.toml \
+EXTRA_DIST = README.md $(docs) data/match.ini .ci/run .clang-format .clang-tidy .ruff.toml \
 	build-aux/install-packages build-aux/lint build-aux/quickstart tests/bench/peers.py
 
 # Tests. One program holds every suite, and each empty .suite file names one to it.
@@ -274,10 +296,12 @@ device_suites = \
 	peaks \
 	phase \
 	score \
+	devices \
 	match
 plain_suites = \
 	command_line \
 	config \
+	engine \
 	fake_gpus \
 	arena \
 	console \
@@ -318,6 +342,8 @@ tests_suites_SOURCES = \
 	tests/kernels/test_score.c \
 	tests/regression/test_command_line.c \
 	tests/regression/test_config.c \
+	tests/regression/test_devices.c \
+	tests/regression/test_engine.c \
 	tests/regression/test_fake_gpus.c \
 	tests/regression/test_match.c \
 	tests/unit/test_arena.c \
@@ -332,7 +358,8 @@ tests_suites_SOURCES = \
 TEST_EXTENSIONS = .suite
 SUITE_LOG_COMPILER = tests/suites
 SUITE_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
-AM_TESTS_ENVIRONMENT = SLABCORR=$(abs_top_builddir)/slabcorr; export SLABCORR;
+AM_TESTS_ENVIRONMENT = SLABCORR=$(abs_top_builddir)/slabcorr; export SLABCORR; \
+	SLABCORR_SOURCE=$(abs_top_srcdir); export SLABCORR_SOURCE;
 CLEANFILES += $(suites:%=tests/%.suite) tests/suite_list.h
 
 $(suites:%=tests/%.suite):

@@ -37,7 +37,7 @@ struct analysis_plan {
     void *state;      /* the analysis's own, zeroed */
 
     /* All that finish_pass changes in the state. It runs in one process, and this is what reaches
-     * the others. */
+     * the others, and what a checkpoint keeps. */
     void *carried;
     size_t carried_bytes;
 };
@@ -79,7 +79,8 @@ struct analysis {
     struct error *(*enqueue)(const void *worker, const struct batch *batch);
 
     /* Optional: the step on the host after each pass. If it asks for another, the workshops'
-     * constants are copied in again first. */
+     * constants are copied in again first. A resumed run may repeat the step, so it must not write
+     * over what it reads from the result. */
     struct error *(*finish_pass)(void *state, int pass, const int64_t *sums,
                                  const struct result_view *result, bool *again);
 

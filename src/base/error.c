@@ -7,7 +7,7 @@
 #include <string.h>
 
 static char out_of_memory_message[] = "out of memory";
-static struct error out_of_memory = {STATUS_FAILED, out_of_memory_message};
+static struct error out_of_memory = {STATUS_FAILED, out_of_memory_message, true};
 
 static char *format_message(const char *format, va_list arguments, const char *suffix)
 {
@@ -45,13 +45,17 @@ struct error *error_new(int status, const char *format, ...)
 
 struct error *error_from_errno(const char *format, ...)
 {
+    bool is_shortage = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
     char buffer[128];
     const char *cause = strerror_r(errno, buffer, sizeof buffer);
     va_list arguments;
     va_start(arguments, format);
     char *message = format_message(format, arguments, cause);
     va_end(arguments);
-    return wrap_message(STATUS_FAILED, message);
+    struct error *error = wrap_message(STATUS_FAILED, message);
+    if (is_shortage && error != &out_of_memory)
+        error->is_shortage = true;
+    return error;
 }
 
 struct error *error_out_of_memory(void)

@@ -16,6 +16,7 @@ enum exit_status {
 struct error {
     int status;
     char *message;
+    bool is_shortage; /* of memory or descriptors, which says nothing about the data */
 };
 
 struct error *error_new(int status, const char *format, ...) PRINTF_LIKE(2, 3) NEVER_NULL;

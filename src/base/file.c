@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -33,6 +34,12 @@ bool file_write_at(int descriptor, const void *data, size_t bytes, uint64_t offs
         done += count > 0 ? (size_t)count : 0;
     }
     return true;
+}
+
+bool file_reserve(int descriptor, uint64_t offset, size_t bytes)
+{
+    return fallocate(descriptor, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)bytes) == 0 ||
+           (errno != ENOSPC && errno != EDQUOT && errno != EFBIG);
 }
 
 bool file_exists(const char *path)

@@ -10,6 +10,10 @@ ptrdiff_t file_read_at(int descriptor, void *data, size_t bytes, uint64_t offset
 /* Returns false with errno set. */
 bool file_write_at(int descriptor, const void *data, size_t bytes, uint64_t offset);
 
+/* Sets disk space aside without changing the file's size. Returns false, with errno set, only if
+ * there is none; a file system that cannot do this passes. */
+bool file_reserve(int descriptor, uint64_t offset, size_t bytes);
+
 bool file_exists(const char *path);
 
 /* Whether two paths, however they are spelled or linked, are one existing file. */

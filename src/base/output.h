@@ -7,11 +7,17 @@
 
 enum { OUTPUT_MAX_AXES = 6, MAX_OUTPUTS = 16 };
 
+/* The bits of a status. They mean the same in every analysis, so new ones go at the end. */
+enum { FLAG_UNREADABLE = 1 << 0 };
+#define FLAG_MASKS {FLAG_UNREADABLE}
+#define FLAG_MEANINGS "unreadable"
+
 struct output {
     const char *name;
     const char *units;
     const char *description;
     enum pixel_type type;
+    bool is_status;
     bool once; /* one for the whole run, not one for each item */
     int axis_count;
     size_t extents[OUTPUT_MAX_AXES];

@@ -1,5 +1,7 @@
 /* The three ways to run an analysis: by its name, from a config, and timed. */
 
+#include <stdlib.h>
+
 #include "cli/commands.h"
 #include "cli/config_apply.h"
 #include "cli/config_write.h"
@@ -12,7 +14,7 @@
 
 static struct error *report_run(const struct job *job, const struct run_report *report)
 {
-    if (!job->settings->quiet)
+    if (!job->settings->quiet && !job->measure_resident)
         report_write_summary(stderr, job, report);
     if (job->measure_resident)
         report_write_rates(stdout, report);
@@ -30,6 +32,7 @@ static struct error *execute(const struct request *request, bool bench)
         .settings = &request->run,
         .command = request->command,
         .config = request->config,
+        .choices = request->choices,
         .observer = console_observer(&console),
         .measure_resident = bench,
     };
@@ -47,6 +50,27 @@ static struct error *execute(const struct request *request, bool bench)
     return error_first(error, trace_close(&trace));
 }
 
+/* Unless it is given an output, a benchmark writes a file of its own beside the usual one, and
+ * removes it. */
+static struct error *execute_bench(struct request *request)
+{
+    if (request->run.resume)
+        return error_refused("bench times a whole run, so it cannot --resume");
+    if (!request->has_default_output)
+        return execute(request, true);
+    char *output = text_format("%s.bench", request->run.output);
+    if (!output)
+        return error_out_of_memory();
+    request->run.output = output;
+    request->run.overwrite = true;
+    struct error *error = execute(request, true);
+    if (!error && ranks_self().index == 0)
+        remove(output);
+    request->run.output = NULL;
+    free(output);
+    return error;
+}
+
 static struct error *analyse(const struct analysis *analysis, struct arguments arguments,
                              const struct config *config, bool bench)
 {
@@ -57,10 +81,10 @@ static struct error *analyse(const struct analysis *analysis, struct arguments a
         printf("\nExample\n  slabcorr %s %s\n", analysis->name, analysis->example);
     } else if (!error) {
         error = request_read(&request, arguments, config);
-        if (!error)
-            error = request.print_config
-                        ? config_write(stdout, analysis, &request.options, CONFIG_TO_EDIT)
-                        : execute(&request, bench);
+        if (!error && request.print_config)
+            error = config_write(stdout, analysis, &request.options, CONFIG_TO_EDIT);
+        else if (!error)
+            error = bench ? execute_bench(&request) : execute(&request, false);
     }
     request_release(&request);
     return error;
@@ -76,12 +100,13 @@ static struct error *take_first_word(const struct command *command, struct argum
                                      const char **word)
 {
     *word = NULL;
-    if (arguments_ask_for_help(*arguments)) {
+    bool has_word = arguments->count > 0 && arguments->words[0][0] != '-';
+    if (arguments_ask_for_help(*arguments) && !(has_word && analysis_named(arguments->words[0]))) {
         help_write(stdout, command->usage, command->purpose,
                    &(struct option_set){.command = command->name});
         return NULL;
     }
-    if (arguments->count == 0 || arguments->words[0][0] == '-')
+    if (!has_word)
         return error_refused("usage: slabcorr %s %s", command->name, command->usage);
     *word = arguments_take(arguments);
     return NULL;

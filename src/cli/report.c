@@ -14,6 +14,14 @@ double report_streamed_rate(const struct run_report *report)
 
 void report_write_summary(FILE *stream, const struct job *job, const struct run_report *report)
 {
+    if (report->was_finished) {
+        fputs("There is nothing to resume: the result is complete in ", stream);
+        text_write_printable(stream, report->result_name);
+        fputc('\n', stream);
+        return;
+    }
+    if (report->resumed_items)
+        fprintf(stream, "Resumed after %zu %ss.\n", report->resumed_items, report->item_name);
     fprintf(stream, "%s: %zu %s%s in %s (%s a second) on ", job->analysis->name, report->items,
             report->item_name, report->items == 1 ? "" : "s", format_duration(report->seconds).text,
             format_rate(report_streamed_rate(report)).text);
@@ -22,9 +30,13 @@ void report_write_summary(FILE *stream, const struct job *job, const struct run_
     else
         for (size_t i = 0; i < report->device_count; i++)
             fprintf(stream, "%s%s", i ? ", " : "", report->devices[i].name.text);
-    fprintf(stream, ".\n%sThe result is in ", report->findings);
-    text_write_printable(stream, job->settings->output);
-    fprintf(stream, ":/%s\n", job->analysis->name);
+    fprintf(stream, ".\n%s", report->findings);
+    if (report->unreadable_items)
+        fprintf(stream, "Unreadable %ss, skipped and flagged in status: %zu.\n", report->item_name,
+                report->unreadable_items);
+    fputs("The result is in ", stream);
+    text_write_printable(stream, report->result_name);
+    fputc('\n', stream);
 }
 
 void report_write_rates(FILE *stream, const struct run_report *report)
@@ -66,6 +78,7 @@ struct error *report_write_stats(const char *path, const struct run_report *repo
         return error_from_errno("the result is complete, but --stats cannot write %s", path);
     fprintf(stream, "{\n  \"items\": %zu,\n  \"seconds\": %.6f,\n  \"startup_seconds\": %.6f,\n  ",
             report->items, report->seconds, report->startup_seconds);
+    fprintf(stream, "\"unreadable_items\": %zu,\n  ", report->unreadable_items);
     write_stages(stream, report->devices, report->device_count);
     fputs(",\n  \"devices\": [", stream);
     for (size_t i = 0; i < report->device_count; i++) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "cli/choices.h"
 #include "cli/config_apply.h"
 #include "cli/config_write.h"
 #include "cli/run_options.h"
@@ -94,8 +95,11 @@ struct error *request_read(struct request *request, struct arguments arguments,
     if (error || request->print_config)
         return error;
     error = option_set_require(set);
-    if (!error && !request->run.output)
+    request->has_default_output = !request->run.output;
+    if (!error && request->has_default_output)
         error = choose_output(request);
+    if (!error)
+        error = choices_text(set, &request->choices);
     return error ? error : record(request, arguments);
 }
 
@@ -105,4 +109,5 @@ void request_release(struct request *request)
     free(request->analysis_settings);
     free(request->command);
     free(request->config);
+    free(request->choices);
 }

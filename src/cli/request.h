@@ -14,7 +14,8 @@ struct request {
     bool print_config;
     const char *config_path;
     struct option_set options;
-    char *command, *config; /* as the result records them */
+    bool has_default_output;
+    char *command, *config, *choices; /* as the result records them */
 };
 
 struct error *request_begin(struct request *request, const struct analysis *analysis);

@@ -175,15 +175,21 @@ const struct option_spec input_options[] = {
      .help = "Subtracted from every frame. A stack is averaged"},
     {"flat", "IMAGE", "none", parse_text, AT(flat), .names_file = is_not_keyword,
      .help = "Every frame becomes (frame - dark) / (flat - dark). A stack is averaged"},
+    {"on-bad-chunk", "fail|skip", "fail", parse_choice, AT(on_bad_chunk), .role = ROLE_MACHINE,
+     .help = "With skip, frames that cannot be read are flagged in status, and the run goes on"},
     {0},
 };
 
 const struct option_spec output_options[] = {
-    {"output", "FILE", "auto", parse_text, AT(output), .letter = 'o', .role = ROLE_MACHINE,
+    {"output", "FILE[:/group]", "auto", parse_text, AT(output), .letter = 'o', .role = ROLE_MACHINE,
      .names_file = is_not_keyword,
-     .help = "The result. By default NAME.ANALYSIS.h5 in the working folder"},
+     .help = "The result. By default NAME.ANALYSIS.h5 in the working folder. With a group, FILE "
+             "may exist and may be the input"},
     {"overwrite", NULL, "false", parse_switch, AT(overwrite), .role = ROLE_ONE_RUN,
      .help = "Replace an existing result, once the new one is complete"},
+    {"resume", NULL, "false", parse_switch, AT(resume), .role = ROLE_ONE_RUN,
+     .help =
+         "Go on with an interrupted run; start if there is none, and do nothing if it is finished"},
     {"stats", "FILE", "none", parse_text, AT(stats), .role = ROLE_ONE_RUN,
      .names_file = is_not_keyword,
      .help = "Write the time of each stage and the share of each device to this file, as JSON"},

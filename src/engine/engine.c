@@ -1,10 +1,14 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/host.h"
+#include "engine/interrupt.h"
 #include "engine/ranks.h"
+#include "engine/recovery.h"
 #include "engine/roster.h"
 #include "engine/team.h"
+#include "io/locator.h"
 
 static struct error *check_report_file(const struct run *run, const char *option, const char *path)
 {
@@ -21,27 +25,74 @@ static struct error *check_report_file(const struct run *run, const char *option
     return NULL;
 }
 
+/* The group that a result replaces must not hold what it is computed from. */
+static struct error *check_input_is_spared(const struct run *run)
+{
+    const struct result_file *result = &run->result;
+    struct locator input;
+    struct error *error = locator_parse(run->plan.stack.name, &input);
+    size_t length = strlen(result->group);
+    if (!error && result->is_guest && input.path && same_file(input.file, result->path) &&
+        starts_with(input.path, result->group) &&
+        (input.path[length] == '/' || !input.path[length]))
+        error = error_refused("the result %s would replace its own input; choose another group",
+                              run->report->result_name);
+    locator_release(&input);
+    return error;
+}
+
 static struct error *prepare(struct run *run, const struct job *job)
 {
     struct plan *plan = &run->plan;
     struct error *error = plan_make(plan, job);
     if (!error)
-        error = result_name(&run->result, job->settings->output, job->settings->overwrite,
-                            &plan->result);
-    if (error || ranks_self().index > 0)
+        error = result_name(&run->result, job->settings->output, job->analysis->name);
+    if (error)
         return error;
-    error = result_check_target(&run->result, &plan->input_files);
+    run->result.description = &plan->result;
+    run->report->item_name = plan->analysis.item_kind == ITEM_FRAME ? "frame" : "pair";
+    run->report->result_name = text_format("%s:%s", run->result.path, run->result.group);
+    run->checkpoint.carried = plan->analysis.carried;
+    run->checkpoint.sums = calloc(plan->result.journal.sum_count, sizeof(int64_t));
+    run->fresh_sums = calloc(plan->result.journal.sum_count, sizeof(int64_t));
+    run->spare_sums = calloc(plan->result.journal.sum_count, sizeof(int64_t));
+    if (!run->report->result_name || !run->checkpoint.sums || !run->fresh_sums || !run->spare_sums)
+        return error_out_of_memory();
+    if (ranks_self().index > 0)
+        return NULL;
+
+    error = error_first(check_report_file(run, "--stats", job->settings->stats),
+                        check_report_file(run, "--trace", job->settings->trace));
     if (!error)
-        error = stack_blame(&plan->stack, result_check_room(&run->result));
-    if (!error)
-        error = check_report_file(run, "--stats", job->settings->stats);
-    return error ? error : check_report_file(run, "--trace", job->settings->trace);
+        error = check_input_is_spared(run);
+    return error ? error : recovery_decide(run);
+}
+
+static void release(struct run *run)
+{
+    result_close(&run->result);
+    interrupt_release();
+    reader_close(&run->reader);
+    schedule_destroy(&run->schedule);
+    plan_release(&run->plan);
+    pthread_mutex_destroy(&run->lock);
+    range_set_release(&run->done_before);
+    range_set_release(&run->checkpoint.done);
+    range_set_release(&run->fresh);
+    free(run->checkpoint.sums);
+    free(run->fresh_sums);
+    free(run->spare_sums);
+    free(run->identity);
+    free(run->device_names);
+    free(run->workers);
+    free(run->stations);
 }
 
 void run_report_release(struct run_report *report)
 {
     free(report->devices);
     free(report->findings);
+    free(report->result_name);
     *report = (struct run_report){0};
 }
 
@@ -50,22 +101,19 @@ struct error *engine_run(const struct job *job, struct run_report *report)
     *report = (struct run_report){0};
     struct run run = {.report = report, .began_at = host_seconds()};
     pthread_mutex_init(&run.lock, NULL);
-    int team_size = 0;
     run.error = ranks_agree(prepare(&run, job));
+    if (!run.error)
+        run.error = ranks_agree(recovery_share(&run));
     run.planned_at = host_seconds();
-    if (!run.error)
+    int team_size = 0;
+    if (!run.error && !report->was_finished)
         run.error = roster_choose_devices(&run, &team_size);
-    if (!run.error)
+    if (!run.error && !report->was_finished)
         team_run(&run, team_size);
 
-    result_close(&run.result);
-    reader_close(&run.reader);
-    schedule_destroy(&run.schedule);
-    plan_release(&run.plan);
-    pthread_mutex_destroy(&run.lock);
-    free(run.sums);
-    free(run.device_names);
-    free(run.workers);
-    free(run.stations);
-    return run.error;
+    if (run.error && run.error->status > STATUS_SIGNAL_BASE && run.checkpoint.done.count > 0)
+        run.result.is_worthless = false;
+    struct error *error = recovery_advise(&run, run.error);
+    release(&run);
+    return error;
 }

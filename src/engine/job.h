@@ -12,10 +12,13 @@ struct device_choice {
     int gpus[LIMIT_DEVICES];
 };
 
+enum bad_chunk_rule { BAD_CHUNK_FAILS, BAD_CHUNK_IS_SKIPPED };
+
 /* Counts and sizes are 0 where the engine is to choose. */
 struct run_settings {
     const char *input, *output;
-    bool overwrite;
+    bool overwrite, resume;
+    int on_bad_chunk;
     struct selection selection;
     const char *mask, *dark, *flat;
     struct device_choice devices;
@@ -49,6 +52,7 @@ struct job {
     const void *analysis_settings;
     const struct run_settings *settings;
     const char *command, *config; /* for the result's attributes */
+    const char *choices; /* a line "--name = value" for each option that changes the numbers */
     struct observer observer;
     bool measure_resident; /* after the run, time the kernels alone */
 };
@@ -64,8 +68,12 @@ struct device_report {
 };
 
 struct run_report {
-    size_t items; /* that this run computed, in its last pass */
+    size_t items;            /* that this run computed, in its last pass */
+    size_t resumed_items;    /* that earlier runs had */
+    size_t unreadable_items; /* in the whole result */
+    bool was_finished;       /* already, so that this run did nothing */
     const char *item_name;
+    char *result_name; /* FILE:/group */
     double seconds;
     double startup_seconds; /* making contexts, buffers and plans */
     size_t device_count;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/host.h"
 #include "io/image_file.h"
 #include "io/reader.h"
@@ -46,7 +47,11 @@ void plan_frame_indices(const struct plan *plan, struct item_range items, uint64
 static struct error *load_image(void *context, const char *name, struct image *image)
 {
     struct plan *plan = context;
-    return image_load(name, &plan->stack, &plan->input_files, image);
+    struct error *error = image_load(name, &plan->stack, &plan->input_files, image);
+    if (!error)
+        plan->image_hash = hash_bytes(plan->image_hash, image->pixels,
+                                      shape_volume(image->shape) * sizeof(double));
+    return error;
 }
 
 static struct error *plan_analysis(struct plan *plan)
@@ -92,14 +97,17 @@ static void describe_result(struct plan *plan)
         .config = plan->job->config,
         .leading_count = 1,
         .leading = {plan->item_count},
-        .output_count = plan->analysis.output_count + 1,
+        .output_count = plan->analysis.output_count,
+        /* The last sum counts the unreadable items. */
+        .journal = {plan->item_count, plan->analysis.sum_count + 1, plan->analysis.carried_bytes},
     };
     if (!has_pairs(plan)) {
         result->leading_count = plan->stack.leading_count;
         memcpy(result->leading, plan->stack.leading, sizeof result->leading);
     }
     memcpy(result->outputs, plan->analysis.outputs, sizeof plan->analysis.outputs);
-    result->outputs[plan->analysis.output_count] = (struct output){
+    plan->frame_index_output = result->output_count++;
+    result->outputs[plan->frame_index_output] = (struct output){
         "frame_index",
         "1",
         "Each item's frames in the input, counted from 0 with its leading axes flattened",
@@ -107,11 +115,18 @@ static void describe_result(struct plan *plan)
         .axis_count = has_pairs(plan),
         .extents = {2},
     };
+    for (size_t i = 0; i < plan->analysis.output_count; i++)
+        if (result->outputs[i].is_status)
+            return;
+    plan->status_output = result->output_count++;
+    result->outputs[plan->status_output] = (struct output){
+        "status", "1", "0 if the item was measured; otherwise the bits that flag_meanings names",
+        PIXEL_U16, .is_status = true};
 }
 
 struct error *plan_make(struct plan *plan, const struct job *job)
 {
-    *plan = (struct plan){.job = job};
+    *plan = (struct plan){.job = job, .image_hash = HASH_START};
     const struct run_settings *settings = job->settings;
     struct stack *stack = &plan->stack;
     struct error *error =

@@ -16,16 +16,15 @@ struct plan {
     size_t item_count;
     void *first_frame;   /* for ITEM_PAIR_WITH_FIRST */
     size_t item_granule; /* items that share chunks */
+    uint64_t image_hash; /* of the images that the analysis loaded */
+    size_t frame_index_output;
+    size_t status_output; /* the engine's own, if the analysis has none; otherwise 0 */
     struct result_description result;
 };
 
 /* Release it after an error too. */
 struct error *plan_make(struct plan *plan, const struct job *job);
 void plan_release(struct plan *plan);
-
-struct item_range {
-    size_t first, count;
-};
 
 /* The selected frames that lie in a batch's buffer. For ITEM_PAIR_WITH_FIRST, the first of them is
  * replaced by the stack's first. */

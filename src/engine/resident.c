@@ -2,7 +2,8 @@
 #include "engine/worker.h"
 
 #define LEAST_SECONDS 0.5
-enum { CACHE_MULTIPLE = 4 };
+/* The limit on batches matters only for an input so small that launches are all of its cost. */
+enum { CACHE_MULTIPLE = 4, MOST_BATCHES = 1024 };
 
 /* A measurement's own allocation, apart from the arena. */
 struct resident_batches {
@@ -75,6 +76,7 @@ struct error *worker_measure_resident(struct run *run, size_t index)
     };
     size_t sharers = station_streams(station) / worker->stream_count;
     batches.count = size_divide_up(CACHE_MULTIPLE * device->cache_bytes / sharers, batches.stride);
+    batches.count = size_min(batches.count, MOST_BATCHES);
     size_t bytes = batches.count * batches.stride;
 
     struct error *error = device->ops->allocate(device, bytes, &batches.memory);

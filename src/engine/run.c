@@ -21,23 +21,28 @@ static void report_progress(const struct run *run)
                            run->items_done + run->items_done_by_others, run->plan.item_count);
 }
 
-void run_complete_batch(struct run *run, const struct batch_trace *batch, const int64_t *sums)
+struct error *run_complete_batch(struct run *run, const struct batch_trace *batch,
+                                 const int64_t *sums, size_t unreadable)
 {
     const struct observer *observer = &run->plan.job->observer;
     pthread_mutex_lock(&run->lock);
-    for (size_t i = 0; i < run->plan.analysis.sum_count; i++)
-        run->sums[i] += sums[i];
+    size_t sum_count = run->plan.analysis.sum_count;
+    struct error *error =
+        range_set_add(&run->fresh, (struct item_range){batch->first_item, batch->item_count});
+    for (size_t i = 0; !error && i <= sum_count; i++)
+        run->fresh_sums[i] += i < sum_count ? sums[i] : (int64_t)unreadable;
     run->items_done += batch->item_count;
     if (observer->trace)
         observer->trace(observer->trace_context, batch);
     report_progress(run);
     pthread_mutex_unlock(&run->lock);
+    return error;
 }
 
 void run_note_others(struct run *run, size_t items_done)
 {
     pthread_mutex_lock(&run->lock);
-    run->items_done_by_others = items_done;
+    run->items_done_by_others = items_done + range_set_size(&run->done_before);
     report_progress(run);
     pthread_mutex_unlock(&run->lock);
 }

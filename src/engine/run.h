@@ -2,6 +2,8 @@
 #ifndef SLABCORR_ENGINE_RUN_H
 #define SLABCORR_ENGINE_RUN_H
 
+#include <stdatomic.h>
+
 #include "engine/neighbours.h"
 #include "engine/schedule.h"
 #include "engine/station.h"
@@ -17,6 +19,8 @@ struct worker {
     double stage_seconds[TIME_COUNT];
     double resident_rate;
 };
+
+enum beginning { BEGIN_AFRESH, BEGIN_RESUMED, BEGIN_FINISHED };
 
 struct run {
     struct plan plan;
@@ -39,17 +43,29 @@ struct run {
     double began_at, planned_at;
     int pass;
     bool wants_another_pass;
+    bool has_begun_work, is_committing;
+    atomic_bool has_met_damage;
+
+    char *identity;
+    enum beginning beginning;
+    struct range_set done_before; /* this pass, by earlier runs */
+    struct checkpoint checkpoint; /* of all ranks; the steward's during a pass */
+    bool cannot_sync, cannot_record;
+    int64_t *spare_sums;
+
     pthread_mutex_t lock; /* of the rest */
     struct error *error;
-    size_t items_done, items_done_by_others; /* by this rank and the other ranks, in this pass */
-    int64_t *sums;
+    size_t items_done, items_done_by_others; /* in this pass; others are ranks and earlier runs */
+    struct range_set fresh;                  /* finished since the last checkpoint */
+    int64_t *fresh_sums;
 };
 
 /* Keeps the first error, and stops every worker. NULL is ignored. */
 void run_fail(struct run *run, struct error *error);
 
 /* Counts a batch whose outputs are written. */
-void run_complete_batch(struct run *run, const struct batch_trace *batch, const int64_t *sums);
+struct error *run_complete_batch(struct run *run, const struct batch_trace *batch,
+                                 const int64_t *sums, size_t unreadable);
 void run_note_others(struct run *run, size_t items_done);
 
 void run_notice(struct run *run, enum notice_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);

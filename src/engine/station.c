@@ -45,6 +45,7 @@ static struct error *open_stages(struct station *station, struct crew *crew, str
     reserve_buffers(plan, sizing, &station->ring, &station->host);
     arena_reserve(&station->ring, &station->frame_indices, sizing.streams,
                   2 * sizing.batch * sizeof(uint64_t));
+    arena_reserve(&station->ring, &station->flags, sizing.streams, sizing.batch * sizeof(uint16_t));
     if (!station->device.is_host)
         reserve_buffers(plan, sizing, &workshop->arena, &station->on_device);
 

@@ -30,7 +30,7 @@ struct station {
     char *ring_address; /* as the device sees it; NULL unless it is pinned */
     bool pinning_refused;
     struct batch_buffers host, on_device;
-    struct block frame_indices;
+    struct block frame_indices, flags;
 };
 
 /* Creates the context. */

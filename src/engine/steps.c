@@ -1,12 +1,15 @@
 #include "engine/steps.h"
 
+#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/host.h"
+#include "engine/checkpoint.h"
+#include "engine/interrupt.h"
 #include "engine/ranks.h"
 #include "engine/roster.h"
 #include "engine/tally.h"
+#include "io/result_target.h"
 
 static struct error *set_up_reading(struct run *run)
 {
@@ -53,12 +56,11 @@ struct error *step_begin_run(struct run *run)
     run->report->startup_seconds = host_seconds() - run->planned_at;
     run->plan.result.devices = run->device_names = tally_device_names(run);
     run->plan.result.batch = station_batch(&run->stations[0]);
-    run->sums = calloc(run->plan.analysis.sum_count + 1, sizeof *run->sums);
-    struct error *error =
-        run->sums && run->device_names ? roster_assign_workers(run) : error_out_of_memory();
+    interrupt_catch();
+    struct error *error = run->device_names ? roster_assign_workers(run) : error_out_of_memory();
     if (!error)
         error = set_up_reading(run);
-    if (!error && ranks_self().index == 0)
+    if (!error && ranks_self().index == 0 && run->beginning == BEGIN_AFRESH)
         error = result_create(&run->result);
     if (!error)
         announce_devices(run);
@@ -73,13 +75,12 @@ struct error *step_share_result(struct run *run)
 
 void step_begin_pass(struct run *run)
 {
-    memset(run->sums, 0, run->plan.analysis.sum_count * sizeof *run->sums);
+    run->has_begun_work = true;
     run->items_done = 0;
     run_note_others(run, 0);
     struct ranks self = ranks_self();
-    size_t granule =
-        size_clamp(run->plan.item_count / (size_t)self.count, 1, run->plan.item_granule);
-    struct item_range all = {0, run->plan.item_count};
+    struct item_range all = {0, run->plan.item_count - range_set_size(&run->done_before)};
+    size_t granule = size_clamp(all.count / (size_t)self.count, 1, run->plan.item_granule);
     schedule_deal(&run->schedule, share_of(all, granule, (size_t)self.index, (size_t)self.count),
                   host_seconds());
     steward_start(&run->steward, run);
@@ -88,7 +89,11 @@ void step_begin_pass(struct run *run)
 struct error *step_end_work(struct run *run)
 {
     steward_finish(&run->steward);
-    return ranks_self().count > 1 ? result_sync(&run->result) : NULL;
+    int signal = interrupt_signal();
+    if (!signal)
+        return NULL;
+    return error_new(STATUS_SIGNAL_BASE + signal, "stopped by %s",
+                     signal == SIGINT ? "SIGINT" : "SIGTERM");
 }
 
 static struct error *read_result(void *result, size_t output, size_t first, size_t count,
@@ -113,12 +118,12 @@ struct error *step_finish_pass(struct run *run)
     const struct analysis *analysis = run->plan.job->analysis;
     struct result_view view = view_of(run);
     run->wants_another_pass = false;
-    ranks_add_up(run->sums, run->plan.analysis.sum_count);
+    run->result.is_worthless = false;
     if (ranks_self().count > 1)
         result_refresh(&run->result);
     if (!analysis->finish_pass || ranks_self().index > 0)
         return NULL;
-    return analysis->finish_pass(run->plan.analysis.state, run->pass, run->sums, &view,
+    return analysis->finish_pass(run->plan.analysis.state, run->pass, run->checkpoint.sums, &view,
                                  &run->wants_another_pass);
 }
 
@@ -126,7 +131,8 @@ bool step_share_pass(struct run *run)
 {
     ranks_broadcast(&run->wants_another_pass, sizeof run->wants_another_pass);
     ranks_broadcast(run->plan.analysis.carried, run->plan.analysis.carried_bytes);
-    run->pass += run->wants_another_pass;
+    if (run->wants_another_pass)
+        run_fail(run, checkpoint_start_next_pass(run));
     return run->wants_another_pass;
 }
 
@@ -142,8 +148,11 @@ struct error *step_finish_run(struct run *run)
     struct error *error =
         run->plan.job->analysis->summarise(run->plan.analysis.state, &view, findings);
     fclose(findings);
+    run->report->unreadable_items = (size_t)run->checkpoint.sums[run->plan.analysis.sum_count];
+    run->is_committing = !error;
+    interrupt_defer_all();
     if (!error)
-        error = result_commit(&run->result);
+        error = result_commit(&run->result, run->checkpoint.may_replace);
     run->report->seconds = host_seconds() - run->began_at;
     return error;
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "engine/checkpoint.h"
+#include "engine/interrupt.h"
 #include "engine/ranks.h"
 #include "engine/run.h"
 
@@ -15,7 +17,7 @@ static bool hold_round(struct steward *steward)
 {
     struct run *run = steward->run;
     pthread_mutex_lock(&run->lock);
-    int64_t own[TALLY_COUNT] = {!steward->pass_is_over, run->error != NULL,
+    int64_t own[TALLY_COUNT] = {!steward->pass_is_over, run->error || interrupt_signal(),
                                 (int64_t)run->items_done};
     pthread_mutex_unlock(&run->lock);
 
@@ -29,6 +31,10 @@ static bool hold_round(struct steward *steward)
     if (total[TALLY_FAILED])
         schedule_stop(&run->schedule);
     run_note_others(run, (size_t)(total[TALLY_ITEMS] - own[TALLY_ITEMS]));
+    run_fail(run, checkpoint_take(run));
+    /* A run that fails within its first second leaves nothing behind. */
+    if (total[TALLY_WORKING] > 0 && !total[TALLY_FAILED] && run->checkpoint.done.count > 0)
+        run->result.is_worthless = false;
     return total[TALLY_WORKING] > 0;
 }
 

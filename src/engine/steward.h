@@ -1,5 +1,6 @@
-/* A thread beside the team that wakes about once a second during a pass. It keeps the ranks in
- * step: it adds up their progress, and stops this one's workers when another has failed. */
+/* A thread beside the team that wakes about once a second during a pass. It takes the checkpoints,
+ * so that no worker waits for the disk. It also keeps the ranks in step: it adds up their progress,
+ * and stops this one's workers when another has failed or been interrupted. */
 #ifndef SLABCORR_ENGINE_STEWARD_H
 #define SLABCORR_ENGINE_STEWARD_H
 

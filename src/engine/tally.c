@@ -55,7 +55,7 @@ char *tally_device_names(const struct run *run)
 struct error *tally_report(struct run *run)
 {
     struct run_report *report = run->report;
-    report->item_name = run->plan.analysis.item_kind == ITEM_FRAME ? "frame" : "pair";
+
     report->devices = gather_devices(run, &report->device_count);
     for (size_t i = 0; i < report->device_count; i++)
         report->items += report->devices[i].items;

@@ -3,11 +3,14 @@
 #include <string.h>
 
 #include "base/host.h"
+#include "engine/damage.h"
+#include "engine/interrupt.h"
 
 struct slot {
     size_t stream;
     struct item_range items;
     struct frame_read read;
+    struct error *read_error;
 };
 
 /* Batches go through the slots in turn. Those from `retired` to `launched` are on the device, and
@@ -15,6 +18,7 @@ struct slot {
 struct ring {
     struct run *run;
     struct worker *worker;
+    struct item_range taken; /* from the schedule, which counts only what earlier runs left */
     size_t started, launched, retired;
     struct slot slots[LIMIT_STREAMS];
 };
@@ -48,27 +52,55 @@ struct error *worker_start_reading(struct run *run, struct frame_read *read,
                         (char *)frames + known * frame_bytes);
 }
 
-static struct error *start(struct ring *ring, struct item_range items)
+static bool take_items(struct ring *ring, struct item_range *items)
+{
+    struct run *run = ring->run;
+    if (interrupt_signal() ||
+        (ring->taken.count == 0 &&
+         !schedule_take(&run->schedule, (size_t)(ring->worker - run->workers), &ring->taken)))
+        return false;
+    *items = range_set_absent(&run->done_before, ring->taken);
+    ring->taken.first += items->count;
+    ring->taken.count -= items->count;
+    return true;
+}
+
+static void start(struct ring *ring, struct item_range items)
 {
     struct slot *slot = slot_of(ring, ring->started++);
     slot->items = items;
     double began = host_seconds();
-    struct error *error = worker_start_reading(
+    slot->read_error = worker_start_reading(
         ring->run, &slot->read, items, block_at(&ring->worker->station->host.frames, slot->stream));
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
+}
+
+static struct error *finish_reading(struct ring *ring, struct slot *slot)
+{
+    struct error *error =
+        error_first(slot->read_error, reader_finish(&ring->run->reader, &slot->read));
+    slot->read_error = NULL;
     return error;
 }
 
 static struct error *launch(struct ring *ring)
 {
     struct slot *slot = slot_of(ring, ring->launched++);
+    struct station *station = ring->worker->station;
+    uint16_t *flags =
+        memset(block_at(&station->flags, slot->stream), 0, slot->items.count * sizeof *flags);
     double began = host_seconds();
-    struct error *error = reader_finish(&ring->run->reader, &slot->read);
+    struct error *error = finish_reading(ring, slot);
+    if (error && ring->run->plan.job->settings->on_bad_chunk == BAD_CHUNK_IS_SKIPPED) {
+        error_free(error);
+        error = damage_salvage(ring->run, slot->items,
+                               block_at(&station->host.frames, slot->stream), flags);
+    }
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
     if (error)
         return error;
-    error = station_launch(ring->worker->station, slot->stream, ring->run->pass, slot->items);
-    return blame_batch(ring, slot, error);
+    return blame_batch(ring, slot,
+                       station_launch(station, slot->stream, ring->run->pass, slot->items));
 }
 
 static struct error *write_outputs(const struct ring *ring, const struct slot *slot)
@@ -76,16 +108,32 @@ static struct error *write_outputs(const struct ring *ring, const struct slot *s
     const struct plan *plan = &ring->run->plan;
     const struct station *station = ring->worker->station;
     const struct result_file *result = &ring->run->result;
+    struct item_range items = slot->items;
+    const uint16_t *flags = block_at(&station->flags, slot->stream);
     struct error *error = NULL;
-    for (size_t i = 0; !error && i < plan->analysis.output_count; i++)
-        if (!plan->analysis.outputs[i].once)
-            error = result_write(result, i, slot->items.first, slot->items.count,
-                                 block_at(&station->host.outputs[i], slot->stream));
+    for (size_t i = 0; !error && i < plan->analysis.output_count; i++) {
+        if (plan->analysis.outputs[i].once)
+            continue;
+        void *values = block_at(&station->host.outputs[i], slot->stream);
+        damage_blank_output(&plan->analysis.outputs[i], flags, items.count, values);
+        error = result_write(result, i, items.first, items.count, values);
+    }
+    if (!error && plan->status_output)
+        error = result_write(result, plan->status_output, items.first, items.count, flags);
     uint64_t *indices = block_at(&station->frame_indices, slot->stream);
-    plan_frame_indices(plan, slot->items, indices);
-    return error ? error
-                 : result_write(result, plan->analysis.output_count, slot->items.first,
-                                slot->items.count, indices);
+    plan_frame_indices(plan, items, indices);
+    return error
+               ? error
+               : result_write(result, plan->frame_index_output, items.first, items.count, indices);
+}
+
+static size_t count_flagged(const struct ring *ring, const struct slot *slot)
+{
+    const uint16_t *flags = block_at(&ring->worker->station->flags, slot->stream);
+    size_t count = 0;
+    for (size_t i = 0; i < slot->items.count; i++)
+        count += flags[i] != 0;
+    return count;
 }
 
 static struct error *retire(struct ring *ring)
@@ -114,8 +162,9 @@ static struct error *retire(struct ring *ring)
     worker->items += slot->items.count;
     schedule_finish(&ring->run->schedule, (size_t)(worker - ring->run->workers), slot->items.count,
                     host_seconds());
-    run_complete_batch(ring->run, &trace, block_at(&worker->station->host.sums, slot->stream));
-    return NULL;
+    return run_complete_batch(ring->run, &trace,
+                              block_at(&worker->station->host.sums, slot->stream),
+                              count_flagged(ring, slot));
 }
 
 /* Frees a slot if one is ready, since that lets the readers go on; otherwise feeds the device. */
@@ -143,8 +192,8 @@ struct error *worker_run_pass(struct run *run, size_t index)
     struct error *error = NULL;
     while (!error) {
         struct item_range items;
-        if (ring.started - ring.retired < size && schedule_take(&run->schedule, index, &items))
-            error = start(&ring, items);
+        if (ring.started - ring.retired < size && take_items(&ring, &items))
+            start(&ring, items);
         else if (ring.retired < ring.started)
             error = advance(&ring);
         else
@@ -152,7 +201,7 @@ struct error *worker_run_pass(struct run *run, size_t index)
     }
 
     while (ring.launched < ring.started)
-        error_free(reader_finish(&run->reader, &slot_of(&ring, ring.launched++)->read));
+        error_free(finish_reading(&ring, slot_of(&ring, ring.launched++)));
     for (size_t i = 0; i < size; i++)
         frame_read_release(&ring.slots[i].read);
     return error;

@@ -1,55 +1,52 @@
-/* A result on its way to disk. HDF5 lays the file out once, as OUTPUT.partial, with every dataset
- * contiguous and allocated; from then on any thread writes its values straight into place. A rename
- * ends the run, so a file under its final name is always complete. */
+/* A result on its way to disk. HDF5 lays the partial file out once, with every dataset contiguous
+ * and allocated; from then on any thread or rank writes its values straight into place, and a kill
+ * at any moment leaves the file's structure whole. */
 #ifndef SLABCORR_IO_RESULT_FILE_H
 #define SLABCORR_IO_RESULT_FILE_H
 
 #include "base/limits.h"
 #include "base/list.h"
 #include "base/output.h"
+#include "io/journal.h"
 
-enum { RESULT_FORMAT_VERSION = 1 };
+enum { RESULT_FORMAT_VERSION = 1, RESULT_MAX_OUTPUTS = MAX_OUTPUTS + 2 };
 
 struct result_description {
     const char *analysis;
-    const char *command, *config, *devices;
+    const char *command, *config, *devices, *identity;
     size_t batch;
     int leading_count; /* the axes that index items */
     size_t leading[LIMIT_DATASET_AXES];
     size_t output_count;
-    struct output outputs[MAX_OUTPUTS + 1]; /* the analysis's, then frame_index */
+    struct output outputs[RESULT_MAX_OUTPUTS]; /* the analysis's, then the engine's */
+    struct journal_shape journal;
 };
 
 struct result_file {
     const struct result_description *description;
     char *path, *partial_path;
-    bool overwrite;
+    char *group;   /* the result's in the final file, as /results/match */
+    bool is_guest; /* it is copied into a file that may hold other things */
+
     int descriptor;
-    bool is_open, is_owner;
-    uint64_t offsets[MAX_OUTPUTS + 1];
+    bool is_open;
+    bool is_worthless; /* the partial file is this process's, and holds nothing worth keeping */
+    uint64_t offsets[RESULT_MAX_OUTPUTS];
+    struct journal journal;
 };
 
-/* Touches no file. Close the result after an error too. */
-struct error *result_name(struct result_file *result, const char *path, bool overwrite,
-                          const struct result_description *description);
+/* `output` is FILE or FILE:/group. Touches no file. Close the result after an error too. */
+struct error *result_name(struct result_file *result, const char *output, const char *analysis);
 
-/* Refuses an output that is one of `inputs`, that exists and is not to be overwritten, or that
- * cannot be written. */
-struct error *result_check_target(const struct result_file *result, const struct name_list *inputs);
+/* Locks the partial file of an earlier run, if there is one, and says whether it has a checkpoint.
+ */
+struct error *result_find_partial(struct result_file *result, bool *has_checkpoint);
 
-/* Refuses a result that is larger than the free space or the limit on files. */
-struct error *result_check_room(const struct result_file *result);
-
+/* Starts the partial file afresh. */
 struct error *result_create(struct result_file *result);
 
 /* For writing to a file that another process created, once `offsets` are set. */
 struct error *result_join(struct result_file *result);
-
-/* Puts this process's writes on the disk. */
-struct error *result_sync(const struct result_file *result);
-
-/* Drops what this machine has cached, so that it reads what other machines wrote. */
-void result_refresh(const struct result_file *result);
 
 /* Values of `count` items; a `once` output has the single item 0. */
 struct error *result_write(const struct result_file *result, size_t output, size_t first,
@@ -57,9 +54,16 @@ struct error *result_write(const struct result_file *result, size_t output, size
 struct error *result_read(const struct result_file *result, size_t output, size_t first,
                           size_t count, void *values);
 
-struct error *result_commit(struct result_file *result);
+/* Puts this process's writes on the disk. */
+struct error *result_sync(const struct result_file *result);
 
-/* Removes the partial file, unless it was committed. */
+/* Drops what this machine has cached, so that it reads what other machines wrote. */
+void result_refresh(const struct result_file *result);
+
+/* Removes the partial file if it is worthless. */
 void result_close(struct result_file *result);
+
+/* Of a dataset of the result. */
+size_t result_output_bytes(const struct result_description *description, size_t output);
 
 #endif

@@ -61,6 +61,11 @@ static uint64_t put_dataset(struct layout *layout, hid_t group,
     if (output->origin_count)
         put_attribute(layout, dataset, "origin", H5T_NATIVE_DOUBLE, (hsize_t)output->origin_count,
                       output->origin);
+    if (output->is_status) {
+        static const uint16_t masks[] = FLAG_MASKS;
+        put_attribute(layout, dataset, "flag_masks", H5T_NATIVE_UINT16, ARRAY_LENGTH(masks), masks);
+        put_text(layout, dataset, "flag_meanings", FLAG_MEANINGS);
+    }
     haddr_t offset = H5Dget_offset(dataset);
     checked(layout, offset == HADDR_UNDEF ? -1 : 0);
     library_close(dataset);
@@ -83,6 +88,7 @@ static void put_group(struct layout *layout, hid_t file,
     put_text(layout, group, "command", description->command);
     put_text(layout, group, "config", description->config);
     put_text(layout, group, "devices", description->devices);
+    put_text(layout, group, "identity", description->identity);
     put_attribute(layout, group, "batch", H5T_NATIVE_UINT64, 0, &batch);
     for (size_t i = 0; i < description->output_count; i++)
         offsets[i] = put_dataset(layout, group, description, &description->outputs[i]);

@@ -1,0 +1,17 @@
+/* SIGINT and SIGTERM ask a run to stop after the batches in flight. A second SIGINT ends it at
+ * once, as an impatient user means it to, unless a file is being changed in place. */
+#ifndef SLABCORR_ENGINE_INTERRUPT_H
+#define SLABCORR_ENGINE_INTERRUPT_H
+
+#include "base/portable.h"
+
+/* A signal that was inherited as ignored, as under nohup or in the background, stays so. */
+void interrupt_catch(void);
+void interrupt_release(void);
+
+void interrupt_defer_all(void);
+
+/* The first signal caught, or 0. */
+int interrupt_signal(void);
+
+#endif

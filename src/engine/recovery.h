@@ -1,0 +1,16 @@
+/* How a run begins, given what earlier ones left: afresh, from a checkpoint, or not at all. */
+#ifndef SLABCORR_ENGINE_RECOVERY_H
+#define SLABCORR_ENGINE_RECOVERY_H
+
+#include "engine/run.h"
+
+/* For rank 0. Sets run->beginning, and for BEGIN_RESUMED loads run->checkpoint. */
+struct error *recovery_decide(struct run *run);
+
+/* An exchange: the other ranks learn what rank 0 decided. */
+struct error *recovery_share(struct run *run);
+
+/* For rank 0, once a run has failed or been stopped: says in the error how to go on. */
+struct error *recovery_advise(const struct run *run, struct error *error);
+
+#endif

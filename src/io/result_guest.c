@@ -1,0 +1,158 @@
+#include "io/result_guest.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "io/result_layout.h"
+
+/* HDF5 cannot share a file between writers, so runs that end together take turns. */
+enum { LOCK_ATTEMPTS = 50, LOCK_PAUSE_MICROSECONDS = 100000 };
+
+/* `is_last` says that `path` is the result's own group. */
+static struct error *examine_step(hid_t file, const char *path, bool is_last, bool *exists)
+{
+    H5L_info_t link;
+    *exists = H5Lget_info(file, path, &link, H5P_DEFAULT) >= 0;
+    if (!*exists)
+        return NULL;
+    if (link.type != H5L_TYPE_HARD)
+        return error_refused("%s is a link; name the group that it leads to", path);
+    hid_t object = H5Oopen(file, path, H5P_DEFAULT);
+    struct error *error = NULL;
+    if (H5Iget_type(object) != H5I_GROUP)
+        error = error_refused("%s is not a group, and is never replaced", path);
+    else if (is_last && !is_result_group(object))
+        error = error_refused("slabcorr did not write %s, so it is never replaced", path);
+    else if (!is_last && is_result_group(object))
+        error = error_refused("%s is itself a result; name the group that holds it", path);
+    library_close(object);
+    return error;
+}
+
+static struct error *examine_way(hid_t file, const char *group, bool *is_taken)
+{
+    struct error *error = NULL;
+    *is_taken = true;
+    for (size_t length = 0; !error && *is_taken && group[length];) {
+        length += 1 + strcspn(group + length + 1, "/");
+        char *path = strndup(group, length);
+        error = path ? examine_step(file, path, !group[length], is_taken) : error_out_of_memory();
+        free(path);
+    }
+    return error;
+}
+
+struct error *guest_examine(const struct result_file *result, bool *is_taken)
+{
+    hid_t file = H5I_INVALID_HID;
+    library_lock();
+    struct error *error = library_open_file(result->path, &file);
+    if (!error)
+        error = examine_way(file, result->group, is_taken);
+    library_close(file);
+    library_unlock();
+    return error;
+}
+
+static bool flush_to_disk(hid_t file)
+{
+    void *handle = NULL;
+    return H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 &&
+           H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 && fsync(*(int *)handle) == 0;
+}
+
+/* A run that was killed may have left an earlier copy at `incoming`. */
+static struct error *copy_group(const struct result_file *result, hid_t partial, hid_t file,
+                                const char *incoming, bool may_replace)
+{
+    bool is_taken = false, has_leftover = false;
+    struct error *error = error_first(examine_way(file, result->group, &is_taken),
+                                      examine_way(file, incoming, &has_leftover));
+    if (!error && is_taken && !may_replace)
+        error = error_failed("%s appeared during the run", result->group);
+    if (error)
+        return error;
+    hid_t links = H5Pcreate(H5P_LINK_CREATE);
+    H5Pset_create_intermediate_group(links, 1);
+    H5Pset_char_encoding(links, H5T_CSET_UTF8);
+    if ((has_leftover && H5Ldelete(file, incoming, H5P_DEFAULT) < 0) ||
+        H5Ocopy(partial, result->description->analysis, file, incoming, H5P_DEFAULT, links) < 0 ||
+        !flush_to_disk(file) || (is_taken && H5Ldelete(file, result->group, H5P_DEFAULT) < 0) ||
+        H5Lmove(file, incoming, file, result->group, H5P_DEFAULT, H5P_DEFAULT) < 0 ||
+        !flush_to_disk(file))
+        error = error_failed("%s", library_reason().text);
+    library_close(links);
+    return error;
+}
+
+/* A disk that filled up in the middle of the copy could leave the file's structure half written. */
+static struct error *reserve_growth(hid_t file, size_t bytes)
+{
+    void *handle = NULL;
+    struct stat status;
+    if (H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 && fstat(*(int *)handle, &status) == 0 &&
+        !file_reserve(*(int *)handle, (uint64_t)status.st_size, bytes))
+        return error_from_errno("cannot reserve %s", format_bytes(bytes).text);
+    return NULL;
+}
+
+/* A new file is made under another name, so that it appears complete. */
+static struct error *open_host(const char *path, const char *new_path, hid_t *file)
+{
+    hid_t access_list = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_libver_bounds(access_list, H5F_LIBVER_EARLIEST,
+                         new_path ? H5F_LIBVER_V110 : H5F_LIBVER_LATEST);
+    struct short_text reason = {""};
+    for (int attempt = 0; *file < 0 && attempt < LOCK_ATTEMPTS; attempt++) {
+        if (attempt > 0)
+            usleep(LOCK_PAUSE_MICROSECONDS);
+        *file = new_path ? H5Fcreate(new_path, H5F_ACC_TRUNC, H5P_DEFAULT, access_list)
+                         : H5Fopen(path, H5F_ACC_RDWR, access_list);
+        reason = library_reason();
+    }
+    library_close(access_list);
+    return *file >= 0 ? NULL : error_failed("is it open in another program? (%.80s)", reason.text);
+}
+
+/* Unlike a rename, a link never replaces a file that another run has made meanwhile. */
+static struct error *publish(const char *new_path, const char *path)
+{
+    if (link(new_path, path) == 0 ||
+        (errno != EEXIST && !file_exists(path) && rename(new_path, path) == 0))
+        return NULL;
+    return error_from_errno("cannot create it");
+}
+
+struct error *guest_copy_in(const struct result_file *result, size_t bytes, bool may_replace)
+{
+    bool is_new = !file_exists(result->path);
+    char *incoming = text_format("%s.incoming", result->group);
+    char *new_path = is_new ? text_format("%s.new", result->partial_path) : NULL;
+    hid_t partial = H5I_INVALID_HID, file = H5I_INVALID_HID;
+    library_lock();
+    struct error *error = incoming && (new_path || !is_new)
+                              ? library_open_file(result->partial_path, &partial)
+                              : error_out_of_memory();
+    if (!error)
+        error = open_host(result->path, new_path, &file);
+    if (!error)
+        error = reserve_growth(file, bytes);
+    if (!error)
+        error = copy_group(result, partial, file, incoming, may_replace);
+    if (file >= 0 && H5Fclose(file) < 0 && !error)
+        error = error_failed("%s", library_reason().text);
+    library_close(partial);
+    library_unlock();
+    if (!error && is_new)
+        error = publish(new_path, result->path);
+    if (new_path)
+        unlink(new_path);
+    free(new_path);
+    free(incoming);
+    return error_add_context(error, "cannot write into %s", result->path);
+}

@@ -1,0 +1,14 @@
+/* A result that is copied into a group of a file with other contents, such as the input. */
+#ifndef SLABCORR_IO_RESULT_GUEST_H
+#define SLABCORR_IO_RESULT_GUEST_H
+
+#include "io/result_file.h"
+
+/* Refuses unless the way to the result's group is through groups of the file itself, and its place
+ * is free or holds an earlier result. */
+struct error *guest_examine(const struct result_file *result, bool *is_taken);
+
+/* The copy needs up to `bytes`. An earlier result goes only once the copy is on the disk. */
+struct error *guest_copy_in(const struct result_file *result, size_t bytes, bool may_replace);
+
+#endif

@@ -1,0 +1,131 @@
+#include "io/result_target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "io/result_guest.h"
+#include "io/result_reopen.h"
+
+#define METADATA_ALLOWANCE (64 * KIBIBYTE)
+
+static size_t result_bytes(const struct result_description *description)
+{
+    size_t bytes = METADATA_ALLOWANCE;
+    for (size_t i = 0; i < description->output_count; i++)
+        bytes = size_add(bytes, result_output_bytes(description, i));
+    return bytes;
+}
+
+static struct error *examine(const struct result_file *result, const struct name_list *inputs,
+                             struct result_target *target)
+{
+    for (size_t i = 0; i < inputs->count; i++)
+        if ((!result->is_guest && same_file(result->path, inputs->names[i])) ||
+            same_file(result->partial_path, inputs->names[i]))
+            return error_refused("it would replace the input %s; choose another --output, or a "
+                                 "group in that file, as in %s:/results",
+                                 inputs->names[i], inputs->names[i]);
+    struct stat status;
+    if (stat(result->path, &status) != 0)
+        return errno == ENOENT ? NULL : error_as_refusal(error_from_errno("cannot write it"));
+    if (!S_ISREG(status.st_mode))
+        return error_refused("it is %s; --output needs a file's name",
+                             S_ISDIR(status.st_mode) ? "a folder" : "a device or pipe");
+    if (result->is_guest && access(result->path, W_OK) != 0)
+        return error_as_refusal(error_from_errno("cannot write it"));
+    target->is_taken = true;
+    struct error *error = result->is_guest ? guest_examine(result, &target->is_taken) : NULL;
+    if (!error && target->is_taken)
+        target->identity = result_read_identity(result->path, result->group);
+    return error;
+}
+
+struct error *result_examine_target(const struct result_file *result,
+                                    const struct name_list *inputs, struct result_target *target)
+{
+    *target = (struct result_target){0};
+    char *folder = path_folder(result->path);
+    struct error *error = folder ? examine(result, inputs, target) : error_out_of_memory();
+    if (!error && access(folder, W_OK | X_OK) != 0)
+        error = error_as_refusal(error_from_errno("cannot write in the folder %s", folder));
+    free(folder);
+    return error_add_context(error, "the result %s", result->path);
+}
+
+static size_t free_bytes_beside(const char *path)
+{
+    struct statvfs volume;
+    char *folder = path_folder(path);
+    bool known = folder && statvfs(folder, &volume) == 0 && volume.f_blocks > 0;
+    free(folder);
+    return known ? size_multiply(volume.f_bavail, volume.f_frsize) : INT64_MAX;
+}
+
+struct error *result_check_room(const struct result_file *result)
+{
+    size_t bytes = result_bytes(result->description);
+    size_t largest_file = size_add(bytes, journal_bytes(result->description->journal));
+    size_t needed = size_add(largest_file, result->is_guest ? bytes : 0);
+    size_t free_bytes = free_bytes_beside(result->path);
+    struct stat status;
+    if (result->is_guest && stat(result->path, &status) == 0)
+        largest_file = size_max(largest_file, size_add(bytes, (size_t)status.st_size));
+    if (stat(result->partial_path, &status) == 0)
+        free_bytes = size_add(free_bytes, (size_t)status.st_blocks * 512 + METADATA_ALLOWANCE);
+
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && largest_file > limit.rlim_cur)
+        return error_refused("the result %s needs %s, but files are limited to %s (ulimit -f)",
+                             result->path, format_bytes(largest_file).text,
+                             format_bytes(limit.rlim_cur).text);
+    if (needed > free_bytes)
+        return error_refused("the result %s needs %s, but only %s is free there", result->path,
+                             format_bytes(needed).text, format_bytes(free_bytes).text);
+    return NULL;
+}
+
+static void sync_folder(const char *path)
+{
+    char *folder = path_folder(path);
+    int descriptor = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+    free(folder);
+}
+
+/* The journal goes last: a file that still has it opens just as well. */
+static struct error *rename_into_place(const struct result_file *result, bool may_replace)
+{
+    if (!may_replace && file_exists(result->path))
+        return error_failed("%s appeared during the run", result->path);
+    if (rename(result->partial_path, result->path) != 0)
+        return error_from_errno("cannot rename it to %s", result->path);
+    sync_folder(result->path);
+    (void)!ftruncate(result->descriptor, (off_t)result->journal.start);
+    return NULL;
+}
+
+struct error *result_commit(struct result_file *result, bool may_replace)
+{
+    result->is_worthless = false;
+    struct error *error = result_sync(result);
+    if (!error && result->is_guest) {
+        error = guest_copy_in(result, result_bytes(result->description), may_replace);
+        sync_folder(result->path);
+        result->is_worthless = !error;
+    } else if (!error) {
+        error = rename_into_place(result, may_replace);
+    }
+    return error_add_context(
+        error, "the result is complete in %s, and --resume will try again to put it in place",
+        result->partial_path);
+}

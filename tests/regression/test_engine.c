@@ -1,0 +1,199 @@
+/* The engine with an analysis of its own, which has pairs, two passes, sums and a step on the host.
+ * Its arithmetic runs where it is enqueued, so it is for the CPU only. */
+#include <signal.h>
+#include <string.h>
+
+#include "engine/job.h"
+#include "support/command.h"
+#include "support/datasets.h"
+
+enum { FRAMES = 41, PIXELS = 6 * 7, OUTPUT_EXCESS = 0, OUTPUT_STATUS, OUTPUT_TOTAL };
+
+struct probe_settings {
+    enum item_kind kind;
+    int stop_pass;
+    size_t stop_item; /* a SIGTERM comes with the batch that starts here */
+};
+
+struct probe_plan {
+    struct probe_settings settings;
+    int64_t total[PIXELS]; /* of the items' last frames, after the first pass */
+};
+
+static struct error *plan_probe(const void *settings, const struct analysis_input *input,
+                                struct analysis_plan *plan)
+{
+    (void)input;
+    struct probe_plan *probe = plan->state;
+    probe->settings = *(const struct probe_settings *)settings;
+    plan->item_kind = probe->settings.kind;
+    plan->outputs[OUTPUT_EXCESS] = (struct output){"excess", "1", "", PIXEL_F64};
+    plan->outputs[OUTPUT_STATUS] = (struct output){"status", "1", "", PIXEL_U16, .is_status = true};
+    plan->outputs[OUTPUT_TOTAL] = (struct output){
+        "total", "1", "", PIXEL_I64, .once = true, .axis_count = 1, .extents = {PIXELS}};
+    plan->output_count = OUTPUT_TOTAL + 1;
+    plan->sum_count = PIXELS;
+    plan->carried = probe->total;
+    plan->carried_bytes = sizeof probe->total;
+    return NULL;
+}
+
+static void release_probe(void *state)
+{
+    (void)state;
+}
+
+static struct error *open_probe(const void *state, struct workshop *workshop, void *worker)
+{
+    (void)workshop;
+    *(const void **)worker = state;
+    return NULL;
+}
+
+static struct error *enqueue_probe(const void *worker, const struct batch *batch)
+{
+    const struct probe_plan *probe = *(const void *const *)worker;
+    enum item_kind kind = probe->settings.kind;
+    const uint16_t(*frames)[PIXELS] = batch->frames;
+    for (size_t i = 0; i < batch->item_count; i++) {
+        size_t own = kind == ITEM_PAIR_SEPARATE ? 2 * i : i;
+        const uint16_t *first = frames[kind == ITEM_PAIR_WITH_FIRST ? 0 : own];
+        const uint16_t *last = frames[own + (kind != ITEM_FRAME)];
+        for (int pixel = 0; pixel < PIXELS; pixel++)
+            batch->sums[pixel] += last[pixel];
+        ((double *)batch->outputs[OUTPUT_EXCESS])[i] =
+            1000.0 * first[0] + last[1] - (double)probe->total[2];
+        ((uint16_t *)batch->outputs[OUTPUT_STATUS])[i] = 0;
+    }
+    if (batch->pass == probe->settings.stop_pass && batch->first_item == probe->settings.stop_item)
+        raise(SIGTERM);
+    return NULL;
+}
+
+static struct error *finish_probe_pass(void *state, int pass, const int64_t *sums,
+                                       const struct result_view *result, bool *again)
+{
+    struct probe_plan *probe = state;
+    memcpy(probe->total, sums, sizeof probe->total);
+    *again = pass == 0;
+    return result->write(result->context, OUTPUT_TOTAL, 0, 1, sums);
+}
+
+static struct error *summarise_probe(const void *state, const struct result_view *result,
+                                     FILE *stream)
+{
+    (void)state;
+    fprintf(stream, "%zu items\n", result->item_count);
+    return NULL;
+}
+
+static const struct analysis probe_analysis = {
+    .name = "probe",
+    .plan_bytes = sizeof(struct probe_plan),
+    .worker_bytes = sizeof(void *),
+    .plan = plan_probe,
+    .release = release_probe,
+    .open = open_probe,
+    .enqueue = enqueue_probe,
+    .finish_pass = finish_probe_pass,
+    .summarise = summarise_probe,
+};
+
+static struct error *run_probe(struct probe_settings probe, struct run_settings settings,
+                               size_t *items)
+{
+    settings.input = "in.h5";
+    settings.output = "out.h5";
+    settings.devices.cpu = true;
+    struct job job = {&probe_analysis, &probe, &settings, "", "", ""};
+    struct run_report report;
+    struct error *error = engine_run(&job, &report);
+    *items = report.items;
+    run_report_release(&report);
+    return error;
+}
+
+static struct dataset store_input(void)
+{
+    struct random random = test_random(1);
+    struct dataset input = dataset_random(&random, "41x6x7", 999);
+    dataset_store("in.h5", "images", input, H5T_NATIVE_UINT16);
+    return input;
+}
+
+static void check_result(struct dataset input, enum item_kind kind)
+{
+    const size_t counts[] = {FRAMES, FRAMES - 1, FRAMES / 2, FRAMES - 1};
+    struct dataset excess = dataset_load("out.h5", "/probe/excess");
+    struct dataset index = dataset_load("out.h5", "/probe/frame_index");
+    const double *total = dataset_load("out.h5", "/probe/total").values;
+    const double(*frames)[PIXELS] = (const void *)input.values;
+    size_t per_item = kind == ITEM_FRAME ? 1 : 2;
+    assert_int_equal(excess.count, counts[kind]);
+    assert_int_equal(index.count, per_item * counts[kind]);
+    double expected[PIXELS] = {0};
+    for (size_t i = 0; i < excess.count; i++) {
+        size_t last = (kind == ITEM_PAIR_SEPARATE ? 2 * i : i) + per_item - 1;
+        size_t first = kind == ITEM_PAIR_WITH_FIRST ? 0 : last + 1 - per_item;
+        expect_near(index.values[per_item * i], (double)first, 0);
+        expect_near(index.values[per_item * (i + 1) - 1], (double)last, 0);
+        expect_near(excess.values[i], 1000 * frames[first][0] + frames[last][1] - total[2], 0);
+        for (int pixel = 0; pixel < PIXELS; pixel++)
+            expected[pixel] += frames[last][pixel];
+    }
+    for (int pixel = 0; pixel < PIXELS; pixel++)
+        expect_near(total[pixel], expected[pixel], 0);
+}
+
+static void pairs_passes_and_sums_are_right_for_any_split(void **state)
+{
+    (void)state;
+    struct dataset input = store_input();
+    for (enum item_kind kind = ITEM_FRAME; kind <= ITEM_PAIR_WITH_FIRST; kind++) {
+        for (size_t batch = 0; batch < 5; batch++) {
+            size_t items = 0;
+            struct run_settings settings = {
+                .overwrite = true, .batch = batch, .threads = batch + 1};
+            expect_success(run_probe((struct probe_settings){kind, -1}, settings, &items));
+            check_result(input, kind);
+        }
+    }
+}
+
+static void a_run_resumes_in_either_pass(void **state)
+{
+    (void)state;
+    struct dataset input = store_input();
+    signal(SIGTERM, SIG_DFL);
+    struct run_settings settings = {.resume = true, .batch = 4, .threads = 1};
+    size_t items = 0;
+    const struct probe_settings stops[] = {
+        {ITEM_PAIR_SEQUENCE, 0, 8}, {ITEM_PAIR_SEQUENCE, 0, 36}, {ITEM_PAIR_SEQUENCE, 1, 12}};
+    const char *const advice[] = {"12 of 40 pairs are safe", "40 of 40 pairs are safe",
+                                  "16 of 40 pairs of this pass"};
+    for (size_t i = 0; i < ARRAY_LENGTH(stops); i++)
+        expect_error_at(__FILE__, __LINE__, run_probe(stops[i], settings, &items),
+                        STATUS_SIGNAL_BASE + SIGTERM, advice[i]);
+    settings.batch = 5;
+    settings.threads = 3;
+    expect_success(run_probe((struct probe_settings){ITEM_PAIR_SEQUENCE, -1}, settings, &items));
+    assert_int_equal(items, 24);
+    check_result(input, ITEM_PAIR_SEQUENCE);
+}
+
+static void a_pair_needs_two_frames(void **state)
+{
+    (void)state;
+    dataset_store("in.h5", "images", dataset_make("1x6x7"), H5T_NATIVE_UINT16);
+    size_t items = 0;
+    expect_refusal(run_probe((struct probe_settings){ITEM_PAIR_SEPARATE, -1},
+                             (struct run_settings){0}, &items),
+                   "two frames");
+}
+
+static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(pairs_passes_and_sums_are_right_for_any_split),
+    cmocka_unit_test(a_run_resumes_in_either_pass),
+    cmocka_unit_test(a_pair_needs_two_frames),
+};
+SUITE(engine, tests, false);
