@@ -84,9 +84,12 @@ struct error *array_open(struct array *array, const struct discovery *found,
                          struct name_list *files)
 {
     *array = (struct array){0};
-    struct error *error = NULL;
+    /* Were the file to close between members, each would read the whole group's names again. */
+    hid_t file = H5I_INVALID_HID;
+    struct error *error = library_open_file(found->file, &file);
     for (size_t member = 0; !error && member < found->paths.count; member++)
         error = add_member(array, found, member, files);
+    library_close(file);
     if (!error && array->span_count > 1)
         qsort(array->spans, array->span_count, sizeof *array->spans, compare_spans);
     return error;

@@ -129,10 +129,22 @@ static const char *decode_lzf(const struct filter *filter, struct codec_context 
     return decoded == coding.output_bytes ? NULL : CODEC_CORRUPT;
 }
 
+/* The size among the filter's values is the chunk's, which an earlier filter may have changed. So
+ * this adds up the stream's literal runs and back references. */
 static size_t lzf_bytes(const struct filter *filter, const uint8_t *input, size_t bytes)
 {
-    (void)input, (void)bytes;
-    return filter->values[2];
+    (void)filter;
+    enum { LENGTH_SHIFT = 5, LONG_REFERENCE = 7, SHORTEST_REFERENCE = 2 };
+    size_t decoded = 0;
+    for (size_t at = 0; at + 1 < bytes;) {
+        size_t control = input[at++];
+        size_t length = control >> LENGTH_SHIFT;
+        if (length == LONG_REFERENCE)
+            length += input[at++];
+        decoded += length ? length + SHORTEST_REFERENCE : control + 1;
+        at += length ? 1 : control + 1;
+    }
+    return decoded;
 }
 #endif
 

@@ -22,13 +22,16 @@ static struct error *read_mean(const struct stack *stack, struct image *image)
         return error_out_of_memory();
     }
 
+    double dead = stack->marks_dead_pixels ? pixel_unsigned_maximum(stack->type) : NAN;
     struct error *error = NULL;
     for (size_t first = 0; !error && first < stack->frame_count; first += at_once) {
         size_t count = size_min(at_once, stack->frame_count - first);
         error = stack_read_now(stack, first, count, stored);
         for (size_t frame = 0; !error && frame < count; frame++)
-            for (size_t i = 0; i < size; i++)
-                image->pixels[i] += pixel_load(stored, stack->type, frame * size + i);
+            for (size_t i = 0; i < size; i++) {
+                double value = pixel_load(stored, stack->type, frame * size + i);
+                image->pixels[i] += value == dead ? NAN : value;
+            }
     }
     for (size_t i = 0; i < size; i++)
         image->pixels[i] /= (double)stack->frame_count;

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,16 @@
 #include "io/probe_driver.h"
 
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+/* HDF5 keeps open every source of a virtual dataset that it has read from. */
+static void allow_most_open_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 void library_lock(void)
 {
@@ -24,8 +35,10 @@ void library_lock(void)
         H5dont_atexit();
     if (!silenced)
         H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    if (!started)
+    if (!started) {
         codec_plugins_register();
+        allow_most_open_files();
+    }
     started = silenced = true;
 }
 

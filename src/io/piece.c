@@ -161,13 +161,6 @@ static struct error *read_directly(const struct piece *piece, const struct sourc
                                    const struct cell *cell, struct decoder *decoder)
 {
     struct cell_layout layout = lay_out(piece, source, cell);
-    if (cell->place.bytes == 0) {
-        for (int i = 0; i < layout.copy.rank; i++)
-            layout.copy.axes[i].from_stride = 0;
-        strided_copy_run(&layout.copy, source->fill, cell->destination);
-        return NULL;
-    }
-
     size_t reach = strided_copy_reach(&layout.copy);
     size_t bytes = must_decode(source) ? layout.chunk_bytes : reach;
     bool in_place = strided_copy_is_plain(&layout.copy) && bytes == reach;
@@ -207,6 +200,10 @@ static struct error *call_library(const struct piece *piece, const struct source
                             cell->count + skipped, NULL) < 0 ||
         H5Dread(source->dataset, type, memory_space, file_space, H5P_DEFAULT, pixels) < 0)
         error = error_failed("cannot read it: %s", library_reason().text);
+    if (source->is_virtual && probe_driver_lacked_descriptors())
+        error = error_first(error_failed("it has more source files than may be open at once; "
+                                         "raise the limit with ulimit -n"),
+                            error);
     library_close(memory_space);
     library_close(file_space);
     library_close(type);
@@ -263,15 +260,12 @@ struct error *piece_read_task(const struct piece *piece, struct array *array, si
     library_lock();
     struct error *error = array_borrow(array, piece->source);
     bool borrowed = !error;
-    for (size_t i = 0; !error && source->access == ACCESS_CHUNKS && i < count; i++) {
-        const hsize_t *corner = cells[i].chunk_corner + source->added_axis;
-        error =
-            blame_cell(source, &cells[i], probe_chunk(source->dataset, corner, &cells[i].place));
-    }
+    for (size_t i = 0; !error && source->access == ACCESS_CHUNKS && i < count; i++)
+        cells[i].place = probe_chunk(source->dataset, cells[i].chunk_corner + source->added_axis);
     library_unlock();
 
     for (size_t i = 0; !error && i < count; i++) {
-        error = source->access == ACCESS_LIBRARY
+        error = source->access == ACCESS_LIBRARY || cells[i].place.bytes == 0
                     ? read_through_library(piece, source, &cells[i], decoder)
                     : read_directly(piece, source, &cells[i], decoder);
         error = blame_cell(source, &cells[i], error);

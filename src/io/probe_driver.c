@@ -1,5 +1,6 @@
 #include "io/probe_driver.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,8 @@ struct probe_file {
 /* A read into this very object is a probe, and is answered with its own place. */
 static struct chunk_place probed;
 
+static bool lacked_descriptors;
+
 static H5FD_t *open_file(const char *name, unsigned flags, hid_t access_list, haddr_t most)
 {
     (void)access_list, (void)most;
@@ -34,6 +37,8 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access_list, ha
         return &file->public;
     if (file->descriptor >= 0)
         close(file->descriptor);
+    else if (errno == EMFILE || errno == ENFILE)
+        lacked_descriptors = true;
     free(file);
     return NULL;
 }
@@ -154,17 +159,12 @@ int probe_driver_descriptor(hid_t object)
     return descriptor;
 }
 
-static herr_t note_unallocated(unsigned depth, const H5E_error2_t *entry, void *context)
+bool probe_driver_lacked_descriptors(void)
 {
-    /* There is no code for this, and the words are the same from 1.10 to 2. */
-    if (depth == 0 && entry->desc)
-        *(bool *)context = strstr(entry->desc, "isn't defined") ||
-                           strstr(entry->desc, "not alloc") ||
-                           strstr(entry->desc, "not initialized");
-    return 0;
+    return lacked_descriptors;
 }
 
-struct error *probe_chunk(hid_t dataset, const hsize_t *corner, struct chunk_place *place)
+struct chunk_place probe_chunk(hid_t dataset, const hsize_t *corner)
 {
     probed = (struct chunk_place){0};
     uint32_t filter_mask = 0;
@@ -174,11 +174,5 @@ struct error *probe_chunk(hid_t dataset, const hsize_t *corner, struct chunk_pla
 #else
     herr_t status = H5Dread_chunk(dataset, H5P_DEFAULT, corner, &filter_mask, &probed);
 #endif
-    *place = probed;
-    place->filter_mask = filter_mask;
-    if (status >= 0)
-        return place->bytes ? NULL : error_failed("the chunk index gives a chunk no bytes");
-    bool unallocated = false;
-    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_unallocated, &unallocated);
-    return unallocated ? NULL : error_failed("cannot find a chunk: %s", library_reason().text);
+    return (struct chunk_place){probed.address, status < 0 ? 0 : probed.bytes, filter_mask};
 }

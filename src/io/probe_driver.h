@@ -9,11 +9,11 @@
 
 #include <hdf5.h>
 
-#include "base/error.h"
+#include "base/portable.h"
 
 struct chunk_place {
     uint64_t address;
-    size_t bytes;         /* 0 for a chunk that was never written */
+    size_t bytes;         /* 0 if the chunk was not found */
     uint32_t filter_mask; /* a bit for each filter that was skipped */
 };
 
@@ -22,6 +22,12 @@ hid_t probe_driver_access_list(void);
 /* The descriptor of the file that an object lies in, valid while it is open; -1 on failure. */
 int probe_driver_descriptor(hid_t object);
 
-struct error *probe_chunk(hid_t dataset, const hsize_t *corner, struct chunk_place *place);
+/* Whether a file has ever failed to open because too many were open. HDF5 takes that for a missing
+ * source of a virtual dataset, and gives the fill value. */
+bool probe_driver_lacked_descriptors(void);
+
+/* A chunk that was never written and a damaged index fail alike, but for the words of the message.
+ * H5Dread tells them apart, so leave to it a chunk that is not found. */
+struct chunk_place probe_chunk(hid_t dataset, const hsize_t *corner);
 
 #endif

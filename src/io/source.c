@@ -12,6 +12,10 @@
 #define LIBRARY_CACHE_BYTES (64 * MEBIBYTE)
 enum { LIBRARY_CACHE_SLOTS = 1021 };
 
+/* HDF5 ends a numbered series of sources at the first that is missing. Looking this far past it
+ * turns a lost file into a refusal instead of a shorter stack. */
+enum { LONGEST_NOTICED_GAP = 16 };
+
 hid_t native_type(enum pixel_type type)
 {
     const hid_t types[PIXEL_TYPE_COUNT] = {
@@ -109,7 +113,9 @@ static struct error *open_dataset(struct source *source)
         return error;
     hid_t access_list = H5Pcreate(H5P_DATASET_ACCESS);
     H5Pset_efile_prefix(access_list, "${ORIGIN}");
-    H5Pset_chunk_cache(access_list, LIBRARY_CACHE_SLOTS, LIBRARY_CACHE_BYTES, 1);
+    H5Pset_virtual_printf_gap(access_list, LONGEST_NOTICED_GAP);
+    if (source->access == ACCESS_LIBRARY)
+        H5Pset_chunk_cache(access_list, LIBRARY_CACHE_SLOTS, LIBRARY_CACHE_BYTES, 1);
     source->dataset = H5Dopen2(file, source->path, access_list);
     if (source->dataset < 0) {
         struct short_text reason = library_reason();
@@ -205,9 +211,6 @@ static struct error *describe_chunks(struct source *source, hid_t creation)
             return error_refused("its chunks are empty");
         source->chunk[axis] = chunk[axis];
     }
-    hid_t type = source_memory_type(source);
-    H5Pget_fill_value(creation, type, source->fill);
-    library_close(type);
     return describe_filters(source, creation);
 }
 

@@ -32,7 +32,6 @@ struct source {
     struct pipeline pipeline;
     bool raw_edges;   /* chunks that hang over the extents are not filtered */
     uint64_t address; /* if contiguous */
-    uint8_t fill[sizeof(double)];
 
     /* While it is open. */
     hid_t dataset;

@@ -94,7 +94,7 @@ static struct error *measure_frames(struct stack *stack)
     return NULL;
 }
 
-static bool close_range(struct range *range, size_t extent)
+static bool settle_range(struct range *range, size_t extent)
 {
     range->end = range->end == OPEN_END ? extent : range->end;
     return range->begin < range->end && range->end <= extent;
@@ -109,7 +109,7 @@ static struct error *select_region(struct stack *stack, const struct region_choi
     for (int i = 0; i < choice->count; i++) {
         int axis = AXIS_COUNT - choice->count + i;
         struct range range = choice->ranges[i];
-        if (!close_range(&range, (size_t)stack->whole.size[axis]))
+        if (!settle_range(&range, (size_t)stack->whole.size[axis]))
             return error_refused("--roi reaches outside frames of %s",
                                  format_shape(stack->whole, stack->axis_count).text);
         stack->region.corner.at[axis] = (int)range.begin;
@@ -123,7 +123,7 @@ static struct error *select_frames(struct stack *stack, const struct selection *
     stack->frame_step = 1;
     if (selection->frames.given) {
         struct range range = selection->frames.range;
-        if (!close_range(&range, stack->frame_count))
+        if (!settle_range(&range, stack->frame_count))
             return error_refused("--frames reaches past its %zu frames", stack->frame_count);
         stack->first_frame = range.begin;
         stack->frame_step = size_min(range.step, range.end - range.begin);

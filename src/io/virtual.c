@@ -17,6 +17,12 @@ struct resolver {
     bool mappable;
 };
 
+struct hyperslab {
+    bool regular;       /* if not, the rest is unset */
+    int unlimited_axis; /* or -1 */
+    hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
+};
+
 /* Blocks of slices along the first axis. */
 struct slices {
     size_t start, stride, count, block;
@@ -26,21 +32,27 @@ static struct error *resolve(struct resolver resolver, bool *mapped);
 
 typedef ssize_t name_getter(hid_t creation, size_t mapping, char *name, size_t size);
 
-/* In a mapping's names "%%" is a percent sign, and "%b" a counter, of which 0 is checked. */
-static char *mapping_name(name_getter *get, hid_t creation, size_t mapping)
+/* In a mapping's names "%%" is a percent sign, and "%b" the number of a block. */
+static char *mapping_name(name_getter *get, hid_t creation, size_t mapping, size_t block)
 {
     ssize_t length = get(creation, mapping, NULL, 0);
-    char *name = length >= 0 ? calloc(1, (size_t)length + 1) : NULL;
-    if (!name)
-        return NULL;
-    get(creation, mapping, name, (size_t)length + 1);
-    char *to = name;
-    for (const char *from = name; *from; from++) {
-        bool escape = from[0] == '%' && from[1];
-        from += escape;
-        *to++ = (char)(escape && *from == 'b' ? '0' : *from);
+    char *pattern = length >= 0 ? calloc(1, (size_t)length + 1) : NULL;
+    char *name = NULL;
+    size_t size = 0;
+    FILE *stream = pattern ? open_memstream(&name, &size) : NULL;
+    if (stream) {
+        get(creation, mapping, pattern, (size_t)length + 1);
+        for (const char *from = pattern; *from; from++) {
+            bool escape = from[0] == '%' && from[1];
+            from += escape;
+            if (escape && *from == 'b')
+                fprintf(stream, "%zu", block);
+            else
+                fputc(*from, stream);
+        }
+        fclose(stream);
     }
-    *to = '\0';
+    free(pattern);
     return name;
 }
 
@@ -73,20 +85,45 @@ static char *find_source_file(const char *virtual_file, const char *name)
     return found;
 }
 
-static bool is_unlimited(hid_t space)
+static struct hyperslab hyperslab_of(hid_t space)
 {
-    hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
-    if (H5Sget_select_type(space) != H5S_SEL_HYPERSLABS || H5Sis_regular_hyperslab(space) <= 0 ||
-        H5Sget_regular_hyperslab(space, start, stride, count, block) < 0)
-        return false;
-    for (int axis = 0; axis < H5Sget_simple_extent_ndims(space); axis++)
-        if (count[axis] == H5S_UNLIMITED || block[axis] == H5S_UNLIMITED)
-            return true;
-    return false;
+    struct hyperslab slab = {.unlimited_axis = -1};
+    slab.regular =
+        H5Sget_select_type(space) == H5S_SEL_HYPERSLABS && H5Sis_regular_hyperslab(space) > 0 &&
+        H5Sget_regular_hyperslab(space, slab.start, slab.stride, slab.count, slab.block) >= 0;
+    for (int axis = 0; slab.regular && axis < H5Sget_simple_extent_ndims(space); axis++)
+        if (slab.count[axis] == H5S_UNLIMITED || slab.block[axis] == H5S_UNLIMITED)
+            slab.unlimited_axis = axis;
+    return slab;
 }
 
-static bool holds_selection(const struct source *source, hid_t source_space, hid_t virtual_space)
+/* How many indices of its unlimited axis a selection has in a dataset as it is now. */
+static size_t unlimited_length(const struct hyperslab *slab, const struct source *source)
 {
+    int axis = slab->unlimited_axis;
+    size_t extent = axis < source->rank ? source->extents[axis + source->added_axis] : 0;
+    size_t reach = extent - size_min(extent, slab->start[axis]);
+    if (slab->block[axis] == H5S_UNLIMITED)
+        return reach;
+    return reach / slab->stride[axis] * slab->block[axis] +
+           size_min(reach % slab->stride[axis], slab->block[axis]);
+}
+
+/* With unlimited mappings the longest source sets the whole's size, so others can fall short. */
+static bool holds_selection(const struct source *source, hid_t source_space,
+                            const struct source *whole, hid_t virtual_space)
+{
+    struct hyperslab from = hyperslab_of(source_space);
+    struct hyperslab to = hyperslab_of(virtual_space);
+    if (from.unlimited_axis >= 0 && to.unlimited_axis >= 0) {
+        bool holds = unlimited_length(&from, source) >= unlimited_length(&to, whole);
+        for (int axis = 0; holds && axis < source->rank; axis++)
+            holds =
+                axis == from.unlimited_axis ||
+                from.start[axis] + (from.count[axis] - 1) * from.stride[axis] + from.block[axis] <=
+                    source->extents[axis];
+        return holds;
+    }
     if (H5Sget_select_type(source_space) == H5S_SEL_ALL) {
         size_t size = 1;
         for (int axis = 0; axis < source->rank; axis++)
@@ -111,27 +148,31 @@ static bool selects_slices(hid_t space, const struct source *source, struct slic
     *slices = (struct slices){0, 1, 1, source->extents[0]};
     if (H5Sget_select_type(space) == H5S_SEL_ALL)
         return true;
-    hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
-    if (H5Sget_select_type(space) != H5S_SEL_HYPERSLABS || H5Sis_regular_hyperslab(space) <= 0 ||
-        H5Sget_regular_hyperslab(space, start, stride, count, block) < 0)
+    struct hyperslab slab = hyperslab_of(space);
+    if (!slab.regular || slab.unlimited_axis >= !source->added_axis)
         return false;
     /* Blocks do not overlap, so selecting as many as there are is selecting all. */
     for (int axis = !source->added_axis; axis < source->rank - source->added_axis; axis++)
-        if (start[axis] != 0 ||
-            count[axis] * block[axis] != source->extents[axis + source->added_axis])
+        if (slab.start[axis] != 0 ||
+            slab.count[axis] * slab.block[axis] != source->extents[axis + source->added_axis])
             return false;
     if (source->added_axis)
         return true;
-    *slices = (struct slices){start[0], stride[0], count[0], block[0]};
-    if (count[0] == 1 || stride[0] == block[0])
-        *slices = (struct slices){start[0], 1, 1, count[0] * block[0]};
-    return true;
+    size_t length =
+        slab.unlimited_axis == 0 ? unlimited_length(&slab, source) : slab.count[0] * slab.block[0];
+    *slices = (struct slices){slab.start[0], 1, 1, length};
+    if (slab.count[0] == 1 || slab.stride[0] == slab.block[0])
+        return true;
+    *slices = (struct slices){slab.start[0], slab.stride[0], length / slab.block[0], slab.block[0]};
+    return length % slab.block[0] == 0;
 }
 
 static struct error *add_spans(struct array *array, size_t source, struct slices to,
                                struct slices from)
 {
     size_t source_step = from.count == 1 ? 1 : from.stride;
+    if (to.count == 0 || to.block == 0)
+        return NULL;
     if (to.block == 1)
         return array_add_span(
             array, (struct span){source, to.start, to.stride, from.start, source_step, to.count});
@@ -161,8 +202,8 @@ static struct error *map_last_source(struct resolver *resolver, hid_t source_spa
     return resolver->mappable ? add_spans(array, array->source_count - 1, to, from) : error;
 }
 
-static struct error *check_mapping(struct resolver *resolver, size_t mapping, const char *file,
-                                   const char *path)
+static struct error *check_source(struct resolver *resolver, const char *file, const char *path,
+                                  hid_t source_space, hid_t virtual_space)
 {
     struct array *array = resolver->array;
     size_t index = array->source_count;
@@ -177,17 +218,54 @@ static struct error *check_mapping(struct resolver *resolver, size_t mapping, co
             (struct resolver){array, index, .files = resolver->files, .depth = resolver->depth + 1},
             &mapped);
     }
+    if (error)
+        return error;
+    if (!holds_selection(&array->sources[index], source_space, &array->sources[resolver->index],
+                         virtual_space))
+        return source_blame(&array->sources[index],
+                            error_refused("it is smaller than the part that is mapped"));
+    return resolver->mappable ? map_last_source(resolver, source_space, virtual_space) : NULL;
+}
 
+static struct error *check_block(struct resolver *resolver, size_t mapping, size_t block,
+                                 hid_t source_space, hid_t virtual_space)
+{
+    char *name = mapping_name(H5Pget_virtual_filename, resolver->creation, mapping, block);
+    char *path = mapping_name(H5Pget_virtual_dsetname, resolver->creation, mapping, block);
+    const char *own_file = resolver->array->sources[resolver->index].data_file;
+    char *file = name ? find_source_file(own_file, name) : NULL;
+    char *absolute_path = path ? library_child_path("/", path) : NULL;
+    struct error *error = file && absolute_path ? check_source(resolver, file, absolute_path,
+                                                               source_space, virtual_space)
+                                                : error_out_of_memory();
+    free(name);
+    free(path);
+    free(file);
+    free(absolute_path);
+    return error;
+}
+
+/* An unlimited selection that is filled from a limited one has a numbered source for each block. */
+static struct error *check_mapping(struct resolver *resolver, size_t mapping)
+{
     hid_t source_space = H5Pget_virtual_srcspace(resolver->creation, mapping);
     hid_t virtual_space = H5Pget_virtual_vspace(resolver->creation, mapping);
-    /* An unlimited mapping takes its size from its sources, so they cannot be too short. */
-    if (error || is_unlimited(virtual_space))
-        resolver->mappable = false;
-    else if (!holds_selection(&array->sources[index], source_space, virtual_space))
-        error = source_blame(&array->sources[index],
-                             error_refused("it is smaller than the part that is mapped"));
-    else if (resolver->mappable)
-        error = map_last_source(resolver, source_space, virtual_space);
+    struct hyperslab to = hyperslab_of(virtual_space);
+    int axis = to.unlimited_axis;
+    struct error *error = NULL;
+    if (axis < 0 || hyperslab_of(source_space).unlimited_axis >= 0) {
+        error = check_block(resolver, mapping, 0, source_space, virtual_space);
+    } else {
+        size_t length = unlimited_length(&to, &resolver->array->sources[resolver->index]);
+        size_t block_count = size_max(size_divide_up(length, to.block[axis]), 1);
+        to.count[axis] = 1;
+        for (size_t block = 0; !error && block < block_count; block++) {
+            H5Sselect_hyperslab(virtual_space, H5S_SELECT_SET, to.start, to.stride, to.count,
+                                to.block);
+            error = check_block(resolver, mapping, block, source_space, virtual_space);
+            to.start[axis] += to.stride[axis];
+        }
+    }
     library_close(source_space);
     library_close(virtual_space);
     return error;
@@ -198,20 +276,26 @@ static struct error *check_mappings(struct resolver *resolver)
     size_t count = 0;
     H5Pget_virtual_count(resolver->creation, &count);
     struct error *error = NULL;
-    for (size_t mapping = 0; !error && mapping < count; mapping++) {
-        char *name = mapping_name(H5Pget_virtual_filename, resolver->creation, mapping);
-        char *path = mapping_name(H5Pget_virtual_dsetname, resolver->creation, mapping);
-        const char *own_file = resolver->array->sources[resolver->index].data_file;
-        char *file = name ? find_source_file(own_file, name) : NULL;
-        char *absolute_path = path ? library_child_path("/", path) : NULL;
-        error = file && absolute_path ? check_mapping(resolver, mapping, file, absolute_path)
-                                      : error_out_of_memory();
-        free(name);
-        free(path);
-        free(file);
-        free(absolute_path);
-    }
+    for (size_t mapping = 0; !error && mapping < count; mapping++)
+        error = check_mapping(resolver, mapping);
     return error_add_context(error, "a source of this virtual dataset");
+}
+
+/* Where mappings overlap the later one wins, which only the library knows of. */
+static bool spans_are_disjoint(const struct array *array, size_t first_span, size_t extent)
+{
+    bool *taken = calloc(extent + 1, sizeof *taken);
+    bool disjoint = taken != NULL;
+    for (size_t i = first_span; disjoint && i < array->span_count; i++) {
+        const struct span *span = &array->spans[i];
+        for (size_t j = 0; disjoint && j < span->count; j++) {
+            size_t index = size_min(span->first + j * span->step, extent);
+            disjoint = index < extent && !taken[index];
+            taken[index] = true;
+        }
+    }
+    free(taken);
+    return disjoint;
 }
 
 static struct error *resolve(struct resolver resolver, bool *mapped)
@@ -230,7 +314,8 @@ static struct error *resolve(struct resolver resolver, bool *mapped)
     size_t span_count = array->span_count;
     error = check_mappings(&resolver);
     library_close(resolver.creation);
-    *mapped = resolver.mappable && array->span_count > span_count;
+    *mapped = !error && resolver.mappable && array->span_count > span_count &&
+              spans_are_disjoint(array, span_count, array->sources[resolver.index].extents[0]);
     if (!*mapped) {
         array_drop_sources(array, source_count);
         array->span_count = span_count;
