@@ -299,6 +299,9 @@ device_suites = \
 	devices \
 	match
 plain_suites = \
+	input_names \
+	input_storage \
+	input_virtual \
 	command_line \
 	config \
 	engine \
@@ -336,6 +339,15 @@ tests_suites_CPPFLAGS = $(test_cppflags)
 tests_suites_LDADD = tests/libsupport.a $(LDADD) $(CMOCKA_LIBS)
 tests_suites_SOURCES = \
 	tests/suites.c \
+	tests/input/encoders.c \
+	tests/input/encoders.h \
+	tests/input/forms.c \
+	tests/input/forms.h \
+	tests/input/reading.c \
+	tests/input/reading.h \
+	tests/input/test_names.c \
+	tests/input/test_storage.c \
+	tests/input/test_virtual.c \
 	tests/kernels/test_condition.c \
 	tests/kernels/test_peaks.c \
 	tests/kernels/test_phase.c \

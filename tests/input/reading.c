@@ -1,0 +1,106 @@
+#include "input/reading.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "config.h"
+
+#include "base/file.h"
+#include "io/reader.h"
+#include "io/survey.h"
+
+static struct error *read_whole(const char *name, struct dataset *got)
+{
+    struct stack stack;
+    struct name_list files = {0};
+    struct error *error = stack_open(&stack, name, &(struct selection){0}, &files);
+    if (!error) {
+        void *pixels = test_memory(stack.frame_count, stack_frame_bytes(&stack));
+        memset(pixels, 0xA5, stack.frame_count * stack_frame_bytes(&stack));
+        error = stack_read_now(&stack, 0, stack.frame_count, pixels);
+        *got = dataset_make(format_extents(stack.extents, stack.rank).text);
+        for (size_t i = 0; i < got->count; i++)
+            got->values[i] = pixel_load(pixels, stack.type, i);
+    }
+    stack_close(&stack);
+    name_list_release(&files);
+    return error;
+}
+
+struct error *try_reading(const char *name)
+{
+    struct dataset got;
+    return read_whole(name, &got);
+}
+
+static void expect_path(const char *name, enum path_taken path)
+{
+    struct survey survey;
+    expect_success(survey_make(name, &survey));
+    const struct survey_entry *entry = survey.entries;
+    while (strcmp(entry->path, survey.default_path) != 0)
+        entry++;
+#ifndef HAVE_LIBDEFLATE
+    for (size_t i = 0; i < entry->filters.count; i++)
+        path = strcmp(entry->filters.names[i], "gzip") == 0 ? SLOW_PATH : path;
+#endif
+    const char *reason = entry->slow_reason;
+    survey_release(&survey);
+    expect((reason != NULL) == (path == SLOW_PATH), "%s takes the wrong path: %s", name,
+           reason ? reason : "the fast one");
+}
+
+void expect_read(const char *name, struct dataset expected, enum path_taken path)
+{
+    struct dataset got = {0};
+    expect_success(read_whole(name, &got));
+    assert_string_equal(dataset_extents(got), dataset_extents(expected));
+    for (size_t i = 0; i < got.count; i++)
+        expect(got.values[i] == expected.values[i], "%s: value %zu is %g, not %g", name, i,
+               got.values[i], expected.values[i]);
+    expect_path(name, path);
+}
+
+void expect_form_read(struct dataset stack, struct form form, enum path_taken path)
+{
+    /* The name tells a failure's form. */
+    const char *file = test_text("%s %s.h5", form.chunks ? form.chunks : "contiguous",
+                                 form.filters ? form.filters : "unfiltered");
+    form_store(file, "/frames", stack, form);
+    expect_read(test_text("%s:/frames", file), stack, path);
+    remove(file);
+}
+
+static const char *showing_pixels(const char *arguments)
+{
+    if (!file_exists("one.h5")) {
+        struct dataset one = dataset_make("1x1");
+        one.values[0] = 1;
+        store_plain("one.h5", "/one", one);
+    }
+    return test_text("match --template one.h5:/one --method plain --write-map -q %s", arguments);
+}
+
+struct dataset pixels_analysed(const char *arguments)
+{
+    slabcorr_succeeds("%s", showing_pixels(arguments));
+    return dataset_load("out.h5", "/match/map");
+}
+
+void expect_values(struct dataset got, struct dataset expected, double tolerance)
+{
+    assert_string_equal(dataset_extents(got), dataset_extents(expected));
+    for (size_t i = 0; i < got.count; i++)
+        expect(is_near(got.values[i], expected.values[i], tolerance), "value %zu is %g, not %g", i,
+               got.values[i], expected.values[i]);
+}
+
+void expect_stop(int status, const char *arguments, const char *place, const char *cause)
+{
+    struct outcome outcome = slabcorr("%s -o stopped.h5 --overwrite", showing_pixels(arguments));
+    expect(outcome.status == status, "%s: status %d: %s", arguments, outcome.status, outcome.err);
+    expect_part(outcome.err, place);
+    expect_part(outcome.err, cause);
+    expect(!strstr(outcome.err, "HDF5-DIAG"), "%s showed HDF5's error stack", arguments);
+    expect(!file_exists("stopped.h5"), "%s left a result", arguments);
+}

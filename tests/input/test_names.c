@@ -1,0 +1,178 @@
+/* From the name that a user gives to the frames that it means. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "input/reading.h"
+#include "io/array.h"
+
+static void links_are_followed_from_their_own_folder(void **state)
+{
+    (void)state;
+    struct dataset stack = sample_stack();
+    shell("mkdir -p run/raw");
+    form_store("run/raw/camera.h5", "/images", stack, (struct form){.chunks = "1x21x19"});
+    store_link("run/scan.h5", "/entry/detector", "raw/camera.h5", "/images");
+    store_link("run/scan.h5", "/entry/data", NULL, "/entry/detector");
+    store_link("run/scan.h5", "/entry/loop", NULL, "/entry");
+    expect_read("run/scan.h5:/entry/detector", stack, FAST_PATH);
+    expect_read("run/scan.h5:entry/data", stack, FAST_PATH);
+    expect_read("run/scan.h5", stack, FAST_PATH);
+
+    remove("run/raw/camera.h5");
+    expect_stop(STATUS_REFUSED, "run/scan.h5:/entry/detector", "/entry/detector", "camera.h5");
+}
+
+static void no_image_stands_in_for_a_lost_stack(void **state)
+{
+    (void)state;
+    store_plain("in.h5", "/dark", image_of(sample_stack(), 0));
+    store_link("in.h5", "/frames", "lost.h5", "/frames");
+    expect_refusal(try_reading("in.h5"), "lost.h5");
+}
+
+static void a_bare_file_is_its_only_stack_or_else_its_only_image(void **state)
+{
+    (void)state;
+    struct dataset stack = sample_stack();
+    store_plain("in.h5", "/angles", dataset_make("12"));
+    expect_refusal(try_reading("in.h5"), "no numeric dataset with two or more axes");
+    store_plain("in.h5", "/dark", image_of(stack, 3));
+    expect_read("in.h5", image_of(stack, 3), FAST_PATH);
+    store_plain("in.h5", "/camera/left", stack);
+    expect_read("in.h5", stack, FAST_PATH);
+    store_plain("in.h5", "/camera/right", stack);
+    expect_stop(STATUS_REFUSED, "in.h5", "in.h5", "2 stacks (/camera/left, /camera/right)");
+}
+
+static void nexus_defaults_lead_past_other_stacks(void **state)
+{
+    (void)state;
+    struct dataset stack = sample_stack();
+    for (int fixed = 0; fixed < 2; fixed++) {
+        const char *file = fixed ? "fixed.nxs" : "variable.nxs";
+        store_plain(file, "/entry/data/data", dataset_make("13x21x19"));
+        store_plain(file, "/scan/images/dark", dataset_make("13x21x19"));
+        store_plain(file, "/scan/images/sample", stack);
+        store_attribute(file, "/", "default", "scan", fixed);
+        store_attribute(file, "/scan", "default", "images", fixed);
+        store_attribute(file, "/scan/images", "signal", "sample", fixed);
+        expect_read(file, stack, FAST_PATH);
+        expect_read(test_text("%s:/scan", file), stack, FAST_PATH);
+    }
+}
+
+static void a_default_may_lead_to_no_images(void **state)
+{
+    (void)state;
+    struct dataset stack = sample_stack();
+    store_plain("curve.nxs", "/plot/counts", dataset_make("100"));
+    store_plain("curve.nxs", "/camera", stack);
+    store_attribute("curve.nxs", "/", "default", "plot", false);
+    store_attribute("curve.nxs", "/plot", "signal", "counts", false);
+    expect_read("curve.nxs", stack, FAST_PATH);
+
+    store_plain("loop.nxs", "/entry/camera", stack);
+    store_attribute("loop.nxs", "/", "default", "entry", false);
+    store_attribute("loop.nxs", "/entry", "default", "/", false);
+    expect_refusal(try_reading("loop.nxs"), "form a loop");
+}
+
+static void a_master_means_all_of_its_data_files(void **state)
+{
+    (void)state;
+    struct dataset stack = sample_stack();
+    mkdir("beamline", 0777);
+    store_detector_run("beamline/run", stack, H5T_STD_U32LE);
+    expect_read("beamline/run_master.h5", stack, FAST_PATH);
+    expect_read("beamline/run_master.h5:/entry/data", stack, FAST_PATH);
+    expect_read("beamline/run_master.h5:/entry/data/data_000002", frames_of(stack, 5, 1, 5),
+                FAST_PATH);
+    remove("beamline/run_data_000003.h5");
+    expect_stop(STATUS_REFUSED, "beamline/run_master.h5", "data_000003", "run_data_000003.h5");
+}
+
+static void a_group_is_its_images_in_natural_order(void **state)
+{
+    (void)state;
+    struct dataset stack = sample_stack();
+    for (size_t i = SAMPLE_FRAMES; i-- > 0;) {
+        struct dataset image = image_of(stack, i);
+        struct form form = {.chunks = i % 2 ? "8x8" : NULL, .filters = "shuffle"};
+        form_store("in.h5", test_text("/movie/frame_%zu", i + 1), image, form);
+        form_store("in.h5", test_text("/small/%zu", i), image, (struct form){.compact = true});
+        store_plain("in.h5", test_text("/numbered/data_%06zu", i), image);
+    }
+    store_plain("in.h5", "/movie/times", dataset_make("12"));
+    expect_read("in.h5:/movie", stack, FAST_PATH);
+    expect_read("in.h5:/small", stack, SLOW_PATH);
+    expect_read("in.h5:/numbered", stack, FAST_PATH);
+
+    store_plain("in.h5", "/movie/thumbnail", dataset_make("5x5"));
+    expect_refusal(try_reading("in.h5:/movie"), "/movie/thumbnail: it is 5x5 uint16, but");
+    form_store("in.h5", "/small/mean", image_of(stack, 0), (struct form){.type = H5T_IEEE_F32LE});
+    expect_refusal(try_reading("in.h5:/small"), "/small/mean: it is 21x19 float32, but");
+    store_plain("in.h5", "/log/times", dataset_make("12"));
+    expect_refusal(try_reading("in.h5:/log"), "holds no images");
+}
+
+static void a_group_may_span_more_files_than_can_be_open(void **state)
+{
+    (void)state;
+    enum { COUNT = 3 * ARRAY_MAX_OPEN };
+    struct random random = test_random(0);
+    struct dataset stack = dataset_random(&random, test_text("%dx6x7", COUNT), 100);
+    for (size_t i = 0; i < COUNT; i++) {
+        const char *file = test_text("%zu.h5", i);
+        form_store(file, "/image", image_of(stack, i), (struct form){0, "3x7", "gzip"});
+        store_link("in.h5", test_text("/movie/%zu", i), file, "/image");
+    }
+    expect_values(pixels_analysed("in.h5:/movie"), stack, 1e-3);
+    struct outcome outcome =
+        shell("ulimit -n %d; slabcorr match in.h5:/movie --template one.h5:/one --method plain "
+              "--write-map --devices cpu --threads 4 --batch 5 -o limited.h5",
+              2 * ARRAY_MAX_OPEN);
+    expect(outcome.status == 0, "%s", outcome.err);
+    expect_values(dataset_load("limited.h5", "/match/map"), stack, 1e-3);
+}
+
+static void a_matlab_file_is_its_one_array(void **state)
+{
+    (void)state;
+    struct dataset stack = sample_stack();
+    form_store("movie.mat", "/mov", stack,
+               (struct form){H5T_IEEE_F64LE, "3x21x5", "gzip", .user_block = 512});
+    store_plain("movie.mat", "/fps", dataset_make("1x1"));
+    store_plain("movie.mat", "/#refs#/a", dataset_make("5x5x5"));
+    size_t size = 0;
+    char *bytes = read_file("movie.mat", &size);
+    snprintf(bytes, 116, "MATLAB 7.3 MAT-file, Platform: GLNXA64, HDF5 schema 1.00 .");
+    write_file("movie.mat", bytes, size);
+    expect_read("movie.mat", stack, FAST_PATH);
+}
+
+static void names_may_hold_colons_and_any_letters(void **state)
+{
+    (void)state;
+    struct dataset stack = sample_stack();
+    mkdir("day:", 0777);
+    store_plain("day:/essai 12:30 été.h5", "/Größe 5 µm:/cam: Δt", stack);
+    chmod("day:/essai 12:30 été.h5", 0444);
+    expect_read("day:/essai 12:30 été.h5:/Größe 5 µm:/cam: Δt", stack, FAST_PATH);
+    expect_read("day:/essai 12:30 été.h5", stack, FAST_PATH);
+}
+
+static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(links_are_followed_from_their_own_folder),
+    cmocka_unit_test(no_image_stands_in_for_a_lost_stack),
+    cmocka_unit_test(a_bare_file_is_its_only_stack_or_else_its_only_image),
+    cmocka_unit_test(nexus_defaults_lead_past_other_stacks),
+    cmocka_unit_test(a_default_may_lead_to_no_images),
+    cmocka_unit_test(a_master_means_all_of_its_data_files),
+    cmocka_unit_test(a_group_is_its_images_in_natural_order),
+    cmocka_unit_test(a_group_may_span_more_files_than_can_be_open),
+    cmocka_unit_test(a_matlab_file_is_its_one_array),
+    cmocka_unit_test(names_may_hold_colons_and_any_letters),
+};
+
+SUITE(input_names, tests, false);
