@@ -300,6 +300,9 @@ device_suites = \
 	match
 plain_suites = \
 	input_names \
+	input_options \
+	input_random_reads \
+	input_refusals \
 	input_storage \
 	input_virtual \
 	command_line \
@@ -346,6 +349,9 @@ tests_suites_SOURCES = \
 	tests/input/reading.c \
 	tests/input/reading.h \
 	tests/input/test_names.c \
+	tests/input/test_options.c \
+	tests/input/test_random_reads.c \
+	tests/input/test_refusals.c \
 	tests/input/test_storage.c \
 	tests/input/test_virtual.c \
 	tests/kernels/test_condition.c \
