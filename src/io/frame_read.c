@@ -4,38 +4,62 @@
 
 #include "io/piece.h"
 
-/* A chunk's share of one frame that is worth a read of its own. */
-#define WORTHWHILE_READ_BYTES (64 * KIBIBYTE)
+/* A part of an unfiltered chunk that is worth a read of its own. */
+#define WORTHWHILE_READ_BYTES (16 * KIBIBYTE)
 
-size_t frames_sharing_chunks(const struct stack *stack)
+/* How the cells of a stack's first source hold its frames. */
+struct sharing {
+    const struct source *source;
+    size_t frames;        /* from the first in a cell to the last */
+    size_t frames_in_row; /* along the last t axis */
+    size_t frame_share;   /* a cell's bytes of one frame */
+    bool interleaved;     /* an image axis comes before one along which frames share a cell */
+    bool tiled;           /* a cell has only part of a frame */
+};
+
+static struct sharing measure_sharing(const struct stack *stack)
 {
     const struct source *source = &stack->array->sources[array_span_at(stack->array, 0).source];
     size_t cell[LIMIT_DATASET_AXES];
     source_cell_extents(source, cell);
-    size_t frames = 1;
+    struct sharing sharing = {source, 1, 1, pixel_size(stack->type)};
     size_t later_frames = 1;
-    size_t frame_share = pixel_size(stack->type);
-    bool interleaved = false;
     for (int axis = stack->rank - 1; axis >= 0; axis--) {
         size_t extent = size_min(cell[axis], stack->extents[axis]);
         if (stack->letters[axis] != 't') {
-            frame_share *= extent;
-            interleaved = interleaved || (frames > 1 && stack->extents[axis] > 1);
+            sharing.frame_share *= extent;
+            sharing.interleaved |= sharing.frames > 1 && stack->extents[axis] > 1;
+            sharing.tiled |= extent < stack->extents[axis];
             continue;
         }
-        frames = extent > 1 ? extent * later_frames : frames;
+        sharing.frames = extent > 1 ? extent * later_frames : sharing.frames;
+        sharing.frames_in_row = later_frames == 1 ? extent : sharing.frames_in_row;
         later_frames *= stack->extents[axis];
     }
-    bool separable = source->pipeline.count == 0 && !interleaved &&
-                     (!source->chunked || frame_share >= WORTHWHILE_READ_BYTES);
-    return separable ? 1 : frames;
+    return sharing;
+}
+
+size_t frames_sharing_chunks(const struct stack *stack)
+{
+    struct sharing sharing = measure_sharing(stack);
+    if (sharing.source->pipeline.count > 0 || sharing.interleaved)
+        return sharing.frames;
+    if (!sharing.source->chunked)
+        return 1;
+    size_t worthwhile = size_divide_up(WORTHWHILE_READ_BYTES, sharing.frame_share);
+    return worthwhile <= sharing.frames_in_row ? worthwhile : sharing.frames;
+}
+
+bool chunks_scatter_over_frames(const struct stack *stack)
+{
+    struct sharing sharing = measure_sharing(stack);
+    return sharing.frames > 1 && (sharing.interleaved || sharing.tiled);
 }
 
 /* Sets the box's image and channel axes, and every stride. */
-static void select_pixels(const struct stack *stack, struct piece *box)
+static void select_pixels(const struct stack *stack, size_t frame_stride, struct piece *box)
 {
     const struct box *region = &stack->region;
-    size_t frame_stride = stack_frame_bytes(stack);
     for (int axis = stack->rank - 1; axis >= 0; axis--) {
         struct piece_axis *along = &box->axes[axis];
         int image_axis = axis_of_letter(stack->letters[axis]);
@@ -119,17 +143,17 @@ static struct error *read_task(void *context, size_t task, int thread)
 }
 
 struct error *frame_read_post(struct frame_read *read, const struct reader *reader, size_t first,
-                              size_t count, void *destination)
+                              size_t count, void *destination, size_t frame_stride)
 {
     const struct stack *stack = reader->stack;
     read->reader = reader;
     read->piece_count = read->task_count = 0;
     struct piece box = {0};
-    select_pixels(stack, &box);
+    select_pixels(stack, frame_stride, &box);
     struct error *error = NULL;
     for (size_t done = 0; !error && done < count;) {
         size_t frame = stack->first_frame + (first + done) * stack->frame_step;
-        box.destination = (uint8_t *)destination + done * stack_frame_bytes(stack);
+        box.destination = (uint8_t *)destination + done * frame_stride;
         done += select_frames(stack, frame, count - done, &box);
         error = add_pieces(read, &box);
     }

@@ -20,13 +20,17 @@ struct frame_read {
     struct crew_job job;
 };
 
-/* Posts the job that puts the selected frames from `first` at `destination`, each in z, y, x order
- * and this machine's byte order. Wait for read->job after an error too. */
+/* Posts the job that puts the selected frames from `first` at `destination`, `frame_stride` bytes
+ * apart, each in z, y, x order and this machine's byte order. Wait for read->job after an error
+ * too. */
 struct error *frame_read_post(struct frame_read *read, const struct reader *reader, size_t first,
-                              size_t count, void *destination);
+                              size_t count, void *destination, size_t frame_stride);
 void frame_read_release(struct frame_read *read);
 
 /* How many of the input's frames are best read together, because chunks span them. */
 size_t frames_sharing_chunks(const struct stack *stack);
+
+/* Whether one chunk gives a little to each of several frames. */
+bool chunks_scatter_over_frames(const struct stack *stack);
 
 #endif

@@ -31,7 +31,8 @@ struct error *reader_start(const struct reader *reader, struct frame_read *read,
 {
     if (reader->staging)
         return staging_copy(reader->staging, first, count, destination);
-    return frame_read_post(read, reader, first, count, destination);
+    return frame_read_post(read, reader, first, count, destination,
+                           stack_frame_bytes(reader->stack));
 }
 
 struct error *reader_finish(const struct reader *reader, struct frame_read *read)

@@ -6,7 +6,7 @@
 #include "base/host.h"
 
 #define COPY_TASK_BYTES MEBIBYTE
-enum { SHELF_COUNT = 2 };
+enum { SHELF_COUNT = 2, CACHE_LINE_BYTES = 64, LEAST_PADDED_BYTES = 4096 };
 
 /* Holds the selected frames of one block. */
 struct shelf {
@@ -20,19 +20,30 @@ struct shelf {
 struct staging {
     const struct reader *reader;
     size_t block_frames; /* of the input's frames, so that blocks keep to the chunks */
-    size_t shelf_bytes;
+    size_t frame_stride, shelf_bytes;
     size_t clock;
     pthread_mutex_t lock;
     pthread_cond_t shelf_freed;
     struct shelf shelves[SHELF_COUNT];
 };
 
+/* Frames are often a power of two apart, and a chunk's pixels in all of them would then compete for
+ * one set of the cache. An odd number of lines spreads them over all sets. */
+static size_t choose_frame_stride(const struct stack *stack)
+{
+    size_t bytes = stack_frame_bytes(stack);
+    if (bytes < LEAST_PADDED_BYTES || !chunks_scatter_over_frames(stack))
+        return bytes;
+    return (size_divide_up(bytes, CACHE_LINE_BYTES) | 1) * CACHE_LINE_BYTES;
+}
+
 struct error *staging_create(const struct reader *reader, size_t frames_in_flight,
                              size_t most_bytes, struct staging **created)
 {
     const struct stack *stack = reader->stack;
     size_t step = stack->frame_step;
-    size_t room = most_bytes / stack_frame_bytes(stack);
+    size_t frame_stride = choose_frame_stride(stack);
+    size_t room = most_bytes / frame_stride;
     size_t sharing = frames_sharing_chunks(stack);
     size_t block_frames = size_round_up(size_multiply(frames_in_flight, step), sharing);
     if (room < stack->frame_count && room / SHELF_COUNT < size_divide_up(block_frames, step)) {
@@ -50,8 +61,9 @@ struct error *staging_create(const struct reader *reader, size_t frames_in_fligh
         return error_out_of_memory();
     staging->reader = reader;
     staging->block_frames = block_frames;
+    staging->frame_stride = frame_stride;
     staging->shelf_bytes =
-        size_min(size_divide_up(block_frames, step), stack->frame_count) * stack_frame_bytes(stack);
+        size_min(size_divide_up(block_frames, step), stack->frame_count) * frame_stride;
     pthread_mutex_init(&staging->lock, NULL);
     pthread_cond_init(&staging->shelf_freed, NULL);
     return NULL;
@@ -89,8 +101,9 @@ static struct error *load_shelf(struct staging *staging, struct shelf *shelf, si
     shelf->end = selected_before(stack, (block + 1) * staging->block_frames);
     shelf->loaded_at = ++staging->clock;
     error_free(shelf->read.job.error);
-    struct error *error = frame_read_post(&shelf->read, staging->reader, shelf->first,
-                                          shelf->end - shelf->first, shelf->frames);
+    struct error *error =
+        frame_read_post(&shelf->read, staging->reader, shelf->first, shelf->end - shelf->first,
+                        shelf->frames, staging->frame_stride);
     if (error)
         shelf->end = shelf->first;
     return error;
@@ -117,15 +130,21 @@ static struct error *find_shelf(struct staging *staging, size_t selected, struct
 struct copy_work {
     const uint8_t *from;
     uint8_t *to;
-    size_t bytes;
+    size_t bytes, frame_bytes, from_stride;
 };
 
 static struct error *copy_task(void *context, size_t index, int thread)
 {
     (void)thread;
     const struct copy_work *work = context;
-    size_t offset = index * COPY_TASK_BYTES;
-    memcpy(work->to + offset, work->from + offset, size_min(COPY_TASK_BYTES, work->bytes - offset));
+    size_t end = size_min((index + 1) * COPY_TASK_BYTES, work->bytes);
+    for (size_t offset = index * COPY_TASK_BYTES; offset < end;) {
+        size_t frame = offset / work->frame_bytes;
+        size_t within = offset % work->frame_bytes;
+        size_t bytes = size_min(work->frame_bytes - within, end - offset);
+        memcpy(work->to + offset, work->from + frame * work->from_stride + within, bytes);
+        offset += bytes;
+    }
     return NULL;
 }
 
@@ -145,8 +164,8 @@ static struct error *copy_from_block(struct staging *staging, size_t first, size
     size_t frame_bytes = stack_frame_bytes(staging->reader->stack);
     crew_join(crew, &shelf->read.job);
     *count = size_min(*count, shelf->end - first);
-    struct copy_work work = {shelf->frames + (first - shelf->first) * frame_bytes, destination,
-                             *count * frame_bytes};
+    struct copy_work work = {shelf->frames + (first - shelf->first) * staging->frame_stride,
+                             destination, *count * frame_bytes, frame_bytes, staging->frame_stride};
     const struct error *failure = shelf->read.job.error;
     error = failure ? error_new(failure->status, "%s", failure->message)
                     : crew_run(crew, copy_task, &work, size_divide_up(work.bytes, COPY_TASK_BYTES));

@@ -1,12 +1,15 @@
 #include "io/strided_copy.h"
 
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "base/simd.h"
 #include "base/size.h"
 
 /* A transposition goes in strips this wide, so that the lines that it gathers from stay cached. */
-enum { STRIP_BYTES = 64 };
+enum { STRIP_BYTES = 64, VECTOR_BYTES = 16 };
 
 void strided_copy_simplify(struct strided_copy *copy)
 {
@@ -69,20 +72,106 @@ SHARED_INLINE void gather(struct copy_axis outer, struct copy_axis inner, size_t
     }
 }
 
+#ifdef __SSE2__
+SHARED_INLINE void interleave(__m128i a, __m128i b, size_t element, __m128i halves[2])
+{
+    halves[0] = element == 1   ? _mm_unpacklo_epi8(a, b)
+                : element == 2 ? _mm_unpacklo_epi16(a, b)
+                : element == 4 ? _mm_unpacklo_epi32(a, b)
+                               : _mm_unpacklo_epi64(a, b);
+    halves[1] = element == 1   ? _mm_unpackhi_epi8(a, b)
+                : element == 2 ? _mm_unpackhi_epi16(a, b)
+                : element == 4 ? _mm_unpackhi_epi32(a, b)
+                               : _mm_unpackhi_epi64(a, b);
+}
+
+/* A square whose rows are one vector each. Interleaving its halves log2(side) times transposes it.
+ */
+SHARED_INLINE void transpose_tile(const uint8_t *from, size_t from_stride, uint8_t *to,
+                                  size_t to_stride, size_t element)
+{
+    size_t side = VECTOR_BYTES / element;
+    __m128i rows[VECTOR_BYTES], mixed[VECTOR_BYTES];
+#pragma GCC unroll 16
+    for (size_t i = 0; i < side; i++)
+        rows[i] = _mm_loadu_si128((const __m128i *)(from + i * from_stride));
+#pragma GCC unroll 4
+    for (size_t round = 1; round < side; round *= 2) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < side / 2; i++)
+            interleave(rows[i], rows[i + side / 2], element, mixed + 2 * i);
+#pragma GCC unroll 16
+        for (size_t i = 0; i < side; i++)
+            rows[i] = mixed[i];
+    }
+#pragma GCC unroll 16
+    for (size_t i = 0; i < side; i++)
+        _mm_storeu_si128((__m128i *)(to + i * to_stride), rows[i]);
+}
+#else
+SHARED_INLINE void transpose_tile(const uint8_t *from, size_t from_stride, uint8_t *to,
+                                  size_t to_stride, size_t element)
+{
+    size_t side = VECTOR_BYTES / element;
+    gather((struct copy_axis){side, element, to_stride},
+           (struct copy_axis){side, from_stride, element}, element, from, to);
+}
+#endif
+
+/* Takes what it can in whole tiles, and gathers the margins. */
+SHARED_INLINE void rearrange(struct copy_axis outer, struct copy_axis inner, size_t element,
+                             const uint8_t *from, uint8_t *to)
+{
+    size_t side = VECTOR_BYTES / element;
+    bool transposes = outer.from_stride == element && inner.to_stride == element;
+    size_t rows = transposes ? outer.count / side * side : 0;
+    size_t columns = inner.count / side * side;
+    for (size_t begin = 0; rows > 0 && begin < columns; begin += STRIP_BYTES / element) {
+        size_t end = size_min(begin + STRIP_BYTES / element, columns);
+        for (size_t i = 0; i < rows; i += side)
+            for (size_t j = begin; j < end; j += side)
+                transpose_tile(from + i * element + j * inner.from_stride, inner.from_stride,
+                               to + i * outer.to_stride + j * element, outer.to_stride, element);
+    }
+    if (rows > 0 && columns < inner.count)
+        gather((struct copy_axis){rows, outer.from_stride, outer.to_stride},
+               (struct copy_axis){inner.count - columns, inner.from_stride, inner.to_stride},
+               element, from + columns * inner.from_stride, to + columns * element);
+    outer.count -= rows;
+    if (outer.count > 0)
+        gather(outer, inner, element, from + rows * outer.from_stride, to + rows * outer.to_stride);
+}
+
+/* A call of memcpy costs more than a short row does. The last vector may overlap the one before. */
+static void copy_rows(struct copy_axis rows, size_t bytes, const uint8_t *from, uint8_t *to)
+{
+    for (size_t i = 0; i < rows.count; i++) {
+        const uint8_t *from_row = from + i * rows.from_stride;
+        uint8_t *to_row = to + i * rows.to_stride;
+        if (bytes < VECTOR_BYTES || bytes > STRIP_BYTES) {
+            memcpy(to_row, from_row, bytes);
+            continue;
+        }
+        for (size_t done = 0; done < bytes; done += VECTOR_BYTES) {
+            size_t at = size_min(done, bytes - VECTOR_BYTES);
+            memcpy(to_row + at, from_row + at, VECTOR_BYTES);
+        }
+    }
+}
+
 static void copy_plane(struct copy_axis outer, struct copy_axis inner, size_t element,
                        const uint8_t *from, uint8_t *to)
 {
     if (is_run(inner, element))
-        for (size_t i = 0; i < outer.count; i++)
-            memcpy(to + i * outer.to_stride, from + i * outer.from_stride, inner.count * element);
+        copy_rows(outer, inner.count * element, from, to);
     else if (element == 1)
-        gather(outer, inner, 1, from, to);
+        rearrange(outer, inner, 1, from, to);
     else if (element == 2)
-        gather(outer, inner, 2, from, to);
+        rearrange(outer, inner, 2, from, to);
     else if (element == 4)
-        gather(outer, inner, 4, from, to);
+        rearrange(outer, inner, 4, from, to);
     else
-        gather(outer, inner, 8, from, to);
+        rearrange(outer, inner, 8, from, to);
 }
 
 void strided_copy_run(const struct strided_copy *copy, const uint8_t *from, uint8_t *to)
@@ -101,17 +190,19 @@ void strided_copy_run(const struct strided_copy *copy, const uint8_t *from, uint
         axes[fastest].count = 1;
     }
 
-    size_t planes = 1;
-    for (int i = 0; i < others; i++)
-        planes *= axes[i].count;
-    for (size_t plane = 0; plane < planes; plane++) {
-        size_t from_offset = 0, to_offset = 0, rest = plane;
-        for (int i = others - 1; i >= 0; i--) {
-            from_offset += rest % axes[i].count * axes[i].from_stride;
-            to_offset += rest % axes[i].count * axes[i].to_stride;
-            rest /= axes[i].count;
-        }
+    size_t at[LIMIT_DATASET_AXES] = {0};
+    size_t from_offset = 0, to_offset = 0;
+    for (int axis = 0; axis >= 0;) {
         copy_plane(outer, copy->axes[others], copy->element, from + from_offset, to + to_offset);
+        for (axis = others - 1; axis >= 0; axis--) {
+            from_offset += axes[axis].from_stride;
+            to_offset += axes[axis].to_stride;
+            if (++at[axis] < axes[axis].count)
+                break;
+            from_offset -= at[axis] * axes[axis].from_stride;
+            to_offset -= at[axis] * axes[axis].to_stride;
+            at[axis] = 0;
+        }
     }
 }
 

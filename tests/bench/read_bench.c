@@ -89,6 +89,10 @@ static void store(const struct bench *bench, const struct layout *layout, const 
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     if (layout->chunk[0])
         H5Pset_chunk(creation, 3, layout->chunk);
+    if (filter && strcmp(filter, "shuffle + gzip") == 0) {
+        H5Pset_shuffle(creation);
+        filter = "gzip";
+    }
     if (filter)
         encoders_add_filter(creation, filter, sizeof(uint16_t), 0);
     hid_t set =
@@ -255,6 +259,7 @@ int main(int count, char **arguments)
     printf("%s, %d threads; HDF5 %d.%d.%d; %dx%dx%d uint16\n", host_processor_name().text,
            bench.threads, H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE, FRAMES, SIDE, SIDE);
     bench_threads(&bench, "gzip");
+    bench_threads(&bench, "shuffle + gzip");
 #ifdef HAVE_LZ4
     /* Here H5Dread uses the same decoder. */
     bench_threads(&bench, "bitshuffle-lz4");
