@@ -274,6 +274,7 @@ lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(CODEC_CFLAGS) $(CUDA_CFLAGS) $(M
 
 docs = \
 	docs/configuration.md \
+	docs/input.md \
 	docs/match.md
 
 EXTRA_DIST = README.md $(docs) data/match.ini .ci/run .clang-format .clang-tidy .ruff.toml \
