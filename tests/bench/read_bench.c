@@ -44,8 +44,8 @@ static void check_error(struct error *error)
     check(!error, error ? error->message : NULL);
 }
 
-/* Counts with noise, which gzip shrinks to about a third. Every layout stores the same sequence, so
- * that all have the same to decode. */
+/* Counts with noise, which gzip shrinks to about a third. They are alike along every axis, so
+ * every layout has the same to decode. */
 static void make_pixels(uint16_t *pixels)
 {
     struct random random = {1};
@@ -140,7 +140,7 @@ static void read_with_reader(const struct bench *bench, const char *axes, int th
     if (batch < frames_sharing_chunks(&stack))
         check_error(reader_stage(&reader, STREAMS * batch, host_available_memory() / 2));
     crew_set_leaders(&crew, 1);
-#pragma omp parallel num_threads(threads)
+#pragma omp parallel num_threads(threads) default(none) shared(bench, reader, crew, batch)
     {
         if (crew_thread() == 0) {
             read_batches(&reader, batch, bench->ring);

@@ -57,6 +57,8 @@ bool encoders_add_filter(hid_t creation, const char *name, size_t element, size_
         return H5Pset_shuffle(creation) >= 0;
     if (strcmp(name, "fletcher32") == 0)
         return H5Pset_fletcher32(creation) >= 0;
+    if (strcmp(name, "szip") == 0)
+        return H5Pset_szip(creation, H5_SZIP_NN_OPTION_MASK, 8) >= 0;
     if (strcmp(name, "n-bit") == 0)
         return H5Pset_nbit(creation) >= 0;
     if (strcmp(name, "scale-offset") == 0)

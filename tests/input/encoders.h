@@ -11,7 +11,7 @@
  * NULL. */
 extern const char *const compressor_names[];
 
-/* Besides a compressor: shuffle, fletcher32, n-bit, scale-offset or unknown. */
+/* Besides a compressor: shuffle, fletcher32, szip, n-bit, scale-offset or unknown. */
 bool encoders_add_filter(hid_t creation, const char *name, size_t element, size_t chunk_bytes);
 
 /* Between these, HDF5 can write with the filters but not read. With `skipping`, they decline every

@@ -64,7 +64,7 @@ static void choose_storage(struct random *random, struct example *example)
         form->chunks = NULL;
         return;
     }
-    int count = 0;
+    int count = 1;
     while (compressor_names[count])
         count++;
     const char *compressor = compressor_names[random_between(random, 0, count - 1)];
@@ -146,7 +146,8 @@ static void read_in_batches(const struct stack *stack, struct reading reading, u
             reader_stage(&reader, reading.batch * (size_t)reading.leaders, reading.staging_bytes));
     atomic_size_t next = 0;
     struct error *failure = NULL;
-#pragma omp parallel num_threads(reading.threads)
+#pragma omp parallel num_threads(reading.threads) default(none)                                    \
+    shared(stack, reading, pixels, crew, reader, next, failure)
     {
         int leaders = int_min(reading.leaders, omp_get_num_threads());
 #pragma omp single

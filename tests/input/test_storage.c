@@ -6,6 +6,7 @@
 
 #include "input/encoders.h"
 #include "input/reading.h"
+#include "io/reader.h"
 
 static void every_type_keeps_its_range_in_both_byte_orders(void **state)
 {
@@ -152,6 +153,48 @@ static void every_compressor_serves_the_library_too(void **state)
     }
 }
 
+static void szip_is_left_to_the_library(void **state)
+{
+    (void)state;
+    unsigned abilities = 0;
+    if (H5Zfilter_avail(H5Z_FILTER_SZIP) > 0)
+        H5Zget_filter_info(H5Z_FILTER_SZIP, &abilities);
+    if (!(abilities & H5Z_FILTER_CONFIG_ENCODE_ENABLED))
+        skip();
+    expect_form_read(sample_stack(), (struct form){0, "1x21x19", "szip"}, SLOW_PATH);
+}
+
+/* The file is emptied after the first frame, so no chunk can have been read twice. */
+static void staging_reads_chunks_along_time_once(void **state)
+{
+    (void)state;
+    struct dataset stored = sample_stack();
+    form_store("in.h5", "/frames", stored, (struct form){0, "12x8x8", "shuffle"});
+    struct stack stack;
+    struct name_list files = {0};
+    expect_success(stack_open(&stack, "in.h5", &(struct selection){0}, &files));
+    assert_int_equal(frames_sharing_chunks(&stack), SAMPLE_FRAMES);
+    struct crew crew;
+    struct reader reader;
+    struct frame_read read = {0};
+    crew_init(&crew, 1);
+    expect_success(reader_open(&reader, &stack, &crew));
+    expect_success(reader_stage(&reader, 1, MEBIBYTE));
+    uint16_t *pixels = test_memory(stored.count, sizeof *pixels);
+    for (size_t frame = 0; frame < SAMPLE_FRAMES; frame++) {
+        expect_success(reader_start(&reader, &read, frame, 1, pixels + frame * SAMPLE_PIXELS));
+        expect_success(reader_finish(&reader, &read));
+        assert_int_equal(truncate("in.h5", 0), 0);
+    }
+    assert_memory_equal(pixels, pixels_of_type(stored.values, stored.count, PIXEL_U16),
+                        stored.count * sizeof *pixels);
+    frame_read_release(&read);
+    reader_close(&reader);
+    crew_destroy(&crew);
+    stack_close(&stack);
+    name_list_release(&files);
+}
+
 static void chunks_may_skip_their_filters(void **state)
 {
     (void)state;
@@ -233,6 +276,8 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(any_chunking_with_any_kind_of_index),
     cmocka_unit_test(every_compressor_alone_and_with_other_filters),
     cmocka_unit_test(every_compressor_serves_the_library_too),
+    cmocka_unit_test(szip_is_left_to_the_library),
+    cmocka_unit_test(staging_reads_chunks_along_time_once),
     cmocka_unit_test(chunks_may_skip_their_filters),
     cmocka_unit_test(what_was_never_written_is_the_fill_value),
     cmocka_unit_test(a_user_block_moves_every_address),
