@@ -277,7 +277,8 @@ docs = \
 	docs/input.md \
 	docs/match.md
 
-EXTRA_DIST = README.md $(docs) data/match.ini .ci/run .clang-format .clang-tidy .ruff.toml \
+EXTRA_DIST = README.md $(docs) data/match.ini .ci/run .ci/hdf5-versions \
+	.clang-format .clang-tidy .ruff.toml \
 	build-aux/install-packages build-aux/lint build-aux/quickstart tests/bench/peers.py
 
 # Tests. One program holds every suite, and each empty .suite file names one to it.
@@ -387,6 +388,12 @@ $(suites:%=tests/%.suite):
 tests/suite_list.h: Makefile
 	@$(MKDIR_P) tests && printf 'DECLARE(%s)\n' $(plain_suites) $(device_suites) >$@
 BUILT_SOURCES = tests/suite_list.h
+
+# Built on request: make tests/bench/read_bench
+EXTRA_PROGRAMS = tests/bench/read_bench
+tests_bench_read_bench_CPPFLAGS = $(test_cppflags)
+tests_bench_read_bench_SOURCES = tests/bench/read_bench.c tests/input/encoders.c
+CLEANFILES += $(EXTRA_PROGRAMS)
 
 # The program on the fake CUDA runtime, and once more for each planted fault. A planted file comes
 # first on the link line, so it takes the place of its original in the archives.

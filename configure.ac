@@ -45,6 +45,7 @@ AS_IF([test "$slabcorr_cv_target_clones" = yes],
        simd_summary="AVX2 where the processor has it"],
       [simd_summary="the compiler's default"])
 
+hdf5_summary=${HDF5_LIBS:-$($PKG_CONFIG --modversion hdf5 2>/dev/null)}
 SLABCORR_REQUIRE([HDF5], [hdf5 >= 1.10.7], [libhdf5-dev])
 SLABCORR_REQUIRE([FFTW], [fftw3 fftw3f], [libfftw3-dev])
 SLABCORR_REQUIRE([INIH], [inih], [libinih-dev])
@@ -71,7 +72,7 @@ cat <<SUMMARY
 slabcorr $PACKAGE_VERSION is configured with:
   CUDA            $cuda_summary
   MPI             $mpi_summary
-  HDF5            $($PKG_CONFIG --modversion hdf5)
+  HDF5            $hdf5_summary
   FFTW            $($PKG_CONFIG --modversion fftw3)
   CPU vectors     $simd_summary
   codecs         ${codecs_found:- none}

@@ -65,7 +65,7 @@ struct error *dispatch(struct arguments arguments)
         name = arguments_take(&arguments);
         arguments = (struct arguments){1, help_word, arguments.whole};
     }
-    if (!name) {
+    if (!name || strcmp(name, "help") == 0) {
         write_overview();
         return NULL;
     }
