@@ -1,4 +1,5 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
+ARFLAGS = cr
 
 project_includes = -I$(top_srcdir)/src -I$(top_srcdir)/kernels
 AM_CPPFLAGS = -D_GNU_SOURCE $(project_includes) $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(INIH_CFLAGS) \
@@ -95,6 +96,8 @@ libslabcorr_a_SOURCES = \
 	src/cli/help.c \
 	src/cli/help.h \
 	src/cli/inspect.c \
+	src/cli/json.c \
+	src/cli/json.h \
 	src/cli/option_set.c \
 	src/cli/option_set.h \
 	src/cli/report.c \
@@ -273,7 +276,10 @@ CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d)
 lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(CODEC_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 
 docs = \
+	docs/architecture.md \
+	docs/building.md \
 	docs/configuration.md \
+	docs/devices.md \
 	docs/input.md \
 	docs/match.md
 

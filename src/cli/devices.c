@@ -1,5 +1,6 @@
 #include "base/topology.h"
 #include "cli/commands.h"
+#include "cli/json.h"
 #include "engine/inventory.h"
 #include "engine/ranks.h"
 #include "io/abilities.h"
@@ -68,51 +69,32 @@ static void write_text(const struct inventory *inventory)
     putchar('\n');
 }
 
-/* No text, or an empty one, is null. */
-static void write_json_text(const char *before, const char *key, const char *text)
-{
-    printf("%s\"%s\": ", before, key);
-    if (text && *text)
-        json_write_string(stdout, text);
-    else
-        fputs("null", stdout);
-}
-
-static void write_json_number(const char *before, const char *key, double number)
-{
-    printf("%s\"%s\": ", before, key);
-    if (isfinite(number))
-        printf("%.0f", number);
-    else
-        fputs("null", stdout);
-}
-
 static void write_json_rates(const char *key, const double *rates)
 {
     printf(",\n     \"%s\": {", key);
     for (int test = 0; test < LINK_TESTS; test++)
-        write_json_number(test ? ", " : "", link_names[test].key, rates[test]);
+        json_print_number(test ? ", " : "", link_names[test].key, rates[test]);
     putchar('}');
 }
 
 static void write_json_entry(const struct inventory_entry *entry, int threads, bool measured)
 {
     const struct device *device = &entry->device;
-    write_json_text("    {", "name", device->name.text);
-    write_json_text(", ", "kind", device->is_host ? "cpu" : "gpu");
-    write_json_number(", ", device->is_host ? "threads" : "index",
+    json_print_text("    {", "name", device->name.text);
+    json_print_text(", ", "kind", device->is_host ? "cpu" : "gpu");
+    json_print_number(", ", device->is_host ? "threads" : "index",
                       device->is_host ? threads : device->ordinal);
-    write_json_text(", ", "problem", entry->problem);
-    write_json_number(",\n     ", "memory_bytes", (double)device->total_bytes);
-    write_json_number(", ", "free_bytes", (double)device->free_bytes);
-    write_json_text(", ", "bus_id", device->bus_id.text);
-    write_json_number(", ", "numa_node", device->node == NO_NODE ? NAN : (double)device->node);
+    json_print_text(", ", "problem", entry->problem);
+    json_print_number(",\n     ", "memory_bytes", (double)device->total_bytes);
+    json_print_number(", ", "free_bytes", (double)device->free_bytes);
+    json_print_text(", ", "bus_id", device->bus_id.text);
+    json_print_number(", ", "numa_node", device->node == NO_NODE ? NAN : (double)device->node);
     if (measured && !device->is_host) {
         write_json_rates("bytes_per_second_alone", entry->alone);
         write_json_rates("bytes_per_second_together", entry->together);
     }
     if (measured)
-        write_json_number(",\n     ", "bytes_per_second_from_input", entry->from_input);
+        json_print_number(",\n     ", "bytes_per_second_from_input", entry->from_input);
     putchar('}');
 }
 
@@ -123,10 +105,10 @@ static void write_json(const struct inventory *inventory, bool measured)
         fputs(i ? ",\n" : "\n", stdout);
         write_json_entry(&inventory->entries[i], inventory->threads, measured);
     }
-    write_json_text("\n  ],\n  ", "no_gpu_reason", inventory->no_gpu_reason);
-    write_json_text(",\n  \"build\": {", "cuda", cuda_version().text);
-    write_json_text(", ", "mpi", ranks_library());
-    write_json_text(", ", "hdf5", hdf5_version().text);
+    json_print_text("\n  ],\n  ", "no_gpu_reason", inventory->no_gpu_reason);
+    json_print_text(",\n  \"build\": {", "cuda", cuda_version().text);
+    json_print_text(", ", "mpi", ranks_library());
+    json_print_text(", ", "hdf5", hdf5_version().text);
     fputs(", \"codecs\": [", stdout);
     for (size_t i = 0; built_in_codec(i); i++)
         printf("%s\"%s\"", i ? ", " : "", built_in_codec(i));

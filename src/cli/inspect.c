@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/json.h"
 #include "io/survey.h"
 
 struct inspect_settings {
@@ -48,15 +49,6 @@ static void write_text(const char *name, const struct survey *survey)
     putchar('\n');
 }
 
-static void write_json_text(const char *key, const char *text)
-{
-    printf("\"%s\": ", key);
-    if (text)
-        json_write_string(stdout, text);
-    else
-        fputs("null", stdout);
-}
-
 static void write_json_extents(const char *key, const size_t *extents, int count)
 {
     printf(", \"%s\": %s", key, count ? "[" : "null");
@@ -66,9 +58,8 @@ static void write_json_extents(const char *key, const size_t *extents, int count
 
 static void write_json_entry(const struct survey_entry *entry)
 {
-    write_json_text("path", entry->path);
-    fputs(", ", stdout);
-    write_json_text("problem", entry->problem);
+    json_print_text("", "path", entry->path);
+    json_print_text(", ", "problem", entry->problem);
     if (entry->problem)
         return;
     write_json_extents("shape", entry->extents, entry->rank);
@@ -79,17 +70,14 @@ static void write_json_entry(const struct survey_entry *entry)
     for (size_t i = 0; i < entry->filters.count; i++)
         printf("%s\"%s\"", i ? ", " : "", entry->filters.names[i]);
     printf("], \"fast_path\": %s, ", entry->slow_reason ? "false" : "true");
-    write_json_text("slow_reason", entry->slow_reason);
+    json_print_text("", "slow_reason", entry->slow_reason);
 }
 
 static void write_json(const char *name, const struct survey *survey)
 {
-    fputs("{\n  ", stdout);
-    write_json_text("file", name);
-    fputs(",\n  ", stdout);
-    write_json_text("default", survey->default_path);
-    fputs(",\n  ", stdout);
-    write_json_text("default_problem", survey->default_problem);
+    json_print_text("{\n  ", "file", name);
+    json_print_text(",\n  ", "default", survey->default_path);
+    json_print_text(",\n  ", "default_problem", survey->default_problem);
     fputs(",\n  \"datasets\": [", stdout);
     for (size_t i = 0; i < survey->count; i++) {
         fputs(i ? ",\n    {" : "\n    {", stdout);
