@@ -15,18 +15,35 @@ static struct error *mask_pixel(struct detector *detector, size_t index)
     return NULL;
 }
 
-static struct error *add_mask(struct detector *detector, const char *name,
-                              const struct stack *stack, struct name_list *files)
+static struct error *add_mask(struct detector *detector, struct image mask)
 {
-    if (!name)
-        return NULL;
-    struct image image = {0};
-    struct error *error = image_load_frame(name, stack, false, files, &image);
-    for (size_t i = 0; !error && i < shape_volume(image.shape); i++)
-        if (image.pixels[i] != 0)
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < shape_volume(mask.shape); i++)
+        if (mask.pixels[i] != 0)
             error = mask_pixel(detector, i);
-    free(image.pixels);
     return error;
+}
+
+static struct error *add_own_mask(struct detector *detector, const struct stack *stack,
+                                  struct name_list *files)
+{
+    struct image mask = {0};
+    struct error *error = image_load_detector_mask(stack, files, &mask);
+    if (!error)
+        error = add_mask(detector, mask);
+    free(mask.pixels);
+    return error_add_context(error, "the detector's pixel mask");
+}
+
+static struct error *add_named_mask(struct detector *detector, const char *name,
+                                    const struct stack *stack, struct name_list *files)
+{
+    struct image mask = {0};
+    struct error *error = image_load_frame(name, stack, false, files, &mask);
+    if (!error)
+        error = add_mask(detector, mask);
+    free(mask.pixels);
+    return error_add_context(error, "--mask");
 }
 
 /* A pixel that cannot be corrected, because the flat field is no brighter there than the dark, is
@@ -66,10 +83,9 @@ struct error *detector_load(struct detector *detector, const struct stack *stack
                             const struct run_settings *settings, struct name_list *files)
 {
     *detector = (struct detector){.frame = {stack->axis_count, stack->region.shape}};
-    struct error *error = error_add_context(add_mask(detector, stack->detector_mask, stack, files),
-                                            "the detector's pixel mask");
-    if (!error)
-        error = error_add_context(add_mask(detector, settings->mask, stack, files), "--mask");
+    struct error *error = stack->detector_mask ? add_own_mask(detector, stack, files) : NULL;
+    if (!error && settings->mask)
+        error = add_named_mask(detector, settings->mask, stack, files);
     if (!error)
         error = load_corrections(detector, stack, settings, files);
     if (!error && masks_everything(detector))

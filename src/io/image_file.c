@@ -1,6 +1,7 @@
 #include "io/image_file.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/host.h"
 #include "io/reader.h"
@@ -39,36 +40,46 @@ static struct error *read_mean(const struct stack *stack, struct image *image)
     return error_as_refusal(error);
 }
 
-static struct error *open_image(struct stack *stack, const char *name, const struct stack *input,
-                                bool average, struct name_list *files)
+static const char *extra_axis_hint(const struct stack *stack, const struct stack *input)
 {
-    struct selection selection = {.image_axes = input->axis_count};
-    struct error *error = stack_open(stack, name, &selection, files);
-    if (error || average || stack->frame_count == 1)
-        return error;
+    if (stack->rank != input->axis_count + 1)
+        return "";
+    if (stack->extents[stack->rank - 1] <= MOST_COLOURS)
+        return "; if its last axis is colour, store one channel without that axis";
+    return input->axis_count == 2 && input->rank > 2 ? "; for volumes, give --axes, as in tzyx"
+                                                     : "";
+}
+
+static struct error *require_one_image(const struct stack *stack, const struct stack *input)
+{
+    if (stack->frame_count == 1)
+        return NULL;
     return stack_blame(stack, error_refused("one image of %d axes is needed, not a stack%s",
-                                            input->axis_count,
-                                            input->axis_count == 2 && stack->rank == 3
-                                                ? "; for volumes, give --axes, as in tzyx"
-                                                : ""));
+                                            input->axis_count, extra_axis_hint(stack, input)));
 }
 
 struct error *image_load(const char *name, const struct stack *input, struct name_list *files,
                          struct image *image)
 {
     struct stack stack;
-    struct error *error = open_image(&stack, name, input, false, files);
+    struct selection selection = {.image_axes = input->axis_count};
+    struct error *error = stack_open(&stack, name, &selection, files);
+    if (!error)
+        error = require_one_image(&stack, input);
     if (!error)
         error = read_mean(&stack, image);
     stack_close(&stack);
     return error;
 }
 
-struct error *image_load_frame(const char *name, const struct stack *input, bool average,
-                               struct name_list *files, struct image *image)
+static struct error *load_frame(const char *name, const struct selection *selection,
+                                const struct stack *input, bool average, struct name_list *files,
+                                struct image *image)
 {
     struct stack stack;
-    struct error *error = open_image(&stack, name, input, average, files);
+    struct error *error = stack_open(&stack, name, selection, files);
+    if (!error && !average)
+        error = require_one_image(&stack, input);
     if (!error && !shape_equal(stack.whole, input->whole))
         error =
             stack_blame(&stack, error_refused("it must have the whole frame's shape, %s",
@@ -78,4 +89,23 @@ struct error *image_load_frame(const char *name, const struct stack *input, bool
         error = read_mean(&stack, image);
     stack_close(&stack);
     return error;
+}
+
+struct error *image_load_frame(const char *name, const struct stack *input, bool average,
+                               struct name_list *files, struct image *image)
+{
+    struct selection selection = {.image_axes = input->axis_count};
+    return load_frame(name, &selection, input, average, files, image);
+}
+
+struct error *image_load_detector_mask(const struct stack *input, struct name_list *files,
+                                       struct image *image)
+{
+    const char *sensor_axes = input->letters + input->rank - 2;
+    struct selection selection = {.image_axes = 2, .transposed = strcmp(sensor_axes, "xy") == 0};
+    if (input->axis_count != 2 || (!selection.transposed && strcmp(sensor_axes, "yx") != 0))
+        return error_refused("it covers the last two axes, which are not the image in %s; change "
+                             "--axes, or name one data file to go without the mask",
+                             input->letters);
+    return load_frame(input->detector_mask, &selection, input, false, files, image);
 }

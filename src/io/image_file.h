@@ -14,4 +14,8 @@ struct error *image_load(const char *name, const struct stack *input, struct nam
 struct error *image_load_frame(const char *name, const struct stack *input, bool average,
                                struct name_list *files, struct image *image);
 
+/* As image_load_frame, for the input's own mask, whose axes are stored in the order of its data. */
+struct error *image_load_detector_mask(const struct stack *input, struct name_list *files,
+                                       struct image *image);
+
 #endif

@@ -6,8 +6,6 @@
 
 #include "io/array.h"
 
-enum { MOST_COLOURS = 4 };
-
 int axis_of_letter(char letter)
 {
     return letter >= 'x' && letter <= 'z' ? 'z' - letter : AXIS_COUNT;
@@ -28,6 +26,8 @@ static struct error *guess_letters(struct stack *stack, const struct selection *
     const char *tail = has_channels ? "yxc" : "yx";
     if (selection->image_axes == 3)
         tail = "zyx";
+    else if (selection->transposed)
+        tail = "xy";
     int leading = stack->rank - (int)strlen(tail);
     if (leading < 0)
         return error_refused("it has %d ax%cs, but an image here has %zu", stack->rank,

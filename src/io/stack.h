@@ -9,6 +9,8 @@
 
 #define OPEN_END SIZE_MAX
 
+enum { MOST_COLOURS = 4 };
+
 struct range {
     size_t begin, end, step;
 };
@@ -36,7 +38,8 @@ struct scan_choice {
 /* Zeroed, it selects everything. */
 struct selection {
     const char *axes;
-    int image_axes; /* if not 0: the last axes are the image, whatever their lengths */
+    int image_axes;  /* if not 0: the last axes are the image, whatever their lengths */
+    bool transposed; /* with two image_axes: they are x and y */
     struct channel_choice channel;
     struct frame_choice frames;
     struct region_choice region;

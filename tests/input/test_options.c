@@ -122,6 +122,40 @@ static void a_master_masks_its_bad_and_dead_pixels(void **state)
     }
 }
 
+static void a_masters_mask_turns_with_its_frames(void **state)
+{
+    (void)state;
+    static const int heights[] = {19, 21};
+    for (size_t i = 0; i < ARRAY_LENGTH(heights); i++) {
+        int height = heights[i];
+        struct random random = test_random(i);
+        struct dataset stack = dataset_random(&random, test_text("6x%dx19", height), 100);
+        struct dataset mask = dataset_make(test_text("%dx19", height));
+        struct dataset turned = dataset_make(test_text("19x%d", height));
+        mask.values[5 * 19 + 12] = turned.values[12 * height + 5] = 1;
+        const char *master = test_text("%d_master.h5", height);
+        const char *plain = test_text("%d.h5", height);
+        store_detector_run(test_text("%d", height), stack, H5T_STD_U16LE);
+        store_plain(master, "/entry/instrument/detector/detectorSpecific/pixel_mask", mask);
+        store_plain(plain, "/frames", stack);
+        store_plain(plain, "/mask", turned);
+        expect_same_scores(test_text("%s --axes txy --roi 2:,1:", master),
+                           test_text("%s --axes txy --roi 2:,1: --mask %s:/mask", plain, plain));
+        expect_stop(STATUS_REFUSED, test_text("%s --axes yxt", master), "pixel mask",
+                    "not the image in yxt");
+    }
+}
+
+static void an_extra_axis_gets_a_hint_that_fits(void **state)
+{
+    (void)state;
+    store_plain("in.h5", "/frames", sample_stack());
+    store_plain("colour.h5", "/template", dataset_make("7x7x3"));
+    store_plain("volume.h5", "/template", dataset_make("7x7x7"));
+    slabcorr_refuses("not a stack; if its last axis is colour", "match in.h5 --template colour.h5");
+    slabcorr_refuses("not a stack; for volumes", "match in.h5 --template volume.h5");
+}
+
 static void pixels_that_cannot_be_corrected_are_masked(void **state)
 {
     (void)state;
@@ -198,6 +232,8 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(selections_that_do_not_fit_are_refused),
     cmocka_unit_test(dark_and_flat_fields_are_averaged_and_applied),
     cmocka_unit_test(a_master_masks_its_bad_and_dead_pixels),
+    cmocka_unit_test(a_masters_mask_turns_with_its_frames),
+    cmocka_unit_test(an_extra_axis_gets_a_hint_that_fits),
     cmocka_unit_test(pixels_that_cannot_be_corrected_are_masked),
     cmocka_unit_test(inspect_lists_the_images_and_the_default),
     cmocka_unit_test(inspect_writes_json),
