@@ -281,6 +281,7 @@ docs = \
 	docs/configuration.md \
 	docs/devices.md \
 	docs/input.md \
+	docs/limits.md \
 	docs/match.md
 
 EXTRA_DIST = README.md $(docs) data/match.ini .ci/run .ci/hdf5-versions \
@@ -317,6 +318,7 @@ plain_suites = \
 	config \
 	engine \
 	fake_gpus \
+	limits \
 	arena \
 	console \
 	crew \
@@ -371,6 +373,7 @@ tests_suites_SOURCES = \
 	tests/regression/test_devices.c \
 	tests/regression/test_engine.c \
 	tests/regression/test_fake_gpus.c \
+	tests/regression/test_limits.c \
 	tests/regression/test_match.c \
 	tests/unit/test_arena.c \
 	tests/unit/test_console.c \

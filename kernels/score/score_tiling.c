@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "common/fourier.h"
 
 enum {
@@ -41,7 +42,8 @@ static struct shape choose_careful_tile(const struct score_tiling *tiling)
     for (int axis = AXIS_X; axis >= AXIS_Z; axis--) {
         int most = int_max(roomy, 3 * window->size[axis]);
         for (struct shape tile = best; tile.size[axis] <= most; tile.size[axis] *= 2)
-            if (tiling_cost(tiling, tile) <= tiling_cost(tiling, best))
+            if (shape_volume(tile) <= LIMIT_TEMPLATE_PIXELS &&
+                tiling_cost(tiling, tile) <= tiling_cost(tiling, best))
                 best = tile;
     }
     return best;
@@ -138,7 +140,7 @@ struct error *score_tiling_create(struct score_tiling *tiling, const struct scor
         .window_pixels = (double)shape_volume(problem->pattern.shape),
     };
     bool quick = choose_tile(tiling, sides);
-    if (shape_volume(tiling->tile) > INT32_MAX / 4)
+    if (shape_volume(tiling->tile) > LIMIT_TEMPLATE_PIXELS)
         return error_refused("the template is too large: its transform would have %zu points",
                              shape_volume(tiling->tile));
     for (int axis = 0; axis < AXIS_COUNT; axis++) {

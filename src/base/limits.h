@@ -7,11 +7,14 @@
 enum {
     LIMIT_DATASET_AXES = 12,
     LIMIT_IMAGE_SIDE = 1 << 24,
+    /* With its sides rounded up to powers of two. A GPU indexes a tile's sums with an int. */
+    LIMIT_TEMPLATE_PIXELS = 1 << 28,
     LIMIT_PEAKS = 1 << 24,
     LIMIT_DEVICES = 64,
     LIMIT_THREADS = 1024,
     LIMIT_STREAMS = 32,
-    LIMIT_BATCH = 1 << 15, /* a batch is one axis of a CUDA grid, which ends at 65535 */
+    /* The frames of a batch of pairs are one axis of a CUDA grid, which ends at 65535. */
+    LIMIT_BATCH = (1 << 15) - 1,
     LIMIT_CONFIG_BYTES = 1 << 20,
 };
 

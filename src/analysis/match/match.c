@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/host.h"
 #include "base/limits.h"
 #include "peaks/peaks.h"
 #include "phase/phase.h"
+#include "score/score_tiling.h"
 
 /* The first three are the peaks stage's. */
 enum { OUTPUT_MAP = PEAKS_COUNT + 1 };
@@ -59,6 +61,36 @@ static void declare_outputs(const struct match_plan *match, struct analysis_plan
     }
 }
 
+/* The least that the stages fill in host memory as they open, which is before the engine can weigh
+ * their buffers against what is free. */
+static size_t table_bytes(const struct match_plan *match)
+{
+    const struct score_problem *score = &match->scoring.score;
+    if (match->scoring.power > 0) /* the template's whole spectrum, and half of it */
+        return shape_volume(phase_field_shape(&match->scoring)) * sizeof(struct complex_double) /
+               2 * 3;
+    bool has_covers = score->frame.axis_count == 2 &&
+                      (score->frame.mask || score->padding.at[AXIS_Y] || score->padding.at[AXIS_X]);
+    return 2 * shape_volume(score->pattern.shape) * sizeof(struct complex_double) +
+           (has_covers ? shape_volume(match->peaks.map) * COVER_PLANES * sizeof(float) : 0);
+}
+
+static struct error *check_size(const struct match_plan *match)
+{
+    const struct frame_format *frame = &match->scoring.score.frame;
+    struct short_text shape = format_shape(frame->shape, frame->axis_count);
+    if (shape_volume(phase_field_shape(&match->scoring)) > LIMIT_IMAGE_PIXELS)
+        return error_refused("with --edges partial, frames of %s grow past %zu pixels; use --roi",
+                             shape.text, LIMIT_IMAGE_PIXELS);
+    size_t available = host_available_memory();
+    if (table_bytes(match) > available)
+        return error_refused("matching frames of %s in this way needs over %s, but only %s of "
+                             "memory is free; use --roi",
+                             shape.text, format_bytes(table_bytes(match)).text,
+                             format_bytes(available).text);
+    return NULL;
+}
+
 static struct error *plan_match(const void *opaque_settings, const struct analysis_input *input,
                                 struct analysis_plan *plan)
 {
@@ -86,12 +118,9 @@ static struct error *plan_match(const void *opaque_settings, const struct analys
             input->corner.at[axis] - score->padding.at[axis] + (size - 1) / 2.0;
     }
     match->peaks.map = score_map_shape(score);
-    if (shape_volume(phase_field_shape(&match->scoring)) > LIMIT_IMAGE_PIXELS)
-        return error_refused("with --edges partial a frame has over %zu pixels; use --roi",
-                             LIMIT_IMAGE_PIXELS);
     plan->item_kind = ITEM_FRAME;
     declare_outputs(match, plan);
-    return NULL;
+    return check_size(match);
 }
 
 static void release_match(void *state)

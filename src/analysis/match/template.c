@@ -3,6 +3,7 @@
 
 #include "analysis/match/match.h"
 #include "base/file.h"
+#include "base/limits.h"
 
 /* A disk's rim is a ramp one pixel wide, which is close to the share of each pixel inside it. */
 static double drawn_value(const struct template_choice *choice, double distance)
@@ -37,6 +38,15 @@ static struct error *draw(const struct template_choice *choice, struct image *pa
     return NULL;
 }
 
+static size_t padded_volume(struct shape pattern)
+{
+    size_t volume = 1;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        for (int side = 1; side < pattern.size[axis]; side *= 2)
+            volume = size_multiply(volume, 2);
+    return volume;
+}
+
 static struct error *check_fit(struct shape pattern, const struct frame_format *frame)
 {
     for (int axis = 0; axis < AXIS_COUNT; axis++)
@@ -44,6 +54,10 @@ static struct error *check_fit(struct shape pattern, const struct frame_format *
             return error_refused("it is %s, which does not fit into frames of %s",
                                  format_shape(pattern, frame->axis_count).text,
                                  format_shape(frame->shape, frame->axis_count).text);
+    if (padded_volume(pattern) > LIMIT_TEMPLATE_PIXELS)
+        return error_refused("it is %s; with its sides rounded up to powers of two, a template may "
+                             "have at most %d pixels",
+                             format_shape(pattern, frame->axis_count).text, LIMIT_TEMPLATE_PIXELS);
     return NULL;
 }
 
