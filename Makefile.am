@@ -431,3 +431,15 @@ $(planted_programs): tests/fake_cuda/planted-%: tests/fake_cuda/plant.sh tests/f
 AM_TESTS_ENVIRONMENT += SLABCORR_FAKES=$(abs_top_builddir)/tests/fake_cuda; export SLABCORR_FAKES;
 CLEANFILES += $(planted_programs) $(planted_programs:=.c)
 EXTRA_DIST += tests/fake_cuda/plant.sh tests/bench/scaling.sh
+
+# libFuzzer targets, which .ci/fuzz builds with clang.
+
+fuzz_programs = tests/fuzz/chunk tests/fuzz/config tests/fuzz/identity tests/fuzz/journal \
+	tests/fuzz/locator tests/fuzz/options
+EXTRA_PROGRAMS += $(fuzz_programs)
+tests_fuzz_config_SOURCES = tests/fuzz/config.c tests/fuzz/repeat.c tests/fuzz/repeat.h
+tests_fuzz_options_SOURCES = tests/fuzz/options.c tests/fuzz/repeat.c tests/fuzz/repeat.h
+EXTRA_DIST += .ci/fuzz tests/fuzz/fuzz.h
+
+# This flag brings libFuzzer's main, so it cannot be among the LDFLAGS that configure tries.
+$(fuzz_programs): AM_LDFLAGS = -fsanitize=fuzzer

@@ -1,0 +1,59 @@
+#include "repeat.h"
+
+#include "base/file.h"
+#include "cli/config_apply.h"
+#include "cli/config_text.h"
+#include "cli/config_write.h"
+#include "fuzz.h"
+
+static void require_same_value(const struct setting *given, const struct setting *read,
+                               enum config_purpose purpose)
+{
+    const struct option_spec *spec = given->spec;
+    if (spec->role == ROLE_COMMAND_LINE)
+        return;
+    bool forgotten = purpose == CONFIG_TO_REPEAT && spec->role == ROLE_ONE_RUN;
+    const char *text = forgotten ? spec->initial : setting_text(given);
+    if (!text) {
+        require(!read->text);
+        return;
+    }
+    char *expected =
+        spec->names_file && spec->names_file(text) ? path_absolute(text) : strdup(text);
+    require(expected && read->text && strcmp(read->text, expected) == 0);
+    free(expected);
+}
+
+static void require_read_back(const struct request *request, enum config_purpose purpose)
+{
+    char *written = NULL, *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&written, &size);
+    require(stream);
+    require_success(config_write(stream, request->analysis, &request->options, purpose));
+    require(fclose(stream) == 0);
+
+    struct config config;
+    const struct analysis *analysis = NULL;
+    require_success(config_text_decode((const uint8_t *)written, size, &text));
+    require_success(config_parse(&config, "written.ini", text));
+    require_success(config_find_analysis(&config, &analysis));
+    require(analysis == request->analysis);
+
+    struct request again = {0};
+    require_success(request_begin(&again, analysis));
+    require_success(config_apply(&config, analysis, &again.options));
+    require_success(option_set_parse(&again.options));
+    for (size_t i = 0; i < again.options.count; i++)
+        require_same_value(&request->options.settings[i], &again.options.settings[i], purpose);
+    request_release(&again);
+    config_release(&config);
+    free(text);
+    free(written);
+}
+
+void require_repeatable(const struct request *request)
+{
+    require_read_back(request, CONFIG_TO_EDIT);
+    require_read_back(request, CONFIG_TO_REPEAT);
+}
