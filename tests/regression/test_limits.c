@@ -115,8 +115,7 @@ static void *untouched_pages(size_t bytes)
 {
     void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (pages == MAP_FAILED)
-        skip();
+    expect(pages != MAP_FAILED, "cannot map %zu bytes", bytes);
     return pages;
 }
 
@@ -168,12 +167,12 @@ static void inputs_past_a_limit_are_refused_with_their_shape(void **state)
     slabcorr_succeeds("match in.h5 --template gauss:1 --write-map");
 }
 
+/* AddressSanitizer cannot start with so few addresses. */
+#ifndef __SANITIZE_ADDRESS__
 static void work_too_large_for_memory_is_refused_with_its_shape(void **state)
 {
     (void)state;
     const char *limited = "ulimit -v 2000000; slabcorr";
-    if (shell("%s --version", limited).status != 0)
-        skip(); /* a sanitizer needs more addresses than that */
     static const char *const cases[][3] = {
         {"50000x50000", "", "(50000x50000 uint8): a frame needs"},
         {"30000x30000", "", "(30000x30000 uint8): a batch of 1 needs"},
@@ -189,6 +188,7 @@ static void work_too_large_for_memory_is_refused_with_its_shape(void **state)
         expect_part(outcome.err, cases[i][2]);
     }
 }
+#endif
 
 static void options_stop_at_their_limits(void **state)
 {
@@ -229,7 +229,9 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(the_end_of_a_long_stack_is_read),
     cmocka_unit_test(kernels_index_the_largest_frame),
     cmocka_unit_test(inputs_past_a_limit_are_refused_with_their_shape),
+#ifndef __SANITIZE_ADDRESS__
     cmocka_unit_test(work_too_large_for_memory_is_refused_with_its_shape),
+#endif
     cmocka_unit_test(options_stop_at_their_limits),
     cmocka_unit_test(a_config_stops_at_its_limit),
 };
