@@ -294,7 +294,9 @@ if HAVE_CMOCKA
 check_LIBRARIES = tests/libsupport.a tests/fake_cuda/libfake.a
 check_PROGRAMS = tests/suites tests/fake_cuda/slabcorr
 check_SCRIPTS = $(planted_programs)
-TESTS = $(suites:%=tests/%.suite)
+# Automake rewrites what it can read of TESTS, and loses the pattern. It cannot read a computed name.
+nothing =
+TESTS = $(suites$(nothing):%=tests/%.suite)
 else
 check-local:
 	@echo "make check needs cmocka: install libcmocka-dev and configure again" >&2; exit 1
