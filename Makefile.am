@@ -294,42 +294,44 @@ if HAVE_CMOCKA
 check_LIBRARIES = tests/libsupport.a tests/fake_cuda/libfake.a
 check_PROGRAMS = tests/suites tests/fake_cuda/slabcorr
 check_SCRIPTS = $(planted_programs)
-# Automake rewrites what it can read of TESTS, and loses the pattern. It cannot read a computed name.
-nothing =
-TESTS = $(suites$(nothing):%=tests/%.suite)
+TESTS = $(suite_files)
 else
 check-local:
 	@echo "make check needs cmocka: install libcmocka-dev and configure again" >&2; exit 1
 endif
 
-device_suites = \
-	condition \
-	peaks \
-	phase \
-	score \
-	devices \
-	match
-plain_suites = \
-	input_names \
-	input_options \
-	input_random_reads \
-	input_refusals \
-	input_storage \
-	input_virtual \
-	command_line \
-	config \
-	engine \
-	fake_gpus \
-	limits \
-	arena \
-	console \
-	crew \
-	file \
-	option \
-	sharing \
-	size \
-	text
-suites = $(plain_suites) $(device_suites:=-cpu) $(device_suites:=-gpu)
+suite_files = \
+	tests/input_names.suite \
+	tests/input_options.suite \
+	tests/input_random_reads.suite \
+	tests/input_refusals.suite \
+	tests/input_storage.suite \
+	tests/input_virtual.suite \
+	tests/condition-cpu.suite \
+	tests/condition-gpu.suite \
+	tests/peaks-cpu.suite \
+	tests/peaks-gpu.suite \
+	tests/phase-cpu.suite \
+	tests/phase-gpu.suite \
+	tests/score-cpu.suite \
+	tests/score-gpu.suite \
+	tests/command_line.suite \
+	tests/config.suite \
+	tests/devices-cpu.suite \
+	tests/devices-gpu.suite \
+	tests/engine.suite \
+	tests/fake_gpus.suite \
+	tests/limits.suite \
+	tests/match-cpu.suite \
+	tests/match-gpu.suite \
+	tests/arena.suite \
+	tests/console.suite \
+	tests/crew.suite \
+	tests/file.suite \
+	tests/option.suite \
+	tests/sharing.suite \
+	tests/size.suite \
+	tests/text.suite
 
 test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/tests $(CMOCKA_CFLAGS)
 
@@ -391,13 +393,14 @@ SUITE_LOG_COMPILER = tests/suites
 SUITE_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 AM_TESTS_ENVIRONMENT = SLABCORR=$(abs_top_builddir)/slabcorr; export SLABCORR; \
 	SLABCORR_SOURCE=$(abs_top_srcdir); export SLABCORR_SOURCE;
-CLEANFILES += $(suites:%=tests/%.suite) tests/suite_list.h
+CLEANFILES += $(suite_files) tests/suite_list.h
 
-$(suites:%=tests/%.suite):
+$(suite_files):
 	@$(MKDIR_P) tests && touch $@
 
 tests/suite_list.h: Makefile
-	@$(MKDIR_P) tests && printf 'DECLARE(%s)\n' $(plain_suites) $(device_suites) >$@
+	@$(MKDIR_P) tests && printf '%s\n' $(suite_files) | \
+		sed 's|tests/\([a-z_]*\).*|DECLARE(\1)|' | uniq >$@
 BUILT_SOURCES = tests/suite_list.h
 
 # Built on request: make tests/bench/read_bench

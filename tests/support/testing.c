@@ -159,9 +159,19 @@ static bool is_wanted(const char *name, int argument_count, char **arguments)
     return argument_count == 1;
 }
 
+/* Some versions of cmocka print a skip as "not ok", which TAP's readers count as a failure. */
+static ssize_t write_tap_line(void *cookie, const char *line, size_t size)
+{
+    (void)cookie;
+    bool is_skip = memmem(line, size, "not ok ", 7) == line && memmem(line, size, " # SKIP", 7);
+    size_t dropped = is_skip ? strlen("not ") : 0;
+    return write(STDOUT_FILENO, line + dropped, size - dropped) < 0 ? 0 : (ssize_t)size;
+}
+
 int run_suites(const struct suite *const *suites, size_t count, int argument_count,
                char **arguments)
 {
+    stdout = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_tap_line});
     setvbuf(stdout, NULL, _IOLBF, 0);
     cmocka_set_message_output(CM_OUTPUT_TAP);
     int ran = 0, failures = 0;
