@@ -20,6 +20,14 @@ static char *canonical_name(const char *text)
     return name;
 }
 
+/* Short where that loses nothing, so that no two numbers have one text. */
+static char *exact_number(double number)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.15g", number);
+    return strtod(text, NULL) == number ? strdup(text) : text_format("%.17g", number);
+}
+
 /* Spellings of one value, such as 0.5 and 0.50, yes and true, or two paths to a file, give one
  * text. Free it. */
 static char *normal_value(const struct option_spec *spec, const char *text)
@@ -32,7 +40,7 @@ static char *normal_value(const struct option_spec *spec, const char *text)
         spec->value_name ? read_number(text, &number) : parse_switch(spec, text, &on);
     char *normal = error ? strdup(text) : NULL;
     if (!error)
-        normal = spec->value_name ? text_format("%.15g", number) : strdup(on ? "true" : "false");
+        normal = spec->value_name ? exact_number(number) : strdup(on ? "true" : "false");
     error_free(error);
     for (char *letter = normal; letter && *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
@@ -48,8 +56,11 @@ static struct error *write_choices(FILE *stream, const struct option_set *set)
         char *value = normal_value(setting->spec, setting->text);
         if (!value)
             return error_out_of_memory();
-        if (!setting->spec->initial || strcmp(value, setting->spec->initial) != 0)
-            fprintf(stream, "--%s = %s\n", setting->spec->name, value);
+        if (!setting->spec->initial || strcmp(value, setting->spec->initial) != 0) {
+            fprintf(stream, "--%s = ", setting->spec->name);
+            text_write_printable(stream, value);
+            fputc('\n', stream);
+        }
         free(value);
     }
     return NULL;

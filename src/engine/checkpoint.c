@@ -49,9 +49,10 @@ struct error *checkpoint_take(struct run *run)
         run->checkpoint.sums[i] += sums[i];
     memset(sums, 0, sum_count * sizeof *sums);
 
-    run->cannot_record |= incomplete != NULL;
-    if (!run->cannot_record && range_set_size(&run->checkpoint.done) > done_before)
+    if (!incomplete && !run->cannot_record && range_set_size(&run->checkpoint.done) > done_before)
         incomplete = record(run);
+    /* The journal's sync may be the one that learns of outputs lost since the sync above. */
+    run->cannot_record |= incomplete != NULL;
     return error_first(error, incomplete);
 }
 

@@ -8,7 +8,7 @@
 #include "engine/recovery.h"
 #include "engine/roster.h"
 #include "engine/team.h"
-#include "io/locator.h"
+#include "io/result_guest.h"
 
 static struct error *check_report_file(const struct run *run, const char *option, const char *path)
 {
@@ -25,19 +25,20 @@ static struct error *check_report_file(const struct run *run, const char *option
     return NULL;
 }
 
-/* The group that a result replaces must not hold what it is computed from. */
-static struct error *check_input_is_spared(const struct run *run)
+/* The group that a result replaces must not hold what it is computed from. Among the choices, a
+ * value that starts with a slash names a file. */
+static struct error *check_inputs_are_spared(const struct run *run)
 {
-    const struct result_file *result = &run->result;
-    struct locator input;
-    struct error *error = locator_parse(run->plan.stack.name, &input);
-    size_t length = strlen(result->group);
-    if (!error && result->is_guest && input.path && same_file(input.file, result->path) &&
-        starts_with(input.path, result->group) &&
-        (input.path[length] == '/' || !input.path[length]))
-        error = error_refused("the result %s would replace its own input; choose another group",
-                              run->report->result_name);
-    locator_release(&input);
+    if (!run->result.is_guest)
+        return NULL;
+    static const char marker[] = " = /";
+    struct error *error = guest_check_spares(&run->result, run->plan.stack.name);
+    for (const char *value = run->plan.job->choices; !error && (value = strstr(value, marker));) {
+        value += strlen(marker) - 1;
+        char *name = strndup(value, strcspn(value, "\n"));
+        error = name ? guest_check_spares(&run->result, name) : error_out_of_memory();
+        free(name);
+    }
     return error;
 }
 
@@ -64,7 +65,7 @@ static struct error *prepare(struct run *run, const struct job *job)
     error = error_first(check_report_file(run, "--stats", job->settings->stats),
                         check_report_file(run, "--trace", job->settings->trace));
     if (!error)
-        error = check_input_is_spared(run);
+        error = check_inputs_are_spared(run);
     return error ? error : recovery_decide(run);
 }
 

@@ -9,6 +9,7 @@
 void interrupt_catch(void);
 void interrupt_release(void);
 
+/* Until interrupt_release, no signal that is commonly sent ends the process, but for SIGKILL. */
 void interrupt_defer_all(void);
 
 /* The first signal caught, or 0. */

@@ -7,13 +7,24 @@
 #include "io/result_reopen.h"
 #include "io/result_target.h"
 
+static struct error *check_same_run(const char *stored, const char *current)
+{
+    struct error *difference = identity_compare(stored, current);
+    if (!difference)
+        return NULL;
+    struct error *error =
+        error_refused("%s; --overwrite without --resume starts again", difference->message);
+    error_free(difference);
+    return error;
+}
+
 static struct error *resume(struct run *run, const struct result_target *target)
 {
     struct result_file *result = &run->result;
     char *identity = NULL;
     struct error *error = result_reopen(result, &identity);
     if (identity)
-        error = error_first(identity_compare(identity, run->identity), error);
+        error = error_first(check_same_run(identity, run->identity), error);
     free(identity);
     if (!error)
         error = journal_read(&result->journal, run->plan.result.journal, &run->checkpoint);

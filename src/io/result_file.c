@@ -2,16 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
 #include <sys/stat.h>
-
 #include <unistd.h>
 
 #include "base/file.h"
 #include "io/locator.h"
 #include "io/result_layout.h"
+
+enum { LONGEST_LINK_CHAIN = 40 };
 
 size_t result_output_bytes(const struct result_description *description, size_t output)
 {
@@ -19,13 +20,21 @@ size_t result_output_bytes(const struct result_description *description, size_t 
     return size_multiply(output_bytes(own), own->once ? 1 : description->journal.item_count);
 }
 
-/* A link is written through, as other programs would, and is not replaced by the rename. */
-static char *resolve_link(const char *path)
+/* A link is written through, as other programs would, and is not replaced by the rename. Its
+ * target need not exist yet. */
+static char *resolve_link(const char *link)
 {
-    struct stat status;
-    char *target =
-        lstat(path, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
-    return target ? target : strdup(path);
+    char *path = strdup(link);
+    for (int step = 0; path && step < LONGEST_LINK_CHAIN; step++) {
+        char target[PATH_MAX] = "";
+        if (readlink(path, target, sizeof target - 1) < 0)
+            break;
+        char *folder = path_folder(path);
+        free(path);
+        path = folder ? path_join(folder, target) : NULL;
+        free(folder);
+    }
+    return path;
 }
 
 /* Without empty steps or ".", so that one group has one name. */
@@ -44,14 +53,26 @@ static char *normal_group(const char *parent, const char *analysis)
     return group;
 }
 
-/* Runs into different groups of one file must not share a partial file. */
+/* Runs into different groups of one file, such as /a/b and /a.b, must not share a partial file. */
 static char *partial_name(const struct result_file *result)
 {
-    char *name = text_format("%s%s.partial", result->path, result->is_guest ? result->group : "");
-    for (char *letter = name ? name + strlen(result->path) : NULL; letter && *letter; letter++)
-        if (*letter == '/')
-            *letter = '.';
-    return name;
+    char *name = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&name, &size);
+    if (!stream)
+        return NULL;
+    fputs(result->path, stream);
+    for (const char *letter = result->group; result->is_guest && *letter; letter++) {
+        if (*letter == '.' || *letter == '%')
+            fprintf(stream, "%%%02X", (unsigned)*letter);
+        else
+            fputc(*letter == '/' ? '.' : *letter, stream);
+    }
+    fputs(".partial", stream);
+    if (fclose(stream) == 0)
+        return name;
+    free(name);
+    return NULL;
 }
 
 struct error *result_name(struct result_file *result, const char *output, const char *analysis)
@@ -64,12 +85,14 @@ struct error *result_name(struct result_file *result, const char *output, const 
         result->path = resolve_link(locator.file);
         result->group = normal_group(locator.path, analysis);
         result->partial_path = result->path && result->group ? partial_name(result) : NULL;
+        result->new_host_path =
+            result->partial_path ? text_format("%s.new", result->partial_path) : NULL;
     }
     locator_release(&locator);
-    return error || result->partial_path ? error : error_out_of_memory();
+    return error || result->new_host_path ? error : error_out_of_memory();
 }
 
-static bool is_at_path(int descriptor, const char *path)
+bool is_at_path(int descriptor, const char *path)
 {
     struct stat opened, named;
     return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 &&
@@ -119,8 +142,15 @@ struct error *result_find_partial(struct result_file *result, bool *has_checkpoi
 
 struct error *result_create(struct result_file *result)
 {
-    /* A partial file that was not there at the start is another run's, even if that has stopped. */
-    struct error *error = result->is_open ? NULL : open_and_lock(result, O_CREAT | O_EXCL);
+    /* An old partial file is removed and not emptied: it may have another name as a hard link, or
+     * be open in a stray rank of the run that made it. */
+    if (result->is_open) {
+        unlink(result->partial_path);
+        close(result->descriptor);
+        result->is_open = false;
+    }
+    /* One that was not there at the start is another run's, even if that has stopped. */
+    struct error *error = open_and_lock(result, O_CREAT | O_EXCL);
     if (error)
         return error;
     result->is_worthless = true;
@@ -132,7 +162,13 @@ struct error *result_create(struct result_file *result)
     size_t bytes = result->journal.start + journal_bytes(shape);
     if (!error && !file_reserve(result->descriptor, 0, bytes))
         error = error_from_errno("cannot reserve %s", format_bytes(bytes).text);
-    return error_add_context(error, "%s", result->partial_path);
+    if (error)
+        return error_add_context(error, "%s", result->partial_path);
+    /* A checkpoint is of no use after a power cut unless the file's name and structure are there.
+     */
+    error = result_sync(result);
+    result_sync_folder(result);
+    return error;
 }
 
 struct error *result_join(struct result_file *result)
@@ -150,6 +186,17 @@ struct error *result_sync(const struct result_file *result)
     return fdatasync(result->descriptor) == 0
                ? NULL
                : error_from_errno("cannot write %s", result->partial_path);
+}
+
+void result_sync_folder(const struct result_file *result)
+{
+    char *folder = path_folder(result->path);
+    int descriptor = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+    free(folder);
 }
 
 void result_refresh(const struct result_file *result)
@@ -187,6 +234,7 @@ void result_close(struct result_file *result)
         close(result->descriptor);
     free(result->path);
     free(result->partial_path);
+    free(result->new_host_path);
     free(result->group);
     *result = (struct result_file){0};
 }

@@ -25,8 +25,9 @@ struct result_description {
 struct result_file {
     const struct result_description *description;
     char *path, *partial_path;
-    char *group;   /* the result's in the final file, as /results/match */
-    bool is_guest; /* it is copied into a file that may hold other things */
+    char *new_host_path; /* where a guest's file is made, if there is none */
+    char *group;         /* the result's in the final file, as /results/match */
+    bool is_guest;       /* it is copied into a file that may hold other things */
 
     int descriptor;
     bool is_open;
@@ -57,6 +58,9 @@ struct error *result_read(const struct result_file *result, size_t output, size_
 /* Puts this process's writes on the disk. */
 struct error *result_sync(const struct result_file *result);
 
+/* Likewise the names in the result's folder, where the file system can. */
+void result_sync_folder(const struct result_file *result);
+
 /* Drops what this machine has cached, so that it reads what other machines wrote. */
 void result_refresh(const struct result_file *result);
 
@@ -65,5 +69,8 @@ void result_close(struct result_file *result);
 
 /* Of a dataset of the result. */
 size_t result_output_bytes(const struct result_description *description, size_t output);
+
+/* Whether a file that was opened and then locked still has that name. */
+bool is_at_path(int descriptor, const char *path);
 
 #endif

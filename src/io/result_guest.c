@@ -8,9 +8,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "io/locator.h"
 #include "io/result_layout.h"
 
-/* HDF5 cannot share a file between writers, so runs that end together take turns. */
+/* HDF5 does not wait for another program to close the file. */
 enum { LOCK_ATTEMPTS = 50, LOCK_PAUSE_MICROSECONDS = 100000 };
 
 /* `is_last` says that `path` is the result's own group. */
@@ -59,6 +60,55 @@ struct error *guest_examine(const struct result_file *result, bool *is_taken)
     return error;
 }
 
+/* 0 for what cannot be opened. */
+static hobj_ref_t address_of(hid_t object, const char *path)
+{
+    hobj_ref_t address = 0;
+    return H5Rcreate(&address, object, path, H5R_OBJECT, H5I_INVALID_HID) < 0 ? 0 : address;
+}
+
+/* Objects are compared by address, since links give one object any number of paths. */
+static struct error *find_in_group(const struct result_file *result, hid_t object, bool *found)
+{
+    char *file = library_file_name(object);
+    bool shares_file = file && same_file(file, result->path);
+    free(file);
+    hid_t group = shares_file ? H5Gopen2(object, result->group, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (group < 0)
+        return NULL;
+    struct name_list names = {0};
+    struct error *error = library_list_group(group, &names);
+    hobj_ref_t address = address_of(object, ".");
+    *found = address == address_of(group, ".");
+    for (size_t i = 0; i < names.count; i++)
+        *found = *found || address == address_of(group, names.names[i]);
+    name_list_release(&names);
+    library_close(group);
+    return error;
+}
+
+struct error *guest_check_spares(const struct result_file *result, const char *input)
+{
+    struct locator locator;
+    struct error *error = locator_parse(input, &locator);
+    hid_t file = H5I_INVALID_HID;
+    bool found = false;
+    library_lock();
+    if (!error && locator.path)
+        error_free(library_open_file(locator.file, &file));
+    hid_t object = file < 0 ? file : H5Oopen(file, locator.path, H5P_DEFAULT);
+    if (object >= 0)
+        error = find_in_group(result, object, &found);
+    library_close(object);
+    library_close(file);
+    library_unlock();
+    locator_release(&locator);
+    if (error || !found)
+        return error;
+    return error_refused("the result %s:%s would replace the input %s; choose another group",
+                         result->path, result->group, input);
+}
+
 static bool flush_to_disk(hid_t file)
 {
     void *handle = NULL;
@@ -105,13 +155,15 @@ static struct error *reserve_growth(hid_t file, size_t bytes)
 static struct error *open_host(const char *path, const char *new_path, hid_t *file)
 {
     hid_t access_list = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_libver_bounds(access_list, H5F_LIBVER_EARLIEST,
-                         new_path ? H5F_LIBVER_V110 : H5F_LIBVER_LATEST);
+    H5F_libver_t newest = H5F_LIBVER_LATEST;
+    if (new_path)
+        newest = H5F_LIBVER_V110;
+    H5Pset_libver_bounds(access_list, H5F_LIBVER_EARLIEST, newest);
     struct short_text reason = {""};
     for (int attempt = 0; *file < 0 && attempt < LOCK_ATTEMPTS; attempt++) {
         if (attempt > 0)
             usleep(LOCK_PAUSE_MICROSECONDS);
-        *file = new_path ? H5Fcreate(new_path, H5F_ACC_TRUNC, H5P_DEFAULT, access_list)
+        *file = new_path ? H5Fcreate(new_path, H5F_ACC_EXCL, H5P_DEFAULT, access_list)
                          : H5Fopen(path, H5F_ACC_RDWR, access_list);
         reason = library_reason();
     }
@@ -128,16 +180,17 @@ static struct error *publish(const char *new_path, const char *path)
     return error_from_errno("cannot create it");
 }
 
-struct error *guest_copy_in(const struct result_file *result, size_t bytes, bool may_replace)
+static struct error *copy_in(const struct result_file *result, size_t bytes, bool may_replace)
 {
     bool is_new = !file_exists(result->path);
     char *incoming = text_format("%s.incoming", result->group);
-    char *new_path = is_new ? text_format("%s.new", result->partial_path) : NULL;
+    const char *new_path = is_new ? result->new_host_path : NULL;
+    /* What a killed run left here may be a second name of the file that it published. */
+    unlink(result->new_host_path);
     hid_t partial = H5I_INVALID_HID, file = H5I_INVALID_HID;
     library_lock();
-    struct error *error = incoming && (new_path || !is_new)
-                              ? library_open_file(result->partial_path, &partial)
-                              : error_out_of_memory();
+    struct error *error =
+        incoming ? library_open_file(result->partial_path, &partial) : error_out_of_memory();
     if (!error)
         error = open_host(result->path, new_path, &file);
     if (!error)
@@ -152,7 +205,36 @@ struct error *guest_copy_in(const struct result_file *result, size_t bytes, bool
         error = publish(new_path, result->path);
     if (new_path)
         unlink(new_path);
-    free(new_path);
     free(incoming);
     return error_add_context(error, "cannot write into %s", result->path);
+}
+
+/* HDF5 cannot share a file between writers, and clusters often switch its locks off, so runs that
+ * end together take turns at a file of their own. Gives -1 if that cannot be made. */
+static int wait_for_turn(const char *lock_path)
+{
+    for (;;) {
+        int descriptor = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+        struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
+        if (descriptor < 0 || fcntl(descriptor, F_OFD_SETLKW, &lock) != 0 ||
+            is_at_path(descriptor, lock_path))
+            return descriptor;
+        close(descriptor);
+    }
+}
+
+struct error *guest_copy_in(const struct result_file *result, size_t bytes, bool may_replace)
+{
+    char *lock_path = text_format("%s.slabcorr-lock", result->path);
+    if (!lock_path)
+        return error_out_of_memory();
+    int turn = wait_for_turn(lock_path);
+    struct error *error = copy_in(result, bytes, may_replace);
+    if (turn >= 0) {
+        if (lseek(turn, 0, SEEK_END) == 0)
+            unlink(lock_path);
+        close(turn);
+    }
+    free(lock_path);
+    return error;
 }

@@ -38,6 +38,18 @@ static struct error *find_dataset(struct result_file *result, hid_t group, size_
                                 name);
 }
 
+static bool has_this_format(hid_t group)
+{
+    int version = 0;
+    hid_t attribute = H5Aopen(group, "format_version", H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute);
+    if (H5Sget_simple_extent_npoints(space) == 1)
+        H5Aread(attribute, H5T_NATIVE_INT, &version);
+    library_close(space);
+    library_close(attribute);
+    return version == RESULT_FORMAT_VERSION;
+}
+
 struct error *result_reopen(struct result_file *result, char **identity)
 {
     const struct result_description *description = result->description;
@@ -48,6 +60,8 @@ struct error *result_reopen(struct result_file *result, char **identity)
                               ? NULL
                               : error_refused("it is not a run of %s; --overwrite starts again",
                                               description->analysis);
+    if (!error && !has_this_format(group))
+        error = error_refused("a later version of slabcorr wrote it; use that, or remove it");
     for (size_t i = 0; !error && i < description->output_count; i++)
         error = find_dataset(result, group, i);
     library_close(group);

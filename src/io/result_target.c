@@ -1,7 +1,6 @@
 #include "io/result_target.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -28,7 +27,8 @@ static struct error *examine(const struct result_file *result, const struct name
 {
     for (size_t i = 0; i < inputs->count; i++)
         if ((!result->is_guest && same_file(result->path, inputs->names[i])) ||
-            same_file(result->partial_path, inputs->names[i]))
+            same_file(result->partial_path, inputs->names[i]) ||
+            (result->is_guest && same_file(result->new_host_path, inputs->names[i])))
             return error_refused("it would replace the input %s; choose another --output, or a "
                                  "group in that file, as in %s:/results",
                                  inputs->names[i], inputs->names[i]);
@@ -91,17 +91,6 @@ struct error *result_check_room(const struct result_file *result)
     return NULL;
 }
 
-static void sync_folder(const char *path)
-{
-    char *folder = path_folder(path);
-    int descriptor = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (descriptor >= 0) {
-        fsync(descriptor);
-        close(descriptor);
-    }
-    free(folder);
-}
-
 /* The journal goes last: a file that still has it opens just as well. */
 static struct error *rename_into_place(const struct result_file *result, bool may_replace)
 {
@@ -109,7 +98,7 @@ static struct error *rename_into_place(const struct result_file *result, bool ma
         return error_failed("%s appeared during the run", result->path);
     if (rename(result->partial_path, result->path) != 0)
         return error_from_errno("cannot rename it to %s", result->path);
-    sync_folder(result->path);
+    result_sync_folder(result);
     (void)!ftruncate(result->descriptor, (off_t)result->journal.start);
     return NULL;
 }
@@ -120,7 +109,7 @@ struct error *result_commit(struct result_file *result, bool may_replace)
     struct error *error = result_sync(result);
     if (!error && result->is_guest) {
         error = guest_copy_in(result, result_bytes(result->description), may_replace);
-        sync_folder(result->path);
+        result_sync_folder(result);
         result->is_worthless = !error;
     } else if (!error) {
         error = rename_into_place(result, may_replace);
