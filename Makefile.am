@@ -281,8 +281,10 @@ docs = \
 	docs/configuration.md \
 	docs/devices.md \
 	docs/input.md \
+	docs/interruptions.md \
 	docs/limits.md \
-	docs/match.md
+	docs/match.md \
+	docs/results.md
 
 EXTRA_DIST = README.md $(docs) data/match.ini .ci/run .ci/hdf5-versions \
 	.clang-format .clang-tidy .ruff.toml \
@@ -322,13 +324,18 @@ suite_files = \
 	tests/engine.suite \
 	tests/fake_gpus.suite \
 	tests/limits.suite \
+	tests/long_runs.suite \
 	tests/match-cpu.suite \
 	tests/match-gpu.suite \
+	tests/output.suite \
+	tests/resume.suite \
 	tests/arena.suite \
 	tests/console.suite \
 	tests/crew.suite \
 	tests/file.suite \
+	tests/journal.suite \
 	tests/option.suite \
+	tests/range_set.suite \
 	tests/sharing.suite \
 	tests/size.suite \
 	tests/text.suite
@@ -372,18 +379,25 @@ tests_suites_SOURCES = \
 	tests/kernels/test_peaks.c \
 	tests/kernels/test_phase.c \
 	tests/kernels/test_score.c \
+	tests/regression/background.c \
+	tests/regression/background.h \
 	tests/regression/test_command_line.c \
 	tests/regression/test_config.c \
 	tests/regression/test_devices.c \
 	tests/regression/test_engine.c \
 	tests/regression/test_fake_gpus.c \
 	tests/regression/test_limits.c \
+	tests/regression/test_long_runs.c \
 	tests/regression/test_match.c \
+	tests/regression/test_output.c \
+	tests/regression/test_resume.c \
 	tests/unit/test_arena.c \
 	tests/unit/test_console.c \
 	tests/unit/test_crew.c \
 	tests/unit/test_file.c \
+	tests/unit/test_journal.c \
 	tests/unit/test_option.c \
+	tests/unit/test_range_set.c \
 	tests/unit/test_sharing.c \
 	tests/unit/test_size.c \
 	tests/unit/test_text.c
