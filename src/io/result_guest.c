@@ -35,14 +35,15 @@ static struct error *examine_step(hid_t file, const char *path, bool is_last, bo
     return error;
 }
 
-static struct error *examine_way(hid_t file, const char *group, bool *is_taken)
+/* `length` is that of the path to the first step that is missing, or else of the whole. */
+static struct error *examine_way(hid_t file, const char *group, bool *is_taken, size_t *length)
 {
     struct error *error = NULL;
     *is_taken = true;
-    for (size_t length = 0; !error && *is_taken && group[length];) {
-        length += 1 + strcspn(group + length + 1, "/");
-        char *path = strndup(group, length);
-        error = path ? examine_step(file, path, !group[length], is_taken) : error_out_of_memory();
+    for (*length = 0; !error && *is_taken && group[*length];) {
+        *length += 1 + strcspn(group + *length + 1, "/");
+        char *path = strndup(group, *length);
+        error = path ? examine_step(file, path, !group[*length], is_taken) : error_out_of_memory();
         free(path);
     }
     return error;
@@ -53,8 +54,9 @@ struct error *guest_examine(const struct result_file *result, bool *is_taken)
     hid_t file = H5I_INVALID_HID;
     library_lock();
     struct error *error = library_open_file(result->path, &file);
+    size_t length = 0;
     if (!error)
-        error = examine_way(file, result->group, is_taken);
+        error = examine_way(file, result->group, is_taken, &length);
     library_close(file);
     library_unlock();
     return error;
@@ -116,27 +118,43 @@ static bool flush_to_disk(hid_t file)
            H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 && fsync(*(int *)handle) == 0;
 }
 
-/* A run that was killed may have left an earlier copy at `incoming`. */
+/* HDF5 writes its structures in no safe order. So all that is new, down from the first missing
+ * group, reaches the disk while nothing leads to it, and then a single link changes. */
 static struct error *copy_group(const struct result_file *result, hid_t partial, hid_t file,
-                                const char *incoming, bool may_replace)
+                                bool may_replace)
 {
-    bool is_taken = false, has_leftover = false;
-    struct error *error = error_first(examine_way(file, result->group, &is_taken),
-                                      examine_way(file, incoming, &has_leftover));
+    bool is_taken = false;
+    size_t length = 0;
+    struct error *error = examine_way(file, result->group, &is_taken, &length);
     if (!error && is_taken && !may_replace)
         error = error_failed("%s appeared during the run", result->group);
     if (error)
         return error;
+    char *link_path = strndup(result->group, length);
+    char *copy_path = text_format("top%s", result->group + length);
+    hid_t holder = H5Gcreate_anon(file, H5P_DEFAULT, H5P_DEFAULT);
+    /* The holder's first link allocates its table, which must not lie at the end of the file, or
+     * freeing it would shorten the file too. */
+    H5Lcreate_soft("top", holder, "first", H5P_DEFAULT, H5P_DEFAULT);
+    /* This keeps the old result whole on the disk until nothing else leads to it. */
+    if (is_taken)
+        H5Lcreate_hard(file, result->group, holder, "old", H5P_DEFAULT, H5P_DEFAULT);
     hid_t links = H5Pcreate(H5P_LINK_CREATE);
     H5Pset_create_intermediate_group(links, 1);
-    H5Pset_char_encoding(links, H5T_CSET_UTF8);
-    if ((has_leftover && H5Ldelete(file, incoming, H5P_DEFAULT) < 0) ||
-        H5Ocopy(partial, result->description->analysis, file, incoming, H5P_DEFAULT, links) < 0 ||
-        !flush_to_disk(file) || (is_taken && H5Ldelete(file, result->group, H5P_DEFAULT) < 0) ||
-        H5Lmove(file, incoming, file, result->group, H5P_DEFAULT, H5P_DEFAULT) < 0 ||
-        !flush_to_disk(file))
+    if (!link_path || !copy_path)
+        error = error_out_of_memory();
+    else if (H5Ocopy(partial, result->description->analysis, holder, copy_path, H5P_DEFAULT,
+                     links) < 0 ||
+             !flush_to_disk(file) || (is_taken && H5Ldelete(file, link_path, H5P_DEFAULT) < 0) ||
+             H5Lcreate_hard(holder, "top", file, link_path, H5P_DEFAULT, H5P_DEFAULT) < 0 ||
+             !flush_to_disk(file))
+        error = error_failed("%s", library_reason().text);
+    library_close(holder);
+    if (!error && !flush_to_disk(file))
         error = error_failed("%s", library_reason().text);
     library_close(links);
+    free(copy_path);
+    free(link_path);
     return error;
 }
 
@@ -159,6 +177,10 @@ static struct error *open_host(const char *path, const char *new_path, hid_t *fi
     if (new_path)
         newest = H5F_LIBVER_V110;
     H5Pset_libver_bounds(access_list, H5F_LIBVER_EARLIEST, newest);
+    /* Giving back the unused end of a block would shorten the file before its header says so, and
+     * a kill just then would leave it looking truncated. */
+    H5Pset_meta_block_size(access_list, 0);
+    H5Pset_small_data_block_size(access_list, 0);
     struct short_text reason = {""};
     for (int attempt = 0; *file < 0 && attempt < LOCK_ATTEMPTS; attempt++) {
         if (attempt > 0)
@@ -183,20 +205,18 @@ static struct error *publish(const char *new_path, const char *path)
 static struct error *copy_in(const struct result_file *result, size_t bytes, bool may_replace)
 {
     bool is_new = !file_exists(result->path);
-    char *incoming = text_format("%s.incoming", result->group);
     const char *new_path = is_new ? result->new_host_path : NULL;
     /* What a killed run left here may be a second name of the file that it published. */
     unlink(result->new_host_path);
     hid_t partial = H5I_INVALID_HID, file = H5I_INVALID_HID;
     library_lock();
-    struct error *error =
-        incoming ? library_open_file(result->partial_path, &partial) : error_out_of_memory();
+    struct error *error = library_open_file(result->partial_path, &partial);
     if (!error)
         error = open_host(result->path, new_path, &file);
     if (!error)
         error = reserve_growth(file, bytes);
     if (!error)
-        error = copy_group(result, partial, file, incoming, may_replace);
+        error = copy_group(result, partial, file, may_replace);
     if (file >= 0 && H5Fclose(file) < 0 && !error)
         error = error_failed("%s", library_reason().text);
     library_close(partial);
@@ -205,7 +225,6 @@ static struct error *copy_in(const struct result_file *result, size_t bytes, boo
         error = publish(new_path, result->path);
     if (new_path)
         unlink(new_path);
-    free(incoming);
     return error_add_context(error, "cannot write into %s", result->path);
 }
 

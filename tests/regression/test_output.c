@@ -1,4 +1,10 @@
 /* Where a result goes, and what it must never destroy on the way. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "config.h"
 #include "regression/background.h"
 #include "support/datasets.h"
@@ -191,6 +197,56 @@ static void only_a_result_is_replaced_and_a_failed_copy_loses_nothing(void **sta
     expect_no_leftovers();
 }
 
+/* Steps through a run's system calls, and keeps each state of in.h5 as state-N.h5. */
+static int keep_every_state(const char *arguments)
+{
+    const char *script = test_text("ASAN_OPTIONS=detect_leaks=0 exec \"${SLABCORR:-slabcorr}\" %s "
+                                   "--devices cpu --threads 1 -q",
+                                   arguments);
+    pid_t child = fork();
+    if (child == 0) {
+        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0)
+            execl("/bin/sh", "sh", "-c", script, NULL);
+        _exit(EXIT_FAILURE);
+    }
+    int count = 0, status = 0;
+    size_t last_size = 0;
+    const char *last = "";
+    while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
+        size_t size = 0;
+        const char *bytes = read_file("in.h5", &size);
+        if (size != last_size || memcmp(bytes, last, size) != 0)
+            write_file(test_text("state-%d.h5", count++), bytes, size);
+        last = bytes;
+        last_size = size;
+        ptrace(PTRACE_SYSCALL, child, NULL, NULL);
+    }
+    if (count == 0)
+        skip();
+    assert_int_equal(status, 0);
+    return count;
+}
+
+static void a_kill_at_any_point_of_the_copy_leaves_the_input_usable(void **state)
+{
+    (void)state;
+    struct dataset images = prepare();
+    for (int round = 0; round < 2; round++) {
+        int count = keep_every_state(MATCH " -o in.h5:/r --overwrite");
+        assert_true(count > 2);
+        for (int i = 0; i < count; i++) {
+            const char *file = test_text("state-%d.h5", i);
+            expect_values(file, "images", images);
+            hid_t id = H5Fopen(file, H5F_ACC_RDONLY, H5P_DEFAULT);
+            htri_t has_result = H5Lexists(id, "r", H5P_DEFAULT);
+            H5Fclose(id);
+            if (has_result || round > 0)
+                expect_result(file, "/r");
+            expect_outcome(slabcorr(MATCH " -o %s:/r --overwrite", file), 0, "");
+        }
+    }
+}
+
 static void runs_into_one_file_do_not_meet(void **state)
 {
     (void)state;
@@ -224,6 +280,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_group_goes_into_a_new_file_another_or_the_input),
     cmocka_unit_test(changed_pixels_are_noticed_in_the_file_that_is_written),
     cmocka_unit_test(only_a_result_is_replaced_and_a_failed_copy_loses_nothing),
+    cmocka_unit_test(a_kill_at_any_point_of_the_copy_leaves_the_input_usable),
     cmocka_unit_test(runs_into_one_file_do_not_meet),
 };
 SUITE(output, tests, false);
