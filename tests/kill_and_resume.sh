@@ -94,7 +94,13 @@ run_and_kill() {
     child=
     sent=$((sent + 1))
     ((status == 0 || status == 128 + $(kill -l "$signal"))) || fail "status $status after $signal"
-    ((status == 0)) || landed=$((landed + 1))
+    # The machine's speed changes. This keeps most kills on a live run, and some at its very end.
+    if ((status == 0)); then
+        duration=$((duration * 3 / 4 + 1))
+    else
+        duration=$((duration + duration / 25 + 1))
+        landed=$((landed + 1))
+    fi
 }
 
 # One run from nothing to its result, killed up to three times.
