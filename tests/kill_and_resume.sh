@@ -24,6 +24,8 @@ sent=0 landed=0 resumed=0 compared=0
 
 finish() {
     local status=$?
+    # A child that is killed before it has become the program runs this too.
+    ((BASHPID == $$)) || return 0
     [[ -z $child ]] || kill -KILL "$child" 2>/dev/null || true
     if ((status == 0)); then rm -rf "$folder"; else echo "The files are in $folder" >&2; fi
 }
