@@ -333,6 +333,7 @@ suite_files = \
 	tests/console.suite \
 	tests/crew.suite \
 	tests/file.suite \
+	tests/identity.suite \
 	tests/journal.suite \
 	tests/option.suite \
 	tests/range_set.suite \
@@ -395,6 +396,7 @@ tests_suites_SOURCES = \
 	tests/unit/test_console.c \
 	tests/unit/test_crew.c \
 	tests/unit/test_file.c \
+	tests/unit/test_identity.c \
 	tests/unit/test_journal.c \
 	tests/unit/test_option.c \
 	tests/unit/test_range_set.c \
@@ -449,7 +451,7 @@ $(planted_programs): tests/fake_cuda/planted-%: tests/fake_cuda/plant.sh tests/f
 
 AM_TESTS_ENVIRONMENT += SLABCORR_FAKES=$(abs_top_builddir)/tests/fake_cuda; export SLABCORR_FAKES;
 CLEANFILES += $(planted_programs) $(planted_programs:=.c)
-EXTRA_DIST += tests/fake_cuda/plant.sh tests/bench/scaling.sh
+EXTRA_DIST += tests/fake_cuda/plant.sh tests/kill_and_resume.sh tests/bench/scaling.sh
 
 # libFuzzer targets, which .ci/fuzz builds with clang.
 

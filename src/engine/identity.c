@@ -118,10 +118,17 @@ static struct short_text value_in(const char *text, const char *line)
     return value;
 }
 
+/* A stored text may be cut short, and "--peaks = 1" is not "--peaks = 10". */
+static bool same_line(const char *a, const char *b)
+{
+    size_t length = strcspn(a, "\n");
+    return strcspn(b, "\n") == length && memcmp(a, b, length) == 0;
+}
+
 static bool has_line(const char *text, const char *line)
 {
     for (; *text; text = next_line(text))
-        if (strncmp(text, line, (size_t)(next_line(line) - line)) == 0)
+        if (same_line(text, line))
             return true;
     return false;
 }
@@ -129,7 +136,7 @@ static bool has_line(const char *text, const char *line)
 struct error *identity_compare(const char *stored, const char *current)
 {
     const char *was = stored, *is = current;
-    while (*was && *is && strncmp(was, is, (size_t)(next_line(was) - was)) == 0) {
+    while (*was && *is && same_line(was, is)) {
         was = next_line(was);
         is = next_line(is);
     }
