@@ -203,7 +203,7 @@ error *careful_cuda_open(careful_cuda *careful, score_tiling *tiling, const kern
 
     size_t block_bytes = shape_volume(tiling->tile) * SCRATCH_DOUBLES_PER_PIXEL * sizeof(double);
     size_t useful = size_min(multiprocessors, site->capacity * shape_volume(tiling->tiles));
-    careful->block_count = size_clamp(site->spare_bytes / block_bytes, 1, useful);
+    careful->block_count = size_clamp(site->spare_bytes / size_max(block_bytes, 1), 1, useful);
     arena_reserve(site->arena, &careful->scratch, site->stream_count,
                   careful->block_count * block_bytes);
     error = make_twiddles(careful, tiling->tile, site->arena);
