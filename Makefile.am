@@ -284,6 +284,7 @@ docs = \
 	docs/interruptions.md \
 	docs/limits.md \
 	docs/match.md \
+	docs/performance.md \
 	docs/results.md
 
 EXTRA_DIST = README.md $(docs) data/match.ini .ci/run .ci/hdf5-versions \
