@@ -175,8 +175,14 @@ libslabcorr_a_SOURCES = \
 	src/io/codec_plugins.h \
 	src/io/discover.c \
 	src/io/discover.h \
+	src/io/edit_locks.c \
+	src/io/edit_locks.h \
+	src/io/file_edit.c \
+	src/io/file_edit.h \
 	src/io/frame_read.c \
 	src/io/frame_read.h \
+	src/io/holding_driver.c \
+	src/io/holding_driver.h \
 	src/io/image_file.c \
 	src/io/image_file.h \
 	src/io/journal.c \
@@ -185,6 +191,8 @@ libslabcorr_a_SOURCES = \
 	src/io/library.h \
 	src/io/locator.c \
 	src/io/locator.h \
+	src/io/patch.c \
+	src/io/patch.h \
 	src/io/piece.c \
 	src/io/piece.h \
 	src/io/pipeline.c \
@@ -203,6 +211,8 @@ libslabcorr_a_SOURCES = \
 	src/io/result_reopen.h \
 	src/io/result_target.c \
 	src/io/result_target.h \
+	src/io/sheltered_call.c \
+	src/io/sheltered_call.h \
 	src/io/source.c \
 	src/io/source.h \
 	src/io/stack.c \
@@ -214,6 +224,8 @@ libslabcorr_a_SOURCES = \
 	src/io/strided_copy.h \
 	src/io/survey.c \
 	src/io/survey.h \
+	src/io/undo_record.c \
+	src/io/undo_record.h \
 	src/io/unshuffle.h \
 	src/io/virtual.c \
 	src/io/virtual.h

@@ -11,6 +11,7 @@
 
 #include "io/codec_plugins.h"
 #include "io/probe_driver.h"
+#include "io/undo_record.h"
 
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
@@ -82,10 +83,13 @@ struct error *library_open_file(const char *file, hid_t *id)
     if (!S_ISREG(status.st_mode))
         return error_refused("cannot open %s: it is %s, not an HDF5 file", file,
                              S_ISDIR(status.st_mode) ? "a folder" : "a device or pipe");
+    struct error *error = undo_record_repair(file);
+    if (error)
+        return error;
     hid_t access_list = probe_driver_access_list();
     *id = H5Fopen(file, H5F_ACC_RDONLY, access_list);
-    struct error *error =
-        *id < 0 ? error_refused("cannot open %s: %s", file, library_reason().text) : NULL;
+    if (*id < 0)
+        error = error_refused("cannot open %s: %s", file, library_reason().text);
     library_close(access_list);
     return error;
 }

@@ -18,6 +18,7 @@ struct short_text library_reason(void);
 /* Closes an identifier of any kind, if it is valid. */
 void library_close(hid_t id);
 
+/* To read. A file that a run was killed while writing into is repaired first. */
 struct error *library_open_file(const char *file, hid_t *id);
 
 /* Follows every link on the way. The error says which link is missing or leads nowhere. */

@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "io/library.h"
+#include "io/undo_record.h"
 
 struct probe_file {
     H5FD_t public; /* the library's part, which must come first */
@@ -28,7 +29,10 @@ static bool lacked_descriptors;
 static H5FD_t *open_file(const char *name, unsigned flags, hid_t access_list, haddr_t most)
 {
     (void)access_list, (void)most;
-    struct probe_file *file = flags & H5F_ACC_RDWR ? NULL : calloc(1, sizeof *file);
+    /* The library opens some files itself, such as those behind external links. */
+    struct error *damage = undo_record_repair(name);
+    struct probe_file *file = damage || flags & H5F_ACC_RDWR ? NULL : calloc(1, sizeof *file);
+    error_free(damage);
     if (!file)
         return NULL;
     /* Without O_NONBLOCK, a link to a pipe would wait for a writer. */
