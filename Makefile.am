@@ -307,7 +307,7 @@ EXTRA_DIST = README.md $(docs) data/match.ini .ci/run .ci/hdf5-versions \
 
 if HAVE_CMOCKA
 check_LIBRARIES = tests/libsupport.a tests/fake_cuda/libfake.a
-check_PROGRAMS = tests/suites tests/fake_cuda/slabcorr
+check_PROGRAMS = tests/suites tests/fake_cuda/slabcorr tests/faulty_disk/slabcorr
 check_SCRIPTS = $(planted_programs)
 TESTS = $(suite_files)
 else
@@ -334,6 +334,7 @@ suite_files = \
 	tests/config.suite \
 	tests/devices-cpu.suite \
 	tests/devices-gpu.suite \
+	tests/disk_faults.suite \
 	tests/engine.suite \
 	tests/fake_gpus.suite \
 	tests/limits.suite \
@@ -398,6 +399,7 @@ tests_suites_SOURCES = \
 	tests/regression/test_command_line.c \
 	tests/regression/test_config.c \
 	tests/regression/test_devices.c \
+	tests/regression/test_disk_faults.c \
 	tests/regression/test_engine.c \
 	tests/regression/test_fake_gpus.c \
 	tests/regression/test_limits.c \
@@ -466,10 +468,14 @@ AM_TESTS_ENVIRONMENT += SLABCORR_FAKES=$(abs_top_builddir)/tests/fake_cuda; expo
 CLEANFILES += $(planted_programs) $(planted_programs:=.c)
 EXTRA_DIST += tests/fake_cuda/plant.sh tests/kill_and_resume.sh tests/bench/scaling.sh
 
+# The program on a disk that fails when it is told to.
+
+tests_faulty_disk_slabcorr_SOURCES = src/main.c tests/faulty_disk/faults.c
+
 # libFuzzer targets, which .ci/fuzz builds with clang.
 
 fuzz_programs = tests/fuzz/chunk tests/fuzz/config tests/fuzz/identity tests/fuzz/journal \
-	tests/fuzz/locator tests/fuzz/options
+	tests/fuzz/locator tests/fuzz/options tests/fuzz/patch
 EXTRA_PROGRAMS += $(fuzz_programs)
 tests_fuzz_config_SOURCES = tests/fuzz/config.c tests/fuzz/repeat.c tests/fuzz/repeat.h
 tests_fuzz_options_SOURCES = tests/fuzz/options.c tests/fuzz/repeat.c tests/fuzz/repeat.h

@@ -65,6 +65,8 @@ expect_intact_input() {
     if [[ $output == file ]]; then
         cmp -s demo-spots.h5 in.h5 || fail "the input has changed"
     else
+        # The child that links the result outlives a kill, and has the lock until it is done.
+        flock in.h5 true
         h5ls -r in.h5 >listing 2>&1 || fail "the input cannot be listed: $(<listing)"
         expect_same demo-spots.h5 in.h5 "$stack"
     fi
