@@ -11,6 +11,9 @@
 /* A transposition goes in strips this wide, so that the lines that it gathers from stay cached. */
 enum { STRIP_BYTES = 64, VECTOR_BYTES = 16 };
 
+/* The processor does not fetch ahead for rows this far apart, since they soon leave the page. */
+enum { FAR_STRIDE_BYTES = 256, ROWS_AHEAD = 16 };
+
 void strided_copy_simplify(struct strided_copy *copy)
 {
     struct copy_axis *axes = copy->axes;
@@ -142,15 +145,18 @@ SHARED_INLINE void rearrange(struct copy_axis outer, struct copy_axis inner, siz
         gather(outer, inner, element, from + rows * outer.from_stride, to + rows * outer.to_stride);
 }
 
-/* A call of memcpy costs more than a short row does. The last vector may overlap the one before. */
-static void copy_rows(struct copy_axis rows, size_t bytes, const uint8_t *from, uint8_t *to)
+/* The last vector may overlap the one before. */
+SHARED_INLINE void copy_short_rows(struct copy_axis rows, size_t bytes, const uint8_t *from,
+                                   uint8_t *to)
 {
+    size_t fetched = rows.from_stride >= FAR_STRIDE_BYTES ? rows.count : 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < rows.count; i++) {
         const uint8_t *from_row = from + i * rows.from_stride;
         uint8_t *to_row = to + i * rows.to_stride;
-        if (bytes < VECTOR_BYTES || bytes > STRIP_BYTES) {
-            memcpy(to_row, from_row, bytes);
-            continue;
+        if (i + ROWS_AHEAD < fetched) {
+            __builtin_prefetch(from_row + ROWS_AHEAD * rows.from_stride);
+            __builtin_prefetch(from_row + ROWS_AHEAD * rows.from_stride + bytes - 1);
         }
         for (size_t done = 0; done < bytes; done += VECTOR_BYTES) {
             size_t at = size_min(done, bytes - VECTOR_BYTES);
@@ -159,11 +165,19 @@ static void copy_rows(struct copy_axis rows, size_t bytes, const uint8_t *from, 
     }
 }
 
+SHARED_INLINE void copy_short_planes(struct copy_axis planes, struct copy_axis rows, size_t bytes,
+                                     const uint8_t *from, uint8_t *to)
+{
+    for (size_t i = 0; i < planes.count; i++)
+        copy_short_rows(rows, bytes, from + i * planes.from_stride, to + i * planes.to_stride);
+}
+
 static void copy_plane(struct copy_axis outer, struct copy_axis inner, size_t element,
                        const uint8_t *from, uint8_t *to)
 {
     if (is_run(inner, element))
-        copy_rows(outer, inner.count * element, from, to);
+        for (size_t i = 0; i < outer.count; i++)
+            memcpy(to + i * outer.to_stride, from + i * outer.from_stride, inner.count * element);
     else if (element == 1)
         rearrange(outer, inner, 1, from, to);
     else if (element == 2)
@@ -172,6 +186,23 @@ static void copy_plane(struct copy_axis outer, struct copy_axis inner, size_t el
         rearrange(outer, inner, 4, from, to);
     else
         rearrange(outer, inner, 8, from, to);
+}
+
+/* A call of memcpy costs more than a short row does, and one of copy_plane more than a few. */
+static void copy_planes(struct copy_axis planes, struct copy_axis outer, struct copy_axis inner,
+                        size_t element, const uint8_t *from, uint8_t *to)
+{
+    size_t run = is_run(inner, element) ? inner.count * element : 0;
+    if (run == VECTOR_BYTES)
+        copy_short_planes(planes, outer, VECTOR_BYTES, from, to);
+    else if (run == STRIP_BYTES)
+        copy_short_planes(planes, outer, STRIP_BYTES, from, to);
+    else if (run > VECTOR_BYTES && run <= 2 * STRIP_BYTES)
+        copy_short_planes(planes, outer, run, from, to);
+    else
+        for (size_t i = 0; i < planes.count; i++)
+            copy_plane(outer, inner, element, from + i * planes.from_stride,
+                       to + i * planes.to_stride);
 }
 
 void strided_copy_run(const struct strided_copy *copy, const uint8_t *from, uint8_t *to)
@@ -189,11 +220,17 @@ void strided_copy_run(const struct strided_copy *copy, const uint8_t *from, uint
         outer = axes[fastest];
         axes[fastest].count = 1;
     }
+    struct copy_axis planes = {1, 0, 0};
+    for (int i = others - 1; i >= 0 && planes.count == 1; i--) {
+        planes = axes[i];
+        axes[i].count = 1;
+    }
 
     size_t at[LIMIT_DATASET_AXES] = {0};
     size_t from_offset = 0, to_offset = 0;
     for (int axis = 0; axis >= 0;) {
-        copy_plane(outer, copy->axes[others], copy->element, from + from_offset, to + to_offset);
+        copy_planes(planes, outer, copy->axes[others], copy->element, from + from_offset,
+                    to + to_offset);
         for (axis = others - 1; axis >= 0; axis--) {
             from_offset += axes[axis].from_stride;
             to_offset += axes[axis].to_stride;
