@@ -169,6 +169,8 @@ libslabcorr_a_SOURCES = \
 	src/io/block_codecs.h \
 	src/io/catalogue.c \
 	src/io/catalogue.h \
+	src/io/chunk_map.c \
+	src/io/chunk_map.h \
 	src/io/codec.c \
 	src/io/codec.h \
 	src/io/codec_plugins.c \
@@ -179,6 +181,8 @@ libslabcorr_a_SOURCES = \
 	src/io/edit_locks.h \
 	src/io/file_edit.c \
 	src/io/file_edit.h \
+	src/io/file_map.c \
+	src/io/file_map.h \
 	src/io/frame_read.c \
 	src/io/frame_read.h \
 	src/io/holding_driver.c \
@@ -191,6 +195,8 @@ libslabcorr_a_SOURCES = \
 	src/io/library.h \
 	src/io/locator.c \
 	src/io/locator.h \
+	src/io/mapped_piece.c \
+	src/io/mapped_piece.h \
 	src/io/patch.c \
 	src/io/patch.h \
 	src/io/piece.c \
@@ -316,6 +322,7 @@ check-local:
 endif
 
 suite_files = \
+	tests/input_along_time.suite \
 	tests/input_names.suite \
 	tests/input_options.suite \
 	tests/input_random_reads.suite \
@@ -384,6 +391,7 @@ tests_suites_SOURCES = \
 	tests/input/forms.h \
 	tests/input/reading.c \
 	tests/input/reading.h \
+	tests/input/test_along_time.c \
 	tests/input/test_names.c \
 	tests/input/test_options.c \
 	tests/input/test_random_reads.c \

@@ -112,8 +112,8 @@ struct error *measure_input(struct device *device, const struct link_buffers *bu
                               .batch = buffers->slot_bytes / stack_frame_bytes(stack)};
     struct error *error = reader_open(&ring.reader, stack, crew);
     if (!error && ring.batch < frames_sharing_chunks(stack))
-        error =
-            reader_stage(&ring.reader, BANDWIDTH_STREAMS * ring.batch, host_available_memory() / 2);
+        error = reader_map_or_stage(&ring.reader, ring.batch, BANDWIDTH_STREAMS * ring.batch,
+                                    host_available_memory() / 2);
     size_t bytes = 0;
     double began = host_seconds();
     for (;;) {

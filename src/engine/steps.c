@@ -24,13 +24,14 @@ static struct error *set_up_reading(struct run *run)
     }
     struct error *error = reader_open(&run->reader, &plan->stack, &run->crew);
     if (!error && least_batch < size_min(plan->item_granule, plan->item_count))
-        error = reader_stage(&run->reader, frames_in_flight,
-                             host_available_memory() / 2 / run->neighbours.on_machine);
+        error = reader_map_or_stage(&run->reader, least_batch, frames_in_flight,
+                                    host_available_memory() / 2 / run->neighbours.on_machine);
     if (!error)
-        error = schedule_create(&run->schedule, run->worker_count,
-                                (struct schedule_rules){.granule = plan->item_granule,
-                                                        .in_order = run->reader.staging != NULL,
-                                                        .paced = run->station_count > 1});
+        error =
+            schedule_create(&run->schedule, run->worker_count,
+                            (struct schedule_rules){.granule = plan->item_granule,
+                                                    .in_order = reader_wants_order(&run->reader),
+                                                    .paced = run->station_count > 1});
     for (size_t i = 0; !error && i < run->worker_count; i++)
         run->schedule.slabs[i].batch = station_batch(run->workers[i].station);
     return error;

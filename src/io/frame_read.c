@@ -2,10 +2,16 @@
 
 #include <stdlib.h>
 
-#include "io/piece.h"
+#include "io/mapped_piece.h"
 
 /* A part of an unfiltered chunk that is worth a read of its own. */
 #define WORTHWHILE_READ_BYTES (16 * KIBIBYTE)
+
+/* With less than these of a chunk, a batch would spend its time on finding them in a mapping. */
+enum { LEAST_MAPPED_RUN_BYTES = 64, LEAST_MAPPED_SHARE_BYTES = 1024 };
+
+/* The kernel maps this much around a page that is touched. */
+#define FAULT_AROUND_BYTES (64 * KIBIBYTE)
 
 /* How the cells of a stack's first source hold its frames. */
 struct sharing {
@@ -54,6 +60,46 @@ bool chunks_scatter_over_frames(const struct stack *stack)
 {
     struct sharing sharing = measure_sharing(stack);
     return sharing.frames > 1 && (sharing.interleaved || sharing.tiled);
+}
+
+static bool batch_takes_enough(const struct stack *stack, const struct source *source, size_t batch)
+{
+    size_t run = pixel_size(stack->type), share = run;
+    bool unbroken = true;
+    for (int axis = stack->rank - 1; axis >= 0; axis--) {
+        char letter = stack->letters[axis];
+        size_t step = letter == 't' ? stack->frame_step : 1;
+        size_t wanted = letter == 't'   ? batch
+                        : letter == 'c' ? 1
+                                        : (size_t)stack->region.shape.size[axis_of_letter(letter)];
+        size_t taken = size_min(wanted, size_divide_up(source->chunk[axis], step));
+        batch = letter == 't' ? size_divide_up(batch, stack->extents[axis]) : batch;
+        share *= taken;
+        run *= unbroken && step == 1 ? taken : 1;
+        unbroken = unbroken && taken == source->chunk[axis];
+    }
+    return run >= LEAST_MAPPED_RUN_BYTES && share >= LEAST_MAPPED_SHARE_BYTES;
+}
+
+struct chunk_map *map_for_batches(const struct stack *stack, size_t batch, size_t most_bytes)
+{
+    struct sharing sharing = measure_sharing(stack);
+    if (!batch_takes_enough(stack, sharing.source, batch))
+        return NULL;
+    size_t span = sharing.frames;
+    size_t around = size_divide_up(FAULT_AROUND_BYTES, sharing.frame_share);
+    if (!sharing.interleaved && around <= sharing.frames_in_row)
+        span = around;
+    size_t frames = 1, stored_frame_bytes = pixel_size(stack->type);
+    for (int axis = 0; axis < stack->rank; axis++) {
+        if (stack->letters[axis] == 't')
+            frames *= stack->extents[axis];
+        else
+            stored_frame_bytes = size_multiply(stored_frame_bytes, stack->extents[axis]);
+    }
+    span = size_min(span, frames);
+    return chunk_map_create(stack->array, size_divide_up(span, stack->frame_step),
+                            size_multiply(span, stored_frame_bytes), most_bytes);
 }
 
 /* Sets the box's image and channel axes, and every stride. */
@@ -120,7 +166,9 @@ static struct error *add_pieces(struct frame_read *read, const struct piece *box
         piece->axes[0].count =
             stride ? size_min(first->count - done, size_divide_up(span.count, stride)) : 1;
         piece->first_task = read->task_count;
-        read->task_count += piece_divide(piece, &array->sources[span.source]);
+        const struct source *source = &array->sources[span.source];
+        read->task_count +=
+            read->reader->map ? mapped_piece_divide(piece, source) : piece_divide(piece, source);
         done += piece->axes[0].count;
     }
     return NULL;
@@ -138,8 +186,11 @@ static struct error *read_task(void *context, size_t task, int thread)
             high = middle;
     }
     const struct piece *piece = &read->pieces[low];
-    return piece_read_task(piece, read->reader->stack->array, task - piece->first_task,
-                           &read->reader->decoders[thread]);
+    const struct reader *reader = read->reader;
+    task -= piece->first_task;
+    if (reader->map)
+        return mapped_piece_read_task(piece, reader->map, task, &reader->decoders[thread]);
+    return piece_read_task(piece, reader->stack->array, task, &reader->decoders[thread]);
 }
 
 struct error *frame_read_post(struct frame_read *read, const struct reader *reader, size_t first,
@@ -147,6 +198,7 @@ struct error *frame_read_post(struct frame_read *read, const struct reader *read
 {
     const struct stack *stack = reader->stack;
     read->reader = reader;
+    read->frame_count = count;
     read->piece_count = read->task_count = 0;
     struct piece box = {0};
     select_pixels(stack, frame_stride, &box);

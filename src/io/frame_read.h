@@ -10,13 +10,14 @@ struct reader {
     struct crew *crew;
     struct decoder *decoders; /* one for each thread */
     struct staging *staging;  /* or NULL */
+    struct chunk_map *map;    /* or NULL */
 };
 
 /* Starts zeroed, and is used again and again. */
 struct frame_read {
     const struct reader *reader;
     struct piece *pieces;
-    size_t piece_count, task_count;
+    size_t frame_count, piece_count, task_count;
     struct crew_job job;
 };
 
@@ -32,5 +33,8 @@ size_t frames_sharing_chunks(const struct stack *stack);
 
 /* Whether one chunk gives a little to each of several frames. */
 bool chunks_scatter_over_frames(const struct stack *stack);
+
+/* A mapping of the stack's file, or NULL if batches of this size are better staged. */
+struct chunk_map *map_for_batches(const struct stack *stack, size_t batch, size_t most_bytes);
 
 #endif

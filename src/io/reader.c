@@ -1,20 +1,25 @@
 #include "io/reader.h"
 
+#include <omp.h>
 #include <stdlib.h>
 
+#include "io/chunk_map.h"
 #include "io/pipeline.h"
 #include "io/staging.h"
 
+/* Less than this is read in the time that a thread takes to start. */
+#define LEAST_BYTES_PER_THREAD MEBIBYTE
+
 struct error *reader_open(struct reader *reader, const struct stack *stack, struct crew *crew)
 {
-    *reader =
-        (struct reader){stack, crew, calloc((size_t)crew->size, sizeof *reader->decoders), NULL};
+    *reader = (struct reader){stack, crew, calloc((size_t)crew->size, sizeof *reader->decoders)};
     return reader->decoders ? NULL : error_out_of_memory();
 }
 
 void reader_close(struct reader *reader)
 {
     staging_destroy(reader->staging);
+    chunk_map_destroy(reader->map);
     for (int thread = 0; reader->decoders && thread < reader->crew->size; thread++)
         decoder_release(&reader->decoders[thread]);
     free(reader->decoders);
@@ -24,6 +29,18 @@ void reader_close(struct reader *reader)
 struct error *reader_stage(struct reader *reader, size_t frames_in_flight, size_t most_bytes)
 {
     return staging_create(reader, frames_in_flight, most_bytes, &reader->staging);
+}
+
+struct error *reader_map_or_stage(struct reader *reader, size_t batch, size_t frames_in_flight,
+                                  size_t most_bytes)
+{
+    reader->map = map_for_batches(reader->stack, batch, most_bytes);
+    return reader->map ? NULL : reader_stage(reader, frames_in_flight, most_bytes);
+}
+
+bool reader_wants_order(const struct reader *reader)
+{
+    return reader->staging || reader->map;
 }
 
 struct error *reader_start(const struct reader *reader, struct frame_read *read, size_t first,
@@ -37,7 +54,12 @@ struct error *reader_start(const struct reader *reader, struct frame_read *read,
 
 struct error *reader_finish(const struct reader *reader, struct frame_read *read)
 {
-    return reader->staging ? NULL : crew_wait(reader->crew, &read->job);
+    if (reader->staging)
+        return NULL;
+    struct error *error = crew_wait(reader->crew, &read->job);
+    if (reader->map)
+        chunk_map_count_frames(reader->map, read->frame_count);
+    return error;
 }
 
 struct error *stack_read_now(const struct stack *stack, size_t first, size_t count,
@@ -50,6 +72,37 @@ struct error *stack_read_now(const struct stack *stack, size_t first, size_t cou
     struct error *error = reader_open(&reader, stack, &crew);
     if (!error) {
         error = reader_start(&reader, &read, first, count, destination);
+        error = error_first(error, reader_finish(&reader, &read));
+    }
+    frame_read_release(&read);
+    reader_close(&reader);
+    crew_destroy(&crew);
+    return error;
+}
+
+/* A few frames cost as much as all those that share their chunks. */
+static int threads_worth_starting(const struct stack *stack, size_t count, int threads)
+{
+    size_t frames = size_max(count, frames_sharing_chunks(stack));
+    size_t bytes = size_multiply(frames, stack_frame_bytes(stack));
+    return (int)size_min(bytes / LEAST_BYTES_PER_THREAD, (size_t)int_max(threads, 1));
+}
+
+struct error *stack_read_on_threads(const struct stack *stack, size_t first, size_t count,
+                                    void *destination, int threads)
+{
+    threads = threads_worth_starting(stack, count, threads);
+    if (threads < 2 || omp_in_parallel())
+        return stack_read_now(stack, first, count, destination);
+    struct crew crew;
+    struct reader reader;
+    struct frame_read read = {0};
+    crew_init(&crew, threads);
+    struct error *error = reader_open(&reader, stack, &crew);
+    if (!error) {
+        error = reader_start(&reader, &read, first, count, destination);
+#pragma omp parallel num_threads(threads) default(none) shared(crew, read)
+        crew_join(&crew, &read.job);
         error = error_first(error, reader_finish(&reader, &read));
     }
     frame_read_release(&read);

@@ -1,5 +1,5 @@
-/* Reading frames for the engine: straight from the file, or through staging where chunks span more
- * frames than a batch has. */
+/* Reading frames for the engine: straight from the file, or through a mapping or staging where
+ * chunks span more frames than a batch has. */
 #ifndef SLABCORR_IO_READER_H
 #define SLABCORR_IO_READER_H
 
@@ -12,6 +12,14 @@ void reader_close(struct reader *reader);
  * then come in about the frames' order, with up to `frames_in_flight` under way at once. */
 struct error *reader_stage(struct reader *reader, size_t frames_in_flight, size_t most_bytes);
 
+/* As reader_stage, but batches gather from a mapping of the file instead if it is unfiltered, they
+ * take enough of each chunk, and `most_bytes` of page cache hold the chunks in use. */
+struct error *reader_map_or_stage(struct reader *reader, size_t batch, size_t frames_in_flight,
+                                  size_t most_bytes);
+
+/* Whether reads should come in about the frames' order. */
+bool reader_wants_order(const struct reader *reader);
+
 /* Every start needs its finish, even after an error. */
 struct error *reader_start(const struct reader *reader, struct frame_read *read, size_t first,
                            size_t count, void *destination);
@@ -20,5 +28,9 @@ struct error *reader_finish(const struct reader *reader, struct frame_read *read
 /* Reads on the calling thread alone. */
 struct error *stack_read_now(const struct stack *stack, size_t first, size_t count,
                              void *destination);
+
+/* For use before the team exists: starts up to `threads` of its own, if the read repays them. */
+struct error *stack_read_on_threads(const struct stack *stack, size_t first, size_t count,
+                                    void *destination, int threads);
 
 #endif

@@ -138,7 +138,8 @@ static void read_with_reader(const struct bench *bench, const char *axes, int th
     check_error(reader_open(&reader, &stack, &crew));
     size_t batch = size_min(BATCH_BYTES / stack_frame_bytes(&stack), LIMIT_BATCH);
     if (batch < frames_sharing_chunks(&stack))
-        check_error(reader_stage(&reader, STREAMS * batch, host_available_memory() / 2));
+        check_error(
+            reader_map_or_stage(&reader, batch, STREAMS * batch, host_available_memory() / 2));
     crew_set_leaders(&crew, 1);
 #pragma omp parallel num_threads(threads) default(none) shared(bench, reader, crew, batch)
     {

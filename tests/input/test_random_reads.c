@@ -6,6 +6,7 @@
 
 #include "input/encoders.h"
 #include "input/forms.h"
+#include "io/chunk_map.h"
 #include "io/reader.h"
 
 struct example {
@@ -19,6 +20,7 @@ struct reading {
     int threads, leaders;
     size_t batch;
     size_t staging_bytes; /* 0 for no staging */
+    bool mapped;          /* if the storage allows, however little a batch takes of a chunk */
 };
 
 static bool one_in(struct random *random, int count)
@@ -116,8 +118,9 @@ static size_t stored_index(const struct example *example, const struct dataset *
     size_t place[AXIS_COUNT] = {0}; /* x, y, z */
     for (int i = 0; i < selection->region.count; i++) {
         struct range range = selection->region.ranges[selection->region.count - 1 - i];
-        place[i] = range.begin + pixel % (range.end - range.begin);
-        pixel /= range.end - range.begin;
+        size_t length = size_max(range.end - range.begin, 1);
+        place[i] = range.begin + pixel % length;
+        pixel /= length;
     }
     frame = selection->frames.range.begin + frame * selection->frames.range.step;
     size_t index = 0, stride = 1;
@@ -141,9 +144,13 @@ static void read_in_batches(const struct stack *stack, struct reading reading, u
     struct reader reader;
     crew_init(&crew, reading.threads);
     expect_success(reader_open(&reader, stack, &crew));
-    if (reading.staging_bytes)
-        expect_success(
-            reader_stage(&reader, reading.batch * (size_t)reading.leaders, reading.staging_bytes));
+    /* A span that is said to be huge is shed after every other batch. */
+    if (reading.mapped)
+        reader.map = chunk_map_create(stack->array, 2 * reading.batch, SIZE_MAX / 4, SIZE_MAX);
+    if (reading.staging_bytes && !reader.map)
+        expect_success(reader_map_or_stage(&reader, reading.batch,
+                                           reading.batch * (size_t)reading.leaders,
+                                           reading.staging_bytes));
     atomic_size_t next = 0;
     struct error *failure = NULL;
 #pragma omp parallel num_threads(reading.threads) default(none)                                    \
@@ -188,6 +195,7 @@ static void check_selection(struct random *random, const struct example *example
     reading.batch = (size_t)random_between(random, 1, one_in(random, 2) ? 3 : 40);
     const size_t staging_bytes[] = {0, 2 * bytes, bytes * 2 / 3, bytes / 4};
     reading.staging_bytes = staging_bytes[random_between(random, 0, 3)];
+    reading.mapped = one_in(random, 2);
 
     uint8_t *pixels = memset(test_memory(bytes, 1), 0xA5, bytes);
     read_in_batches(&stack, reading, pixels);
@@ -195,22 +203,23 @@ static void check_selection(struct random *random, const struct example *example
     for (size_t i = 0; i < stack.frame_count * size; i++)
         expect(pixel_load(pixels, stack.type, i) ==
                    stored.values[stored_index(example, &stored, i / size, i % size)],
-               "%s %s %s, chunks %s, filters %s, batch %zu, staging %zu: pixel %zu of frame %zu",
+               "%s %s %s, chunks %s, filters %s, batch %zu, staging %zu%s: pixel %zu of frame %zu",
                example->extents, example->letters, pixel_type_name(stack.type),
                example->form.chunks ? example->form.chunks : "none",
                example->form.filters ? example->form.filters : "none", reading.batch,
-               reading.staging_bytes, i % size, i / size);
+               reading.staging_bytes, reading.mapped ? ", mapped" : "", i % size, i / size);
     stack_close(&stack);
     name_list_release(&files);
 }
 
-static void check_examples(uint64_t purpose, int count, int longest_axis)
+static void check_examples(uint64_t purpose, int count, int longest_axis, bool unfiltered)
 {
     struct random random = test_random(purpose);
     for (int i = 0; i < count; i++) {
         struct example example = {0};
         choose_axes(&random, &example, longest_axis);
         choose_storage(&random, &example);
+        example.form.filters = unfiltered ? NULL : example.form.filters;
         remove("in.h5");
         form_store("in.h5", "/frames", dataset_random(&random, example.extents, 255), example.form);
         struct dataset stored = dataset_load("in.h5", "/frames");
@@ -224,19 +233,27 @@ static void check_examples(uint64_t purpose, int count, int longest_axis)
 static void small_datasets_with_any_axes(void **state)
 {
     (void)state;
-    check_examples(1, 500, 27);
+    check_examples(1, 500, 27, false);
 }
 
 /* Unfiltered chunks of this size are read in parts, and transposed in whole tiles. */
 static void large_datasets(void **state)
 {
     (void)state;
-    check_examples(2, 20, 110);
+    check_examples(2, 20, 110, false);
+}
+
+static void datasets_that_can_be_mapped(void **state)
+{
+    (void)state;
+    check_examples(3, 200, 27, true);
+    check_examples(4, 20, 110, true);
 }
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(small_datasets_with_any_axes),
     cmocka_unit_test(large_datasets),
+    cmocka_unit_test(datasets_that_can_be_mapped),
 };
 
 SUITE(input_random_reads, tests, false);
