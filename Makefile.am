@@ -18,17 +18,27 @@ slabcorr_SOURCES = src/main.c
 noinst_LIBRARIES = libslabcorr.a libtuned.a libgpu.a
 
 libslabcorr_a_SOURCES = \
+	kernels/clean/clean.h \
+	kernels/coarse/coarse.h \
+	kernels/coarse/coarse_tables.c \
+	kernels/common/bands.h \
 	kernels/common/complex_math.h \
 	kernels/common/cpu_kernels.c \
+	kernels/common/float_bits.h \
 	kernels/common/fourier.c \
 	kernels/common/fourier.h \
 	kernels/common/frames.h \
 	kernels/common/kernel.h \
+	kernels/common/registration.h \
+	kernels/common/spline.h \
 	kernels/condition/condition.h \
+	kernels/move/move.h \
 	kernels/peaks/peaks.h \
 	kernels/peaks/peaks_math.h \
 	kernels/phase/phase.h \
 	kernels/phase/phase_template.c \
+	kernels/refine/refine.h \
+	kernels/refine/refine_math.h \
 	kernels/score/careful_math.h \
 	kernels/score/direct_math.h \
 	kernels/score/quick_math.h \
@@ -37,8 +47,21 @@ libslabcorr_a_SOURCES = \
 	kernels/score/score_cpu.h \
 	kernels/score/score_tiling.c \
 	kernels/score/score_tiling.h \
+	kernels/subshift/subshift.h \
+	src/analysis/align/align.c \
+	src/analysis/align/align.h \
+	src/analysis/align/batches.c \
+	src/analysis/align/chain.c \
+	src/analysis/align/contrast.c \
+	src/analysis/align/contrast.h \
+	src/analysis/align/options.c \
+	src/analysis/align/passes.c \
+	src/analysis/align/placings.c \
+	src/analysis/align/survey.c \
 	src/analysis/analysis.c \
 	src/analysis/analysis.h \
+	src/analysis/flags.c \
+	src/analysis/flags.h \
 	src/analysis/match/match.c \
 	src/analysis/match/match.h \
 	src/analysis/match/options.c \
@@ -67,9 +90,12 @@ libslabcorr_a_SOURCES = \
 	src/base/random.h \
 	src/base/range_set.c \
 	src/base/range_set.h \
+	src/base/rank.c \
+	src/base/rank.h \
 	src/base/shape.h \
 	src/base/simd.h \
 	src/base/size.h \
+	src/base/status.h \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/topology.c \
@@ -155,6 +181,8 @@ libslabcorr_a_SOURCES = \
 	src/engine/steps.h \
 	src/engine/steward.c \
 	src/engine/steward.h \
+	src/engine/supply.c \
+	src/engine/supply.h \
 	src/engine/tally.c \
 	src/engine/tally.h \
 	src/engine/team.c \
@@ -217,6 +245,8 @@ libslabcorr_a_SOURCES = \
 	src/io/result_reopen.h \
 	src/io/result_target.c \
 	src/io/result_target.h \
+	src/io/result_values.c \
+	src/io/result_values.h \
 	src/io/sheltered_call.c \
 	src/io/sheltered_call.h \
 	src/io/source.c \
@@ -245,31 +275,42 @@ endif
 # Inner loops. These flags let them vectorise, and change no result.
 libtuned_a_CFLAGS = $(AM_CFLAGS) -fno-math-errno -fno-trapping-math
 libtuned_a_SOURCES = \
+	kernels/clean/clean_cpu.c \
+	kernels/coarse/coarse_cpu.c \
 	kernels/common/frames.c \
 	kernels/condition/condition_cpu.c \
+	kernels/move/move_cpu.c \
 	kernels/peaks/peaks_cpu.c \
 	kernels/phase/phase_cpu.c \
+	kernels/refine/refine_cpu.c \
 	kernels/score/careful_cpu.c \
 	kernels/score/quick_cpu.c \
 	kernels/score/score_cpu.c \
+	kernels/subshift/subshift_cpu.c \
 	src/io/strided_copy.c \
 	src/io/unshuffle.c
 
 cuda_sources = \
+	kernels/clean/clean_cuda.cu \
+	kernels/coarse/coarse_cuda.cu \
 	kernels/common/cufft_library.cu \
 	kernels/condition/condition_cuda.cu \
+	kernels/move/move_cuda.cu \
 	kernels/peaks/peaks_cuda.cu \
 	kernels/phase/phase_cuda.cu \
+	kernels/refine/refine_cuda.cu \
 	kernels/score/careful_cuda.cu \
 	kernels/score/quick_correlate.cu \
 	kernels/score/quick_normalise.cu \
-	kernels/score/score_cuda.cu
+	kernels/score/score_cuda.cu \
+	kernels/subshift/subshift_cuda.cu
 
 cuda_headers = \
 	kernels/common/block_fft.cuh \
 	kernels/common/cufft_library.cuh \
 	kernels/common/launch.cuh \
 	kernels/common/register_fft.cuh \
+	kernels/common/strips.cuh \
 	kernels/score/score_cuda.cuh
 
 if HAVE_CUDA

@@ -1,11 +1,17 @@
+#include "clean/clean.h"
+#include "coarse/coarse.h"
 #include "condition/condition.h"
+#include "move/move.h"
 #include "peaks/peaks.h"
 #include "phase/phase.h"
+#include "refine/refine.h"
 #include "score/score.h"
+#include "subshift/subshift.h"
 
 const struct kernel *const cpu_kernels[STAGE_COUNT] = {
-    [STAGE_CONDITION] = &condition_cpu,
-    [STAGE_SCORE] = &score_cpu,
-    [STAGE_PHASE] = &phase_cpu,
-    [STAGE_PEAKS] = &peaks_cpu,
+    [STAGE_CONDITION] = &condition_cpu, [STAGE_SCORE] = &score_cpu,
+    [STAGE_PHASE] = &phase_cpu,         [STAGE_PEAKS] = &peaks_cpu,
+    [STAGE_CLEAN] = &clean_cpu,         [STAGE_COARSE] = &coarse_cpu,
+    [STAGE_REFINE] = &refine_cpu,       [STAGE_SUBSHIFT] = &subshift_cpu,
+    [STAGE_MOVE] = &move_cpu,
 };

@@ -1,11 +1,17 @@
+#include "clean/clean.h"
+#include "coarse/coarse.h"
 #include "condition/condition.h"
+#include "move/move.h"
 #include "peaks/peaks.h"
 #include "phase/phase.h"
+#include "refine/refine.h"
 #include "score/score.h"
+#include "subshift/subshift.h"
 
 const struct kernel *const cuda_kernels[STAGE_COUNT] = {
-    [STAGE_CONDITION] = &condition_cuda,
-    [STAGE_SCORE] = &score_cuda,
-    [STAGE_PHASE] = &phase_cuda,
-    [STAGE_PEAKS] = &peaks_cuda,
+    [STAGE_CONDITION] = &condition_cuda, [STAGE_SCORE] = &score_cuda,
+    [STAGE_PHASE] = &phase_cuda,         [STAGE_PEAKS] = &peaks_cuda,
+    [STAGE_CLEAN] = &clean_cuda,         [STAGE_COARSE] = &coarse_cuda,
+    [STAGE_REFINE] = &refine_cuda,       [STAGE_SUBSHIFT] = &subshift_cuda,
+    [STAGE_MOVE] = &move_cuda,
 };

@@ -19,6 +19,8 @@ struct cufft_functions {
     decltype(&cufftSetWorkArea) set_work_area;
     decltype(&cufftExecD2Z) forward;
     decltype(&cufftExecZ2D) backward;
+    decltype(&cufftExecR2C) forward_float;
+    decltype(&cufftExecC2R) backward_float;
 };
 
 template <typename Function> bool find(void *library, const char *name, Function *function)
@@ -44,7 +46,9 @@ cufft_functions load()
                    find(library, "cufftSetStream", &table.set_stream) &&
                    find(library, "cufftSetWorkArea", &table.set_work_area) &&
                    find(library, "cufftExecD2Z", &table.forward) &&
-                   find(library, "cufftExecZ2D", &table.backward);
+                   find(library, "cufftExecZ2D", &table.backward) &&
+                   find(library, "cufftExecR2C", &table.forward_float) &&
+                   find(library, "cufftExecC2R", &table.backward_float);
     return table;
 }
 
@@ -62,57 +66,84 @@ error *cufft_check(cufftResult status, const char *action)
                         status == CUFFT_ALLOC_FAILED ? "out of memory" : "error", status);
 }
 
-} // namespace
+constexpr size_t GROUP_PIXELS = 1 << 21;
+constexpr size_t LARGEST_GROUP = 256;
 
-error *real_transform_create(real_transform *transform, shape extent, size_t batch, cufftType type,
-                             cudaStream_t stream)
+cufftResult add_plan(real_transforms *transforms, shape extent, cufftType type, void *stream,
+                     size_t *most_work_bytes)
 {
-    if (!cufft().loaded)
-        return error_failed("cannot load %s; add the CUDA toolkit's library folder to "
-                            "LD_LIBRARY_PATH, or use --devices cpu",
-                            cufft().name);
     // Leading axes of length 1 change nothing, and cuFFT does not take them everywhere.
     int first = AXIS_Z;
     while (first < AXIS_X && extent.size[first] == 1)
         first++;
     long long sides[AXIS_COUNT] = {extent.size[AXIS_Z], extent.size[AXIS_Y], extent.size[AXIS_X]};
 
-    cufftResult status = cufft().create(&transform->handle);
-    transform->exists = status == CUFFT_SUCCESS;
+    cufftResult status = cufft().create(&transforms->plans[transforms->plan_count]);
+    if (status != CUFFT_SUCCESS)
+        return status;
+    cufftHandle plan = transforms->plans[transforms->plan_count++];
+    size_t work_bytes = 0;
+    status = cufft().set_auto_allocation(plan, 0);
     if (status == CUFFT_SUCCESS)
-        status = cufft().set_auto_allocation(transform->handle, 0);
-    if (status == CUFFT_SUCCESS)
-        status = cufft().make_plan(transform->handle, AXIS_COUNT - first, sides + first, nullptr, 1,
-                                   0, nullptr, 1, 0, type, static_cast<long long>(batch),
-                                   &transform->work_bytes);
-    if (status == CUFFT_SUCCESS)
-        status = cufft().set_stream(transform->handle, stream);
+        status =
+            cufft().make_plan(plan, AXIS_COUNT - first, sides + first, nullptr, 1, 0, nullptr, 1, 0,
+                              type, static_cast<long long>(transforms->group), &work_bytes);
+    *most_work_bytes = size_max(*most_work_bytes, work_bytes);
+    return status == CUFFT_SUCCESS ? cufft().set_stream(plan, static_cast<cudaStream_t>(stream))
+                                   : status;
+}
+
+} // namespace
+
+error *transforms_open(real_transforms *transforms, shape extent, pixel_type type,
+                       const kernel_site *site)
+{
+    if (!cufft().loaded)
+        return error_failed("cannot load %s; add the CUDA toolkit's library folder to "
+                            "LD_LIBRARY_PATH, or use --devices cpu",
+                            cufft().name);
+    bool is_double = transforms->is_double = type == PIXEL_F64;
+    transforms->group = size_clamp(GROUP_PIXELS / shape_volume(extent), 1, LARGEST_GROUP);
+    const cufftType types[] = {is_double ? CUFFT_D2Z : CUFFT_R2C,
+                               is_double ? CUFFT_Z2D : CUFFT_C2R};
+    size_t work_bytes = 1;
+    cufftResult status = CUFFT_SUCCESS;
+    for (size_t i = 0; status == CUFFT_SUCCESS && i < 2 * site->stream_count; i++)
+        status = add_plan(transforms, extent, types[i % 2], site->streams[i / 2], &work_bytes);
+    arena_reserve(site->arena, &transforms->work, site->stream_count, work_bytes);
     return cufft_check(status, "make a plan");
 }
 
-void real_transform_destroy(real_transform *transform)
+void transforms_close(real_transforms *transforms)
 {
-    if (transform->exists)
-        cufft().destroy(transform->handle);
-    transform->exists = false;
+    while (transforms->plan_count > 0)
+        cufft().destroy(transforms->plans[--transforms->plan_count]);
 }
 
-error *real_transform_forward(const real_transform &transform, void *work, double *values,
-                              void *spectra)
+error *transform_forward(const real_transforms &transforms, size_t stream, void *fields,
+                         void *spectra)
 {
-    cufftResult status = cufft().set_work_area(transform.handle, work);
-    if (status == CUFFT_SUCCESS)
-        status =
-            cufft().forward(transform.handle, values, static_cast<cufftDoubleComplex *>(spectra));
+    cufftHandle plan = transforms.plans[2 * stream];
+    cufftResult status = cufft().set_work_area(plan, block_at(&transforms.work, stream));
+    if (status == CUFFT_SUCCESS && transforms.is_double)
+        status = cufft().forward(plan, static_cast<double *>(fields),
+                                 static_cast<cufftDoubleComplex *>(spectra));
+    else if (status == CUFFT_SUCCESS)
+        status = cufft().forward_float(plan, static_cast<float *>(fields),
+                                       static_cast<cufftComplex *>(spectra));
     return cufft_check(status, "transform");
 }
 
-error *real_transform_backward(const real_transform &transform, void *work, void *spectra,
-                               double *values)
+error *transform_backward(const real_transforms &transforms, size_t stream, void *spectra,
+                          void *fields)
 {
-    cufftResult status = cufft().set_work_area(transform.handle, work);
-    if (status == CUFFT_SUCCESS)
-        status =
-            cufft().backward(transform.handle, static_cast<cufftDoubleComplex *>(spectra), values);
+    cufftHandle plan = transforms.plans[2 * stream + 1];
+    cufftResult status = cufft().set_work_area(plan, block_at(&transforms.work, stream));
+    if (status == CUFFT_SUCCESS && transforms.is_double)
+        status = cufft().backward(plan, static_cast<cufftDoubleComplex *>(spectra),
+                                  static_cast<double *>(fields));
+    else if (status == CUFFT_SUCCESS)
+        status = cufft().backward_float(plan, static_cast<cufftComplex *>(spectra),
+                                        static_cast<float *>(fields));
     return cufft_check(status, "transform back");
 }

@@ -4,25 +4,32 @@
 
 #include <cufft.h>
 
+#include "base/limits.h"
 #include "common/launch.cuh"
 
-// A batch of real double transforms, bound to one stream. Starts zeroed.
-struct real_transform {
-    bool exists;
-    cufftHandle handle;
-    size_t work_bytes;
+// Real transforms of one shape, both ways, on each of a site's streams. Starts zeroed.
+//
+// cuFFT may choose its algorithm by the batch size. Fields therefore go through it in groups whose
+// size follows from the shape alone, so that a result depends neither on --batch nor on free
+// memory. The caller zeroes the rest of a short last group.
+struct real_transforms {
+    bool is_double;
+    size_t group;
+    size_t plan_count;
+    cufftHandle plans[2 * LIMIT_STREAMS];
+    block work;
 };
 
-// `type` is CUFFT_D2Z or CUFFT_Z2D. Its work area is the caller's, so it allocates nothing later.
-error *real_transform_create(real_transform *transform, shape extent, size_t batch, cufftType type,
-                             cudaStream_t stream);
-void real_transform_destroy(real_transform *transform);
+// The work area is in the site's arena, so nothing allocates later. `type` is PIXEL_F32 or _F64.
+error *transforms_open(real_transforms *transforms, shape extent, pixel_type type,
+                       const kernel_site *site);
+void transforms_close(real_transforms *transforms);
 
-error *real_transform_forward(const real_transform &transform, void *work, double *values,
-                              void *spectra);
+error *transform_forward(const real_transforms &transforms, size_t stream, void *fields,
+                         void *spectra);
 
 // Overwrites the spectra.
-error *real_transform_backward(const real_transform &transform, void *work, void *spectra,
-                               double *values);
+error *transform_backward(const real_transforms &transforms, size_t stream, void *spectra,
+                          void *fields);
 
 #endif

@@ -46,15 +46,26 @@ fftw_plan fourier_plan_complex(struct shape shape, struct shape storage, int sig
     return plan_in_place((fftw_complex *)stand_ins[0], shape, storage, sign);
 }
 
-struct shape fourier_half_shape(struct shape shape)
+fftwf_plan fourier_plan_real_float(struct shape shape, int sign)
 {
-    shape.size[AXIS_X] = shape.size[AXIS_X] / 2 + 1;
-    return shape;
+    struct shape half = shape_of_half_spectrum(shape);
+    float *real = (float *)stand_ins[0];
+    fftwf_complex *spectrum = (fftwf_complex *)stand_ins[1];
+    fftwf_iodim64 axes[AXIS_COUNT];
+    bool forward = sign == FFTW_FORWARD;
+    describe_axes(shape, forward ? shape : half, forward ? half : shape, axes);
+    pthread_mutex_lock(&planner);
+    fftwf_plan plan =
+        forward
+            ? fftwf_plan_guru64_dft_r2c(AXIS_COUNT, axes, 0, NULL, real, spectrum, FFTW_ESTIMATE)
+            : fftwf_plan_guru64_dft_c2r(AXIS_COUNT, axes, 0, NULL, spectrum, real, FFTW_ESTIMATE);
+    pthread_mutex_unlock(&planner);
+    return plan;
 }
 
 fftw_plan fourier_plan_real(struct shape shape, int sign)
 {
-    struct shape half = fourier_half_shape(shape);
+    struct shape half = shape_of_half_spectrum(shape);
     double *real = stand_ins[0];
     fftw_complex *spectrum = (fftw_complex *)stand_ins[1];
     fftw_iodim64 axes[AXIS_COUNT];

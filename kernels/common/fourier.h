@@ -16,9 +16,9 @@ fftwf_plan fourier_plan_columns_to_rows(int side, int pitch, int sign);
 /* In place, on an array of `shape` that lies in one of `storage`. */
 fftw_plan fourier_plan_complex(struct shape shape, struct shape storage, int sign);
 
-/* Between a real array and the half of its spectrum that fourier_half_shape gives. */
+/* Between a real array and the half of its spectrum that shape_of_half_spectrum gives. */
 fftw_plan fourier_plan_real(struct shape shape, int sign);
-struct shape fourier_half_shape(struct shape shape);
+fftwf_plan fourier_plan_real_float(struct shape shape, int sign);
 
 void fourier_destroy_float(fftwf_plan plan);
 void fourier_destroy(fftw_plan plan);

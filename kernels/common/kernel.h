@@ -11,9 +11,20 @@
 
 BEGIN_C_DECLARATIONS
 
-enum stage { STAGE_CONDITION, STAGE_SCORE, STAGE_PHASE, STAGE_PEAKS, STAGE_COUNT };
+enum stage {
+    STAGE_CONDITION,
+    STAGE_SCORE,
+    STAGE_PHASE,
+    STAGE_PEAKS,
+    STAGE_CLEAN,
+    STAGE_COARSE,
+    STAGE_REFINE,
+    STAGE_SUBSHIFT,
+    STAGE_MOVE,
+    STAGE_COUNT
+};
 
-enum { KERNEL_MAX_OUTPUTS = 4 };
+enum { KERNEL_MAX_OUTPUTS = 8, KERNEL_MAX_EXTRAS = 4, KERNEL_MAX_NUMBERS = 4 };
 
 /* Where a stage is going to run. */
 struct kernel_site {
@@ -31,6 +42,8 @@ struct kernel_call {
     size_t count;
     const void *input;
     void *outputs[KERNEL_MAX_OUTPUTS];
+    const void *extras[KERNEL_MAX_EXTRAS]; /* further inputs */
+    double numbers[KERNEL_MAX_NUMBERS];    /* what changes from call to call */
 };
 
 struct kernel {

@@ -36,6 +36,11 @@ template <typename Kernel> error *preload(Kernel kernel)
     return cuda_check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
 }
 
+template <typename Kernel, typename... Others> error *preload(Kernel kernel, Others... others)
+{
+    return error_first(preload(kernel), preload(others...));
+}
+
 inline cudaStream_t stream_of(const kernel_site *site, const kernel_call *call)
 {
     return static_cast<cudaStream_t>(site->streams[call->stream]);
@@ -50,6 +55,21 @@ template <typename Element> Element *buffer(const block &from, size_t copy = 0)
 inline unsigned stride_blocks(size_t count, int threads)
 {
     return static_cast<unsigned>(size_clamp(size_divide_up(count, threads), 1, 1 << 16));
+}
+
+// Every lane gets the result, and the order of the operations is fixed.
+template <typename Value, typename Combine>
+__device__ __forceinline__ Value warp_reduce(Value value, Combine combine)
+{
+#pragma unroll
+    for (int distance = WARP_SIZE / 2; distance > 0; distance /= 2)
+        value = combine(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
+    return value;
+}
+
+template <typename Value> __device__ __forceinline__ Value warp_sum(Value value)
+{
+    return warp_reduce(value, [](Value a, Value b) { return a + b; });
 }
 
 __device__ inline size_t grid_thread()

@@ -104,10 +104,10 @@ static struct error *search_band(void *context, size_t index, int thread)
                 size_t x = begin + (size_t)(flag - flags);
                 point.at[AXIS_X] = (int)x;
                 if (is_peak(problem, map, point))
-                    heap_offer(heap, state->band_capacity, peak_key(map[row + x], row + x));
+                    heap_offer(heap, state->band_capacity, rank_key(map[row + x], row + x));
             }
             if (heap->count == problem->wanted)
-                cutoff = map[peak_key_index(heap->keys[0])];
+                cutoff = map[rank_key_index(heap->keys[0])];
         }
     }
     return NULL;

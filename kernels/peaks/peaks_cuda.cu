@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(LIST_THREADS)
     for (; found; found &= found - 1) {
         int row = __ffs(static_cast<int>(found)) - 1;
         size_t index = shape_index(problem.map, point_add(top, point_make(0, row, 0)));
-        *key++ = peak_key(map[index], index);
+        *key++ = rank_key(map[index], index);
     }
 }
 

@@ -1,8 +1,7 @@
 #ifndef SLABCORR_KERNELS_PEAKS_MATH_H
 #define SLABCORR_KERNELS_PEAKS_MATH_H
 
-#include <string.h>
-
+#include "common/float_bits.h"
 #include "peaks/peaks.h"
 
 /* No two peaks lie within the distance of each other. */
@@ -12,21 +11,6 @@ SHARED_INLINE size_t most_peaks(const struct peaks_problem *problem)
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         most *= (size_t)int_divide_up(problem->map.size[axis], problem->distance + 1);
     return most;
-}
-
-/* Larger for a higher score, then for a lower index. Never 0. */
-SHARED_INLINE uint64_t peak_key(float score, size_t index)
-{
-    uint32_t bits = 0;
-    if (score != 0) /* -0 equals +0 */
-        memcpy(&bits, &score, sizeof bits);
-    bits = bits >> 31 ? ~bits : bits | 0x80000000U;
-    return (uint64_t)bits << 32 | (uint32_t)~(uint32_t)index;
-}
-
-SHARED_INLINE size_t peak_key_index(uint64_t key)
-{
-    return (uint32_t)~(uint32_t)key;
 }
 
 SHARED_INLINE bool is_highest_within(struct shape shape, const float *map, struct point centre,
@@ -133,10 +117,10 @@ SHARED_INLINE void write_peak(const struct peaks_problem *problem, const struct 
     struct point centre = {{0, 0, 0}};
     double offset[AXIS_COUNT] = {NAN, NAN, NAN};
     if (key) {
-        centre = shape_point(problem->map, peak_key_index(key));
+        centre = shape_point(problem->map, rank_key_index(key));
         refine_peak(problem->map, map, centre, offset);
     }
-    ((float *)call->outputs[PEAKS_SCORE])[slot] = key ? map[peak_key_index(key)] : NAN;
+    ((float *)call->outputs[PEAKS_SCORE])[slot] = key ? map[rank_key_index(key)] : NAN;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         if (axis >= AXIS_COUNT - problem->axis_count)
             *position++ = (float)(problem->origin[axis] + centre.at[axis] + offset[axis]);

@@ -53,7 +53,7 @@ struct error *peaks_reference(const struct peaks_problem *problem, const struct 
         ((uint64_t *)call->outputs[PEAKS_COUNT])[frame] = count;
         for (size_t rank = 0; rank < problem->wanted; rank++)
             write_peak(problem, call, frame, rank,
-                       rank < count ? peak_key(peaks[rank].score, peaks[rank].index) : 0);
+                       rank < count ? rank_key(peaks[rank].score, peaks[rank].index) : 0);
     }
     free(peaks);
     return NULL;

@@ -51,7 +51,7 @@ static struct error *correlate_frame(void *context, size_t frame, int thread)
 
     struct phase_survey survey = load_field(&problem, work->call->input, frame, field);
     fftw_execute_dft_r2c(state->forward, field, (fftw_complex *)spectrum);
-    size_t frequencies = shape_volume(fourier_half_shape(shape));
+    size_t frequencies = shape_volume(shape_of_half_spectrum(shape));
     for (size_t i = 0; i < frequencies; i++)
         spectrum[i] = phase_product(&problem, survey, i, spectrum[i], state->template_spectrum[i]);
     fftw_execute_dft_c2r(state->backward, (fftw_complex *)spectrum, field);
@@ -78,7 +78,7 @@ static struct error *open_phase(void *opaque, const void *problem, const struct 
     size_t copies = size_min((size_t)site->crew->size, frames);
     arena_reserve(site->arena, &state->field, copies, shape_volume(shape) * sizeof(double));
     arena_reserve(site->arena, &state->spectrum, copies,
-                  shape_volume(fourier_half_shape(shape)) * sizeof(struct complex_double));
+                  shape_volume(shape_of_half_spectrum(shape)) * sizeof(struct complex_double));
     state->forward = fourier_plan_real(shape, FFTW_FORWARD);
     state->backward = fourier_plan_real(shape, FFTW_BACKWARD);
     if (!state->forward || !state->backward)

@@ -1,7 +1,6 @@
 #include <cstdlib>
 #include <cub/block/block_reduce.cuh>
 
-#include "base/limits.h"
 #include "common/cufft_library.cuh"
 #include "phase/phase.h"
 
@@ -11,25 +10,13 @@ namespace
 constexpr int THREADS = 256;
 constexpr int SURVEY_PARTS = 16;
 
-// cuFFT may choose its algorithm by the batch size. Frames therefore go through it in groups whose
-// size follows from the shape alone, so that a result does not depend on --batch or on free memory.
-constexpr size_t GROUP_PIXELS = 1 << 21;
-constexpr size_t LARGEST_GROUP = 256;
-
 struct phase_state {
     const phase_problem *problem;
     const kernel_site *site;
-    size_t group;
     complex_double *host_spectrum;
-    real_transform forward[LIMIT_STREAMS], backward[LIMIT_STREAMS];
-    block mask, template_spectrum, surveys, fields, spectra, work;
+    real_transforms transforms;
+    block mask, template_spectrum, surveys, fields, spectra;
 };
-
-__host__ __device__ size_t frequency_count(shape field)
-{
-    field.size[AXIS_X] = field.size[AXIS_X] / 2 + 1;
-    return shape_volume(field);
-}
 
 struct merge_surveys {
     __device__ phase_survey operator()(const phase_survey &a, const phase_survey &b) const
@@ -87,7 +74,7 @@ __global__ void weigh_spectra(const __grid_constant__ phase_problem problem,
                               const phase_survey *parts, const complex_double *template_spectrum,
                               complex_double *spectra)
 {
-    size_t frequencies = frequency_count(phase_field_shape(&problem));
+    size_t frequencies = shape_volume(shape_of_half_spectrum(phase_field_shape(&problem)));
     phase_survey survey = whole_survey(parts);
     complex_double *spectrum = spectra + blockIdx.y * frequencies;
     for (size_t i = grid_thread(); i < frequencies; i += grid_threads())
@@ -108,50 +95,30 @@ __global__ void crop_maps(const __grid_constant__ phase_problem problem, const p
             measured ? static_cast<float>(values[shape_index(field, shape_point(map, i))]) : NAN;
 }
 
-error *make_plans(phase_state *state, size_t *work_bytes)
-{
-    shape field = phase_field_shape(state->problem);
-    error *error = nullptr;
-    for (size_t i = 0; !error && i < state->site->stream_count; i++) {
-        auto *stream = static_cast<cudaStream_t>(state->site->streams[i]);
-        error = real_transform_create(&state->forward[i], field, state->group, CUFFT_D2Z, stream);
-        if (!error)
-            error =
-                real_transform_create(&state->backward[i], field, state->group, CUFFT_Z2D, stream);
-        *work_bytes = size_max(
-            *work_bytes, size_max(state->forward[i].work_bytes, state->backward[i].work_bytes));
-    }
-    return error;
-}
-
 error *open_phase(void *opaque, const void *problem, const kernel_site *site)
 {
     auto *state = static_cast<phase_state *>(opaque);
     state->problem = static_cast<const phase_problem *>(problem);
     state->site = site;
     shape field = phase_field_shape(state->problem);
-    state->group = size_clamp(GROUP_PIXELS / shape_volume(field), 1, LARGEST_GROUP);
-    size_t work_bytes = 1;
-    error *error = make_plans(state, &work_bytes);
+    error *error = transforms_open(&state->transforms, field, PIXEL_F64, site);
     if (!error)
         error = phase_template_spectrum(state->problem, &state->host_spectrum);
     if (error)
         return error;
 
     const frame_format &format = state->problem->score.frame;
-    size_t spectrum_bytes = frequency_count(field) * sizeof(complex_double);
+    size_t spectrum_bytes = shape_volume(shape_of_half_spectrum(field)) * sizeof(complex_double);
     size_t streams = site->stream_count;
     arena_reserve_constant(site->arena, &state->mask, format.mask, shape_volume(format.shape));
     arena_reserve_constant(site->arena, &state->template_spectrum, state->host_spectrum,
                            spectrum_bytes);
     arena_reserve(site->arena, &state->surveys, streams,
-                  state->group * SURVEY_PARTS * sizeof(phase_survey));
+                  state->transforms.group * SURVEY_PARTS * sizeof(phase_survey));
     arena_reserve(site->arena, &state->fields, streams,
-                  state->group * shape_volume(field) * sizeof(double));
-    arena_reserve(site->arena, &state->spectra, streams, state->group * spectrum_bytes);
-    arena_reserve(site->arena, &state->work, streams, work_bytes);
-    error = error_first(preload(survey_frames), preload(fill_fields));
-    return error_first(error, error_first(preload(weigh_spectra), preload(crop_maps)));
+                  state->transforms.group * shape_volume(field) * sizeof(double));
+    arena_reserve(site->arena, &state->spectra, streams, state->transforms.group * spectrum_bytes);
+    return preload(survey_frames, fill_fields, weigh_spectra, crop_maps);
 }
 
 error *run_group(const phase_state &state, const kernel_call *call, size_t first, size_t count)
@@ -162,21 +129,20 @@ error *run_group(const phase_state &state, const kernel_call *call, size_t first
     auto *parts = buffer<phase_survey>(state.surveys, call->stream);
     auto *fields = buffer<double>(state.fields, call->stream);
     auto *spectra = buffer<complex_double>(state.spectra, call->stream);
-    void *work = block_at(&state.work, call->stream);
     float *maps = static_cast<float *>(call->outputs[0]) +
                   first * shape_volume(score_map_shape(&problem.score));
     unsigned blocks = stride_blocks(shape_volume(phase_field_shape(&problem)), 8 * THREADS);
 
     survey_frames<<<dim3(SURVEY_PARTS, count), THREADS, 0, stream>>>(problem.score.frame,
                                                                      call->input, first, parts);
-    fill_fields<<<dim3(blocks, state.group), THREADS, 0, stream>>>(problem, call->input, first,
-                                                                   count, parts, fields);
-    error *error = real_transform_forward(state.forward[call->stream], work, fields, spectra);
+    fill_fields<<<dim3(blocks, state.transforms.group), THREADS, 0, stream>>>(
+        problem, call->input, first, count, parts, fields);
+    error *error = transform_forward(state.transforms, call->stream, fields, spectra);
     if (error)
         return error;
     weigh_spectra<<<dim3(blocks, count), THREADS, 0, stream>>>(
         problem, parts, buffer<complex_double>(state.template_spectrum), spectra);
-    error = real_transform_backward(state.backward[call->stream], work, spectra, fields);
+    error = transform_backward(state.transforms, call->stream, spectra, fields);
     if (error)
         return error;
     crop_maps<<<dim3(blocks, count), THREADS, 0, stream>>>(problem, parts, fields, maps);
@@ -187,18 +153,16 @@ error *run_phase(void *opaque, const kernel_call *call)
 {
     const auto &state = *static_cast<const phase_state *>(opaque);
     error *error = nullptr;
-    for (size_t first = 0; !error && first < call->count; first += state.group)
-        error = run_group(state, call, first, size_min(state.group, call->count - first));
+    for (size_t first = 0; !error && first < call->count; first += state.transforms.group)
+        error =
+            run_group(state, call, first, size_min(state.transforms.group, call->count - first));
     return error;
 }
 
 void close_phase(void *opaque)
 {
     auto *state = static_cast<phase_state *>(opaque);
-    for (int i = 0; i < LIMIT_STREAMS; i++) {
-        real_transform_destroy(&state->forward[i]);
-        real_transform_destroy(&state->backward[i]);
-    }
+    transforms_close(&state->transforms);
     free(state->host_spectrum);
 }
 

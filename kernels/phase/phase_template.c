@@ -8,7 +8,7 @@ struct error *phase_template_spectrum(const struct phase_problem *problem,
 {
     const struct image *pattern = &problem->score.pattern;
     struct shape field = phase_field_shape(problem);
-    struct shape half = fourier_half_shape(field);
+    struct shape half = shape_of_half_spectrum(field);
     size_t size = shape_volume(field);
     struct complex_double *whole = calloc(size, sizeof *whole);
     *spectrum = calloc(shape_volume(half), sizeof **spectrum);

@@ -5,29 +5,54 @@
 
 #include <stdio.h>
 
+#include "analysis/flags.h"
 #include "base/image.h"
 #include "base/option.h"
 #include "base/output.h"
 #include "common/frames.h"
 #include "device/workshop.h"
 
+/* It outlives the analysis's plan. */
 struct analysis_input {
     struct frame_format frame; /* after selections and corrections */
     struct point corner;       /* of the region of interest, in the whole frame */
-    size_t frame_count;
+    struct shape whole;
+    enum pixel_type stored_type;
+    bool is_corrected; /* by a dark or flat field */
+
+    /* The selected frames, among the input's with its leading axes flattened. */
+    size_t first_frame, frame_step, frame_count, input_frame_count;
 
     /* Reads an image that an option names; it has the frames' number of axes. Free its pixels. */
     struct error *(*load_image)(void *context, const char *name, struct image *image);
+
+    /* Reads a dataset of this analysis's result of an earlier run. Free the values. */
+    struct error *(*load_result)(void *context, const char *name, const char *dataset,
+                                 double **values, size_t *count);
+
+    /* Reads frames in the format above, `frame_step` apart from the input's frame `first`. */
+    struct error *(*read_frames)(void *context, size_t first, size_t count, void *frames);
     void *context;
 };
 
+/* An image of the whole frame, cut to the region of interest, or one of just that region. Free its
+ * pixels, after an error too. */
+struct error *analysis_load_frame(const struct analysis_input *input, const char *name,
+                                  struct image *image);
+
 /* The frames that make up item i. */
 enum item_kind {
-    ITEM_FRAME,          /* i */
-    ITEM_PAIR_SEQUENCE,  /* i, i + 1 */
-    ITEM_PAIR_SEPARATE,  /* 2i, 2i + 1 */
-    ITEM_PAIR_WITH_FIRST /* 0, i + 1 */
+    ITEM_FRAME,               /* i */
+    ITEM_PAIR_SEQUENCE,       /* i, i + 1 */
+    ITEM_PAIR_SEPARATE,       /* 2i, 2i + 1 */
+    ITEM_PAIR_WITH_FIRST,     /* 0, i + 1 */
+    ITEM_FRAME_AFTER_PREVIOUS /* i, which i - 1 comes with; 0 comes with itself */
 };
+
+static inline bool is_pair(enum item_kind kind)
+{
+    return kind != ITEM_FRAME && kind != ITEM_FRAME_AFTER_PREVIOUS;
+}
 
 struct analysis_plan {
     enum item_kind item_kind;
@@ -42,15 +67,17 @@ struct analysis_plan {
     size_t carried_bytes;
 };
 
-/* Pointers are the device's. The frames are those of the items, each once and in order. */
+/* Pointers are the device's. The frames are those of the items, each once and in order. Items that
+ * could not be read are in no batch. */
 struct batch {
     size_t stream;
     int pass;
     size_t first_item;
     size_t item_count;
     const void *frames;
+    const void *first_frame; /* of the first item; it is in `frames` but for ITEM_PAIR_WITH_FIRST */
     void *outputs[MAX_OUTPUTS]; /* those that have a value for each item */
-    int64_t *sums;              /* zeroed; the engine adds them to the pass's */
+    int64_t *sums;              /* to add to; the engine collects them for the pass */
 };
 
 /* The result so far, for the steps on the host. A `once` output has the single item 0. */
@@ -76,7 +103,10 @@ struct analysis {
 
     /* Opens the stages and reserves the buffers of one device in `worker`, which starts zeroed. */
     struct error *(*open)(const void *state, struct workshop *workshop, void *worker);
-    struct error *(*enqueue)(const void *worker, const struct batch *batch);
+    struct error *(*enqueue)(void *worker, const struct batch *batch);
+
+    /* Optional: whether a pass leaves an output to a later one. */
+    bool (*omits)(const void *state, int pass, size_t output);
 
     /* Optional: the step on the host after each pass. If it asks for another, the workshops'
      * constants are copied in again first. A resumed run may repeat the step, so it must not write

@@ -21,5 +21,7 @@ enum {
 /* A pixel's index is half of a peak's 64-bit sort key. */
 #define LIMIT_IMAGE_PIXELS (((size_t)1 << 32) - 1)
 #define LIMIT_FRAMES ((size_t)1 << 40)
+/* Two counts of frames share a 64-bit sum. */
+#define LIMIT_SUMMED_FRAMES (((size_t)1 << 31) - 1)
 
 #endif

@@ -136,3 +136,11 @@ struct error *parse_choice(const struct option_spec *option, const char *text, v
     }
     return error_refused("'%s' is not one of %s", text, option->value_name);
 }
+
+struct error *parse_positive(const struct option_spec *option, const char *text, void *destination)
+{
+    (void)option;
+    struct error *error = read_number(text, destination);
+    return error || *(double *)destination > 0 ? error
+                                               : error_refused("'%s' must be above 0", text);
+}

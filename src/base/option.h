@@ -36,6 +36,9 @@ struct option_spec {
  * char *, NULL for "none"; int, the value's place among value_name's "a|b|c". */
 option_parser parse_switch, parse_count, parse_auto_count, parse_bytes, parse_text, parse_choice;
 
+/* Into a double. */
+option_parser parse_positive;
+
 /* A finite decimal number that is all of `text`. */
 struct error *read_number(const char *text, double *number);
 

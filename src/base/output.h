@@ -4,13 +4,9 @@
 
 #include "base/pixel.h"
 #include "base/shape.h"
+#include "base/status.h"
 
 enum { OUTPUT_MAX_AXES = 6, MAX_OUTPUTS = 16 };
-
-/* The bits of a status. They mean the same in every analysis, so new ones go at the end. */
-enum { FLAG_UNREADABLE = 1 << 0 };
-#define FLAG_MASKS {FLAG_UNREADABLE}
-#define FLAG_MEANINGS "unreadable"
 
 struct output {
     const char *name;
@@ -18,12 +14,21 @@ struct output {
     const char *description;
     enum pixel_type type;
     bool is_status;
-    bool once; /* one for the whole run, not one for each item */
+    bool is_compressed; /* in the finished result, a chunk or a few for each item */
+    bool once;          /* one for the whole run, not one for each item */
     int axis_count;
     size_t extents[OUTPUT_MAX_AXES];
     int origin_count; /* the image axes of an image-shaped output */
     double origin[AXIS_COUNT];
 };
+
+static inline struct output status_output(void)
+{
+    struct output output = {
+        "status", "1", "0 if the item was measured; otherwise the bits that flag_meanings names",
+        PIXEL_U16, true};
+    return output;
+}
 
 /* For one item. */
 static inline size_t output_bytes(const struct output *output)

@@ -73,6 +73,70 @@ SHARED_INLINE double pixel_load(const void *pixels, enum pixel_type type, size_t
     }
 }
 
+/* To the nearest, and ties to even. */
+SHARED_INLINE uint16_t double_to_half(double value)
+{
+    int sign = value < 0 ? 0x8000 : 0;
+    double magnitude = fabs(value);
+    if (!(magnitude < 65520))
+        return (uint16_t)(isnan(value) ? 0x7E00 : sign | 0x7C00);
+    int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
+    return (uint16_t)(sign |
+                      (((exponent + 14) << 10) + (int)rint(ldexp(magnitude, 10 - exponent))));
+}
+
+/* NaN becomes 0. */
+SHARED_INLINE double round_into(double value, double least, double most)
+{
+    value = value < least ? least : value;
+    value = value > most ? most : value;
+    return isnan(value) ? 0 : rint(value);
+}
+
+/* Integer types round and saturate. */
+SHARED_INLINE void pixel_store(void *pixels, enum pixel_type type, size_t index, double value)
+{
+    switch (type) {
+    case PIXEL_U8:
+        ((uint8_t *)pixels)[index] = (uint8_t)round_into(value, 0, UINT8_MAX);
+        break;
+    case PIXEL_I8:
+        ((int8_t *)pixels)[index] = (int8_t)round_into(value, INT8_MIN, INT8_MAX);
+        break;
+    case PIXEL_U16:
+        ((uint16_t *)pixels)[index] = (uint16_t)round_into(value, 0, UINT16_MAX);
+        break;
+    case PIXEL_I16:
+        ((int16_t *)pixels)[index] = (int16_t)round_into(value, INT16_MIN, INT16_MAX);
+        break;
+    case PIXEL_U32:
+        ((uint32_t *)pixels)[index] = (uint32_t)round_into(value, 0, UINT32_MAX);
+        break;
+    case PIXEL_I32:
+        ((int32_t *)pixels)[index] = (int32_t)round_into(value, INT32_MIN, INT32_MAX);
+        break;
+    case PIXEL_U64:
+        ((uint64_t *)pixels)[index] = (uint64_t)round_into(value, 0, 0x1p64 - 0x1p11);
+        break;
+    case PIXEL_I64:
+        ((int64_t *)pixels)[index] = (int64_t)round_into(value, -0x1p63, 0x1p63 - 0x1p10);
+        break;
+    case PIXEL_F16:
+        ((uint16_t *)pixels)[index] = double_to_half(value);
+        break;
+    case PIXEL_F32:
+        ((float *)pixels)[index] = (float)value;
+        break;
+    default:
+        ((double *)pixels)[index] = value;
+    }
+}
+
+static inline bool pixel_is_integer(enum pixel_type type)
+{
+    return type < PIXEL_F16;
+}
+
 END_C_DECLARATIONS
 
 #endif

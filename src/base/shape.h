@@ -80,6 +80,30 @@ SHARED_INLINE int int_max(int a, int b)
     return a > b ? a : b;
 }
 
+SHARED_INLINE int int_clamp(int value, int least, int most)
+{
+    return int_max(least, int_min(value, most));
+}
+
+/* Rows along x, counted through the planes. */
+SHARED_INLINE size_t shape_rows(struct shape shape)
+{
+    return (size_t)shape.size[AXIS_Z] * (size_t)shape.size[AXIS_Y];
+}
+
+SHARED_INLINE struct point shape_row_start(struct shape shape, size_t row)
+{
+    uint32_t height = (uint32_t)shape.size[AXIS_Y];
+    return point_make((int)((uint32_t)row / height), (int)((uint32_t)row % height), 0);
+}
+
+/* The part of a real image's spectrum that FFTW and cuFFT keep. */
+SHARED_INLINE struct shape shape_of_half_spectrum(struct shape shape)
+{
+    shape.size[AXIS_X] = shape.size[AXIS_X] / 2 + 1;
+    return shape;
+}
+
 SHARED_INLINE int int_divide_up(int value, int divisor)
 {
     return (value + divisor - 1) / divisor;

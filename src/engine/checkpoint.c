@@ -13,9 +13,8 @@ static struct error *record(struct run *run)
                              run->result.partial_path);
 }
 
-static struct error *gather_done(struct run *run, const struct range_set *own)
+struct error *checkpoint_gather(const struct range_set *own, struct range_set *done)
 {
-    struct range_set *done = &run->checkpoint.done;
     size_t bytes = 0;
     struct item_range *runs = ranks_gather(own->runs, own->count * sizeof *runs, &bytes);
     struct error *error = range_set_add_all(done, runs, bytes / sizeof *runs);
@@ -42,11 +41,10 @@ struct error *checkpoint_take(struct run *run)
         memset(sums, 0, sum_count * sizeof *sums);
     }
     size_t done_before = range_set_size(&run->checkpoint.done);
-    struct error *incomplete = gather_done(run, &fresh);
+    struct error *incomplete = checkpoint_gather(&fresh, &run->checkpoint.done);
     range_set_release(&fresh);
     ranks_add_up(sums, sum_count);
-    for (size_t i = 0; i < sum_count; i++)
-        run->checkpoint.sums[i] += sums[i];
+    sums_add(run->checkpoint.sums, sums, sum_count);
     memset(sums, 0, sum_count * sizeof *sums);
 
     if (!incomplete && !run->cannot_record && range_set_size(&run->checkpoint.done) > done_before)
@@ -58,7 +56,7 @@ struct error *checkpoint_take(struct run *run)
 
 struct error *checkpoint_start_next_pass(struct run *run)
 {
-    run->checkpoint.pass = ++run->pass;
+    run->checkpoint.pass++;
     range_set_release(&run->checkpoint.done);
     range_set_release(&run->done_before);
     memset(run->checkpoint.sums, 0, run->plan.result.journal.sum_count * sizeof(int64_t));

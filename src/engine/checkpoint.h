@@ -11,4 +11,7 @@ struct error *checkpoint_take(struct run *run);
  * over the outputs that its last step read. */
 struct error *checkpoint_start_next_pass(struct run *run);
 
+/* Adds to `done` what every rank has in `own`. */
+struct error *checkpoint_gather(const struct range_set *own, struct range_set *done);
+
 #endif

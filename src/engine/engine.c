@@ -51,7 +51,7 @@ static struct error *prepare(struct run *run, const struct job *job)
     if (error)
         return error;
     run->result.description = &plan->result;
-    run->report->item_name = plan->analysis.item_kind == ITEM_FRAME ? "frame" : "pair";
+    run->report->item_name = is_pair(plan->analysis.item_kind) ? "pair" : "frame";
     run->report->result_name = text_format("%s:%s", run->result.path, run->result.group);
     run->checkpoint.carried = plan->analysis.carried;
     run->checkpoint.sums = calloc(plan->result.journal.sum_count, sizeof(int64_t));

@@ -5,28 +5,46 @@
 
 #include "base/hash.h"
 #include "base/host.h"
-#include "io/image_file.h"
+#include "engine/supply.h"
 #include "io/reader.h"
 
-static size_t item_stride(const struct plan *plan)
+size_t plan_item_stride(const struct plan *plan)
 {
     return plan->analysis.item_kind == ITEM_PAIR_SEPARATE ? 2 : 1;
 }
 
 static bool has_pairs(const struct plan *plan)
 {
-    return plan->analysis.item_kind != ITEM_FRAME;
+    return is_pair(plan->analysis.item_kind);
 }
 
-struct item_range plan_frames_of(const struct plan *plan, struct item_range items)
+size_t plan_frame_count(const struct plan *plan, size_t item_count)
 {
-    return (struct item_range){items.first * item_stride(plan),
-                               (items.count - 1) * item_stride(plan) + 1 + has_pairs(plan)};
+    return (item_count - 1) * plan_item_stride(plan) + 1 + (plan->analysis.item_kind != ITEM_FRAME);
+}
+
+struct frame_span plan_frames_of(const struct plan *plan, struct item_range items)
+{
+    enum item_kind kind = plan->analysis.item_kind;
+    size_t count = plan_frame_count(plan, items.count);
+    if (kind == ITEM_PAIR_WITH_FIRST)
+        return (struct frame_span){1, items.first + 1, count - 1};
+    if (kind != ITEM_FRAME_AFTER_PREVIOUS)
+        return (struct frame_span){0, items.first * plan_item_stride(plan), count};
+    return items.first ? (struct frame_span){0, items.first - 1, count}
+                       : (struct frame_span){1, 0, count - 1};
+}
+
+bool plan_fills(const struct plan *plan, int pass, size_t output)
+{
+    const struct analysis *analysis = plan->job->analysis;
+    return !plan->analysis.outputs[output].once &&
+           !(analysis->omits && analysis->omits(plan->analysis.state, pass, output));
 }
 
 size_t plan_item_bytes(const struct plan *plan)
 {
-    size_t bytes = item_stride(plan) * stack_frame_bytes(&plan->stack);
+    size_t bytes = plan_item_stride(plan) * stack_frame_bytes(&plan->stack);
     for (size_t i = 0; i < plan->analysis.output_count; i++)
         if (!plan->analysis.outputs[i].once)
             bytes = size_add(bytes, output_bytes(&plan->analysis.outputs[i]));
@@ -37,55 +55,43 @@ void plan_frame_indices(const struct plan *plan, struct item_range items, uint64
 {
     const struct stack *stack = &plan->stack;
     for (size_t item = items.first; item < items.first + items.count; item++) {
-        size_t frame = stack->first_frame + item * item_stride(plan) * stack->frame_step;
-        *indices++ = plan->first_frame ? stack->first_frame : frame;
+        size_t frame = stack->first_frame + item * plan_item_stride(plan) * stack->frame_step;
+        *indices++ = plan->analysis.item_kind == ITEM_PAIR_WITH_FIRST ? stack->first_frame : frame;
         if (has_pairs(plan))
             *indices++ = frame + stack->frame_step;
     }
 }
 
-static struct error *load_image(void *context, const char *name, struct image *image)
-{
-    struct plan *plan = context;
-    struct error *error = image_load(name, &plan->stack, &plan->input_files, image);
-    if (!error)
-        plan->image_hash = hash_bytes(plan->image_hash, image->pixels,
-                                      shape_volume(image->shape) * sizeof(double));
-    return error;
-}
-
 static struct error *plan_analysis(struct plan *plan)
 {
     const struct analysis *analysis = plan->job->analysis;
-    struct analysis_input input = {
-        .frame = plan->detector.frame,
-        .corner = plan->stack.region.corner,
-        .frame_count = plan->stack.frame_count,
-        .load_image = load_image,
-        .context = plan,
-    };
+    plan->input = supply_input(plan);
     plan->analysis.state = calloc(1, analysis->plan_bytes);
     if (!plan->analysis.state)
         return error_out_of_memory();
-    return analysis->plan(plan->job->analysis_settings, &input, &plan->analysis);
+    return analysis->plan(plan->job->analysis_settings, &plan->input, &plan->analysis);
 }
 
 static struct error *plan_items(struct plan *plan)
 {
     const struct stack *stack = &plan->stack;
-    size_t frames_per_step = item_stride(plan) * stack->frame_step;
+    size_t frames_per_step = plan_item_stride(plan) * stack->frame_step;
     plan->item_granule = size_divide_up(frames_sharing_chunks(stack), frames_per_step);
-    plan->item_count = stack->frame_count;
-    if (!has_pairs(plan))
-        return NULL;
-    if (stack->frame_count < 2)
+    if (has_pairs(plan) && stack->frame_count < 2)
         return stack_blame(stack, error_refused("a pair needs two frames"));
-    plan->item_count = (stack->frame_count - 2) / item_stride(plan) + 1;
-    if (plan->analysis.item_kind != ITEM_PAIR_WITH_FIRST)
+    plan->item_count = has_pairs(plan) ? (stack->frame_count - 2) / plan_item_stride(plan) + 1
+                                       : stack->frame_count;
+    if (!plan_frames_of(plan, (struct item_range){0, 1}).lead)
         return NULL;
-    plan->first_frame = malloc(stack_frame_bytes(stack));
-    return plan->first_frame ? stack_read_now(stack, 0, 1, plan->first_frame)
-                             : error_out_of_memory();
+    plan->first_frame = calloc(1, stack_frame_bytes(stack));
+    if (!plan->first_frame)
+        return error_out_of_memory();
+    struct error *error = stack_read_now(stack, 0, 1, plan->first_frame);
+    if (has_pairs(plan))
+        return error;
+    /* The frame is an item too, and its own batch reports or skips it. */
+    error_free(error);
+    return NULL;
 }
 
 static void describe_result(struct plan *plan)
@@ -119,9 +125,7 @@ static void describe_result(struct plan *plan)
         if (result->outputs[i].is_status)
             return;
     plan->status_output = result->output_count++;
-    result->outputs[plan->status_output] = (struct output){
-        "status", "1", "0 if the item was measured; otherwise the bits that flag_meanings names",
-        PIXEL_U16, .is_status = true};
+    result->outputs[plan->status_output] = status_output();
 }
 
 struct error *plan_make(struct plan *plan, const struct job *job)

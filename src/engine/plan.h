@@ -12,9 +12,10 @@ struct plan {
     struct name_list input_files;
     struct stack stack;
     struct detector detector;
+    struct analysis_input input;
     struct analysis_plan analysis;
     size_t item_count;
-    void *first_frame;   /* for ITEM_PAIR_WITH_FIRST */
+    void *first_frame;   /* the stack's, if a batch may lead with it */
     size_t item_granule; /* items that share chunks */
     uint64_t image_hash; /* of the images that the analysis loaded */
     size_t frame_index_output;
@@ -26,9 +27,19 @@ struct plan {
 struct error *plan_make(struct plan *plan, const struct job *job);
 void plan_release(struct plan *plan);
 
-/* The selected frames that lie in a batch's buffer. For ITEM_PAIR_WITH_FIRST, the first of them is
- * replaced by the stack's first. */
-struct item_range plan_frames_of(const struct plan *plan, struct item_range items);
+/* What lies in a batch's buffer: the stack's first frame if `lead` is 1, then selected frames. */
+struct frame_span {
+    size_t lead, first, count;
+};
+
+struct frame_span plan_frames_of(const struct plan *plan, struct item_range items);
+
+/* The frames in the buffer of a batch of so many items, and those from one item to the next. */
+size_t plan_frame_count(const struct plan *plan, size_t item_count);
+size_t plan_item_stride(const struct plan *plan);
+
+/* Whether a pass computes a value of this output for each item. */
+bool plan_fills(const struct plan *plan, int pass, size_t output);
 
 /* The bytes that an item moves to and from a device. */
 size_t plan_item_bytes(const struct plan *plan);

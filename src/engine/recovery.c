@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/checkpoint.h"
 #include "engine/identity.h"
 #include "engine/ranks.h"
 #include "io/result_reopen.h"
@@ -101,12 +102,7 @@ struct error *recovery_share(struct run *run)
     ranks_broadcast(&run->beginning, sizeof run->beginning);
     ranks_broadcast(&checkpoint->pass, sizeof checkpoint->pass);
     ranks_broadcast(checkpoint->carried, run->plan.analysis.carried_bytes);
-    size_t bytes = 0;
-    struct item_range *runs =
-        ranks_gather(checkpoint->done.runs, checkpoint->done.count * sizeof *runs, &bytes);
-    struct error *error = range_set_add_all(&run->done_before, runs, bytes / sizeof *runs);
-    free(runs);
-    run->pass = checkpoint->pass;
+    struct error *error = checkpoint_gather(&checkpoint->done, &run->done_before);
     run->report->resumed_items = range_set_size(&run->done_before);
     run->report->was_finished = run->beginning == BEGIN_FINISHED;
     return error;

@@ -53,8 +53,10 @@ static struct error *time_batches(const struct run *run, const struct resident_b
         const char *frames = (char *)batches->memory + done % batches->count * batches->stride;
         if (done >= worker->stream_count)
             error = device->ops->wait(device, stream);
-        for (int pass = 0; !error && pass <= run->pass; pass++)
-            error = station_compute(worker->station, stream, pass, batches->items, frames);
+        struct order order = {stream, 0, batches->items,
+                              .starts_sums = done < worker->stream_count};
+        for (; !error && order.pass <= run->checkpoint.pass; order.pass++)
+            error = station_compute(worker->station, &order, frames);
         if (!error)
             error = device->ops->mark(device, stream, MARK_COPIED_OUT);
     }

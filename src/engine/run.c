@@ -1,6 +1,7 @@
 #include "engine/run.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 void run_fail(struct run *run, struct error *error)
 {
@@ -17,24 +18,35 @@ static void report_progress(const struct run *run)
 {
     const struct observer *observer = &run->plan.job->observer;
     if (observer->progress)
-        observer->progress(observer->context, run->pass,
+        observer->progress(observer->context, run->checkpoint.pass,
                            run->items_done + run->items_done_by_others, run->plan.item_count);
 }
 
-struct error *run_complete_batch(struct run *run, const struct batch_trace *batch,
-                                 const int64_t *sums, size_t unreadable)
+void run_count_batch(struct run *run, const struct batch_trace *batch)
 {
     const struct observer *observer = &run->plan.job->observer;
     pthread_mutex_lock(&run->lock);
-    size_t sum_count = run->plan.analysis.sum_count;
-    struct error *error =
-        range_set_add(&run->fresh, (struct item_range){batch->first_item, batch->item_count});
-    for (size_t i = 0; !error && i <= sum_count; i++)
-        run->fresh_sums[i] += i < sum_count ? sums[i] : (int64_t)unreadable;
     run->items_done += batch->item_count;
     if (observer->trace)
         observer->trace(observer->trace_context, batch);
     report_progress(run);
+    pthread_mutex_unlock(&run->lock);
+}
+
+struct error *run_settle(struct run *run, const struct range_set *items, const int64_t *sums,
+                         size_t unreadable)
+{
+    size_t sum_count = run->plan.analysis.sum_count;
+    pthread_mutex_lock(&run->lock);
+    struct error *error = range_set_add_all(&run->fresh, items->runs, items->count);
+    if (error) {
+        /* Some of the items may have got in without their sums. */
+        range_set_release(&run->fresh);
+        memset(run->fresh_sums, 0, (sum_count + 1) * sizeof *sums);
+    } else {
+        sums_add(run->fresh_sums, sums, sum_count);
+        run->fresh_sums[sum_count] += (int64_t)unreadable;
+    }
     pthread_mutex_unlock(&run->lock);
     return error;
 }

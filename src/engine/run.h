@@ -41,7 +41,6 @@ struct run {
 
     struct run_report *report;
     double began_at, planned_at;
-    int pass;
     bool wants_another_pass;
     bool has_begun_work, is_committing;
     atomic_bool has_met_damage;
@@ -63,10 +62,20 @@ struct run {
 /* Keeps the first error, and stops every worker. NULL is ignored. */
 void run_fail(struct run *run, struct error *error);
 
-/* Counts a batch whose outputs are written. */
-struct error *run_complete_batch(struct run *run, const struct batch_trace *batch,
-                                 const int64_t *sums, size_t unreadable);
+/* Reports a batch whose outputs are written. */
+void run_count_batch(struct run *run, const struct batch_trace *batch);
+
+/* Hands written items, and the sums over them, to the next checkpoint. */
+struct error *run_settle(struct run *run, const struct range_set *items, const int64_t *sums,
+                         size_t unreadable);
 void run_note_others(struct run *run, size_t items_done);
+
+static inline void sums_add(int64_t *total, const int64_t *sums, size_t count)
+{
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        total[i] += sums[i];
+}
 
 void run_notice(struct run *run, enum notice_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 

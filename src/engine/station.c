@@ -19,7 +19,7 @@ struct error *station_open(struct station *station)
 static void reserve_buffers(const struct plan *plan, struct sizing sizing, struct arena *arena,
                             struct batch_buffers *buffers)
 {
-    size_t frames = plan_frames_of(plan, (struct item_range){0, sizing.batch}).count;
+    size_t frames = plan_frame_count(plan, sizing.batch);
     arena_reserve(arena, &buffers->frames, sizing.streams,
                   size_multiply(frames, stack_frame_bytes(&plan->stack)));
     arena_reserve(arena, &buffers->sums, sizing.streams,
@@ -54,7 +54,7 @@ static struct error *open_stages(struct station *station, struct crew *crew, str
         return error_out_of_memory();
     struct error *error = NULL;
     if (detector->needs_conditioning) {
-        size_t frames = plan_frames_of(plan, (struct item_range){0, sizing.batch}).count;
+        size_t frames = plan_frame_count(plan, sizing.batch);
         arena_reserve(&workshop->arena, &station->conditioned, sizing.streams,
                       frames * shape_volume(detector->frame.shape) *
                           pixel_size(detector->frame.type));
@@ -140,28 +140,51 @@ void station_close(struct station *station)
     device_close(&station->device);
 }
 
-struct error *station_compute(struct station *station, size_t stream, int pass,
-                              struct item_range items, const void *frames)
+/* For the items from `skipped` on, of those whose frames and outputs the stream holds. */
+static struct error *enqueue_run(struct station *station, struct batch batch, size_t skipped,
+                                 size_t count)
+{
+    const struct plan *plan = station->plan;
+    const struct frame_format *frame = &plan->detector.frame;
+    size_t frame_bytes = shape_volume(frame->shape) * pixel_size(frame->type);
+    batch.first_item += skipped;
+    batch.item_count = count;
+    batch.frames = (const char *)batch.frames + skipped * plan_item_stride(plan) * frame_bytes;
+    if (plan->analysis.item_kind != ITEM_PAIR_WITH_FIRST)
+        batch.first_frame = batch.frames;
+    for (size_t i = 0; i < plan->analysis.output_count; i++)
+        if (plan_fills(plan, batch.pass, i))
+            batch.outputs[i] = (char *)block_at(&station->on_device.outputs[i], batch.stream) +
+                               skipped * output_bytes(&plan->analysis.outputs[i]);
+    return plan->job->analysis->enqueue(station->analysis_worker, &batch);
+}
+
+struct error *station_compute(struct station *station, const struct order *order,
+                              const void *frames)
 {
     const struct plan *plan = station->plan;
     struct device *device = &station->device;
-    struct batch batch = {stream,      pass,   items.first,
-                          items.count, frames, .sums = block_at(&station->on_device.sums, stream)};
-    for (size_t i = 0; i < plan->analysis.output_count; i++)
-        batch.outputs[i] = block_at(&station->on_device.outputs[i], stream);
-
+    size_t stream = order->stream, count = order->items.count;
+    int64_t *sums = block_at(&station->on_device.sums, stream);
     struct error *error = NULL;
-    if (plan->analysis.sum_count)
-        error = device->ops->clear(device, stream, batch.sums,
-                                   plan->analysis.sum_count * sizeof *batch.sums);
+    if (order->starts_sums && plan->analysis.sum_count)
+        error = device->ops->clear(device, stream, sums, plan->analysis.sum_count * sizeof *sums);
     if (!error && plan->detector.needs_conditioning) {
         void *conditioned = block_at(&station->conditioned, stream);
-        size_t count = plan_frames_of(plan, items).count;
-        error = stage_run(station->conditioning,
-                          (struct kernel_call){stream, count, frames, {conditioned}});
-        batch.frames = conditioned;
+        error = stage_run(
+            station->conditioning,
+            (struct kernel_call){stream, plan_frame_count(plan, count), frames, {conditioned}});
+        frames = conditioned;
     }
-    return error ? error : plan->job->analysis->enqueue(station->analysis_worker, &batch);
+    struct batch batch = {stream, order->pass, order->items.first, count,
+                          frames, frames,      .sums = sums};
+    for (size_t first = 0, end = 0; !error && first < count; first = ++end) {
+        while (end < count && !(order->flags && order->flags[end]))
+            end++;
+        if (end > first)
+            error = enqueue_run(station, batch, first, end - first);
+    }
+    return error;
 }
 
 static struct error *copy_in(struct station *station, size_t stream, struct item_range items,
@@ -175,43 +198,49 @@ static struct error *copy_in(struct station *station, size_t stream, struct item
     const struct plan *plan = station->plan;
     void *on_device = block_at(&station->on_device.frames, stream);
     *frames = on_device;
-    size_t bytes = plan_frames_of(plan, items).count * stack_frame_bytes(&plan->stack);
+    size_t bytes = plan_frame_count(plan, items.count) * stack_frame_bytes(&plan->stack);
     return station->device.ops->copy_in(&station->device, stream, on_device, host, bytes);
 }
 
-static struct error *copy_out(struct station *station, size_t stream, struct item_range items)
+struct error *station_fetch_sums(struct station *station, size_t stream)
+{
+    size_t bytes = station->plan->analysis.sum_count * sizeof(int64_t);
+    return bytes ? station->device.ops->copy_out(&station->device, stream,
+                                                 block_at(&station->host.sums, stream),
+                                                 block_at(&station->on_device.sums, stream), bytes)
+                 : NULL;
+}
+
+static struct error *copy_out(struct station *station, const struct order *order)
 {
     const struct analysis_plan *analysis = &station->plan->analysis;
     struct device *device = &station->device;
+    size_t stream = order->stream;
     struct error *error = NULL;
     for (size_t i = 0; !error && i < analysis->output_count; i++)
-        if (!analysis->outputs[i].once)
+        if (plan_fills(station->plan, order->pass, i))
             error =
                 device->ops->copy_out(device, stream, block_at(&station->host.outputs[i], stream),
                                       block_at(&station->on_device.outputs[i], stream),
-                                      items.count * output_bytes(&analysis->outputs[i]));
-    if (!error && analysis->sum_count)
-        error = device->ops->copy_out(device, stream, block_at(&station->host.sums, stream),
-                                      block_at(&station->on_device.sums, stream),
-                                      analysis->sum_count * sizeof(int64_t));
-    return error;
+                                      order->items.count * output_bytes(&analysis->outputs[i]));
+    return error || !order->ends_sums ? error : station_fetch_sums(station, stream);
 }
 
-struct error *station_launch(struct station *station, size_t stream, int pass,
-                             struct item_range items)
+struct error *station_launch(struct station *station, const struct order *order)
 {
     struct device *device = &station->device;
+    size_t stream = order->stream;
     const void *frames = NULL;
     struct error *error = device->ops->mark(device, stream, MARK_START);
     if (!error)
-        error = copy_in(station, stream, items, &frames);
+        error = copy_in(station, stream, order->items, &frames);
     if (!error)
         error = device->ops->mark(device, stream, MARK_COPIED_IN);
     if (!error)
-        error = station_compute(station, stream, pass, items, frames);
+        error = station_compute(station, order, frames);
     if (!error)
         error = device->ops->mark(device, stream, MARK_COMPUTED);
     if (!error)
-        error = copy_out(station, stream, items);
+        error = copy_out(station, order);
     return error ? error : device->ops->mark(device, stream, MARK_COPIED_OUT);
 }

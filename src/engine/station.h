@@ -50,12 +50,24 @@ static inline size_t station_streams(const struct station *station)
     return station->workshop.site.stream_count;
 }
 
+/* One batch for one stream. A stream's sums run on over batches, since they may be as large as
+ * many frames. */
+struct order {
+    size_t stream;
+    int pass;
+    struct item_range items;
+    const uint16_t *flags; /* nonzero for the items to leave out; may be NULL */
+    bool starts_sums, ends_sums;
+};
+
 /* Enqueues the kernels alone, on frames that the device can see. */
-struct error *station_compute(struct station *station, size_t stream, int pass,
-                              struct item_range items, const void *frames);
+struct error *station_compute(struct station *station, const struct order *order,
+                              const void *frames);
 
 /* Enqueues a batch whose frames are in the stream's slot: copy in, kernels, copy out. */
-struct error *station_launch(struct station *station, size_t stream, int pass,
-                             struct item_range items);
+struct error *station_launch(struct station *station, const struct order *order);
+
+/* Enqueues the copy of a stream's sums to its slot. */
+struct error *station_fetch_sums(struct station *station, size_t stream);
 
 #endif

@@ -19,8 +19,7 @@ static struct error *set_up_reading(struct run *run)
     for (size_t i = 0; i < run->station_count; i++) {
         size_t batch = station_batch(&run->stations[i]);
         least_batch = size_min(least_batch, batch);
-        frames_in_flight += station_streams(&run->stations[i]) *
-                            plan_frames_of(plan, (struct item_range){0, batch}).count;
+        frames_in_flight += station_streams(&run->stations[i]) * plan_frame_count(plan, batch);
     }
     struct error *error = reader_open(&run->reader, &plan->stack, &run->crew);
     if (!error && least_batch < size_min(plan->item_granule, plan->item_count))
@@ -124,8 +123,8 @@ struct error *step_finish_pass(struct run *run)
         result_refresh(&run->result);
     if (!analysis->finish_pass || ranks_self().index > 0)
         return NULL;
-    return analysis->finish_pass(run->plan.analysis.state, run->pass, run->checkpoint.sums, &view,
-                                 &run->wants_another_pass);
+    return analysis->finish_pass(run->plan.analysis.state, run->checkpoint.pass,
+                                 run->checkpoint.sums, &view, &run->wants_another_pass);
 }
 
 bool step_share_pass(struct run *run)

@@ -6,11 +6,21 @@
 #include "engine/damage.h"
 #include "engine/interrupt.h"
 
+/* A stream keeps its sums this long, or longer if adding them up would take much of the time. */
+#define SUM_SECONDS 0.25
+#define SUMS_PER_SECOND 2e8
+
 struct slot {
     size_t stream;
     struct item_range items;
     struct frame_read read;
     struct error *read_error;
+
+    /* Items that are written, and are not done until the sums over them have been collected. */
+    struct range_set unsettled;
+    size_t unreadable;
+    double sums_due_at;
+    bool ends_sums;
 };
 
 /* Batches go through the slots in turn. Those from `retired` to `launched` are on the device, and
@@ -32,7 +42,7 @@ static struct error *blame_batch(const struct ring *ring, const struct slot *slo
                                  struct error *error)
 {
     const struct stack *stack = &ring->run->plan.stack;
-    struct item_range frames = plan_frames_of(&ring->run->plan, slot->items);
+    struct frame_span frames = plan_frames_of(&ring->run->plan, slot->items);
     size_t first = stack->first_frame + frames.first * stack->frame_step;
     return error_add_context(error, "frames %zu to %zu on %s", first,
                              first + (frames.count - 1) * stack->frame_step,
@@ -43,13 +53,12 @@ struct error *worker_start_reading(struct run *run, struct frame_read *read,
                                    struct item_range items, void *frames)
 {
     const struct plan *plan = &run->plan;
-    struct item_range wanted = plan_frames_of(plan, items);
-    size_t known = plan->first_frame != NULL;
+    struct frame_span wanted = plan_frames_of(plan, items);
     size_t frame_bytes = stack_frame_bytes(&plan->stack);
-    if (known)
+    if (wanted.lead)
         memcpy(frames, plan->first_frame, frame_bytes);
-    return reader_start(&run->reader, read, wanted.first + known, wanted.count - known,
-                        (char *)frames + known * frame_bytes);
+    return reader_start(&run->reader, read, wanted.first, wanted.count,
+                        (char *)frames + wanted.lead * frame_bytes);
 }
 
 static bool take_items(struct ring *ring, struct item_range *items)
@@ -99,8 +108,16 @@ static struct error *launch(struct ring *ring)
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
     if (error)
         return error;
-    return blame_batch(ring, slot,
-                       station_launch(station, slot->stream, ring->run->pass, slot->items));
+    size_t sum_count = ring->run->plan.analysis.sum_count;
+    bool starts_sums = slot->unsettled.count == 0;
+    if (starts_sums)
+        slot->sums_due_at =
+            began +
+            fmax(SUM_SECONDS, (double)(sum_count * ring->run->worker_count) / SUMS_PER_SECOND);
+    slot->ends_sums = sum_count == 0 || began >= slot->sums_due_at;
+    struct order order = {
+        slot->stream, ring->run->checkpoint.pass, slot->items, flags, starts_sums, slot->ends_sums};
+    return blame_batch(ring, slot, station_launch(station, &order));
 }
 
 static struct error *write_outputs(const struct ring *ring, const struct slot *slot)
@@ -112,7 +129,7 @@ static struct error *write_outputs(const struct ring *ring, const struct slot *s
     const uint16_t *flags = block_at(&station->flags, slot->stream);
     struct error *error = NULL;
     for (size_t i = 0; !error && i < plan->analysis.output_count; i++) {
-        if (plan->analysis.outputs[i].once)
+        if (!plan_fills(plan, ring->run->checkpoint.pass, i))
             continue;
         void *values = block_at(&station->host.outputs[i], slot->stream);
         damage_blank_output(&plan->analysis.outputs[i], flags, items.count, values);
@@ -136,9 +153,28 @@ static size_t count_flagged(const struct ring *ring, const struct slot *slot)
     return count;
 }
 
+static struct error *settle(struct ring *ring, struct slot *slot)
+{
+    struct error *error =
+        run_settle(ring->run, &slot->unsettled,
+                   block_at(&ring->worker->station->host.sums, slot->stream), slot->unreadable);
+    slot->unsettled.count = slot->unreadable = 0;
+    return error;
+}
+
+/* For a stream whose last batch left its sums on the device. */
+static struct error *settle_idle(struct ring *ring, struct slot *slot)
+{
+    struct station *station = ring->worker->station;
+    struct error *error = station_fetch_sums(station, slot->stream);
+    if (!error)
+        error = device_drain(&station->device, slot->stream);
+    return error ? blame_batch(ring, slot, error) : settle(ring, slot);
+}
+
 static struct error *retire(struct ring *ring)
 {
-    const struct slot *slot = slot_of(ring, ring->retired++);
+    struct slot *slot = slot_of(ring, ring->retired++);
     struct worker *worker = ring->worker;
     struct device *device = &worker->station->device;
     struct batch_trace trace = {(size_t)(worker->station - ring->run->stations), slot->stream,
@@ -162,9 +198,10 @@ static struct error *retire(struct ring *ring)
     worker->items += slot->items.count;
     schedule_finish(&ring->run->schedule, (size_t)(worker - ring->run->workers), slot->items.count,
                     host_seconds());
-    return run_complete_batch(ring->run, &trace,
-                              block_at(&worker->station->host.sums, slot->stream),
-                              count_flagged(ring, slot));
+    run_count_batch(ring->run, &trace);
+    slot->unreadable += count_flagged(ring, slot);
+    error = range_set_add(&slot->unsettled, slot->items);
+    return error || !slot->ends_sums ? error : settle(ring, slot);
 }
 
 /* Frees a slot if one is ready, since that lets the readers go on; otherwise feeds the device. */
@@ -202,7 +239,11 @@ struct error *worker_run_pass(struct run *run, size_t index)
 
     while (ring.launched < ring.started)
         error_free(finish_reading(&ring, slot_of(&ring, ring.launched++)));
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < size; i++) {
+        if (!error && ring.slots[i].unsettled.count)
+            error = settle_idle(&ring, &ring.slots[i]);
+        range_set_release(&ring.slots[i].unsettled);
         frame_read_release(&ring.slots[i].read);
+    }
     return error;
 }

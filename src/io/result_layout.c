@@ -54,8 +54,9 @@ static uint64_t put_dataset(struct layout *layout, hid_t group,
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-    hid_t dataset = checked(layout, H5Dcreate2(group, output->name, native_type(output->type),
-                                               space, H5P_DEFAULT, creation, H5P_DEFAULT));
+    hid_t type = pixel_file_type(output->type);
+    hid_t dataset = checked(
+        layout, H5Dcreate2(group, output->name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
     put_text(layout, dataset, "units", output->units);
     put_text(layout, dataset, "description", output->description);
     if (output->origin_count)
@@ -69,6 +70,7 @@ static uint64_t put_dataset(struct layout *layout, hid_t group,
     haddr_t offset = H5Dget_offset(dataset);
     checked(layout, offset == HADDR_UNDEF ? -1 : 0);
     library_close(dataset);
+    library_close(type);
     library_close(creation);
     library_close(space);
     return offset;

@@ -29,7 +29,7 @@ hid_t native_type(enum pixel_type type)
     return types[type];
 }
 
-static hid_t make_type(enum pixel_type pixel)
+hid_t pixel_file_type(enum pixel_type pixel)
 {
     if (pixel != PIXEL_F16)
         return H5Tcopy(native_type(pixel));
@@ -42,7 +42,7 @@ static hid_t make_type(enum pixel_type pixel)
 
 hid_t source_memory_type(const struct source *source)
 {
-    hid_t type = make_type(source->type);
+    hid_t type = pixel_file_type(source->type);
     /* HDF5 converts a bit field only to another. */
     hid_t stored = H5Dget_type(source->dataset);
     if (H5Tget_class(stored) == H5T_BITFIELD) {
@@ -69,7 +69,7 @@ static hid_t stored_type(hid_t dataset)
 static bool has_layout_of(hid_t stored, enum pixel_type pixel)
 {
     H5T_order_t order = H5Tget_order(stored);
-    hid_t expected = make_type(pixel);
+    hid_t expected = pixel_file_type(pixel);
     bool same = (order == H5T_ORDER_LE || order == H5T_ORDER_BE) &&
                 H5Tset_order(expected, order) >= 0 && H5Tequal(stored, expected) > 0;
     library_close(expected);

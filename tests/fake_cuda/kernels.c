@@ -3,6 +3,17 @@
 
 #include "fake.h"
 
+#define EACH_STAGE(DO)                                                                             \
+    DO(STAGE_CONDITION, condition)                                                                 \
+    DO(STAGE_SCORE, score)                                                                         \
+    DO(STAGE_PHASE, phase)                                                                         \
+    DO(STAGE_PEAKS, peaks)                                                                         \
+    DO(STAGE_CLEAN, clean)                                                                         \
+    DO(STAGE_COARSE, coarse)                                                                       \
+    DO(STAGE_REFINE, refine)                                                                       \
+    DO(STAGE_SUBSHIFT, subshift)                                                                   \
+    DO(STAGE_MOVE, move)
+
 struct deferred {
     enum stage stage;
     struct crew alone;
@@ -41,22 +52,15 @@ static void close_deferred(void *opaque)
     crew_destroy(&state->alone);
 }
 
-#define DEFERRED_OPEN(name, stage)                                                                 \
-    static struct error *name(void *state, const void *problem, const struct kernel_site *site)    \
+#define DEFERRED_OPEN(stage, name)                                                                 \
+    static struct error *open_##name(void *state, const void *problem,                             \
+                                     const struct kernel_site *site)                               \
     {                                                                                              \
         return open_deferred(state, stage, problem, site);                                         \
     }
-#define DEFERRED_KERNEL(open)                                                                      \
-    (&(const struct kernel){sizeof(struct deferred), open, run_deferred, close_deferred})
+EACH_STAGE(DEFERRED_OPEN)
 
-DEFERRED_OPEN(open_condition, STAGE_CONDITION)
-DEFERRED_OPEN(open_score, STAGE_SCORE)
-DEFERRED_OPEN(open_phase, STAGE_PHASE)
-DEFERRED_OPEN(open_peaks, STAGE_PEAKS)
-
-const struct kernel *const cuda_kernels[STAGE_COUNT] = {
-    [STAGE_CONDITION] = DEFERRED_KERNEL(open_condition),
-    [STAGE_SCORE] = DEFERRED_KERNEL(open_score),
-    [STAGE_PHASE] = DEFERRED_KERNEL(open_phase),
-    [STAGE_PEAKS] = DEFERRED_KERNEL(open_peaks),
-};
+#define DEFERRED_ROW(stage, name)                                                                  \
+    [stage] = &(const struct kernel){sizeof(struct deferred), open_##name, run_deferred,           \
+                                     close_deferred},
+const struct kernel *const cuda_kernels[STAGE_COUNT] = {EACH_STAGE(DEFERRED_ROW)};

@@ -50,7 +50,7 @@ static struct error *open_probe(const void *state, struct workshop *workshop, vo
     return NULL;
 }
 
-static struct error *enqueue_probe(const void *worker, const struct batch *batch)
+static struct error *enqueue_probe(void *worker, const struct batch *batch)
 {
     const struct probe_plan *probe = *(const void *const *)worker;
     enum item_kind kind = probe->settings.kind;

@@ -1,56 +1,5 @@
 #include "support/pixels.h"
 
-static double saturate(double value, double least, double most)
-{
-    return fmin(fmax(rint(value), least), most);
-}
-
-static uint16_t half_of(int whole)
-{
-    if (whole == 0)
-        return 0;
-    int exponent = ilogb(whole);
-    return (uint16_t)((exponent + 15) << 10 | ((whole << (10 - exponent)) & 1023));
-}
-
-void pixel_store(void *pixels, enum pixel_type type, size_t index, double value)
-{
-    switch (type) {
-    case PIXEL_U8:
-        ((uint8_t *)pixels)[index] = (uint8_t)saturate(value, 0, UINT8_MAX);
-        break;
-    case PIXEL_I8:
-        ((int8_t *)pixels)[index] = (int8_t)saturate(value, INT8_MIN, INT8_MAX);
-        break;
-    case PIXEL_U16:
-        ((uint16_t *)pixels)[index] = (uint16_t)saturate(value, 0, UINT16_MAX);
-        break;
-    case PIXEL_I16:
-        ((int16_t *)pixels)[index] = (int16_t)saturate(value, INT16_MIN, INT16_MAX);
-        break;
-    case PIXEL_U32:
-        ((uint32_t *)pixels)[index] = (uint32_t)saturate(value, 0, UINT32_MAX);
-        break;
-    case PIXEL_I32:
-        ((int32_t *)pixels)[index] = (int32_t)saturate(value, INT32_MIN, INT32_MAX);
-        break;
-    case PIXEL_U64:
-        ((uint64_t *)pixels)[index] = (uint64_t)saturate(value, 0, 0x1p63);
-        break;
-    case PIXEL_I64:
-        ((int64_t *)pixels)[index] = (int64_t)saturate(value, -0x1p62, 0x1p62);
-        break;
-    case PIXEL_F16:
-        ((uint16_t *)pixels)[index] = half_of((int)saturate(value, 0, 2047));
-        break;
-    case PIXEL_F32:
-        ((float *)pixels)[index] = (float)value;
-        break;
-    default:
-        ((double *)pixels)[index] = value;
-    }
-}
-
 void *pixels_of_type(const double *values, size_t count, enum pixel_type type)
 {
     void *pixels = test_memory(count, pixel_size(type));

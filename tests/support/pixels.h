@@ -6,8 +6,6 @@
 #include "base/pixel.h"
 #include "support/testing.h"
 
-/* Integer types round and saturate. PIXEL_F16 takes only whole numbers from 0 to 2047. */
-void pixel_store(void *pixels, enum pixel_type type, size_t index, double value);
 void *pixels_of_type(const double *values, size_t count, enum pixel_type type);
 
 /* Whole numbers from 0 to `most`. */

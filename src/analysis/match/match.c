@@ -142,7 +142,7 @@ static struct error *open_match(const void *state, struct workshop *workshop, vo
                  : workshop_open_stage(workshop, STAGE_PEAKS, &match->peaks, &worker->peaks);
 }
 
-static struct error *enqueue_match(const void *opaque_worker, const struct batch *batch)
+static struct error *enqueue_match(void *opaque_worker, const struct batch *batch)
 {
     const struct match_worker *worker = opaque_worker;
     void *const *outputs = batch->outputs;

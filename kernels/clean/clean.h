@@ -1,0 +1,146 @@
+/* Makes frames fit to be registered: floats of about unit size, with each lone spike and each pixel
+ * that takes no part filled in from its neighbours. Interpolation may lean on such a hole, but it
+ * has no weight of its own. */
+#ifndef SLABCORR_KERNELS_CLEAN_H
+#define SLABCORR_KERNELS_CLEAN_H
+
+#include "common/float_bits.h"
+#include "common/frames.h"
+#include "common/kernel.h"
+
+BEGIN_C_DECLARATIONS
+
+#define CLEAN_LARGEST 65536.0F
+
+/* A spike stands out by this many times the spread of its neighbours. A star or a spot that is 1.5
+ * pixels wide at half its height does not. */
+#define SPIKE_SHARPNESS 4.0F
+
+struct clean_problem {
+    struct frame_format frame;
+    double offset, scale; /* floats hold them exactly, unless the frames are f64 */
+    float least_spike;    /* in clean units; INFINITY keeps every pixel */
+};
+
+/* Of the pixels that are not holes. */
+struct clean_level {
+    float mean;
+    uint32_t is_blank;
+};
+
+enum { CLEAN_IMAGES, CLEAN_LEVELS };
+
+extern const struct kernel clean_cpu;
+extern const struct kernel clean_cuda;
+void clean_reference(const struct clean_problem *problem, const struct kernel_call *call);
+
+/* A clean pixel's last bit says that it is a hole, which saves every later stage a second array. */
+SHARED_INLINE bool is_hole(float pixel)
+{
+    return float_bits(pixel) & 1;
+}
+
+SHARED_INLINE float with_hole_bit(float value, bool hole)
+{
+    return float_from_bits((float_bits(value) & ~1U) | hole);
+}
+
+SHARED_INLINE float clean_bound(float value)
+{
+    return float_min(float_max(value, -CLEAN_LARGEST), CLEAN_LARGEST);
+}
+
+/* In clean units, or NaN if it is not finite. `type` is the frames', as a constant. */
+SHARED_INLINE float clean_load(const struct clean_problem *problem, const void *frames,
+                               enum pixel_type type, size_t index)
+{
+    if (type == PIXEL_F64) {
+        double value = ((const double *)frames)[index];
+        float scaled = clean_bound((float)((value - problem->offset) * problem->scale));
+        return fabs(value) < INFINITY ? scaled : NAN;
+    }
+    float value = type == PIXEL_U8    ? (float)((const uint8_t *)frames)[index]
+                  : type == PIXEL_U16 ? (float)((const uint16_t *)frames)[index]
+                                      : ((const float *)frames)[index];
+    float scaled = clean_bound((value - (float)problem->offset) * (float)problem->scale);
+    return type != PIXEL_F32 || fabsf(value) < INFINITY ? scaled : NAN;
+}
+
+/* Of the 8 or 26 pixels around one. Going by the second highest and second lowest lets a spike have
+ * another beside it. */
+struct surround {
+    float count, sum;
+    float highest, high, lowest, low;
+};
+
+SHARED_INLINE struct surround surround_start(void)
+{
+    struct surround around = {0, 0, -INFINITY, -INFINITY, INFINITY, INFINITY};
+    return around;
+}
+
+/* The sum leaves out the highest and the lowest, so that a spike cannot swamp it. */
+SHARED_INLINE void surround_add(struct surround *around, float value)
+{
+    if (isnan(value))
+        return;
+    if (++around->count > 2)
+        around->sum += float_min(float_max(value, around->lowest), around->highest);
+    around->high = float_max(around->high, float_min(around->highest, value));
+    around->highest = float_max(around->highest, value);
+    around->low = float_min(around->low, float_max(around->lowest, value));
+    around->lowest = float_min(around->lowest, value);
+}
+
+/* How far a pixel lies beyond its neighbours, up or down. Three of them have no spread to go by. */
+SHARED_INLINE float surround_excess(const struct surround *around, float value)
+{
+    return around->count < 4 ? 0 : float_max(value - around->high, around->low - value);
+}
+
+SHARED_INLINE bool is_spike(const struct surround *around, float value, float least_spike)
+{
+    float excess = surround_excess(around, value);
+    return excess > least_spike && excess > SPIKE_SHARPNESS * (around->high - around->low);
+}
+
+SHARED_INLINE float clean_pixel(const struct surround *around, float value, float least_spike)
+{
+    if (!isnan(value) && !is_spike(around, value, least_spike))
+        return with_hole_bit(value, false);
+    float filling = around->count > 0 ? (around->highest + around->lowest) / 2 : 0;
+    return with_hole_bit(around->count > 2 ? around->sum / (around->count - 2) : filling, true);
+}
+
+/* True of most pixels, and then four neighbours show that clean_pixel would keep it. */
+SHARED_INLINE bool is_plainly_clean(float value, float left, float right, float up, float down,
+                                    float least_spike)
+{
+    float high = float_min(float_max(left, right), float_max(up, down));
+    float low = float_max(float_min(left, right), float_min(up, down));
+    return (value - high <= least_spike) & (low - value <= least_spike) &
+           !isnan(left + right + up + down);
+}
+
+struct clean_tally {
+    double count, sum;
+    float least, most;
+};
+
+SHARED_INLINE struct clean_tally tally_merge(struct clean_tally a, struct clean_tally b)
+{
+    struct clean_tally both = {a.count + b.count, a.sum + b.sum, float_min(a.least, b.least),
+                               float_max(a.most, b.most)};
+    return both;
+}
+
+SHARED_INLINE struct clean_level tally_level(struct clean_tally tally)
+{
+    struct clean_level level = {tally.count > 0 ? (float)(tally.sum / tally.count) : 0,
+                                !(tally.least < tally.most)};
+    return level;
+}
+
+END_C_DECLARATIONS
+
+#endif

@@ -1,0 +1,152 @@
+#include "base/simd.h"
+#include "clean/clean.h"
+#include "common/bands.h"
+
+/* Three rows of each of three planes, each with a NaN at either end. */
+enum { RING_ROWS = 9 };
+
+struct clean_state {
+    const struct clean_problem *problem;
+    const struct kernel_site *site;
+    struct block rings, tallies;
+};
+
+struct clean_work {
+    const struct clean_state *state;
+    const struct kernel_call *call;
+};
+
+SHARED_INLINE void load_run(struct clean_problem problem, const void *frames, enum pixel_type type,
+                            size_t first, int width, float *row)
+{
+#pragma omp simd
+    for (int x = 0; x < width; x++)
+        row[x] = clean_load(&problem, frames, type, first + (size_t)x);
+}
+
+SIMD_CLONES static void load_row(const struct clean_problem *problem, const void *frames,
+                                 size_t frame, struct point start, float *row)
+{
+    struct shape shape = problem->frame.shape;
+    int width = shape.size[AXIS_X];
+    row[-1] = row[width] = NAN;
+    if (!shape_contains(shape, start)) {
+        for (int x = 0; x < width; x++)
+            row[x] = NAN;
+        return;
+    }
+    size_t index = shape_index(shape, start);
+    WITH_WORKING_TYPE(
+        problem->frame.type, type,
+        load_run(*problem, frames, type, frame * shape_volume(shape) + index, width, row));
+    if (!problem->frame.mask)
+        return;
+    const uint8_t *mask = problem->frame.mask + index;
+#pragma omp simd
+    for (int x = 0; x < width; x++)
+        row[x] = mask[x] ? NAN : row[x];
+}
+
+/* `rows` has three for each plane. */
+static float clean_carefully(float *const *rows, int row_count, int x, float least_spike)
+{
+    struct surround around = surround_start();
+    for (int row = 0; row < row_count; row++)
+        for (int dx = -1; dx <= 1; dx++)
+            if (dx || row != row_count / 2)
+                surround_add(&around, rows[row][x + dx]);
+    return clean_pixel(&around, rows[row_count / 2][x], least_spike);
+}
+
+SIMD_CLONES static struct clean_tally clean_row(float *const *rows, int row_count, int width,
+                                                float least_spike, float *out)
+{
+    enum { RUN = 32 };
+    const float *up = rows[row_count / 2 - 1], *own = rows[row_count / 2];
+    const float *down = rows[row_count / 2 + 1];
+#pragma omp simd
+    for (int x = 0; x < width; x++)
+        out[x] = with_hole_bit(
+            own[x], !is_plainly_clean(own[x], own[x - 1], own[x + 1], up[x], down[x], least_spike));
+    for (int first = 0; first < width; first += RUN) {
+        int end = int_min(first + RUN, width);
+        uint32_t bits = 0;
+#pragma omp simd reduction(| : bits)
+        for (int x = first; x < end; x++)
+            bits |= float_bits(out[x]);
+        for (int x = first; bits & 1 && x < end; x++)
+            if (is_hole(out[x]))
+                out[x] = clean_carefully(rows, row_count, x, least_spike);
+    }
+    float count = 0, sum = 0, least = INFINITY, most = -INFINITY;
+#pragma omp simd reduction(+ : count, sum) reduction(min : least) reduction(max : most)
+    for (int x = 0; x < width; x++) {
+        bool hole = is_hole(out[x]);
+        count += hole ? 0.0F : 1.0F;
+        sum += hole ? 0 : out[x];
+        least = float_min(least, hole ? INFINITY : out[x]);
+        most = float_max(most, hole ? -INFINITY : out[x]);
+    }
+    return (struct clean_tally){count, sum, least, most};
+}
+
+static struct error *clean_band(void *context, size_t task, int thread)
+{
+    const struct clean_work *work = context;
+    const struct clean_problem *problem = work->state->problem;
+    struct shape shape = problem->frame.shape;
+    int width = shape.size[AXIS_X], planes = problem->frame.axis_count == 3 ? 3 : 1;
+    size_t frame = task / band_count(shape);
+    struct band band = band_at(shape, task % band_count(shape));
+    float *ring = block_at(&work->state->rings, (size_t)thread);
+    float *image = (float *)work->call->outputs[CLEAN_IMAGES] + frame * shape_volume(shape);
+    struct clean_tally tally = {0, 0, INFINITY, -INFINITY};
+    for (size_t row = band.first_row; row < band.end_row; row++) {
+        struct point start = shape_row_start(shape, row);
+        bool is_fresh = row == band.first_row || start.at[AXIS_Y] == 0;
+        float *rows[RING_ROWS] = {0};
+        for (int i = 0; i < 3 * planes; i++) {
+            struct point from = point_add(start, point_make(i / 3 - planes / 2, i % 3 - 1, 0));
+            rows[i] =
+                ring + (size_t)(i / 3 * 3 + (from.at[AXIS_Y] + 1) % 3) * (size_t)(width + 2) + 1;
+            if (is_fresh || i % 3 == 2)
+                load_row(problem, work->call->input, frame, from, rows[i]);
+        }
+        tally = tally_merge(tally, clean_row(rows, 3 * planes, width, problem->least_spike,
+                                             image + row * (size_t)width));
+    }
+    ((struct clean_tally *)block_at(&work->state->tallies, work->call->stream))[task] = tally;
+    return NULL;
+}
+
+static struct error *open_clean(void *opaque, const void *problem, const struct kernel_site *site)
+{
+    struct clean_state *state = opaque;
+    state->problem = problem;
+    state->site = site;
+    struct shape shape = state->problem->frame.shape;
+    arena_reserve(site->arena, &state->rings, (size_t)site->crew->size,
+                  RING_ROWS * (size_t)(shape.size[AXIS_X] + 2) * sizeof(float));
+    /* One more, for a batch that comes with the frame before it. */
+    arena_reserve(site->arena, &state->tallies, site->stream_count,
+                  (site->capacity + 1) * band_count(shape) * sizeof(struct clean_tally));
+    return NULL;
+}
+
+static struct error *run_clean(void *opaque, const struct kernel_call *call)
+{
+    const struct clean_state *state = opaque;
+    size_t bands = band_count(state->problem->frame.shape);
+    struct error *error = crew_run(state->site->crew, clean_band, &(struct clean_work){state, call},
+                                   call->count * bands);
+    const struct clean_tally *tallies = block_at(&state->tallies, call->stream);
+    for (size_t frame = 0; !error && frame < call->count; frame++) {
+        struct clean_tally tally = tallies[frame * bands];
+        for (size_t band = 1; band < bands; band++)
+            tally = tally_merge(tally, tallies[frame * bands + band]);
+        ((struct clean_level *)call->outputs[CLEAN_LEVELS])[frame] = tally_level(tally);
+    }
+    return error;
+}
+
+const struct kernel clean_cpu = {sizeof(struct clean_state), open_clean, run_clean};

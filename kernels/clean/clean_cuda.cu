@@ -1,0 +1,150 @@
+#include "clean/clean.h"
+#include "common/strips.cuh"
+
+namespace
+{
+
+constexpr int ROWS = 16;
+using cover = strips<ROWS>;
+
+struct clean_state {
+    const clean_problem *problem;
+    const kernel_site *site;
+    block mask, tallies;
+};
+
+template <pixel_type Type>
+__device__ __forceinline__ float load_if(bool is_inside, const clean_problem &problem,
+                                         const void *frame, size_t index)
+{
+    if (!is_inside)
+        return NAN;
+    float value = clean_load(&problem, frame, Type, index);
+    return problem.frame.mask && problem.frame.mask[index] ? NAN : value;
+}
+
+template <pixel_type Type>
+__device__ __noinline__ float clean_carefully(const clean_problem &problem, const void *frame,
+                                              point at, float value)
+{
+    shape image = problem.frame.shape;
+    int depth = problem.frame.axis_count - 2;
+    surround around = surround_start();
+    for (int dz = -depth; dz <= depth; dz++)
+#pragma unroll
+        for (int i = 0; i < 9; i++) {
+            point other = point_add(at, point_make(dz, i / 3 - 1, i % 3 - 1));
+            surround_add(&around, load_if<Type>((dz || i != 4) && shape_contains(image, other),
+                                                problem, frame, shape_index(image, other)));
+        }
+    return clean_pixel(&around, value, problem.least_spike);
+}
+
+__device__ clean_tally warp_tally(clean_tally own)
+{
+    return {warp_sum(own.count), warp_sum(own.sum),
+            warp_reduce(own.least, [](float a, float b) { return fminf(a, b); }),
+            warp_reduce(own.most, [](float a, float b) { return fmaxf(a, b); })};
+}
+
+template <pixel_type Type>
+__global__ void __launch_bounds__(STRIP_THREADS)
+    clean_strips(const __grid_constant__ clean_problem problem, const char *frames,
+                 size_t frame_bytes, float *__restrict__ images, clean_tally *tallies)
+{
+    shape image = problem.frame.shape;
+    if (cover::index() >= cover::count(image))
+        return;
+    point top = cover::top(image);
+    const void *frame = frames + blockIdx.y * frame_bytes;
+    images += blockIdx.y * shape_volume(image);
+    int width = image.size[AXIS_X], x = top.at[AXIS_X];
+    size_t first = shape_index(image, top);
+
+    float column[ROWS + 2];
+#pragma unroll
+    for (int i = 0; i < ROWS + 2; i++) {
+        unsigned y = top.at[AXIS_Y] + i - 1;
+        column[i] = load_if<Type>(x < width && y < image.size[AXIS_Y], problem, frame,
+                                  first + (i - 1) * static_cast<ptrdiff_t>(width));
+    }
+    float count = 0, sum = 0, least = INFINITY, most = -INFINITY;
+    int rows = x < width ? image.size[AXIS_Y] - top.at[AXIS_Y] : 0;
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+        if (i >= rows)
+            break;
+        size_t index = first + i * static_cast<size_t>(width);
+        float value = column[i + 1];
+        float left = load_if<Type>(x > 0, problem, frame, index - 1);
+        float right = load_if<Type>(x + 1 < width, problem, frame, index + 1);
+        if (is_plainly_clean(value, left, right, column[i], column[i + 2], problem.least_spike))
+            value = with_hole_bit(value, false);
+        else
+            value =
+                clean_carefully<Type>(problem, frame, point_add(top, point_make(0, i, 0)), value);
+        images[index] = value;
+        if (!is_hole(value)) {
+            count++;
+            sum += value;
+            least = fminf(least, value);
+            most = fmaxf(most, value);
+        }
+    }
+    clean_tally tally = warp_tally({count, sum, least, most});
+    if (threadIdx.x % WARP_SIZE == 0)
+        tallies[static_cast<size_t>(blockIdx.y) * cover::count(image) + cover::index()] = tally;
+}
+
+__global__ void find_levels(const clean_tally *tallies, size_t count, clean_level *levels)
+{
+    clean_tally own = {0, 0, INFINITY, -INFINITY};
+    for (size_t i = threadIdx.x; i < count; i += WARP_SIZE)
+        own = tally_merge(own, tallies[blockIdx.x * count + i]);
+    own = warp_tally(own);
+    if (threadIdx.x == 0)
+        levels[blockIdx.x] = tally_level(own);
+}
+
+auto kernel_for(pixel_type type)
+{
+    return type == PIXEL_U8    ? clean_strips<PIXEL_U8>
+           : type == PIXEL_U16 ? clean_strips<PIXEL_U16>
+           : type == PIXEL_F32 ? clean_strips<PIXEL_F32>
+                               : clean_strips<PIXEL_F64>;
+}
+
+error *open_clean(void *opaque, const void *problem, const kernel_site *site)
+{
+    auto *state = static_cast<clean_state *>(opaque);
+    state->problem = static_cast<const clean_problem *>(problem);
+    state->site = site;
+    const frame_format &format = state->problem->frame;
+    arena_reserve_constant(site->arena, &state->mask, format.mask, shape_volume(format.shape));
+    // One more, for a batch that comes with the frame before it.
+    arena_reserve(site->arena, &state->tallies, site->stream_count,
+                  (site->capacity + 1) * cover::count(format.shape) * sizeof(clean_tally));
+    return preload(kernel_for(format.type), find_levels);
+}
+
+error *run_clean(void *opaque, const kernel_call *call)
+{
+    const auto &state = *static_cast<const clean_state *>(opaque);
+    clean_problem problem = *state.problem;
+    problem.frame.mask = buffer<const uint8_t>(state.mask);
+    shape image = problem.frame.shape;
+    cudaStream_t stream = stream_of(state.site, call);
+    auto *tallies = buffer<clean_tally>(state.tallies, call->stream);
+    auto clean = kernel_for(problem.frame.type);
+    clean<<<cover::grid(image, call->count), STRIP_THREADS, 0, stream>>>(
+        problem, static_cast<const char *>(call->input),
+        shape_volume(image) * pixel_size(problem.frame.type),
+        static_cast<float *>(call->outputs[CLEAN_IMAGES]), tallies);
+    find_levels<<<call->count, WARP_SIZE, 0, stream>>>(
+        tallies, cover::count(image), static_cast<clean_level *>(call->outputs[CLEAN_LEVELS]));
+    return check_launches("cleaning frames");
+}
+
+} // namespace
+
+const kernel clean_cuda = {sizeof(clean_state), open_clean, run_clean, nullptr};

@@ -1,0 +1,119 @@
+/* Finds each frame's shift to within about half a pixel: the peak of the circular correlation of
+ * the frame and its reference, both binned, tapered and band-passed. */
+#ifndef SLABCORR_KERNELS_COARSE_H
+#define SLABCORR_KERNELS_COARSE_H
+
+#include "common/complex_math.h"
+#include "common/registration.h"
+
+BEGIN_C_DECLARATIONS
+
+/* The problem is a registration_problem. The one output is a placing for each frame, whose score is
+ * NaN and whose status is 0, FLAG_BLANK or FLAG_OUT_OF_RANGE. */
+extern const struct kernel coarse_cpu;
+extern const struct kernel coarse_cuda;
+struct error *coarse_reference(const struct registration_problem *problem,
+                               const struct kernel_call *call);
+
+struct coarse_layout {
+    struct shape frame;
+    struct shape bin;    /* 1 or 2 */
+    struct shape binned; /* an odd last pixel is left out */
+    struct shape field;  /* padded with zeros to a size that transforms quickly */
+};
+
+struct coarse_tables {
+    struct coarse_layout layout;
+    float *tapers;  /* the field's sides one after another: z, y, x. They are 0 in the padding */
+    float *weights; /* of the half spectrum */
+};
+
+/* Release them after an error too. */
+struct error *coarse_tables_make(const struct registration_problem *problem,
+                                 struct coarse_tables *tables);
+void coarse_tables_release(struct coarse_tables *tables);
+
+SHARED_INLINE size_t coarse_taper_start(struct shape field, int axis)
+{
+    size_t start = 0;
+    for (int before = 0; before < axis; before++)
+        start += (size_t)field.size[before];
+    return start;
+}
+
+/* A hole that is filled from nothing would stand out, so all holes count as the mean. */
+SHARED_INLINE float coarse_deviation(float pixel, float mean)
+{
+    return is_hole(pixel) ? 0 : pixel - mean;
+}
+
+/* The correlation peaks at the shift. */
+SHARED_INLINE struct complex_float coarse_product(struct complex_float frame,
+                                                  struct complex_float reference, float weight)
+{
+    frame.re *= weight;
+    frame.im *= weight;
+    struct complex_float product = {reference.re * frame.re + reference.im * frame.im,
+                                    reference.im * frame.re - reference.re * frame.im};
+    return product;
+}
+
+SHARED_INLINE int coarse_lag(int index, int side)
+{
+    return 2 * index > side ? index - side : index;
+}
+
+SHARED_INLINE int coarse_most_lag(const struct coarse_layout *layout, const float *reach, int axis)
+{
+    return (int)(reach[axis] / (float)layout->bin.size[axis] + 0.5F);
+}
+
+SHARED_INLINE bool coarse_is_in_reach(const struct coarse_layout *layout, const float *reach,
+                                      int axis, int index)
+{
+    int lag = coarse_lag(index, layout->field.size[axis]);
+    return int_max(lag, -lag) <= coarse_most_lag(layout, reach, axis);
+}
+
+/* As rank keys. */
+struct coarse_peaks {
+    unsigned long long in_reach, anywhere;
+};
+
+/* The top of the Gaussian through three values, or failing that of the parabola. */
+SHARED_INLINE float peak_offset(float before, float at, float after)
+{
+    if (before > 0 && after > 0 && at > 0) {
+        before = logf(before / at);
+        after = logf(after / at);
+        at = 0;
+    }
+    float curvature = 2 * at - before - after;
+    return curvature > 0 ? float_min(float_max((after - before) / (2 * curvature), -1), 1) : 0;
+}
+
+SHARED_INLINE struct placing coarse_place(const struct coarse_layout *layout, const float *map,
+                                          struct coarse_peaks peaks, bool is_blank)
+{
+    size_t best = rank_key_index(peaks.in_reach);
+    struct placing placing = {{0, 0, 0}, NAN, is_blank ? (uint32_t)FLAG_BLANK : 0};
+    /* Whatever is highest within reach would pass for the peak. A lattice's peaks are all alike. */
+    if (!is_blank && map[rank_key_index(peaks.anywhere)] > 2 * fabsf(map[best]))
+        placing.status = FLAG_OUT_OF_RANGE;
+    struct point peak = shape_point(layout->field, best);
+    for (int axis = 0; !placing.status && axis < AXIS_COUNT; axis++) {
+        int side = layout->field.size[axis];
+        struct point before = peak, after = peak;
+        before.at[axis] = (peak.at[axis] + side - 1) % side;
+        after.at[axis] = (peak.at[axis] + 1) % side;
+        float offset = peak_offset(map[shape_index(layout->field, before)], map[best],
+                                   map[shape_index(layout->field, after)]);
+        placing.shift[axis] =
+            ((float)coarse_lag(peak.at[axis], side) + offset) * (float)layout->bin.size[axis];
+    }
+    return placing;
+}
+
+END_C_DECLARATIONS
+
+#endif

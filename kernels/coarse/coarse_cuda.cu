@@ -1,0 +1,231 @@
+#include "coarse/coarse.h"
+#include "common/cufft_library.cuh"
+#include "common/strips.cuh"
+
+namespace
+{
+
+constexpr int THREADS = 256;
+constexpr int ROWS = 8;
+using cover = strips<ROWS>;
+
+struct coarse_state {
+    const registration_problem *problem;
+    const kernel_site *site;
+    coarse_tables tables;
+    real_transforms transforms;
+    block tapers, weights, fields, spectra, reference_spectra, shared_spectrum, peaks;
+};
+
+__device__ __forceinline__ float bin_at(const coarse_layout &layout, const float *image, float mean,
+                                        point at)
+{
+    const int *bin = layout.bin.size;
+    float sum = 0;
+    for (int dz = 0; dz < bin[AXIS_Z]; dz++) {
+        const float *pixels =
+            image + shape_index(layout.frame, point_make(at.at[AXIS_Z] * bin[AXIS_Z] + dz,
+                                                         at.at[AXIS_Y] * bin[AXIS_Y],
+                                                         at.at[AXIS_X] * bin[AXIS_X]));
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            if (i / 2 < bin[AXIS_Y] && i % 2 < bin[AXIS_X])
+                sum += coarse_deviation(pixels[i / 2 * layout.frame.size[AXIS_X] + i % 2], mean);
+    }
+    return sum;
+}
+
+// Fields past `count` are zeroed.
+__global__ void __launch_bounds__(STRIP_THREADS)
+    fill_fields(const __grid_constant__ coarse_layout layout, const float *__restrict__ tapers,
+                const float *__restrict__ images, const clean_level *levels, size_t count,
+                float *__restrict__ fields)
+{
+    shape field = layout.field;
+    point at = cover::top(field);
+    if (!shape_contains(field, at))
+        return;
+    bool is_used = blockIdx.y < count;
+    float mean = is_used ? levels[blockIdx.y].mean : 0;
+    float taper = tapers[at.at[AXIS_Z]] * tapers[coarse_taper_start(field, AXIS_X) + at.at[AXIS_X]];
+    float values[ROWS];
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+        point own = point_add(at, point_make(0, i, 0));
+        values[i] =
+            is_used && shape_contains(layout.binned, own)
+                ? taper * tapers[field.size[AXIS_Z] + own.at[AXIS_Y]] *
+                      bin_at(layout, images + blockIdx.y * shape_volume(layout.frame), mean, own)
+                : 0;
+    }
+    fields += blockIdx.y * shape_volume(field) + shape_index(field, at);
+#pragma unroll
+    for (int i = 0; i < ROWS; i++)
+        if (at.at[AXIS_Y] + i < field.size[AXIS_Y])
+            fields[i * static_cast<size_t>(field.size[AXIS_X])] = values[i];
+}
+
+__global__ void multiply(complex_float *__restrict__ spectra,
+                         const complex_float *__restrict__ references, size_t reference_step,
+                         const float *__restrict__ weights, size_t count, coarse_peaks *peaks)
+{
+    spectra += blockIdx.y * count;
+    references += blockIdx.y * reference_step * count;
+    for (size_t i = grid_thread(); i < count; i += grid_threads())
+        spectra[i] = coarse_product(spectra[i], references[i], weights[i]);
+    if (grid_thread() == 0)
+        peaks[blockIdx.y] = {0, 0};
+}
+
+__device__ void offer_peak(unsigned long long key, unsigned long long *best)
+{
+    key =
+        warp_reduce(key, [](unsigned long long a, unsigned long long b) { return a > b ? a : b; });
+    if (threadIdx.x % WARP_SIZE == 0)
+        atomicMax(best, key);
+}
+
+constexpr int SEARCH_ROWS = 32;
+
+__global__ void __launch_bounds__(STRIP_THREADS)
+    find_peaks(const __grid_constant__ coarse_layout layout,
+               const __grid_constant__ registration own, const float *__restrict__ maps,
+               coarse_peaks *peaks)
+{
+    shape field = layout.field;
+    point at = strips<SEARCH_ROWS>::top(field);
+    int rows = shape_contains(field, at) ? field.size[AXIS_Y] - at.at[AXIS_Y] : 0;
+    bool is_in_reach = coarse_is_in_reach(&layout, own.reach, AXIS_Z, at.at[AXIS_Z]) &&
+                       coarse_is_in_reach(&layout, own.reach, AXIS_X, at.at[AXIS_X]);
+    int most = is_in_reach ? coarse_most_lag(&layout, own.reach, AXIS_Y) : -1;
+    maps += blockIdx.y * shape_volume(field);
+    coarse_peaks best = {0, 0};
+#pragma unroll 8
+    for (int i = 0; i < min(rows, SEARCH_ROWS); i++) {
+        size_t index = shape_index(field, at) + i * static_cast<size_t>(field.size[AXIS_X]);
+        unsigned long long key = rank_key(maps[index], index);
+        best.anywhere = max(best.anywhere, key);
+        if (abs(coarse_lag(at.at[AXIS_Y] + i, field.size[AXIS_Y])) <= most)
+            best.in_reach = max(best.in_reach, key);
+    }
+    offer_peak(best.anywhere, &peaks[blockIdx.y].anywhere);
+    offer_peak(best.in_reach, &peaks[blockIdx.y].in_reach);
+}
+
+__global__ void place_frames(const __grid_constant__ coarse_layout layout, const float *maps,
+                             const coarse_peaks *peaks, const clean_level *levels,
+                             placing *placings)
+{
+    size_t frame = threadIdx.x;
+    placings[frame] = coarse_place(&layout, maps + frame * shape_volume(layout.field), peaks[frame],
+                                   levels[frame].is_blank);
+}
+
+size_t frequency_count(const coarse_state &state)
+{
+    return shape_volume(shape_of_half_spectrum(state.tables.layout.field));
+}
+
+error *open_coarse(void *opaque, const void *problem, const kernel_site *site)
+{
+    auto *state = static_cast<coarse_state *>(opaque);
+    state->problem = static_cast<const registration_problem *>(problem);
+    state->site = site;
+    error *error = coarse_tables_make(state->problem, &state->tables);
+    shape field = state->tables.layout.field;
+    if (!error)
+        error = transforms_open(&state->transforms, field, PIXEL_F32, site);
+    if (error)
+        return error;
+    size_t group = state->transforms.group, streams = site->stream_count;
+    size_t spectrum_bytes = frequency_count(*state) * sizeof(complex_float);
+    arena_reserve_constant(site->arena, &state->tapers, state->tables.tapers,
+                           coarse_taper_start(field, AXIS_COUNT) * sizeof(float));
+    arena_reserve_constant(site->arena, &state->weights, state->tables.weights,
+                           frequency_count(*state) * sizeof(float));
+    arena_reserve(site->arena, &state->fields, streams,
+                  group * shape_volume(field) * sizeof(float));
+    arena_reserve(site->arena, &state->spectra, streams, group * spectrum_bytes);
+    arena_reserve(site->arena, &state->reference_spectra, streams, group * spectrum_bytes);
+    arena_reserve(site->arena, &state->shared_spectrum, streams, spectrum_bytes);
+    arena_reserve(site->arena, &state->peaks, streams, group * sizeof(coarse_peaks));
+    return preload(fill_fields, multiply, find_peaks, place_frames);
+}
+
+error *transform(const coarse_state &state, const kernel_call *call, const float *images,
+                 const clean_level *levels, size_t first, size_t count, const block &spectra)
+{
+    const coarse_layout &layout = state.tables.layout;
+    auto *fields = buffer<float>(state.fields, call->stream);
+    fill_fields<<<cover::grid(layout.field, state.transforms.group), STRIP_THREADS, 0,
+                  stream_of(state.site, call)>>>(layout, buffer<float>(state.tapers),
+                                                 images + first * shape_volume(layout.frame),
+                                                 levels + first, count, fields);
+    return transform_forward(state.transforms, call->stream, fields,
+                             block_at(&spectra, call->stream));
+}
+
+error *run_group(const coarse_state &state, const kernel_call *call, const registration &own,
+                 size_t first, size_t count)
+{
+    const coarse_layout &layout = state.tables.layout;
+    cudaStream_t stream = stream_of(state.site, call);
+    auto *spectra = buffer<complex_float>(state.spectra, call->stream);
+    auto *maps = buffer<float>(state.fields, call->stream);
+    auto *peaks = buffer<coarse_peaks>(state.peaks, call->stream);
+    const block &references = own.reference_step ? state.reference_spectra : state.shared_spectrum;
+    error *error = transform(state, call, own.frames, own.levels, first, count, state.spectra);
+    if (!error && own.reference_step)
+        error =
+            transform(state, call, own.references, own.reference_levels, first, count, references);
+    if (error)
+        return error;
+    size_t frequencies = frequency_count(state);
+    multiply<<<dim3(stride_blocks(frequencies, 2 * THREADS), count), THREADS, 0, stream>>>(
+        spectra, buffer<complex_float>(references, call->stream), own.reference_step,
+        buffer<float>(state.weights), frequencies, peaks);
+    error = transform_backward(state.transforms, call->stream, spectra, maps);
+    if (error)
+        return error;
+    find_peaks<<<strips<SEARCH_ROWS>::grid(layout.field, count), STRIP_THREADS, 0, stream>>>(
+        layout, own, maps, peaks);
+    place_frames<<<1, count, 0, stream>>>(layout, maps, peaks, own.levels + first,
+                                          static_cast<placing *>(call->outputs[0]) + first);
+    return check_launches("locating frames");
+}
+
+error *share_reference(const coarse_state &state, const kernel_call *call, const registration &own)
+{
+    error *error =
+        transform(state, call, own.references, own.reference_levels, 0, 1, state.spectra);
+    if (error)
+        return error;
+    return cuda_check(cudaMemcpyAsync(block_at(&state.shared_spectrum, call->stream),
+                                      block_at(&state.spectra, call->stream),
+                                      frequency_count(state) * sizeof(complex_float),
+                                      cudaMemcpyDeviceToDevice, stream_of(state.site, call)),
+                      "keeping the reference's spectrum");
+}
+
+error *run_coarse(void *opaque, const kernel_call *call)
+{
+    const auto &state = *static_cast<const coarse_state *>(opaque);
+    registration own = registration_of(state.problem, call);
+    bool is_new = static_cast<int>(call->numbers[NUMBER_SHARING]) == REFERENCE_SHARED;
+    error *error = is_new ? share_reference(state, call, own) : nullptr;
+    size_t group = state.transforms.group;
+    for (size_t first = 0; !error && first < call->count; first += group)
+        error = run_group(state, call, own, first, size_min(group, call->count - first));
+    return error;
+}
+
+void close_coarse(void *opaque)
+{
+    auto *state = static_cast<coarse_state *>(opaque);
+    transforms_close(&state->transforms);
+    coarse_tables_release(&state->tables);
+}
+
+} // namespace
+
+const kernel coarse_cuda = {sizeof(coarse_state), open_coarse, run_coarse, close_coarse};

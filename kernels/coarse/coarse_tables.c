@@ -1,0 +1,83 @@
+#include <stdlib.h>
+
+#include "coarse/coarse.h"
+
+/* The blur leaves little that binning by two would lose, but a small frame needs all its pixels. */
+enum { LEAST_BINNED_SIDE = 192 };
+
+/* The share of a side that the Tukey window tapers, at each end. */
+#define TAPERED_SHARE 0.125
+
+/* A Gaussian of sigma 1 on each of the two images. */
+#define BLUR_VARIANCE 2.0
+
+/* Waves longer than a side over this are damped: they are mostly lighting, which stays put. */
+#define SLOWEST_CYCLES 3.0
+
+static int quick_size(int least)
+{
+    for (int size = least + least % 2;; size += 2) {
+        int rest = size;
+        for (int factor = 2; factor <= 5; factor++)
+            while (rest % factor == 0)
+                rest /= factor;
+        if (rest == 1)
+            return size;
+    }
+}
+
+static float taper_at(int index, int side)
+{
+    if (side == 1 || index >= side)
+        return index < side;
+    double share = (fmin(index, side - 1 - index) + 0.5) / (TAPERED_SHARE * side);
+    return share < 1 ? (float)(0.5 - 0.5 * cos(M_PI * share)) : 1;
+}
+
+static void fill_weights(const struct coarse_layout *layout, float *weights)
+{
+    struct shape half = shape_of_half_spectrum(layout->field);
+    /* The transforms are not normalised, and their product must stay within a float. */
+    double scale = 1 / ((double)shape_volume(layout->field) * (double)shape_volume(layout->field));
+    for (size_t i = 0; i < shape_volume(half); i++) {
+        struct point frequency = shape_point(half, i);
+        double blur = 0, slowness = 0;
+        for (int axis = 0; axis < AXIS_COUNT; axis++) {
+            int side = layout->field.size[axis], bin = layout->bin.size[axis];
+            double cycles = coarse_lag(frequency.at[axis], side);
+            double radians = 2 * M_PI * cycles / (side * bin);
+            blur += BLUR_VARIANCE * radians * radians / 2;
+            slowness += cycles * cycles / (SLOWEST_CYCLES * SLOWEST_CYCLES);
+        }
+        weights[i] = (float)(scale * exp(-blur) * slowness / (1 + slowness));
+    }
+}
+
+struct error *coarse_tables_make(const struct registration_problem *problem,
+                                 struct coarse_tables *tables)
+{
+    struct coarse_layout *layout = &tables->layout;
+    layout->frame = problem->shape;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        int side = problem->shape.size[axis];
+        layout->bin.size[axis] = side < LEAST_BINNED_SIDE ? 1 : 2;
+        layout->binned.size[axis] = side / layout->bin.size[axis];
+        layout->field.size[axis] = side == 1 ? 1 : quick_size(layout->binned.size[axis]);
+    }
+    tables->tapers = calloc(coarse_taper_start(layout->field, AXIS_COUNT), sizeof(float));
+    tables->weights = calloc(shape_volume(shape_of_half_spectrum(layout->field)), sizeof(float));
+    if (!tables->tapers || !tables->weights)
+        return error_out_of_memory();
+    float *taper = tables->tapers;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        for (int i = 0; i < layout->field.size[axis]; i++)
+            *taper++ = taper_at(i, layout->binned.size[axis]);
+    fill_weights(layout, tables->weights);
+    return NULL;
+}
+
+void coarse_tables_release(struct coarse_tables *tables)
+{
+    free(tables->tapers);
+    free(tables->weights);
+}

@@ -1,0 +1,204 @@
+/* A round of refinement, less the loops over pixels. */
+#ifndef SLABCORR_KERNELS_REFINE_MATH_H
+#define SLABCORR_KERNELS_REFINE_MATH_H
+
+#include "common/spline.h"
+#include "refine/refine.h"
+
+enum { REFINE_ROUNDS = 6, GRADIENT_TAPS = 5, GRADIENT_REACH = 2, LONGEST_TAPER = 8 };
+
+/* What is left after a step this short is under a thousandth of a pixel. */
+#define SETTLED_STEP 0.15
+#define LONGEST_STEP 1.5
+
+/* In standard deviations: how far the frame's assumed mean may be from that of the overlap. */
+#define SETTLED_MEAN 0.05
+
+#define SHIFT_RESOLUTION 0x1p-16
+
+/* The smooth gradient is the second of these along its own axis, and the first along the others. */
+SHARED_INLINE float gradient_smooth(float a, float b, float c, float d, float e)
+{
+    return (a + e) * 0.0625F + (b + d) * 0.25F + c * 0.375F;
+}
+
+SHARED_INLINE float gradient_slope(float a, float b, float d, float e)
+{
+    return (e - a) * 0.125F + (d - b) * 0.25F;
+}
+
+/* What a round's loops need to know of one frame. */
+struct refinement {
+    struct placing placing;
+    bool is_over;
+    float frame_mean, reference_mean;
+    struct point cell;        /* the shift, rounded down */
+    struct point first, last; /* of the frame's pixels that have all their taps in both images */
+    float taper_slopes[AXIS_COUNT];
+    float weights[AXIS_COUNT][SPLINE_TAPS], slopes[AXIS_COUNT][SPLINE_TAPS];
+};
+
+/* With A = w F, B = w R and D the smooth gradient of A. The last three are indexed by the axis. */
+enum {
+    SUM_WW,
+    SUM_WA,
+    SUM_WB,
+    SUM_AA,
+    SUM_BB,
+    SUM_AB,
+    SUM_WD,
+    SUM_BD = SUM_WD + AXIS_COUNT,
+    SUM_W_SLOPE = SUM_BD + AXIS_COUNT,      /* w times B's derivative by the shift */
+    SUM_D_SLOPE = SUM_W_SLOPE + AXIS_COUNT, /* D times that: a matrix, whose row is D's axis */
+    SUM_COUNT = SUM_D_SLOPE + AXIS_COUNT * AXIS_COUNT
+};
+
+/* 0 or less outside the overlap. */
+SHARED_INLINE float refine_taper(const struct refinement *own, int axis, int at)
+{
+    int depth = int_min(at - own->first.at[axis], own->last.at[axis] - at) + 1;
+    return float_min((float)depth * own->taper_slopes[axis], 1);
+}
+
+SHARED_INLINE void refine_prepare(const struct registration_problem *problem,
+                                  struct refinement *own)
+{
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        float cell = floorf(own->placing.shift[axis]);
+        int side = problem->shape.size[axis], lag = (int)cell;
+        bool is_flat = axis < AXIS_COUNT - problem->axis_count;
+        int first = is_flat ? 0 : int_max(GRADIENT_REACH, 1 - lag);
+        int last = is_flat ? 0 : int_min(side - 1 - GRADIENT_REACH, side - 3 - lag);
+        own->cell.at[axis] = lag;
+        own->first.at[axis] = first;
+        own->last.at[axis] = last;
+        own->taper_slopes[axis] = 1 / (float)int_clamp((last - first + 1) / 8, 1, LONGEST_TAPER);
+        spline_weights(own->placing.shift[axis] - cell, own->weights[axis]);
+        spline_slopes(own->placing.shift[axis] - cell, own->slopes[axis]);
+    }
+}
+
+SHARED_INLINE void refine_start(const struct registration_problem *problem,
+                                const struct registration *call, const struct placing *starts,
+                                size_t frame, struct refinement *own)
+{
+    own->placing = starts[frame];
+    own->is_over = own->placing.status != 0;
+    own->frame_mean = call->levels[frame].mean;
+    own->reference_mean = call->reference_levels[frame * call->reference_step].mean;
+    refine_prepare(problem, own);
+}
+
+/* Solves (matrix + damping) step = slope, and fails unless the matrix is then positive definite and
+ * the step short. */
+SHARED_INLINE bool damped_step(const double *matrix, double damping, const double *slope,
+                               double *step)
+{
+    double a = matrix[0] + damping, b = matrix[1], c = matrix[2];
+    double d = matrix[4] + damping, e = matrix[5], f = matrix[8] + damping;
+    double inverse[9] = {d * f - e * e, c * e - b * f, b * e - c * d, c * e - b * f, a * f - c * c,
+                         b * c - a * e, b * e - c * d, b * c - a * e, a * d - b * b};
+    double determinant = a * inverse[0] + b * inverse[1] + c * inverse[2];
+    bool is_sound = a > 0 && inverse[8] > 0 && determinant > 0;
+    for (int row = 0; is_sound && row < AXIS_COUNT; row++) {
+        const double *own = inverse + AXIS_COUNT * row;
+        step[row] = (own[0] * slope[0] + own[1] * slope[1] + own[2] * slope[2]) / determinant;
+        is_sound = fabs(step[row]) <= LONGEST_STEP;
+    }
+    return is_sound;
+}
+
+/* `centre` is the value of R that answers to an F of 0. Gives the length of the step, or infinity
+ * if it had to be damped. */
+SHARED_INLINE double newton_step(const double *sums, double centre, struct placing *placing)
+{
+    double slope[AXIS_COUNT], matrix[AXIS_COUNT * AXIS_COUNT], step[AXIS_COUNT], size = 0;
+    for (int row = 0; row < AXIS_COUNT; row++) {
+        slope[row] = sums[SUM_BD + row] - centre * sums[SUM_WD + row];
+        for (int column = 0; column < AXIS_COUNT; column++) {
+            double of_mean = sums[SUM_WD + row] * sums[SUM_W_SLOPE + column] +
+                             sums[SUM_WD + column] * sums[SUM_W_SLOPE + row];
+            matrix[AXIS_COUNT * row + column] =
+                (sums[SUM_D_SLOPE + AXIS_COUNT * row + column] +
+                 sums[SUM_D_SLOPE + AXIS_COUNT * column + row] - of_mean / sums[SUM_WW]) /
+                2;
+            size += fabs(matrix[AXIS_COUNT * row + column]);
+        }
+        size += fabs(slope[row]);
+    }
+    /* Even the least keeps a direction without detail, as along stripes, where it started. */
+    double damping = 1e-5 * size;
+    bool is_damped = false;
+    for (; damping < 4 * size && !damped_step(matrix, damping, slope, step); damping *= 3)
+        is_damped = true;
+    if (!(damping < 4 * size))
+        return INFINITY;
+    double length = 0;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        placing->shift[axis] = (float)(placing->shift[axis] - step[axis]);
+        length = fmax(length, fabs(step[axis]));
+    }
+    return is_damped ? INFINITY : length;
+}
+
+/* Whether white noise would have scored as well at some shift within reach. */
+SHARED_INLINE bool is_chance(const struct registration_problem *problem,
+                             const struct registration *call, double score, double pixels)
+{
+    double shifts = 1;
+    for (int axis = AXIS_COUNT - problem->axis_count; axis < AXIS_COUNT; axis++) {
+        shifts *= 2 * call->reach[axis] + 1;
+        pixels /= 2; /* for the blur */
+    }
+    return !(score > tanh((sqrt(2 * log(shifts)) + 1) / sqrt(pixels)));
+}
+
+SHARED_INLINE void refine_advance(const struct registration_problem *problem,
+                                  const struct registration *call, const double *sums, int round,
+                                  struct refinement *own)
+{
+    struct placing *placing = &own->placing;
+    double frame_mean = sums[SUM_WA] / sums[SUM_WW], reference_mean = sums[SUM_WB] / sums[SUM_WW];
+    double frame_variance = sums[SUM_AA] / sums[SUM_WW] - frame_mean * frame_mean;
+    double reference_variance = sums[SUM_BB] / sums[SUM_WW] - reference_mean * reference_mean;
+    double covariance = sums[SUM_AB] / sums[SUM_WW] - frame_mean * reference_mean;
+    if (!(frame_variance > 0 && reference_variance > 0)) {
+        placing->status = FLAG_WEAK;
+        own->is_over = true;
+        return;
+    }
+    placing->score =
+        (float)fmax(-1.0, fmin(covariance / sqrt(frame_variance * reference_variance), 1.0));
+    double centre = reference_mean - frame_mean * sqrt(reference_variance / frame_variance);
+    bool is_settled = newton_step(sums, centre, placing) <= SETTLED_STEP &&
+                      fabs(frame_mean) <= SETTLED_MEAN * sqrt(frame_variance);
+    own->frame_mean += (float)frame_mean;
+    own->is_over = is_settled || round == REFINE_ROUNDS - 1;
+    refine_prepare(problem, own);
+    if (!own->is_over)
+        return;
+
+    placing->status = is_settled ? 0 : (uint32_t)FLAG_UNCONVERGED;
+    if (placing->score < call->least_score ||
+        is_chance(problem, call, placing->score, sums[SUM_WW]))
+        placing->status = FLAG_WEAK;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        placing->shift[axis] =
+            (float)(rint(placing->shift[axis] / SHIFT_RESOLUTION) * SHIFT_RESOLUTION + 0.0);
+        if (placing->status != FLAG_WEAK && fabsf(placing->shift[axis]) >= call->reach[axis])
+            placing->status = FLAG_OUT_OF_RANGE;
+    }
+}
+
+SHARED_INLINE void refine_publish(int axis_count, struct placing placing, size_t frame,
+                                  void *const *outputs)
+{
+    ((struct placing *)outputs[REFINE_PLACINGS])[frame] = placing;
+    float *shift = (float *)outputs[REFINE_SHIFTS] + frame * (size_t)axis_count;
+    for (int axis = 0; axis < axis_count; axis++)
+        shift[axis] = placing.status ? NAN : placing.shift[AXIS_COUNT - axis_count + axis];
+    ((float *)outputs[REFINE_SCORES])[frame] = placing.score;
+    ((uint16_t *)outputs[REFINE_STATUSES])[frame] = (uint16_t)placing.status;
+}
+
+#endif

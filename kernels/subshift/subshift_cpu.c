@@ -1,0 +1,90 @@
+#include "common/fourier.h"
+#include "subshift/subshift.h"
+
+struct subshift_state {
+    const struct subshift_problem *problem;
+    const struct kernel_site *site;
+    fftw_plan forward, backward;
+    struct block fields, spectra, turns;
+};
+
+struct subshift_work {
+    const struct subshift_state *state;
+    const struct kernel_call *call;
+};
+
+static void turn_spectrum(struct shape shape, struct placing placing,
+                          struct complex_double *along_x, struct complex_double *spectrum)
+{
+    struct shape half = shape_of_half_spectrum(shape);
+    for (int x = 0; x < half.size[AXIS_X]; x++)
+        along_x[x] = subshift_turn(placing, AXIS_X, x, shape.size[AXIS_X]);
+    for (size_t row = 0; row < shape_rows(half); row++) {
+        struct point start = shape_row_start(half, row);
+        struct complex_double turn =
+            complex_multiply(subshift_turn(placing, AXIS_Z, start.at[AXIS_Z], shape.size[AXIS_Z]),
+                             subshift_turn(placing, AXIS_Y, start.at[AXIS_Y], shape.size[AXIS_Y]));
+        for (int x = 0; x < half.size[AXIS_X]; x++, spectrum++)
+            *spectrum = complex_multiply(*spectrum, complex_multiply(turn, along_x[x]));
+    }
+}
+
+static struct error *shift_frame(void *context, size_t frame, int thread)
+{
+    const struct subshift_work *work = context;
+    const struct subshift_state *state = work->state;
+    const struct subshift_problem *problem = state->problem;
+    struct shape shape = problem->frame.shape;
+    size_t pixels = shape_volume(shape);
+    double *out = (double *)work->call->outputs[0] + frame * pixels;
+    double *field = block_at(&state->fields, (size_t)thread);
+    void *spectrum = block_at(&state->spectra, (size_t)thread);
+    for (size_t row = 0; row < shape_rows(shape); row++)
+        frame_load_row(&problem->frame, work->call->input, frame, shape_row_start(shape, row),
+                       shape.size[AXIS_X], out + row * (size_t)shape.size[AXIS_X]);
+    for (size_t i = 0; i < pixels; i++)
+        field[i] = isnan(out[i])
+                       ? subshift_source(problem, work->call->input, frame, shape_point(shape, i))
+                       : out[i] - problem->level;
+    fftw_execute_dft_r2c(state->forward, field, spectrum);
+    turn_spectrum(shape, ((const struct placing *)work->call->extras[0])[frame],
+                  block_at(&state->turns, (size_t)thread), spectrum);
+    fftw_execute_dft_c2r(state->backward, spectrum, field);
+    for (size_t i = 0; i < pixels; i++)
+        out[i] = isnan(out[i]) ? NAN : field[i] + problem->level;
+    return NULL;
+}
+
+static struct error *open_subshift(void *opaque, const void *problem,
+                                   const struct kernel_site *site)
+{
+    struct subshift_state *state = opaque;
+    state->problem = problem;
+    state->site = site;
+    struct shape shape = state->problem->frame.shape, half = shape_of_half_spectrum(shape);
+    size_t threads = (size_t)site->crew->size;
+    arena_reserve(site->arena, &state->fields, threads, shape_volume(shape) * sizeof(double));
+    arena_reserve(site->arena, &state->spectra, threads, shape_volume(half) * sizeof(fftw_complex));
+    arena_reserve(site->arena, &state->turns, threads,
+                  (size_t)half.size[AXIS_X] * sizeof(fftw_complex));
+    state->forward = fourier_plan_real(shape, FFTW_FORWARD);
+    state->backward = fourier_plan_real(shape, FFTW_BACKWARD);
+    return state->forward && state->backward ? NULL : error_out_of_memory();
+}
+
+static struct error *run_subshift(void *opaque, const struct kernel_call *call)
+{
+    const struct subshift_state *state = opaque;
+    return crew_run(state->site->crew, shift_frame, &(struct subshift_work){state, call},
+                    call->count);
+}
+
+static void close_subshift(void *opaque)
+{
+    struct subshift_state *state = opaque;
+    fourier_destroy(state->forward);
+    fourier_destroy(state->backward);
+}
+
+const struct kernel subshift_cpu = {sizeof(struct subshift_state), open_subshift, run_subshift,
+                                    close_subshift};

@@ -1,0 +1,138 @@
+/* align: how each frame drifted. */
+#ifndef SLABCORR_ANALYSIS_ALIGN_H
+#define SLABCORR_ANALYSIS_ALIGN_H
+
+#include "analysis/analysis.h"
+#include "base/limits.h"
+#include "subshift/subshift.h"
+
+enum reference_kind { ONTO_MEAN, ONTO_FIRST, ONTO_PREVIOUS, ONTO_FRAME, ONTO_IMAGE };
+
+struct reference_choice {
+    enum reference_kind kind;
+    size_t frame;
+    const char *text;
+};
+
+struct align_settings {
+    struct reference_choice reference;
+    double max_shift;
+    bool keep_spikes;
+    const char *shifts;
+    bool write_images, compress;
+    int interpolation;
+    double fill;
+};
+
+extern const struct option_spec align_options[];
+extern const struct analysis align_analysis;
+
+enum { ALIGN_SHIFT, ALIGN_SCORE, ALIGN_STATUS, ALIGN_REFERENCE, ALIGN_MEAN, ALIGN_IMAGES };
+
+/* What a pass does. A draft is a mean of clean frames, for the next pass to measure against. */
+enum step {
+    STEP_NONE,
+    STEP_FIXED,    /* measures against one image; makes the mean and the images */
+    STEP_PREVIOUS, /* measures against the frame before */
+    STEP_SEED,     /* measures against one frame; makes a draft */
+    STEP_STILL,    /* makes a draft of the frames where they are */
+    STEP_OTHERS, /* measures against the draft less the frame itself; makes a draft and the mean */
+    STEP_APPLY,  /* makes the mean and the images from known placings */
+};
+
+static inline bool measures(enum step step)
+{
+    return step != STEP_STILL && step != STEP_APPLY;
+}
+
+enum { ALIGN_MOST_PASSES = 16 };
+
+/* What goes from pass to pass, and into checkpoints, so its layout is part of the format. A placing
+ * for each frame follows it, and for --reference mean then the draft. */
+struct course {
+    uint8_t steps[ALIGN_MOST_PASSES];
+    double units; /* of the mean's totals, for each of the input's */
+    float least_score;
+    uint8_t has_coarse_units, is_unsettled, unused[2];
+    uint64_t values_left_out;
+};
+
+/* The sums are the overflows, then these for each pixel. The counts have the mean's in their low
+ * half and the draft's in their high half. */
+enum { SUMS_TOTALS, SUMS_COUNTS, SUMS_DRAFT };
+#define DRAFT_COUNT_STEP ((int64_t)1 << 32)
+
+struct align_plan {
+    const struct align_settings *settings;
+    const struct analysis_input *input;
+    size_t pixels;
+
+    uint8_t *mask; /* the input's, and the pixels that are stuck */
+    size_t stuck_count;
+    float *reference; /* in clean units, or NULL */
+    struct clean_problem cleaning, reference_cleaning, others_cleaning;
+    double reference_offset, reference_scale;
+
+    struct registration_problem registration;
+    struct subshift_problem subshifting;
+    struct move_problem moving, drafting, leaving_out;
+    double draft_units;
+
+    struct course *course;
+    struct placing *placings;
+    struct mean_pixel *draft;
+};
+
+static inline size_t align_sum_index(const struct align_plan *plan, int part)
+{
+    return 1 + (size_t)part * plan->pixels;
+}
+
+static inline bool has_draft(const struct align_plan *plan)
+{
+    return !plan->settings->shifts && plan->settings->reference.kind == ONTO_MEAN;
+}
+
+/* Frames that have nothing to measure, whatever the reference. */
+static inline bool is_empty(struct placing placing)
+{
+    return placing.status & (FLAG_BLANK | FLAG_UNREADABLE);
+}
+
+/* survey.c: looks at a few frames, and sets the mask, the cleaning and the reference. */
+struct error *align_survey(struct align_plan *plan);
+
+/* batches.c */
+struct align_worker {
+    const struct align_plan *plan;
+    struct device *device;
+    struct open_stage clean, clean_reference, clean_others, coarse, refine;
+    struct open_stage subshift, move, draft, leave_out;
+    struct block reference, known_placings; /* constants */
+    struct block images, levels, shared_image, shared_level, others, other_images, other_levels;
+    struct block starts, placings, subshifted;
+    bool has_shared[LIMIT_THREADS]; /* for each stream */
+};
+
+struct error *align_open(const void *state, struct workshop *workshop, void *worker);
+struct error *align_enqueue(void *worker, const struct batch *batch);
+bool align_omits(const void *state, int pass, size_t output);
+
+/* passes.c */
+struct error *align_finish_pass(void *state, int pass, const int64_t *sums,
+                                const struct result_view *result, bool *again);
+
+/* placings.c: between the plan's placings and results. */
+struct error *placings_read(const struct align_plan *plan, const struct result_view *result,
+                            struct placing *placings);
+struct error *placings_write(const struct align_plan *plan, const struct result_view *result);
+struct error *placings_load(struct align_plan *plan);
+
+/* Over the good frames; NaN if there are none. `axis` is AXIS_COUNT for the score. */
+struct error *placings_median(const struct placing *placings, size_t count, int axis,
+                              float *median);
+
+/* chain.c: turns the placings of each frame on the one before into those on the first good one. */
+struct error *align_chain(struct align_plan *plan, size_t *origin);
+
+#endif

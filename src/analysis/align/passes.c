@@ -1,0 +1,219 @@
+/* The step on the host after each pass: judging the frames, and choosing what comes next. */
+#include <stdlib.h>
+
+#include "analysis/align/align.h"
+
+/* A frame that scores under this share of the median does not belong. */
+#define BELONGING_SHARE (1 / 3.0F)
+
+/* The draft is sharp once three frames in four move less than this from pass to pass. */
+#define SETTLED_PIXELS 0.2
+enum { MOST_MEASURING_PASSES = 10 };
+
+/* How much the mean's range grows on its second try. */
+#define COARSER_UNITS 0x1p-16
+
+struct verdict {
+    size_t measurable, good, moved;
+    size_t dismissed; /* though they are in this pass's sums */
+};
+
+static bool has_moved(struct placing before, struct placing after)
+{
+    if (before.status || after.status)
+        return !before.status != !after.status;
+    double squares = 0;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        squares += pow(after.shift[axis] - before.shift[axis], 2);
+    return squares > SETTLED_PIXELS * SETTLED_PIXELS;
+}
+
+/* Takes the pass's placings from the result. */
+static struct error *judge(struct align_plan *plan, const struct result_view *result,
+                           struct verdict *verdict)
+{
+    size_t count = result->item_count;
+    struct placing *fresh = calloc(count, sizeof *fresh);
+    if (!fresh)
+        return error_out_of_memory();
+    float median = NAN;
+    struct error *error = placings_read(plan, result, fresh);
+    if (!error)
+        error = placings_median(fresh, count, AXIS_COUNT, &median);
+    plan->course->least_score = isnan(median) ? 0 : BELONGING_SHARE * median;
+    for (size_t i = 0; !error && i < count; i++) {
+        verdict->measurable += !is_empty(fresh[i]);
+        verdict->moved += has_moved(plan->placings[i], fresh[i]);
+        bool is_dismissed = !fresh[i].status && fresh[i].score < plan->course->least_score;
+        verdict->good += !fresh[i].status && !is_dismissed;
+        verdict->dismissed += is_dismissed;
+        plan->placings[i] = fresh[i];
+    }
+    free(fresh);
+    return error;
+}
+
+/* Only at the end: a frame that is in the draft keeps its placing, to be taken out of it again. */
+static void dismiss_strangers(struct align_plan *plan)
+{
+    for (size_t i = 0; i < plan->input->frame_count; i++)
+        if (!plan->placings[i].status && plan->placings[i].score < plan->course->least_score)
+            plan->placings[i].status = FLAG_WEAK;
+}
+
+/* The draft and the placings move by whole pixels, to the median position. */
+static struct error *take_draft(struct align_plan *plan, const int64_t *sums)
+{
+    struct shape shape = plan->input->frame.shape;
+    struct point centre = {{0}};
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        float median = NAN;
+        struct error *error =
+            placings_median(plan->placings, plan->input->frame_count, axis, &median);
+        if (error)
+            return error;
+        centre.at[axis] = isnan(median) ? 0 : (int)rintf(median);
+        for (size_t i = 0; i < plan->input->frame_count; i++)
+            plan->placings[i].shift[axis] -= (float)centre.at[axis];
+    }
+    const int64_t *totals = sums + align_sum_index(plan, SUMS_DRAFT);
+    const int64_t *counts = sums + align_sum_index(plan, SUMS_COUNTS);
+    for (size_t i = 0; i < plan->pixels; i++) {
+        struct point from = point_add(shape_point(shape, i), centre);
+        size_t source = shape_index(shape, from);
+        int64_t count = shape_contains(shape, from) ? counts[source] / DRAFT_COUNT_STEP : 0;
+        double mean = count ? (double)totals[source] / plan->draft_units / (double)count : 0;
+        plan->draft[i] = (struct mean_pixel){(float)mean, (float)count};
+    }
+    return NULL;
+}
+
+static double reference_pixel(const struct align_plan *plan, size_t index)
+{
+    if (plan->draft)
+        return plan->draft[index].count > 0
+                   ? plan->draft[index].mean / plan->cleaning.scale + plan->cleaning.offset
+                   : NAN;
+    const uint8_t *mask = plan->input->frame.mask;
+    return plan->reference && !(mask && mask[index])
+               ? plan->reference[index] / plan->reference_scale + plan->reference_offset
+               : NAN;
+}
+
+static struct error *write_images(const struct align_plan *plan, const int64_t *sums,
+                                  const struct result_view *result)
+{
+    const int64_t *totals = sums + align_sum_index(plan, SUMS_TOTALS);
+    const int64_t *counts = sums + align_sum_index(plan, SUMS_COUNTS);
+    float *image = calloc(plan->pixels, sizeof *image);
+    if (!image)
+        return error_out_of_memory();
+    for (size_t i = 0; i < plan->pixels; i++) {
+        int64_t count = counts[i] % DRAFT_COUNT_STEP;
+        image[i] = count ? (float)(plan->moving.offset +
+                                   (double)totals[i] / (double)count / plan->course->units)
+                         : NAN;
+    }
+    struct error *error = result->write(result->context, ALIGN_MEAN, 0, 1, image);
+    for (size_t i = 0; i < plan->pixels; i++)
+        image[i] = (float)reference_pixel(plan, i);
+    if (!error && plan->course->steps[0] != STEP_PREVIOUS)
+        error = result->write(result->context, ALIGN_REFERENCE, 0, 1, image);
+    free(image);
+    return error;
+}
+
+/* The first good frame, which the chain of shifts leads to. */
+static struct error *write_origin(const struct align_plan *plan, size_t origin,
+                                  const struct result_view *result)
+{
+    const struct analysis_input *input = plan->input;
+    float *image = calloc(plan->pixels, sizeof *image);
+    void *frame = calloc(plan->pixels, pixel_size(input->frame.type));
+    bool exists = origin < input->frame_count;
+    struct error *error = image && frame ? NULL : error_out_of_memory();
+    if (!error && exists)
+        error = input->read_frames(input->context, input->first_frame + origin * input->frame_step,
+                                   1, frame);
+    for (size_t i = 0; !error && i < plan->pixels; i++)
+        image[i] =
+            exists ? (float)frame_pixel(&input->frame, frame, 0, shape_point(input->frame.shape, i))
+                   : NAN;
+    if (!error)
+        error = result->write(result->context, ALIGN_REFERENCE, 0, 1, image);
+    free(frame);
+    free(image);
+    return error;
+}
+
+static struct error *after_previous(struct align_plan *plan, const struct result_view *result)
+{
+    size_t origin = 0;
+    struct error *error = align_chain(plan, &origin);
+    return error ? error : write_origin(plan, origin, result);
+}
+
+/* If most frames do not match the seed, it was a bad one, or single frames are too faint. */
+static struct error *after_seed(struct align_plan *plan, const int64_t *sums,
+                                struct verdict verdict, enum step *next)
+{
+    bool has_worked = verdict.good >= 2 && 2 * verdict.good >= verdict.measurable;
+    *next = has_worked ? STEP_OTHERS : verdict.measurable < 2 ? STEP_APPLY : STEP_STILL;
+    if (*next != STEP_STILL)
+        return take_draft(plan, sums);
+    plan->course->least_score = 0;
+    for (size_t i = 0; i < plan->input->frame_count; i++)
+        if (!is_empty(plan->placings[i]))
+            plan->placings[i] = (struct placing){.score = NAN};
+    return NULL;
+}
+
+/* Sets `next` unless the result is complete. */
+static struct error *choose_next(struct align_plan *plan, int pass, const int64_t *sums,
+                                 const struct result_view *result, struct verdict verdict,
+                                 enum step *next)
+{
+    struct course *course = plan->course;
+    enum step step = course->steps[pass];
+    *next = step == STEP_STILL ? STEP_OTHERS : STEP_APPLY;
+    if (step == STEP_PREVIOUS)
+        return after_previous(plan, result);
+    if (step == STEP_SEED)
+        return after_seed(plan, sums, verdict, next);
+    if (step == STEP_OTHERS) {
+        course->is_unsettled = verdict.good >= 2 && 4 * verdict.moved > verdict.measurable;
+        if (course->is_unsettled && pass + 1 < MOST_MEASURING_PASSES)
+            *next = STEP_OTHERS;
+    }
+    if (*next == STEP_OTHERS)
+        return take_draft(plan, sums);
+
+    bool lacks_range = sums[0] > 0 && !course->has_coarse_units;
+    if (lacks_range) {
+        course->has_coarse_units = true;
+        course->units *= COARSER_UNITS;
+    }
+    if (step != STEP_APPLY)
+        dismiss_strangers(plan);
+    if (lacks_range || verdict.dismissed || (step == STEP_OTHERS && plan->settings->write_images))
+        return NULL;
+    *next = STEP_NONE;
+    course->values_left_out = (uint64_t)sums[0];
+    struct error *error = step == STEP_APPLY ? placings_write(plan, result) : NULL;
+    return error ? error : write_images(plan, sums, result);
+}
+
+struct error *align_finish_pass(void *state, int pass, const int64_t *sums,
+                                const struct result_view *result, bool *again)
+{
+    struct align_plan *plan = state;
+    struct verdict verdict = {0};
+    enum step next = STEP_NONE;
+    struct error *error =
+        measures(plan->course->steps[pass]) ? judge(plan, result, &verdict) : NULL;
+    if (!error)
+        error = choose_next(plan, pass, sums, result, verdict, &next);
+    plan->course->steps[pass + 1] = (uint8_t)next;
+    *again = next != STEP_NONE;
+    return error;
+}

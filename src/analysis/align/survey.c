@@ -1,0 +1,215 @@
+/* What is learnt from a few frames before the first pass. */
+#include <stdlib.h>
+
+#include "analysis/align/align.h"
+#include "analysis/align/contrast.h"
+
+enum { GROUP_FRAMES = 4, SEED_ATTEMPTS = 32 };
+#define GROUP_BYTES (256 * MEBIBYTE)
+
+/* The shares of pixels that may be spikes in one frame, and stuck in all. */
+#define SPIKE_SHARE 0.001
+#define STUCK_SHARE 0.01
+
+/* The mean of a few frames in a row. */
+struct group {
+    struct clean_problem cleaning;
+    double *mean;
+};
+
+struct survey {
+    struct align_plan *plan;
+    size_t frame_bytes, group_frames;
+    char *frames;
+    void *seed; /* a frame that is not blank, if there is one */
+    bool has_seed;
+    struct group groups[2];
+};
+
+/* A frame that cannot be read is for the pass to report or skip. */
+static bool try_reading(const struct survey *survey, size_t selected, size_t count)
+{
+    const struct analysis_input *input = survey->plan->input;
+    struct error *error = input->read_frames(
+        input->context, input->first_frame + selected * input->frame_step, count, survey->frames);
+    bool was_read = !error;
+    error_free(error);
+    return was_read;
+}
+
+static struct error *offer_seed(struct survey *survey, const void *frame)
+{
+    if (survey->has_seed)
+        return NULL;
+    struct clean_problem problem = {survey->plan->input->frame};
+    bool is_blank = true;
+    struct error *error = contrast_measure(&problem, frame, 0, &is_blank);
+    memcpy(survey->seed, frame, survey->frame_bytes);
+    survey->has_seed = !is_blank;
+    return error;
+}
+
+static struct error *survey_group(struct survey *survey, size_t first, struct group *group)
+{
+    const struct frame_format *format = &survey->plan->input->frame;
+    if (!try_reading(survey, first, survey->group_frames))
+        return NULL;
+    int width = format->shape.size[AXIS_X];
+    double *row = group->mean = calloc(survey->plan->pixels + (size_t)width, sizeof(double));
+    if (!group->mean)
+        return error_out_of_memory();
+    double *loaded = group->mean + survey->plan->pixels;
+    for (size_t i = 0; i < shape_rows(format->shape); i++, row += width)
+        for (size_t frame = 0; frame < survey->group_frames; frame++) {
+            frame_load_row(format, survey->frames, frame, shape_row_start(format->shape, i), width,
+                           loaded);
+#pragma omp simd
+            for (int x = 0; x < width; x++)
+                row[x] += loaded[x] * (1.0 / GROUP_FRAMES);
+        }
+    group->cleaning.frame = (struct frame_format){format->axis_count, format->shape, PIXEL_F64};
+    struct error *error = contrast_measure(&group->cleaning, group->mean, STUCK_SHARE, NULL);
+    for (size_t frame = 0; !error && frame < survey->group_frames; frame++)
+        error = offer_seed(survey, survey->frames + frame * survey->frame_bytes);
+    return error;
+}
+
+static bool may_be_spike(const struct group *group, size_t index, size_t width, size_t pixels)
+{
+    if (index < width || index + width >= pixels || index % width == 0 || (index + 1) % width == 0)
+        return true;
+    const double *at = group->mean + index;
+    double scale = group->cleaning.scale;
+    return !is_plainly_clean(0, (float)((at[-1] - *at) * scale), (float)((at[1] - *at) * scale),
+                             (float)((*(at - width) - *at) * scale),
+                             (float)((at[width] - *at) * scale), group->cleaning.least_spike);
+}
+
+/* A spike in the same place at two times is the detector's, and would hold the frames still. Means
+ * show one that is too faint to stand out in each frame. */
+static struct error *mask_stuck_pixels(struct survey *survey)
+{
+    struct align_plan *plan = survey->plan;
+    const struct frame_format *format = &plan->input->frame;
+    const struct group *groups = survey->groups;
+    for (size_t i = 0; groups[0].mean && groups[1].mean && i < plan->pixels; i++) {
+        if (!may_be_spike(&groups[0], i, (size_t)format->shape.size[AXIS_X], plan->pixels) ||
+            !contrast_is_spike(&groups[0].cleaning, groups[0].mean,
+                               shape_point(format->shape, i)) ||
+            !contrast_is_spike(&groups[1].cleaning, groups[1].mean, shape_point(format->shape, i)))
+            continue;
+        if (!plan->mask && !(plan->mask = calloc(plan->pixels, 1)))
+            return error_out_of_memory();
+        if (plan->stuck_count++ == 0 && format->mask)
+            memcpy(plan->mask, format->mask, plan->pixels);
+        plan->mask[i] = 1;
+    }
+    return NULL;
+}
+
+static struct error *survey_frames(struct survey *survey)
+{
+    struct align_plan *plan = survey->plan;
+    size_t count = plan->input->frame_count, spare = count - survey->group_frames;
+    bool finds_spikes = !plan->settings->keep_spikes && !plan->settings->shifts;
+    /* The seed comes from the middle, which the other frames have drifted least from. */
+    struct error *error = survey_group(survey, spare / 2, &survey->groups[0]);
+    size_t later = spare / 2 + size_max(survey->group_frames, spare / 4);
+    if (!error && finds_spikes && count > 1)
+        error = survey_group(survey, later <= spare ? later : 0, &survey->groups[1]);
+    size_t attempts = size_min(count, SEED_ATTEMPTS);
+    for (size_t i = 0; !error && !survey->has_seed && i < attempts; i++)
+        if (try_reading(survey, i * count / attempts, 1))
+            error = offer_seed(survey, survey->frames);
+    if (!error)
+        error = mask_stuck_pixels(survey);
+    plan->cleaning.frame = plan->input->frame;
+    if (plan->mask)
+        plan->cleaning.frame.mask = plan->mask;
+    return error ? error
+                 : contrast_measure(&plan->cleaning, survey->seed, finds_spikes ? SPIKE_SHARE : 0,
+                                    NULL);
+}
+
+/* `source` has the image's format and level. */
+static struct error *take_reference(struct align_plan *plan, struct clean_problem source,
+                                    const void *image)
+{
+    plan->reference = calloc(plan->pixels, sizeof *plan->reference);
+    if (!plan->reference)
+        return error_out_of_memory();
+    for (size_t i = 0; i < plan->pixels; i++)
+        plan->reference[i] = clean_load(&source, image, source.frame.type, i);
+    plan->reference_offset = source.offset;
+    plan->reference_scale = source.scale;
+    source.frame.type = PIXEL_F32;
+    plan->reference_cleaning = (struct clean_problem){source.frame, 0, 1, source.least_spike};
+    return NULL;
+}
+
+static struct error *take_frame(struct survey *survey, size_t frame)
+{
+    struct align_plan *plan = survey->plan;
+    const struct analysis_input *input = plan->input;
+    if (frame >= input->input_frame_count)
+        return error_refused("there is no frame %zu; the input has %zu, which count from 0", frame,
+                             input->input_frame_count);
+    struct clean_problem own = {plan->cleaning.frame};
+    bool is_blank = false;
+    struct error *error = input->read_frames(input->context, frame, 1, survey->frames);
+    if (!error)
+        error = contrast_measure(&own, survey->frames, 0, &is_blank);
+    if (!error && is_blank)
+        error = error_refused("frame %zu is blank; name another by its number, or use mean", frame);
+    return error ? error : take_reference(plan, plan->cleaning, survey->frames);
+}
+
+static struct error *take_image(struct align_plan *plan, const char *name)
+{
+    struct image image = {0};
+    struct clean_problem own = {plan->cleaning.frame};
+    own.frame.type = PIXEL_F64;
+    bool is_blank = false;
+    struct error *error = analysis_load_frame(plan->input, name, &image);
+    if (!error)
+        error = contrast_measure(&own, image.pixels, plan->settings->keep_spikes ? 0 : SPIKE_SHARE,
+                                 &is_blank);
+    if (!error && is_blank)
+        error = error_refused("%s is constant, so nothing can be aligned to it", name);
+    if (!error)
+        error = take_reference(plan, own, image.pixels);
+    free(image.pixels);
+    return error;
+}
+
+static struct error *choose_reference(struct survey *survey)
+{
+    struct align_plan *plan = survey->plan;
+    const struct reference_choice *choice = &plan->settings->reference;
+    if (plan->settings->shifts || choice->kind == ONTO_PREVIOUS)
+        return NULL;
+    if (choice->kind == ONTO_MEAN)
+        return take_reference(plan, plan->cleaning, survey->seed);
+    if (choice->kind == ONTO_IMAGE)
+        return take_image(plan, choice->text);
+    return take_frame(survey,
+                      choice->kind == ONTO_FIRST ? plan->input->first_frame : choice->frame);
+}
+
+struct error *align_survey(struct align_plan *plan)
+{
+    struct survey survey = {plan, plan->pixels * pixel_size(plan->input->frame.type)};
+    survey.group_frames = size_clamp(
+        size_min(plan->input->frame_count / 3, GROUP_BYTES / survey.frame_bytes), 1, GROUP_FRAMES);
+    survey.frames = calloc(survey.group_frames, survey.frame_bytes);
+    survey.seed = calloc(1, survey.frame_bytes);
+    struct error *error =
+        survey.frames && survey.seed ? survey_frames(&survey) : error_out_of_memory();
+    free(survey.groups[0].mean);
+    free(survey.groups[1].mean);
+    if (!error)
+        error = error_add_context(choose_reference(&survey), "--reference");
+    free(survey.frames);
+    free(survey.seed);
+    return error;
+}

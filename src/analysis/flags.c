@@ -1,0 +1,30 @@
+#include "analysis/flags.h"
+
+#include <string.h>
+
+void flag_tally_add(struct flag_tally *tally, uint32_t status)
+{
+    tally->good += !status;
+    tally->flagged += status != 0;
+    for (size_t bit = 0; status >> bit && bit < ARRAY_LENGTH(tally->by_bit); bit++)
+        tally->by_bit[bit] += status >> bit & 1;
+}
+
+void flag_tally_write(const struct flag_tally *tally, FILE *stream)
+{
+    if (!tally->flagged)
+        return;
+    fprintf(stream, " Flagged: %zu", tally->flagged);
+    bool is_first = true;
+    const char *meaning = FLAG_MEANINGS;
+    for (size_t bit = 0; *meaning; bit++) {
+        size_t length = strcspn(meaning, " ");
+        if (tally->by_bit[bit]) {
+            fprintf(stream, "%s%zu %.*s", is_first ? " (" : ", ", tally->by_bit[bit], (int)length,
+                    meaning);
+            is_first = false;
+        }
+        meaning += length + (meaning[length] == ' ');
+    }
+    fputs(is_first ? "." : ").", stream);
+}

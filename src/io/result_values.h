@@ -1,0 +1,12 @@
+/* Reading back a dataset of a finished result. */
+#ifndef SLABCORR_IO_RESULT_VALUES_H
+#define SLABCORR_IO_RESULT_VALUES_H
+
+#include "base/list.h"
+
+/* `name` is the result's FILE, or FILE:/group for the analysis's group or the one that holds it.
+ * `files` gains the file. Free the values, after an error too. */
+struct error *result_values_load(const char *name, const char *analysis, const char *dataset,
+                                 struct name_list *files, double **values, size_t *count);
+
+#endif
