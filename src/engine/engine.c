@@ -112,8 +112,8 @@ struct error *engine_run(const struct job *job, struct run_report *report)
     if (!run.error && !report->was_finished)
         team_run(&run, team_size);
 
-    if (run.error && run.error->status > STATUS_SIGNAL_BASE && run.checkpoint.done.count > 0)
-        run.result.is_worthless = false;
+    if (run.error && run.error->status > STATUS_SIGNAL_BASE)
+        recovery_note(&run, MILESTONE_STOPPED_BY_SIGNAL);
     struct error *error = recovery_advise(&run, run.error);
     release(&run);
     return error;

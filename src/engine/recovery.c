@@ -108,9 +108,15 @@ struct error *recovery_share(struct run *run)
     return error;
 }
 
+void recovery_note(struct run *run, enum milestone milestone)
+{
+    if (milestone == MILESTONE_PASS_DONE || run->checkpoint.done.count > 0)
+        result_keep_partial(&run->result);
+}
+
 struct error *recovery_advise(const struct run *run, struct error *error)
 {
-    if (!error || !run->has_begun_work || run->is_committing || run->result.is_worthless)
+    if (!error || !run->has_begun_work || run->is_committing || !result_keeps_partial(&run->result))
         return error;
     struct error *advised =
         error_new(error->status,

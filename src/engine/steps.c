@@ -7,6 +7,7 @@
 #include "engine/checkpoint.h"
 #include "engine/interrupt.h"
 #include "engine/ranks.h"
+#include "engine/recovery.h"
 #include "engine/roster.h"
 #include "engine/tally.h"
 #include "io/result_target.h"
@@ -118,7 +119,7 @@ struct error *step_finish_pass(struct run *run)
     const struct analysis *analysis = run->plan.job->analysis;
     struct result_view view = view_of(run);
     run->wants_another_pass = false;
-    run->result.is_worthless = false;
+    recovery_note(run, MILESTONE_PASS_DONE);
     if (ranks_self().count > 1)
         result_refresh(&run->result);
     if (!analysis->finish_pass || ranks_self().index > 0)

@@ -7,7 +7,7 @@
 #include "engine/checkpoint.h"
 #include "engine/interrupt.h"
 #include "engine/ranks.h"
-#include "engine/run.h"
+#include "engine/recovery.h"
 
 enum { ROUND_SECONDS = 1 };
 enum { TALLY_WORKING, TALLY_FAILED, TALLY_ITEMS, TALLY_COUNT };
@@ -32,9 +32,8 @@ static bool hold_round(struct steward *steward)
         schedule_stop(&run->schedule);
     run_note_others(run, (size_t)(total[TALLY_ITEMS] - own[TALLY_ITEMS]));
     run_fail(run, checkpoint_take(run));
-    /* A run that fails within its first second leaves nothing behind. */
-    if (total[TALLY_WORKING] > 0 && !total[TALLY_FAILED] && run->checkpoint.done.count > 0)
-        run->result.is_worthless = false;
+    if (total[TALLY_WORKING] > 0 && !total[TALLY_FAILED])
+        recovery_note(run, MILESTONE_ROUND_SURVIVED);
     return total[TALLY_WORKING] > 0;
 }
 

@@ -136,7 +136,8 @@ struct error *result_find_partial(struct result_file *result, bool *has_checkpoi
     if (error || !result->is_open)
         return error;
     error = journal_find(&result->journal, result->descriptor, has_checkpoint);
-    result->is_worthless = !error && !*has_checkpoint;
+    if (!error && !*has_checkpoint)
+        result_discard_partial(result);
     return error_add_context(error, "%s", result->partial_path);
 }
 
@@ -153,7 +154,7 @@ struct error *result_create(struct result_file *result)
     struct error *error = open_and_lock(result, O_CREAT | O_EXCL);
     if (error)
         return error;
-    result->is_worthless = true;
+    result_discard_partial(result);
     struct journal_shape shape = result->description->journal;
     error = result_lay_out(result->partial_path, result->description, result->offsets);
     if (!error)
@@ -226,9 +227,24 @@ struct error *result_read(const struct result_file *result, size_t output, size_
                                          : error_failed("%s is truncated", result->partial_path);
 }
 
+bool result_keeps_partial(const struct result_file *result)
+{
+    return !result->is_worthless;
+}
+
+void result_keep_partial(struct result_file *result)
+{
+    result->is_worthless = false;
+}
+
+void result_discard_partial(struct result_file *result)
+{
+    result->is_worthless = true;
+}
+
 void result_close(struct result_file *result)
 {
-    if (result->is_open && result->is_worthless)
+    if (result->is_open && !result_keeps_partial(result))
         unlink(result->partial_path);
     if (result->is_open)
         close(result->descriptor);

@@ -31,7 +31,7 @@ struct result_file {
 
     int descriptor;
     bool is_open;
-    bool is_worthless; /* the partial file is this process's, and holds nothing worth keeping */
+    bool is_worthless; /* see result_keeps_partial */
     uint64_t offsets[RESULT_MAX_OUTPUTS];
     struct journal journal;
 };
@@ -64,7 +64,12 @@ void result_sync_folder(const struct result_file *result);
 /* Drops what this machine has cached, so that it reads what other machines wrote. */
 void result_refresh(const struct result_file *result);
 
-/* Removes the partial file if it is worthless. */
+/* A partial file that this process made, or found without a checkpoint, goes when the result is
+ * closed, unless it is kept. Any other stays, unless it is discarded. */
+bool result_keeps_partial(const struct result_file *result);
+void result_keep_partial(struct result_file *result);
+void result_discard_partial(struct result_file *result);
+
 void result_close(struct result_file *result);
 
 /* Of a dataset of the result. */

@@ -105,12 +105,12 @@ static struct error *rename_into_place(const struct result_file *result, bool ma
 
 struct error *result_commit(struct result_file *result, bool may_replace)
 {
-    result->is_worthless = false;
     struct error *error = result_sync(result);
     if (!error && result->is_guest) {
         error = guest_copy_in(result, result_bytes(result->description), may_replace);
         result_sync_folder(result);
-        result->is_worthless = !error;
+        if (!error)
+            result_discard_partial(result);
     } else if (!error) {
         error = rename_into_place(result, may_replace);
     }
