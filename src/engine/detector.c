@@ -1,6 +1,7 @@
 #include "engine/detector.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "io/image_file.h"
 
@@ -112,6 +113,17 @@ struct error *detector_load(struct detector *detector, const struct stack *stack
         .dark = detector->dark.pixels,
         .gain = detector->gain.pixels,
     };
+    return error;
+}
+
+struct error *detector_list_inputs(const struct stack *stack, const struct run_settings *settings,
+                                   struct name_list *names)
+{
+    const char *images[] = {stack->detector_mask, settings->mask, settings->dark, settings->flat};
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < ARRAY_LENGTH(images); i++)
+        if (images[i])
+            error = name_list_take(names, strdup(images[i]));
     return error;
 }
 

@@ -18,4 +18,8 @@ struct error *detector_load(struct detector *detector, const struct stack *stack
                             const struct run_settings *settings, struct name_list *files);
 void detector_release(struct detector *detector);
 
+/* Adds the names of the images that detector_load reads. */
+struct error *detector_list_inputs(const struct stack *stack, const struct run_settings *settings,
+                                   struct name_list *names);
+
 #endif

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "base/host.h"
@@ -25,20 +24,15 @@ static struct error *check_report_file(const struct run *run, const char *option
     return NULL;
 }
 
-/* The group that a result replaces must not hold what it is computed from. Among the choices, a
- * value that starts with a slash names a file. */
+/* The group that a result replaces must not hold what it is computed from. */
 static struct error *check_inputs_are_spared(const struct run *run)
 {
     if (!run->result.is_guest)
         return NULL;
-    static const char marker[] = " = /";
-    struct error *error = guest_check_spares(&run->result, run->plan.stack.name);
-    for (const char *value = run->plan.job->choices; !error && (value = strstr(value, marker));) {
-        value += strlen(marker) - 1;
-        char *name = strndup(value, strcspn(value, "\n"));
-        error = name ? guest_check_spares(&run->result, name) : error_out_of_memory();
-        free(name);
-    }
+    const struct name_list *inputs = &run->plan.input_names;
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < inputs->count; i++)
+        error = guest_check_spares(&run->result, inputs->names[i]);
     return error;
 }
 

@@ -143,7 +143,11 @@ struct error *plan_make(struct plan *plan, const struct job *job)
                                                 "--roi takes a part of it",
                                                 format_bytes(stack_frame_bytes(stack)).text,
                                                 format_bytes(available).text));
-    error = detector_load(&plan->detector, stack, settings, &plan->input_files);
+    error = name_list_take(&plan->input_names, strdup(stack->name));
+    if (!error)
+        error = detector_load(&plan->detector, stack, settings, &plan->input_files);
+    if (!error)
+        error = detector_list_inputs(stack, settings, &plan->input_names);
     if (!error)
         error = plan_analysis(plan);
     if (!error)
@@ -162,4 +166,5 @@ void plan_release(struct plan *plan)
     detector_release(&plan->detector);
     stack_close(&plan->stack);
     name_list_release(&plan->input_files);
+    name_list_release(&plan->input_names);
 }

@@ -10,6 +10,7 @@
 struct plan {
     const struct job *job;
     struct name_list input_files;
+    struct name_list input_names; /* of the stack, images and results read, as FILE:/path */
     struct stack stack;
     struct detector detector;
     struct analysis_input input;

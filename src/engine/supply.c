@@ -2,6 +2,7 @@
 
 #include <omp.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/hash.h"
 #include "io/image_file.h"
@@ -13,6 +14,8 @@ static struct error *load_image(void *context, const char *name, struct image *i
     struct plan *plan = context;
     struct error *error = image_load(name, &plan->stack, &plan->input_files, image);
     if (!error)
+        error = name_list_take(&plan->input_names, strdup(name));
+    if (!error)
         plan->image_hash = hash_bytes(plan->image_hash, image->pixels,
                                       shape_volume(image->shape) * sizeof(double));
     return error;
@@ -23,7 +26,7 @@ static struct error *load_result(void *context, const char *name, const char *da
 {
     struct plan *plan = context;
     struct error *error = result_values_load(name, plan->job->analysis->name, dataset,
-                                             &plan->input_files, values, count);
+                                             &plan->input_files, &plan->input_names, values, count);
     if (!error)
         plan->image_hash = hash_bytes(plan->image_hash, *values, *count * sizeof **values);
     return error;

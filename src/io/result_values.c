@@ -7,16 +7,20 @@
 #include "io/locator.h"
 #include "io/result_layout.h"
 
-static struct error *open_result(hid_t file, const char *path, const char *analysis, hid_t *group)
+static struct error *open_result(hid_t file, const struct locator *locator, const char *analysis,
+                                 struct name_list *groups, hid_t *group)
 {
-    struct error *error = library_open_object(file, path ? path : "/", group);
-    if (error || is_result_group(*group))
+    const char *path = locator->path ? locator->path : "";
+    struct error *error = library_open_object(file, *path ? path : "/", group);
+    if (error)
         return error;
+    if (is_result_group(*group))
+        return name_list_take(groups, text_format("%s:%s", locator->file, *path ? path : "/"));
     hid_t inner = H5Gopen2(*group, analysis, H5P_DEFAULT);
     library_close(*group);
     *group = inner;
     return inner >= 0 && is_result_group(inner)
-               ? NULL
+               ? name_list_take(groups, text_format("%s:%s/%s", locator->file, path, analysis))
                : error_refused("it holds no result of slabcorr %s", analysis);
 }
 
@@ -37,7 +41,8 @@ static struct error *read_values(hid_t dataset, double **values, size_t *count)
 }
 
 struct error *result_values_load(const char *name, const char *analysis, const char *dataset,
-                                 struct name_list *files, double **values, size_t *count)
+                                 struct name_list *files, struct name_list *groups, double **values,
+                                 size_t *count)
 {
     struct locator locator;
     hid_t file = H5I_INVALID_HID, group = H5I_INVALID_HID;
@@ -48,7 +53,8 @@ struct error *result_values_load(const char *name, const char *analysis, const c
     if (!error)
         error = name_list_take(files, strdup(locator.file));
     if (!error)
-        error = error_add_context(open_result(file, locator.path, analysis, &group), "%s", name);
+        error =
+            error_add_context(open_result(file, &locator, analysis, groups, &group), "%s", name);
     hid_t source = error ? H5I_INVALID_HID : H5Dopen2(group, dataset, H5P_DEFAULT);
     if (!error && source < 0)
         error = error_refused("%s has no %s, so it is no result of slabcorr %s", name, dataset,

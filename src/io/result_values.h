@@ -5,8 +5,10 @@
 #include "base/list.h"
 
 /* `name` is the result's FILE, or FILE:/group for the analysis's group or the one that holds it.
- * `files` gains the file. Free the values, after an error too. */
+ * `files` gains the file, and `groups` the result's own FILE:/group. Free the values, after an
+ * error too. */
 struct error *result_values_load(const char *name, const char *analysis, const char *dataset,
-                                 struct name_list *files, double **values, size_t *count);
+                                 struct name_list *files, struct name_list *groups, double **values,
+                                 size_t *count);
 
 #endif
