@@ -197,8 +197,14 @@ libslabcorr_a_SOURCES = \
 	src/io/block_codecs.h \
 	src/io/catalogue.c \
 	src/io/catalogue.h \
+	src/io/chunk_encoder.c \
+	src/io/chunk_encoder.h \
+	src/io/chunk_grid.c \
+	src/io/chunk_grid.h \
 	src/io/chunk_map.c \
 	src/io/chunk_map.h \
+	src/io/chunk_packer.c \
+	src/io/chunk_packer.h \
 	src/io/codec.c \
 	src/io/codec.h \
 	src/io/codec_plugins.c \
@@ -241,6 +247,8 @@ libslabcorr_a_SOURCES = \
 	src/io/result_guest.h \
 	src/io/result_layout.c \
 	src/io/result_layout.h \
+	src/io/result_pack.c \
+	src/io/result_pack.h \
 	src/io/result_reopen.c \
 	src/io/result_reopen.h \
 	src/io/result_target.c \

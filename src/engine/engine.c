@@ -17,7 +17,8 @@ static struct error *check_report_file(const struct run *run, const char *option
     for (size_t i = 0; i < inputs->count; i++)
         if (same_file(path, inputs->names[i]))
             return error_refused("%s %s would replace an input", option, path);
-    if (same_place(path, run->result.path) || same_place(path, run->result.partial_path))
+    if (same_place(path, run->result.path) || same_place(path, run->result.partial_path) ||
+        same_place(path, run->result.packed_path))
         return error_refused("%s %s would replace the result", option, path);
     if (!file_is_writable(path))
         return error_as_refusal(error_from_errno("%s: cannot write %s", option, path));

@@ -5,6 +5,7 @@
 #include "engine/checkpoint.h"
 #include "engine/identity.h"
 #include "engine/ranks.h"
+#include "io/result_pack.h"
 #include "io/result_reopen.h"
 #include "io/result_target.h"
 
@@ -93,7 +94,8 @@ struct error *recovery_decide(struct run *run)
     free(target.identity);
     if (error || run->beginning == BEGIN_FINISHED)
         return error;
-    return stack_blame(&run->plan.stack, result_check_room(result));
+    error = result_check_packing(result->description);
+    return error ? error : stack_blame(&run->plan.stack, result_check_room(result));
 }
 
 struct error *recovery_share(struct run *run)

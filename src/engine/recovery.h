@@ -1,4 +1,4 @@
-/* How a run begins, given what earlier ones left: afresh, from a checkpoint, or not at all. */
+/* How a run begins, given what earlier ones left, and what it leaves for later ones. */
 #ifndef SLABCORR_ENGINE_RECOVERY_H
 #define SLABCORR_ENGINE_RECOVERY_H
 

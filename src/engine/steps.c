@@ -10,6 +10,7 @@
 #include "engine/recovery.h"
 #include "engine/roster.h"
 #include "engine/tally.h"
+#include "io/result_pack.h"
 #include "io/result_target.h"
 
 static struct error *set_up_reading(struct run *run)
@@ -87,14 +88,19 @@ void step_begin_pass(struct run *run)
     steward_start(&run->steward, run);
 }
 
-struct error *step_end_work(struct run *run)
+static struct error *stop_if_signalled(void)
 {
-    steward_finish(&run->steward);
     int signal = interrupt_signal();
     if (!signal)
         return NULL;
     return error_new(STATUS_SIGNAL_BASE + signal, "stopped by %s",
                      signal == SIGINT ? "SIGINT" : "SIGTERM");
+}
+
+struct error *step_end_work(struct run *run)
+{
+    steward_finish(&run->steward);
+    return stop_if_signalled();
 }
 
 static struct error *read_result(void *result, size_t output, size_t first, size_t count,
@@ -137,6 +143,14 @@ bool step_share_pass(struct run *run)
     return run->wants_another_pass;
 }
 
+static struct error *pack_result(struct run *run)
+{
+    if (!result_needs_packing(&run->plan.result))
+        return NULL;
+    run_notice(run, NOTICE_INFORMATION, "compressing the result");
+    return result_pack(&run->result, stop_if_signalled);
+}
+
 struct error *step_finish_run(struct run *run)
 {
     if (ranks_self().index > 0)
@@ -150,6 +164,8 @@ struct error *step_finish_run(struct run *run)
         run->plan.job->analysis->summarise(run->plan.analysis.state, &view, findings);
     fclose(findings);
     run->report->unreadable_items = (size_t)run->checkpoint.sums[run->plan.analysis.sum_count];
+    if (!error)
+        error = pack_result(run);
     run->is_committing = !error;
     interrupt_defer_all();
     if (!error)

@@ -87,9 +87,11 @@ struct error *result_name(struct result_file *result, const char *output, const 
         result->partial_path = result->path && result->group ? partial_name(result) : NULL;
         result->new_host_path =
             result->partial_path ? text_format("%s.new", result->partial_path) : NULL;
+        result->packed_path =
+            result->new_host_path ? text_format("%s.packed", result->partial_path) : NULL;
     }
     locator_release(&locator);
-    return error || result->new_host_path ? error : error_out_of_memory();
+    return error || result->packed_path ? error : error_out_of_memory();
 }
 
 bool is_at_path(int descriptor, const char *path)
@@ -135,6 +137,7 @@ struct error *result_find_partial(struct result_file *result, bool *has_checkpoi
     struct error *error = open_and_lock(result, 0);
     if (error || !result->is_open)
         return error;
+    unlink(result->packed_path);
     error = journal_find(&result->journal, result->descriptor, has_checkpoint);
     if (!error && !*has_checkpoint)
         result_discard_partial(result);
@@ -250,6 +253,7 @@ void result_close(struct result_file *result)
         close(result->descriptor);
     free(result->path);
     free(result->partial_path);
+    free(result->packed_path);
     free(result->new_host_path);
     free(result->group);
     *result = (struct result_file){0};

@@ -111,7 +111,7 @@ struct error *guest_check_spares(const struct result_file *result, const char *i
 /* The copy is made in a group with no name, which also keeps an old result until the new one has
  * its link. So nothing new takes the old one's space, and a file needs few changes to its own
  * bytes. */
-static struct error *copy_group(const struct result_file *result, hid_t partial, hid_t file,
+static struct error *copy_group(const struct result_file *result, hid_t finished, hid_t file,
                                 bool may_replace)
 {
     bool is_taken = false;
@@ -130,7 +130,7 @@ static struct error *copy_group(const struct result_file *result, hid_t partial,
     H5Pset_create_intermediate_group(links, 1);
     if (!link_path || !copy_path)
         error = error_out_of_memory();
-    else if (H5Ocopy(partial, result->description->analysis, holder, copy_path, H5P_DEFAULT,
+    else if (H5Ocopy(finished, result->description->analysis, holder, copy_path, H5P_DEFAULT,
                      links) < 0 ||
              (is_taken && H5Ldelete(file, link_path, H5P_DEFAULT) < 0) ||
              H5Lcreate_hard(holder, "top", file, link_path, H5P_DEFAULT, H5P_DEFAULT) < 0)
@@ -151,30 +151,31 @@ static struct error *publish(const char *new_path, const char *path)
     return error_from_errno("cannot create it");
 }
 
-static struct error *edit_host(const struct result_file *result, bool is_new, size_t bytes,
-                               bool may_replace)
+static struct error *edit_host(const struct result_file *result, const char *source, bool is_new,
+                               size_t bytes, bool may_replace)
 {
-    hid_t partial = H5I_INVALID_HID;
-    struct error *error = library_open_file(result->partial_path, &partial);
+    hid_t finished = H5I_INVALID_HID;
+    struct error *error = library_open_file(source, &finished);
     if (error)
         return error;
     /* A new file is made under another name, so that it appears complete. */
     struct file_edit edit;
     error = file_edit_begin(&edit, is_new ? result->new_host_path : result->path, is_new, bytes);
     if (!error)
-        error = copy_group(result, partial, edit.file, may_replace);
+        error = copy_group(result, finished, edit.file, may_replace);
     error = file_edit_finish(&edit, error);
-    library_close(partial);
+    library_close(finished);
     return error;
 }
 
-static struct error *copy_in(const struct result_file *result, size_t bytes, bool may_replace)
+static struct error *copy_in(const struct result_file *result, const char *source, size_t bytes,
+                             bool may_replace)
 {
     bool is_new = !file_exists(result->path);
     /* What a killed run left here may be a second name of the file that it published. */
     unlink(result->new_host_path);
     library_lock();
-    struct error *error = edit_host(result, is_new, bytes, may_replace);
+    struct error *error = edit_host(result, source, is_new, bytes, may_replace);
     library_unlock();
     if (!error && is_new)
         error = publish(result->new_host_path, result->path);
@@ -183,14 +184,15 @@ static struct error *copy_in(const struct result_file *result, size_t bytes, boo
     return error;
 }
 
-struct error *guest_copy_in(const struct result_file *result, size_t bytes, bool may_replace)
+struct error *guest_copy_in(const struct result_file *result, const char *source, size_t bytes,
+                            bool may_replace)
 {
     struct turn turn;
     struct error *error = turn_wait(&turn, result->path);
     if (!error)
         error = undo_record_repair_in_turn(result->path, &turn);
     if (!error)
-        error = copy_in(result, bytes, may_replace);
+        error = copy_in(result, source, bytes, may_replace);
     turn_end(&turn);
     return error_add_context(error, "cannot write into %s", result->path);
 }

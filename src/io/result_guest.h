@@ -11,7 +11,9 @@ struct error *guest_examine(const struct result_file *result, bool *is_taken);
 /* Refuses if the image or stack that `input` names is in the group that would be replaced. */
 struct error *guest_check_spares(const struct result_file *result, const char *input);
 
-/* The copy needs up to `bytes`. An earlier result goes only once the copy is on the disk. */
-struct error *guest_copy_in(const struct result_file *result, size_t bytes, bool may_replace);
+/* The copy, from the file `source`, needs up to `bytes`. An earlier result goes only once the copy
+ * is on the disk. */
+struct error *guest_copy_in(const struct result_file *result, const char *source, size_t bytes,
+                            bool may_replace);
 
 #endif

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "io/result_guest.h"
+#include "io/result_pack.h"
 #include "io/result_reopen.h"
 
 #define METADATA_ALLOWANCE (64 * KIBIBYTE)
@@ -28,6 +29,7 @@ static struct error *examine(const struct result_file *result, const struct name
     for (size_t i = 0; i < inputs->count; i++)
         if ((!result->is_guest && same_file(result->path, inputs->names[i])) ||
             same_file(result->partial_path, inputs->names[i]) ||
+            same_file(result->packed_path, inputs->names[i]) ||
             (result->is_guest && same_file(result->new_host_path, inputs->names[i])))
             return error_refused("it would replace the input %s; choose another --output, or a "
                                  "group in that file, as in %s:/results",
@@ -70,9 +72,13 @@ static size_t free_bytes_beside(const char *path)
 
 struct error *result_check_room(const struct result_file *result)
 {
-    size_t bytes = result_bytes(result->description);
-    size_t largest_file = size_add(bytes, journal_bytes(result->description->journal));
-    size_t needed = size_add(largest_file, result->is_guest ? bytes : 0);
+    const struct result_description *description = result->description;
+    size_t partial_bytes = size_add(result_bytes(description), journal_bytes(description->journal));
+    /* How well the values will compress is not known, so they are taken not to. */
+    size_t bytes = size_add(result_bytes(description), result_packing_overhead(description));
+    size_t copies = (size_t)result_needs_packing(description) + result->is_guest;
+    size_t needed = size_add(partial_bytes, size_multiply(copies, bytes));
+    size_t largest_file = size_max(partial_bytes, bytes);
     size_t free_bytes = free_bytes_beside(result->path);
     struct stat status;
     if (result->is_guest && stat(result->path, &status) == 0)
@@ -91,29 +97,60 @@ struct error *result_check_room(const struct result_file *result)
     return NULL;
 }
 
-/* The journal goes last: a file that still has it opens just as well. */
-static struct error *rename_into_place(const struct result_file *result, bool may_replace)
+static struct error *rename_into_place(const struct result_file *result, const char *source,
+                                       bool may_replace)
 {
     if (!may_replace && file_exists(result->path))
         return error_failed("%s appeared during the run", result->path);
-    if (rename(result->partial_path, result->path) != 0)
+    if (rename(source, result->path) != 0)
         return error_from_errno("cannot rename it to %s", result->path);
-    result_sync_folder(result);
-    (void)!ftruncate(result->descriptor, (off_t)result->journal.start);
     return NULL;
+}
+
+static struct error *put_in_place(const struct result_file *result, const char *source,
+                                  size_t bytes, bool may_replace)
+{
+    struct error *error = result->is_guest ? guest_copy_in(result, source, bytes, may_replace)
+                                           : rename_into_place(result, source, may_replace);
+    result_sync_folder(result);
+    return error;
+}
+
+static struct error *commit_partial(struct result_file *result, bool may_replace)
+{
+    struct error *error = result_sync(result);
+    if (!error)
+        error = put_in_place(result, result->partial_path, result_bytes(result->description),
+                             may_replace);
+    if (error)
+        return error;
+    /* The journal goes last: a file that still has it opens just as well. */
+    if (result->is_guest)
+        result_discard_partial(result);
+    else
+        (void)!ftruncate(result->descriptor, (off_t)result->journal.start);
+    return NULL;
+}
+
+/* The packed file goes first, since the next run looks for one only beside a partial file. */
+static struct error *commit_packed(struct result_file *result, bool may_replace)
+{
+    struct stat packed;
+    if (stat(result->packed_path, &packed) != 0)
+        return error_from_errno("cannot open %s", result->packed_path);
+    struct error *error = put_in_place(result, result->packed_path,
+                                       (size_t)packed.st_size + METADATA_ALLOWANCE, may_replace);
+    unlink(result->packed_path);
+    if (!error)
+        result_discard_partial(result);
+    return error;
 }
 
 struct error *result_commit(struct result_file *result, bool may_replace)
 {
-    struct error *error = result_sync(result);
-    if (!error && result->is_guest) {
-        error = guest_copy_in(result, result_bytes(result->description), may_replace);
-        result_sync_folder(result);
-        if (!error)
-            result_discard_partial(result);
-    } else if (!error) {
-        error = rename_into_place(result, may_replace);
-    }
+    struct error *error = result_needs_packing(result->description)
+                              ? commit_packed(result, may_replace)
+                              : commit_partial(result, may_replace);
     return error_add_context(
         error, "the result is complete in %s, and --resume will try again to put it in place",
         result->partial_path);
