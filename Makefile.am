@@ -387,6 +387,7 @@ suite_files = \
 	tests/score-cpu.suite \
 	tests/score-gpu.suite \
 	tests/command_line.suite \
+	tests/compress.suite \
 	tests/config.suite \
 	tests/devices-cpu.suite \
 	tests/devices-gpu.suite \
@@ -454,6 +455,7 @@ tests_suites_SOURCES = \
 	tests/regression/background.c \
 	tests/regression/background.h \
 	tests/regression/test_command_line.c \
+	tests/regression/test_compress.c \
 	tests/regression/test_config.c \
 	tests/regression/test_devices.c \
 	tests/regression/test_disk_faults.c \
