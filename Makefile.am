@@ -378,14 +378,24 @@ suite_files = \
 	tests/input_refusals.suite \
 	tests/input_storage.suite \
 	tests/input_virtual.suite \
+	tests/clean-cpu.suite \
+	tests/clean-gpu.suite \
+	tests/coarse-cpu.suite \
+	tests/coarse-gpu.suite \
 	tests/condition-cpu.suite \
 	tests/condition-gpu.suite \
+	tests/move-cpu.suite \
+	tests/move-gpu.suite \
 	tests/peaks-cpu.suite \
 	tests/peaks-gpu.suite \
 	tests/phase-cpu.suite \
 	tests/phase-gpu.suite \
+	tests/refine-cpu.suite \
+	tests/refine-gpu.suite \
 	tests/score-cpu.suite \
 	tests/score-gpu.suite \
+	tests/subshift-cpu.suite \
+	tests/subshift-gpu.suite \
 	tests/command_line.suite \
 	tests/compress.suite \
 	tests/config.suite \
@@ -416,14 +426,23 @@ test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/tests $(CMOCKA_CFLAGS)
 
 tests_libsupport_a_CPPFLAGS = $(test_cppflags)
 tests_libsupport_a_SOURCES = \
+	kernels/clean/clean_reference.c \
+	kernels/coarse/coarse_reference.c \
 	kernels/condition/condition_reference.c \
+	kernels/move/move_reference.c \
 	kernels/peaks/peaks_reference.c \
 	kernels/phase/phase_reference.c \
+	kernels/refine/refine_reference.c \
 	kernels/score/score_reference.c \
+	kernels/subshift/subshift_reference.c \
+	tests/support/awkward.c \
+	tests/support/awkward.h \
 	tests/support/command.c \
 	tests/support/command.h \
 	tests/support/datasets.c \
 	tests/support/datasets.h \
+	tests/support/movie.c \
+	tests/support/movie.h \
 	tests/support/pixels.c \
 	tests/support/pixels.h \
 	tests/support/testing.c \
@@ -448,10 +467,15 @@ tests_suites_SOURCES = \
 	tests/input/test_refusals.c \
 	tests/input/test_storage.c \
 	tests/input/test_virtual.c \
+	tests/kernels/test_clean.c \
+	tests/kernels/test_coarse.c \
 	tests/kernels/test_condition.c \
+	tests/kernels/test_move.c \
 	tests/kernels/test_peaks.c \
 	tests/kernels/test_phase.c \
+	tests/kernels/test_refine.c \
 	tests/kernels/test_score.c \
+	tests/kernels/test_subshift.c \
 	tests/regression/background.c \
 	tests/regression/background.h \
 	tests/regression/test_command_line.c \

@@ -11,14 +11,23 @@ struct bench {
     struct device device;
     struct workshop workshop;
     struct open_stage stage;
-    struct block input, outputs[KERNEL_MAX_OUTPUTS];
+    struct block input, outputs[KERNEL_MAX_OUTPUTS], extras[KERNEL_MAX_EXTRAS];
 };
+
+static size_t whole_output_bytes(const struct trial *trial, int output)
+{
+    return trial->count * trial->output_bytes[output] + trial->sum_bytes[output];
+}
 
 struct kernel_call trial_call(const struct trial *trial)
 {
     struct kernel_call call = {.count = trial->count, .input = trial->input};
     for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
-        call.outputs[i] = test_memory(trial->count, trial->output_bytes[i]);
+        if (whole_output_bytes(trial, i))
+            call.outputs[i] = test_memory(whole_output_bytes(trial, i), 1);
+    for (int i = 0; i < KERNEL_MAX_EXTRAS; i++)
+        call.extras[i] = trial->extras[i].values;
+    memcpy(call.numbers, trial->numbers, sizeof call.numbers);
     return call;
 }
 
@@ -47,7 +56,11 @@ static struct error *set_up(struct bench *bench, const struct trial *trial, stru
         error = workshop_open_stage(&bench->workshop, trial->stage, trial->problem, &bench->stage);
     workshop_reserve(&bench->workshop, &bench->input, trial->input_bytes);
     for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
-        workshop_reserve(&bench->workshop, &bench->outputs[i], trial->output_bytes[i]);
+        workshop_reserve(&bench->workshop, &bench->outputs[i],
+                         trial->output_bytes[i] + trial->sum_bytes[i]);
+    for (int i = 0; i < KERNEL_MAX_EXTRAS; i++)
+        arena_reserve_constant(&bench->workshop.arena, &bench->extras[i], trial->extras[i].values,
+                               trial->extras[i].bytes);
     if (!error)
         error = workshop_allocate(&bench->workshop);
     if (!error)
@@ -62,14 +75,25 @@ static struct error *run_stage(struct bench *bench, const struct trial *trial,
     const size_t stream = STREAMS - 1;
     struct kernel_call call = {stream, trial->count, block_at(&bench->input, stream)};
     for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
-        call.outputs[i] = block_at(&bench->outputs[i], stream);
+        call.outputs[i] = host->outputs[i] ? block_at(&bench->outputs[i], stream) : NULL;
+    for (int i = 0; i < KERNEL_MAX_EXTRAS; i++)
+        call.extras[i] = host->extras[i] ? bench->extras[i].base : NULL;
     struct error *error = device->ops->copy_in(device, stream, block_at(&bench->input, stream),
                                                trial->input, trial->count * trial->input_bytes);
-    for (int round = 0; !error && round < 2; round++)
-        error = stage_run(bench->stage, call);
+    for (int round = 0; !error && round < 2; round++) {
+        memcpy(call.numbers,
+               round && trial->second_numbers ? trial->second_numbers : trial->numbers,
+               sizeof call.numbers);
+        for (int i = 0; !error && i < KERNEL_MAX_OUTPUTS; i++)
+            if (trial->sum_bytes[i])
+                error = device->ops->clear(device, stream, call.outputs[i], trial->sum_bytes[i]);
+        if (!error)
+            error = stage_run(bench->stage, call);
+    }
     for (int i = 0; !error && i < KERNEL_MAX_OUTPUTS; i++)
-        error = device->ops->copy_out(device, stream, host->outputs[i], call.outputs[i],
-                                      trial->count * trial->output_bytes[i]);
+        if (call.outputs[i])
+            error = device->ops->copy_out(device, stream, host->outputs[i], call.outputs[i],
+                                          whole_output_bytes(trial, i));
     return error ? error : device_drain(device, stream);
 }
 

@@ -5,13 +5,23 @@
 #include "common/kernel.h"
 #include "support/testing.h"
 
+struct trial_extra {
+    const void *values;
+    size_t bytes; /* for the whole call */
+};
+
 struct trial {
     enum stage stage;
     const void *problem;
     size_t count;
     const void *input;
     size_t input_bytes;                      /* for each frame */
-    size_t output_bytes[KERNEL_MAX_OUTPUTS]; /* likewise */
+    size_t output_bytes[KERNEL_MAX_OUTPUTS]; /* likewise; an output with no size is NULL */
+
+    size_t sum_bytes[KERNEL_MAX_OUTPUTS]; /* for an output that all frames add to, from zero */
+    struct trial_extra extras[KERNEL_MAX_EXTRAS];
+    double numbers[KERNEL_MAX_NUMBERS];
+    const double *second_numbers; /* for the second run, if they differ */
 };
 
 /* A call with host memory for its outputs, to give to the stage's reference. */

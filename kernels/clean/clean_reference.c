@@ -1,0 +1,57 @@
+#include <stdlib.h>
+
+#include "clean/clean.h"
+
+static double scaled_pixel(const struct clean_problem *problem, const void *frames, size_t frame,
+                           struct point at)
+{
+    double value =
+        (frame_pixel(&problem->frame, frames, frame, at) - problem->offset) * problem->scale;
+    return isnan(value) ? NAN : fmax(-CLEAN_LARGEST, fmin(value, CLEAN_LARGEST));
+}
+
+static int compare_values(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static float cleaned(const struct clean_problem *problem, const void *frames, size_t frame,
+                     struct point at)
+{
+    double value = scaled_pixel(problem, frames, frame, at), around[27];
+    int count = 0;
+    for (int i = 0; i < 27; i++) {
+        struct point step = point_make(i / 9 - 1, i / 3 % 3 - 1, i % 3 - 1);
+        around[count] = scaled_pixel(problem, frames, frame, point_add(at, step));
+        count += i != 27 / 2 && !isnan(around[count]);
+    }
+    qsort(around, (size_t)count, sizeof *around, compare_values);
+    bool is_kept = !isnan(value);
+    if (is_kept && count >= 4) {
+        double low = around[1], high = around[count - 2];
+        is_kept = fmax(value - high, low - value) <=
+                  fmax(problem->least_spike, SPIKE_SHARPNESS * (high - low));
+    }
+    if (is_kept)
+        return with_hole_bit((float)value, false);
+    int trimmed = count > 2;
+    double filling = 0;
+    for (int i = trimmed; i < count - trimmed; i++)
+        filling += around[i] / (count - 2 * trimmed);
+    return with_hole_bit((float)filling, true);
+}
+
+void clean_reference(const struct clean_problem *problem, const struct kernel_call *call)
+{
+    struct shape shape = problem->frame.shape;
+    for (size_t frame = 0; frame < call->count; frame++) {
+        float *image = (float *)call->outputs[CLEAN_IMAGES] + frame * shape_volume(shape);
+        struct clean_tally tally = {0, 0, INFINITY, -INFINITY};
+        for (size_t i = 0; i < shape_volume(shape); i++) {
+            image[i] = cleaned(problem, call->input, frame, shape_point(shape, i));
+            if (!is_hole(image[i]))
+                tally = tally_merge(tally, (struct clean_tally){1, image[i], image[i], image[i]});
+        }
+        ((struct clean_level *)call->outputs[CLEAN_LEVELS])[frame] = tally_level(tally);
+    }
+}

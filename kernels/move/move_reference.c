@@ -1,0 +1,61 @@
+#include "move/move.h"
+
+/* NaN where the frame does not cover the place. */
+static double moved_pixel(const struct move_problem *problem, const struct kernel_call *call,
+                          size_t frame, struct point at)
+{
+    struct placing placing = ((const struct placing *)call->extras[0])[frame];
+    if (placing.status)
+        return NAN;
+    struct shape shape = problem->frame.shape;
+    struct move_taps taps[AXIS_COUNT];
+    struct point nearest;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        taps[axis] = move_taps_of(problem->interpolation, placing.shift[axis]);
+        nearest.at[axis] = at.at[axis] + move_nearest_lag(&taps[axis]);
+    }
+    if (!shape_contains(shape, nearest))
+        return NAN;
+    struct shape box = {{problem->frame.axis_count == 3 ? MOVE_TAPS : 1, MOVE_TAPS, MOVE_TAPS}};
+    double sum = 0;
+    for (size_t i = 0; i < shape_volume(box); i++) {
+        struct point tap = shape_point(box, i), from = at;
+        double weight = 1;
+        for (int axis = AXIS_COUNT - problem->frame.axis_count; axis < AXIS_COUNT; axis++) {
+            weight *= taps[axis].weights[tap.at[axis]];
+            from.at[axis] =
+                int_clamp(at.at[axis] + taps[axis].lag + tap.at[axis] - 1, 0, shape.size[axis] - 1);
+        }
+        sum += weight * move_source(problem, call->input, frame, from);
+    }
+    return isfinite(sum) ? sum : move_beside_hole(problem, call->input, frame, placing, at);
+}
+
+static void add_to_sums(const struct move_problem *problem, const struct kernel_call *call,
+                        size_t index, double value)
+{
+    double term = (value - problem->offset) * call->numbers[0];
+    if (fabs(term) > problem->largest_term) {
+        ++*(int64_t *)call->outputs[MOVE_OVERFLOWS];
+        return;
+    }
+    ((int64_t *)call->outputs[MOVE_TOTALS])[index] += llrint(term);
+    ((int64_t *)call->outputs[MOVE_COUNTS])[index] += problem->count_step;
+}
+
+void move_reference(const struct move_problem *problem, const struct kernel_call *call)
+{
+    size_t pixels = shape_volume(problem->frame.shape);
+    void *images = call->outputs[MOVE_IMAGES];
+    for (size_t place = 0; place < call->count * pixels; place++) {
+        size_t index = place % pixels;
+        double value =
+            moved_pixel(problem, call, place / pixels, shape_point(problem->frame.shape, index));
+        if (images && problem->whole_mean)
+            ((float *)images)[place] = mean_of_others(problem->whole_mean[index], value);
+        else if (images)
+            pixel_store(images, problem->image_type, place, isnan(value) ? problem->fill : value);
+        if (call->outputs[MOVE_TOTALS] && !isnan(value))
+            add_to_sums(problem, call, index, value);
+    }
+}

@@ -1,0 +1,70 @@
+#include "clean/clean.h"
+#include "support/awkward.h"
+
+static struct kernel_call check_clean(const struct clean_problem *problem, const void *frames,
+                                      size_t count)
+{
+    size_t pixels = shape_volume(problem->frame.shape);
+    struct trial trial = {STAGE_CLEAN,
+                          problem,
+                          count,
+                          frames,
+                          pixels * pixel_size(problem->frame.type),
+                          {pixels * sizeof(float), sizeof(struct clean_level)}};
+    struct kernel_call reference = trial_call(&trial), tuned = trial_run(&trial);
+    clean_reference(problem, &reference);
+    const float *got = tuned.outputs[CLEAN_IMAGES], *expected = reference.outputs[CLEAN_IMAGES];
+    for (size_t i = 0; i < count * pixels; i++) {
+        assert_int_equal(is_hole(got[i]), is_hole(expected[i]));
+        expect_near(got[i], expected[i], is_hole(got[i]) ? 1e-5 * (1 + fabsf(expected[i])) : 0);
+    }
+    const struct clean_level *levels = tuned.outputs[CLEAN_LEVELS];
+    const struct clean_level *true_levels = reference.outputs[CLEAN_LEVELS];
+    for (size_t i = 0; i < count; i++) {
+        expect_near(levels[i].mean, true_levels[i].mean, 1e-5 * (1 + fabsf(true_levels[i].mean)));
+        assert_int_equal(levels[i].is_blank, true_levels[i].is_blank);
+    }
+    return tuned;
+}
+
+static void awkward_sizes_agree_with_the_reference(void **state)
+{
+    (void)state;
+    enum { FRAMES = 4 };
+    for (int number = 0; number < AWKWARD_FORMATS; number++) {
+        struct random random = test_random((uint64_t)number);
+        struct clean_problem problem = {awkward_format(&random, number), 90, 1.0 / 64,
+                                        number % 5 == 4 ? INFINITY : 0.5F};
+        size_t pixels = shape_volume(problem.frame.shape);
+        void *frames = awkward_frames(&random, &problem.frame, FRAMES);
+        /* After the noise: spikes on a quiet frame, a blank frame, and one with no valid pixel. */
+        for (size_t i = 0; i < pixels; i++) {
+            double spike = random_between(&random, -60, 60) * 3;
+            pixel_store(frames, problem.frame.type, pixels + i,
+                        100 + (random_between(&random, 0, 15) ? (double)(i % 7) : spike));
+            pixel_store(frames, problem.frame.type, 2 * pixels + i, 17);
+            pixel_store(frames, problem.frame.type, 3 * pixels + i, NAN);
+        }
+        check_clean(&problem, frames, FRAMES);
+    }
+}
+
+static void a_spike_is_filled_in_and_a_narrow_spot_kept(void **state)
+{
+    (void)state;
+    struct clean_problem problem = {{2, {{1, 20, 20}}, PIXEL_F64}, 0, 1, 1};
+    double frame[20][20] = {{0}};
+    add_spot(frame[0], problem.frame.shape, (double[]){0, 14, 14}, 0.64, 1000);
+    frame[3][3] = frame[3][4] = 1e300;
+    frame[0][9] = -50;
+    const float(*got)[20] = check_clean(&problem, frame, 1).outputs[CLEAN_IMAGES];
+    assert_true(is_hole(got[3][3]) && is_hole(got[3][4]) && is_hole(got[0][9]));
+    expect_near(got[3][3], 0, 1e-6);
+    expect_near(got[14][14], 1000, 0);
+}
+
+static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(awkward_sizes_agree_with_the_reference),
+    cmocka_unit_test(a_spike_is_filled_in_and_a_narrow_spot_kept),
+};
+SUITE(clean, tests, true);

@@ -1,0 +1,135 @@
+#include "move/move.h"
+#include "support/awkward.h"
+
+#define UNITS 0x1p20
+
+enum wanted { IMAGES = 1, SUMS = 2, BOTH = IMAGES | SUMS };
+
+static void compare_sums(size_t pixels, size_t count, struct kernel_call tuned,
+                         struct kernel_call reference)
+{
+    for (int output = MOVE_TOTALS; output <= MOVE_OVERFLOWS; output++) {
+        const int64_t *got = tuned.outputs[output], *expected = reference.outputs[output];
+        for (size_t i = 0; i < (output == MOVE_OVERFLOWS ? 1 : pixels); i++)
+            expect_near((double)got[i], (double)expected[i],
+                        output == MOVE_TOTALS ? (double)count : 0);
+    }
+}
+
+static struct kernel_call check_move(const struct move_problem *problem, const void *frames,
+                                     const struct placing *placings, size_t count,
+                                     enum wanted wanted)
+{
+    size_t pixels = shape_volume(problem->frame.shape);
+    size_t sum_bytes = wanted & SUMS ? sizeof(int64_t) : 0;
+    enum pixel_type type = problem->image_type;
+    struct trial trial = {STAGE_MOVE,
+                          problem,
+                          count,
+                          frames,
+                          pixels * pixel_size(problem->frame.type),
+                          {wanted & IMAGES ? pixels * pixel_size(type) : 0},
+                          {0, pixels * sum_bytes, pixels * sum_bytes, sum_bytes},
+                          {{placings, count * sizeof *placings}},
+                          {UNITS}};
+    struct kernel_call reference = trial_call(&trial), tuned = trial_run(&trial);
+    move_reference(problem, &reference);
+    if (wanted & SUMS)
+        compare_sums(pixels, count, tuned, reference);
+
+    /* A value halfway between two that the type holds may go either way. */
+    double precision = type == PIXEL_F16 ? 1e-3 : type == PIXEL_F32 ? 1e-6 : 1e-12;
+    size_t ties = 0;
+    for (size_t i = 0; wanted & IMAGES && i < count * pixels; i++) {
+        double got = pixel_load(tuned.outputs[MOVE_IMAGES], type, i);
+        double expected = pixel_load(reference.outputs[MOVE_IMAGES], type, i);
+        if (pixel_is_integer(type) && fabs(got - expected) == 1)
+            ties++;
+        else
+            expect_near(got, expected, precision * (200 + fabs(expected)));
+    }
+    assert_true(ties <= pixels / 50);
+    return tuned;
+}
+
+static void awkward_sizes_agree_with_the_reference(void **state)
+{
+    (void)state;
+    enum { FRAMES = 5 };
+    for (int number = 0; number < 3 * AWKWARD_FORMATS; number++) {
+        struct random random = test_random((uint64_t)number);
+        struct move_problem problem = {
+            awkward_format(&random, number / 3),
+            .interpolation = INTERPOLATION_CUBIC + number % 3,
+            .image_type = number % PIXEL_TYPE_COUNT,
+            .fill = number % 2 ? NAN : 7,
+            .offset = 90,
+            .largest_term = 100.123 * UNITS,
+            .count_step = 1,
+        };
+        check_move(&problem, awkward_frames(&random, &problem.frame, FRAMES),
+                   awkward_placings(&random, problem.frame.axis_count, FRAMES), FRAMES,
+                   number % 7 == 5   ? IMAGES
+                   : number % 7 == 6 ? SUMS
+                                     : BOTH);
+    }
+}
+
+static void many_clean_frames_are_summed_and_left_out_of_a_mean(void **state)
+{
+    (void)state;
+    enum { FRAMES = 37 };
+    for (int number = 1; number <= 3; number += 2) {
+        struct random random = test_random(50 + (uint64_t)number);
+        struct frame_format format = awkward_format(&random, number);
+        struct move_problem problem = {{format.axis_count, format.shape, PIXEL_F32},
+                                       true,
+                                       INTERPOLATION_CUBIC,
+                                       PIXEL_F32,
+                                       .largest_term = MOVE_LARGEST_TERM,
+                                       .count_step = (int64_t)1 << 32};
+        size_t pixels = shape_volume(format.shape);
+        float *frames = test_memory(FRAMES * pixels, sizeof *frames);
+        for (size_t i = 0; i < FRAMES * pixels; i++)
+            frames[i] =
+                with_hole_bit((float)random_uniform(&random), !random_between(&random, 0, 50));
+        struct placing *placings = awkward_placings(&random, format.axis_count, FRAMES);
+        check_move(&problem, frames, placings, FRAMES, SUMS);
+
+        struct mean_pixel *mean = test_memory(pixels, sizeof *mean);
+        for (size_t i = 0; i < pixels; i++)
+            mean[i] = (struct mean_pixel){(float)random_uniform(&random), (float)(i % 5)};
+        problem.whole_mean = mean;
+        check_move(&problem, frames, placings, FRAMES, IMAGES);
+    }
+}
+
+static double cubic_surface(double y, double x)
+{
+    return x * x * x - 3 * y * y * x + y * y * y;
+}
+
+static void cubic_interpolation_is_exact_for_a_cubic(void **state)
+{
+    (void)state;
+    enum { SIDE = 12 };
+    struct move_problem problem = {
+        {2, {{1, SIDE, SIDE}}, PIXEL_F64}, false, INTERPOLATION_CUBIC, PIXEL_F64, NAN};
+    double frame[SIDE][SIDE];
+    for (int y = 0; y < SIDE; y++)
+        for (int x = 0; x < SIDE; x++)
+            frame[y][x] = cubic_surface(y, x);
+    struct placing placing = {{0, 1.25F, -0.625F}};
+    const double(*got)[SIDE] = check_move(&problem, frame, &placing, 1, IMAGES).outputs[0];
+    for (int i = 3; i < SIDE - 2; i++) {
+        expect_near(got[i][SIDE - i], cubic_surface(i - 1.25, SIDE - i + 0.625), 1e-9);
+        assert_true(isnan(got[0][i]) && isnan(got[i][SIDE - 1]) && !isnan(got[1][i]));
+    }
+}
+
+static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(awkward_sizes_agree_with_the_reference),
+    cmocka_unit_test(many_clean_frames_are_summed_and_left_out_of_a_mean),
+    cmocka_unit_test(cubic_interpolation_is_exact_for_a_cubic),
+};
+SUITE(move, tests, true);

@@ -1,0 +1,72 @@
+#include "support/awkward.h"
+
+struct frame_format awkward_format(struct random *random, int number)
+{
+    static const struct shape shapes[AWKWARD_FORMATS] = {
+        {{1, 8, 8}},    {{1, 37, 61}}, {{1, 191, 33}},  {{11, 13, 17}},
+        {{1, 23, 193}}, {{8, 8, 8}},   {{9, 34, 31}},   {{1, 192, 8}},
+        {{193, 8, 9}},  {{1, 8, 131}}, {{1, 263, 257}}, {{1, 64, 96}},
+    };
+    static const enum pixel_type types[] = {PIXEL_U8, PIXEL_U16, PIXEL_F32, PIXEL_F64};
+    struct shape shape = shapes[number];
+    struct frame_format format = {shape.size[AXIS_Z] > 1 ? 3 : 2, shape, types[number % 4]};
+    uint8_t *mask = test_memory(shape_volume(shape), 1);
+    for (size_t i = 0; i < shape_volume(shape); i++)
+        mask[i] = random_between(random, 0, 40) ? 0 : 2;
+    format.mask = number % 3 == 1 || number == 6 ? mask : NULL;
+    return format;
+}
+
+void *awkward_frames(struct random *random, const struct frame_format *format, size_t count)
+{
+    static const double holes[] = {NAN, INFINITY, -INFINITY};
+    size_t size = count * shape_volume(format->shape);
+    size_t width = (size_t)format->shape.size[AXIS_X];
+    double *values = random_values(random, size, 200);
+    for (size_t i = 0; !pixel_is_integer(format->type) && i < size; i++)
+        if (!random_between(random, 0, 60) || (i > width + 3 && i < 5 * width))
+            values[i] = holes[i % 3];
+    return pixels_of_type(values, size, format->type);
+}
+
+struct placing *awkward_placings(struct random *random, int axis_count, size_t count)
+{
+    struct placing *placings = test_memory(count, sizeof *placings);
+    for (size_t i = 0; i < count; i++) {
+        placings[i].status = i == 1 ? FLAG_WEAK : 0;
+        for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++) {
+            float shift = (float)(10 * random_uniform(random) - 5);
+            placings[i].shift[axis] = i == 1 ? NAN : i == 2 ? rintf(2 * shift) / 2 : shift;
+        }
+    }
+    if (count > 3)
+        placings[3].shift[random_between(random, AXIS_COUNT - axis_count, AXIS_X)] *= 1e6F;
+    return placings;
+}
+
+struct trial registration_trial(enum stage stage, struct movie movie, const uint8_t *mask,
+                                double max_shift, enum reference_sharing sharing)
+{
+    int axis_count = movie_axis_count(movie);
+    size_t pixels = shape_volume(movie.shape), count = movie.count - 1;
+    float *images = test_memory(movie.count * pixels, sizeof *images);
+    struct clean_level *levels = test_memory(movie.count, sizeof *levels);
+    clean_reference(
+        &(struct clean_problem){{axis_count, movie.shape, PIXEL_F64, mask}, 0, 1, INFINITY},
+        &(struct kernel_call){0, movie.count, movie.values, {images, levels}});
+
+    struct registration_problem *problem = test_memory(1, sizeof *problem);
+    *problem = (struct registration_problem){axis_count, movie.shape, max_shift};
+    size_t references = sharing == REFERENCE_FOR_EACH ? count : 1;
+    return (struct trial){
+        stage,
+        problem,
+        count,
+        images + pixels,
+        pixels * sizeof *images,
+        .extras = {[EXTRA_LEVELS] = {levels + 1, count * sizeof *levels},
+                   [EXTRA_REFERENCES] = {images, references * pixels * sizeof *images},
+                   [EXTRA_REFERENCE_LEVELS] = {levels, references * sizeof *levels}},
+        .numbers = {[NUMBER_SHARING] = sharing, [NUMBER_SLACK] = 1},
+    };
+}

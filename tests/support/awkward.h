@@ -1,0 +1,28 @@
+/* Inputs that the suites of the stages of `align` share. */
+#ifndef SLABCORR_TESTS_AWKWARD_H
+#define SLABCORR_TESTS_AWKWARD_H
+
+#include "common/registration.h"
+#include "support/movie.h"
+#include "support/trial.h"
+
+enum { AWKWARD_FORMATS = 12 };
+
+/* Images and volumes of each working type, with and without a mask. Their sides are primes, the
+ * least allowed, and on either side of where frames are binned and cut into bands. */
+struct frame_format awkward_format(struct random *random, int number);
+
+/* Noise up to 200 in the format's type. A floating type also gets NaN and infinities, lone and in a
+ * run of rows. */
+void *awkward_frames(struct random *random, const struct frame_format *format, size_t count);
+
+/* The second is flagged and has no shift, the third is in halves of pixels, and the fourth leaves
+ * the frame. */
+struct placing *awkward_placings(struct random *random, int axis_count, size_t count);
+
+/* A trial of the coarse or the refine stage, less its outputs, on the movie made clean. Every frame
+ * but the first is measured: against the first, or each against the one before. */
+struct trial registration_trial(enum stage stage, struct movie movie, const uint8_t *mask,
+                                double max_shift, enum reference_sharing sharing);
+
+#endif
