@@ -92,16 +92,30 @@ SHARED_INLINE void surround_add(struct surround *around, float value)
     around->lowest = float_min(around->lowest, value);
 }
 
-/* How far a pixel lies beyond its neighbours, up or down. Three of them have no spread to go by. */
+/* Three, as at a corner, have no spread without their highest and lowest. */
+SHARED_INLINE float surround_top(const struct surround *around)
+{
+    return around->count > 3 ? around->high : around->highest;
+}
+
+SHARED_INLINE float surround_bottom(const struct surround *around)
+{
+    return around->count > 3 ? around->low : around->lowest;
+}
+
+/* How far a pixel lies beyond its neighbours, up or down. Two of them are too few to go by. */
 SHARED_INLINE float surround_excess(const struct surround *around, float value)
 {
-    return around->count < 4 ? 0 : float_max(value - around->high, around->low - value);
+    return around->count < 3
+               ? 0
+               : float_max(value - surround_top(around), surround_bottom(around) - value);
 }
 
 SHARED_INLINE bool is_spike(const struct surround *around, float value, float least_spike)
 {
     float excess = surround_excess(around, value);
-    return excess > least_spike && excess > SPIKE_SHARPNESS * (around->high - around->low);
+    return excess > least_spike &&
+           excess > SPIKE_SHARPNESS * (surround_top(around) - surround_bottom(around));
 }
 
 SHARED_INLINE float clean_pixel(const struct surround *around, float value, float least_spike)

@@ -27,8 +27,8 @@ static float cleaned(const struct clean_problem *problem, const void *frames, si
     }
     qsort(around, (size_t)count, sizeof *around, compare_values);
     bool is_kept = !isnan(value);
-    if (is_kept && count >= 4) {
-        double low = around[1], high = around[count - 2];
+    if (is_kept && count >= 3) {
+        double low = around[count > 3], high = around[count - 1 - (count > 3)];
         is_kept = fmax(value - high, low - value) <=
                   fmax(problem->least_spike, SPIKE_SHARPNESS * (high - low));
     }

@@ -3,6 +3,8 @@
 #ifndef SLABCORR_KERNELS_MOVE_H
 #define SLABCORR_KERNELS_MOVE_H
 
+#include <float.h>
+
 #include "common/registration.h"
 
 BEGIN_C_DECLARATIONS
@@ -40,6 +42,7 @@ struct move_problem {
 enum { MOVE_IMAGES, MOVE_TOTALS, MOVE_COUNTS, MOVE_OVERFLOWS };
 
 #define MOVE_LARGEST_TERM 0x1p50
+#define LARGEST_HALF 65504.0
 
 extern const struct kernel move_cpu;
 extern const struct kernel move_cuda;
@@ -83,7 +86,8 @@ SHARED_INLINE double move_source(const struct move_problem *problem, const void 
 }
 
 /* A place is covered if the nearest pixel takes part. Where the edge is among the taps, it repeats.
- * Where a pixel that takes no part is, this is the value: linear, over those that do. */
+ * Where a pixel that takes no part is, or their sum overflows, this is the value: linear, over
+ * those that do. */
 SHARED_INLINE double move_beside_hole(const struct move_problem *problem, const void *frames,
                                       size_t frame, struct placing placing, struct point at)
 {
@@ -110,7 +114,18 @@ SHARED_INLINE double move_beside_hole(const struct move_problem *problem, const 
     return sum / total_weight;
 }
 
-/* `value` is NaN where the frame does not cover the pixel. */
+/* `value` is NaN where the frame does not cover the pixel. An overshoot saturates in every type. */
+SHARED_INLINE void move_store(void *images, enum pixel_type type, size_t index, double value,
+                              double fill)
+{
+    double largest = type == PIXEL_F16 ? LARGEST_HALF : FLT_MAX;
+    value = isnan(value) ? fill : value;
+    if (type == PIXEL_F16 || type == PIXEL_F32)
+        value = value > largest ? largest : value < -largest ? -largest : value;
+    pixel_store(images, type, index, value);
+}
+
+/* `value` is as above. */
 SHARED_INLINE float mean_of_others(struct mean_pixel whole, double value)
 {
     float others = whole.count - (isnan(value) ? 0.0F : 1.0F);

@@ -106,13 +106,13 @@ SIMD_CLONES static void move_row(struct mover *mover, struct point start)
         const double *from = across + (x + own.lag);
         moved[x] = (own.weights[0] * from[-1] + own.weights[1] * from[0]) +
                    (own.weights[2] * from[1] + own.weights[3] * from[2]);
-        holes += isnan(moved[x]) ? 1 : 0;
+        holes += fabs(moved[x]) < INFINITY ? 0 : 1;
     }
     if (!holes)
         return;
     const double *nearest_row = source_row(mover, source.at[AXIS_Z], source.at[AXIS_Y]);
     for (int x = first; x < end; x++)
-        if (isnan(moved[x]) && !isnan(nearest_row[x + nearest]))
+        if (!isfinite(moved[x]) && !isnan(nearest_row[x + nearest]))
             moved[x] = move_beside_hole(mover->problem, mover->call->input, mover->frame,
                                         mover->placing, point_add(start, point_make(0, 0, x)));
 }
@@ -122,7 +122,7 @@ SHARED_INLINE void store_run(const double *moved, int width, double fill, enum p
 {
 #pragma omp simd
     for (int x = 0; x < width; x++)
-        pixel_store(images, type, first + (size_t)x, isnan(moved[x]) ? fill : moved[x]);
+        move_store(images, type, first + (size_t)x, moved[x], fill);
 }
 
 SIMD_CLONES static void store_row(const struct mover *mover, size_t index)

@@ -102,7 +102,7 @@ __device__ __noinline__ void store(const move_work &work, size_t frame, size_t i
     if (problem.whole_mean)
         static_cast<float *>(work.images)[place] = mean_of_others(problem.whole_mean[index], value);
     else
-        pixel_store(work.images, problem.image_type, place, isnan(value) ? problem.fill : value);
+        move_store(work.images, problem.image_type, place, value, problem.fill);
 }
 
 template <typename Pixel, bool HasHoles>

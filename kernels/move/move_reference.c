@@ -54,7 +54,7 @@ void move_reference(const struct move_problem *problem, const struct kernel_call
         if (images && problem->whole_mean)
             ((float *)images)[place] = mean_of_others(problem->whole_mean[index], value);
         else if (images)
-            pixel_store(images, problem->image_type, place, isnan(value) ? problem->fill : value);
+            move_store(images, problem->image_type, place, value, problem->fill);
         if (call->outputs[MOVE_TOTALS] && !isnan(value))
             add_to_sums(problem, call, index, value);
     }

@@ -56,9 +56,10 @@ static void a_spike_is_filled_in_and_a_narrow_spot_kept(void **state)
     double frame[20][20] = {{0}};
     add_spot(frame[0], problem.frame.shape, (double[]){0, 14, 14}, 0.64, 1000);
     frame[3][3] = frame[3][4] = 1e300;
-    frame[0][9] = -50;
+    frame[0][9] = frame[19][0] = -50;
     const float(*got)[20] = check_clean(&problem, frame, 1).outputs[CLEAN_IMAGES];
-    assert_true(is_hole(got[3][3]) && is_hole(got[3][4]) && is_hole(got[0][9]));
+    assert_true(is_hole(got[3][3]) && is_hole(got[3][4]) && is_hole(got[0][9]) &&
+                is_hole(got[19][0]));
     expect_near(got[3][3], 0, 1e-6);
     expect_near(got[14][14], 1000, 0);
 }

@@ -159,6 +159,7 @@ static void release_align(void *state)
     struct align_plan *plan = state;
     free(plan->mask);
     free(plan->reference);
+    free(plan->given_reference);
     free(plan->course);
 }
 

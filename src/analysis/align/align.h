@@ -35,14 +35,14 @@ enum step {
     STEP_FIXED,    /* measures against one image; makes the mean and the images */
     STEP_PREVIOUS, /* measures against the frame before */
     STEP_SEED,     /* measures against one frame; makes a draft */
-    STEP_STILL,    /* makes a draft of the frames where they are */
+    STEP_DRAFT,    /* makes a draft from known placings */
     STEP_OTHERS, /* measures against the draft less the frame itself; makes a draft and the mean */
     STEP_APPLY,  /* makes the mean and the images from known placings */
 };
 
 static inline bool measures(enum step step)
 {
-    return step != STEP_STILL && step != STEP_APPLY;
+    return step != STEP_DRAFT && step != STEP_APPLY;
 }
 
 enum { ALIGN_MOST_PASSES = 16 };
@@ -69,9 +69,9 @@ struct align_plan {
 
     uint8_t *mask; /* the input's, and the pixels that are stuck */
     size_t stuck_count;
-    float *reference; /* in clean units, or NULL */
+    float *reference;       /* in clean units, or NULL */
+    float *given_reference; /* in its own, for the result */
     struct clean_problem cleaning, reference_cleaning, others_cleaning;
-    double reference_offset, reference_scale;
 
     struct registration_problem registration;
     struct subshift_problem subshifting;

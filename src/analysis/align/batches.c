@@ -185,7 +185,7 @@ struct error *align_enqueue(void *opaque, const struct batch *batch)
             worker->device->ops->clear(worker->device, batch->stream, batch->outputs[ALIGN_STATUS],
                                        batch->item_count * sizeof(uint16_t));
     }
-    if (!error && (step == STEP_SEED || step == STEP_STILL || step == STEP_OTHERS))
+    if (!error && (step == STEP_SEED || step == STEP_DRAFT || step == STEP_OTHERS))
         error =
             stage_run(worker->draft, summing(plan, batch, block_at(&worker->images, batch->stream),
                                              placings, SUMS_DRAFT));

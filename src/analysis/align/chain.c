@@ -67,45 +67,88 @@ static bool is_sound(const struct align_plan *plan, struct placing link)
     return !link.status && link.score >= plan->course->least_score;
 }
 
-/* The first frame that the next one matches, so that a bad first frame does not condemn the rest.
- * Failing that, the first with anything in it. */
+/* The start of the longest run of frames that each match the one before, so that a bad start does
+ * not condemn the rest. */
 static size_t find_anchor(const struct align_plan *plan)
 {
-    size_t count = plan->input->frame_count, anchor = 0;
-    for (size_t i = 0; i + 1 < count; i++)
-        if (!is_empty(plan->placings[i]) && is_sound(plan, plan->placings[i + 1]))
-            return i;
-    while (anchor < count && is_empty(plan->placings[anchor]))
-        anchor++;
+    size_t count = plan->input->frame_count, anchor = count, longest = 0, length = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct placing link = plan->placings[i];
+        length = is_empty(link) ? 0 : is_sound(plan, link) ? length + 1 : 1;
+        if (length > longest) {
+            longest = length;
+            anchor = i + 1 - length;
+        }
+    }
     return anchor;
 }
 
-/* Places the frames on one side of the anchor. `last` starts as the anchor, and ends as the last
- * good frame that way. The sum is kept in double, so that rounding does not add up along the chain.
- */
-static struct error *follow(struct bridge *bridge, bool forward, size_t *last)
+static struct placing reversed(struct placing link)
+{
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        link.shift[axis] = -link.shift[axis];
+    return link;
+}
+
+/* Flags a link that is not sound, and turns one that is into a placing. The total is kept in
+ * double, so that rounding does not add up along the chain. */
+static bool add_link(const struct align_plan *plan, struct placing *link, double *total)
+{
+    if (!is_sound(plan, *link)) {
+        link->status = link->status ? link->status : FLAG_WEAK;
+        return false;
+    }
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        link->shift[axis] = (float)(total[axis] += link->shift[axis]);
+    return true;
+}
+
+/* Places the anchor and the frames before it on the first good one. `origin` goes from the one to
+ * the other. */
+static struct error *follow_back(struct bridge *bridge, size_t *origin)
+{
+    struct placing *placings = bridge->plan->placings;
+    size_t anchor = *origin;
+    struct placing onto_before = placings[anchor]; /* the origin's, from the pass */
+    placings[anchor] = (struct placing){0};
+    double total[AXIS_COUNT] = {0};
+    for (size_t frame = anchor; frame-- > 0;) {
+        struct placing own = placings[frame];
+        if (is_empty(own))
+            continue;
+        placings[frame] = reversed(onto_before);
+        struct error *error =
+            frame + 1 == *origin ? NULL : measure_across(bridge, *origin, frame, &placings[frame]);
+        if (error)
+            return error;
+        if (add_link(bridge->plan, &placings[frame], total)) {
+            placings[*origin].score = placings[frame].score;
+            onto_before = own;
+            *origin = frame;
+        }
+    }
+    placings[*origin].score = 1;
+    for (size_t i = *origin; i <= anchor; i++)
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            placings[i].shift[axis] -= (float)total[axis];
+    return NULL;
+}
+
+static struct error *follow_on(struct bridge *bridge, size_t anchor)
 {
     const struct align_plan *plan = bridge->plan;
     double total[AXIS_COUNT];
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        total[axis] = plan->placings[*last].shift[axis];
-    size_t anchor = *last, count = forward ? plan->input->frame_count - 1 - anchor : anchor;
-    for (size_t distance = 1; distance <= count; distance++) {
-        size_t frame = forward ? anchor + distance : anchor - distance;
+        total[axis] = plan->placings[anchor].shift[axis];
+    for (size_t last = anchor, frame = anchor + 1; frame < plan->input->frame_count; frame++) {
         struct placing *link = &plan->placings[frame];
         if (is_empty(*link))
             continue;
-        struct error *error =
-            frame == *last + 1 ? NULL : measure_across(bridge, *last, frame, link);
+        struct error *error = frame == last + 1 ? NULL : measure_across(bridge, last, frame, link);
         if (error)
             return error;
-        if (!is_sound(plan, *link)) {
-            link->status = link->status ? link->status : FLAG_WEAK;
-            continue;
-        }
-        for (int axis = 0; axis < AXIS_COUNT; axis++)
-            link->shift[axis] = (float)(total[axis] += link->shift[axis]);
-        *last = frame;
+        if (add_link(plan, link, total))
+            last = frame;
     }
     return NULL;
 }
@@ -119,16 +162,9 @@ struct error *align_chain(struct align_plan *plan, size_t *origin)
     if (!bridge)
         return error_out_of_memory();
     bridge->plan = plan;
-    struct placing *own = &plan->placings[anchor];
-    *own = (struct placing){.score = 1};
-    struct error *error = follow(bridge, false, origin);
-    for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        float onto_anchor = plan->placings[*origin].shift[axis];
-        for (size_t i = *origin; i <= anchor; i++)
-            plan->placings[i].shift[axis] -= onto_anchor;
-    }
+    struct error *error = follow_back(bridge, origin);
     if (!error)
-        error = follow(bridge, true, &anchor);
+        error = follow_on(bridge, anchor);
     close_bridge(bridge);
     free(bridge);
     return error;

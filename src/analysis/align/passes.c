@@ -53,7 +53,7 @@ static struct error *judge(struct align_plan *plan, const struct result_view *re
     return error;
 }
 
-/* Only at the end: a frame that is in the draft keeps its placing, to be taken out of it again. */
+/* Not while the draft is in use: a frame in it keeps its placing, to be taken out of it again. */
 static void dismiss_strangers(struct align_plan *plan)
 {
     for (size_t i = 0; i < plan->input->frame_count; i++)
@@ -95,9 +95,7 @@ static double reference_pixel(const struct align_plan *plan, size_t index)
                    ? plan->draft[index].mean / plan->cleaning.scale + plan->cleaning.offset
                    : NAN;
     const uint8_t *mask = plan->input->frame.mask;
-    return plan->reference && !(mask && mask[index])
-               ? plan->reference[index] / plan->reference_scale + plan->reference_offset
-               : NAN;
+    return plan->reference && !(mask && mask[index]) ? plan->given_reference[index] : NAN;
 }
 
 static struct error *write_images(const struct align_plan *plan, const int64_t *sums,
@@ -158,8 +156,14 @@ static struct error *after_seed(struct align_plan *plan, const int64_t *sums,
                                 struct verdict verdict, enum step *next)
 {
     bool has_worked = verdict.good >= 2 && 2 * verdict.good >= verdict.measurable;
-    *next = has_worked ? STEP_OTHERS : verdict.measurable < 2 ? STEP_APPLY : STEP_STILL;
-    if (*next != STEP_STILL)
+    /* One stranger that is bright enough would be most of the draft. */
+    if (has_worked && verdict.dismissed) {
+        dismiss_strangers(plan);
+        *next = STEP_DRAFT;
+        return NULL;
+    }
+    *next = has_worked ? STEP_OTHERS : verdict.measurable < 2 ? STEP_APPLY : STEP_DRAFT;
+    if (*next != STEP_DRAFT)
         return take_draft(plan, sums);
     plan->course->least_score = 0;
     for (size_t i = 0; i < plan->input->frame_count; i++)
@@ -175,7 +179,7 @@ static struct error *choose_next(struct align_plan *plan, int pass, const int64_
 {
     struct course *course = plan->course;
     enum step step = course->steps[pass];
-    *next = step == STEP_STILL ? STEP_OTHERS : STEP_APPLY;
+    *next = step == STEP_DRAFT ? STEP_OTHERS : STEP_APPLY;
     if (step == STEP_PREVIOUS)
         return after_previous(plan, result);
     if (step == STEP_SEED)

@@ -3,13 +3,17 @@
 
 #include "analysis/align/align.h"
 #include "analysis/align/contrast.h"
+#include "base/rank.h"
 
-enum { GROUP_FRAMES = 4, SEED_ATTEMPTS = 32 };
+enum { GROUP_FRAMES = 4, SEED_ATTEMPTS = 32, WITNESSES = 5 };
 #define GROUP_BYTES (256 * MEBIBYTE)
 
 /* The shares of pixels that may be spikes in one frame, and stuck in all. */
 #define SPIKE_SHARE 0.001
 #define STUCK_SHARE 0.01
+
+/* A frame is typical if its contrast is within this many octaves of the median. */
+enum { TYPICAL_OCTAVES = 3 };
 
 /* The mean of a few frames in a row. */
 struct group {
@@ -23,6 +27,7 @@ struct survey {
     char *frames;
     void *seed; /* a frame that is not blank, if there is one */
     bool has_seed;
+    double seed_scale;
     struct group groups[2];
 };
 
@@ -46,7 +51,37 @@ static struct error *offer_seed(struct survey *survey, const void *frame)
     struct error *error = contrast_measure(&problem, frame, 0, &is_blank);
     memcpy(survey->seed, frame, survey->frame_bytes);
     survey->has_seed = !is_blank;
+    survey->seed_scale = problem.scale;
     return error;
+}
+
+/* The seed sets the units of every frame, so it must not be a flash or a closed shutter. */
+static struct error *replace_odd_seed(struct survey *survey)
+{
+    size_t count = survey->plan->input->frame_count, attempts = size_min(count, WITNESSES);
+    size_t frames[WITNESSES], found = 0;
+    double scales[WITNESSES], sorted[WITNESSES];
+    for (size_t i = 0; i < attempts; i++) {
+        frames[found] = (2 * i + 1) * count / (2 * attempts);
+        struct clean_problem problem = {survey->plan->input->frame};
+        bool is_blank = true;
+        struct error *error = try_reading(survey, frames[found], 1)
+                                  ? contrast_measure(&problem, survey->frames, 0, &is_blank)
+                                  : NULL;
+        if (error)
+            return error;
+        scales[found] = sorted[found] = problem.scale;
+        found += !is_blank;
+    }
+    double typical = found ? value_at_rank(sorted, found, (found - 1) / 2) : survey->seed_scale;
+    if (abs(ilogb(typical) - ilogb(survey->seed_scale)) <= TYPICAL_OCTAVES)
+        return NULL;
+    for (size_t i = 0; i < found; i++)
+        if (scales[i] == typical && try_reading(survey, frames[i], 1)) {
+            survey->has_seed = false;
+            return offer_seed(survey, survey->frames);
+        }
+    return NULL;
 }
 
 static struct error *survey_group(struct survey *survey, size_t first, struct group *group)
@@ -121,6 +156,8 @@ static struct error *survey_frames(struct survey *survey)
     for (size_t i = 0; !error && !survey->has_seed && i < attempts; i++)
         if (try_reading(survey, i * count / attempts, 1))
             error = offer_seed(survey, survey->frames);
+    if (!error && survey->has_seed)
+        error = replace_odd_seed(survey);
     if (!error)
         error = mask_stuck_pixels(survey);
     plan->cleaning.frame = plan->input->frame;
@@ -136,12 +173,14 @@ static struct error *take_reference(struct align_plan *plan, struct clean_proble
                                     const void *image)
 {
     plan->reference = calloc(plan->pixels, sizeof *plan->reference);
-    if (!plan->reference)
+    plan->given_reference = calloc(plan->pixels, sizeof *plan->given_reference);
+    if (!plan->reference || !plan->given_reference)
         return error_out_of_memory();
-    for (size_t i = 0; i < plan->pixels; i++)
+    for (size_t i = 0; i < plan->pixels; i++) {
         plan->reference[i] = clean_load(&source, image, source.frame.type, i);
-    plan->reference_offset = source.offset;
-    plan->reference_scale = source.scale;
+        plan->given_reference[i] =
+            isnan(plan->reference[i]) ? NAN : (float)pixel_load(image, source.frame.type, i);
+    }
     source.frame.type = PIXEL_F32;
     plan->reference_cleaning = (struct clean_problem){source.frame, 0, 1, source.least_spike};
     return NULL;
