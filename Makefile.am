@@ -354,7 +354,7 @@ docs = \
 	docs/performance.md \
 	docs/results.md
 
-EXTRA_DIST = README.md $(docs) data/match.ini .ci/run .ci/hdf5-versions \
+EXTRA_DIST = README.md $(docs) data/align.ini data/match.ini .ci/run .ci/hdf5-versions \
 	.clang-format .clang-tidy .ruff.toml \
 	build-aux/install-packages build-aux/lint build-aux/quickstart tests/bench/peers.py
 
@@ -396,6 +396,12 @@ suite_files = \
 	tests/score-gpu.suite \
 	tests/subshift-cpu.suite \
 	tests/subshift-gpu.suite \
+	tests/align-cpu.suite \
+	tests/align-gpu.suite \
+	tests/align_images-cpu.suite \
+	tests/align_images-gpu.suite \
+	tests/align_runs-cpu.suite \
+	tests/align_runs-gpu.suite \
 	tests/command_line.suite \
 	tests/compress.suite \
 	tests/config.suite \
@@ -476,8 +482,13 @@ tests_suites_SOURCES = \
 	tests/kernels/test_refine.c \
 	tests/kernels/test_score.c \
 	tests/kernels/test_subshift.c \
+	tests/regression/alignment.c \
+	tests/regression/alignment.h \
 	tests/regression/background.c \
 	tests/regression/background.h \
+	tests/regression/test_align.c \
+	tests/regression/test_align_images.c \
+	tests/regression/test_align_runs.c \
 	tests/regression/test_command_line.c \
 	tests/regression/test_compress.c \
 	tests/regression/test_config.c \
@@ -550,6 +561,7 @@ $(planted_programs): tests/fake_cuda/planted-%: tests/fake_cuda/plant.sh tests/f
 AM_TESTS_ENVIRONMENT += SLABCORR_FAKES=$(abs_top_builddir)/tests/fake_cuda; export SLABCORR_FAKES;
 CLEANFILES += $(planted_programs) $(planted_programs:=.c)
 EXTRA_DIST += tests/fake_cuda/plant.sh tests/kill_and_resume.sh tests/bench/scaling.sh
+EXTRA_DIST += tests/bench/align_accuracy.py
 
 # The program on a disk that fails when it is told to.
 

@@ -13,6 +13,8 @@ RANDOM=$seed
 # An analysis and its options.
 analyses=(
     "match --template gauss:12 --peaks 25 --edges partial"
+    "align --write-images"
+    "align --reference previous --interpolation fourier"
 )
 outputs=(file group)
 signals=(KILL TERM INT)

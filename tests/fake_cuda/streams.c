@@ -143,8 +143,9 @@ cudaError_t fake_launch(cudaStream_t stream, const struct kernel *kernel, void *
                         const struct kernel_call *call, size_t frames)
 {
     cudaError_t status = enter_stream("a kernel launch", stream);
-    if (!fake_is_device_memory(call->outputs[0], 1))
-        fake_violation("a kernel writes outside this GPU's memory");
+    for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
+        if (call->outputs[i] && !fake_is_device_memory(call->outputs[i], 1))
+            fake_violation("a kernel writes outside this GPU's memory");
     if (status != cudaSuccess)
         return status;
     stream->ready_at = fake_book_time(frames);

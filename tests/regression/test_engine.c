@@ -8,11 +8,13 @@
 #include "support/datasets.h"
 
 enum { FRAMES = 41, PIXELS = 6 * 7, OUTPUT_EXCESS = 0, OUTPUT_STATUS, OUTPUT_TOTAL };
+enum { SUM_OF_ITEMS = PIXELS, SUM_OF_CONTINUED_BATCHES, SUM_COUNT };
 
 struct probe_settings {
     enum item_kind kind;
     int stop_pass;
-    size_t stop_item; /* a SIGTERM comes with the batch that starts here */
+    size_t stop_item;  /* a SIGTERM comes with the batch that starts here */
+    bool omits_excess; /* in the second pass */
 };
 
 struct probe_plan {
@@ -30,9 +32,9 @@ static struct error *plan_probe(const void *settings, const struct analysis_inpu
     plan->outputs[OUTPUT_EXCESS] = (struct output){"excess", "1", "", PIXEL_F64};
     plan->outputs[OUTPUT_STATUS] = (struct output){"status", "1", "", PIXEL_U16, .is_status = true};
     plan->outputs[OUTPUT_TOTAL] = (struct output){
-        "total", "1", "", PIXEL_I64, .once = true, .axis_count = 1, .extents = {PIXELS}};
+        "total", "1", "", PIXEL_I64, .once = true, .axis_count = 1, .extents = {SUM_COUNT}};
     plan->output_count = OUTPUT_TOTAL + 1;
-    plan->sum_count = PIXELS;
+    plan->sum_count = SUM_COUNT;
     plan->carried = probe->total;
     plan->carried_bytes = sizeof probe->total;
     return NULL;
@@ -55,19 +57,28 @@ static struct error *enqueue_probe(void *worker, const struct batch *batch)
     const struct probe_plan *probe = *(const void *const *)worker;
     enum item_kind kind = probe->settings.kind;
     const uint16_t(*frames)[PIXELS] = batch->frames;
+    batch->sums[SUM_OF_CONTINUED_BATCHES] += batch->sums[SUM_OF_ITEMS] > 0;
     for (size_t i = 0; i < batch->item_count; i++) {
         size_t own = kind == ITEM_PAIR_SEPARATE ? 2 * i : i;
         const uint16_t *first = frames[kind == ITEM_PAIR_WITH_FIRST ? 0 : own];
         const uint16_t *last = frames[own + (kind != ITEM_FRAME)];
         for (int pixel = 0; pixel < PIXELS; pixel++)
             batch->sums[pixel] += last[pixel];
-        ((double *)batch->outputs[OUTPUT_EXCESS])[i] =
-            1000.0 * first[0] + last[1] - (double)probe->total[2];
+        batch->sums[SUM_OF_ITEMS]++;
+        if (batch->outputs[OUTPUT_EXCESS])
+            ((double *)batch->outputs[OUTPUT_EXCESS])[i] =
+                1000.0 * first[0] + last[1] - (double)probe->total[2];
         ((uint16_t *)batch->outputs[OUTPUT_STATUS])[i] = 0;
     }
     if (batch->pass == probe->settings.stop_pass && batch->first_item == probe->settings.stop_item)
         raise(SIGTERM);
     return NULL;
+}
+
+static bool probe_omits(const void *state, int pass, size_t output)
+{
+    const struct probe_plan *probe = state;
+    return probe->settings.omits_excess && pass == 1 && output == OUTPUT_EXCESS;
 }
 
 static struct error *finish_probe_pass(void *state, int pass, const int64_t *sums,
@@ -95,6 +106,7 @@ static const struct analysis probe_analysis = {
     .release = release_probe,
     .open = open_probe,
     .enqueue = enqueue_probe,
+    .omits = probe_omits,
     .finish_pass = finish_probe_pass,
     .summarise = summarise_probe,
 };
@@ -123,12 +135,12 @@ static struct dataset store_input(void)
 
 static void check_result(struct dataset input, enum item_kind kind)
 {
-    const size_t counts[] = {FRAMES, FRAMES - 1, FRAMES / 2, FRAMES - 1};
+    const size_t counts[] = {FRAMES, FRAMES - 1, FRAMES / 2, FRAMES - 1, FRAMES};
     struct dataset excess = dataset_load("out.h5", "/probe/excess");
     struct dataset index = dataset_load("out.h5", "/probe/frame_index");
     const double *total = dataset_load("out.h5", "/probe/total").values;
     const double(*frames)[PIXELS] = (const void *)input.values;
-    size_t per_item = kind == ITEM_FRAME ? 1 : 2;
+    size_t per_item = is_pair(kind) ? 2 : 1;
     assert_int_equal(excess.count, counts[kind]);
     assert_int_equal(index.count, per_item * counts[kind]);
     double expected[PIXELS] = {0};
@@ -137,6 +149,7 @@ static void check_result(struct dataset input, enum item_kind kind)
         size_t first = kind == ITEM_PAIR_WITH_FIRST ? 0 : last + 1 - per_item;
         expect_near(index.values[per_item * i], (double)first, 0);
         expect_near(index.values[per_item * (i + 1) - 1], (double)last, 0);
+        first -= kind == ITEM_FRAME_AFTER_PREVIOUS && i > 0;
         expect_near(excess.values[i], 1000 * frames[first][0] + frames[last][1] - total[2], 0);
         for (int pixel = 0; pixel < PIXELS; pixel++)
             expected[pixel] += frames[last][pixel];
@@ -149,7 +162,7 @@ static void pairs_passes_and_sums_are_right_for_any_split(void **state)
 {
     (void)state;
     struct dataset input = store_input();
-    for (enum item_kind kind = ITEM_FRAME; kind <= ITEM_PAIR_WITH_FIRST; kind++) {
+    for (enum item_kind kind = ITEM_FRAME; kind <= ITEM_FRAME_AFTER_PREVIOUS; kind++) {
         for (size_t batch = 0; batch < 5; batch++) {
             size_t items = 0;
             struct run_settings settings = {
@@ -181,6 +194,71 @@ static void a_run_resumes_in_either_pass(void **state)
     check_result(input, ITEM_PAIR_SEQUENCE);
 }
 
+static void a_stream_keeps_its_sums_from_batch_to_batch(void **state)
+{
+    (void)state;
+    store_input();
+    size_t items = 0;
+    expect_success(run_probe((struct probe_settings){ITEM_FRAME, -1},
+                             (struct run_settings){.batch = 1, .threads = 1}, &items));
+    const double *total = dataset_load("out.h5", "/probe/total").values;
+    expect_near(total[SUM_OF_ITEMS], FRAMES, 0);
+    assert_true(total[SUM_OF_CONTINUED_BATCHES] > 0);
+}
+
+static void an_omitted_output_keeps_what_an_earlier_pass_wrote(void **state)
+{
+    (void)state;
+    const double(*frames)[PIXELS] = (const void *)store_input().values;
+    size_t items = 0;
+    expect_success(run_probe((struct probe_settings){ITEM_FRAME, -1, .omits_excess = true},
+                             (struct run_settings){.batch = 4}, &items));
+    const double *excess = dataset_load("out.h5", "/probe/excess").values;
+    for (size_t i = 0; i < FRAMES; i++)
+        expect_near(excess[i], 1000 * frames[i][0] + frames[i][1], 0);
+}
+
+/* A frame that follows an unreadable one comes with zeros. */
+static void check_skipping(struct dataset input, const char *damage, enum item_kind kind)
+{
+    const double(*frames)[PIXELS] = (const void *)input.values;
+    const double *total = dataset_load("out.h5", "/probe/total").values;
+    const double *status = dataset_load("out.h5", "/probe/status").values;
+    struct dataset excess = dataset_load("out.h5", "/probe/excess");
+    double items = 0, sum = 0;
+    for (size_t i = 0; i < excess.count; i++) {
+        size_t last = i + is_pair(kind), first = last - (kind != ITEM_FRAME && last > 0);
+        bool is_lost = damage[last] == 'x' || (is_pair(kind) && damage[first] == 'x');
+        double lead = damage[first] == 'x' ? 0 : frames[first][0];
+        expect_near(status[i], is_lost ? FLAG_UNREADABLE : 0, 0);
+        expect_near(excess.values[i], is_lost ? NAN : 1000 * lead + frames[last][1] - total[2], 0);
+        items += !is_lost;
+        sum += is_lost ? 0 : frames[last][2];
+    }
+    expect_near(total[SUM_OF_ITEMS], items, 0);
+    expect_near(total[2], sum, 0);
+}
+
+static void unreadable_items_are_in_no_batch(void **state)
+{
+    (void)state;
+    static const enum item_kind kinds[] = {ITEM_FRAME, ITEM_PAIR_SEQUENCE,
+                                           ITEM_FRAME_AFTER_PREVIOUS};
+    static const char damage[] = "x..x.xx.xxxx...x.x";
+    struct random random = test_random(1);
+    struct dataset input = dataset_random(&random, "18x6x7", 999);
+    dataset_store_damaged("in.h5", input, H5T_NATIVE_UINT16, damage);
+    for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
+        for (size_t batch = 1; batch <= 16; batch *= 4) {
+            size_t items = 0;
+            struct run_settings settings = {
+                .overwrite = true, .batch = batch, .on_bad_chunk = BAD_CHUNK_IS_SKIPPED};
+            expect_success(run_probe((struct probe_settings){kinds[i], -1}, settings, &items));
+            check_skipping(input, damage, kinds[i]);
+        }
+    }
+}
+
 static void a_pair_needs_two_frames(void **state)
 {
     (void)state;
@@ -194,6 +272,9 @@ static void a_pair_needs_two_frames(void **state)
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(pairs_passes_and_sums_are_right_for_any_split),
     cmocka_unit_test(a_run_resumes_in_either_pass),
+    cmocka_unit_test(a_stream_keeps_its_sums_from_batch_to_batch),
+    cmocka_unit_test(an_omitted_output_keeps_what_an_earlier_pass_wrote),
+    cmocka_unit_test(unreadable_items_are_in_no_batch),
     cmocka_unit_test(a_pair_needs_two_frames),
 };
 SUITE(engine, tests, false);

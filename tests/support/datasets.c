@@ -53,6 +53,26 @@ void dataset_store(const char *file, const char *path, struct dataset dataset, h
     dataset_store_as(file, path, dataset, type, H5P_DEFAULT);
 }
 
+void dataset_store_damaged(const char *file, struct dataset dataset, hid_t type, const char *damage)
+{
+    struct dataset chunk = dataset;
+    chunk.extents[0] = 1;
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, chunk.rank, chunk.extents);
+    H5Pset_deflate(creation, 1);
+    dataset_store_as(file, "images", dataset, type, creation);
+    H5Pclose(creation);
+    hid_t id = H5Fopen(file, H5F_ACC_RDWR, H5P_DEFAULT);
+    hid_t set = H5Dopen2(id, "images", H5P_DEFAULT);
+    static const char rubbish[] = "this is no deflate stream";
+    for (hsize_t at[H5S_MAX_RANK] = {0}; damage[at[0]]; at[0]++)
+        if (damage[at[0]] == 'x')
+            expect(H5Dwrite_chunk(set, H5P_DEFAULT, 0, at, sizeof rubbish, rubbish) >= 0,
+                   "cannot damage %s", file);
+    H5Dclose(set);
+    H5Fclose(id);
+}
+
 /* The file closes with the object. */
 static hid_t open_object(const char *file, const char *path)
 {

@@ -22,6 +22,11 @@ const char *dataset_extents(struct dataset dataset);
 void dataset_store_as(const char *file, const char *path, struct dataset dataset, hid_t type,
                       hid_t creation);
 void dataset_store(const char *file, const char *path, struct dataset dataset, hid_t type);
+
+/* Stores /images with a chunk for each frame. Those with an x in `damage` cannot be decoded. */
+void dataset_store_damaged(const char *file, struct dataset dataset, hid_t type,
+                           const char *damage);
+
 struct dataset dataset_load(const char *file, const char *path);
 
 const char *attribute_text(const char *file, const char *path, const char *name);
