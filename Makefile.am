@@ -343,6 +343,7 @@ CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d)
 lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(CODEC_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 
 docs = \
+	docs/align.md \
 	docs/architecture.md \
 	docs/building.md \
 	docs/configuration.md \

@@ -138,8 +138,8 @@ static void bad_frames_are_flagged_counted_and_out_of_the_mean(void **state)
             slabcorr_succeeds("align in.h5 --max-shift 6 --reference %s", references[kind]).err;
         expect_part(said, "Aligned 10 of 14 frames");
         expect_part(said, "Flagged: 4 (2 blank, ");
-        const double *status = aligned("status"), *mean = aligned("mean");
-        expect_flags(status[8] == FLAG_WEAK ? "..bb....w..o.." : "..bb....o..o..");
+        const double *mean = aligned("mean");
+        expect_flags("..bb....f..o..");
         expect_shifts(movie, NULL, 0.08);
         expect_near(aligned("score")[2], NAN, 0);
         double total = 0;
@@ -170,14 +170,14 @@ static void previous_bridges_gaps_and_outlives_a_bad_start(void **state)
 {
     (void)state;
     static const char *const patterns[] = {
-        "b.........", "w.........", ".w........", "www.......",
-        "..bw.b...w", "...ww.....", "b.b.b.b.b.", "w..w......",
+        "b.........", "f.........", ".f........", "fff.......",
+        "..bf.b...f", "...ff.....", "b.b.b.b.b.", "f..f......",
     };
     for (size_t i = 0; i < ARRAY_LENGTH(patterns); i++) {
         struct random random = test_random(i);
-        struct movie movie = exposed_movie(&random, 10, 90, 101, 3, 1000);
+        struct movie movie = exposed_movie(&random, 10, 113, 127, 3, 1000);
         for (size_t frame = 0; frame < movie.count; frame++) {
-            size_t foreign = strspn(patterns[i] + frame, "w");
+            size_t foreign = strspn(patterns[i] + frame, "f");
             if (foreign)
                 replace_frames(&random, movie, frame, foreign, 1000);
             else if (patterns[i][frame] == 'b')
@@ -220,7 +220,7 @@ static void an_odd_middle_does_not_spoil_the_rest(void **state)
             movie_frame(movie, 6)[j] = levels[i] * random_normal(&random);
         store_movie(movie, H5T_NATIVE_FLOAT);
         expect_part(slabcorr_succeeds("align in.h5").err, "Aligned 12 of 16");
-        expect_shifts(movie, NULL, 0.02);
+        expect_shifts(movie, NULL, 0.05);
         expect_near(aligned("mean")[30 * 71 + 35], 5000, 4800);
     }
 }

@@ -43,7 +43,7 @@ static void the_mean_is_that_of_the_images(void **state)
     (void)state;
     static const char *const references[] = {"mean", "first", "previous", "5"};
     struct random random = test_random(1);
-    struct movie movie = exposed_movie(&random, 9, 61, 70, 3, 100);
+    struct movie movie = exposed_movie(&random, 9, 113, 127, 3, 100);
     size_t pixels = shape_volume(movie.shape);
     fill_frame(movie, 2, 0);
     replace_frames(&random, movie, 6, 1, 100);
