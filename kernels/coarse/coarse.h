@@ -65,7 +65,7 @@ SHARED_INLINE int coarse_lag(int index, int side)
 
 SHARED_INLINE int coarse_most_lag(const struct coarse_layout *layout, const float *reach, int axis)
 {
-    return (int)(reach[axis] / (float)layout->bin.size[axis] + 0.5F);
+    return (int)roundf(reach[axis] / (float)layout->bin.size[axis]);
 }
 
 SHARED_INLINE bool coarse_is_in_reach(const struct coarse_layout *layout, const float *reach,

@@ -143,7 +143,7 @@ __global__ void __launch_bounds__(STRIP_THREADS) move_strips(const __grid_consta
         if (counts[i]) {
             atomicAdd(work.totals + first + i * width, static_cast<unsigned long long>(totals[i]));
             atomicAdd(work.counts + first + i * width,
-                      static_cast<unsigned long long>(counts[i] * problem.count_step));
+                      static_cast<unsigned long long>(counts[i]) * problem.count_step);
         }
     if (overflows)
         atomicAdd(work.overflows, static_cast<unsigned long long>(overflows));

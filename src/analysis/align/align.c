@@ -173,7 +173,7 @@ static struct error *summarise_align(const void *state, const struct result_view
         const float *shift = plan->placings[i].shift;
         flag_tally_add(&flags, plan->placings[i].status);
         if (!plan->placings[i].status)
-            longest = fmax(longest, hypot(hypotf(shift[AXIS_Y], shift[AXIS_X]), shift[AXIS_Z]));
+            longest = fmax(longest, hypotf(hypotf(shift[AXIS_Y], shift[AXIS_X]), shift[AXIS_Z]));
     }
     float score = NAN;
     struct error *error = placings_median(plan->placings, result->item_count, AXIS_COUNT, &score);

@@ -102,8 +102,9 @@ static struct error *survey_group(struct survey *survey, size_t first, struct gr
             for (int x = 0; x < width; x++)
                 row[x] += loaded[x] * (1.0 / GROUP_FRAMES);
         }
-    group->cleaning.frame = (struct frame_format){format->axis_count, format->shape, PIXEL_F64};
-    struct error *error = contrast_measure(&group->cleaning, group->mean, STUCK_SHARE, NULL);
+    struct clean_problem cleaning = {{format->axis_count, format->shape, PIXEL_F64}};
+    struct error *error = contrast_measure(&cleaning, group->mean, STUCK_SHARE, NULL);
+    group->cleaning = cleaning;
     for (size_t frame = 0; !error && frame < survey->group_frames; frame++)
         error = offer_seed(survey, survey->frames + frame * survey->frame_bytes);
     return error;
@@ -133,7 +134,9 @@ static struct error *mask_stuck_pixels(struct survey *survey)
                                shape_point(format->shape, i)) ||
             !contrast_is_spike(&groups[1].cleaning, groups[1].mean, shape_point(format->shape, i)))
             continue;
-        if (!plan->mask && !(plan->mask = calloc(plan->pixels, 1)))
+        if (!plan->mask)
+            plan->mask = calloc(plan->pixels, 1);
+        if (!plan->mask)
             return error_out_of_memory();
         if (plan->stuck_count++ == 0 && format->mask)
             memcpy(plan->mask, format->mask, plan->pixels);
