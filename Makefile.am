@@ -18,6 +18,7 @@ slabcorr_SOURCES = src/main.c
 noinst_LIBRARIES = libslabcorr.a libtuned.a libgpu.a
 
 libslabcorr_a_SOURCES = \
+	kernels/backdrop/backdrop.h \
 	kernels/clean/clean.h \
 	kernels/coarse/coarse.h \
 	kernels/coarse/coarse_tables.c \
@@ -29,9 +30,24 @@ libslabcorr_a_SOURCES = \
 	kernels/common/fourier.h \
 	kernels/common/frames.h \
 	kernels/common/kernel.h \
+	kernels/common/lanes.h \
+	kernels/common/matrix.h \
+	kernels/common/pair_source.h \
+	kernels/common/patch.h \
+	kernels/common/peak_fit.h \
 	kernels/common/registration.h \
 	kernels/common/spline.h \
+	kernels/common/vectors.h \
 	kernels/condition/condition.h \
+	kernels/correlate/correlate.h \
+	kernels/correlate/plane.h \
+	kernels/deform/deform.h \
+	kernels/field/blending.h \
+	kernels/field/field.h \
+	kernels/field/field_math.h \
+	kernels/field/judging.h \
+	kernels/field/neighbours.h \
+	kernels/field/publishing.h \
 	kernels/move/move.h \
 	kernels/peaks/peaks.h \
 	kernels/peaks/peaks_math.h \
@@ -47,21 +63,34 @@ libslabcorr_a_SOURCES = \
 	kernels/score/score_cpu.h \
 	kernels/score/score_tiling.c \
 	kernels/score/score_tiling.h \
+	kernels/subsets/subsets.h \
+	kernels/subsets/subsets_math.h \
 	kernels/subshift/subshift.h \
 	src/analysis/align/align.c \
 	src/analysis/align/align.h \
 	src/analysis/align/batches.c \
 	src/analysis/align/chain.c \
-	src/analysis/align/contrast.c \
-	src/analysis/align/contrast.h \
 	src/analysis/align/options.c \
 	src/analysis/align/passes.c \
 	src/analysis/align/placings.c \
 	src/analysis/align/survey.c \
 	src/analysis/analysis.c \
 	src/analysis/analysis.h \
+	src/analysis/contrast.c \
+	src/analysis/contrast.h \
 	src/analysis/flags.c \
 	src/analysis/flags.h \
+	src/analysis/flow/batches.c \
+	src/analysis/flow/flow.c \
+	src/analysis/flow/flow.h \
+	src/analysis/flow/grids.c \
+	src/analysis/flow/mending.c \
+	src/analysis/flow/options.c \
+	src/analysis/flow/outputs.c \
+	src/analysis/flow/passes.c \
+	src/analysis/flow/statistics.c \
+	src/analysis/flow/tiles.c \
+	src/analysis/flow/tracking.c \
 	src/analysis/match/match.c \
 	src/analysis/match/match.h \
 	src/analysis/match/options.c \
@@ -283,10 +312,16 @@ endif
 # Inner loops. These flags let them vectorise, and change no result.
 libtuned_a_CFLAGS = $(AM_CFLAGS) -fno-math-errno -fno-trapping-math
 libtuned_a_SOURCES = \
+	kernels/backdrop/backdrop_cpu.c \
 	kernels/clean/clean_cpu.c \
 	kernels/coarse/coarse_cpu.c \
 	kernels/common/frames.c \
+	kernels/common/patch_cpu.c \
 	kernels/condition/condition_cpu.c \
+	kernels/correlate/correlate_cpu.c \
+	kernels/correlate/plane_cpu.c \
+	kernels/deform/deform_cpu.c \
+	kernels/field/field_cpu.c \
 	kernels/move/move_cpu.c \
 	kernels/peaks/peaks_cpu.c \
 	kernels/phase/phase_cpu.c \
@@ -294,15 +329,22 @@ libtuned_a_SOURCES = \
 	kernels/score/careful_cpu.c \
 	kernels/score/quick_cpu.c \
 	kernels/score/score_cpu.c \
+	kernels/subsets/subsets_cpu.c \
 	kernels/subshift/subshift_cpu.c \
 	src/io/strided_copy.c \
 	src/io/unshuffle.c
 
 cuda_sources = \
+	kernels/backdrop/backdrop_cuda.cu \
 	kernels/clean/clean_cuda.cu \
 	kernels/coarse/coarse_cuda.cu \
 	kernels/common/cufft_library.cu \
 	kernels/condition/condition_cuda.cu \
+	kernels/correlate/correlate_cuda.cu \
+	kernels/correlate/fused_cube.cu \
+	kernels/correlate/fused_square.cu \
+	kernels/deform/deform_cuda.cu \
+	kernels/field/field_cuda.cu \
 	kernels/move/move_cuda.cu \
 	kernels/peaks/peaks_cuda.cu \
 	kernels/phase/phase_cuda.cu \
@@ -311,14 +353,17 @@ cuda_sources = \
 	kernels/score/quick_correlate.cu \
 	kernels/score/quick_normalise.cu \
 	kernels/score/score_cuda.cu \
+	kernels/subsets/subsets_cuda.cu \
 	kernels/subshift/subshift_cuda.cu
 
 cuda_headers = \
 	kernels/common/block_fft.cuh \
 	kernels/common/cufft_library.cuh \
 	kernels/common/launch.cuh \
+	kernels/common/pair_sample.cuh \
 	kernels/common/register_fft.cuh \
 	kernels/common/strips.cuh \
+	kernels/correlate/correlate_cuda.cuh \
 	kernels/score/score_cuda.cuh
 
 if HAVE_CUDA
@@ -357,7 +402,8 @@ docs = \
 
 EXTRA_DIST = README.md $(docs) data/align.ini data/match.ini .ci/run .ci/hdf5-versions \
 	.clang-format .clang-tidy .ruff.toml \
-	build-aux/install-packages build-aux/lint build-aux/quickstart tests/bench/peers.py
+	build-aux/install-packages build-aux/lint build-aux/quickstart build-aux/sampling-kernel.py \
+	tests/bench/peers.py
 
 # Tests. One program holds every suite, and each empty .suite file names one to it.
 

@@ -4,6 +4,7 @@
 #define SLABCORR_KERNELS_COARSE_H
 
 #include "common/complex_math.h"
+#include "common/peak_fit.h"
 #include "common/registration.h"
 
 BEGIN_C_DECLARATIONS
@@ -58,11 +59,6 @@ SHARED_INLINE struct complex_float coarse_product(struct complex_float frame,
     return product;
 }
 
-SHARED_INLINE int coarse_lag(int index, int side)
-{
-    return 2 * index > side ? index - side : index;
-}
-
 SHARED_INLINE int coarse_most_lag(const struct coarse_layout *layout, const float *reach, int axis)
 {
     return (int)roundf(reach[axis] / (float)layout->bin.size[axis]);
@@ -71,7 +67,7 @@ SHARED_INLINE int coarse_most_lag(const struct coarse_layout *layout, const floa
 SHARED_INLINE bool coarse_is_in_reach(const struct coarse_layout *layout, const float *reach,
                                       int axis, int index)
 {
-    int lag = coarse_lag(index, layout->field.size[axis]);
+    int lag = circular_lag(index, layout->field.size[axis]);
     return int_max(lag, -lag) <= coarse_most_lag(layout, reach, axis);
 }
 
@@ -79,18 +75,6 @@ SHARED_INLINE bool coarse_is_in_reach(const struct coarse_layout *layout, const 
 struct coarse_peaks {
     unsigned long long in_reach, anywhere;
 };
-
-/* The top of the Gaussian through three values, or failing that of the parabola. */
-SHARED_INLINE float peak_offset(float before, float at, float after)
-{
-    if (before > 0 && after > 0 && at > 0) {
-        before = logf(before / at);
-        after = logf(after / at);
-        at = 0;
-    }
-    float curvature = 2 * at - before - after;
-    return curvature > 0 ? float_min(float_max((after - before) / (2 * curvature), -1), 1) : 0;
-}
 
 SHARED_INLINE struct placing coarse_place(const struct coarse_layout *layout, const float *map,
                                           struct coarse_peaks peaks, bool is_blank)
@@ -109,7 +93,7 @@ SHARED_INLINE struct placing coarse_place(const struct coarse_layout *layout, co
         float offset = peak_offset(map[shape_index(layout->field, before)], map[best],
                                    map[shape_index(layout->field, after)]);
         placing.shift[axis] =
-            ((float)coarse_lag(peak.at[axis], side) + offset) * (float)layout->bin.size[axis];
+            ((float)circular_lag(peak.at[axis], side) + offset) * (float)layout->bin.size[axis];
     }
     return placing;
 }

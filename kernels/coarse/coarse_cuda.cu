@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(STRIP_THREADS)
         size_t index = shape_index(field, at) + i * static_cast<size_t>(field.size[AXIS_X]);
         unsigned long long key = rank_key(maps[index], index);
         best.anywhere = max(best.anywhere, key);
-        if (abs(coarse_lag(at.at[AXIS_Y] + i, field.size[AXIS_Y])) <= most)
+        if (abs(circular_lag(at.at[AXIS_Y] + i, field.size[AXIS_Y])) <= most)
             best.in_reach = max(best.in_reach, key);
     }
     offer_peak(best.anywhere, &peaks[blockIdx.y].anywhere);

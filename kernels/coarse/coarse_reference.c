@@ -28,7 +28,7 @@ static struct error *correlate(const struct coarse_tables *tables, struct comple
     struct shape field = tables->layout.field;
     for (size_t i = 0; i < shape_volume(field); i++) {
         struct point frequency = shape_point(field, i);
-        frequency.at[AXIS_X] = abs(coarse_lag(frequency.at[AXIS_X], field.size[AXIS_X]));
+        frequency.at[AXIS_X] = abs(circular_lag(frequency.at[AXIS_X], field.size[AXIS_X]));
         double weight = tables->weights[shape_index(shape_of_half_spectrum(field), frequency)];
         frame[i] = complex_multiply(reference[i],
                                     complex_make(weight * frame[i].re, -weight * frame[i].im));

@@ -44,7 +44,7 @@ static void fill_weights(const struct coarse_layout *layout, float *weights)
         double blur = 0, slowness = 0;
         for (int axis = 0; axis < AXIS_COUNT; axis++) {
             int side = layout->field.size[axis], bin = layout->bin.size[axis];
-            double cycles = coarse_lag(frequency.at[axis], side);
+            double cycles = circular_lag(frequency.at[axis], side);
             double radians = 2 * M_PI * cycles / (side * bin);
             blur += BLUR_VARIANCE * radians * radians / 2;
             slowness += cycles * cycles / (SLOWEST_CYCLES * SLOWEST_CYCLES);

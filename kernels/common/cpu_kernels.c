@@ -1,11 +1,16 @@
+#include "backdrop/backdrop.h"
 #include "clean/clean.h"
 #include "coarse/coarse.h"
 #include "condition/condition.h"
+#include "correlate/correlate.h"
+#include "deform/deform.h"
+#include "field/field.h"
 #include "move/move.h"
 #include "peaks/peaks.h"
 #include "phase/phase.h"
 #include "refine/refine.h"
 #include "score/score.h"
+#include "subsets/subsets.h"
 #include "subshift/subshift.h"
 
 const struct kernel *const cpu_kernels[STAGE_COUNT] = {
@@ -13,5 +18,7 @@ const struct kernel *const cpu_kernels[STAGE_COUNT] = {
     [STAGE_PHASE] = &phase_cpu,         [STAGE_PEAKS] = &peaks_cpu,
     [STAGE_CLEAN] = &clean_cpu,         [STAGE_COARSE] = &coarse_cpu,
     [STAGE_REFINE] = &refine_cpu,       [STAGE_SUBSHIFT] = &subshift_cpu,
-    [STAGE_MOVE] = &move_cpu,
+    [STAGE_MOVE] = &move_cpu,           [STAGE_BACKDROP] = &backdrop_cpu,
+    [STAGE_DEFORM] = &deform_cpu,       [STAGE_CORRELATE] = &correlate_cpu,
+    [STAGE_FIELD] = &field_cpu,         [STAGE_SUBSETS] = &subsets_cpu,
 };

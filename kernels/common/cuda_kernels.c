@@ -1,11 +1,16 @@
+#include "backdrop/backdrop.h"
 #include "clean/clean.h"
 #include "coarse/coarse.h"
 #include "condition/condition.h"
+#include "correlate/correlate.h"
+#include "deform/deform.h"
+#include "field/field.h"
 #include "move/move.h"
 #include "peaks/peaks.h"
 #include "phase/phase.h"
 #include "refine/refine.h"
 #include "score/score.h"
+#include "subsets/subsets.h"
 #include "subshift/subshift.h"
 
 const struct kernel *const cuda_kernels[STAGE_COUNT] = {
@@ -13,5 +18,7 @@ const struct kernel *const cuda_kernels[STAGE_COUNT] = {
     [STAGE_PHASE] = &phase_cuda,         [STAGE_PEAKS] = &peaks_cuda,
     [STAGE_CLEAN] = &clean_cuda,         [STAGE_COARSE] = &coarse_cuda,
     [STAGE_REFINE] = &refine_cuda,       [STAGE_SUBSHIFT] = &subshift_cuda,
-    [STAGE_MOVE] = &move_cuda,
+    [STAGE_MOVE] = &move_cuda,           [STAGE_BACKDROP] = &backdrop_cuda,
+    [STAGE_DEFORM] = &deform_cuda,       [STAGE_CORRELATE] = &correlate_cuda,
+    [STAGE_FIELD] = &field_cuda,         [STAGE_SUBSETS] = &subsets_cuda,
 };

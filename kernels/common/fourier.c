@@ -107,3 +107,55 @@ struct error *fourier_transform(fftw_complex *values, struct shape shape, int si
     fourier_destroy(plan);
     return NULL;
 }
+
+static struct shape padded(struct shape shape)
+{
+    shape.size[AXIS_X] = (shape.size[AXIS_X] + 3) / 4 * 4 | 4;
+    shape.size[AXIS_Y] |= shape.size[AXIS_Z] > 1;
+    return shape;
+}
+
+struct error *rotating_fourier_plan(struct rotating_fourier *fourier, struct shape shape,
+                                    int axis_count)
+{
+    int first = AXIS_COUNT - axis_count;
+    fourier->storage = padded(shape);
+    for (int pass = 0; pass < axis_count; pass++) {
+        struct shape rotated = shape;
+        for (int axis = first; axis < AXIS_COUNT; axis++)
+            rotated.size[axis] = shape.size[axis == AXIS_X ? first : axis + 1];
+        fftwf_iodim64 axes[AXIS_COUNT];
+        describe_axes(shape, padded(shape), padded(rotated), axes);
+        for (int axis = AXIS_X; axis > first; axis--)
+            axes[axis].os = axes[axis - 1].os;
+        axes[first].os = 1;
+        pthread_mutex_lock(&planner);
+        fourier->passes[pass] = fftwf_plan_guru64_dft(
+            1, axes + first, axis_count - 1, axes + first + 1, (fftwf_complex *)stand_ins[0],
+            (fftwf_complex *)stand_ins[1], FFTW_FORWARD, FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
+        pthread_mutex_unlock(&planner);
+        if (!fourier->passes[pass])
+            return error_out_of_memory();
+        fourier->capacity =
+            size_max(fourier->capacity, size_round_up(shape_volume(padded(shape)), 8));
+        shape = rotated;
+    }
+    return NULL;
+}
+
+void rotating_fourier_destroy(struct rotating_fourier *fourier)
+{
+    for (int pass = 0; pass < AXIS_COUNT; pass++)
+        fourier_destroy_float(fourier->passes[pass]);
+}
+
+float *rotating_fourier_run(const struct rotating_fourier *fourier, float *values, float *spare)
+{
+    for (int pass = 0; pass < AXIS_COUNT && fourier->passes[pass]; pass++) {
+        float *result = spare;
+        fftwf_execute_dft(fourier->passes[pass], (fftwf_complex *)values, (fftwf_complex *)result);
+        spare = values;
+        values = result;
+    }
+    return values;
+}

@@ -20,6 +20,23 @@ fftw_plan fourier_plan_complex(struct shape shape, struct shape storage, int sig
 fftw_plan fourier_plan_real(struct shape shape, int sign);
 fftwf_plan fourier_plan_real_float(struct shape shape, int sign);
 
+/* A forward transform of a small complex array, in passes that each transform along the slowest
+ * axis and store that as the fastest, so that FFTW vectorises across the others. Starts zeroed. */
+struct rotating_fourier {
+    struct shape storage; /* of the array before and after, padded so that its lines miss each other
+                             in the cache */
+    size_t capacity;      /* the most complex numbers that it takes on the way */
+    fftwf_plan passes[AXIS_COUNT];
+};
+
+/* Destroy it after an error too. */
+struct error *rotating_fourier_plan(struct rotating_fourier *fourier, struct shape shape,
+                                    int axis_count);
+void rotating_fourier_destroy(struct rotating_fourier *fourier);
+
+/* Overwrites both arrays, and returns the one that has the result. */
+float *rotating_fourier_run(const struct rotating_fourier *fourier, float *values, float *spare);
+
 void fourier_destroy_float(fftwf_plan plan);
 void fourier_destroy(fftw_plan plan);
 

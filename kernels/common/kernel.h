@@ -21,6 +21,11 @@ enum stage {
     STAGE_REFINE,
     STAGE_SUBSHIFT,
     STAGE_MOVE,
+    STAGE_BACKDROP,
+    STAGE_DEFORM,
+    STAGE_CORRELATE,
+    STAGE_FIELD,
+    STAGE_SUBSETS,
     STAGE_COUNT
 };
 
@@ -44,6 +49,11 @@ struct kernel_call {
     void *outputs[KERNEL_MAX_OUTPUTS];
     const void *extras[KERNEL_MAX_EXTRAS]; /* further inputs */
     double numbers[KERNEL_MAX_NUMBERS];    /* what changes from call to call */
+
+    /* Where that is more than numbers: a struct that the stage's header gives. It is in host
+     * memory, and lasts only until `run` returns. */
+    const void *arguments;
+    size_t argument_bytes;
 };
 
 struct kernel {

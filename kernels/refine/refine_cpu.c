@@ -1,5 +1,6 @@
 #include "base/simd.h"
 #include "common/bands.h"
+#include "common/lanes.h"
 #include "refine/refine_math.h"
 
 /* Rows of scratch: A and the reference, each filtered across the rows, and for the derivative by y
@@ -182,11 +183,10 @@ SHARED_INLINE float dot_at(const float *weights, const float *row)
     return spline_dot(weights, row[0], row[1], row[2], row[3]);
 }
 
-enum { RUN = 64, LANES = 8 };
-
 /* Each pixel's terms, for a run short enough to stay in the first cache. */
 struct terms {
-    float w[RUN], a[RUN], b[RUN], gradient[AXIS_COUNT][RUN], slope[AXIS_COUNT][RUN];
+    float w[LANE_RUN], a[LANE_RUN], b[LANE_RUN], gradient[AXIS_COUNT][LANE_RUN],
+        slope[AXIS_COUNT][LANE_RUN];
 };
 
 SHARED_INLINE void find_terms(const struct refine_view *view, const float *weighted, float taper,
@@ -214,46 +214,32 @@ SHARED_INLINE void find_terms(const struct refine_view *view, const float *weigh
     }
 }
 
-typedef float lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
-
-SHARED_INLINE void add_products(lanes *sum, const float *a, const float *b)
-{
-    lanes even = {0}, odd = {0};
-#pragma GCC unroll 4
-    for (int i = 0; i < RUN; i += 2 * LANES) {
-        even += *(const lanes *)(a + i) * *(const lanes *)(b + i);
-        odd += *(const lanes *)(a + i + LANES) * *(const lanes *)(b + i + LANES);
-    }
-    *sum += even + odd;
-}
-
 SIMD_CLONES static void sum_row(const struct refine_view *view, const float *weighted, float taper,
                                 int count, double *sums)
 {
     lanes own[SUM_COUNT] = {0};
     struct terms terms;
-    for (int first = 0; first < count; first += RUN) {
-        if (count - first < RUN)
+    for (int first = 0; first < count; first += LANE_RUN) {
+        if (count - first < LANE_RUN)
             memset(&terms, 0, sizeof terms);
-        find_terms(view, weighted, taper, first, int_min(RUN, count - first), &terms);
-        add_products(&own[SUM_WW], terms.w, terms.w);
-        add_products(&own[SUM_WA], terms.w, terms.a);
-        add_products(&own[SUM_WB], terms.w, terms.b);
-        add_products(&own[SUM_AA], terms.a, terms.a);
-        add_products(&own[SUM_BB], terms.b, terms.b);
-        add_products(&own[SUM_AB], terms.a, terms.b);
+        find_terms(view, weighted, taper, first, int_min(LANE_RUN, count - first), &terms);
+        lanes_add_products(&own[SUM_WW], terms.w, terms.w);
+        lanes_add_products(&own[SUM_WA], terms.w, terms.a);
+        lanes_add_products(&own[SUM_WB], terms.w, terms.b);
+        lanes_add_products(&own[SUM_AA], terms.a, terms.a);
+        lanes_add_products(&own[SUM_BB], terms.b, terms.b);
+        lanes_add_products(&own[SUM_AB], terms.a, terms.b);
         for (int axis = AXIS_Y - view->depth; axis < AXIS_COUNT; axis++) {
-            add_products(&own[SUM_WD + axis], terms.w, terms.gradient[axis]);
-            add_products(&own[SUM_BD + axis], terms.b, terms.gradient[axis]);
-            add_products(&own[SUM_W_SLOPE + axis], terms.w, terms.slope[axis]);
+            lanes_add_products(&own[SUM_WD + axis], terms.w, terms.gradient[axis]);
+            lanes_add_products(&own[SUM_BD + axis], terms.b, terms.gradient[axis]);
+            lanes_add_products(&own[SUM_W_SLOPE + axis], terms.w, terms.slope[axis]);
             for (int other = AXIS_Y - view->depth; other < AXIS_COUNT; other++)
-                add_products(&own[SUM_D_SLOPE + AXIS_COUNT * axis + other], terms.gradient[axis],
-                             terms.slope[other]);
+                lanes_add_products(&own[SUM_D_SLOPE + AXIS_COUNT * axis + other],
+                                   terms.gradient[axis], terms.slope[other]);
         }
     }
     for (int i = 0; i < SUM_COUNT; i++)
-        sums[i] += ((own[i][0] + own[i][4]) + (own[i][1] + own[i][5])) +
-                   ((own[i][2] + own[i][6]) + (own[i][3] + own[i][7]));
+        sums[i] += lanes_sum(&own[i]);
 }
 
 static struct error *weigh_band(void *context, size_t task, int thread)

@@ -1,9 +1,10 @@
 #include "analysis/analysis.h"
 
 #include "analysis/align/align.h"
+#include "analysis/flow/flow.h"
 #include "analysis/match/match.h"
 
-const struct analysis *const analyses[] = {&match_analysis, &align_analysis, NULL};
+const struct analysis *const analyses[] = {&match_analysis, &align_analysis, &flow_analysis, NULL};
 
 const struct analysis *analysis_named(const char *name)
 {
@@ -30,4 +31,15 @@ struct error *analysis_load_frame(const struct analysis_input *input, const char
             input->whole, point_add(shape_point(region, i), input->corner))];
     image->shape = region;
     return NULL;
+}
+
+struct output analysis_image_output(const struct analysis_input *input, const char *name,
+                                    const char *description)
+{
+    struct output output = {name, "arbitrary", description, PIXEL_F32, .once = true};
+    for (int axis = AXIS_COUNT - input->frame.axis_count; axis < AXIS_COUNT; axis++) {
+        output.extents[output.axis_count++] = (size_t)input->frame.shape.size[axis];
+        output.origin[output.origin_count++] = input->corner.at[axis];
+    }
+    return output;
 }

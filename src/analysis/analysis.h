@@ -40,12 +40,16 @@ struct analysis_input {
 struct error *analysis_load_frame(const struct analysis_input *input, const char *name,
                                   struct image *image);
 
+/* One float image for the whole run, of the region of interest. */
+struct output analysis_image_output(const struct analysis_input *input, const char *name,
+                                    const char *description);
+
 /* The frames that make up item i. */
 enum item_kind {
     ITEM_FRAME,               /* i */
     ITEM_PAIR_SEQUENCE,       /* i, i + 1 */
     ITEM_PAIR_SEPARATE,       /* 2i, 2i + 1 */
-    ITEM_PAIR_WITH_FIRST,     /* 0, i + 1 */
+    ITEM_PAIR_WITH_FIRST,     /* 0, i + 1, which i comes with */
     ITEM_FRAME_AFTER_PREVIOUS /* i, which i - 1 comes with; 0 comes with itself */
 };
 
@@ -61,6 +65,10 @@ struct analysis_plan {
     size_t sum_count; /* integers, so that the order in which batches add up cannot matter */
     void *state;      /* the analysis's own, zeroed */
 
+    /* Its scratch keeps to the site's spare bytes. So if even one item's frames exceed a device's
+     * memory, it can do with reading them from the host's. */
+    bool works_in_tiles;
+
     /* All that finish_pass changes in the state. It runs in one process, and this is what reaches
      * the others, and what a checkpoint keeps. */
     void *carried;
@@ -75,7 +83,7 @@ struct batch {
     size_t first_item;
     size_t item_count;
     const void *frames;
-    const void *first_frame; /* of the first item; it is in `frames` but for ITEM_PAIR_WITH_FIRST */
+    const void *first_frame;    /* the stack's, for ITEM_PAIR_WITH_FIRST */
     void *outputs[MAX_OUTPUTS]; /* those that have a value for each item */
     int64_t *sums;              /* to add to; the engine collects them for the pass */
 };
@@ -87,6 +95,11 @@ struct result_view {
     struct error *(*write)(void *context, size_t output, size_t first, size_t count,
                            const void *values);
     void *context;
+};
+
+struct sum_rule {
+    size_t count;
+    bool keeps_greatest; /* of values that are not negative, instead of adding them */
 };
 
 struct analysis {
@@ -107,6 +120,9 @@ struct analysis {
 
     /* Optional: whether a pass leaves an output to a later one. */
     bool (*omits)(const void *state, int pass, size_t output);
+
+    /* Optional, where a pass does not add up all of the plan's sums. */
+    struct sum_rule (*sums_of)(const void *state, int pass);
 
     /* Optional: the step on the host after each pass. If it asks for another, the workshops'
      * constants are copied in again first. A resumed run may repeat the step, so it must not write

@@ -10,6 +10,22 @@ void flag_tally_add(struct flag_tally *tally, uint32_t status)
         tally->by_bit[bit] += status >> bit & 1;
 }
 
+/* Nearly all are good, and there may be billions. */
+void flag_tally_add_all(struct flag_tally *tally, const uint16_t *statuses, size_t count)
+{
+    enum { RUN = 64 };
+    for (size_t first = 0; first < count; first += RUN) {
+        size_t end = size_min(first + RUN, count);
+        uint16_t any = 0;
+#pragma omp simd reduction(| : any)
+        for (size_t i = first; i < end; i++)
+            any |= statuses[i];
+        tally->good += any ? 0 : end - first;
+        for (size_t i = first; any && i < end; i++)
+            flag_tally_add(tally, statuses[i]);
+    }
+}
+
 void flag_tally_write(const struct flag_tally *tally, FILE *stream)
 {
     if (!tally->flagged)

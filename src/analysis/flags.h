@@ -13,6 +13,8 @@ struct flag_tally {
 
 void flag_tally_add(struct flag_tally *tally, uint32_t status);
 
+void flag_tally_add_all(struct flag_tally *tally, const uint16_t *statuses, size_t count);
+
 /* " Flagged: 3 (1 blank, 2 weak).", or nothing. */
 void flag_tally_write(const struct flag_tally *tally, FILE *stream);
 

@@ -7,7 +7,7 @@
 
 BEGIN_C_DECLARATIONS
 
-enum { ARENA_MAX_BLOCKS = 96, ARENA_ALIGNMENT = 256 };
+enum { ARENA_MAX_BLOCKS = 128, ARENA_ALIGNMENT = 256 };
 
 /* Equal buffers, one for each stream or thread. It must not move once it is reserved. */
 struct block {

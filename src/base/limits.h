@@ -10,6 +10,9 @@ enum {
     /* With its sides rounded up to powers of two. A GPU indexes a tile's sums with an int. */
     LIMIT_TEMPLATE_PIXELS = 1 << 28,
     LIMIT_PEAKS = 1 << 24,
+    LIMIT_WINDOWS = 12,
+    LIMIT_WINDOW_PIXELS = 1 << 24,
+    LIMIT_NODES = 1 << 30,
     LIMIT_DEVICES = 64,
     LIMIT_THREADS = 1024,
     LIMIT_STREAMS = 32,

@@ -144,3 +144,17 @@ struct error *parse_positive(const struct option_spec *option, const char *text,
     return error || *(double *)destination > 0 ? error
                                                : error_refused("'%s' must be above 0", text);
 }
+
+const char *skip_spaces(const char *text)
+{
+    return text + strspn(text, " \t");
+}
+
+bool take_separator(const char **cursor, char separator)
+{
+    const char *next = skip_spaces(*cursor);
+    if (tolower((unsigned char)*next) != separator)
+        return false;
+    *cursor = skip_spaces(next + 1);
+    return true;
+}

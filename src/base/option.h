@@ -45,6 +45,11 @@ struct error *read_number(const char *text, double *number);
 /* Digits at the cursor, which moves past them. */
 bool read_count(const char **cursor, size_t *count);
 
+const char *skip_spaces(const char *text);
+
+/* Moves past `separator`, in either case, and the spaces around it, if it is next. */
+bool take_separator(const char **cursor, char separator);
+
 /* As strcasecmp, for a value that a user may have capitalised. */
 bool is_word(const char *text, const char *word);
 

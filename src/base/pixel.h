@@ -73,6 +73,15 @@ SHARED_INLINE double pixel_load(const void *pixels, enum pixel_type type, size_t
     }
 }
 
+/* For a working type that a float holds, without the detour through double. */
+SHARED_INLINE float pixel_load_float(const void *pixels, enum pixel_type type, size_t index)
+{
+    if (type == PIXEL_U8)
+        return ((const uint8_t *)pixels)[index];
+    return type == PIXEL_U16 ? (float)((const uint16_t *)pixels)[index]
+                             : ((const float *)pixels)[index];
+}
+
 /* To the nearest, and ties to even. */
 SHARED_INLINE uint16_t double_to_half(double value)
 {

@@ -9,8 +9,12 @@ enum {
     FLAG_WEAK = 1 << 2,
     FLAG_OUT_OF_RANGE = 1 << 3,
     FLAG_UNCONVERGED = 1 << 4,
+    FLAG_MASKED = 1 << 5,
+    FLAG_OUTLIER = 1 << 6,
 };
-#define FLAG_MASKS {FLAG_UNREADABLE, FLAG_BLANK, FLAG_WEAK, FLAG_OUT_OF_RANGE, FLAG_UNCONVERGED}
-#define FLAG_MEANINGS "unreadable blank weak out_of_range unconverged"
+#define FLAG_MASKS                                                                                 \
+    {FLAG_UNREADABLE,  FLAG_BLANK,  FLAG_WEAK,   FLAG_OUT_OF_RANGE,                                \
+     FLAG_UNCONVERGED, FLAG_MASKED, FLAG_OUTLIER}
+#define FLAG_MEANINGS "unreadable blank weak out_of_range unconverged masked outlier"
 
 #endif

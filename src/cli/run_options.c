@@ -5,21 +5,6 @@
 
 #include "engine/job.h"
 
-static const char *skip_spaces(const char *text)
-{
-    return text + strspn(text, " \t");
-}
-
-/* Moves past `separator` and the spaces around it, if it is next. */
-static bool take_separator(const char **cursor, char separator)
-{
-    const char *next = skip_spaces(*cursor);
-    if (tolower((unsigned char)*next) != separator)
-        return false;
-    *cursor = skip_spaces(next + 1);
-    return true;
-}
-
 static size_t occurrences(const char *text, char letter)
 {
     size_t count = 0;

@@ -4,7 +4,7 @@
 
 #include "device/device.h"
 
-enum { WORKSHOP_MAX_STAGES = 16 };
+enum { WORKSHOP_MAX_STAGES = 24 };
 
 struct open_stage {
     const struct kernel *kernel;

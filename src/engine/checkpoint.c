@@ -43,9 +43,14 @@ struct error *checkpoint_take(struct run *run)
     size_t done_before = range_set_size(&run->checkpoint.done);
     struct error *incomplete = checkpoint_gather(&fresh, &run->checkpoint.done);
     range_set_release(&fresh);
-    ranks_add_up(sums, sum_count);
-    sums_add(run->checkpoint.sums, sums, sum_count);
-    memset(sums, 0, sum_count * sizeof *sums);
+    struct sum_rule rule = plan_sums(&run->plan, run->checkpoint.pass);
+    int64_t *unreadable = sums + sum_count - 1;
+    ranks_merge(sums, rule.count, rule.keeps_greatest);
+    ranks_merge(unreadable, 1, false);
+    run_merge_sums(run, run->checkpoint.sums, sums);
+    run->checkpoint.sums[sum_count - 1] += *unreadable;
+    memset(sums, 0, rule.count * sizeof *sums);
+    *unreadable = 0;
 
     if (!incomplete && !run->cannot_record && range_set_size(&run->checkpoint.done) > done_before)
         incomplete = record(run);

@@ -7,8 +7,10 @@ static void flag_items_of(const struct plan *plan, struct item_range items, size
 {
     for (size_t i = 0; i < items.count; i++) {
         struct frame_span own = plan_frames_of(plan, (struct item_range){items.first + i, 1});
-        size_t first = is_pair(plan->analysis.item_kind) ? own.first : items.first + i;
-        if (frame >= first && frame < own.first + own.count)
+        enum item_kind kind = plan->analysis.item_kind;
+        size_t end = own.first + own.count;
+        bool needs_both = kind == ITEM_PAIR_SEQUENCE || kind == ITEM_PAIR_SEPARATE;
+        if (frame >= (needs_both ? own.first : end - 1) && frame < end)
             flags[i] = FLAG_UNREADABLE;
     }
 }

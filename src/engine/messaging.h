@@ -9,7 +9,7 @@ struct messaging {
     struct error *(*start)(struct ranks *self);
     void (*finish)(void);
     void (*broadcast)(void *data, size_t bytes, int from);
-    void (*add_up)(int64_t *sums, size_t count);
+    void (*merge)(int64_t *sums, size_t count, bool keeps_greatest);
     void (*gather)(const void *data, const int *sizes, const int *offsets, void *all);
     void (*gather_number)(int own, int *all);
 };

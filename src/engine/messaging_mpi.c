@@ -45,11 +45,11 @@ static void broadcast(void *data, size_t bytes, int from)
                   MPI_COMM_WORLD);
 }
 
-static void add_up(int64_t *sums, size_t count)
+static void merge(int64_t *sums, size_t count, bool keeps_greatest)
 {
     for (size_t done = 0; done < count; done += MOST_AT_ONCE)
         MPI_Allreduce(MPI_IN_PLACE, sums + done, (int)size_min(count - done, MOST_AT_ONCE),
-                      MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+                      MPI_INT64_T, keeps_greatest ? MPI_MAX : MPI_SUM, MPI_COMM_WORLD);
 }
 
 static void gather(const void *data, const int *sizes, const int *offsets, void *all)
@@ -69,5 +69,5 @@ static void gather_number(int own, int *all)
 }
 
 static const struct messaging mpi = {library, start,  finish,       broadcast,
-                                     add_up,  gather, gather_number};
+                                     merge,   gather, gather_number};
 const struct messaging *const messaging = &mpi;

@@ -20,7 +20,9 @@ static bool has_pairs(const struct plan *plan)
 
 size_t plan_frame_count(const struct plan *plan, size_t item_count)
 {
-    return (item_count - 1) * plan_item_stride(plan) + 1 + (plan->analysis.item_kind != ITEM_FRAME);
+    enum item_kind kind = plan->analysis.item_kind;
+    return (item_count - 1) * plan_item_stride(plan) + 1 + (kind != ITEM_FRAME) +
+           (kind == ITEM_PAIR_WITH_FIRST);
 }
 
 struct frame_span plan_frames_of(const struct plan *plan, struct item_range items)
@@ -28,11 +30,18 @@ struct frame_span plan_frames_of(const struct plan *plan, struct item_range item
     enum item_kind kind = plan->analysis.item_kind;
     size_t count = plan_frame_count(plan, items.count);
     if (kind == ITEM_PAIR_WITH_FIRST)
-        return (struct frame_span){1, items.first + 1, count - 1};
+        return (struct frame_span){1, items.first, count - 1};
     if (kind != ITEM_FRAME_AFTER_PREVIOUS)
         return (struct frame_span){0, items.first * plan_item_stride(plan), count};
     return items.first ? (struct frame_span){0, items.first - 1, count}
                        : (struct frame_span){1, 0, count - 1};
+}
+
+struct sum_rule plan_sums(const struct plan *plan, int pass)
+{
+    const struct analysis *analysis = plan->job->analysis;
+    return analysis->sums_of ? analysis->sums_of(plan->analysis.state, pass)
+                             : (struct sum_rule){plan->analysis.sum_count};
 }
 
 bool plan_fills(const struct plan *plan, int pass, size_t output)

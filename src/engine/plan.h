@@ -39,6 +39,8 @@ struct frame_span plan_frames_of(const struct plan *plan, struct item_range item
 size_t plan_frame_count(const struct plan *plan, size_t item_count);
 size_t plan_item_stride(const struct plan *plan);
 
+struct sum_rule plan_sums(const struct plan *plan, int pass);
+
 /* Whether a pass computes a value of this output for each item. */
 bool plan_fills(const struct plan *plan, int pass, size_t output);
 

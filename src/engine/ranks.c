@@ -121,8 +121,8 @@ void ranks_broadcast(void *data, size_t bytes)
         messaging->broadcast(data, bytes, 0);
 }
 
-void ranks_add_up(int64_t *sums, size_t count)
+void ranks_merge(int64_t *sums, size_t count, bool keeps_greatest)
 {
     if (self.count > 1)
-        messaging->add_up(sums, count);
+        messaging->merge(sums, count, keeps_greatest);
 }

@@ -23,7 +23,8 @@ struct error *ranks_agree(struct error *error);
 /* From rank 0. */
 void ranks_broadcast(void *data, size_t bytes);
 
-void ranks_add_up(int64_t *sums, size_t count);
+/* Gives every rank the total of each value, or the greatest. */
+void ranks_merge(int64_t *sums, size_t count, bool keeps_greatest);
 
 /* Gives every rank all the ranks' data, in their order. Free it. */
 void *ranks_gather(const void *data, size_t bytes, size_t *total_bytes) NEVER_NULL;

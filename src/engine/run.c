@@ -33,6 +33,19 @@ void run_count_batch(struct run *run, const struct batch_trace *batch)
     pthread_mutex_unlock(&run->lock);
 }
 
+void run_merge_sums(const struct run *run, int64_t *total, const int64_t *sums)
+{
+    struct sum_rule rule = plan_sums(&run->plan, run->checkpoint.pass);
+    if (rule.keeps_greatest) {
+        for (size_t i = 0; i < rule.count; i++)
+            total[i] = sums[i] > total[i] ? sums[i] : total[i];
+        return;
+    }
+#pragma omp simd
+    for (size_t i = 0; i < rule.count; i++)
+        total[i] += sums[i];
+}
+
 struct error *run_settle(struct run *run, const struct range_set *items, const int64_t *sums,
                          size_t unreadable)
 {
@@ -44,7 +57,7 @@ struct error *run_settle(struct run *run, const struct range_set *items, const i
         range_set_release(&run->fresh);
         memset(run->fresh_sums, 0, (sum_count + 1) * sizeof *sums);
     } else {
-        sums_add(run->fresh_sums, sums, sum_count);
+        run_merge_sums(run, run->fresh_sums, sums);
         run->fresh_sums[sum_count] += (int64_t)unreadable;
     }
     pthread_mutex_unlock(&run->lock);

@@ -70,12 +70,8 @@ struct error *run_settle(struct run *run, const struct range_set *items, const i
                          size_t unreadable);
 void run_note_others(struct run *run, size_t items_done);
 
-static inline void sums_add(int64_t *total, const int64_t *sums, size_t count)
-{
-#pragma omp simd
-    for (size_t i = 0; i < count; i++)
-        total[i] += sums[i];
-}
+/* By this pass's rule, and without the count of unreadable items that follows them. */
+void run_merge_sums(const struct run *run, int64_t *total, const int64_t *sums);
 
 void run_notice(struct run *run, enum notice_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 

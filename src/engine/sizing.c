@@ -70,6 +70,8 @@ struct error *sizing_shrink(const struct plan *plan, const struct device *device
         sizing->batch = round_to_chunks(plan, scaled_down(sizing->batch, need));
     } else if (sizing->streams > 1) {
         sizing->streams = scaled_down(sizing->streams, need);
+    } else if (plan->analysis.works_in_tiles && !sizing->frames_stay) {
+        sizing->frames_stay = true;
     } else if (sizing->spare_bytes > 0) {
         sizing->spare_bytes = 0;
     } else {

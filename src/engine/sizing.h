@@ -7,6 +7,7 @@
 struct sizing {
     size_t batch, streams;
     size_t spare_bytes; /* see struct kernel_site */
+    bool frames_stay;   /* in host memory and outside the arena, where the kernels read them */
 };
 
 struct memory_need {

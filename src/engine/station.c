@@ -8,7 +8,14 @@
 
 static enum transfer_mode transfer_of(const struct station *station)
 {
-    return station->device.is_host ? TRANSFER_MAPPED : station->plan->job->settings->transfer;
+    return station->device.is_host || station->frames_stay ? TRANSFER_MAPPED
+                                                           : station->plan->job->settings->transfer;
+}
+
+/* A part of the pinned ring, as the device sees it. */
+static void *mapped(const struct station *station, const void *host)
+{
+    return station->ring_address + ((const char *)host - station->ring_memory);
 }
 
 struct error *station_open(struct station *station)
@@ -19,7 +26,8 @@ struct error *station_open(struct station *station)
 static void reserve_buffers(const struct plan *plan, struct sizing sizing, struct arena *arena,
                             struct batch_buffers *buffers)
 {
-    size_t frames = plan_frame_count(plan, sizing.batch);
+    size_t frames =
+        sizing.frames_stay && !arena->on_host ? 0 : plan_frame_count(plan, sizing.batch);
     arena_reserve(arena, &buffers->frames, sizing.streams,
                   size_multiply(frames, stack_frame_bytes(&plan->stack)));
     arena_reserve(arena, &buffers->sums, sizing.streams,
@@ -41,6 +49,7 @@ static struct error *open_stages(struct station *station, struct crew *crew, str
                                         .stream_count = sizing.streams,
                                         .crew = crew,
                                         .spare_bytes = sizing.spare_bytes});
+    station->frames_stay = sizing.frames_stay;
     station->ring = (struct arena){.on_host = true};
     reserve_buffers(plan, sizing, &station->ring, &station->host);
     arena_reserve(&station->ring, &station->frame_indices, sizing.streams,
@@ -55,7 +64,8 @@ static struct error *open_stages(struct station *station, struct crew *crew, str
     struct error *error = NULL;
     if (detector->needs_conditioning) {
         size_t frames = plan_frame_count(plan, sizing.batch);
-        arena_reserve(&workshop->arena, &station->conditioned, sizing.streams,
+        arena_reserve(sizing.frames_stay ? &station->ring : &workshop->arena, &station->conditioned,
+                      sizing.streams,
                       frames * shape_volume(detector->frame.shape) *
                           pixel_size(detector->frame.type));
         error = workshop_open_stage(workshop, STAGE_CONDITION, &detector->conditioning,
@@ -86,7 +96,7 @@ static struct error *fit_to_memory(struct station *station, struct crew *crew, s
             return error;
         size_t ring_bytes = station->ring.bytes;
         struct memory_need need = {station->workshop.arena.bytes, limit};
-        if (device->is_host)
+        if (device->is_host && !sizing.frames_stay)
             need.bytes = size_add(need.bytes, ring_bytes);
         else if (need.bytes <= limit && ring_bytes > host_bytes)
             need = (struct memory_need){ring_bytes, host_bytes};
@@ -118,6 +128,10 @@ static struct error *make_ring(struct station *station)
         device->ops->pin(device, station->ring_memory, station->ring.bytes, &address);
     station->ring_address = address;
     station->pinning_refused = !error && !address;
+    if (station->pinning_refused && station->frames_stay)
+        return error_refused("the frames do not fit its memory, and %s of the host's cannot be "
+                             "pinned for it; see ulimit -l",
+                             format_bytes(station->ring.bytes).text);
     return error;
 }
 
@@ -149,9 +163,9 @@ static struct error *enqueue_run(struct station *station, struct batch batch, si
     size_t frame_bytes = shape_volume(frame->shape) * pixel_size(frame->type);
     batch.first_item += skipped;
     batch.item_count = count;
-    batch.frames = (const char *)batch.frames + skipped * plan_item_stride(plan) * frame_bytes;
-    if (plan->analysis.item_kind != ITEM_PAIR_WITH_FIRST)
-        batch.first_frame = batch.frames;
+    size_t lead = plan->analysis.item_kind == ITEM_PAIR_WITH_FIRST;
+    batch.frames =
+        (const char *)batch.frames + (lead + skipped * plan_item_stride(plan)) * frame_bytes;
     for (size_t i = 0; i < plan->analysis.output_count; i++)
         if (plan_fills(plan, batch.pass, i))
             batch.outputs[i] = (char *)block_at(&station->on_device.outputs[i], batch.stream) +
@@ -167,10 +181,13 @@ struct error *station_compute(struct station *station, const struct order *order
     size_t stream = order->stream, count = order->items.count;
     int64_t *sums = block_at(&station->on_device.sums, stream);
     struct error *error = NULL;
-    if (order->starts_sums && plan->analysis.sum_count)
-        error = device->ops->clear(device, stream, sums, plan->analysis.sum_count * sizeof *sums);
+    size_t sum_count = plan_sums(plan, order->pass).count;
+    if (order->starts_sums && sum_count)
+        error = device->ops->clear(device, stream, sums, sum_count * sizeof *sums);
     if (!error && plan->detector.needs_conditioning) {
         void *conditioned = block_at(&station->conditioned, stream);
+        if (station->frames_stay)
+            conditioned = mapped(station, conditioned);
         error = stage_run(
             station->conditioning,
             (struct kernel_call){stream, plan_frame_count(plan, count), frames, {conditioned}});
@@ -192,7 +209,7 @@ static struct error *copy_in(struct station *station, size_t stream, struct item
 {
     char *host = block_at(&station->host.frames, stream);
     if (transfer_of(station) == TRANSFER_MAPPED && station->ring_address) {
-        *frames = station->ring_address + (host - station->ring_memory);
+        *frames = mapped(station, host);
         return NULL;
     }
     const struct plan *plan = station->plan;
@@ -202,9 +219,9 @@ static struct error *copy_in(struct station *station, size_t stream, struct item
     return station->device.ops->copy_in(&station->device, stream, on_device, host, bytes);
 }
 
-struct error *station_fetch_sums(struct station *station, size_t stream)
+struct error *station_fetch_sums(struct station *station, size_t stream, int pass)
 {
-    size_t bytes = station->plan->analysis.sum_count * sizeof(int64_t);
+    size_t bytes = plan_sums(station->plan, pass).count * sizeof(int64_t);
     return bytes ? station->device.ops->copy_out(&station->device, stream,
                                                  block_at(&station->host.sums, stream),
                                                  block_at(&station->on_device.sums, stream), bytes)
@@ -223,7 +240,7 @@ static struct error *copy_out(struct station *station, const struct order *order
                 device->ops->copy_out(device, stream, block_at(&station->host.outputs[i], stream),
                                       block_at(&station->on_device.outputs[i], stream),
                                       order->items.count * output_bytes(&analysis->outputs[i]));
-    return error || !order->ends_sums ? error : station_fetch_sums(station, stream);
+    return error || !order->ends_sums ? error : station_fetch_sums(station, stream, order->pass);
 }
 
 struct error *station_launch(struct station *station, const struct order *order)

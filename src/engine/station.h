@@ -29,6 +29,7 @@ struct station {
     char *ring_memory;
     char *ring_address; /* as the device sees it; NULL unless it is pinned */
     bool pinning_refused;
+    bool frames_stay; /* in the ring, as do the conditioned ones */
     struct batch_buffers host, on_device;
     struct block frame_indices, flags;
 };
@@ -68,6 +69,6 @@ struct error *station_compute(struct station *station, const struct order *order
 struct error *station_launch(struct station *station, const struct order *order);
 
 /* Enqueues the copy of a stream's sums to its slot. */
-struct error *station_fetch_sums(struct station *station, size_t stream);
+struct error *station_fetch_sums(struct station *station, size_t stream, int pass);
 
 #endif

@@ -108,7 +108,7 @@ static struct error *launch(struct ring *ring)
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
     if (error)
         return error;
-    size_t sum_count = ring->run->plan.analysis.sum_count;
+    size_t sum_count = plan_sums(&ring->run->plan, ring->run->checkpoint.pass).count;
     bool starts_sums = slot->unsettled.count == 0;
     if (starts_sums)
         slot->sums_due_at =
@@ -166,7 +166,7 @@ static struct error *settle(struct ring *ring, struct slot *slot)
 static struct error *settle_idle(struct ring *ring, struct slot *slot)
 {
     struct station *station = ring->worker->station;
-    struct error *error = station_fetch_sums(station, slot->stream);
+    struct error *error = station_fetch_sums(station, slot->stream, ring->run->checkpoint.pass);
     if (!error)
         error = device_drain(&station->device, slot->stream);
     return error ? blame_batch(ring, slot, error) : settle(ring, slot);

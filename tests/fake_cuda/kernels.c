@@ -12,7 +12,12 @@
     DO(STAGE_COARSE, coarse)                                                                       \
     DO(STAGE_REFINE, refine)                                                                       \
     DO(STAGE_SUBSHIFT, subshift)                                                                   \
-    DO(STAGE_MOVE, move)
+    DO(STAGE_MOVE, move)                                                                           \
+    DO(STAGE_BACKDROP, backdrop)                                                                   \
+    DO(STAGE_DEFORM, deform)                                                                       \
+    DO(STAGE_CORRELATE, correlate)                                                                 \
+    DO(STAGE_FIELD, field)                                                                         \
+    DO(STAGE_SUBSETS, subsets)
 
 struct deferred {
     enum stage stage;

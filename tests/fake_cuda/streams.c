@@ -22,6 +22,7 @@ struct operation {
     const struct kernel *kernel;
     void *state;
     struct kernel_call call;
+    _Alignas(8) char arguments[512]; /* a launch copies them */
 };
 
 struct fake_stream {
@@ -58,7 +59,8 @@ static cudaError_t enter_stream(const char *call, const struct fake_stream *stre
 
 static void execute_next(struct fake_stream *stream)
 {
-    const struct operation *next = &stream->queue[stream->executed++ % QUEUE_LENGTH];
+    struct operation *next = &stream->queue[stream->executed++ % QUEUE_LENGTH];
+    next->call.arguments = next->arguments;
     if (next->kind == COPY_IN && hash_bytes(HASH_START, next->from, next->bytes) != next->hash)
         fake_violation("a host buffer was reused before its copy to the GPU had run");
     if (next->kind == COPY_IN || next->kind == COPY_OUT)
@@ -149,7 +151,12 @@ cudaError_t fake_launch(cudaStream_t stream, const struct kernel *kernel, void *
     if (status != cudaSuccess)
         return status;
     stream->ready_at = fake_book_time(frames);
-    enqueue(stream, (struct operation){KERNEL, .kernel = kernel, .state = state, .call = *call});
+    struct operation launch = {KERNEL, .kernel = kernel, .state = state, .call = *call};
+    if (call->argument_bytes > sizeof launch.arguments)
+        fake_violation("a kernel has too many arguments");
+    if (call->arguments)
+        memcpy(launch.arguments, call->arguments, call->argument_bytes);
+    enqueue(stream, launch);
     return cudaSuccess;
 }
 

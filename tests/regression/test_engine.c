@@ -60,7 +60,7 @@ static struct error *enqueue_probe(void *worker, const struct batch *batch)
     batch->sums[SUM_OF_CONTINUED_BATCHES] += batch->sums[SUM_OF_ITEMS] > 0;
     for (size_t i = 0; i < batch->item_count; i++) {
         size_t own = kind == ITEM_PAIR_SEPARATE ? 2 * i : i;
-        const uint16_t *first = frames[kind == ITEM_PAIR_WITH_FIRST ? 0 : own];
+        const uint16_t *first = kind == ITEM_PAIR_WITH_FIRST ? batch->first_frame : frames[own];
         const uint16_t *last = frames[own + (kind != ITEM_FRAME)];
         for (int pixel = 0; pixel < PIXELS; pixel++)
             batch->sums[pixel] += last[pixel];

@@ -95,18 +95,6 @@ static void pose_problems(struct align_plan *plan)
     plan->course->units = largest_term / MEAN_RANGE * fmin(plan->cleaning.scale, 0x1p900);
 }
 
-static struct output image_output(const struct align_plan *plan, const char *name,
-                                  const char *description)
-{
-    const struct analysis_input *input = plan->input;
-    struct output output = {name, "arbitrary", description, PIXEL_F32, .once = true};
-    for (int axis = AXIS_COUNT - input->frame.axis_count; axis < AXIS_COUNT; axis++) {
-        output.extents[output.axis_count++] = (size_t)input->frame.shape.size[axis];
-        output.origin[output.origin_count++] = input->corner.at[axis];
-    }
-    return output;
-}
-
 static void declare_outputs(const struct align_plan *align, struct analysis_plan *plan)
 {
     struct output *outputs = plan->outputs;
@@ -123,12 +111,12 @@ static void declare_outputs(const struct align_plan *align, struct analysis_plan
                                            PIXEL_F32};
     outputs[ALIGN_STATUS] = status_output();
     outputs[ALIGN_REFERENCE] =
-        image_output(align, "reference", "What the shifts move the frames onto");
-    outputs[ALIGN_MEAN] = image_output(
-        align, "mean",
+        analysis_image_output(align->input, "reference", "What the shifts move the frames onto");
+    outputs[ALIGN_MEAN] = analysis_image_output(
+        align->input, "mean",
         "The mean of the aligned frames that are not flagged, each pixel over those that cover it");
-    outputs[ALIGN_IMAGES] =
-        image_output(align, "images", "The aligned frames; a flagged one is all fill");
+    outputs[ALIGN_IMAGES] = analysis_image_output(align->input, "images",
+                                                  "The aligned frames; a flagged one is all fill");
     outputs[ALIGN_IMAGES].once = false;
     outputs[ALIGN_IMAGES].type = align->moving.image_type;
     outputs[ALIGN_IMAGES].is_compressed = align->settings->compress;

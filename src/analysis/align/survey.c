@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/align/align.h"
-#include "analysis/align/contrast.h"
+#include "analysis/contrast.h"
 #include "base/rank.h"
 
 enum { GROUP_FRAMES = 4, SEED_ATTEMPTS = 32, WITNESSES = 5 };

@@ -1,6 +1,6 @@
 /* The level, the contrast and the spikes of one image, from a sample of its pixels. */
-#ifndef SLABCORR_ANALYSIS_ALIGN_CONTRAST_H
-#define SLABCORR_ANALYSIS_ALIGN_CONTRAST_H
+#ifndef SLABCORR_ANALYSIS_CONTRAST_H
+#define SLABCORR_ANALYSIS_CONTRAST_H
 
 #include "clean/clean.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/align/contrast.h"
+#include "analysis/contrast.h"
 
 #include <stdlib.h>
 

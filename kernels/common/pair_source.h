@@ -1,0 +1,74 @@
+/* The two images of each pair of a batch, and their values between the pixels. */
+#ifndef SLABCORR_KERNELS_PAIR_SOURCE_H
+#define SLABCORR_KERNELS_PAIR_SOURCE_H
+
+#include "clean/clean.h"
+
+struct pair_source {
+    struct clean_problem levels; /* its mask and its spike are not used */
+    const void *frames[2];
+    size_t strides[2]; /* in pixels, from pair to pair */
+    const uint8_t *masks[2];
+    const float *background; /* in clean units; may be NULL, like the masks */
+};
+
+/* In clean units, or NaN if it takes no part. `type` is the frames', as a constant. */
+SHARED_INLINE float pair_load(const struct pair_source *source, enum pixel_type type, int image,
+                              size_t pair, size_t index)
+{
+    float value = clean_load(&source->levels, source->frames[image], type,
+                             pair * source->strides[image] + index);
+    if (source->background)
+        value -= source->background[index];
+    return source->masks[image] && source->masks[image][index] ? NAN : value;
+}
+
+SHARED_INLINE float pair_pixel(const struct pair_source *source, enum pixel_type type, int image,
+                               size_t pair, struct point at)
+{
+    struct shape shape = source->levels.frame.shape;
+    return shape_contains(shape, at) ? pair_load(source, type, image, pair, shape_index(shape, at))
+                                     : NAN;
+}
+
+/* Sampling takes the pixels from 2 before a place to 3 after it, along each axis. Particles are
+ * under three pixels wide, and a spline of six taps either shifts their fine detail by the wrong
+ * amount or blurs it away. So this kernel is a least-squares fit to a shift, and with a tenth of
+ * the weight to a Gaussian blur of sigma 0.5. It is within 0.002 px up to two thirds of the Nyquist
+ * frequency. build-aux/sampling-kernel.py makes the table. */
+enum { SAMPLE_TAPS = 6, SAMPLE_LEAD = 2, SAMPLE_POWERS = 6, SAMPLE_LANES = 8 };
+
+/* Taps that take no part are left out, as long as the others have this share of the weight. */
+#define LEAST_SAMPLE_WEIGHT 0.8F
+
+/* Further than any frame is wide, and safe to round to an int. */
+#define FARTHEST_SAMPLE 0x1p25F
+
+/* A tap's weight is a polynomial in the place between two pixels. This is a coefficient of it. */
+SHARED_INLINE float sample_coefficient(int power, int tap)
+{
+    const float coefficients[SAMPLE_POWERS][SAMPLE_TAPS] = {
+        {-0.003130F, 0.138528F, 0.729204F, 0.138528F, -0.003130F, 0},
+        {-0.153364F, -0.052552F, -0.666305F, 1.130150F, -0.284355F, 0.026426F},
+        {0.964225F, -2.226556F, 2.612291F, -2.532300F, 1.312827F, -0.130487F},
+        {-1.965971F, 5.753802F, -7.757480F, 6.669809F, -3.252530F, 0.552370F},
+        {1.694800F, -5.610375F, 8.520090F, -7.976254F, 4.359739F, -0.988000F},
+        {-0.536560F, 1.994023F, -3.299269F, 3.299269F, -1.994023F, 0.536560F}};
+    return coefficients[power][tap];
+}
+
+SHARED_INLINE void sample_weights(float place, float weights[SAMPLE_TAPS])
+{
+    for (int tap = 0; tap < SAMPLE_TAPS; tap++) {
+        weights[tap] = sample_coefficient(SAMPLE_POWERS - 1, tap);
+        for (int power = SAMPLE_POWERS - 2; power >= 0; power--)
+            weights[tap] = weights[tap] * place + sample_coefficient(power, tap);
+    }
+}
+
+SHARED_INLINE float sample_bound(float displacement)
+{
+    return float_min(float_max(displacement, -FARTHEST_SAMPLE), FARTHEST_SAMPLE);
+}
+
+#endif

@@ -1,0 +1,203 @@
+#include <limits.h>
+
+#include "base/simd.h"
+#include "common/lanes.h"
+#include "common/patch.h"
+
+static struct shape patch_shape(int axis_count)
+{
+    return axis_count == 3 ? (struct shape){{8, 8, 32}} : (struct shape){{1, 32, 64}};
+}
+
+static struct shape patches_over(struct shape region, int axis_count)
+{
+    struct shape own = patch_shape(axis_count);
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        region.size[axis] = int_divide_up(region.size[axis], own.size[axis]);
+    return region;
+}
+
+size_t patch_count(struct shape region, int axis_count)
+{
+    return shape_volume(patches_over(region, axis_count));
+}
+
+struct box patch_box(struct box region, int axis_count, size_t index)
+{
+    struct point place = shape_point(patches_over(region.shape, axis_count), index);
+    struct box box = {region.corner, patch_shape(axis_count)};
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        int start = place.at[axis] * box.shape.size[axis];
+        box.corner.at[axis] += start;
+        box.shape.size[axis] = int_min(box.shape.size[axis], region.shape.size[axis] - start);
+    }
+    return box;
+}
+
+SHARED_INLINE void load_run(struct clean_problem levels, const void *frames, enum pixel_type type,
+                            size_t first, int length, float *row)
+{
+#pragma omp simd
+    for (int x = 0; x < length; x++)
+        row[x] = clean_load(&levels, frames, type, first + (size_t)x);
+}
+
+SIMD_CLONES void pair_load_row(const struct pair_source *source, int image, size_t pair,
+                               struct point start, int length, float *row)
+{
+    struct shape frame = source->levels.frame.shape;
+    int left = start.at[AXIS_X];
+    int begin = int_max(0, -left), end = int_min(length, frame.size[AXIS_X] - left);
+    start.at[AXIS_X] += begin;
+    if (begin >= end || !shape_contains(frame, start))
+        begin = end = 0;
+    for (int x = 0; x < begin; x++)
+        row[x] = NAN;
+    for (int x = end; x < length; x++)
+        row[x] = NAN;
+    if (begin == end)
+        return;
+
+    size_t index = shape_index(frame, start);
+    row += begin;
+    WITH_WORKING_TYPE(source->levels.frame.type, type,
+                      load_run(source->levels, source->frames[image], type,
+                               pair * source->strides[image] + index, end - begin, row));
+    if (source->background) {
+        const float *background = source->background + index;
+#pragma omp simd
+        for (int x = 0; x < end - begin; x++)
+            row[x] -= background[x];
+    }
+    if (source->masks[image]) {
+        const uint8_t *mask = source->masks[image] + index;
+#pragma omp simd
+        for (int x = 0; x < end - begin; x++)
+            row[x] = mask[x] ? NAN : row[x];
+    }
+}
+
+/* Sets each pixel's first tap, and returns the box that all the taps lie in. */
+SIMD_CLONES static struct box find_cells(struct patch *patch, int axis_count, float share)
+{
+    struct box reach = {patch->box.corner, {{1, 1, 1}}};
+    int width = patch->box.shape.size[AXIS_X];
+    for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++) {
+        int least = INT_MAX, most = INT_MIN;
+        for (size_t row = 0; row < shape_rows(patch->box.shape); row++) {
+            int start =
+                point_add(patch->box.corner, shape_row_start(patch->box.shape, row)).at[axis];
+            const float *displacements = patch->displacements[axis] + row * (size_t)width;
+            float *places = patch->places[axis] + row * (size_t)width;
+            int *cells = patch->cells[axis] + row * (size_t)width;
+#pragma omp simd reduction(min : least) reduction(max : most)
+            for (int x = 0; x < width; x++) {
+                float moved = sample_bound(share * displacements[x]);
+                places[x] = moved - floorf(moved);
+                cells[x] = start + (axis == AXIS_X ? x : 0) + (int)floorf(moved) - SAMPLE_LEAD;
+                least = int_min(least, cells[x]);
+                most = int_max(most, cells[x]);
+            }
+        }
+        reach.corner.at[axis] = least;
+        reach.shape.size[axis] = most - least + (axis == AXIS_X ? SAMPLE_LANES : SAMPLE_TAPS);
+    }
+    return reach;
+}
+
+static void copy_box(const struct pair_source *source, int image, size_t pair, struct box box,
+                     float *copy)
+{
+    int width = box.shape.size[AXIS_X];
+    for (size_t row = 0; row < shape_rows(box.shape); row++)
+        pair_load_row(source, image, pair, point_add(box.corner, shape_row_start(box.shape, row)),
+                      width, copy + row * (size_t)width);
+}
+
+SHARED_INLINE void weigh_lanes(float place, lanes *weights)
+{
+    *weights = (lanes){0};
+#pragma GCC unroll 6
+    for (int power = SAMPLE_POWERS - 1; power >= 0; power--)
+        *weights =
+            *weights * place + (lanes){sample_coefficient(power, 0), sample_coefficient(power, 1),
+                                       sample_coefficient(power, 2), sample_coefficient(power, 3),
+                                       sample_coefficient(power, 4), sample_coefficient(power, 5)};
+}
+
+/* `taps` is the first, in a copy of `shape`. Being careful leaves out those that are NaN. */
+SHARED_INLINE float sample_taps(const float *taps, struct shape shape, int axis_count,
+                                const lanes weights[AXIS_COUNT], bool is_careful)
+{
+    const lane_bits used = {-1, -1, -1, -1, -1, -1, 0, 0};
+    size_t width = (size_t)shape.size[AXIS_X];
+    lanes sum = {0}, total_weight = {0};
+    for (int z = 0; z < (axis_count == 3 ? SAMPLE_TAPS : 1);
+         z++, taps += width * (size_t)shape.size[AXIS_Y]) {
+        lanes plane = {0}, plane_weight = {0};
+#pragma GCC unroll 6
+        for (size_t y = 0; y < SAMPLE_TAPS; y++) {
+            lanes row = *(const lanes *)(taps + y * width), again = row;
+            lane_bits is_number = row == again;
+            plane += weights[AXIS_Y][y] * (is_careful ? (lanes)((lane_bits)row & is_number) : row);
+            plane_weight += (lanes)((lane_bits)(weights[AXIS_Y][y] + (lanes){0}) & is_number);
+        }
+        sum += axis_count == 3 ? weights[AXIS_Z][z] * plane : plane;
+        total_weight += axis_count == 3 ? weights[AXIS_Z][z] * plane_weight : plane_weight;
+    }
+    sum = (lanes)((lane_bits)sum & used) * weights[AXIS_X];
+    total_weight *= weights[AXIS_X];
+    if (!is_careful)
+        return lanes_sum(&sum);
+    return lanes_sum(&total_weight) >= LEAST_SAMPLE_WEIGHT
+               ? lanes_sum(&sum) / lanes_sum(&total_weight)
+               : NAN;
+}
+
+SHARED_INLINE void sample_run(struct patch *patch, struct box copied, int axis_count, size_t first,
+                              size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        lanes weights[AXIS_COUNT];
+        struct point cell = {{0}};
+#pragma GCC unroll 3
+        for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++) {
+            weigh_lanes(patch->places[axis][i], &weights[axis]);
+            cell.at[axis] = patch->cells[axis][i] - copied.corner.at[axis];
+        }
+        const float *taps = patch->copy + shape_index(copied.shape, cell);
+        float sample = sample_taps(taps, copied.shape, axis_count, weights, false);
+        patch->samples[i] =
+            isnan(sample) ? sample_taps(taps, copied.shape, axis_count, weights, true) : sample;
+    }
+}
+
+SIMD_CLONES static void sample_copy(struct patch *patch, struct box copied, int axis_count,
+                                    size_t first, size_t end)
+{
+    if (axis_count == 3)
+        sample_run(patch, copied, 3, first, end);
+    else
+        sample_run(patch, copied, 2, first, end);
+}
+
+void patch_sample(struct patch *patch, const struct pair_source *source, int image, size_t pair,
+                  float share)
+{
+    int axis_count = source->levels.frame.axis_count;
+    size_t count = shape_volume(patch->box.shape);
+    struct box reach = find_cells(patch, axis_count, share);
+    if (size_multiply(shape_rows(reach.shape), (size_t)reach.shape.size[AXIS_X]) <= PATCH_FLOATS) {
+        copy_box(source, image, pair, reach, patch->copy);
+        sample_copy(patch, reach, axis_count, 0, count);
+        return;
+    }
+    /* The field is torn here, so each pixel gets a copy of its own. */
+    reach.shape = (struct shape){{axis_count == 3 ? SAMPLE_TAPS : 1, SAMPLE_TAPS, SAMPLE_LANES}};
+    for (size_t i = 0; i < count; i++) {
+        for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++)
+            reach.corner.at[axis] = patch->cells[axis][i];
+        copy_box(source, image, pair, reach, patch->copy);
+        sample_copy(patch, reach, axis_count, i, i + 1);
+    }
+}

@@ -1,0 +1,137 @@
+/* Correlates the two images' pixels in each window, circularly, and reads a vector off the highest
+ * peak. A pixel counts only if it does in both images; the others are taken as the mean. */
+#ifndef SLABCORR_KERNELS_CORRELATE_H
+#define SLABCORR_KERNELS_CORRELATE_H
+
+#include "common/complex_math.h"
+#include "common/kernel.h"
+#include "common/peak_fit.h"
+#include "common/vectors.h"
+
+BEGIN_C_DECLARATIONS
+
+struct correlate_problem {
+    int axis_count;
+    struct shape window;
+    bool is_ensemble;
+};
+
+/* The frames themselves if they are u8 or u16 and have no mask, or else the deform stage's floats.
+ */
+struct window_images {
+    enum pixel_type type;
+    struct box region; /* of the frame */
+    const void *pixels[2];
+    size_t strides[2]; /* from pair to pair */
+};
+
+struct correlate_arguments {
+    struct window_images images;
+    struct window_grid grid;
+    struct box nodes; /* whole rows of the grid */
+    double units;     /* of an ensemble's sums */
+};
+
+/* The one output covers the whole grid: a vector for each pair and node. For an ensemble it is
+ * int64 sums over the pairs, for each node: the covariance at each lag, and then these. */
+enum { ENSEMBLE_FIRST_VARIANCE, ENSEMBLE_SECOND_VARIANCE, ENSEMBLE_UNMASKED, ENSEMBLE_EXTRAS };
+
+extern const struct kernel correlate_cpu;
+extern const struct kernel correlate_cuda;
+void correlate_reference(const struct correlate_problem *problem, const struct kernel_call *call);
+
+/* On the host: the vectors of an ensemble's sums. */
+struct error *ensemble_vectors(const struct correlate_problem *problem, const int64_t *sums,
+                               size_t node_count, struct vector *vectors);
+
+#define LEAST_UNMASKED_SHARE (1 / 3.0F)
+#define LARGEST_PEAK_RATIO 1000.0F
+
+/* Contrast below this share of the mean is rounding. */
+#define LEAST_CONTRAST 2e-6F
+
+struct window_moments {
+    float count;
+    float means[2];
+    float energies[2]; /* sums of squared deviations */
+};
+
+SHARED_INLINE uint32_t window_status(const struct window_moments *moments, size_t pixels)
+{
+    if (moments->count < LEAST_UNMASKED_SHARE * (float)pixels)
+        return FLAG_MASKED;
+    for (int image = 0; image < 2; image++) {
+        float least = LEAST_CONTRAST * moments->means[image];
+        if (!(moments->energies[image] > moments->count * least * least + 1e-30F))
+            return FLAG_BLANK;
+    }
+    return 0;
+}
+
+/* With Z the transform of first + i second, `own` is Z at a frequency and `opposite` at its
+ * negative. This is four times the cross-spectrum, whose inverse transform peaks at the
+ * displacement. */
+SHARED_INLINE struct complex_float cross_spectrum(struct complex_float own,
+                                                  struct complex_float opposite)
+{
+    struct complex_float cross = {2 * (own.re * opposite.im + own.im * opposite.re),
+                                  (opposite.re * opposite.re + opposite.im * opposite.im) -
+                                      (own.re * own.re + own.im * own.im)};
+    return cross;
+}
+
+/* What is read off a plane of correlations. A peak is no lower than any of its 8 or 26 neighbours.
+ */
+struct plane_peak {
+    struct point at; /* among equals, the lowest index */
+    float height;
+    float beside[AXIS_COUNT][2];
+    float runner_up; /* the highest other peak that does not touch it */
+};
+
+SHARED_INLINE struct point peak_neighbour(struct shape window, struct point at, int axis, int side)
+{
+    at.at[axis] = (at.at[axis] + (side ? 1 : window.size[axis] - 1)) % window.size[axis];
+    return at;
+}
+
+/* `scale` turns the plane into correlation coefficients. */
+SHARED_INLINE struct vector peak_vector(struct shape window, int axis_count,
+                                        const struct plane_peak *peak, float scale)
+{
+    struct vector vector = {{0, 0, 0}, float_min(peak->height * scale, 1), LARGEST_PEAK_RATIO, 0};
+    if (peak->runner_up * LARGEST_PEAK_RATIO > peak->height)
+        vector.peak_ratio = peak->height / peak->runner_up;
+    for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++) {
+        int side = window.size[axis], lag = circular_lag(peak->at.at[axis], side);
+        /* Fewer true pairs of pixels meet at a longer lag, which would draw the peak to zero. */
+        float before = peak->beside[axis][0] / (float)(side - int_max(lag - 1, 1 - lag));
+        float after = peak->beside[axis][1] / (float)(side - int_max(lag + 1, -1 - lag));
+        vector.displacement[axis] =
+            (float)lag +
+            peak_offset(before, peak->height / (float)(side - int_max(lag, -lag)), after);
+        if (2 * int_max(lag, -lag) + 1 >= side)
+            vector.status = FLAG_OUT_OF_RANGE;
+    }
+    for (int axis = 0; vector.status && axis < AXIS_COUNT; axis++)
+        vector.displacement[axis] = 0;
+    return vector;
+}
+
+SHARED_INLINE size_t ensemble_stride(struct shape window)
+{
+    return shape_volume(window) + ENSEMBLE_EXTRAS;
+}
+
+/* The first pixel of a node's window, in one of the images. */
+SHARED_INLINE size_t window_start(const struct correlate_arguments *own, int image, size_t pair,
+                                  struct point node)
+{
+    struct point corner =
+        point_subtract(window_corner(&own->grid, node), own->images.region.corner);
+    return pair * own->images.strides[image] + shape_index(own->images.region.shape, corner);
+}
+
+END_C_DECLARATIONS
+
+#endif

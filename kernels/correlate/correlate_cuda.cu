@@ -1,0 +1,249 @@
+// Picks a fused kernel, or takes windows of any other shape, and ensembles, through cuFFT.
+#include "common/cufft_library.cuh"
+#include "correlate/correlate_cuda.cuh"
+
+namespace
+{
+
+constexpr int THREADS = 256;
+constexpr size_t LARGEST_GROUP = 4096;
+
+struct correlate_state {
+    const correlate_problem *problem;
+    const kernel_site *site;
+    fused_kernel fused;
+    real_transforms transforms;
+    block fields[2], spectra[2], moments;
+};
+
+// Windows past `count` are zeroed.
+__global__ void __launch_bounds__(THREADS)
+    gather_windows(const __grid_constant__ correlate_arguments own, size_t first_window,
+                   size_t count, float *firsts, float *seconds, window_moments *all_moments)
+{
+    shape window = own.grid.window;
+    size_t pixels = shape_volume(window);
+    firsts += blockIdx.x * pixels;
+    seconds += blockIdx.x * pixels;
+    if (blockIdx.x >= count) {
+        for (size_t i = threadIdx.x; i < pixels; i += THREADS)
+            firsts[i] = seconds[i] = 0;
+        return;
+    }
+    double counted = 0, sums[2] = {};
+    with_window(own.images, window_place_of(own, first_window + blockIdx.x),
+                [&](auto *first, auto *second) {
+                    for (size_t i = threadIdx.x; i < pixels; i += THREADS) {
+                        float a = 0, b = 0;
+                        bool counts = load_both(
+                            first, second,
+                            shape_index(own.images.region.shape, shape_point(window, i)), a, b);
+                        firsts[i] = counts ? a : NAN;
+                        seconds[i] = b;
+                        counted += counts;
+                        sums[0] += a;
+                        sums[1] += b;
+                    }
+                });
+    counted = window_sum<THREADS>(counted);
+    window_moments moments = {static_cast<float>(counted),
+                              {static_cast<float>(window_sum<THREADS>(sums[0]) / counted),
+                               static_cast<float>(window_sum<THREADS>(sums[1]) / counted)},
+                              {0, 0}};
+    for (size_t i = threadIdx.x; i < pixels; i += THREADS) {
+        bool counts = !isnan(firsts[i]);
+        float a = firsts[i] = counts ? firsts[i] - moments.means[0] : 0;
+        float b = seconds[i] = counts ? seconds[i] - moments.means[1] : 0;
+        moments.energies[0] += a * a;
+        moments.energies[1] += b * b;
+    }
+    moments.energies[0] = window_sum<THREADS>(moments.energies[0]);
+    moments.energies[1] = window_sum<THREADS>(moments.energies[1]);
+    if (threadIdx.x == 0)
+        all_moments[blockIdx.x] = moments;
+}
+
+__global__ void multiply(complex_float *__restrict__ firsts,
+                         const complex_float *__restrict__ seconds, size_t count)
+{
+    for (size_t i = grid_thread(); i < count; i += grid_threads()) {
+        complex_float a = firsts[i], b = seconds[i];
+        firsts[i] = {a.re * b.re + a.im * b.im, a.re * b.im - a.im * b.re};
+    }
+}
+
+// Whether no neighbour is higher, and none is the highest peak.
+__device__ bool is_other_peak(shape window, int axis_count, const float *plane, size_t index,
+                              size_t top)
+{
+    point at = shape_point(window, index);
+    for (int i = 0; i < (axis_count == 3 ? 27 : 9); i++) {
+        int steps[] = {axis_count == 3 ? i / 9 - 1 : 0, i / 3 % 3 - 1, i % 3 - 1};
+        point other;
+        for (int axis = 0; axis < AXIS_COUNT; axis++) {
+            int place = at.at[axis] + steps[axis];
+            other.at[axis] = place < 0                    ? window.size[axis] - 1
+                             : place == window.size[axis] ? 0
+                                                          : place;
+        }
+        if (shape_index(window, other) == top || plane[shape_index(window, other)] > plane[index])
+            return false;
+    }
+    return true;
+}
+
+__global__ void __launch_bounds__(THREADS)
+    find_vectors(const __grid_constant__ correlate_arguments own, int axis_count,
+                 size_t first_window, const float *__restrict__ planes,
+                 const window_moments *all_moments, vector *vectors)
+{
+    shape window = own.grid.window;
+    size_t pixels = shape_volume(window);
+    const float *plane = planes + blockIdx.x * pixels;
+    unsigned long long key = 0;
+    for (size_t i = threadIdx.x; i < pixels; i += THREADS)
+        key = max(key, static_cast<unsigned long long>(rank_key(plane[i], i)));
+    size_t top = rank_key_index(window_max<THREADS>(key));
+    // A peak below zero gives the largest ratio whatever its height.
+    float runner_up = 0;
+    for (size_t i = threadIdx.x; i < pixels; i += THREADS)
+        if (plane[i] > runner_up && is_other_peak(window, axis_count, plane, i, top))
+            runner_up = plane[i];
+    runner_up = window_max<THREADS>(runner_up);
+    if (threadIdx.x > 0)
+        return;
+    plane_peak peak = read_peak(window, axis_count, top,
+                                [&](point at) { return plane[shape_index(window, at)]; });
+    peak.runner_up = runner_up;
+    window_moments moments = all_moments[blockIdx.x];
+    uint32_t status = window_status(&moments, pixels);
+    float scale =
+        rsqrtf(moments.energies[0]) * rsqrtf(moments.energies[1]) / static_cast<float>(pixels);
+    vectors[window_place_of(own, first_window + blockIdx.x).vector] =
+        status ? vector_unmeasured(status) : peak_vector(window, axis_count, &peak, scale);
+}
+
+__global__ void add_to_ensemble(const __grid_constant__ correlate_arguments own,
+                                size_t first_window, const float *__restrict__ planes,
+                                const window_moments *all_moments, unsigned long long *sums)
+{
+    size_t pixels = shape_volume(own.grid.window);
+    sums += window_place_of(own, first_window + blockIdx.x).node * ensemble_stride(own.grid.window);
+    window_moments moments = all_moments[blockIdx.x];
+    uint32_t status = window_status(&moments, pixels);
+    if (threadIdx.x == 0 && status != FLAG_MASKED)
+        atomicAdd(sums + pixels + ENSEMBLE_UNMASKED, 1ULL);
+    if (status)
+        return;
+    auto add = [sums](size_t index, double term) {
+        atomicAdd(sums + index, static_cast<unsigned long long>(llrint(term)));
+    };
+    double units = own.units / static_cast<double>(pixels);
+    for (size_t i = threadIdx.x; i < pixels; i += THREADS)
+        add(i, units / static_cast<double>(pixels) * planes[blockIdx.x * pixels + i]);
+    if (threadIdx.x < 2)
+        add(pixels + ENSEMBLE_FIRST_VARIANCE + threadIdx.x,
+            units * all_moments[blockIdx.x].energies[threadIdx.x]);
+}
+
+// Leaves no kernel if there is none for the window, or the GPU lacks the shared memory.
+error *choose_fused(const correlate_problem &problem, fused_kernel *fused)
+{
+    const int *size = problem.window.size;
+    if (problem.is_ensemble || size[AXIS_Y] != size[AXIS_X] ||
+        (problem.axis_count == 3 && size[AXIS_Z] != size[AXIS_X]))
+        return nullptr;
+    fused_kernel own = problem.axis_count == 3 ? fused_cube_kernel(size[AXIS_X])
+                                               : fused_square_kernel(size[AXIS_X]);
+    int most_bytes = 0;
+    error *error = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, &most_bytes);
+    if (error || !own.function || own.shared_bytes + static_cast<int>(KIBIBYTE) > most_bytes)
+        return error;
+    *fused = own;
+    return cuda_check(cudaFuncSetAttribute(own.function,
+                                           cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                           own.shared_bytes),
+                      "giving a kernel shared memory");
+}
+
+error *open_correlate(void *opaque, const void *problem, const kernel_site *site)
+{
+    auto *state = static_cast<correlate_state *>(opaque);
+    state->problem = static_cast<const correlate_problem *>(problem);
+    state->site = site;
+    error *error = choose_fused(*state->problem, &state->fused);
+    if (error || state->fused.function)
+        return error ? error : preload(state->fused.function);
+    shape window = state->problem->window;
+    error = transforms_open(&state->transforms, window, PIXEL_F32, site, LARGEST_GROUP);
+    if (error)
+        return error;
+    size_t group = state->transforms.group, streams = site->stream_count;
+    for (int image = 0; image < 2; image++) {
+        arena_reserve(site->arena, &state->fields[image], streams,
+                      group * shape_volume(window) * sizeof(float));
+        arena_reserve(site->arena, &state->spectra[image], streams,
+                      group * shape_volume(shape_of_half_spectrum(window)) * sizeof(complex_float));
+    }
+    arena_reserve(site->arena, &state->moments, streams, group * sizeof(window_moments));
+    return preload(gather_windows, multiply, find_vectors, add_to_ensemble);
+}
+
+error *run_group(const correlate_state &state, const kernel_call *call, size_t first, size_t count)
+{
+    const auto &own = *static_cast<const correlate_arguments *>(call->arguments);
+    cudaStream_t stream = stream_of(state.site, call);
+    float *fields[] = {buffer<float>(state.fields[0], call->stream),
+                       buffer<float>(state.fields[1], call->stream)};
+    complex_float *spectra[] = {buffer<complex_float>(state.spectra[0], call->stream),
+                                buffer<complex_float>(state.spectra[1], call->stream)};
+    auto *moments = buffer<window_moments>(state.moments, call->stream);
+    gather_windows<<<state.transforms.group, THREADS, 0, stream>>>(own, first, count, fields[0],
+                                                                   fields[1], moments);
+    error *error = nullptr;
+    for (int image = 0; !error && image < 2; image++)
+        error = transform_forward(state.transforms, call->stream, fields[image], spectra[image]);
+    if (error)
+        return error;
+    size_t frequencies = count * shape_volume(shape_of_half_spectrum(own.grid.window));
+    multiply<<<stride_blocks(frequencies, 2 * THREADS), THREADS, 0, stream>>>(
+        spectra[0], spectra[1], frequencies);
+    error = transform_backward(state.transforms, call->stream, spectra[0], fields[0]);
+    if (error)
+        return error;
+    if (state.problem->is_ensemble)
+        add_to_ensemble<<<count, THREADS, 0, stream>>>(
+            own, first, fields[0], moments, static_cast<unsigned long long *>(call->outputs[0]));
+    else
+        find_vectors<<<count, THREADS, 0, stream>>>(own, state.problem->axis_count, first,
+                                                    fields[0], moments,
+                                                    static_cast<vector *>(call->outputs[0]));
+    return check_launches("correlating windows");
+}
+
+error *run_correlate(void *opaque, const kernel_call *call)
+{
+    const auto &state = *static_cast<const correlate_state *>(opaque);
+    const auto &own = *static_cast<const correlate_arguments *>(call->arguments);
+    size_t count = call->count * shape_volume(own.nodes.shape);
+    if (auto fused = state.fused.function) {
+        fused<<<size_divide_up(count, state.fused.windows), state.fused.threads,
+                state.fused.shared_bytes, stream_of(state.site, call)>>>(
+            own, count, static_cast<vector *>(call->outputs[0]));
+        return check_launches("correlating windows");
+    }
+    error *error = nullptr;
+    for (size_t first = 0; !error && first < count; first += state.transforms.group)
+        error = run_group(state, call, first, size_min(state.transforms.group, count - first));
+    return error;
+}
+
+void close_correlate(void *opaque)
+{
+    transforms_close(&static_cast<correlate_state *>(opaque)->transforms);
+}
+
+} // namespace
+
+const kernel correlate_cuda = {sizeof(correlate_state), open_correlate, run_correlate,
+                               close_correlate};

@@ -1,0 +1,119 @@
+// What the GPU's three ways to correlate windows share.
+#ifndef SLABCORR_KERNELS_CORRELATE_CUDA_CUH
+#define SLABCORR_KERNELS_CORRELATE_CUDA_CUH
+
+#include "common/launch.cuh"
+#include "correlate/correlate.h"
+
+// Each takes windows of one side, and has no kernel for other sides.
+struct fused_kernel {
+    void (*function)(correlate_arguments, size_t, vector *);
+    int threads, windows; // of a block
+    int shared_bytes;
+};
+
+fused_kernel fused_square_kernel(int side);
+fused_kernel fused_cube_kernel(int side);
+
+// The windows of a call are numbered by pair, and then by node.
+struct window_place {
+    size_t starts[2];
+    size_t node, vector; // in the whole grid, and in the output
+};
+
+__device__ __forceinline__ window_place window_place_of(const correlate_arguments &own,
+                                                        size_t window)
+{
+    size_t nodes = shape_volume(own.nodes.shape);
+    // Dividing 32-bit numbers is several times as fast.
+    size_t pair = (window | nodes) >> 32
+                      ? window / nodes
+                      : static_cast<unsigned>(window) / static_cast<unsigned>(nodes);
+    point node = point_add(own.nodes.corner, shape_point(own.nodes.shape, window - pair * nodes));
+    size_t index = shape_index(own.grid.nodes, node);
+    return {{window_start(&own, 0, pair, node), window_start(&own, 1, pair, node)},
+            index,
+            pair * shape_volume(own.grid.nodes) + index};
+}
+
+// Calls `visit` with pointers of the images' type, to the window's first pixels.
+template <typename Visitor>
+__device__ __forceinline__ void with_window(const window_images &images, const window_place &place,
+                                            Visitor visit)
+{
+    auto as = [&](auto pixel) {
+        using Pixel = decltype(pixel);
+        visit(static_cast<const Pixel *>(images.pixels[0]) + place.starts[0],
+              static_cast<const Pixel *>(images.pixels[1]) + place.starts[1]);
+    };
+    if (images.type == PIXEL_U8)
+        as(uint8_t{});
+    else if (images.type == PIXEL_U16)
+        as(uint16_t{});
+    else
+        as(float{});
+}
+
+// Returns whether the pixel counts. If not, both values are 0.
+template <typename Pixel>
+__device__ __forceinline__ bool load_both(const Pixel *first, const Pixel *second, size_t index,
+                                          float &a, float &b)
+{
+    a = __ldg(first + index);
+    b = __ldg(second + index);
+    if (sizeof(Pixel) < sizeof(float) || !isnan(a + b))
+        return true;
+    a = b = 0;
+    return false;
+}
+
+// Over the `Threads` that share a window: part of a warp, or else the whole block. All get the
+// result.
+template <int Threads, typename Value, typename Combine>
+__device__ __forceinline__ Value window_reduce(Value value, Combine combine)
+{
+#pragma unroll
+    for (int distance = (Threads < WARP_SIZE ? Threads : WARP_SIZE) / 2; distance > 0;
+         distance /= 2)
+        value = combine(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
+    if constexpr (Threads > WARP_SIZE) {
+        __shared__ Value parts[Threads / WARP_SIZE];
+        __syncthreads();
+        if (threadIdx.x % WARP_SIZE == 0)
+            parts[threadIdx.x / WARP_SIZE] = value;
+        __syncthreads();
+        value = parts[0];
+#pragma unroll
+        for (int warp = 1; warp < Threads / WARP_SIZE; warp++)
+            value = combine(value, parts[warp]);
+    }
+    return value;
+}
+
+template <int Threads, typename Value> __device__ __forceinline__ Value window_sum(Value value)
+{
+    return window_reduce<Threads>(value, [](Value a, Value b) { return a + b; });
+}
+
+template <int Threads, typename Value> __device__ __forceinline__ Value window_max(Value value)
+{
+    return window_reduce<Threads>(value, [](Value a, Value b) { return a > b ? a : b; });
+}
+
+// `height` gives the plane's value at a point.
+template <typename Reader>
+__device__ __forceinline__ plane_peak read_peak(shape window, int axis_count, size_t index,
+                                                Reader height)
+{
+    plane_peak peak = {shape_point(window, index), 0, {}, 0};
+    peak.height = height(peak.at);
+#pragma unroll
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+#pragma unroll
+        for (int side = 0; side < 2; side++)
+            if (axis >= AXIS_COUNT - axis_count)
+                peak.beside[axis][side] = height(peak_neighbour(window, peak.at, axis, side));
+    return peak;
+}
+
+#endif

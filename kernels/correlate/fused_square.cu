@@ -1,0 +1,178 @@
+// A square window from its pixels to its vector in one kernel. Each of its threads holds a line in
+// registers, both images in one complex transform, and the lines are transposed in shared memory.
+#include "common/register_fft.cuh"
+#include "correlate/correlate_cuda.cuh"
+
+namespace
+{
+
+template <int Side> constexpr int BLOCK_WINDOWS = Side > WARP_SIZE ? 1 : 128 / Side;
+
+template <int Side> __device__ __forceinline__ void sync_window()
+{
+    if (Side > WARP_SIZE)
+        __syncthreads();
+    else
+        __syncwarp();
+}
+
+// Leaves each image less its mean, and with an energy of 1.
+template <int Side>
+__device__ __forceinline__ uint32_t load_column(const correlate_arguments &own,
+                                                const window_place &place, int x, float (&re)[Side],
+                                                float (&im)[Side])
+{
+    window_moments moments;
+    with_window(own.images, place, [&](auto *first, auto *second) {
+        size_t width = own.images.region.shape.size[AXIS_X];
+        unsigned long long counted = 0;
+        float first_sum = 0, second_sum = 0;
+        first += x;
+        second += x;
+#pragma unroll
+        for (int y = 0; y < Side; y++, first += width, second += width) {
+            counted |= static_cast<unsigned long long>(load_both(first, second, 0, re[y], im[y]))
+                       << y;
+            first_sum += re[y];
+            second_sum += im[y];
+        }
+        moments.count =
+            sizeof *first < sizeof(float) ? Side * Side : window_sum<Side>(__popcll(counted));
+        moments.means[0] = window_sum<Side>(first_sum) / moments.count;
+        moments.means[1] = window_sum<Side>(second_sum) / moments.count;
+#pragma unroll
+        for (int y = 0; y < Side; y++) {
+            re[y] = counted >> y & 1 ? re[y] - moments.means[0] : 0;
+            im[y] = counted >> y & 1 ? im[y] - moments.means[1] : 0;
+        }
+    });
+    float first_energy = 0, second_energy = 0;
+#pragma unroll
+    for (int y = 0; y < Side; y++) {
+        first_energy += re[y] * re[y];
+        second_energy += im[y] * im[y];
+    }
+    moments.energies[0] = window_sum<Side>(first_energy);
+    moments.energies[1] = window_sum<Side>(second_energy);
+    uint32_t status = window_status(&moments, Side * Side);
+    float first_scale = status ? 0 : rsqrtf(moments.energies[0]);
+    float second_scale = status ? 0 : rsqrtf(moments.energies[1]);
+#pragma unroll
+    for (int y = 0; y < Side; y++) {
+        re[y] *= first_scale;
+        im[y] *= second_scale;
+    }
+    return status;
+}
+
+template <int Side>
+__device__ __forceinline__ void share_line(float2 *tile, int line, const float (&re)[Side],
+                                           const float (&im)[Side])
+{
+    sync_window<Side>();
+#pragma unroll
+    for (int i = 0; i < Side; i++)
+        tile[i * (Side + 1) + line] = make_float2(re[i], im[i]);
+    sync_window<Side>();
+}
+
+template <int Side>
+__device__ __forceinline__ void transform(float2 *tile, int line, float (&re)[Side],
+                                          float (&im)[Side])
+{
+    register_fft(re, im);
+    share_line(tile, line, re, im);
+#pragma unroll
+    for (int i = 0; i < Side; i++) {
+        float2 value = tile[line * (Side + 1) + i];
+        re[i] = value.x;
+        im[i] = value.y;
+    }
+    register_fft(re, im);
+}
+
+// `column` is this thread's of the plane. The first thread's result is the window's.
+template <int Side>
+__device__ __forceinline__ plane_peak search_plane(float *plane, int x, const float (&column)[Side])
+{
+    float *near = plane + Side * Side;
+    float highest = -INFINITY;
+    sync_window<Side>();
+#pragma unroll
+    for (int y = 0; y < Side; y++) {
+        plane[y * Side + x] = column[y];
+        highest = fmaxf(highest, column[y]);
+    }
+    float top = window_max<Side>(highest);
+    int row = Side;
+#pragma unroll
+    for (int y = Side - 1; y >= 0; y--)
+        row = column[y] == top ? y : row;
+    int index = -window_max<Side>(-(row * Side + x)) % (Side * Side);
+#pragma unroll
+    for (int y = 0; y < Side; y++)
+        near[y * Side + x] =
+            fmaxf(column[y], fmaxf(column[(y + 1) % Side], column[(y + Side - 1) % Side]));
+    sync_window<Side>();
+    // The highest peak hides what touches it.
+    if (x < 3)
+        near[(index / Side + x + Side - 1) % Side * Side + index % Side] = INFINITY;
+    sync_window<Side>();
+    const float *left = near + (x + Side - 1) % Side, *right = near + (x + 1) % Side;
+    float runner_up = -INFINITY;
+#pragma unroll
+    for (int y = 0; y < Side; y++)
+        if (column[y] >= fmaxf(near[y * Side + x], fmaxf(left[y * Side], right[y * Side])))
+            runner_up = fmaxf(runner_up, column[y]);
+    plane_peak peak = read_peak({{1, Side, Side}}, 2, index, [plane](point at) {
+        return plane[at.at[AXIS_Y] * Side + at.at[AXIS_X]];
+    });
+    peak.runner_up = window_max<Side>(runner_up);
+    return peak;
+}
+
+template <int Side>
+__global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *Side)
+    correlate_squares(const __grid_constant__ correlate_arguments own, size_t count,
+                      vector *vectors)
+{
+    __shared__ float2 tiles[BLOCK_WINDOWS<Side>][Side * (Side + 1)];
+    float2 *tile = tiles[threadIdx.x / Side];
+    int line = threadIdx.x % Side;
+    size_t window = grid_thread() / Side;
+    window_place place = window_place_of(own, size_min(window, count - 1));
+    float re[Side], im[Side];
+    uint32_t status = load_column(own, place, line, re, im);
+    transform(tile, line, re, im);
+
+    share_line(tile, line, re, im);
+#pragma unroll
+    for (int i = 0; i < Side; i++) {
+        float2 opposite = tile[(Side - i) % Side * (Side + 1) + (Side - line) % Side];
+        complex_float cross = cross_spectrum({re[i], im[i]}, {opposite.x, opposite.y});
+        re[i] = cross.re;
+        im[i] = -cross.im;
+    }
+    transform(tile, line, re, im);
+
+    plane_peak peak = search_plane(&tile->x, line, re);
+    if (line == 0 && window < count)
+        vectors[place.vector] =
+            status ? vector_unmeasured(status)
+                   : peak_vector({{1, Side, Side}}, 2, &peak, 0.25F / (Side * Side));
+}
+
+template <int Side> fused_kernel kernel_of()
+{
+    return {correlate_squares<Side>, BLOCK_WINDOWS<Side> * Side, BLOCK_WINDOWS<Side>, 0};
+}
+
+} // namespace
+
+fused_kernel fused_square_kernel(int side)
+{
+    return side == 16   ? kernel_of<16>()
+           : side == 32 ? kernel_of<32>()
+           : side == 64 ? kernel_of<64>()
+                        : fused_kernel{};
+}

@@ -1,0 +1,128 @@
+#include <stdlib.h>
+
+#include "base/simd.h"
+#include "correlate/plane.h"
+
+/* The border repeats the far side, so that the array can be searched as one long row. */
+static void wrap_border(const struct correlate_problem *problem, float *plane)
+{
+    struct shape storage = plane_storage(problem);
+    size_t width = (size_t)storage.size[AXIS_X], area = width * (size_t)storage.size[AXIS_Y];
+    size_t depth = (size_t)problem->axis_count - 2, all = shape_volume(storage);
+    for (float *layer = plane + depth * area; layer < plane + all - depth * area; layer += area) {
+        for (float *row = layer + width; row < layer + area - width; row += width) {
+            row[0] = row[width - 2];
+            row[width - 1] = row[1];
+        }
+        memcpy(layer, layer + area - 2 * width, width * sizeof *plane);
+        memcpy(layer + area - width, layer + width, width * sizeof *plane);
+    }
+    memcpy(plane, plane + all - 2 * depth * area, depth * area * sizeof *plane);
+    memcpy(plane + all - depth * area, plane + depth * area, depth * area * sizeof *plane);
+}
+
+/* Each value becomes the greatest of itself and the two `distance` away. */
+SHARED_INLINE void spread(const float *from, size_t distance, size_t first, size_t end, float *to)
+{
+#pragma omp simd
+    for (size_t i = first; i < end; i++)
+        to[i] = float_max(from[i], float_max(from[i - distance], from[i + distance]));
+}
+
+static struct point first_place_of(const struct correlate_problem *problem, float *plane,
+                                   float value)
+{
+    struct shape window = problem->window;
+    for (int z = 0; z < window.size[AXIS_Z]; z++)
+        for (int y = 0; y < window.size[AXIS_Y]; y++) {
+            const float *row = plane_at(problem, plane, point_make(z, y, 0));
+            int first = window.size[AXIS_X];
+#pragma omp simd reduction(min : first)
+            for (int x = 0; x < window.size[AXIS_X]; x++)
+                first = int_min(first, row[x] == value ? x : window.size[AXIS_X]);
+            if (first < window.size[AXIS_X])
+                return point_make(z, y, first);
+        }
+    return point_make(0, 0, 0);
+}
+
+SIMD_CLONES static float highest_peak_below_infinity(const struct correlate_problem *problem,
+                                                     float *plane)
+{
+    struct shape window = problem->window, storage = plane_storage(problem);
+    size_t width = (size_t)storage.size[AXIS_X], area = width * (size_t)storage.size[AXIS_Y];
+    size_t all = shape_volume(storage), last_distance = problem->axis_count == 3 ? area : width;
+    float *near = plane + all;
+    spread(plane, 1, 1, all - 1, near);
+    if (problem->axis_count == 3) {
+        spread(near, width, width + 1, all - width - 1, near + all);
+        near += all;
+    }
+    /* Column by column, so that nothing is reduced until the end. */
+    float *highest = problem->axis_count == 3 ? plane + all : plane + 2 * all;
+    for (int x = 0; x < window.size[AXIS_X]; x++)
+        highest[x] = -INFINITY;
+    for (int z = 0; z < window.size[AXIS_Z]; z++)
+        for (int y = 0; y < window.size[AXIS_Y]; y++) {
+            const float *row = plane_at(problem, plane, point_make(z, y, 0));
+            const float *own = near + (row - plane), *before = own - last_distance,
+                        *after = own + last_distance;
+#pragma omp simd
+            for (int x = 0; x < window.size[AXIS_X]; x++) {
+                float around = float_max(own[x], float_max(before[x], after[x]));
+                highest[x] = float_max(
+                    highest[x], (row[x] >= around) & (around < INFINITY) ? around : -INFINITY);
+            }
+        }
+    float most = -INFINITY;
+#pragma omp simd reduction(max : most)
+    for (int x = 0; x < window.size[AXIS_X]; x++)
+        most = float_max(most, highest[x]);
+    return most;
+}
+
+SIMD_CLONES struct plane_peak plane_search(const struct correlate_problem *problem, float *plane)
+{
+    wrap_border(problem, plane);
+    size_t all = shape_volume(plane_storage(problem));
+    float most = -INFINITY;
+#pragma omp simd reduction(max : most) simdlen(32)
+    for (size_t i = 0; i < all; i++)
+        most = float_max(most, plane[i]);
+    struct plane_peak peak = {first_place_of(problem, plane, most), most};
+    float *top = plane_at(problem, plane, peak.at);
+    for (int axis = AXIS_COUNT - problem->axis_count; axis < AXIS_COUNT; axis++)
+        for (int side = 0; side < 2; side++)
+            peak.beside[axis][side] =
+                *plane_at(problem, plane, peak_neighbour(problem->window, peak.at, axis, side));
+    *top = INFINITY;
+    wrap_border(problem, plane);
+    peak.runner_up = highest_peak_below_infinity(problem, plane);
+    return peak;
+}
+
+struct error *ensemble_vectors(const struct correlate_problem *problem, const int64_t *sums,
+                               size_t node_count, struct vector *vectors)
+{
+    float *plane = calloc(plane_floats(problem), sizeof *plane);
+    if (!plane)
+        return error_out_of_memory();
+    size_t pixels = shape_volume(problem->window), width = (size_t)problem->window.size[AXIS_X];
+    for (size_t node = 0; node < node_count; node++, sums += ensemble_stride(problem->window)) {
+        const int64_t *extras = sums + pixels;
+        double norm = sqrt((double)extras[ENSEMBLE_FIRST_VARIANCE] *
+                           (double)extras[ENSEMBLE_SECOND_VARIANCE]);
+        vectors[node] = vector_unmeasured(extras[ENSEMBLE_UNMASKED] ? FLAG_BLANK : FLAG_MASKED);
+        if (!(norm > 0))
+            continue;
+        for (size_t row = 0; row < shape_rows(problem->window); row++) {
+            float *to = plane_at(problem, plane, shape_row_start(problem->window, row));
+            for (size_t x = 0; x < width; x++)
+                to[x] = (float)((double)sums[row * width + x] / norm);
+        }
+        struct plane_peak peak = plane_search(problem, plane);
+        vectors[node] = peak_vector(problem->window, problem->axis_count, &peak, 1);
+    }
+    free(plane);
+    return NULL;
+}

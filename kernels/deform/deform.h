@@ -1,0 +1,28 @@
+/* Resamples a region of each pair's images along a field, so that what is left between them is
+ * small and uniform. The output is floats in clean units, NaN where a pixel takes no part: for each
+ * pair, the region of its first image and then that of its second. */
+#ifndef SLABCORR_KERNELS_DEFORM_H
+#define SLABCORR_KERNELS_DEFORM_H
+
+#include "common/pair_source.h"
+#include "common/vectors.h"
+
+BEGIN_C_DECLARATIONS
+
+/* The problem is the frames' frame_format. */
+struct deform_arguments {
+    struct pair_source source;
+    struct box region; /* it may reach outside the frame */
+    int image_count;   /* 1 for the first images alone */
+    bool only_copies;  /* the pixels as they are, without sampling's blur */
+    struct field field;
+    float shares[2]; /* of the displacement, at which each image is sampled */
+};
+
+extern const struct kernel deform_cpu;
+extern const struct kernel deform_cuda;
+void deform_reference(const struct kernel_call *call);
+
+END_C_DECLARATIONS
+
+#endif

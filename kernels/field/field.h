@@ -1,0 +1,66 @@
+/* The steps between passes and after the last, each of which maps a grid of vectors to another. */
+#ifndef SLABCORR_KERNELS_FIELD_H
+#define SLABCORR_KERNELS_FIELD_H
+
+#include "common/frames.h"
+#include "common/kernel.h"
+#include "common/vectors.h"
+
+BEGIN_C_DECLARATIONS
+
+enum field_step {
+    FIELD_ADD,     /* adds the field that the images were deformed by */
+    FIELD_JUDGE,   /* flags weak peaks, outliers, and windows that are centred in the mask */
+    FIELD_FILL,    /* gives flagged vectors a displacement from the nearest good ones */
+    FIELD_REGRESS, /* along one axis, turns vectors into the coefficients of a prediction */
+    FIELD_SMOOTH,  /* of the good and the filled */
+    FIELD_PUBLISH  /* writes what a result holds */
+};
+
+/* The outputs of FIELD_PUBLISH. Those after the status may be NULL. */
+enum {
+    FIELD_DISPLACEMENT,
+    FIELD_SCORE,
+    FIELD_PEAK_RATIO,
+    FIELD_STATUS,
+    FIELD_VELOCITY,
+    FIELD_GRADIENT,
+    FIELD_STRAIN,
+    FIELD_OUTPUT_COUNT
+};
+
+/* du_i/dx_j, in pixels. */
+struct gradient {
+    float of[AXIS_COUNT][AXIS_COUNT];
+};
+
+/* There is no problem. The input is vectors, and so is the one output of every step but the last.
+ */
+struct field_arguments {
+    enum field_step step;
+    struct frame_format frame;
+    struct window_grid grid;
+
+    struct field prediction;
+    float shares[2]; /* as the deform stage had them */
+
+    float least_peak_ratio, least_score, median_threshold;
+    bool fills_masked;
+    int axis;
+    float sigma; /* in pixels */
+
+    const struct gradient *gradients;
+    int strain_reach; /* in nodes */
+    float pixel_size[AXIS_COUNT];
+    double first_interval, interval_step; /* the time between a pair's images, and its growth */
+};
+
+extern const struct kernel field_cpu;
+extern const struct kernel field_cuda;
+
+/* On the calling thread. Its maths is shared with every device, so it is also the reference. */
+void field_on_host(const struct kernel_call *call);
+
+END_C_DECLARATIONS
+
+#endif

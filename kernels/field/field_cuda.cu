@@ -1,0 +1,53 @@
+#include "common/launch.cuh"
+#include "field/field_math.h"
+
+namespace
+{
+
+constexpr int THREADS = 128;
+
+struct field_state {
+    const kernel_site *site;
+};
+
+struct field_outputs {
+    void *pointers[FIELD_OUTPUT_COUNT];
+};
+
+template <field_step Step>
+__global__ void __launch_bounds__(THREADS)
+    map_nodes(const __grid_constant__ field_arguments own, const vector *input,
+              const __grid_constant__ field_outputs outputs)
+{
+    if (grid_thread() < shape_volume(own.grid.nodes))
+        field_node(&own, Step, input, blockIdx.y, grid_thread(), outputs.pointers);
+}
+
+void (*const kernels[])(field_arguments, const vector *, field_outputs) = {
+    map_nodes<FIELD_ADD>,     map_nodes<FIELD_JUDGE>,  map_nodes<FIELD_FILL>,
+    map_nodes<FIELD_REGRESS>, map_nodes<FIELD_SMOOTH>, map_nodes<FIELD_PUBLISH>};
+
+error *open_field(void *opaque, const void *, const kernel_site *site)
+{
+    static_cast<field_state *>(opaque)->site = site;
+    error *error = nullptr;
+    for (auto kernel : kernels)
+        error = error_first(error, preload(kernel));
+    return error;
+}
+
+error *run_field(void *opaque, const kernel_call *call)
+{
+    const auto &own = *static_cast<const field_arguments *>(call->arguments);
+    field_outputs outputs;
+    memcpy(outputs.pointers, call->outputs, sizeof outputs.pointers);
+    auto map = kernels[own.step];
+    map<<<dim3(size_divide_up(shape_volume(own.grid.nodes), THREADS), call->count), THREADS, 0,
+          stream_of(static_cast<const field_state *>(opaque)->site, call)>>>(
+        own, static_cast<const vector *>(call->input), outputs);
+    return check_launches("going over the vectors");
+}
+
+} // namespace
+
+const kernel field_cuda = {sizeof(field_state), open_field, run_field, nullptr};

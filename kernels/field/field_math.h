@@ -1,0 +1,55 @@
+/* Each step of the field stage, for one node. */
+#ifndef SLABCORR_KERNELS_FIELD_MATH_H
+#define SLABCORR_KERNELS_FIELD_MATH_H
+
+#include "field/blending.h"
+#include "field/judging.h"
+#include "field/publishing.h"
+
+SHARED_INLINE struct vector field_add(const struct field_arguments *own, size_t pair,
+                                      struct point node, struct vector vector)
+{
+    float place[AXIS_COUNT], predicted[AXIS_COUNT], inside = 1;
+    /* The second image's point is the one that its displaced place was drawn from. */
+    float lead = own->shares[0] + own->shares[1];
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        place[axis] =
+            window_centre(&own->grid, axis, node.at[axis]) + lead * vector.displacement[axis];
+    field_at(&own->prediction, own->frame.axis_count, pair, place, AXIS_COUNT, predicted);
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        float moved = vector.displacement[axis] += predicted[axis],
+              side = (float)own->grid.window.size[axis];
+        float start = (float)(node.at[axis] * own->grid.step.size[axis]);
+        float low = start + float_min(own->shares[0] * moved, own->shares[1] * moved);
+        float high = start + side + float_max(own->shares[0] * moved, own->shares[1] * moved);
+        inside *= float_max(
+            1 - (float_max(-low, 0) + float_max(high - (float)own->frame.shape.size[axis], 0)) /
+                    side,
+            0);
+    }
+    if (vector.status == FLAG_MASKED && inside < 2 / 3.0F)
+        vector.status = FLAG_OUT_OF_RANGE;
+    return vector;
+}
+
+/* `step` is the arguments', as a constant. */
+SHARED_INLINE void field_node(const struct field_arguments *own, enum field_step step,
+                              const struct vector *input, size_t pair, size_t node_index,
+                              void *const *outputs)
+{
+    size_t first = pair * shape_volume(own->grid.nodes);
+    const struct vector *vectors = input + first;
+    struct point node = shape_point(own->grid.nodes, node_index);
+    struct vector vector = vectors[node_index];
+    if (step == FIELD_PUBLISH)
+        field_publish(own, vectors, pair, node, vector, outputs);
+    else
+        ((struct vector *)outputs[0])[first + node_index] =
+            step == FIELD_ADD       ? field_add(own, pair, node, vector)
+            : step == FIELD_JUDGE   ? field_judge(own, vectors, pair, node, vector)
+            : step == FIELD_FILL    ? field_fill(own, vectors, node, vector)
+            : step == FIELD_REGRESS ? field_regress(own, vectors, node, vector)
+                                    : field_smooth(own, vectors, node, vector);
+}
+
+#endif

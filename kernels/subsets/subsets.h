@@ -1,0 +1,34 @@
+/* Digital image and volume correlation: fits each window of the first image into the second with an
+ * affine map, by inverse-compositional Gauss-Newton on the zero-normalised squared differences
+ * (Baker and Matthews 2004; Pan, Li and Tong 2013). Pixels that take no part in either image are
+ * cut out. */
+#ifndef SLABCORR_KERNELS_SUBSETS_H
+#define SLABCORR_KERNELS_SUBSETS_H
+
+#include "common/pair_source.h"
+#include "field/field.h"
+
+BEGIN_C_DECLARATIONS
+
+/* The first image's gradient takes this many pixels on each side. */
+enum { SUBSET_MARGIN = 2 };
+
+/* The problem is the frames' frame_format. The input is each pair's first image, as the deform
+ * stage samples it in place over `region`. */
+struct subsets_arguments {
+    struct pair_source source;
+    struct box region;  /* the nodes' windows, and the margin */
+    struct field start; /* its grid is the subsets'; each keeps its peak ratio */
+    struct box nodes;
+};
+
+/* Each covers the whole grid. */
+enum { SUBSETS_VECTORS, SUBSETS_GRADIENTS };
+
+extern const struct kernel subsets_cpu;
+extern const struct kernel subsets_cuda;
+void subsets_reference(const struct kernel_call *call);
+
+END_C_DECLARATIONS
+
+#endif

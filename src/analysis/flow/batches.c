@@ -1,0 +1,251 @@
+/* What a device does with a batch of pairs. Each pass goes over the frame tile by tile, and the
+ * vectors of the whole grid are judged between passes, so no result depends on the tiles. */
+#include "analysis/flow/flow.h"
+#include "deform/deform.h"
+#include "subsets/subsets.h"
+
+/* On the CPU, larger tiles only push each other out of the cache. */
+#define MOST_HOST_TILE_BYTES (64 * MEBIBYTE)
+
+struct flow_batch {
+    const struct flow_worker *worker;
+    const struct batch *batch;
+    struct pair_source source;
+    struct mending mending;
+    struct vector *third; /* the buffer that the mending does not have */
+};
+
+static bool reads_frames_as_they_are(const struct flow_plan *plan)
+{
+    const struct frame_format *frame = &plan->input->frame;
+    return pixel_is_integer(frame->type) && !frame->mask && !plan->background &&
+           !plan->settings->ensemble;
+}
+
+static size_t choose_tile_pixels(const struct flow_plan *plan, const struct workshop *workshop)
+{
+    bool is_dic = plan->settings->method == METHOD_DIC;
+    if (reads_frames_as_they_are(plan) && plan->grid_count == 1 && !is_dic)
+        return 0;
+    size_t bytes = workshop->site.spare_bytes;
+    if (workshop->device->is_host)
+        bytes = size_min(bytes, MOST_HOST_TILE_BYTES);
+    size_t wanted = bytes / workshop->site.capacity / (2 * sizeof(float)), needed = 0;
+    for (size_t i = 0; i < plan->grid_count; i++) {
+        struct tiling tiling = tiling_make(&plan->grids[i], plan->input->frame.axis_count,
+                                           is_dic ? SUBSET_MARGIN : 0, wanted);
+        needed =
+            size_max(needed, shape_volume(tiling_region(&tiling, tiling_nodes(&tiling, 0)).shape));
+    }
+    return needed;
+}
+
+static struct error *open_correlating(struct flow_worker *worker, struct workshop *workshop)
+{
+    const struct flow_plan *plan = worker->plan;
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < plan->grid_count; i++) {
+        if (i > 0 && shape_equal(plan->grids[i].window, plan->grids[i - 1].window))
+            worker->correlate[i] = worker->correlate[i - 1];
+        else
+            error = workshop_open_stage(workshop, STAGE_CORRELATE, &plan->correlating[i],
+                                        &worker->correlate[i]);
+    }
+    return error;
+}
+
+struct error *flow_open(const void *state, struct workshop *workshop, void *opaque)
+{
+    const struct flow_plan *plan = state;
+    const struct frame_format *frame = &plan->input->frame;
+    struct flow_worker *worker = opaque;
+    worker->plan = plan;
+    worker->tile_pixels = choose_tile_pixels(plan, workshop);
+    struct arena *arena = &workshop->arena;
+    arena_reserve_constant(arena, &worker->mask, frame->mask, shape_volume(frame->shape));
+    arena_reserve_constant(arena, &worker->background, plan->background,
+                           shape_volume(frame->shape) * sizeof(float));
+    arena_reserve_constant(arena, &worker->guesses, plan->guesses,
+                           plan->guess_count * sizeof *plan->guesses);
+    workshop_reserve(workshop, &worker->tile, worker->tile_pixels * 2 * sizeof(float));
+    for (size_t i = 0; !plan->settings->ensemble && i < ARRAY_LENGTH(worker->vectors); i++)
+        workshop_reserve(workshop, &worker->vectors[i], plan->most_nodes * sizeof(struct vector));
+    struct error *error = open_correlating(worker, workshop);
+    if (!error)
+        error = workshop_open_stage(workshop, STAGE_FIELD, NULL, &worker->field);
+    if (!error && worker->tile_pixels)
+        error = workshop_open_stage(workshop, STAGE_DEFORM, frame, &worker->deform);
+    if (!error && plan->sweeps[0] == SWEEP_BACKGROUND)
+        error = workshop_open_stage(workshop, STAGE_BACKDROP, &plan->backdrop, &worker->backdrop);
+    if (error || plan->settings->method != METHOD_DIC)
+        return error;
+    workshop_reserve(workshop, &worker->gradients,
+                     shape_volume(last_grid(plan)->nodes) * sizeof(struct gradient));
+    return workshop_open_stage(workshop, STAGE_SUBSETS, frame, &worker->subsets);
+}
+
+static struct pair_source source_of(const struct flow_worker *worker, const struct batch *batch)
+{
+    const struct flow_plan *plan = worker->plan;
+    size_t pixels = shape_volume(plan->levels.frame.shape),
+           bytes = pixels * pixel_size(plan->levels.frame.type);
+    size_t stride = plan->item_kind == ITEM_PAIR_SEPARATE ? 2 * pixels : pixels;
+    const uint8_t *mask = block_at(&worker->mask, 0);
+    struct pair_source source = {plan->levels,
+                                 {batch->frames, (const char *)batch->frames + bytes},
+                                 {stride, stride},
+                                 {mask, plan->settings->mask_moves ? NULL : mask},
+                                 block_at(&worker->background, 0)};
+    if (plan->sweeps[batch->pass] == SWEEP_INCREMENTS) {
+        source.masks[0] = source.masks[1];
+    } else if (plan->item_kind == ITEM_PAIR_WITH_FIRST) {
+        source.frames[0] = batch->first_frame;
+        source.strides[0] = 0;
+    }
+    return source;
+}
+
+static struct error *run_with(const struct flow_batch *own, struct open_stage stage,
+                              struct kernel_call call, const void *arguments, size_t argument_bytes)
+{
+    call.stream = own->batch->stream;
+    call.count = own->batch->item_count;
+    call.arguments = arguments;
+    call.argument_bytes = argument_bytes;
+    return stage_run(stage, call);
+}
+
+static struct error *deform_tile(const struct flow_batch *own,
+                                 const struct deform_arguments *arguments)
+{
+    struct kernel_call call = {.outputs = {block_at(&own->worker->tile, own->batch->stream)}};
+    return run_with(own, own->worker->deform, call, arguments, sizeof *arguments);
+}
+
+static struct error *correlate_windows(const struct flow_batch *own, size_t window, void *output)
+{
+    const struct flow_worker *worker = own->worker;
+    const struct flow_plan *plan = worker->plan;
+    const struct frame_format *frame = &plan->input->frame;
+    const struct field_arguments *known = &own->mending.arguments;
+    const struct pair_source *source = &own->source;
+    struct deform_arguments deforming = {
+        *source, .image_count = 2, .only_copies = !known->prediction.vectors,
+        .field = known->prediction, .shares = {known->shares[0], known->shares[1]}};
+    struct correlate_arguments correlating = {{frame->type,
+                                               {.shape = frame->shape},
+                                               {source->frames[0], source->frames[1]},
+                                               {source->strides[0], source->strides[1]}},
+                                              plan->grids[window],
+                                              .units = plan->ensemble_units};
+    bool is_direct = deforming.only_copies && reads_frames_as_they_are(plan);
+    struct tiling tiling = tiling_make(&plan->grids[window], frame->axis_count, 0,
+                                       is_direct ? SIZE_MAX : worker->tile_pixels);
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < shape_volume(tiling.tiles); i++) {
+        correlating.nodes = tiling_nodes(&tiling, i);
+        if (!is_direct) {
+            deforming.region = tiling_region(&tiling, correlating.nodes);
+            size_t pixels = shape_volume(deforming.region.shape);
+            const float *tile = block_at(&worker->tile, own->batch->stream);
+            correlating.images = (struct window_images){
+                PIXEL_F32, deforming.region, {tile, tile + pixels}, {2 * pixels, 2 * pixels}};
+            error = deform_tile(own, &deforming);
+        }
+        if (!error)
+            error =
+                run_with(own, worker->correlate[window], (struct kernel_call){.outputs = {output}},
+                         &correlating, sizeof correlating);
+    }
+    return error;
+}
+
+static struct error *fit_subsets(struct flow_batch *own)
+{
+    const struct flow_worker *worker = own->worker;
+    size_t stream = own->batch->stream;
+    struct gradient *gradients = block_at(&worker->gradients, stream);
+    struct deform_arguments deforming = {own->source, .image_count = 1};
+    struct subsets_arguments fitting = {own->source, .start = own->mending.arguments.prediction};
+    struct kernel_call call = {.input = block_at(&worker->tile, stream),
+                               .outputs = {own->mending.current, gradients}};
+    struct tiling tiling = tiling_make(&fitting.start.grid, own->source.levels.frame.axis_count,
+                                       SUBSET_MARGIN, worker->tile_pixels);
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < shape_volume(tiling.tiles); i++) {
+        fitting.nodes = tiling_nodes(&tiling, i);
+        fitting.region = deforming.region = tiling_region(&tiling, fitting.nodes);
+        error = deform_tile(own, &deforming);
+        if (!error)
+            error = run_with(own, worker->subsets, call, &fitting, sizeof fitting);
+    }
+    return error ? error : mending_judge_subsets(&own->mending, gradients);
+}
+
+static struct error *measure_pairs(struct flow_batch *own)
+{
+    const struct flow_plan *plan = own->worker->plan;
+    struct mending *mending = &own->mending;
+    bool fits_subsets = plan->settings->method == METHOD_DIC && mending->sweep == SWEEP_PAIRS;
+    size_t guess_nodes = shape_volume(plan->guess_grid.nodes);
+    if (plan->guesses && mending->sweep == SWEEP_PAIRS)
+        mending->arguments.prediction = (struct field){
+            plan->guess_grid,
+            (const struct vector *)own->worker->guesses.base + own->batch->first_item * guess_nodes,
+            guess_nodes};
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < plan->grid_count; i++) {
+        bool is_last = i + 1 == plan->grid_count && !fits_subsets;
+        error = correlate_windows(own, i, mending->current);
+        if (!error)
+            error = mending_judge_peaks(mending, &plan->grids[i],
+                                        is_last && mending->sweep == SWEEP_PAIRS);
+        if (!error && !is_last)
+            error = mending_predict(mending, &own->third);
+    }
+    if (!error && fits_subsets)
+        error = fit_subsets(own);
+    void *outputs[FIELD_OUTPUT_COUNT];
+    for (int kind = 0; kind < FIELD_OUTPUT_COUNT; kind++)
+        outputs[kind] = plan->outputs[kind] < 0 ? NULL : own->batch->outputs[plan->outputs[kind]];
+    return error ? error : mending_publish(mending, outputs);
+}
+
+/* Each frame counts once: as the second of its pair, or as the first of all. */
+static struct error *gather_background(const struct flow_batch *own)
+{
+    const struct batch *batch = own->batch;
+    bool is_separate = own->worker->plan->item_kind == ITEM_PAIR_SEPARATE;
+    bool takes_first = is_separate || batch->first_item == 0;
+    return stage_run(
+        own->worker->backdrop,
+        (struct kernel_call){batch->stream,
+                             batch->item_count + (is_separate ? batch->item_count : takes_first),
+                             takes_first ? batch->frames : own->source.frames[1],
+                             {batch->sums}});
+}
+
+struct error *flow_enqueue(void *opaque, const struct batch *batch)
+{
+    const struct flow_worker *worker = opaque;
+    const struct flow_plan *plan = worker->plan;
+    enum sweep sweep = plan->sweeps[batch->pass];
+    struct flow_batch own = {worker,
+                             batch,
+                             source_of(worker, batch),
+                             {plan, worker->field, batch->stream, batch->first_item,
+                              batch->item_count, sweep,
+                              block_at(&worker->vectors[0], batch->stream),
+                              block_at(&worker->vectors[1], batch->stream)},
+                             block_at(&worker->vectors[2], batch->stream)};
+    mending_start(&own.mending, own.source.masks[0]);
+    if (sweep == SWEEP_BACKGROUND)
+        return gather_background(&own);
+    if (sweep != SWEEP_ENSEMBLE)
+        return measure_pairs(&own);
+    size_t window = ensemble_window(plan, batch->pass);
+    if (window > 0)
+        own.mending.arguments.prediction =
+            (struct field){plan->grids[window - 1], (const struct vector *)worker->guesses.base, 0};
+    return correlate_windows(&own, window, batch->sums);
+}

@@ -1,0 +1,209 @@
+#include "analysis/flow/flow.h"
+
+#include <stdlib.h>
+
+#include "analysis/contrast.h"
+#include "base/host.h"
+
+/* Along each axis, of the guesses for --pairs first. Every checkpoint holds those of all pairs. */
+enum { GUESS_NODES = 24, GUESS_NODES_IN_VOLUME = 10 };
+enum { LEVEL_ATTEMPTS = 4, WIDEST_SMOOTHING = 16 };
+
+/* The engine's three copies of the sums, and at least one stream's. */
+enum { COPIES_OF_SUMS = 4 };
+
+static struct error *check_request(const struct flow_plan *plan)
+{
+    const struct flow_settings *settings = plan->settings;
+    int axis_count = plan->input->frame.axis_count;
+    if (settings->ensemble && settings->method == METHOD_DIC)
+        return error_refused("--ensemble sums correlations, so it needs --method piv");
+    if (settings->ensemble && settings->statistics)
+        return error_refused("--ensemble gives one field for all pairs, so it has no --statistics");
+    if (settings->mask_moves && !plan->input->frame.mask)
+        return error_refused("--mask-moves needs a --mask that covers something");
+    if (settings->pixel_size.count > 1 && settings->pixel_size.count != axis_count)
+        return error_refused("--pixel-size has %d sizes, but the frames have %d axes",
+                             settings->pixel_size.count, axis_count);
+    if (settings->strain_window % 2 == 0)
+        return error_refused("--strain-window must be odd");
+    if (settings->least_score > 1)
+        return error_refused("--min-score: no score is above 1");
+    int step = int_min(last_grid(plan)->step.size[AXIS_X], last_grid(plan)->step.size[AXIS_Y]);
+    if (settings->smooth < 0 || settings->smooth > (double)WIDEST_SMOOTHING * step)
+        return error_refused("--smooth must be from 0 to %d pixels, which is %d steps",
+                             WIDEST_SMOOTHING * step, WIDEST_SMOOTHING);
+    return NULL;
+}
+
+static void plan_sweeps(struct flow_plan *plan)
+{
+    const struct flow_settings *settings = plan->settings;
+    size_t frames = plan->input->frame_count;
+    plan->item_kind = settings->pairs == PAIRS_AB ? ITEM_PAIR_SEPARATE : ITEM_PAIR_SEQUENCE;
+    if (settings->pairs == PAIRS_FIRST && frames > 2)
+        plan->item_kind = ITEM_PAIR_WITH_FIRST;
+    plan->pair_count = settings->pairs == PAIRS_AB ? frames / 2 : frames - 1;
+    if (settings->background &&
+        (is_word(settings->background, "min") || is_word(settings->background, "mean")))
+        plan->sweeps[plan->pass_count++] = SWEEP_BACKGROUND;
+    bool deforms = plan->grid_count > 1 || settings->method == METHOD_DIC;
+    if (plan->item_kind == ITEM_PAIR_WITH_FIRST && deforms && !settings->ensemble)
+        plan->sweeps[plan->pass_count++] = SWEEP_INCREMENTS;
+    for (size_t i = 0; i < (settings->ensemble ? plan->grid_count : 1); i++)
+        plan->sweeps[plan->pass_count++] = settings->ensemble ? SWEEP_ENSEMBLE : SWEEP_PAIRS;
+}
+
+static void plan_guesses(struct flow_plan *plan)
+{
+    if (plan->settings->ensemble)
+        plan->guess_count = plan->most_nodes;
+    if (plan->pass_count < 2 || plan->sweeps[plan->pass_count - 2] != SWEEP_INCREMENTS)
+        return;
+    struct window_grid *grid = &plan->guess_grid;
+    *grid = *last_grid(plan);
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        int every =
+            int_divide_up(grid->nodes.size[axis],
+                          plan->input->frame.axis_count == 3 ? GUESS_NODES_IN_VOLUME : GUESS_NODES);
+        grid->step.size[axis] *= every;
+        grid->nodes.size[axis] = (grid->nodes.size[axis] - 1) / every + 1;
+    }
+    plan->guess_count = size_multiply(plan->pair_count, shape_volume(grid->nodes));
+}
+
+static struct sum_rule sums_of_flow(const void *state, int pass)
+{
+    const struct flow_plan *plan = state;
+    size_t pixels = shape_volume(plan->input->frame.shape);
+    if (plan->sweeps[pass] == SWEEP_BACKGROUND)
+        return (struct sum_rule){plan->backdrop.keeps_least ? pixels : 2 * pixels,
+                                 plan->backdrop.keeps_least};
+    if (plan->sweeps[pass] != SWEEP_ENSEMBLE)
+        return (struct sum_rule){0};
+    const struct window_grid *grid = &plan->grids[ensemble_window(plan, pass)];
+    return (struct sum_rule){shape_volume(grid->nodes) * ensemble_stride(grid->window)};
+}
+
+static struct error *make_carried(struct flow_plan *flow, struct analysis_plan *plan)
+{
+    const struct frame_format *frame = &flow->input->frame;
+    size_t guess_bytes = size_multiply(flow->guess_count, sizeof *flow->guesses);
+    size_t background_bytes =
+        flow->settings->background ? shape_volume(frame->shape) * sizeof(float) : 0;
+    for (int pass = 0; pass < flow->pass_count; pass++)
+        plan->sum_count = size_max(plan->sum_count, sums_of_flow(flow, pass).count);
+    size_t bytes = size_add(size_add(guess_bytes, background_bytes),
+                            size_multiply(plan->sum_count, COPIES_OF_SUMS * sizeof(int64_t)));
+    if (bytes > host_available_memory())
+        return error_refused("these options need over %s for frames of %s, but only %s of memory "
+                             "is free; use --roi or a larger --step",
+                             format_bytes(bytes).text,
+                             format_shape(frame->shape, frame->axis_count).text,
+                             format_bytes(host_available_memory()).text);
+    plan->carried = flow->carried = calloc(guess_bytes + background_bytes + 1, 1);
+    if (!flow->carried)
+        return error_out_of_memory();
+    plan->carried_bytes =
+        guess_bytes + (flow->sweeps[0] == SWEEP_BACKGROUND ? background_bytes : 0);
+    flow->guesses = guess_bytes ? flow->carried : NULL;
+    flow->background = background_bytes ? (float *)((char *)flow->carried + guess_bytes) : NULL;
+    return NULL;
+}
+
+/* From a frame that is not blank, if one is soon found. One that cannot be read is for the pass to
+ * report. */
+static struct error *find_levels(struct flow_plan *plan)
+{
+    const struct analysis_input *input = plan->input;
+    void *frame = calloc(shape_volume(input->frame.shape), pixel_size(input->frame.type));
+    struct error *error = frame ? NULL : error_out_of_memory();
+    plan->levels = (struct clean_problem){input->frame, 0, 1};
+    bool is_blank = true;
+    size_t attempts = size_min(input->frame_count, LEVEL_ATTEMPTS);
+    for (size_t i = 0; !error && is_blank && i < attempts; i++) {
+        size_t selected = i * (input->frame_count - 1) / size_max(attempts - 1, 1);
+        struct error *unread = input->read_frames(
+            input->context, input->first_frame + selected * input->frame_step, 1, frame);
+        error = unread ? NULL : contrast_measure(&plan->levels, frame, 0, &is_blank);
+        error_free(unread);
+    }
+    free(frame);
+    return error;
+}
+
+static struct error *load_background(struct flow_plan *plan)
+{
+    struct image image = {0};
+    struct error *error = analysis_load_frame(plan->input, plan->settings->background, &image);
+    /* Its own level is left out, or the frames would lose their digits to it. */
+    struct clean_problem own = {plan->levels.frame};
+    own.frame.type = PIXEL_F64;
+    if (!error)
+        error = contrast_measure(&own, image.pixels, 0, NULL);
+    own.scale = plan->levels.scale;
+    for (size_t i = 0; !error && i < shape_volume(image.shape); i++)
+        plan->background[i] = clean_load(&own, image.pixels, PIXEL_F64, i);
+    free(image.pixels);
+    return error_add_context(error, "--background");
+}
+
+static struct error *plan_flow(const void *settings, const struct analysis_input *input,
+                               struct analysis_plan *plan)
+{
+    struct flow_plan *flow = plan->state;
+    *flow = (struct flow_plan){settings, input};
+    struct error *error = flow_plan_grids(flow);
+    if (!error)
+        error = check_request(flow);
+    if (!error)
+        error = find_levels(flow);
+    if (error)
+        return error;
+    plan_sweeps(flow);
+    plan_guesses(flow);
+    /* Room for every frame at the largest value, and for the square of twice that. */
+    double room = ldexp(1, 61 - ilogb((double)input->frame_count));
+    const char *background = flow->settings->background;
+    flow->backdrop = (struct backdrop_problem){
+        flow->levels, background && is_word(background, "min"), room / CLEAN_LARGEST};
+    flow->ensemble_units = room / (4 * CLEAN_LARGEST * CLEAN_LARGEST);
+    plan->item_kind = flow->item_kind;
+    plan->works_in_tiles = true;
+    error = make_carried(flow, plan);
+    if (!error && background && flow->sweeps[0] != SWEEP_BACKGROUND)
+        error = load_background(flow);
+    return error ? error : flow_declare_outputs(flow, plan);
+}
+
+static void release_flow(void *state)
+{
+    struct flow_plan *plan = state;
+    free(plan->carried);
+    free(plan->velocity_units);
+}
+
+static bool flow_omits(const void *state, int pass, size_t output)
+{
+    const struct flow_plan *plan = state;
+    return plan->sweeps[pass] == SWEEP_BACKGROUND ||
+           (plan->sweeps[pass] == SWEEP_INCREMENTS && output > FIELD_STATUS);
+}
+
+const struct analysis flow_analysis = {
+    .name = "flow",
+    .purpose = "Measure the displacement field between frames: PIV, DIC, DVC",
+    .example = "jet.h5:/frames --pairs ab --pixel-size 12um --time-step 0.4ms",
+    .options = flow_options,
+    .settings_bytes = sizeof(struct flow_settings),
+    .plan_bytes = sizeof(struct flow_plan),
+    .worker_bytes = sizeof(struct flow_worker),
+    .plan = plan_flow,
+    .release = release_flow,
+    .open = flow_open,
+    .enqueue = flow_enqueue,
+    .omits = flow_omits,
+    .sums_of = sums_of_flow,
+    .finish_pass = flow_finish_pass,
+    .summarise = flow_summarise,
+};

@@ -1,0 +1,167 @@
+/* flow: displacement fields, by PIV and by digital image or volume correlation. */
+#ifndef SLABCORR_ANALYSIS_FLOW_H
+#define SLABCORR_ANALYSIS_FLOW_H
+
+#include "analysis/analysis.h"
+#include "backdrop/backdrop.h"
+#include "base/limits.h"
+#include "correlate/correlate.h"
+#include "field/field.h"
+
+/* One number for every axis, or one for each. */
+struct size_choice {
+    int count; /* 0 for "auto" */
+    size_t sides[AXIS_COUNT];
+};
+
+struct window_choice {
+    size_t count;
+    struct size_choice sizes[LIMIT_WINDOWS];
+};
+
+/* Likewise, with the unit that the user gave. */
+struct measure_choice {
+    int count; /* 0 for "none" */
+    double values[AXIS_COUNT];
+    const char *unit;
+};
+
+enum pairing { PAIRS_SEQUENCE, PAIRS_AB, PAIRS_FIRST };
+enum flow_method { METHOD_PIV, METHOD_DIC };
+
+struct flow_settings {
+    int pairs, method;
+    struct window_choice windows;
+    struct size_choice step;
+    bool mask_moves;
+    const char *background;
+    bool ensemble;
+    double median_threshold, least_peak_ratio, least_score;
+    bool replace;
+    double smooth;
+    size_t strain_window;
+    struct measure_choice pixel_size, time_step;
+    bool statistics;
+};
+
+extern const struct option_spec flow_options[];
+extern const struct analysis flow_analysis;
+
+/* After the field stage's. */
+enum {
+    FLOW_POSITION = FIELD_OUTPUT_COUNT,
+    FLOW_BACKGROUND,
+    FLOW_COUNT,
+    FLOW_MEAN,
+    FLOW_RMS,
+    FLOW_MEAN_VELOCITY,
+    FLOW_RMS_VELOCITY,
+    FLOW_OUTPUT_KINDS
+};
+
+/* What a pass over the file does. An ensemble has a pass for each window. */
+enum sweep {
+    SWEEP_BACKGROUND,
+    SWEEP_INCREMENTS, /* from each frame to the next, to tell --pairs first where to look */
+    SWEEP_PAIRS,
+    SWEEP_ENSEMBLE
+};
+
+struct flow_plan {
+    const struct flow_settings *settings;
+    const struct analysis_input *input;
+    enum item_kind item_kind;
+    size_t pair_count;
+    struct clean_problem levels;
+
+    size_t grid_count, most_nodes;
+    struct window_grid grids[LIMIT_WINDOWS];
+    struct correlate_problem correlating[LIMIT_WINDOWS];
+    struct backdrop_problem backdrop;
+    double ensemble_units;
+
+    int pass_count;
+    enum sweep sweeps[LIMIT_WINDOWS + 1];
+
+    int outputs[FLOW_OUTPUT_KINDS]; /* their places in the result; -1 if absent */
+    char *velocity_units;
+
+    /* Carried from pass to pass, in this order, so their layout is part of the format. */
+    void *carried;
+    size_t guess_count;
+    struct window_grid guess_grid;
+    struct vector *guesses; /* for each pair, or an ensemble's prediction */
+    float *background;
+};
+
+static inline const struct window_grid *last_grid(const struct flow_plan *plan)
+{
+    return &plan->grids[plan->grid_count - 1];
+}
+
+/* Of the window that an ensemble's pass has. */
+static inline size_t ensemble_window(const struct flow_plan *plan, int pass)
+{
+    return (size_t)pass - (plan->sweeps[0] == SWEEP_BACKGROUND);
+}
+
+/* grids.c */
+struct error *flow_plan_grids(struct flow_plan *plan);
+
+/* outputs.c */
+struct error *flow_declare_outputs(struct flow_plan *flow, struct analysis_plan *plan);
+
+/* mending.c: the field stage's steps in order, on a device or on the host. */
+struct mending {
+    const struct flow_plan *plan;
+    struct open_stage stage; /* zeroed for the host */
+    size_t stream, first_pair, pair_count;
+    enum sweep sweep;
+    struct vector *current, *spare; /* they change places at each step */
+    struct field_arguments arguments;
+};
+
+/* Sets the arguments; the caller has set the rest. */
+void mending_start(struct mending *mending, const uint8_t *mask);
+
+/* From a pass's peaks, which are what the prediction left, to judged vectors. */
+struct error *mending_judge_peaks(struct mending *mending, const struct window_grid *grid,
+                                  bool is_last);
+struct error *mending_judge_subsets(struct mending *mending, const struct gradient *gradients);
+
+/* Fills the gaps, and makes the field the prediction. Its buffer is swapped for `*buffer`. */
+struct error *mending_predict(struct mending *mending, struct vector **buffer);
+struct error *mending_publish(struct mending *mending, void *const outputs[FIELD_OUTPUT_COUNT]);
+
+/* batches.c */
+struct flow_worker {
+    const struct flow_plan *plan;
+    struct open_stage deform, correlate[LIMIT_WINDOWS], field, subsets, backdrop;
+    struct block mask, background, guesses; /* constants */
+    struct block tile, vectors[3], gradients;
+    size_t tile_pixels; /* of one image */
+};
+
+struct error *flow_open(const void *state, struct workshop *workshop, void *worker);
+struct error *flow_enqueue(void *worker, const struct batch *batch);
+
+/* tiles.c: boxes of whole rows of nodes, whose windows and a margin fit in so many pixels. */
+struct tiling {
+    struct window_grid grid;
+    struct point margin;
+    struct shape tile, tiles;
+};
+
+struct tiling tiling_make(const struct window_grid *grid, int axis_count, int margin,
+                          size_t pixels);
+struct box tiling_nodes(const struct tiling *tiling, size_t index);
+struct box tiling_region(const struct tiling *tiling, struct box nodes);
+
+/* The steps on the host: passes.c, and what it calls in tracking.c and statistics.c. */
+struct error *flow_finish_pass(void *state, int pass, const int64_t *sums,
+                               const struct result_view *result, bool *again);
+struct error *flow_track(struct flow_plan *plan, const struct result_view *result);
+struct error *flow_write_statistics(const struct flow_plan *plan, const struct result_view *result);
+struct error *flow_summarise(const void *state, const struct result_view *result, FILE *stream);
+
+#endif

@@ -1,0 +1,88 @@
+/* From --window and --step to a grid for each pass. */
+#include "analysis/flow/flow.h"
+
+enum { LEAST_WINDOW_SIDE = 4 };
+
+static struct window_choice default_windows(const struct flow_plan *plan)
+{
+    struct window_choice choice = {0};
+    if (plan->input->frame.axis_count == 2)
+        choice.sizes[choice.count++] = (struct size_choice){1, {64}};
+    for (int i = 0; i < (plan->settings->method == METHOD_PIV ? 3 : 1); i++)
+        choice.sizes[choice.count++] = (struct size_choice){1, {32}};
+    return choice;
+}
+
+static struct error *take_size(struct size_choice choice, int axis_count, size_t least,
+                               struct shape *shape)
+{
+    if (choice.count != 1 && choice.count != axis_count)
+        return error_refused("%s has %d sides, but the frames have %d axes%s",
+                             format_extents(choice.sides, choice.count).text, choice.count,
+                             axis_count,
+                             axis_count == 2 ? "; for volumes, give --axes, as in tzyx" : "");
+    *shape = (struct shape){{1, 1, 1}};
+    for (int i = 0; i < axis_count; i++) {
+        size_t side = choice.sides[choice.count == 1 ? 0 : i];
+        if (side < least || side > LIMIT_IMAGE_SIDE)
+            return error_refused("a side must be from %zu to %d, not %zu", least, LIMIT_IMAGE_SIDE,
+                                 side);
+        shape->size[AXIS_COUNT - axis_count + i] = (int)side;
+    }
+    return NULL;
+}
+
+/* A window that only leads up to the last, or that nobody asked for, shrinks to fit a narrow frame.
+ */
+static struct error *fit_window(const struct frame_format *frame, bool may_shrink,
+                                struct shape *window)
+{
+    struct shape asked = *window;
+    bool fits = true;
+    for (int axis = AXIS_COUNT - frame->axis_count; axis < AXIS_COUNT; axis++) {
+        window->size[axis] = int_min(asked.size[axis], frame->shape.size[axis]);
+        fits &= window->size[axis] >= (may_shrink ? LEAST_WINDOW_SIDE : asked.size[axis]);
+    }
+    if (!fits)
+        return error_refused("a window of %s does not fit frames of %s",
+                             format_shape(asked, frame->axis_count).text,
+                             format_shape(frame->shape, frame->axis_count).text);
+    return shape_volume(*window) <= LIMIT_WINDOW_PIXELS
+               ? NULL
+               : error_refused("a window may have at most %d pixels", LIMIT_WINDOW_PIXELS);
+}
+
+struct error *flow_plan_grids(struct flow_plan *plan)
+{
+    const struct flow_settings *settings = plan->settings;
+    const struct frame_format *frame = &plan->input->frame;
+    struct window_choice windows =
+        settings->windows.count ? settings->windows : default_windows(plan);
+    for (; plan->grid_count < windows.count; plan->grid_count++) {
+        struct window_grid *grid = &plan->grids[plan->grid_count];
+        bool is_last = plan->grid_count + 1 == windows.count;
+        struct error *error = take_size(windows.sizes[plan->grid_count], frame->axis_count,
+                                        LEAST_WINDOW_SIDE, &grid->window);
+        if (!error)
+            error = fit_window(frame, !is_last || !settings->windows.count, &grid->window);
+        if (error)
+            return error_add_context(error, "--window");
+        /* Closer windows in a pass that others build on would let short waves grow from pass to
+         * pass. */
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            grid->step.size[axis] = int_max(grid->window.size[axis] / 2, 1);
+        if (is_last && settings->step.count &&
+            (error = take_size(settings->step, frame->axis_count, 1, &grid->step)))
+            return error_add_context(error, "--step");
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            grid->nodes.size[axis] =
+                (frame->shape.size[axis] - grid->window.size[axis]) / grid->step.size[axis] + 1;
+        if (shape_volume(grid->nodes) > LIMIT_NODES)
+            return error_refused("a pair may have at most %d windows; raise --step, or use --roi",
+                                 LIMIT_NODES);
+        plan->most_nodes = size_max(plan->most_nodes, shape_volume(grid->nodes));
+        plan->correlating[plan->grid_count] =
+            (struct correlate_problem){frame->axis_count, grid->window, settings->ensemble};
+    }
+    return NULL;
+}

@@ -1,0 +1,135 @@
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "analysis/flow/flow.h"
+
+static bool read_size(const char **cursor, struct size_choice *size)
+{
+    size->count = 0;
+    do {
+        if (size->count == AXIS_COUNT || !read_count(cursor, &size->sides[size->count++]))
+            return false;
+    } while (take_separator(cursor, 'x'));
+    return true;
+}
+
+static struct error *parse_windows(const struct option_spec *option, const char *text,
+                                   void *destination)
+{
+    (void)option;
+    struct window_choice *choice = destination;
+    *choice = (struct window_choice){0};
+    if (is_word(text, "auto"))
+        return NULL;
+    const char *cursor = text;
+    bool is_sound = true;
+    do {
+        if (choice->count == LIMIT_WINDOWS)
+            return error_refused("there may be at most %d windows", LIMIT_WINDOWS);
+        is_sound = read_size(&cursor, &choice->sizes[choice->count++]);
+    } while (is_sound && take_separator(&cursor, ','));
+    return is_sound && !*cursor
+               ? NULL
+               : error_refused("'%s' is not a list of sizes, as in 64,32,32 or 32x64,24x48", text);
+}
+
+static struct error *parse_step(const struct option_spec *option, const char *text,
+                                void *destination)
+{
+    (void)option;
+    *(struct size_choice *)destination = (struct size_choice){0};
+    const char *cursor = text;
+    return is_word(text, "auto") || (read_size(&cursor, destination) && !*cursor)
+               ? NULL
+               : error_refused("'%s' is not a size, as in 16 or 8x16", text);
+}
+
+/* strtod would take the 0x of 0x5 for hexadecimal, and inf for a number. */
+static bool read_positive(const char **cursor, double *value)
+{
+    char *end = NULL;
+    if (!isdigit((unsigned char)**cursor) && **cursor != '.')
+        return false;
+    *value = after_word(*cursor, "0x") ? 0 : strtod(*cursor, &end);
+    *cursor = end ? end : *cursor;
+    return *value >= 1e-30 && *value <= 1e30;
+}
+
+static struct error *parse_measure(const struct option_spec *option, const char *text,
+                                   void *destination)
+{
+    struct measure_choice *choice = destination;
+    *choice = (struct measure_choice){0};
+    if (is_word(text, "none"))
+        return NULL;
+    const char *cursor = text;
+    bool is_sound = true;
+    do
+        is_sound = (size_t)choice->count < option->most &&
+                   read_positive(&cursor, &choice->values[choice->count++]);
+    while (is_sound && take_separator(&cursor, 'x'));
+    choice->unit = cursor + strspn(cursor, " ");
+    if (is_sound && *choice->unit == ',')
+        return error_refused("'%s' has a comma; write a decimal point", text);
+    for (cursor = choice->unit; is_sound && *cursor; cursor += utf8_length(cursor))
+        is_sound = utf8_length(cursor) > 1 || isalpha((unsigned char)*cursor);
+    return is_sound ? NULL
+                    : error_refused("'%s' is not a number above 0, with or without a unit", text);
+}
+
+/* The one word, which is the option's default, gives NaN. */
+static struct error *parse_optional(const struct option_spec *option, const char *text,
+                                    void *destination)
+{
+    *(double *)destination = NAN;
+    return is_word(text, option->initial) ? NULL : read_number(text, destination);
+}
+
+static bool background_names_file(const char *text)
+{
+    return is_not_keyword(text) && !is_word(text, "min") && !is_word(text, "mean");
+}
+
+#define AT(field) offsetof(struct flow_settings, field)
+
+const struct option_spec flow_options[] = {
+    {"pairs", "sequence|ab|first", "sequence", parse_choice, AT(pairs),
+     .help = "Which frames are compared: 0-1, 1-2; or 0-1, 2-3; or 0-1, 0-2"},
+    {"method", "piv|dic", "piv", parse_choice, AT(method),
+     .help = "Correlation with symmetric deformation; or affine subsets of the first image, which "
+             "also give strain"},
+    {"window", "LIST", "auto", parse_windows, AT(windows),
+     .help =
+         "A size for each pass, as N, HxW or DxHxW. auto is 64,32,32,32 for piv and 64,32 for dic, "
+         "without the 64 for volumes"},
+    {"step", "N|HxW|DxHxW", "auto", parse_step, AT(step),
+     .help = "Between the last pass's windows; auto is half a window"},
+    {"mask-moves", NULL, "false", parse_switch, AT(mask_moves),
+     .help = "The mask outlines a specimen in the first image, and does not apply to the second"},
+    {"background", "min|mean|IMAGE", "none", parse_text, AT(background),
+     .help = "Subtracted from every frame: each pixel's least or mean over the frames, or an image",
+     .names_file = background_names_file},
+    {"ensemble", NULL, "false", parse_switch, AT(ensemble),
+     .help =
+         "Sum the correlations of all pairs into one field, for sparse seeding in a steady flow"},
+    {"median-threshold", "T", "2", parse_positive, AT(median_threshold),
+     .help = "Flag a vector whose normalised median residual is above this"},
+    {"min-peak-ratio", "R", "1.2", parse_positive, AT(least_peak_ratio),
+     .help = "Flag a correlation whose highest peak is less than this times its next"},
+    {"min-score", "S", "auto", parse_optional, AT(least_score),
+     .help = "Flag a vector that scores less; auto is none for piv and 0.5 for dic"},
+    {"replace", NULL, "false", parse_switch, AT(replace),
+     .help = "Fill in flagged vectors, other than masked ones, from good ones. They stay flagged"},
+    {"smooth", "SIGMA", "none", parse_optional, AT(smooth),
+     .help = "Smooth the displacements with a Gaussian of this many pixels"},
+    {"strain-window", "N", "3", parse_count, AT(strain_window), .least = 1, .most = 31,
+     .help = "With dic, fit the gradient over this many vectors along each axis; with 1 it is the "
+             "subset's own"},
+    {"pixel-size", "SIZE[UNIT]", "none", parse_measure, AT(pixel_size), .most = AXIS_COUNT,
+     .help = "For the velocity, as in 0.65um, or 2x0.5x0.5um for unequal axes"},
+    {"time-step", "TIME[UNIT]", "none", parse_measure, AT(time_step), .most = 1,
+     .help = "From one frame of the input to the next, as in 20ms; for ab, within a pair"},
+    {"statistics", NULL, "false", parse_switch, AT(statistics),
+     .help = "Also store the mean field of all pairs, and the RMS about it"},
+    {0},
+};

@@ -1,0 +1,104 @@
+/* The step on the host after each pass. */
+#include <stdlib.h>
+
+#include "analysis/flow/flow.h"
+
+static struct error *take_background(struct flow_plan *plan, const int64_t *sums,
+                                     const struct result_view *result)
+{
+    size_t pixels = shape_volume(plan->input->frame.shape);
+    float *image = calloc(pixels, sizeof *image);
+    if (!image)
+        return error_out_of_memory();
+    const uint8_t *mask = plan->input->frame.mask;
+    for (size_t i = 0; i < pixels; i++) {
+        plan->background[i] = backdrop_value(&plan->backdrop, sums, i);
+        image[i] = mask && mask[i]
+                       ? NAN
+                       : (float)(plan->background[i] / plan->levels.scale + plan->levels.offset);
+    }
+    struct error *error =
+        result->write(result->context, (size_t)plan->outputs[FLOW_BACKGROUND], 0, 1, image);
+    free(image);
+    return error;
+}
+
+static struct error *publish_ensemble(struct mending *mending, const struct result_view *result)
+{
+    const struct flow_plan *plan = mending->plan;
+    size_t floats = shape_volume(last_grid(plan)->nodes) * AXIS_COUNT;
+    float *values = calloc(floats * FIELD_OUTPUT_COUNT, sizeof *values);
+    if (!values)
+        return error_out_of_memory();
+    void *outputs[FIELD_OUTPUT_COUNT];
+    for (size_t kind = 0; kind < FIELD_OUTPUT_COUNT; kind++)
+        outputs[kind] = plan->outputs[kind] < 0 ? NULL : values + kind * floats;
+    struct error *error = mending_publish(mending, outputs);
+    for (size_t kind = 0; !error && kind < FIELD_OUTPUT_COUNT; kind++)
+        if (outputs[kind])
+            error =
+                result->write(result->context, (size_t)plan->outputs[kind], 0, 1, outputs[kind]);
+    free(values);
+    return error;
+}
+
+static struct error *read_ensemble(struct flow_plan *plan, size_t window, const int64_t *sums,
+                                   const struct result_view *result)
+{
+    size_t nodes = shape_volume(plan->grids[window].nodes);
+    struct vector *vectors = calloc(2 * nodes, sizeof *vectors);
+    if (!vectors)
+        return error_out_of_memory();
+    struct mending mending = {plan, .pair_count = 1, .sweep = SWEEP_ENSEMBLE, .current = vectors,
+                              .spare = vectors + nodes};
+    mending_start(&mending, plan->input->frame.mask);
+    if (window > 0)
+        mending.arguments.prediction = (struct field){plan->grids[window - 1], plan->guesses, 0};
+    bool is_last = window + 1 == plan->grid_count;
+    struct vector *predicted = NULL;
+    struct error *error = ensemble_vectors(&plan->correlating[window], sums, nodes, vectors);
+    if (!error)
+        error = mending_judge_peaks(&mending, &plan->grids[window], is_last);
+    if (!error)
+        error =
+            is_last ? publish_ensemble(&mending, result) : mending_predict(&mending, &predicted);
+    if (predicted)
+        memcpy(plan->guesses, predicted, nodes * sizeof *predicted);
+    free(vectors);
+    return error;
+}
+
+static struct error *write_positions(const struct flow_plan *plan, const struct result_view *result)
+{
+    const struct window_grid *grid = last_grid(plan);
+    int axes = plan->input->frame.axis_count;
+    float *positions = calloc(shape_volume(grid->nodes) * (size_t)axes, sizeof *positions),
+          *next = positions;
+    if (!positions)
+        return error_out_of_memory();
+    for (size_t i = 0; i < shape_volume(grid->nodes); i++)
+        for (int axis = AXIS_COUNT - axes; axis < AXIS_COUNT; axis++)
+            *next++ = window_centre(grid, axis, shape_point(grid->nodes, i).at[axis]) +
+                      (float)plan->input->corner.at[axis];
+    struct error *error =
+        result->write(result->context, (size_t)plan->outputs[FLOW_POSITION], 0, 1, positions);
+    free(positions);
+    return error;
+}
+
+struct error *flow_finish_pass(void *state, int pass, const int64_t *sums,
+                               const struct result_view *result, bool *again)
+{
+    struct flow_plan *plan = state;
+    *again = pass + 1 < plan->pass_count;
+    struct error *error = NULL;
+    if (plan->sweeps[pass] == SWEEP_BACKGROUND)
+        error = take_background(plan, sums, result);
+    else if (plan->sweeps[pass] == SWEEP_INCREMENTS)
+        error = flow_track(plan, result);
+    else if (plan->sweeps[pass] == SWEEP_ENSEMBLE)
+        error = read_ensemble(plan, ensemble_window(plan, pass), sums, result);
+    else if (plan->settings->statistics)
+        error = flow_write_statistics(plan, result);
+    return error || *again ? error : write_positions(plan, result);
+}
