@@ -41,6 +41,9 @@ libslabcorr_a_SOURCES = \
 	kernels/condition/condition.h \
 	kernels/correlate/correlate.h \
 	kernels/correlate/plane.h \
+	kernels/count/count.h \
+	kernels/count/count_walks.c \
+	kernels/count/count_walks.h \
 	kernels/deform/deform.h \
 	kernels/field/blending.h \
 	kernels/field/field.h \
@@ -53,6 +56,8 @@ libslabcorr_a_SOURCES = \
 	kernels/peaks/peaks_math.h \
 	kernels/phase/phase.h \
 	kernels/phase/phase_template.c \
+	kernels/quantise/quantise.h \
+	kernels/quantise/quantise_table.c \
 	kernels/refine/refine.h \
 	kernels/refine/refine_math.h \
 	kernels/score/careful_math.h \
@@ -66,6 +71,7 @@ libslabcorr_a_SOURCES = \
 	kernels/subsets/subsets.h \
 	kernels/subsets/subsets_math.h \
 	kernels/subshift/subshift.h \
+	kernels/texture/texture.h \
 	src/analysis/align/align.c \
 	src/analysis/align/align.h \
 	src/analysis/align/batches.c \
@@ -78,6 +84,10 @@ libslabcorr_a_SOURCES = \
 	src/analysis/analysis.h \
 	src/analysis/contrast.c \
 	src/analysis/contrast.h \
+	src/analysis/correlogram/bins.c \
+	src/analysis/correlogram/correlogram.c \
+	src/analysis/correlogram/correlogram.h \
+	src/analysis/correlogram/options.c \
 	src/analysis/flags.c \
 	src/analysis/flags.h \
 	src/analysis/flow/batches.c \
@@ -320,17 +330,20 @@ libtuned_a_SOURCES = \
 	kernels/condition/condition_cpu.c \
 	kernels/correlate/correlate_cpu.c \
 	kernels/correlate/plane_cpu.c \
+	kernels/count/count_cpu.c \
 	kernels/deform/deform_cpu.c \
 	kernels/field/field_cpu.c \
 	kernels/move/move_cpu.c \
 	kernels/peaks/peaks_cpu.c \
 	kernels/phase/phase_cpu.c \
+	kernels/quantise/quantise_cpu.c \
 	kernels/refine/refine_cpu.c \
 	kernels/score/careful_cpu.c \
 	kernels/score/quick_cpu.c \
 	kernels/score/score_cpu.c \
 	kernels/subsets/subsets_cpu.c \
 	kernels/subshift/subshift_cpu.c \
+	kernels/texture/texture_cpu.c \
 	src/io/strided_copy.c \
 	src/io/unshuffle.c
 
@@ -343,18 +356,21 @@ cuda_sources = \
 	kernels/correlate/correlate_cuda.cu \
 	kernels/correlate/fused_cube.cu \
 	kernels/correlate/fused_square.cu \
+	kernels/count/count_cuda.cu \
 	kernels/deform/deform_cuda.cu \
 	kernels/field/field_cuda.cu \
 	kernels/move/move_cuda.cu \
 	kernels/peaks/peaks_cuda.cu \
 	kernels/phase/phase_cuda.cu \
+	kernels/quantise/quantise_cuda.cu \
 	kernels/refine/refine_cuda.cu \
 	kernels/score/careful_cuda.cu \
 	kernels/score/quick_correlate.cu \
 	kernels/score/quick_normalise.cu \
 	kernels/score/score_cuda.cu \
 	kernels/subsets/subsets_cuda.cu \
-	kernels/subshift/subshift_cuda.cu
+	kernels/subshift/subshift_cuda.cu \
+	kernels/texture/texture_cuda.cu
 
 cuda_headers = \
 	kernels/common/block_fft.cuh \
@@ -364,6 +380,7 @@ cuda_headers = \
 	kernels/common/register_fft.cuh \
 	kernels/common/strips.cuh \
 	kernels/correlate/correlate_cuda.cuh \
+	kernels/count/count_tiles.cuh \
 	kernels/score/score_cuda.cuh
 
 if HAVE_CUDA
@@ -482,9 +499,11 @@ tests_libsupport_a_SOURCES = \
 	kernels/clean/clean_reference.c \
 	kernels/coarse/coarse_reference.c \
 	kernels/condition/condition_reference.c \
+	kernels/count/count_reference.c \
 	kernels/move/move_reference.c \
 	kernels/peaks/peaks_reference.c \
 	kernels/phase/phase_reference.c \
+	kernels/quantise/quantise_reference.c \
 	kernels/refine/refine_reference.c \
 	kernels/score/score_reference.c \
 	kernels/subshift/subshift_reference.c \

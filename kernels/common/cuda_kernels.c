@@ -3,15 +3,18 @@
 #include "coarse/coarse.h"
 #include "condition/condition.h"
 #include "correlate/correlate.h"
+#include "count/count.h"
 #include "deform/deform.h"
 #include "field/field.h"
 #include "move/move.h"
 #include "peaks/peaks.h"
 #include "phase/phase.h"
+#include "quantise/quantise.h"
 #include "refine/refine.h"
 #include "score/score.h"
 #include "subsets/subsets.h"
 #include "subshift/subshift.h"
+#include "texture/texture.h"
 
 const struct kernel *const cuda_kernels[STAGE_COUNT] = {
     [STAGE_CONDITION] = &condition_cuda, [STAGE_SCORE] = &score_cuda,
@@ -21,4 +24,6 @@ const struct kernel *const cuda_kernels[STAGE_COUNT] = {
     [STAGE_MOVE] = &move_cuda,           [STAGE_BACKDROP] = &backdrop_cuda,
     [STAGE_DEFORM] = &deform_cuda,       [STAGE_CORRELATE] = &correlate_cuda,
     [STAGE_FIELD] = &field_cuda,         [STAGE_SUBSETS] = &subsets_cuda,
+    [STAGE_QUANTISE] = &quantise_cuda,   [STAGE_COUNT_PAIRS] = &count_cuda,
+    [STAGE_TEXTURE] = &texture_cuda,
 };

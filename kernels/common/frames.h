@@ -12,6 +12,12 @@ struct frame_format {
     const uint8_t *mask;  /* nonzero pixels are ignored; may be NULL */
 };
 
+/* The channels of colour frames, which only the quantise stage reads. */
+struct channel_layout {
+    int count;
+    bool is_interleaved; /* or else each is a plane */
+};
+
 /* NaN for a pixel that takes no part: outside the frame, masked or not finite. */
 SHARED_INLINE double frame_pixel(const struct frame_format *format, const void *frames,
                                  size_t frame, struct point point)

@@ -45,10 +45,10 @@ __global__ void __launch_bounds__(THREADS)
                         sums[1] += b;
                     }
                 });
-    counted = window_sum<THREADS>(counted);
+    counted = group_sum<THREADS>(counted);
     window_moments moments = {static_cast<float>(counted),
-                              {static_cast<float>(window_sum<THREADS>(sums[0]) / counted),
-                               static_cast<float>(window_sum<THREADS>(sums[1]) / counted)},
+                              {static_cast<float>(group_sum<THREADS>(sums[0]) / counted),
+                               static_cast<float>(group_sum<THREADS>(sums[1]) / counted)},
                               {0, 0}};
     for (size_t i = threadIdx.x; i < pixels; i += THREADS) {
         bool counts = !isnan(firsts[i]);
@@ -57,8 +57,8 @@ __global__ void __launch_bounds__(THREADS)
         moments.energies[0] += a * a;
         moments.energies[1] += b * b;
     }
-    moments.energies[0] = window_sum<THREADS>(moments.energies[0]);
-    moments.energies[1] = window_sum<THREADS>(moments.energies[1]);
+    moments.energies[0] = group_sum<THREADS>(moments.energies[0]);
+    moments.energies[1] = group_sum<THREADS>(moments.energies[1]);
     if (threadIdx.x == 0)
         all_moments[blockIdx.x] = moments;
 }
@@ -103,13 +103,13 @@ __global__ void __launch_bounds__(THREADS)
     unsigned long long key = 0;
     for (size_t i = threadIdx.x; i < pixels; i += THREADS)
         key = max(key, static_cast<unsigned long long>(rank_key(plane[i], i)));
-    size_t top = rank_key_index(window_max<THREADS>(key));
+    size_t top = rank_key_index(group_max<THREADS>(key));
     // A peak below zero gives the largest ratio whatever its height.
     float runner_up = 0;
     for (size_t i = threadIdx.x; i < pixels; i += THREADS)
         if (plane[i] > runner_up && is_other_peak(window, axis_count, plane, i, top))
             runner_up = plane[i];
-    runner_up = window_max<THREADS>(runner_up);
+    runner_up = group_max<THREADS>(runner_up);
     if (threadIdx.x > 0)
         return;
     plane_peak peak = read_peak(window, axis_count, top,

@@ -67,39 +67,6 @@ __device__ __forceinline__ bool load_both(const Pixel *first, const Pixel *secon
     return false;
 }
 
-// Over the `Threads` that share a window: part of a warp, or else the whole block. All get the
-// result.
-template <int Threads, typename Value, typename Combine>
-__device__ __forceinline__ Value window_reduce(Value value, Combine combine)
-{
-#pragma unroll
-    for (int distance = (Threads < WARP_SIZE ? Threads : WARP_SIZE) / 2; distance > 0;
-         distance /= 2)
-        value = combine(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
-    if constexpr (Threads > WARP_SIZE) {
-        __shared__ Value parts[Threads / WARP_SIZE];
-        __syncthreads();
-        if (threadIdx.x % WARP_SIZE == 0)
-            parts[threadIdx.x / WARP_SIZE] = value;
-        __syncthreads();
-        value = parts[0];
-#pragma unroll
-        for (int warp = 1; warp < Threads / WARP_SIZE; warp++)
-            value = combine(value, parts[warp]);
-    }
-    return value;
-}
-
-template <int Threads, typename Value> __device__ __forceinline__ Value window_sum(Value value)
-{
-    return window_reduce<Threads>(value, [](Value a, Value b) { return a + b; });
-}
-
-template <int Threads, typename Value> __device__ __forceinline__ Value window_max(Value value)
-{
-    return window_reduce<Threads>(value, [](Value a, Value b) { return a > b ? a : b; });
-}
-
 // `height` gives the plane's value at a point.
 template <typename Reader>
 __device__ __forceinline__ plane_peak read_peak(shape window, int axis_count, size_t index,

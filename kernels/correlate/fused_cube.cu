@@ -46,9 +46,9 @@ __device__ __forceinline__ window_moments find_means(const correlate_arguments &
             first += a;
             second += b;
         });
-    count = window_sum<c::THREADS>(count);
+    count = group_sum<c::THREADS>(count);
     return {count,
-            {window_sum<c::THREADS>(first) / count, window_sum<c::THREADS>(second) / count},
+            {group_sum<c::THREADS>(first) / count, group_sum<c::THREADS>(second) / count},
             {0, 0}};
 }
 
@@ -164,12 +164,12 @@ __device__ __forceinline__ plane_peak search_volume(float *shared, float (&lines
         shared[(i / 2 * Side + ys[i % 2]) * Side + x] = lines[i % 2][i / 2];
         highest = fmaxf(highest, lines[i % 2][i / 2]);
     }
-    float top = window_max<c::THREADS>(highest);
+    float top = group_max<c::THREADS>(highest);
     int index = Side * Side * Side;
 #pragma unroll
     for (int i = 2 * Side - 1; i >= 0; i--)
         index = lines[i % 2][i / 2] == top ? (i / 2 * Side + ys[i % 2]) * Side + x : index;
-    index = -window_max<c::THREADS>(-index) % (Side * Side * Side);
+    index = -group_max<c::THREADS>(-index) % (Side * Side * Side);
     constexpr shape WINDOW = {{Side, Side, Side}};
     plane_peak peak = read_peak(WINDOW, 3, index, [shared](point at) {
         return shared[(at.at[AXIS_Z] * Side + at.at[AXIS_Y]) * Side + at.at[AXIS_X]];
@@ -201,7 +201,7 @@ __device__ __forceinline__ plane_peak search_volume(float *shared, float (&lines
         if (lines[i % 2][i / 2] >= most && most < INFINITY)
             runner_up = fmaxf(runner_up, most);
     }
-    peak.runner_up = window_max<c::THREADS>(runner_up);
+    peak.runner_up = group_max<c::THREADS>(runner_up);
     return peak;
 }
 
@@ -217,8 +217,8 @@ __global__ void __launch_bounds__(cube<Side>::THREADS)
 #pragma unroll 1
     for (int is_odd = 0; is_odd < 2; is_odd++) {
         transform_along_z<Side>(own, place, is_odd, moments, tile);
-        moments.energies[0] = window_sum<c::THREADS>(moments.energies[0]);
-        moments.energies[1] = window_sum<c::THREADS>(moments.energies[1]);
+        moments.energies[0] = group_sum<c::THREADS>(moments.energies[0]);
+        moments.energies[1] = group_sum<c::THREADS>(moments.energies[1]);
         if (uint32_t status = window_status(&moments, Side * Side * Side)) {
             if (threadIdx.x == 0)
                 vectors[place.vector] = vector_unmeasured(status);

@@ -37,9 +37,9 @@ __device__ __forceinline__ uint32_t load_column(const correlate_arguments &own,
             second_sum += im[y];
         }
         moments.count =
-            sizeof *first < sizeof(float) ? Side * Side : window_sum<Side>(__popcll(counted));
-        moments.means[0] = window_sum<Side>(first_sum) / moments.count;
-        moments.means[1] = window_sum<Side>(second_sum) / moments.count;
+            sizeof *first < sizeof(float) ? Side * Side : group_sum<Side>(__popcll(counted));
+        moments.means[0] = group_sum<Side>(first_sum) / moments.count;
+        moments.means[1] = group_sum<Side>(second_sum) / moments.count;
 #pragma unroll
         for (int y = 0; y < Side; y++) {
             re[y] = counted >> y & 1 ? re[y] - moments.means[0] : 0;
@@ -52,8 +52,8 @@ __device__ __forceinline__ uint32_t load_column(const correlate_arguments &own,
         first_energy += re[y] * re[y];
         second_energy += im[y] * im[y];
     }
-    moments.energies[0] = window_sum<Side>(first_energy);
-    moments.energies[1] = window_sum<Side>(second_energy);
+    moments.energies[0] = group_sum<Side>(first_energy);
+    moments.energies[1] = group_sum<Side>(second_energy);
     uint32_t status = window_status(&moments, Side * Side);
     float first_scale = status ? 0 : rsqrtf(moments.energies[0]);
     float second_scale = status ? 0 : rsqrtf(moments.energies[1]);
@@ -103,12 +103,12 @@ __device__ __forceinline__ plane_peak search_plane(float *plane, int x, const fl
         plane[y * Side + x] = column[y];
         highest = fmaxf(highest, column[y]);
     }
-    float top = window_max<Side>(highest);
+    float top = group_max<Side>(highest);
     int row = Side;
 #pragma unroll
     for (int y = Side - 1; y >= 0; y--)
         row = column[y] == top ? y : row;
-    int index = -window_max<Side>(-(row * Side + x)) % (Side * Side);
+    int index = -group_max<Side>(-(row * Side + x)) % (Side * Side);
 #pragma unroll
     for (int y = 0; y < Side; y++)
         near[y * Side + x] =
@@ -127,7 +127,7 @@ __device__ __forceinline__ plane_peak search_plane(float *plane, int x, const fl
     plane_peak peak = read_peak({{1, Side, Side}}, 2, index, [plane](point at) {
         return plane[at.at[AXIS_Y] * Side + at.at[AXIS_X]];
     });
-    peak.runner_up = window_max<Side>(runner_up);
+    peak.runner_up = group_max<Side>(runner_up);
     return peak;
 }
 

@@ -1,10 +1,12 @@
 #include "analysis/analysis.h"
 
 #include "analysis/align/align.h"
+#include "analysis/correlogram/correlogram.h"
 #include "analysis/flow/flow.h"
 #include "analysis/match/match.h"
 
-const struct analysis *const analyses[] = {&match_analysis, &align_analysis, &flow_analysis, NULL};
+const struct analysis *const analyses[] = {&match_analysis, &align_analysis, &flow_analysis,
+                                           &correlogram_analysis, NULL};
 
 const struct analysis *analysis_named(const char *name)
 {

@@ -17,6 +17,7 @@ struct analysis_input {
     struct frame_format frame; /* after selections and corrections */
     struct point corner;       /* of the region of interest, in the whole frame */
     struct shape whole;
+    struct channel_layout channels;
     enum pixel_type stored_type;
     bool is_corrected; /* by a dark or flat field */
 
@@ -108,6 +109,7 @@ struct analysis {
     const char *example;
     const struct option_spec *options;
     size_t settings_bytes, plan_bytes, worker_bytes;
+    bool takes_colour; /* all of the channels, unless --channel chooses one */
 
     /* Refuses what cannot work, and declares the outputs. */
     struct error *(*plan)(const void *settings, const struct analysis_input *input,

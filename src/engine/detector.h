@@ -22,4 +22,10 @@ void detector_release(struct detector *detector);
 struct error *detector_list_inputs(const struct stack *stack, const struct run_settings *settings,
                                    struct name_list *names);
 
+/* As an analysis gets it, with all its channels. */
+static inline size_t detector_frame_bytes(const struct detector *detector)
+{
+    return detector->conditioning.frame_pixels * pixel_size(detector->frame.type);
+}
+
 #endif

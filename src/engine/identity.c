@@ -16,7 +16,7 @@ static struct error *hash_pixels(const struct plan *plan, uint64_t *hash)
 {
     const struct stack *stack = &plan->stack;
     const struct detector *detector = &plan->detector;
-    size_t pixels = shape_volume(stack->region.shape);
+    size_t pixels = shape_volume(detector->frame.shape);
     void *frame = malloc(stack_frame_bytes(stack));
     if (!frame)
         return error_out_of_memory();

@@ -71,10 +71,27 @@ void plan_frame_indices(const struct plan *plan, struct item_range items, uint64
     }
 }
 
+/* Masks and the analysis see images. Only what reads and moves the frames counts their channels. */
+static struct error *plan_channels(struct plan *plan)
+{
+    struct stack *stack = &plan->stack;
+    plan->input.channels = (struct channel_layout){(int)stack->channel_count};
+    if (stack->channel_count == 1)
+        return NULL;
+    if (plan->input.is_corrected)
+        return error_refused("--dark and --flat are for one channel; choose it with --channel");
+    plan->input.channels.is_interleaved = stack_take_channels(stack);
+    plan->detector.conditioning.frame_pixels = shape_volume(stack->region.shape);
+    return NULL;
+}
+
 static struct error *plan_analysis(struct plan *plan)
 {
     const struct analysis *analysis = plan->job->analysis;
     plan->input = supply_input(plan);
+    struct error *error = plan_channels(plan);
+    if (error)
+        return error;
     plan->analysis.state = calloc(1, analysis->plan_bytes);
     if (!plan->analysis.state)
         return error_out_of_memory();
@@ -142,15 +159,17 @@ struct error *plan_make(struct plan *plan, const struct job *job)
     *plan = (struct plan){.job = job, .image_hash = HASH_START};
     const struct run_settings *settings = job->settings;
     struct stack *stack = &plan->stack;
-    struct error *error =
-        stack_open(stack, settings->input, &settings->selection, &plan->input_files);
+    struct selection selection = settings->selection;
+    selection.allows_channels = job->analysis->takes_colour;
+    struct error *error = stack_open(stack, settings->input, &selection, &plan->input_files);
     if (error)
         return error;
     size_t available = host_available_memory();
-    if (stack_frame_bytes(stack) > available)
+    size_t frame_bytes = stack_frame_bytes(stack) * stack->channel_count;
+    if (frame_bytes > available)
         return stack_blame(stack, error_refused("a frame needs %s, but only %s of memory is free; "
                                                 "--roi takes a part of it",
-                                                format_bytes(stack_frame_bytes(stack)).text,
+                                                format_bytes(frame_bytes).text,
                                                 format_bytes(available).text));
     error = name_list_take(&plan->input_names, strdup(stack->name));
     if (!error)

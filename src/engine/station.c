@@ -65,9 +65,7 @@ static struct error *open_stages(struct station *station, struct crew *crew, str
     if (detector->needs_conditioning) {
         size_t frames = plan_frame_count(plan, sizing.batch);
         arena_reserve(sizing.frames_stay ? &station->ring : &workshop->arena, &station->conditioned,
-                      sizing.streams,
-                      frames * shape_volume(detector->frame.shape) *
-                          pixel_size(detector->frame.type));
+                      sizing.streams, frames * detector_frame_bytes(detector));
         error = workshop_open_stage(workshop, STAGE_CONDITION, &detector->conditioning,
                                     &station->conditioning);
     }
@@ -159,8 +157,7 @@ static struct error *enqueue_run(struct station *station, struct batch batch, si
                                  size_t count)
 {
     const struct plan *plan = station->plan;
-    const struct frame_format *frame = &plan->detector.frame;
-    size_t frame_bytes = shape_volume(frame->shape) * pixel_size(frame->type);
+    size_t frame_bytes = detector_frame_bytes(&plan->detector);
     batch.first_item += skipped;
     batch.item_count = count;
     size_t lead = plan->analysis.item_kind == ITEM_PAIR_WITH_FIRST;

@@ -47,13 +47,21 @@ static struct error *take_letters(struct stack *stack, const char *axes)
     return NULL;
 }
 
-static struct error *select_channel(struct stack *stack, struct channel_choice channel)
+static struct error *select_channel(struct stack *stack, const struct selection *selection)
 {
+    struct channel_choice channel = selection->channel;
     const char *letter = strchr(stack->letters, 'c');
     size_t count = letter ? stack->extents[letter - stack->letters] : 1;
     if (channel.given && !letter)
         return error_refused("--channel needs a channel axis; name it c in --axes");
-    if (!channel.given && count > 1)
+    stack->channel_count = channel.given ? 1 : count;
+    if (stack->channel_count > 1 && selection->allows_channels && stack->axis_count == 2)
+        return size_multiply(count, shape_volume(stack->whole)) <= LIMIT_IMAGE_PIXELS &&
+                       count <= LIMIT_IMAGE_SIDE
+                   ? NULL
+                   : error_refused("a frame may have at most %zu values, over all its channels",
+                                   LIMIT_IMAGE_PIXELS);
+    if (stack->channel_count > 1)
         return error_refused("it has %zu channels; choose one with --channel, or say with --axes "
                              "what the axes are",
                              count);
@@ -149,7 +157,7 @@ static struct error *apply_selection(struct stack *stack, const struct selection
     if (!error)
         error = measure_frames(stack);
     if (!error)
-        error = select_channel(stack, selection->channel);
+        error = select_channel(stack, selection);
     if (!error)
         error = select_region(stack, &selection->region);
     return error ? error : select_frames(stack, selection);
@@ -186,6 +194,26 @@ struct error *stack_open(struct stack *stack, const char *name, const struct sel
     library_unlock();
     discovery_release(&found);
     return error ? error : stack_blame(stack, apply_selection(stack, selection));
+}
+
+bool stack_take_channels(struct stack *stack)
+{
+    char *colour = strchr(stack->letters, 'c');
+    int count = (int)stack->channel_count;
+    stack->axis_count = AXIS_COUNT;
+    if (colour[1] != '\0') {
+        *colour = 'z';
+        stack->whole.size[AXIS_Z] = stack->region.shape.size[AXIS_Z] = count;
+        return false;
+    }
+    *strchr(stack->letters, 'y') = 'z';
+    *strchr(stack->letters, 'x') = 'y';
+    *colour = 'x';
+    struct box region = stack->region;
+    stack->whole = (struct shape){{stack->whole.size[AXIS_Y], stack->whole.size[AXIS_X], count}};
+    stack->region = (struct box){point_make(region.corner.at[AXIS_Y], region.corner.at[AXIS_X], 0),
+                                 {{region.shape.size[AXIS_Y], region.shape.size[AXIS_X], count}}};
+    return true;
 }
 
 void stack_close(struct stack *stack)

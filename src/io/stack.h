@@ -38,8 +38,9 @@ struct scan_choice {
 /* Zeroed, it selects everything. */
 struct selection {
     const char *axes;
-    int image_axes;  /* if not 0: the last axes are the image, whatever their lengths */
-    bool transposed; /* with two image_axes: they are x and y */
+    int image_axes;       /* if not 0: the last axes are the image, whatever their lengths */
+    bool transposed;      /* with two image_axes: they are x and y */
+    bool allows_channels; /* several, without a choice among them; see stack_take_channels */
     struct channel_choice channel;
     struct frame_choice frames;
     struct region_choice region;
@@ -60,7 +61,7 @@ struct stack {
     int axis_count;
     struct shape whole;
     struct box region;
-    size_t channel;
+    size_t channel, channel_count;
 
     /* Frames are counted with all t axes flattened. */
     size_t first_frame, frame_step, frame_count;
@@ -72,6 +73,10 @@ struct stack {
 struct error *stack_open(struct stack *stack, const char *name, const struct selection *selection,
                          struct name_list *files);
 void stack_close(struct stack *stack);
+
+/* From now on a frame of a stack of images has all its channels, as a volume does its planes. They
+ * stay interleaved if they are stored so, and this returns whether they are. */
+bool stack_take_channels(struct stack *stack);
 
 /* The image axis that a letter names; AXIS_COUNT for t and c. */
 int axis_of_letter(char letter);

@@ -17,7 +17,10 @@
     DO(STAGE_DEFORM, deform)                                                                       \
     DO(STAGE_CORRELATE, correlate)                                                                 \
     DO(STAGE_FIELD, field)                                                                         \
-    DO(STAGE_SUBSETS, subsets)
+    DO(STAGE_SUBSETS, subsets)                                                                     \
+    DO(STAGE_QUANTISE, quantise)                                                                   \
+    DO(STAGE_COUNT_PAIRS, count)                                                                   \
+    DO(STAGE_TEXTURE, texture)
 
 struct deferred {
     enum stage stage;
