@@ -364,6 +364,8 @@ cuda_sources = \
 	kernels/phase/phase_cuda.cu \
 	kernels/quantise/quantise_cuda.cu \
 	kernels/refine/refine_cuda.cu \
+	kernels/refine/refine_image.cu \
+	kernels/refine/refine_volume.cu \
 	kernels/score/careful_cuda.cu \
 	kernels/score/quick_correlate.cu \
 	kernels/score/quick_normalise.cu \
@@ -381,6 +383,7 @@ cuda_headers = \
 	kernels/common/strips.cuh \
 	kernels/correlate/correlate_cuda.cuh \
 	kernels/count/count_tiles.cuh \
+	kernels/refine/refine_cuda.cuh \
 	kernels/score/score_cuda.cuh
 
 if HAVE_CUDA

@@ -126,14 +126,15 @@ SHARED_INLINE float clean_pixel(const struct surround *around, float value, floa
     return with_hole_bit(around->count > 2 ? around->sum / (around->count - 2) : filling, true);
 }
 
-/* True of most pixels, and then four neighbours show that clean_pixel would keep it. */
+/* True of most pixels, and then four neighbours show that clean_pixel would keep it: two are
+ * nearly as high, and two nearly as low. */
 SHARED_INLINE bool is_plainly_clean(float value, float left, float right, float up, float down,
                                     float least_spike)
 {
-    float high = float_min(float_max(left, right), float_max(up, down));
-    float low = float_max(float_min(left, right), float_min(up, down));
-    return (value - high <= least_spike) & (low - value <= least_spike) &
-           !isnan(left + right + up + down);
+    return (value - float_max(left, right) <= least_spike) &
+           (value - float_max(up, down) <= least_spike) &
+           (float_min(left, right) - value <= least_spike) &
+           (float_min(up, down) - value <= least_spike);
 }
 
 struct clean_tally {

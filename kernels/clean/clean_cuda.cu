@@ -24,8 +24,8 @@ __device__ __forceinline__ float load_if(bool is_inside, const clean_problem &pr
 }
 
 template <pixel_type Type>
-__device__ __noinline__ float clean_carefully(const clean_problem &problem, const void *frame,
-                                              point at, float value)
+__device__ __forceinline__ float clean_carefully(const clean_problem &problem, const void *frame,
+                                                 point at)
 {
     shape image = problem.frame.shape;
     int depth = problem.frame.axis_count - 2;
@@ -37,7 +37,8 @@ __device__ __noinline__ float clean_carefully(const clean_problem &problem, cons
             surround_add(&around, load_if<Type>((dz || i != 4) && shape_contains(image, other),
                                                 problem, frame, shape_index(image, other)));
         }
-    return clean_pixel(&around, value, problem.least_spike);
+    return clean_pixel(&around, load_if<Type>(true, problem, frame, shape_index(image, at)),
+                       problem.least_spike);
 }
 
 __device__ clean_tally warp_tally(clean_tally own)
@@ -48,7 +49,7 @@ __device__ clean_tally warp_tally(clean_tally own)
 }
 
 template <pixel_type Type>
-__global__ void __launch_bounds__(STRIP_THREADS)
+__global__ void __launch_bounds__(STRIP_THREADS, 8)
     clean_strips(const __grid_constant__ clean_problem problem, const char *frames,
                  size_t frame_bytes, float *__restrict__ images, clean_tally *tallies)
 {
@@ -59,37 +60,51 @@ __global__ void __launch_bounds__(STRIP_THREADS)
     const void *frame = frames + blockIdx.y * frame_bytes;
     images += blockIdx.y * shape_volume(image);
     int width = image.size[AXIS_X], x = top.at[AXIS_X];
-    size_t first = shape_index(image, top);
+    // A frame has fewer than 2^32 pixels, and 32-bit arithmetic is cheaper.
+    unsigned first = shape_index(image, top);
 
     float column[ROWS + 2];
 #pragma unroll
     for (int i = 0; i < ROWS + 2; i++) {
         unsigned y = top.at[AXIS_Y] + i - 1;
         column[i] = load_if<Type>(x < width && y < image.size[AXIS_Y], problem, frame,
-                                  first + (i - 1) * static_cast<ptrdiff_t>(width));
+                                  first + (i - 1) * width);
     }
+    // Half of the warp fetches the column to the left of the strip, and half that to its right.
+    static_assert(2 * ROWS == WARP_SIZE, "a lane for each pixel beside the strip");
+    int lane = threadIdx.x % WARP_SIZE;
+    point side = point_add(top, point_make(0, lane % ROWS, (lane < ROWS ? -1 : WARP_SIZE) - lane));
+    float beside =
+        load_if<Type>(shape_contains(image, side), problem, frame, shape_index(image, side));
+
     float count = 0, sum = 0, least = INFINITY, most = -INFINITY;
-    int rows = x < width ? image.size[AXIS_Y] - top.at[AXIS_Y] : 0;
+    auto keep = [&](int row, float value) {
+        images[first + row * width] = value;
+        if (is_hole(value))
+            return;
+        count++;
+        sum += value;
+        least = fminf(least, value);
+        most = fmaxf(most, value);
+    };
+    // One careful pixel would hold up its whole warp, so they are all left until last.
+    unsigned doubtful = 0;
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
-        if (i >= rows)
-            break;
-        size_t index = first + i * static_cast<size_t>(width);
-        float value = column[i + 1];
-        float left = load_if<Type>(x > 0, problem, frame, index - 1);
-        float right = load_if<Type>(x + 1 < width, problem, frame, index + 1);
-        if (is_plainly_clean(value, left, right, column[i], column[i + 2], problem.least_spike))
-            value = with_hole_bit(value, false);
+        float value = column[i + 1],
+              outer = __shfl_sync(WHOLE_WARP, beside, lane / ROWS * ROWS + i);
+        float left = __shfl_up_sync(WHOLE_WARP, value, 1),
+              right = __shfl_down_sync(WHOLE_WARP, value, 1);
+        if (is_plainly_clean(value, lane == 0 ? outer : left, lane == WARP_SIZE - 1 ? outer : right,
+                             column[i], column[i + 2], problem.least_spike))
+            keep(i, with_hole_bit(value, false));
         else
-            value =
-                clean_carefully<Type>(problem, frame, point_add(top, point_make(0, i, 0)), value);
-        images[index] = value;
-        if (!is_hole(value)) {
-            count++;
-            sum += value;
-            least = fminf(least, value);
-            most = fmaxf(most, value);
-        }
+            doubtful |= 1U << i;
+    }
+    doubtful &= x < width ? (1U << min(image.size[AXIS_Y] - top.at[AXIS_Y], ROWS)) - 1 : 0;
+    for (; doubtful; doubtful &= doubtful - 1) {
+        int row = __ffs(static_cast<int>(doubtful)) - 1;
+        keep(row, clean_carefully<Type>(problem, frame, point_add(top, point_make(0, row, 0))));
     }
     clean_tally tally = warp_tally({count, sum, least, most});
     if (threadIdx.x % WARP_SIZE == 0)

@@ -8,10 +8,12 @@
 
 constexpr int STRIP_THREADS = 128;
 
-template <int Rows> struct strips {
+// With fewer `Columns`, the outer lanes of a warp overlap the strips on either side.
+template <int Rows, int Columns = WARP_SIZE> struct strips {
+    static constexpr int OVERLAP = (WARP_SIZE - Columns) / 2;
     __host__ __device__ static unsigned across(shape image)
     {
-        return int_divide_up(image.size[AXIS_X], WARP_SIZE);
+        return int_divide_up(image.size[AXIS_X], Columns);
     }
 
     __host__ __device__ static unsigned down(shape image)
@@ -35,12 +37,12 @@ template <int Rows> struct strips {
         return blockIdx.x * (STRIP_THREADS / WARP_SIZE) + threadIdx.x / WARP_SIZE;
     }
 
-    // This thread's first pixel. It may be to the right of the image.
+    // This thread's first pixel. It may be beside the image.
     __device__ static point top(shape image)
     {
         unsigned row = index() / across(image);
         return point_make(row / down(image), row % down(image) * Rows,
-                          index() % across(image) * WARP_SIZE + threadIdx.x % WARP_SIZE);
+                          index() % across(image) * Columns + threadIdx.x % WARP_SIZE - OVERLAP);
     }
 };
 

@@ -37,65 +37,70 @@ __device__ __forceinline__ double load(const move_problem &problem, const Pixel 
     return value;
 }
 
-__device__ __noinline__ double beside_hole(const move_work &work, size_t frame, point at)
+// Adds one plane's share to the column. `IsInside` says that no tap is left or right of the frame.
+template <typename Pixel, bool HasHoles, bool IsInside>
+__device__ __forceinline__ void add_plane(const move_problem &problem, const Pixel *pixels,
+                                          const move_taps *taps, point source, double share,
+                                          double (&moved)[ROWS])
 {
-    return move_beside_hole(&work.problem, work.frames, frame, work.placings[frame], at);
+    const int *size = problem.frame.shape.size;
+    double by_x[MOVE_TAPS], by_y[MOVE_TAPS];
+    int columns[MOVE_TAPS];
+#pragma unroll
+    for (int tap = 0; tap < MOVE_TAPS; tap++) {
+        by_x[tap] = taps[AXIS_X].weights[tap];
+        by_y[tap] = share * taps[AXIS_Y].weights[tap];
+        columns[tap] = IsInside ? tap : int_clamp(source.at[AXIS_X] + tap, 0, size[AXIS_X] - 1);
+    }
+#pragma unroll
+    for (int i = 0; i < ROWS + MOVE_TAPS - 1; i++) {
+        // A frame has fewer than 2^32 pixels, and 32-bit arithmetic is cheaper.
+        unsigned row = static_cast<unsigned>(source.at[AXIS_Z]) * size[AXIS_Y] +
+                       int_clamp(source.at[AXIS_Y] + i, 0, size[AXIS_Y] - 1);
+        unsigned start = row * size[AXIS_X] + (IsInside ? source.at[AXIS_X] : 0);
+        double sum = 0;
+#pragma unroll
+        for (int tap = 0; tap < MOVE_TAPS; tap++)
+            sum += by_x[tap] * load<Pixel, HasHoles>(problem, pixels + start,
+                                                     problem.frame.mask + start, columns[tap]);
+#pragma unroll
+        for (int tap = 0; tap < MOVE_TAPS; tap++)
+            if (i - tap >= 0 && i - tap < ROWS)
+                moved[i - tap] += by_y[tap] * sum;
+    }
 }
 
+// Returns a bit for each pixel that the frame covers, but for its holes.
 template <typename Pixel, bool HasHoles>
-__device__ __forceinline__ void move_column(const move_work &work, size_t frame, point top,
-                                            double (&moved)[ROWS])
+__device__ __forceinline__ unsigned move_column(const move_work &work, size_t frame,
+                                                const move_taps *taps, point top,
+                                                double (&moved)[ROWS])
 {
     const move_problem &problem = work.problem;
     shape image = problem.frame.shape;
-    const float *shift = work.placings[frame].shift;
-    move_taps along_z = move_taps_of(problem.interpolation, shift[AXIS_Z]);
-    move_taps along_y = move_taps_of(problem.interpolation, shift[AXIS_Y]);
-    move_taps along_x = move_taps_of(problem.interpolation, shift[AXIS_X]);
-    int columns[MOVE_TAPS];
-#pragma unroll
-    for (int i = 0; i < MOVE_TAPS; i++)
-        columns[i] = int_clamp(top.at[AXIS_X] + along_x.lag + i - 1, 0, image.size[AXIS_X] - 1);
-
     const Pixel *pixels = static_cast<const Pixel *>(work.frames) + frame * shape_volume(image);
+    point source = point_add(top, point_make(0, taps[AXIS_Y].lag - 1, taps[AXIS_X].lag - 1));
+    int leftmost = source.at[AXIS_X] - static_cast<int>(threadIdx.x % WARP_SIZE);
     bool is_volume = problem.frame.axis_count == 3;
-    double rows[ROWS + MOVE_TAPS - 1] = {};
+#pragma unroll 1
     for (int plane = 0; plane < (is_volume ? MOVE_TAPS : 1); plane++) {
-        int z = int_clamp(top.at[AXIS_Z] + along_z.lag + plane - 1, 0, image.size[AXIS_Z] - 1);
-        const double *by_z = along_z.weights;
-        double share = !is_volume   ? 1
-                       : plane < 2  ? (plane ? by_z[1] : by_z[0])
-                       : plane == 2 ? by_z[2]
-                                    : by_z[3];
-#pragma unroll
-        for (int i = 0; i < ROWS + MOVE_TAPS - 1; i++) {
-            int y = int_clamp(top.at[AXIS_Y] + along_y.lag + i - 1, 0, image.size[AXIS_Y] - 1);
-            size_t start = shape_index(image, point_make(z, y, 0));
-            double sum = 0;
-#pragma unroll
-            for (int tap = 0; tap < MOVE_TAPS; tap++)
-                sum += along_x.weights[tap] * load<Pixel, HasHoles>(problem, pixels + start,
-                                                                    problem.frame.mask + start,
-                                                                    columns[tap]);
-            rows[i] += share * sum;
-        }
+        source.at[AXIS_Z] =
+            int_clamp(top.at[AXIS_Z] + taps[AXIS_Z].lag + plane - 1, 0, image.size[AXIS_Z] - 1);
+        double share = is_volume ? taps[AXIS_Z].weights[plane] : 1;
+        if (leftmost >= 0 && leftmost + WARP_SIZE + MOVE_TAPS - 1 <= image.size[AXIS_X])
+            add_plane<Pixel, HasHoles, true>(problem, pixels, taps, source, share, moved);
+        else
+            add_plane<Pixel, HasHoles, false>(problem, pixels, taps, source, share, moved);
     }
-    point nearest =
-        point_add(top, point_make(move_nearest_lag(&along_z), move_nearest_lag(&along_y),
-                                  move_nearest_lag(&along_x)));
-#pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-        const double *by_y = along_y.weights;
-        moved[i] = by_y[0] * rows[i] + by_y[1] * rows[i + 1] + by_y[2] * rows[i + 2] +
-                   by_y[3] * rows[i + 3];
-        if (!shape_contains(image, point_add(nearest, point_make(0, i, 0))))
-            moved[i] = NAN;
-        else if ((HasHoles || sizeof(Pixel) > 2) && !isfinite(moved[i]))
-            moved[i] = beside_hole(work, frame, point_add(top, point_make(0, i, 0)));
-    }
+    int y = top.at[AXIS_Y] + move_nearest_lag(&taps[AXIS_Y]);
+    if (!shape_contains(image, point_make(top.at[AXIS_Z] + move_nearest_lag(&taps[AXIS_Z]), 0,
+                                          top.at[AXIS_X] + move_nearest_lag(&taps[AXIS_X]))))
+        return 0;
+    return (1U << int_clamp(image.size[AXIS_Y] - y, 0, ROWS)) - (1U << int_clamp(-y, 0, ROWS));
 }
 
-__device__ __noinline__ void store(const move_work &work, size_t frame, size_t index, double value)
+__device__ __forceinline__ void store(const move_work &work, size_t frame, size_t index,
+                                      double value)
 {
     const move_problem &problem = work.problem;
     size_t place = frame * shape_volume(problem.frame.shape) + index;
@@ -105,48 +110,92 @@ __device__ __noinline__ void store(const move_work &work, size_t frame, size_t i
         move_store(work.images, problem.image_type, place, value, problem.fill);
 }
 
-template <typename Pixel, bool HasHoles>
-__global__ void __launch_bounds__(STRIP_THREADS) move_strips(const __grid_constant__ move_work work)
+// What is rare or long goes through shared memory, so that it is compiled once and not for each
+// row.
+__device__ __forceinline__ void mend_and_store(const move_work &work, size_t frame, point top,
+                                               unsigned covered, double (&moved)[ROWS])
 {
-    const move_problem &problem = work.problem;
-    shape image = problem.frame.shape;
-    point top = cover::top(image);
-    if (!shape_contains(image, top))
-        return;
-    size_t first = shape_index(image, top), width = image.size[AXIS_X];
-    int rows = image.size[AXIS_Y] - top.at[AXIS_Y];
-    int64_t totals[ROWS] = {};
-    int counts[ROWS] = {}, overflows = 0;
-    for (size_t frame = blockIdx.y * GROUP; frame < size_min((blockIdx.y + 1) * GROUP, work.count);
-         frame++) {
-        double moved[ROWS];
-        bool is_placed = work.placings[frame].status == 0;
-        if (is_placed)
-            move_column<Pixel, HasHoles>(work, frame, top, moved);
-#pragma unroll
-        for (int i = 0; i < ROWS; i++) {
-            double value = is_placed && i < rows ? moved[i] : NAN;
-            if (work.images && i < rows)
-                store(work, frame, first + i * width, value);
-            double scaled = (value - problem.offset) * work.units;
-            if (fabs(scaled) <= problem.largest_term) {
-                totals[i] += move_term(scaled);
-                counts[i]++;
-            }
-            overflows += fabs(scaled) > problem.largest_term;
-        }
-    }
-    if (!work.totals)
-        return;
+    __shared__ double columns[ROWS][STRIP_THREADS];
+    shape image = work.problem.frame.shape;
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
-        if (counts[i]) {
-            atomicAdd(work.totals + first + i * width, static_cast<unsigned long long>(totals[i]));
-            atomicAdd(work.counts + first + i * width,
-                      static_cast<unsigned long long>(counts[i]) * problem.count_step);
+        columns[i][threadIdx.x] = moved[i];
+#pragma unroll 1
+    for (int i = 0; i < min(ROWS, image.size[AXIS_Y] - top.at[AXIS_Y]); i++) {
+        point at = point_add(top, point_make(0, i, 0));
+        double value = covered >> i & 1 ? columns[i][threadIdx.x] : NAN;
+        if (covered >> i & 1 && !isfinite(value))
+            columns[i][threadIdx.x] = value =
+                move_beside_hole(&work.problem, work.frames, frame, work.placings[frame], at);
+        if (work.images)
+            store(work, frame, shape_index(image, at), value);
+    }
+#pragma unroll
+    for (int i = 0; i < ROWS; i++)
+        moved[i] = columns[i][threadIdx.x];
+}
+
+struct column_sums {
+    int64_t totals[ROWS];
+    int counts[ROWS], overflows;
+};
+
+__device__ __forceinline__ void publish(const move_work &work, point top, const column_sums &sums)
+{
+    shape image = work.problem.frame.shape;
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+        size_t index = shape_index(image, point_add(top, point_make(0, i, 0)));
+        if (!sums.counts[i])
+            continue;
+        atomicAdd(work.totals + index, static_cast<unsigned long long>(sums.totals[i]));
+        atomicAdd(work.counts + index,
+                  static_cast<unsigned long long>(sums.counts[i]) * work.problem.count_step);
+    }
+    if (sums.overflows)
+        atomicAdd(work.overflows, static_cast<unsigned long long>(sums.overflows));
+}
+
+template <typename Pixel, bool HasHoles>
+__global__ void __launch_bounds__(STRIP_THREADS, 4)
+    move_strips(const __grid_constant__ move_work work)
+{
+    const move_problem &problem = work.problem;
+    size_t first_frame = blockIdx.y * GROUP, count = size_min(GROUP, work.count - first_frame);
+    __shared__ move_taps taps[GROUP][AXIS_COUNT];
+    if (threadIdx.x < count * AXIS_COUNT) {
+        const placing &own = work.placings[first_frame + threadIdx.x / AXIS_COUNT];
+        taps[threadIdx.x / AXIS_COUNT][threadIdx.x % AXIS_COUNT] = move_taps_of(
+            problem.interpolation, own.status ? 0 : own.shift[threadIdx.x % AXIS_COUNT]);
+    }
+    __syncthreads();
+    point top = cover::top(problem.frame.shape);
+    if (!shape_contains(problem.frame.shape, top))
+        return;
+    unsigned in_frame = (1U << min(ROWS, problem.frame.shape.size[AXIS_Y] - top.at[AXIS_Y])) - 1;
+    column_sums sums = {};
+    for (size_t i = 0, frame = first_frame; i < count; i++, frame++) {
+        double moved[ROWS] = {}, all = 0;
+        unsigned covered =
+            in_frame & move_column<Pixel, HasHoles>(work, frame, taps[i], top, moved);
+        covered = work.placings[frame].status ? 0 : covered;
+#pragma unroll
+        for (int row = 0; (HasHoles || sizeof(Pixel) > 2) && row < ROWS; row++)
+            all += moved[row];
+        if (work.images || !isfinite(all))
+            mend_and_store(work, frame, top, covered, moved);
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) {
+            double scaled = (moved[row] - problem.offset) * work.units;
+            if (covered >> row & 1 && fabs(scaled) <= problem.largest_term) {
+                sums.totals[row] += move_term(scaled);
+                sums.counts[row]++;
+            }
+            sums.overflows += covered >> row & 1 && fabs(scaled) > problem.largest_term;
         }
-    if (overflows)
-        atomicAdd(work.overflows, static_cast<unsigned long long>(overflows));
+    }
+    if (work.totals)
+        publish(work, top, sums);
 }
 
 template <bool HasHoles> auto kernel_for(pixel_type type)
