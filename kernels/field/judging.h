@@ -4,7 +4,7 @@
 
 #include "field/neighbours.h"
 
-enum { MOST_NEIGHBOURS = 26 };
+enum { MOST_NEIGHBOURS = 26, MOST_LINES = 9 };
 
 /* In pixels: the scatter that the normalised median test allows for where neighbours agree. */
 #define MEDIAN_NOISE 0.2F
@@ -79,8 +79,31 @@ SHARED_INLINE bool fails_median_test(const struct field_arguments *own,
     return squares > limit;
 }
 
+/* The rise for each step along an axis, from the next node to the one after it on one side. It is
+ * the median over the node's own line and those beside it, so that an outlier there cannot vouch
+ * for the node. */
+SHARED_INLINE float rise_beyond(const struct field_arguments *own, const struct vector *vectors,
+                                struct point node, struct point step, int axis)
+{
+    float rises[MOST_LINES + 1];
+    int count = 0;
+    for (int i = 0; i < neighbour_steps(own->frame.axis_count); i++) {
+        struct point to = neighbour_step(own->frame.axis_count, i), at = point_add(node, to);
+        int ahead = to.at[AXIS_Z] * step.at[AXIS_Z] + to.at[AXIS_Y] * step.at[AXIS_Y] +
+                    to.at[AXIS_X] * step.at[AXIS_X];
+        const struct vector *near = ahead > 0 ? sound_vector(own, vectors, at) : NULL;
+        const struct vector *far = near ? sound_vector(own, vectors, point_add(at, step)) : NULL;
+        if (far)
+            rises[count++] = far->displacement[axis] - near->displacement[axis];
+    }
+    /* Of two in the middle, the gentler. */
+    if (count % 2 == 0)
+        rises[count++] = 0;
+    return small_median(rises, count);
+}
+
 /* At an edge all neighbours lie to one side, and in a shear their median is not the centre's value.
- * So a vector there has a second chance, with the slope of the next two nodes taken off. */
+ * So a vector there has a second chance, with the slope on that side taken off. */
 SHARED_INLINE bool is_outlier(const struct field_arguments *own, const struct vector *vectors,
                               struct point node)
 {
@@ -91,15 +114,11 @@ SHARED_INLINE bool is_outlier(const struct field_arguments *own, const struct ve
         for (int way = -1; way <= 1; way += 2) {
             struct point step = point_make(way * (along == AXIS_Z), way * (along == AXIS_Y),
                                            way * (along == AXIS_X));
-            const struct vector *near = sound_vector(own, vectors, point_add(node, step));
-            const struct vector *far =
-                sound_vector(own, vectors, point_add(point_add(node, step), step));
-            for (int axis = 0;
-                 near && far && !sound_vector(own, vectors, point_subtract(node, step)) &&
-                 axis < AXIS_COUNT;
-                 axis++)
-                trend.of[axis][along] =
-                    (float)way * (far->displacement[axis] - near->displacement[axis]);
+            if (!sound_vector(own, vectors, point_add(node, step)) ||
+                sound_vector(own, vectors, point_subtract(node, step)))
+                continue;
+            for (int axis = 0; axis < AXIS_COUNT; axis++)
+                trend.of[axis][along] = (float)way * rise_beyond(own, vectors, node, step, axis);
         }
     return fails_median_test(own, vectors, node, &trend);
 }
