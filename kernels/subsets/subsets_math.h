@@ -15,6 +15,9 @@ enum { SUBSET_ROUNDS = 30, STRICT_ROUNDS = 10 };
 
 #define LEAST_SUBSET_SHARE 0.5
 
+/* Sums in floats lose the variance under a squared mean that is this many times as large. */
+#define SWAMPING_RATIO 100
+
 /* Each pixel that counts has a row of terms: 1, the first image, the second, and then for each axis
  * the first image's gradient, alone and times the pixel's offset along each axis. All that a round
  * needs are the sums of their products, which fill a triangle. */
@@ -131,7 +134,7 @@ SHARED_INLINE double subset_undo(struct subset *subset, int axes, struct shape w
     return length;
 }
 
-/* Whether it has wandered from its start, or folded, or is no number. */
+/* Whether it has wandered from its start, or is stretched beyond belief, or is no number. */
 SHARED_INLINE bool subset_is_lost(const struct subset *subset, struct shape window)
 {
     bool is_sound = true;
@@ -160,20 +163,25 @@ SHARED_INLINE uint32_t subset_shortage(const struct subsets_arguments *own, stru
 }
 
 SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes, struct point node,
-                                   const double *sums, double tolerance, struct subset *subset)
+                                   const double *sums, int round, struct subset *subset)
 {
     struct shape window = own->start.grid.window;
     double count = sums[PRODUCT_INDEX(TERM_ONE, TERM_ONE)], means[2], energies[2];
     if (count < LEAST_SUBSET_SHARE * (double)shape_volume(window))
         return subset_shortage(own, node, subset);
     struct window_moments moments = {(float)count, {0, 0}, {0, 0}};
+    bool is_swamped = false;
     for (int image = 0; image < 2; image++) {
         int term = TERM_FIRST + image;
         means[image] = sums[PRODUCT_INDEX(term, TERM_ONE)] / count;
         energies[image] = sums[PRODUCT_INDEX(term, term)] - count * means[image] * means[image];
         moments.means[image] = subset->means[image] += (float)means[image];
         moments.energies[image] = (float)energies[image];
+        is_swamped |= count * means[image] * means[image] > SWAMPING_RATIO * energies[image];
     }
+    /* The first round had only a guess of the means. */
+    if (round == 0 && is_swamped)
+        return 0;
     if (window_status(&moments, shape_volume(window)))
         return FLAG_BLANK;
     double covariance = sums[PRODUCT_INDEX(TERM_SECOND, TERM_FIRST)] - count * means[0] * means[1];
@@ -190,6 +198,7 @@ SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes
     }
     if (!solve_symmetric(TERM_COUNT(axes) - TERM_SLOPES, matrix, step))
         return FLAG_UNCONVERGED;
+    double tolerance = round < STRICT_ROUNDS ? SUBSET_TOLERANCE : LATE_TOLERANCE;
     subset->is_over = subset_undo(subset, axes, window, step) <= tolerance;
     return subset_is_lost(subset, window) ? (uint32_t)FLAG_UNCONVERGED : 0;
 }
@@ -197,8 +206,7 @@ SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes
 SHARED_INLINE void subset_advance(const struct subsets_arguments *own, int axes, struct point node,
                                   const double *sums, int round, struct subset *subset)
 {
-    uint32_t status = subset_step(
-        own, axes, node, sums, round < STRICT_ROUNDS ? SUBSET_TOLERANCE : LATE_TOLERANCE, subset);
+    uint32_t status = subset_step(own, axes, node, sums, round, subset);
     if (!status && !subset->is_over && round == SUBSET_ROUNDS - 1)
         status = FLAG_UNCONVERGED;
     if (!status)
