@@ -38,7 +38,8 @@ enum { ENSEMBLE_FIRST_VARIANCE, ENSEMBLE_SECOND_VARIANCE, ENSEMBLE_UNMASKED, ENS
 
 extern const struct kernel correlate_cpu;
 extern const struct kernel correlate_cuda;
-void correlate_reference(const struct correlate_problem *problem, const struct kernel_call *call);
+struct error *correlate_reference(const struct correlate_problem *problem,
+                                  const struct kernel_call *call);
 
 /* On the host: the vectors of an ensemble's sums. */
 struct error *ensemble_vectors(const struct correlate_problem *problem, const int64_t *sums,
@@ -100,7 +101,9 @@ SHARED_INLINE struct vector peak_vector(struct shape window, int axis_count,
                                         const struct plane_peak *peak, float scale)
 {
     struct vector vector = {{0, 0, 0}, float_min(peak->height * scale, 1), LARGEST_PEAK_RATIO, 0};
-    if (peak->runner_up * LARGEST_PEAK_RATIO > peak->height)
+    if (peak->height <= 0)
+        vector.peak_ratio = 1;
+    else if (peak->runner_up * LARGEST_PEAK_RATIO > peak->height)
         vector.peak_ratio = peak->height / peak->runner_up;
     for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++) {
         int side = window.size[axis], lag = circular_lag(peak->at.at[axis], side);
