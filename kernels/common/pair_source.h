@@ -34,7 +34,7 @@ SHARED_INLINE float pair_pixel(const struct pair_source *source, enum pixel_type
 /* Sampling takes the pixels from 2 before a place to 3 after it, along each axis. Particles are
  * under three pixels wide, and a spline of six taps either shifts their fine detail by the wrong
  * amount or blurs it away. So this kernel is a least-squares fit to a shift, and with a tenth of
- * the weight to a Gaussian blur of sigma 0.5. It is within 0.002 px up to two thirds of the Nyquist
+ * the weight to a Gaussian blur of sigma 0.5. It is within 0.003 px up to two thirds of the Nyquist
  * frequency. build-aux/sampling-kernel.py makes the table. */
 enum { SAMPLE_TAPS = 6, SAMPLE_LEAD = 2, SAMPLE_POWERS = 6, SAMPLE_LANES = 8 };
 
