@@ -44,7 +44,7 @@ SHARED_INLINE void publish_strain(const struct field_arguments *own, size_t inde
                                   const struct matrix *gradient, void *const *outputs)
 {
     int axes = own->frame.axis_count, first = AXIS_COUNT - axes;
-    struct gradient real;
+    struct gradient real = {{{0}}};
     for (int i = first; i < AXIS_COUNT; i++)
         for (int j = first; j < AXIS_COUNT; j++)
             real.of[i][j] =

@@ -187,8 +187,8 @@ SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes
     double covariance = sums[PRODUCT_INDEX(TERM_SECOND, TERM_FIRST)] - count * means[0] * means[1];
     subset->vector.score = (float)fmin(covariance / sqrt(energies[0] * energies[1]), 1.0);
 
-    double gain = sqrt(energies[0] / energies[1]), matrix[MOST_PARAMETERS][MOST_PARAMETERS],
-           step[MOST_PARAMETERS];
+    double gain = sqrt(energies[0] / energies[1]);
+    double matrix[MOST_PARAMETERS][MOST_PARAMETERS] = {{0}}, step[MOST_PARAMETERS] = {0};
     for (int i = 0; i < TERM_COUNT(axes) - TERM_SLOPES; i++) {
         const double *row = sums + PRODUCT_INDEX(TERM_SLOPES + i, 0);
         step[i] = gain * (row[TERM_SECOND] - means[1] * row[TERM_ONE]) -
