@@ -32,6 +32,7 @@ libslabcorr_a_SOURCES = \
 	kernels/common/kernel.h \
 	kernels/common/lanes.h \
 	kernels/common/matrix.h \
+	kernels/common/pair_reference.h \
 	kernels/common/pair_source.h \
 	kernels/common/patch.h \
 	kernels/common/peak_fit.h \
@@ -445,12 +446,20 @@ suite_files = \
 	tests/input_refusals.suite \
 	tests/input_storage.suite \
 	tests/input_virtual.suite \
+	tests/backdrop-cpu.suite \
+	tests/backdrop-gpu.suite \
 	tests/clean-cpu.suite \
 	tests/clean-gpu.suite \
 	tests/coarse-cpu.suite \
 	tests/coarse-gpu.suite \
 	tests/condition-cpu.suite \
 	tests/condition-gpu.suite \
+	tests/correlate-cpu.suite \
+	tests/correlate-gpu.suite \
+	tests/deform-cpu.suite \
+	tests/deform-gpu.suite \
+	tests/field-cpu.suite \
+	tests/field-gpu.suite \
 	tests/move-cpu.suite \
 	tests/move-gpu.suite \
 	tests/peaks-cpu.suite \
@@ -461,6 +470,8 @@ suite_files = \
 	tests/refine-gpu.suite \
 	tests/score-cpu.suite \
 	tests/score-gpu.suite \
+	tests/subsets-cpu.suite \
+	tests/subsets-gpu.suite \
 	tests/subshift-cpu.suite \
 	tests/subshift-gpu.suite \
 	tests/align-cpu.suite \
@@ -501,14 +512,18 @@ tests_libsupport_a_CPPFLAGS = $(test_cppflags)
 tests_libsupport_a_SOURCES = \
 	kernels/clean/clean_reference.c \
 	kernels/coarse/coarse_reference.c \
+	kernels/common/pair_reference.c \
 	kernels/condition/condition_reference.c \
+	kernels/correlate/correlate_reference.c \
 	kernels/count/count_reference.c \
+	kernels/deform/deform_reference.c \
 	kernels/move/move_reference.c \
 	kernels/peaks/peaks_reference.c \
 	kernels/phase/phase_reference.c \
 	kernels/quantise/quantise_reference.c \
 	kernels/refine/refine_reference.c \
 	kernels/score/score_reference.c \
+	kernels/subsets/subsets_reference.c \
 	kernels/subshift/subshift_reference.c \
 	tests/support/awkward.c \
 	tests/support/awkward.h \
@@ -518,6 +533,8 @@ tests_libsupport_a_SOURCES = \
 	tests/support/datasets.h \
 	tests/support/movie.c \
 	tests/support/movie.h \
+	tests/support/pairs.c \
+	tests/support/pairs.h \
 	tests/support/pixels.c \
 	tests/support/pixels.h \
 	tests/support/testing.c \
@@ -542,14 +559,19 @@ tests_suites_SOURCES = \
 	tests/input/test_refusals.c \
 	tests/input/test_storage.c \
 	tests/input/test_virtual.c \
+	tests/kernels/test_backdrop.c \
 	tests/kernels/test_clean.c \
 	tests/kernels/test_coarse.c \
 	tests/kernels/test_condition.c \
+	tests/kernels/test_correlate.c \
+	tests/kernels/test_deform.c \
+	tests/kernels/test_field.c \
 	tests/kernels/test_move.c \
 	tests/kernels/test_peaks.c \
 	tests/kernels/test_phase.c \
 	tests/kernels/test_refine.c \
 	tests/kernels/test_score.c \
+	tests/kernels/test_subsets.c \
 	tests/kernels/test_subshift.c \
 	tests/regression/alignment.c \
 	tests/regression/alignment.h \

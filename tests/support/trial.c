@@ -5,14 +5,23 @@
 
 #include "device/workshop.h"
 
-enum { THREADS = 2, STREAMS = 2, GARBAGE = 0x7B };
+enum { THREADS = 2, STREAMS = 2 };
 
 struct bench {
     struct device device;
     struct workshop workshop;
     struct open_stage stage;
     struct block input, outputs[KERNEL_MAX_OUTPUTS], extras[KERNEL_MAX_EXTRAS];
+    struct block carried[TRIAL_MAX_POINTERS];
+    char *arguments; /* with the device's pointers */
 };
+
+void trial_carry(struct trial *trial, const void *member, size_t bytes)
+{
+    assert_true(trial->pointer_count < TRIAL_MAX_POINTERS);
+    trial->pointers[trial->pointer_count++] = (struct trial_pointer){
+        (size_t)((const char *)member - (const char *)trial->arguments), bytes};
+}
 
 static size_t whole_output_bytes(const struct trial *trial, int output)
 {
@@ -21,7 +30,10 @@ static size_t whole_output_bytes(const struct trial *trial, int output)
 
 struct kernel_call trial_call(const struct trial *trial)
 {
-    struct kernel_call call = {.count = trial->count, .input = trial->input};
+    struct kernel_call call = {.count = trial->count,
+                               .input = trial->input,
+                               .arguments = trial->arguments,
+                               .argument_bytes = trial->argument_bytes};
     for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
         if (whole_output_bytes(trial, i))
             call.outputs[i] = test_memory(whole_output_bytes(trial, i), 1);
@@ -34,7 +46,7 @@ struct kernel_call trial_call(const struct trial *trial)
 static struct error *fill_with_garbage(struct bench *bench)
 {
     static char garbage[1 << 20];
-    memset(garbage, GARBAGE, sizeof garbage);
+    memset(garbage, TRIAL_GARBAGE, sizeof garbage);
     struct device *device = &bench->device;
     size_t bytes = bench->workshop.arena.bytes;
     struct error *error = NULL;
@@ -61,6 +73,12 @@ static struct error *set_up(struct bench *bench, const struct trial *trial, stru
     for (int i = 0; i < KERNEL_MAX_EXTRAS; i++)
         arena_reserve_constant(&bench->workshop.arena, &bench->extras[i], trial->extras[i].values,
                                trial->extras[i].bytes);
+    for (size_t i = 0; i < trial->pointer_count; i++) {
+        const void *content = NULL;
+        memcpy((void *)&content, bench->arguments + trial->pointers[i].offset, sizeof content);
+        arena_reserve_constant(&bench->workshop.arena, &bench->carried[i], content,
+                               trial->pointers[i].bytes);
+    }
     if (!error)
         error = workshop_allocate(&bench->workshop);
     if (!error)
@@ -78,8 +96,15 @@ static struct error *run_stage(struct bench *bench, const struct trial *trial,
         call.outputs[i] = host->outputs[i] ? block_at(&bench->outputs[i], stream) : NULL;
     for (int i = 0; i < KERNEL_MAX_EXTRAS; i++)
         call.extras[i] = host->extras[i] ? bench->extras[i].base : NULL;
-    struct error *error = device->ops->copy_in(device, stream, block_at(&bench->input, stream),
-                                               trial->input, trial->count * trial->input_bytes);
+    for (size_t i = 0; i < trial->pointer_count; i++)
+        memcpy(bench->arguments + trial->pointers[i].offset, (const void *)&bench->carried[i].base,
+               sizeof(void *));
+    call.arguments = bench->arguments;
+    call.argument_bytes = trial->argument_bytes;
+    struct error *error = NULL;
+    if (trial->input)
+        error = device->ops->copy_in(device, stream, block_at(&bench->input, stream), trial->input,
+                                     trial->count * trial->input_bytes);
     for (int round = 0; !error && round < 2; round++) {
         memcpy(call.numbers,
                round && trial->second_numbers ? trial->second_numbers : trial->numbers,
@@ -101,6 +126,9 @@ struct kernel_call trial_run(const struct trial *trial)
 {
     struct kernel_call host = trial_call(trial);
     struct bench *bench = test_memory(1, sizeof *bench);
+    if (trial->arguments)
+        bench->arguments =
+            memcpy(test_memory(1, trial->argument_bytes), trial->arguments, trial->argument_bytes);
     struct crew crew;
     struct error *error = NULL;
     crew_init(&crew, THREADS);

@@ -1,0 +1,256 @@
+#include "correlate/correlate.h"
+#include "support/pairs.h"
+#include "support/pixels.h"
+
+#define TOLERANCE 2e-4
+
+/* Windows side by side, and a margin that none of them covers. */
+struct scene {
+    struct correlate_problem problem;
+    struct window_grid grid;
+    struct shape frame;
+    size_t pairs;
+    double *images[2];
+};
+
+static double *pixel_of(const struct scene *scene, int image, size_t window, struct point within)
+{
+    size_t nodes = shape_volume(scene->grid.nodes);
+    struct point corner =
+        window_corner(&scene->grid, shape_point(scene->grid.nodes, window % nodes));
+    return scene->images[image] + window / nodes * shape_volume(scene->frame) +
+           shape_index(scene->frame, point_add(corner, within));
+}
+
+/* Adds the window's first image to its second, rolled round by `lag`. */
+static void add_echo(const struct scene *scene, size_t window, struct point lag, double share)
+{
+    struct shape shape = scene->grid.window;
+    for (size_t i = 0; i < shape_volume(shape); i++) {
+        struct point from = shape_point(shape, i), to = point_add(from, lag);
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            to.at[axis] = (to.at[axis] + shape.size[axis]) % shape.size[axis];
+        *pixel_of(scene, 1, window, to) += share * *pixel_of(scene, 0, window, from);
+    }
+}
+
+static void fill_window(const struct scene *scene, int image, size_t window, double share,
+                        double value)
+{
+    struct shape shape = scene->grid.window;
+    for (size_t i = 0; (double)i < share * (double)shape_volume(shape); i++)
+        *pixel_of(scene, image, window, shape_point(shape, i)) = value;
+}
+
+/* No shift, whose neighbours wrap round; the last lag; the edge of the range; and any lag. */
+static struct point lag_for(struct random *random, struct shape shape, size_t window)
+{
+    struct point lag;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        int side = shape.size[axis], most = int_max(side / 2 - 1, 0);
+        const int lags[] = {0, -1, axis == AXIS_X ? side / 2 : 0, most,
+                            random_between(random, -most, most)};
+        lag.at[axis] = lags[window % ARRAY_LENGTH(lags)];
+    }
+    return lag;
+}
+
+static struct scene make_scene(struct random *random, struct shape window, struct shape nodes,
+                               size_t pairs)
+{
+    struct scene scene = {
+        {window.size[AXIS_Z] > 1 ? 3 : 2, window}, {window, window, nodes}, .pairs = pairs};
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        scene.frame.size[axis] = window.size[axis] * nodes.size[axis] + axis;
+    scene.images[0] = random_values(random, pairs * shape_volume(scene.frame), 100);
+    scene.images[1] = random_values(random, pairs * shape_volume(scene.frame), 20);
+    for (size_t i = 0; i < pairs * shape_volume(nodes); i++) {
+        struct point lag = lag_for(random, window, i);
+        add_echo(&scene, i, lag, 1);
+        add_echo(&scene, i, point_add(lag, point_make(0, 0, 1)), 0.5);
+        add_echo(&scene, i, point_add(lag, point_make(1, 1, 1)), 0.3);
+    }
+    return scene;
+}
+
+static struct trial trial_of(const struct scene *scene, enum pixel_type type, struct box nodes)
+{
+    size_t pixels = shape_volume(scene->frame), node_count = shape_volume(scene->grid.nodes);
+    struct correlate_arguments *own = test_memory(1, sizeof *own);
+    *own = (struct correlate_arguments){
+        {type, {window_corner(&scene->grid, nodes.corner), scene->frame}},
+        scene->grid,
+        nodes,
+        0x1p30};
+    struct trial trial = {STAGE_CORRELATE, &scene->problem, scene->pairs, .arguments = own,
+                          .argument_bytes = sizeof *own};
+    size_t skipped = shape_index(scene->frame, own->images.region.corner);
+    size_t count = scene->pairs * pixels - skipped;
+    for (int image = 0; image < 2; image++) {
+        own->images.pixels[image] = pixels_of_type(scene->images[image] + skipped, count, type);
+        own->images.strides[image] = pixels;
+        trial_carry(&trial, (const void *)&own->images.pixels[image], count * pixel_size(type));
+    }
+    if (scene->problem.is_ensemble)
+        trial.sum_bytes[0] = node_count * ensemble_stride(scene->grid.window) * sizeof(int64_t);
+    else
+        trial.output_bytes[0] = node_count * sizeof(struct vector);
+    return trial;
+}
+
+static const struct vector *check_vectors(const struct scene *scene, enum pixel_type type)
+{
+    struct trial trial = trial_of(scene, type, (struct box){.shape = scene->grid.nodes});
+    struct kernel_call reference = trial_call(&trial);
+    expect_success(correlate_reference(&scene->problem, &reference));
+    const struct vector *got = trial_run(&trial).outputs[0], *expected = reference.outputs[0];
+    for (size_t i = 0; i < scene->pairs * shape_volume(scene->grid.nodes); i++)
+        expect_vector_near(&got[i], &expected[i], TOLERANCE);
+    return got;
+}
+
+/* A GPU has fused kernels for the first four. */
+static const struct shape windows[] = {{{1, 16, 16}}, {{1, 32, 32}}, {{1, 64, 64}}, {{16, 16, 16}},
+                                       {{1, 7, 7}},   {{1, 9, 20}},  {{1, 32, 16}}, {{1, 4, 37}},
+                                       {{5, 6, 7}},   {{4, 16, 16}}};
+
+static void every_window_and_type_agrees_with_the_reference(void **state)
+{
+    (void)state;
+    for (size_t number = 0; number < ARRAY_LENGTH(windows); number++) {
+        struct random random = test_random(number);
+        struct scene scene = make_scene(&random, windows[number], (struct shape){{1, 1, 3}}, 3);
+        for (int type = 0; type < 3; type++) {
+            const struct vector *got = check_vectors(&scene, working_type(type));
+            expect_near(got[0].displacement[AXIS_X], 0.2, 0.3);
+            expect_near(got[1].displacement[AXIS_Y], -1, 0.4);
+            assert_int_equal(got[2].status, FLAG_OUT_OF_RANGE);
+        }
+    }
+}
+
+static void gaps_and_blanks_are_flagged_and_spoil_no_neighbour(void **state)
+{
+    (void)state;
+    for (size_t number = 0; number < ARRAY_LENGTH(windows); number++) {
+        struct random random = test_random(20 + number);
+        struct scene scene = make_scene(&random, windows[number], (struct shape){{1, 1, 7}}, 1);
+        fill_window(&scene, 0, 0, 1, NAN);
+        fill_window(&scene, 1, 1, 0.2, NAN);
+        fill_window(&scene, 1, 2, 0.7, NAN);
+        fill_window(&scene, 0, 3, 1, 0);
+        fill_window(&scene, 1, 4, 1, 0.1 + random_uniform(&random));
+        fill_window(&scene, 0, 4, 0.1, NAN);
+        for (size_t i = 0; i < shape_volume(scene.frame); i++)
+            scene.images[1][i] *= 1e-3;
+        const uint32_t statuses[] = {FLAG_MASKED, 0, FLAG_MASKED, FLAG_BLANK, FLAG_BLANK, 0, 0};
+        const struct vector *got = check_vectors(&scene, PIXEL_F32);
+        for (size_t i = 0; i < ARRAY_LENGTH(statuses); i++)
+            assert_int_equal(got[i].status, statuses[i]);
+    }
+}
+
+/* Its direct sum is slow, so few of these windows have one. */
+static void the_largest_fused_cube_agrees_with_the_reference(void **state)
+{
+    (void)state;
+    struct random random = test_random(40);
+    struct scene scene =
+        make_scene(&random, (struct shape){{32, 32, 32}}, (struct shape){{1, 2, 2}}, 1);
+    fill_window(&scene, 0, 0, 1, 7.3);
+    fill_window(&scene, 1, 1, 0.1, NAN);
+    fill_window(&scene, 1, 2, 0.7, NAN);
+    const struct vector *got = check_vectors(&scene, PIXEL_F32);
+    expect_near(got[1].displacement[AXIS_Z], -1, 0.3);
+    expect_near(got[3].displacement[AXIS_Z], 15, 0.3);
+}
+
+static void more_windows_than_one_group_of_transforms(void **state)
+{
+    (void)state;
+    struct random random = test_random(41);
+    struct scene scene =
+        make_scene(&random, (struct shape){{1, 4, 5}}, (struct shape){{1, 3, 683}}, 2);
+    /* Whole numbers would make ties in so small a window. */
+    for (size_t i = 0; i < scene.pairs * shape_volume(scene.frame); i++)
+        scene.images[0][i] += random_uniform(&random);
+    check_vectors(&scene, PIXEL_F32);
+}
+
+static void a_tile_has_the_bits_of_the_whole_and_writes_nothing_else(void **state)
+{
+    (void)state;
+    const struct shape shapes[] = {{{1, 16, 16}}, {{16, 16, 16}}, {{5, 6, 7}}};
+    for (size_t number = 0; number < ARRAY_LENGTH(shapes); number++) {
+        struct random random = test_random(50 + number);
+        struct shape nodes = {{number ? 2 : 1, 3, 3}};
+        struct scene scene = make_scene(&random, shapes[number], nodes, 2);
+        scene.grid.step.size[AXIS_Y] = 5;
+        struct box part = {point_make(number > 0, 1, 0), {{1, 1, 3}}};
+        struct trial all = trial_of(&scene, PIXEL_U16, (struct box){.shape = nodes}),
+                     some = trial_of(&scene, PIXEL_U16, part);
+        const struct vector *whole = trial_run(&all).outputs[0],
+                            *tile = trial_run(&some).outputs[0];
+        for (size_t i = 0; i < scene.pairs * shape_volume(nodes); i++) {
+            struct point node = shape_point(nodes, i % shape_volume(nodes));
+            if (shape_contains(part.shape, point_subtract(node, part.corner)))
+                expect_vector_near(&tile[i], &whole[i], 0);
+            else
+                assert_int_equal(tile[i].status, TRIAL_GARBAGE * 0x01010101U);
+        }
+    }
+}
+
+static void ensembles_agree_with_the_reference(void **state)
+{
+    (void)state;
+    const struct shape shapes[] = {{{1, 16, 16}}, {{1, 9, 20}}, {{5, 6, 7}}};
+    for (size_t number = 0; number < ARRAY_LENGTH(shapes); number++) {
+        struct random random = test_random(60 + number);
+        enum { NODES = 5, PAIRS = 3 };
+        struct scene scene =
+            make_scene(&random, shapes[number], (struct shape){{1, 1, NODES}}, PAIRS);
+        scene.problem.is_ensemble = true;
+        for (size_t pair = 0; pair < PAIRS; pair++) {
+            fill_window(&scene, 0, pair * NODES + 1, pair == 0, NAN);
+            fill_window(&scene, 0, pair * NODES + 3, 1, NAN);
+            fill_window(&scene, 1, pair * NODES + 4, 1, pair ? NAN : 3);
+        }
+        struct trial trial = trial_of(&scene, PIXEL_F32, (struct box){.shape = scene.grid.nodes});
+        struct kernel_call reference = trial_call(&trial);
+        expect_success(correlate_reference(&scene.problem, &reference));
+        const int64_t *got = trial_run(&trial).outputs[0], *expected = reference.outputs[0];
+        size_t stride = ensemble_stride(shapes[number]);
+        for (size_t i = 0; i < NODES * stride; i++)
+            expect_near((double)got[i], (double)expected[i],
+                        i % stride == stride - 1 ? 0 : 0x1p30 * 0.01);
+        struct vector vectors[NODES];
+        expect_success(ensemble_vectors(&scene.problem, got, NODES, vectors));
+        const uint32_t statuses[] = {0, 0, FLAG_OUT_OF_RANGE, FLAG_MASKED, FLAG_BLANK};
+        for (size_t i = 0; i < NODES; i++)
+            assert_int_equal(vectors[i].status, statuses[i]);
+        expect_near(vectors[1].displacement[AXIS_Y], -1, 0.3);
+        expect_near(vectors[1].score, 0.85, 0.1);
+    }
+}
+
+static void a_plane_without_a_peak_has_the_least_ratio(void **state)
+{
+    (void)state;
+    struct correlate_problem problem = {2, {{1, 8, 8}}, true};
+    int64_t sums[64 + ENSEMBLE_EXTRAS] = {[64] = 100, 100, 1};
+    struct vector vector;
+    expect_success(ensemble_vectors(&problem, sums, 1, &vector));
+    expect_near(vector.peak_ratio, 1, 0);
+}
+
+static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(every_window_and_type_agrees_with_the_reference),
+    cmocka_unit_test(gaps_and_blanks_are_flagged_and_spoil_no_neighbour),
+    cmocka_unit_test(the_largest_fused_cube_agrees_with_the_reference),
+    cmocka_unit_test(more_windows_than_one_group_of_transforms),
+    cmocka_unit_test(a_tile_has_the_bits_of_the_whole_and_writes_nothing_else),
+    cmocka_unit_test(ensembles_agree_with_the_reference),
+    cmocka_unit_test(a_plane_without_a_peak_has_the_least_ratio),
+};
+SUITE(correlate, tests, true);

@@ -1,0 +1,399 @@
+#include <stdlib.h>
+
+#include "field/field.h"
+#include "support/pairs.h"
+
+enum { PAIRS = 2 };
+
+static const struct shape grids[] = {{{1, 11, 13}}, {{6, 7, 8}}};
+
+/* In pixels for each pixel. It is steep enough to fail the plain median test at a corner. */
+static const struct gradient shear = {
+    {{0.05F, -0.02F, 0.03F}, {0.01F, 0.04F, -0.11F}, {-0.03F, 0.12F, 0.06F}}};
+
+static struct field_arguments arguments_for(struct shape nodes)
+{
+    bool is_volume = nodes.size[AXIS_Z] > 1;
+    struct field_arguments own = {
+        .frame = {2 + is_volume},
+        .grid = {{{is_volume ? 8 : 1, 9, 12}}, {{is_volume ? 4 : 1, 5, 6}}, nodes},
+        .shares = {-0.5F, 0.5F},
+        .least_peak_ratio = 1.2F,
+        .least_score = 0.3F,
+        .median_threshold = 2,
+        .sigma = 6,
+        .strain_reach = 1,
+        .pixel_size = {2, 3, 0.5F},
+        .first_interval = 4,
+        .interval_step = 1};
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        own.frame.shape.size[axis] =
+            (nodes.size[axis] - 1) * own.grid.step.size[axis] + own.grid.window.size[axis];
+    return own;
+}
+
+static size_t vector_count(const struct field_arguments *own)
+{
+    return PAIRS * shape_volume(own->grid.nodes);
+}
+
+static struct point node_of(const struct field_arguments *own, size_t index)
+{
+    return shape_point(own->grid.nodes, index % shape_volume(own->grid.nodes));
+}
+
+static double sheared(int axis_count, int axis, const float place[AXIS_COUNT])
+{
+    double value = 0.3;
+    for (int along = AXIS_COUNT - axis_count; along < AXIS_COUNT; along++)
+        value += (double)shear.of[axis][along] * place[along];
+    return axis < AXIS_COUNT - axis_count ? 0 : value;
+}
+
+static struct vector *sheared_vectors(const struct field_arguments *own, double share)
+{
+    struct vector *vectors = test_memory(vector_count(own), sizeof *vectors);
+    for (size_t i = 0; i < vector_count(own); i++) {
+        float place[AXIS_COUNT];
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            place[axis] = window_centre(&own->grid, axis, node_of(own, i).at[axis]);
+        vectors[i] = (struct vector){.score = 0.9F, .peak_ratio = 3};
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            vectors[i].displacement[axis] =
+                (float)(share * sheared(own->frame.axis_count, axis, place));
+    }
+    return vectors;
+}
+
+static struct trial trial_of(struct field_arguments *own, enum field_step step,
+                             const struct vector *vectors)
+{
+    own->step = step;
+    size_t bytes = shape_volume(own->grid.nodes) * sizeof *vectors;
+    struct trial trial = {STAGE_FIELD,
+                          NULL,
+                          PAIRS,
+                          vectors,
+                          bytes,
+                          {bytes},
+                          .arguments = own,
+                          .argument_bytes = sizeof *own};
+    trial_carry_field(&trial, &own->prediction);
+    trial_carry(&trial, (const void *)&own->frame.mask, shape_volume(own->frame.shape));
+    trial_carry(&trial, (const void *)&own->gradients, vector_count(own) * sizeof *own->gradients);
+    return trial;
+}
+
+/* On the device, which must agree with the host. */
+static struct vector *take_step(struct field_arguments *own, enum field_step step,
+                                const struct vector *vectors)
+{
+    struct trial trial = trial_of(own, step, vectors);
+    struct kernel_call host = trial_call(&trial);
+    field_on_host(&host);
+    struct vector *got = trial_run(&trial).outputs[0];
+    for (size_t i = 0; i < vector_count(own); i++)
+        expect_vector_near(&got[i], (const struct vector *)host.outputs[0] + i, 1e-4);
+    return got;
+}
+
+static void expect_displacements(const struct vector *got, const struct vector *expected,
+                                 size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            expect_near(got[i].displacement[axis], expected[i].displacement[axis], 1e-4);
+}
+
+static bool is_inner(const struct field_arguments *own, struct point node, int margin)
+{
+    for (int axis = AXIS_COUNT - own->frame.axis_count; axis < AXIS_COUNT; axis++)
+        if (node.at[axis] < margin || node.at[axis] >= own->grid.nodes.size[axis] - margin)
+            return false;
+    return true;
+}
+
+static void the_spline_goes_on_straight_from_any_number_of_nodes(void **state)
+{
+    (void)state;
+    const struct shape shapes[] = {{{1, 1, 1}}, {{1, 2, 1}}, {{1, 3, 2}}, {{2, 1, 3}}, {{3, 5, 4}}};
+    struct random random = test_random(0);
+    for (size_t number = 0; number < 50 * ARRAY_LENGTH(shapes); number++) {
+        struct field_arguments own = arguments_for(shapes[number / 50]);
+        struct field field = {own.grid, sheared_vectors(&own, 1)};
+        int axes = own.frame.axis_count;
+        float place[AXIS_COUNT] = {0}, held[AXIS_COUNT] = {0}, value[AXIS_COUNT];
+        for (int axis = AXIS_COUNT - axes; axis < AXIS_COUNT; axis++) {
+            place[axis] = (float)(50 * random_uniform(&random) - 10);
+            held[axis] =
+                own.grid.nodes.size[axis] > 1 ? place[axis] : window_centre(&own.grid, axis, 0);
+        }
+        for (int along = AXIS_COUNT - axes; along <= AXIS_COUNT; along++) {
+            field_at(&field, axes, 0, place, along, value);
+            for (int axis = AXIS_COUNT - axes; axis < AXIS_COUNT; axis++)
+                expect_near(value[axis],
+                            along == AXIS_COUNT              ? sheared(axes, axis, held)
+                            : own.grid.nodes.size[along] > 1 ? shear.of[axis][along]
+                                                             : 0,
+                            1e-3);
+        }
+    }
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median_of(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare_doubles);
+    return (values[count / 2 - 1] + values[count / 2]) / 2;
+}
+
+/* Westerweel and Scarano's, for a node that has all its neighbours. */
+static double normalised_residual(const struct field_arguments *own, const struct vector *vector)
+{
+    ptrdiff_t width = own->grid.nodes.size[AXIS_X], area = width * own->grid.nodes.size[AXIS_Y];
+    double squares = 0;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        double values[26];
+        size_t count = 0;
+        for (ptrdiff_t i = 0; i < 27; i++)
+            if (i != 13 && (own->frame.axis_count == 3 || i / 9 == 1))
+                values[count++] = vector[(i / 9 - 1) * area + (i / 3 % 3 - 1) * width + i % 3 - 1]
+                                      .displacement[axis];
+        double median = median_of(values, count);
+        for (size_t i = 0; i < count; i++)
+            values[i] = fabs(values[i] - median);
+        squares += pow((vector->displacement[axis] - median) / (median_of(values, count) + 0.2), 2);
+    }
+    return sqrt(squares);
+}
+
+static void inner_nodes_get_the_textbook_median_test(void **state)
+{
+    (void)state;
+    for (size_t number = 0; number < ARRAY_LENGTH(grids); number++) {
+        struct random random = test_random(10 + number);
+        struct field_arguments own = arguments_for(grids[number]);
+        struct vector *vectors = sheared_vectors(&own, 0.1);
+        for (size_t i = 0; i < vector_count(&own); i++)
+            for (int axis = AXIS_COUNT - own.frame.axis_count; axis < AXIS_COUNT; axis++)
+                vectors[i].displacement[axis] +=
+                    (float)(random_normal(&random) * (i % 5 ? 0.05 : 0.5));
+        const struct vector *got = take_step(&own, FIELD_JUDGE, vectors);
+        size_t outliers = 0;
+        for (size_t i = 0; i < vector_count(&own); i++)
+            if (is_inner(&own, node_of(&own, i), 1)) {
+                assert_int_equal(got[i].status,
+                                 normalised_residual(&own, &vectors[i]) > 2 ? FLAG_OUTLIER : 0);
+                outliers += got[i].status != 0;
+            }
+        assert_true(outliers > 5);
+    }
+}
+
+static void lone_and_paired_outliers_are_found_at_the_edges_of_a_shear(void **state)
+{
+    (void)state;
+    /* Alone, across an edge, along it, in a corner, beside a corner, and away from the edges. */
+    const int plants[][4] = {{0, 5, 0, 5}, {0, 5, 1, 5}, {3, 0, 3, 1}, {0, 4, 0, 5},
+                             {0, 0, 0, 0}, {0, 1, 0, 1}, {3, 3, 3, 4}};
+    for (size_t number = 0; number < 2 * ARRAY_LENGTH(plants); number++) {
+        struct field_arguments own = arguments_for(grids[number % 2]);
+        struct vector *vectors = sheared_vectors(&own, 1);
+        const int *plant = plants[number / 2];
+        size_t one = shape_index(own.grid.nodes, point_make(0, plant[0], plant[1])),
+               other = shape_index(own.grid.nodes, point_make(0, plant[2], plant[3]));
+        vectors[one].displacement[AXIS_X] += 8;
+        vectors[other].displacement[AXIS_X] += 8;
+        const struct vector *got = take_step(&own, FIELD_JUDGE, vectors);
+        for (size_t i = 0; i < vector_count(&own); i++)
+            expect(got[i].status == (i == one || i == other ? FLAG_OUTLIER : 0),
+                   "in case %zu, node %zu has status %u", number, i, got[i].status);
+    }
+}
+
+static void weak_masked_and_predicted_vectors_are_judged_as_such(void **state)
+{
+    (void)state;
+    struct field_arguments own = arguments_for(grids[0]);
+    struct vector *vectors = sheared_vectors(&own, 1), *predicted = sheared_vectors(&own, 1);
+    uint8_t *mask = test_memory(shape_volume(own.frame.shape), 1);
+    for (int i = 0; i < 9; i++)
+        mask[shape_index(own.frame.shape, point_make(0, 3 + i / 3, 5 + i % 3))] = 1;
+    mask[shape_index(own.frame.shape, point_make(0, 4, 12))] = 1;
+    own.frame.mask = mask;
+    vectors[2].score = 0.2F;
+    vectors[3].peak_ratio = 1.1F;
+    vectors[4] = vector_unmeasured(FLAG_BLANK);
+    vectors[70].displacement[AXIS_X] += 4;
+    predicted[70].displacement[AXIS_X] += 9; /* the spline passes on 4/9 of it */
+    assert_int_equal(take_step(&own, FIELD_JUDGE, vectors)[70].status, FLAG_OUTLIER);
+    own.prediction = (struct field){own.grid, predicted};
+    const struct vector *got = take_step(&own, FIELD_JUDGE, vectors);
+    const uint32_t statuses[] = {FLAG_MASKED, 0, FLAG_WEAK, FLAG_WEAK, FLAG_BLANK};
+    for (size_t i = 0; i < shape_volume(own.grid.nodes); i++)
+        assert_int_equal(got[i].status, i < ARRAY_LENGTH(statuses) ? statuses[i] : 0);
+}
+
+static void adding_composes_the_rest_with_the_prediction(void **state)
+{
+    (void)state;
+    for (size_t number = 0; number < 4; number++) {
+        struct field_arguments own = arguments_for(grids[number % 2]);
+        bool is_symmetric = number < 2;
+        own.shares[0] = is_symmetric ? -0.5F : 0;
+        own.shares[1] = own.shares[0] + 1;
+        own.prediction =
+            (struct field){own.grid, sheared_vectors(&own, 1), shape_volume(own.grid.nodes)};
+        struct vector *rest = sheared_vectors(&own, 0), *expected = sheared_vectors(&own, 1);
+        for (size_t i = 0; i < vector_count(&own); i++) {
+            expected[i].displacement[AXIS_X] += rest[i].displacement[AXIS_X] = 1;
+            for (int axis = AXIS_COUNT - own.frame.axis_count; !is_symmetric && axis < AXIS_COUNT;
+                 axis++)
+                expected[i].displacement[axis] += shear.of[axis][AXIS_X];
+        }
+        size_t last = vector_count(&own) - 1;
+        rest[0].status = rest[last].status = FLAG_MASKED;
+        const struct vector *got = take_step(&own, FIELD_ADD, rest);
+        expect_displacements(got, expected, vector_count(&own));
+        assert_int_equal(got[0].status, FLAG_MASKED);
+        assert_int_equal(got[last].status, FLAG_OUT_OF_RANGE);
+    }
+}
+
+static void filling_and_smoothing_keep_a_shear_across_gaps(void **state)
+{
+    (void)state;
+    for (size_t number = 0; number < ARRAY_LENGTH(grids); number++) {
+        struct random random = test_random(20 + number);
+        struct field_arguments own = arguments_for(grids[number]);
+        struct vector *vectors = sheared_vectors(&own, 1), *truth = sheared_vectors(&own, 1);
+        for (size_t i = 0; i < vector_count(&own); i++)
+            if (is_inner(&own, node_of(&own, i), 1) && random_uniform(&random) < 0.5)
+                vectors[i] = vector_unmeasured(i % 2 ? FLAG_MASKED : FLAG_OUTLIER);
+        expect_displacements(take_step(&own, FIELD_SMOOTH, vectors), vectors, vector_count(&own));
+        const struct vector *got = take_step(&own, FIELD_FILL, vectors);
+        for (size_t i = 0; i < vector_count(&own); i++)
+            assert_int_equal(got[i].status,
+                             vectors[i].status |
+                                 (vectors[i].status == FLAG_OUTLIER ? VECTOR_FILLED : 0));
+        own.fills_masked = true;
+        expect_displacements(take_step(&own, FIELD_FILL, got), truth, vector_count(&own));
+    }
+}
+
+static void smoothing_spreads_a_spike_into_a_gaussian(void **state)
+{
+    (void)state;
+    struct field_arguments own = arguments_for((struct shape){{1, 21, 21}});
+    struct vector *vectors = sheared_vectors(&own, 0);
+    vectors[220].displacement[AXIS_X] = 1;
+    const struct vector *got = take_step(&own, FIELD_SMOOTH, vectors);
+    double top = 5 * 6 / (2 * M_PI * 36);
+    expect_near(got[220].displacement[AXIS_X], top, 1e-3);
+    expect_near(got[220 + 21 + 2].displacement[AXIS_X], top * exp(-(25 + 144) / 72.0), 1e-4);
+}
+
+static void regression_keeps_a_shear_and_undoes_the_blur_of_a_parabola(void **state)
+{
+    (void)state;
+    const struct shape shapes[] = {{{1, 1, 2}}, {{1, 3, 4}}, grids[0], grids[1]};
+    for (size_t number = 0; number < ARRAY_LENGTH(shapes); number++) {
+        struct field_arguments own = arguments_for(shapes[number]);
+        struct vector *curved = sheared_vectors(&own, 1), *straight = sheared_vectors(&own, 1);
+        for (size_t i = 0; i < vector_count(&own); i++)
+            for (int axis = 0; axis < AXIS_COUNT; axis++)
+                curved[i].displacement[AXIS_Y] += (float)(0.1 * pow(node_of(&own, i).at[axis], 2));
+        struct field field = {own.grid, curved};
+        for (own.axis = AXIS_COUNT - own.frame.axis_count; own.axis < AXIS_COUNT; own.axis++) {
+            expect_displacements(take_step(&own, FIELD_REGRESS, straight), straight,
+                                 vector_count(&own));
+            field.vectors = take_step(&own, FIELD_REGRESS, field.vectors);
+        }
+        for (size_t i = 0; i < shape_volume(own.grid.nodes); i++) {
+            float place[AXIS_COUNT], value[AXIS_COUNT];
+            for (int axis = 0; axis < AXIS_COUNT; axis++)
+                place[axis] = window_centre(&own.grid, axis, node_of(&own, i).at[axis]);
+            field_at(&field, own.frame.axis_count, 0, place, AXIS_COUNT, value);
+            expect_near(value[AXIS_Y], curved[i].displacement[AXIS_Y],
+                        is_inner(&own, node_of(&own, i), 2) ? 1e-4 : 0.02);
+        }
+    }
+}
+
+/* Green-Lagrange: half of F'F - I, with F the deformation gradient in real units. */
+static void expect_strain(const struct field_arguments *own, const float *gradient,
+                          const float *strain, bool is_known)
+{
+    int first = AXIS_COUNT - own->frame.axis_count;
+    double map[AXIS_COUNT][AXIS_COUNT];
+    for (int i = 0; i < AXIS_COUNT; i++)
+        for (int j = 0; j < AXIS_COUNT; j++)
+            map[i][j] = is_known ? (i == j) + (double)shear.of[i][j] * own->pixel_size[i] /
+                                                  own->pixel_size[j]
+                                 : NAN;
+    for (int i = first; i < AXIS_COUNT; i++)
+        for (int j = first; j < AXIS_COUNT; j++, gradient++, strain++) {
+            double product = 0;
+            for (int k = first; k < AXIS_COUNT; k++)
+                product += map[k][i] * map[k][j];
+            expect_near(*gradient, map[i][j] - (i == j), 1e-5);
+            expect_near(*strain, (product - (i == j)) / 2, 1e-5);
+        }
+}
+
+static void a_known_map_is_published_with_its_velocity_and_strain(void **state)
+{
+    (void)state;
+    const uint32_t statuses[] = {0, 0, 0, FLAG_BLANK, 0, FLAG_MASKED | VECTOR_FILLED, FLAG_OUTLIER};
+    for (size_t number = 0; number < 4; number++) {
+        struct field_arguments own = arguments_for(grids[number % 2]);
+        own.strain_reach = number < 2 ? 0 : 2;
+        size_t nodes = shape_volume(own.grid.nodes), axes = (size_t)own.frame.axis_count;
+        struct vector *vectors = sheared_vectors(&own, 1);
+        struct gradient *gradients = test_memory(PAIRS * nodes, sizeof *gradients);
+        for (size_t i = 0; i < PAIRS * nodes; i++) {
+            gradients[i] = shear;
+            vectors[i].status = statuses[i % ARRAY_LENGTH(statuses)];
+            vectors[i].displacement[AXIS_X] += vectors[i].status == FLAG_OUTLIER ? 9 : 0;
+        }
+        own.gradients = gradients;
+        struct trial trial = trial_of(&own, FIELD_PUBLISH, vectors);
+        const size_t bytes[] = {4 * axes, 4, 4, 2, 4 * axes, 4 * axes * axes, 4 * axes * axes};
+        for (size_t kind = 0; kind < FIELD_OUTPUT_COUNT; kind++)
+            trial.output_bytes[kind] = nodes * bytes[kind];
+        struct kernel_call got = trial_run(&trial);
+        for (size_t i = 0; i < PAIRS * nodes; i++) {
+            bool is_measured = !(vectors[i].status & (FLAG_BLANK | FLAG_MASKED));
+            for (size_t k = 0, axis = AXIS_COUNT - axes; k < axes; k++, axis++) {
+                double moved =
+                    vectors[i].status == FLAG_BLANK ? NAN : vectors[i].displacement[axis];
+                expect_near(((float *)got.outputs[FIELD_DISPLACEMENT])[i * axes + k], moved, 0);
+                expect_near(((float *)got.outputs[FIELD_VELOCITY])[i * axes + k],
+                            moved * own.pixel_size[axis] / (i < nodes ? 4 : 5), 1e-5);
+            }
+            expect_near(((float *)got.outputs[FIELD_SCORE])[i], is_measured ? 0.9F : NAN, 0);
+            expect_near(((float *)got.outputs[FIELD_PEAK_RATIO])[i], is_measured ? 3 : NAN, 0);
+            assert_int_equal(((uint16_t *)got.outputs[FIELD_STATUS])[i],
+                             vectors[i].status & 0xFFFF);
+            expect_strain(&own, (float *)got.outputs[FIELD_GRADIENT] + i * axes * axes,
+                          (float *)got.outputs[FIELD_STRAIN] + i * axes * axes, is_measured);
+        }
+    }
+}
+
+static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(the_spline_goes_on_straight_from_any_number_of_nodes),
+    cmocka_unit_test(inner_nodes_get_the_textbook_median_test),
+    cmocka_unit_test(lone_and_paired_outliers_are_found_at_the_edges_of_a_shear),
+    cmocka_unit_test(weak_masked_and_predicted_vectors_are_judged_as_such),
+    cmocka_unit_test(adding_composes_the_rest_with_the_prediction),
+    cmocka_unit_test(filling_and_smoothing_keep_a_shear_across_gaps),
+    cmocka_unit_test(smoothing_spreads_a_spike_into_a_gaussian),
+    cmocka_unit_test(regression_keeps_a_shear_and_undoes_the_blur_of_a_parabola),
+    cmocka_unit_test(a_known_map_is_published_with_its_velocity_and_strain),
+};
+SUITE(field, tests, true);
