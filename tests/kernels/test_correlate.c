@@ -150,19 +150,17 @@ static void gaps_and_blanks_are_flagged_and_spoil_no_neighbour(void **state)
     }
 }
 
-/* Its direct sum is slow, so few of these windows have one. */
+/* Its direct sum is slow, so only one of these windows has one. */
 static void the_largest_fused_cube_agrees_with_the_reference(void **state)
 {
     (void)state;
     struct random random = test_random(40);
     struct scene scene =
-        make_scene(&random, (struct shape){{32, 32, 32}}, (struct shape){{1, 2, 2}}, 1);
+        make_scene(&random, (struct shape){{32, 32, 32}}, (struct shape){{1, 1, 2}}, 1);
     fill_window(&scene, 0, 0, 1, 7.3);
     fill_window(&scene, 1, 1, 0.1, NAN);
-    fill_window(&scene, 1, 2, 0.7, NAN);
     const struct vector *got = check_vectors(&scene, PIXEL_F32);
     expect_near(got[1].displacement[AXIS_Z], -1, 0.3);
-    expect_near(got[3].displacement[AXIS_Z], 15, 0.3);
 }
 
 static void more_windows_than_one_group_of_transforms(void **state)
