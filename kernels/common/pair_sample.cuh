@@ -39,18 +39,25 @@ __device__ __forceinline__ float sample_plane(const pair_source &source, int ima
                                               size_t index, const float (&by_y)[SAMPLE_TAPS],
                                               const float (&by_x)[SAMPLE_TAPS])
 {
+    // Integers are within the clean bounds whatever they are, so they can be scaled after the sum.
+    constexpr bool IS_RAW = IsPlain && (Type == PIXEL_U8 || Type == PIXEL_U16);
+    auto offset = static_cast<float>(source.levels.offset);
+    size_t start = pair * source.strides[image];
     float sum = 0;
 #pragma unroll
     for (int y = 0; y < SAMPLE_TAPS; y++, index += source.levels.frame.shape.size[AXIS_X]) {
         float row = 0;
 #pragma unroll
         for (int x = 0; x < SAMPLE_TAPS; x++)
-            row += by_x[x] * (IsPlain ? clean_load(&source.levels, source.frames[image], Type,
-                                                   pair * source.strides[image] + index + x)
-                                      : pair_load(&source, Type, image, pair, index + x));
+            row +=
+                by_x[x] *
+                (IS_RAW ? pixel_load_float(source.frames[image], Type, start + index + x) - offset
+                 : IsPlain
+                     ? clean_load(&source.levels, source.frames[image], Type, start + index + x)
+                     : pair_load(&source, Type, image, pair, index + x));
         sum += by_y[y] * row;
     }
-    return sum;
+    return IS_RAW ? sum * static_cast<float>(source.levels.scale) : sum;
 }
 
 // At a pixel's place plus `share` of a displacement.

@@ -87,6 +87,38 @@ __device__ __forceinline__ void register_fft(float (&re)[Length], float (&im)[Le
     }
 }
 
+// The forward transform of a sequence whose second half is the conjugate of its first, backwards,
+// so that the result is real. It is given from 0 to Length / 2, and takes a transform of half the
+// length.
+template <int Length>
+__device__ __forceinline__ void register_fft_to_real(const float (&re)[Length / 2 + 1],
+                                                     const float (&im)[Length / 2 + 1],
+                                                     float (&out)[Length])
+{
+    constexpr int HALF = Length / 2;
+    float even[HALF], odd[HALF];
+    static_for<HALF / 2 + 1>([&](auto step) {
+        constexpr int STEP = decltype(step)::value;
+        constexpr float COSINE = twiddle<STEP, Length>::re, SINE = twiddle<STEP, Length>::im;
+        float sum_re = re[STEP] + re[HALF - STEP], sum_im = im[STEP] - im[HALF - STEP];
+        float rest_re = re[STEP] - re[HALF - STEP], rest_im = im[STEP] + im[HALF - STEP];
+        float turned_re = COSINE * rest_re - SINE * rest_im,
+              turned_im = COSINE * rest_im + SINE * rest_re;
+        if constexpr (STEP > 0) {
+            even[HALF - STEP] = sum_re + turned_im;
+            odd[HALF - STEP] = turned_re - sum_im;
+        }
+        even[STEP] = sum_re - turned_im;
+        odd[STEP] = sum_im + turned_re;
+    });
+    register_fft(even, odd);
+#pragma unroll
+    for (int i = 0; i < HALF; i++) {
+        out[2 * i] = even[i];
+        out[2 * i + 1] = odd[i];
+    }
+}
+
 // Multiplies element i by exp(-2 pi i / (2 Length)): the radix-2 step that lets two threads share
 // a transform of twice the length.
 template <int Length>

@@ -55,8 +55,8 @@ __device__ __forceinline__ void with_window(const window_images &images, const w
 }
 
 // Returns whether the pixel counts. If not, both values are 0.
-template <typename Pixel>
-__device__ __forceinline__ bool load_both(const Pixel *first, const Pixel *second, size_t index,
+template <typename Pixel, typename Index>
+__device__ __forceinline__ bool load_both(const Pixel *first, const Pixel *second, Index index,
                                           float &a, float &b)
 {
     a = __ldg(first + index);

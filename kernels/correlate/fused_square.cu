@@ -1,5 +1,7 @@
 // A square window from its pixels to its vector in one kernel. Each of its threads holds a line in
 // registers, both images in one complex transform, and the lines are transposed in shared memory.
+#include <climits>
+
 #include "common/register_fft.cuh"
 #include "correlate/correlate_cuda.cuh"
 
@@ -7,6 +9,8 @@ namespace
 {
 
 template <int Side> constexpr int BLOCK_WINDOWS = Side > WARP_SIZE ? 1 : 128 / Side;
+
+constexpr float UNEQUAL = 4;
 
 template <int Side> __device__ __forceinline__ void sync_window()
 {
@@ -16,23 +20,24 @@ template <int Side> __device__ __forceinline__ void sync_window()
         __syncwarp();
 }
 
-// Leaves each image less its mean, and with an energy of 1.
+// Leaves each image less its mean. `scale` turns their products into correlation coefficients.
 template <int Side>
 __device__ __forceinline__ uint32_t load_column(const correlate_arguments &own,
                                                 const window_place &place, int x, float (&re)[Side],
-                                                float (&im)[Side])
+                                                float (&im)[Side], float *scale)
 {
     window_moments moments;
     with_window(own.images, place, [&](auto *first, auto *second) {
-        size_t width = own.images.region.shape.size[AXIS_X];
+        int width = own.images.region.shape.size[AXIS_X];
         unsigned long long counted = 0;
         float first_sum = 0, second_sum = 0;
         first += x;
         second += x;
 #pragma unroll
-        for (int y = 0; y < Side; y++, first += width, second += width) {
-            counted |= static_cast<unsigned long long>(load_both(first, second, 0, re[y], im[y]))
-                       << y;
+        for (int y = 0; y < Side; y++) {
+            counted |=
+                static_cast<unsigned long long>(load_both(first, second, y * width, re[y], im[y]))
+                << y;
             first_sum += re[y];
             second_sum += im[y];
         }
@@ -55,12 +60,16 @@ __device__ __forceinline__ uint32_t load_column(const correlate_arguments &own,
     moments.energies[0] = group_sum<Side>(first_energy);
     moments.energies[1] = group_sum<Side>(second_energy);
     uint32_t status = window_status(&moments, Side * Side);
-    float first_scale = status ? 0 : rsqrtf(moments.energies[0]);
-    float second_scale = status ? 0 : rsqrtf(moments.energies[1]);
+    float first_scale = rsqrtf(moments.energies[0]), second_scale = rsqrtf(moments.energies[1]);
+    *scale = first_scale * second_scale;
+    // In one transform, the rounding of a much stronger image would drown the other.
+    if (!status && (first_scale > UNEQUAL * second_scale || second_scale > UNEQUAL * first_scale)) {
+        *scale = 1;
 #pragma unroll
-    for (int y = 0; y < Side; y++) {
-        re[y] *= first_scale;
-        im[y] *= second_scale;
+        for (int y = 0; y < Side; y++) {
+            re[y] *= first_scale;
+            im[y] *= second_scale;
+        }
     }
     return status;
 }
@@ -91,20 +100,44 @@ __device__ __forceinline__ void transform(float2 *tile, int line, float (&re)[Si
     register_fft(re, im);
 }
 
-// `column` is this thread's of the plane. The first thread's result is the window's.
+// The lines of the second half are the conjugates of those of the first, and the result is real.
 template <int Side>
-__device__ __forceinline__ plane_peak search_plane(float *plane, int x, const float (&column)[Side])
+__device__ __forceinline__ void transform_to_real(float2 *tile, int line, float (&re)[Side],
+                                                  float (&im)[Side])
 {
-    float *near = plane + Side * Side;
-    float highest = -INFINITY;
+    register_fft(re, im);
+    share_line(tile, line, re, im);
+    float half_re[Side / 2 + 1], half_im[Side / 2 + 1];
+#pragma unroll
+    for (int i = 0; i <= Side / 2; i++) {
+        float2 value = tile[line * (Side + 1) + i];
+        half_re[i] = value.x;
+        half_im[i] = value.y;
+    }
+    register_fft_to_real<Side>(half_re, half_im, re);
+}
+
+// As integers, floats keep their order unless both are negative, and no peak that matters is.
+// Recent GPUs take the greatest of three integers in one instruction.
+__device__ __forceinline__ int greatest(int a, int b, int c)
+{
+    return max(max(a, b), c);
+}
+
+// `values` are this thread's column of the plane. The first thread's result is the window's.
+template <int Side>
+__device__ __forceinline__ plane_peak search_plane(int *plane, int x, const float (&values)[Side])
+{
+    int *near = plane + Side * Side;
+    int column[Side], highest = 0;
     sync_window<Side>();
 #pragma unroll
-    for (int y = 0; y < Side; y++) {
-        plane[y * Side + x] = column[y];
-        highest = fmaxf(highest, column[y]);
-    }
-    float top = group_max<Side>(highest);
-    int row = Side;
+    for (int y = 0; y < Side; y++)
+        plane[y * Side + x] = column[y] = __float_as_int(values[y]);
+#pragma unroll
+    for (int y = 0; y < Side; y += 2)
+        highest = greatest(highest, column[y], column[y + 1]);
+    int top = group_max<Side>(highest), row = Side;
 #pragma unroll
     for (int y = Side - 1; y >= 0; y--)
         row = column[y] == top ? y : row;
@@ -112,22 +145,22 @@ __device__ __forceinline__ plane_peak search_plane(float *plane, int x, const fl
 #pragma unroll
     for (int y = 0; y < Side; y++)
         near[y * Side + x] =
-            fmaxf(column[y], fmaxf(column[(y + 1) % Side], column[(y + Side - 1) % Side]));
+            greatest(column[y], column[(y + 1) % Side], column[(y + Side - 1) % Side]);
     sync_window<Side>();
     // The highest peak hides what touches it.
     if (x < 3)
-        near[(index / Side + x + Side - 1) % Side * Side + index % Side] = INFINITY;
+        near[(index / Side + x + Side - 1) % Side * Side + index % Side] = INT_MAX;
     sync_window<Side>();
-    const float *left = near + (x + Side - 1) % Side, *right = near + (x + 1) % Side;
-    float runner_up = -INFINITY;
+    const int *left = near + (x + Side - 1) % Side, *right = near + (x + 1) % Side;
+    int runner_up = 0;
 #pragma unroll
     for (int y = 0; y < Side; y++)
-        if (column[y] >= fmaxf(near[y * Side + x], fmaxf(left[y * Side], right[y * Side])))
-            runner_up = fmaxf(runner_up, column[y]);
+        if (column[y] >= greatest(near[y * Side + x], left[y * Side], right[y * Side]))
+            runner_up = max(runner_up, column[y]);
     plane_peak peak = read_peak({{1, Side, Side}}, 2, index, [plane](point at) {
-        return plane[at.at[AXIS_Y] * Side + at.at[AXIS_X]];
+        return __int_as_float(plane[at.at[AXIS_Y] * Side + at.at[AXIS_X]]);
     });
-    peak.runner_up = group_max<Side>(runner_up);
+    peak.runner_up = __int_as_float(group_max<Side>(runner_up));
     return peak;
 }
 
@@ -141,8 +174,8 @@ __global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *Side)
     int line = threadIdx.x % Side;
     size_t window = grid_thread() / Side;
     window_place place = window_place_of(own, size_min(window, count - 1));
-    float re[Side], im[Side];
-    uint32_t status = load_column(own, place, line, re, im);
+    float re[Side], im[Side], scale = 0;
+    uint32_t status = load_column(own, place, line, re, im, &scale);
     transform(tile, line, re, im);
 
     share_line(tile, line, re, im);
@@ -153,13 +186,13 @@ __global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *Side)
         re[i] = cross.re;
         im[i] = -cross.im;
     }
-    transform(tile, line, re, im);
+    transform_to_real(tile, line, re, im);
 
-    plane_peak peak = search_plane(&tile->x, line, re);
+    plane_peak peak = search_plane(reinterpret_cast<int *>(tile), line, re);
     if (line == 0 && window < count)
         vectors[place.vector] =
             status ? vector_unmeasured(status)
-                   : peak_vector({{1, Side, Side}}, 2, &peak, 0.25F / (Side * Side));
+                   : peak_vector({{1, Side, Side}}, 2, &peak, scale * (0.25F / (Side * Side)));
 }
 
 template <int Side> fused_kernel kernel_of()

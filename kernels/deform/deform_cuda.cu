@@ -4,41 +4,90 @@
 namespace
 {
 
-// A block's pixels, compact so that their taps share the first cache.
-constexpr int BLOCK_WIDTH = 32, BLOCK_ROWS = 8, BLOCK_DEPTH = 4;
+// A block's pixels, compact so that their taps share the first cache. A warp takes a row of it in
+// each of a few layers, which are planes of a volume and bands of an image.
+constexpr int BLOCK_ROWS = 8, BLOCK_LAYERS = 4;
 
 struct deform_state {
     const kernel_site *site;
 };
 
-__host__ __device__ shape blocks_over(shape region)
+__host__ __device__ shape block_shape(int axis_count)
 {
-    return {{int_divide_up(region.size[AXIS_Z], BLOCK_DEPTH),
-             int_divide_up(region.size[AXIS_Y], BLOCK_ROWS),
-             int_divide_up(region.size[AXIS_X], BLOCK_WIDTH)}};
+    return axis_count == 3 ? shape{{BLOCK_LAYERS, BLOCK_ROWS, WARP_SIZE}}
+                           : shape{{1, BLOCK_LAYERS * BLOCK_ROWS, WARP_SIZE}};
+}
+
+__host__ __device__ shape blocks_over(shape region, int axis_count)
+{
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        region.size[axis] = int_divide_up(region.size[axis], block_shape(axis_count).size[axis]);
+    return region;
+}
+
+// As field_at, for a warp's row of pixels. Each lane sums one column of nodes over z and y, and
+// then takes the four sums that its own pixel needs from the other lanes.
+template <int Axes>
+__device__ __forceinline__ void field_along_row(const field &own, size_t pair, point at,
+                                                const field_taps &by_x,
+                                                float (&displacement)[AXIS_COUNT])
+{
+    field_taps by_z = field_taps_at(&own.grid, AXIS_Z, static_cast<float>(at.at[AXIS_Z]), false);
+    field_taps by_y = field_taps_at(&own.grid, AXIS_Y, static_cast<float>(at.at[AXIS_Y]), false);
+    int last = __shfl_sync(WHOLE_WARP, by_x.nodes[SPLINE_TAPS - 1], WARP_SIZE - 1);
+#pragma unroll 1
+    for (int first = __shfl_sync(WHOLE_WARP, by_x.nodes[0], 0); first <= last; first += WARP_SIZE) {
+        const vector *column =
+            own.vectors + pair * own.stride + min(first + static_cast<int>(threadIdx.x), last);
+        float sums[AXIS_COUNT] = {};
+#pragma unroll
+        for (int i = 0; i < (Axes == 3 ? SPLINE_TAPS : 1) * SPLINE_TAPS; i++) {
+            int z = i / SPLINE_TAPS, y = i % SPLINE_TAPS;
+            int row = (Axes == 3 ? by_z.nodes[z] * own.grid.nodes.size[AXIS_Y] : 0) + by_y.nodes[y];
+#pragma unroll
+            for (int axis = AXIS_COUNT - Axes; axis < AXIS_COUNT; axis++)
+                sums[axis] += by_y.weights[y] * (Axes == 3 ? by_z.weights[z] : 1) *
+                              column[row * own.grid.nodes.size[AXIS_X]].displacement[axis];
+        }
+#pragma unroll
+        for (int x = 0; x < SPLINE_TAPS; x++)
+#pragma unroll
+            for (int axis = AXIS_COUNT - Axes; axis < AXIS_COUNT; axis++) {
+                unsigned lane = by_x.nodes[x] - first;
+                float sum = __shfl_sync(WHOLE_WARP, sums[axis], static_cast<int>(lane % WARP_SIZE));
+                displacement[axis] += lane < WARP_SIZE ? by_x.weights[x] * sum : 0;
+            }
+    }
 }
 
 template <pixel_type Type, int Axes>
-__global__ void __launch_bounds__(BLOCK_WIDTH *BLOCK_ROWS)
+__global__ void __launch_bounds__(WARP_SIZE *BLOCK_ROWS)
     deform_pixels(const __grid_constant__ deform_arguments own, float *__restrict__ images)
 {
-    point corner = shape_point(blocks_over(own.region.shape), blockIdx.x);
-    point local =
-        point_make(corner.at[AXIS_Z] * BLOCK_DEPTH, corner.at[AXIS_Y] * BLOCK_ROWS + threadIdx.y,
-                   corner.at[AXIS_X] * BLOCK_WIDTH + threadIdx.x);
-    size_t pair = blockIdx.y;
+    point local = shape_point(blocks_over(own.region.shape, Axes), blockIdx.x);
+#pragma unroll
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        local.at[axis] *= block_shape(Axes).size[axis];
+    local = point_add(local, point_make(0, threadIdx.y, threadIdx.x));
+    size_t pair = blockIdx.y, pixels = shape_volume(own.region.shape);
+    images += pair * own.image_count * pixels;
+    field_taps by_x = {};
+    if (own.field.vectors)
+        by_x = field_taps_at(&own.field.grid, AXIS_X,
+                             static_cast<float>(local.at[AXIS_X] + own.region.corner.at[AXIS_X]),
+                             false);
 #pragma unroll 1
-    for (int z = 0; z < BLOCK_DEPTH && shape_contains(own.region.shape, local);
-         z++, local.at[AXIS_Z]++) {
+    for (int layer = 0; layer < BLOCK_LAYERS; layer++,
+             local = point_add(local,
+                               Axes == 3 ? point_make(1, 0, 0) : point_make(0, BLOCK_ROWS, 0))) {
         point at = point_add(local, own.region.corner);
-        float place[] = {static_cast<float>(at.at[AXIS_Z]), static_cast<float>(at.at[AXIS_Y]),
-                         static_cast<float>(at.at[AXIS_X])};
-        float displacement[AXIS_COUNT];
-        field_at(&own.field, Axes, pair, place, AXIS_COUNT, displacement);
+        float displacement[AXIS_COUNT] = {};
+        if (own.field.vectors)
+            field_along_row<Axes>(own.field, pair, at, by_x, displacement);
 #pragma unroll 1
-        for (int image = 0; image < own.image_count; image++)
-            images[(pair * own.image_count + image) * shape_volume(own.region.shape) +
-                   shape_index(own.region.shape, local)] =
+        for (int image = 0; image < own.image_count && shape_contains(own.region.shape, local);
+             image++)
+            images[image * pixels + shape_index(own.region.shape, local)] =
                 own.only_copies ? pair_pixel(&own.source, Type, image, pair, at)
                                 : pair_sample<Type, Axes>(own.source, image, pair, at, displacement,
                                                           own.shares[image]);
@@ -62,8 +111,9 @@ error *run_deform(void *opaque, const kernel_call *call)
 {
     const auto &own = *static_cast<const deform_arguments *>(call->arguments);
     auto deform = kernel_for(own.source.levels.frame);
-    deform<<<dim3(shape_volume(blocks_over(own.region.shape)), call->count),
-             dim3(BLOCK_WIDTH, BLOCK_ROWS), 0,
+    deform<<<dim3(shape_volume(blocks_over(own.region.shape, own.source.levels.frame.axis_count)),
+                  call->count),
+             dim3(WARP_SIZE, BLOCK_ROWS), 0,
              stream_of(static_cast<const deform_state *>(opaque)->site, call)>>>(
         own, static_cast<float *>(call->outputs[0]));
     return check_launches("deforming images");
