@@ -218,20 +218,50 @@ bool fake_is_device_memory(const void *memory, size_t bytes)
     return found;
 }
 
+static struct pinning {
+    const void *memory;
+    size_t bytes;
+} pinnings[MOST_ALLOCATIONS];
+
+/* A free place has NULL. */
+static void replace_pinning(const void *memory, struct pinning next)
+{
+    pthread_mutex_lock(&lock);
+    struct pinning *own = pinnings;
+    while (own < pinnings + MOST_ALLOCATIONS && own->memory != memory)
+        own++;
+    if (own < pinnings + MOST_ALLOCATIONS)
+        *own = next;
+    pthread_mutex_unlock(&lock);
+}
+
+bool fake_is_pinned(const void *memory)
+{
+    bool found = false;
+    pthread_mutex_lock(&lock);
+    for (const struct pinning *own = pinnings; own < pinnings + MOST_ALLOCATIONS; own++)
+        found |= (uintptr_t)memory - (uintptr_t)own->memory < own->bytes;
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
 cudaError_t cudaHostRegister(void *host, size_t bytes, unsigned flags)
 {
-    (void)host, (void)bytes;
     cudaError_t status = fake_enter_allocation(__func__);
     if (!(flags & cudaHostRegisterPortable))
         fake_violation("memory was pinned for one GPU only");
     any_pinned = true;
     fake_log("pinning for %d", current);
-    return fake_setting("FAKE_CUDA_NO_PINNING") ? cudaErrorMemoryAllocation : status;
+    if (fake_setting("FAKE_CUDA_NO_PINNING"))
+        return cudaErrorMemoryAllocation;
+    if (status == cudaSuccess)
+        replace_pinning(NULL, (struct pinning){host, bytes});
+    return status;
 }
 
 cudaError_t cudaHostUnregister(void *host)
 {
-    (void)host;
+    replace_pinning(host, (struct pinning){0});
     return fake_enter(__func__);
 }
 

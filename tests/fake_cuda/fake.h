@@ -33,6 +33,7 @@ cudaError_t fake_enter_allocation(const char *call);
 /* The physical GPU of the calling thread. */
 int fake_current_gpu(void);
 bool fake_is_device_memory(const void *memory, size_t bytes);
+bool fake_is_pinned(const void *memory);
 
 /* Books the current GPU for `frames`, and returns when that work will be over. */
 double fake_book_time(size_t frames);

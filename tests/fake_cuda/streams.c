@@ -146,8 +146,9 @@ cudaError_t fake_launch(cudaStream_t stream, const struct kernel *kernel, void *
 {
     cudaError_t status = enter_stream("a kernel launch", stream);
     for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
-        if (call->outputs[i] && !fake_is_device_memory(call->outputs[i], 1))
-            fake_violation("a kernel writes outside this GPU's memory");
+        if (call->outputs[i] && !fake_is_device_memory(call->outputs[i], 1) &&
+            !fake_is_pinned(call->outputs[i]))
+            fake_violation("a kernel writes to memory that is neither this GPU's nor pinned");
     if (status != cudaSuccess)
         return status;
     stream->ready_at = fake_book_time(frames);
