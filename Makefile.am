@@ -95,6 +95,7 @@ libslabcorr_a_SOURCES = \
 	src/analysis/flow/flow.c \
 	src/analysis/flow/flow.h \
 	src/analysis/flow/grids.c \
+	src/analysis/flow/levels.c \
 	src/analysis/flow/mending.c \
 	src/analysis/flow/options.c \
 	src/analysis/flow/outputs.c \

@@ -198,8 +198,7 @@ static struct error *measure_pairs(struct flow_batch *own)
         bool is_last = i + 1 == plan->grid_count && !fits_subsets;
         error = correlate_windows(own, i, mending->current);
         if (!error)
-            error = mending_judge_peaks(mending, &plan->grids[i],
-                                        is_last && mending->sweep == SWEEP_PAIRS);
+            error = mending_judge_peaks(mending, &plan->grids[i], is_last);
         if (!error && !is_last)
             error = mending_predict(mending, &own->third);
     }

@@ -7,7 +7,7 @@
 
 /* Along each axis, of the guesses for --pairs first. Every checkpoint holds those of all pairs. */
 enum { GUESS_NODES = 24, GUESS_NODES_IN_VOLUME = 10 };
-enum { LEVEL_ATTEMPTS = 4, WIDEST_SMOOTHING = 16 };
+enum { WIDEST_SMOOTHING = 16 };
 
 /* The engine's three copies of the sums, and at least one stream's. */
 enum { COPIES_OF_SUMS = 4 };
@@ -111,27 +111,6 @@ static struct error *make_carried(struct flow_plan *flow, struct analysis_plan *
     return NULL;
 }
 
-/* From a frame that is not blank, if one is soon found. One that cannot be read is for the pass to
- * report. */
-static struct error *find_levels(struct flow_plan *plan)
-{
-    const struct analysis_input *input = plan->input;
-    void *frame = calloc(shape_volume(input->frame.shape), pixel_size(input->frame.type));
-    struct error *error = frame ? NULL : error_out_of_memory();
-    plan->levels = (struct clean_problem){input->frame, 0, 1};
-    bool is_blank = true;
-    size_t attempts = size_min(input->frame_count, LEVEL_ATTEMPTS);
-    for (size_t i = 0; !error && is_blank && i < attempts; i++) {
-        size_t selected = i * (input->frame_count - 1) / size_max(attempts - 1, 1);
-        struct error *unread = input->read_frames(
-            input->context, input->first_frame + selected * input->frame_step, 1, frame);
-        error = unread ? NULL : contrast_measure(&plan->levels, frame, 0, &is_blank);
-        error_free(unread);
-    }
-    free(frame);
-    return error;
-}
-
 static struct error *load_background(struct flow_plan *plan)
 {
     struct image image = {0};
@@ -157,7 +136,7 @@ static struct error *plan_flow(const void *settings, const struct analysis_input
     if (!error)
         error = check_request(flow);
     if (!error)
-        error = find_levels(flow);
+        error = flow_find_levels(flow);
     if (error)
         return error;
     plan_sweeps(flow);

@@ -108,6 +108,9 @@ static inline size_t ensemble_window(const struct flow_plan *plan, int pass)
 /* grids.c */
 struct error *flow_plan_grids(struct flow_plan *plan);
 
+/* levels.c */
+struct error *flow_find_levels(struct flow_plan *plan);
+
 /* outputs.c */
 struct error *flow_declare_outputs(struct flow_plan *flow, struct analysis_plan *plan);
 

@@ -2,6 +2,9 @@
 
 #define LEAST_SUBSET_SCORE 0.5F
 
+/* Above what noise scores by chance. A wrong increment would mislead every later pair. */
+#define LEAST_INCREMENT_SCORE 0.3F
+
 static struct error *call_stage(struct mending *mending, enum field_step step,
                                 struct kernel_call call)
 {
@@ -65,6 +68,8 @@ struct error *mending_judge_peaks(struct mending *mending, const struct window_g
     own->grid = *grid;
     own->least_peak_ratio = (float)settings->least_peak_ratio;
     own->least_score = is_last ? least_score(settings, -1) : -1;
+    if (is_last && mending->sweep == SWEEP_INCREMENTS)
+        own->least_score = fminf(least_score(settings, 1), LEAST_INCREMENT_SCORE);
     struct error *error = own->prediction.vectors ? take_step(mending, FIELD_ADD) : NULL;
     return error ? error : take_step(mending, FIELD_JUDGE);
 }
@@ -107,7 +112,7 @@ struct error *mending_publish(struct mending *mending, void *const outputs[FIELD
     const struct flow_settings *settings = mending->plan->settings;
     bool is_draft = mending->sweep == SWEEP_INCREMENTS;
     struct error *error = is_draft || settings->replace ? fill(mending, is_draft) : NULL;
-    if (!error && settings->smooth > 0)
+    if (!error && !is_draft && settings->smooth > 0)
         error = take_step(mending, FIELD_SMOOTH);
     struct kernel_call call = {0};
     memcpy(call.outputs, outputs, FIELD_OUTPUT_COUNT * sizeof *outputs);

@@ -6,21 +6,32 @@
 
 enum { HALFWAY_ROUNDS = 8 };
 
+/* A pair with under this share of the last one's good vectors has only chance matches. */
+#define LEAST_GOOD_SHARE 0.25
+
 struct tracker {
     const struct flow_plan *plan;
     float *displacements;      /* of one pair, as the result has them */
+    uint16_t *statuses;        /* likewise */
     struct vector *increments; /* the last that could be measured */
+    size_t good_count;         /* of those */
     struct vector *totals;     /* on the guess's grid, in the first image's coordinates */
 };
 
-/* Across a blank frame the motion is taken to go on as it was. */
-static struct error *read_increments(const struct tracker *tracker,
-                                     const struct result_view *result, size_t pair)
+/* Across a frame that is blank or unlit, the motion is taken to go on as it was. */
+static struct error *read_increments(struct tracker *tracker, const struct result_view *result,
+                                     size_t pair)
 {
-    size_t axes = (size_t)tracker->plan->input->frame.axis_count;
-    struct error *error =
-        result->read(result->context, FIELD_DISPLACEMENT, pair, 1, tracker->displacements);
-    for (size_t i = 0; !error && i < shape_volume(last_grid(tracker->plan)->nodes); i++)
+    size_t axes = (size_t)tracker->plan->input->frame.axis_count,
+           nodes = shape_volume(last_grid(tracker->plan)->nodes);
+    struct flag_tally flags = {0};
+    struct error *error = result->read(result->context, FIELD_STATUS, pair, 1, tracker->statuses);
+    flag_tally_add_all(&flags, tracker->statuses, nodes);
+    if (error || (double)flags.good <= LEAST_GOOD_SHARE * (double)tracker->good_count)
+        return error;
+    tracker->good_count = flags.good;
+    error = result->read(result->context, FIELD_DISPLACEMENT, pair, 1, tracker->displacements);
+    for (size_t i = 0; !error && i < nodes; i++)
         if (!isnan(tracker->displacements[i * axes]))
             memcpy(tracker->increments[i].displacement + AXIS_COUNT - axes,
                    tracker->displacements + i * axes, axes * sizeof(float));
@@ -65,16 +76,21 @@ struct error *flow_track(struct flow_plan *plan, const struct result_view *resul
     size_t nodes = shape_volume(last_grid(plan)->nodes),
            guess_nodes = shape_volume(plan->guess_grid.nodes);
     struct tracker tracker = {plan, calloc(nodes * AXIS_COUNT, sizeof(float)),
-                              calloc(nodes, sizeof(struct vector)),
-                              calloc(guess_nodes, sizeof(struct vector))};
-    struct error *error = tracker.displacements && tracker.increments && tracker.totals
-                              ? NULL
-                              : error_out_of_memory();
+                              calloc(nodes, sizeof(uint16_t)), calloc(nodes, sizeof(struct vector)),
+                              .totals = calloc(guess_nodes, sizeof(struct vector))};
+    struct error *error =
+        tracker.displacements && tracker.statuses && tracker.increments && tracker.totals
+            ? NULL
+            : error_out_of_memory();
+    /* A gap at the start has no motion before it, so it takes the first after it. */
+    for (size_t pair = 0; !error && !tracker.good_count && pair < plan->pair_count; pair++)
+        error = read_increments(&tracker, result, pair);
     for (size_t pair = 0; !error && pair < plan->pair_count; pair++) {
         error = read_increments(&tracker, result, pair);
         advance(&tracker, plan->guesses + pair * guess_nodes);
     }
     free(tracker.displacements);
+    free(tracker.statuses);
     free(tracker.increments);
     free(tracker.totals);
     return error;
