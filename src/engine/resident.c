@@ -2,6 +2,8 @@
 #include "engine/worker.h"
 
 #define LEAST_SECONDS 0.5
+/* Kernels this slow owe nothing to the cache, and a whole round could take minutes. */
+#define MOST_SECONDS 5.0
 /* The limit on batches matters only for an input so small that launches are all of its cost. */
 enum { CACHE_MULTIPLE = 4, MOST_BATCHES = 1024 };
 
@@ -39,7 +41,8 @@ static struct error *load_batches(struct run *run, size_t index, struct resident
     return error;
 }
 
-/* Keeps every stream busy for at least `seconds` and one round of the batches. */
+/* Keeps every stream busy for at least `seconds`, and for one round of the batches if that is
+ * quick. */
 static struct error *time_batches(const struct run *run, const struct resident_batches *batches,
                                   double seconds, double *rate)
 {
@@ -48,7 +51,8 @@ static struct error *time_batches(const struct run *run, const struct resident_b
     struct error *error = NULL;
     double began = host_seconds();
     size_t done = 0;
-    for (; !error && (done < batches->count || host_seconds() - began < seconds); done++) {
+    for (; !error && host_seconds() - began < (done < batches->count ? MOST_SECONDS : seconds);
+         done++) {
         size_t stream = worker->first_stream + done % worker->stream_count;
         const char *frames = (char *)batches->memory + done % batches->count * batches->stride;
         if (done >= worker->stream_count)
