@@ -422,7 +422,7 @@ docs = \
 	docs/performance.md \
 	docs/results.md
 
-EXTRA_DIST = README.md $(docs) data/align.ini data/match.ini .ci/run .ci/hdf5-versions \
+EXTRA_DIST = README.md $(docs) data/align.ini data/flow.ini data/match.ini .ci/run .ci/hdf5-versions \
 	.clang-format .clang-tidy .ruff.toml \
 	build-aux/install-packages build-aux/lint build-aux/quickstart build-aux/sampling-kernel.py \
 	tests/bench/peers.py
@@ -489,6 +489,14 @@ suite_files = \
 	tests/disk_faults.suite \
 	tests/engine.suite \
 	tests/fake_gpus.suite \
+	tests/flow-cpu.suite \
+	tests/flow-gpu.suite \
+	tests/flow_dic-cpu.suite \
+	tests/flow_dic-gpu.suite \
+	tests/flow_runs-cpu.suite \
+	tests/flow_runs-gpu.suite \
+	tests/flow_stacks-cpu.suite \
+	tests/flow_stacks-gpu.suite \
 	tests/limits.suite \
 	tests/long_runs.suite \
 	tests/match-cpu.suite \
@@ -532,6 +540,8 @@ tests_libsupport_a_SOURCES = \
 	tests/support/command.h \
 	tests/support/datasets.c \
 	tests/support/datasets.h \
+	tests/support/footage.c \
+	tests/support/footage.h \
 	tests/support/movie.c \
 	tests/support/movie.h \
 	tests/support/pairs.c \
@@ -578,6 +588,8 @@ tests_suites_SOURCES = \
 	tests/regression/alignment.h \
 	tests/regression/background.c \
 	tests/regression/background.h \
+	tests/regression/fields.c \
+	tests/regression/fields.h \
 	tests/regression/test_align.c \
 	tests/regression/test_align_images.c \
 	tests/regression/test_align_runs.c \
@@ -588,6 +600,10 @@ tests_suites_SOURCES = \
 	tests/regression/test_disk_faults.c \
 	tests/regression/test_engine.c \
 	tests/regression/test_fake_gpus.c \
+	tests/regression/test_flow.c \
+	tests/regression/test_flow_dic.c \
+	tests/regression/test_flow_runs.c \
+	tests/regression/test_flow_stacks.c \
 	tests/regression/test_limits.c \
 	tests/regression/test_long_runs.c \
 	tests/regression/test_match.c \
@@ -653,7 +669,7 @@ $(planted_programs): tests/fake_cuda/planted-%: tests/fake_cuda/plant.sh tests/f
 AM_TESTS_ENVIRONMENT += SLABCORR_FAKES=$(abs_top_builddir)/tests/fake_cuda; export SLABCORR_FAKES;
 CLEANFILES += $(planted_programs) $(planted_programs:=.c)
 EXTRA_DIST += tests/fake_cuda/plant.sh tests/kill_and_resume.sh tests/bench/scaling.sh
-EXTRA_DIST += tests/bench/align_accuracy.py
+EXTRA_DIST += tests/bench/align_accuracy.py tests/bench/flow_accuracy.py
 
 # The program on a disk that fails when it is told to.
 

@@ -15,6 +15,9 @@ analyses=(
     "match --template gauss:12 --peaks 25 --edges partial"
     "align --write-images"
     "align --reference previous --interpolation fourier"
+    "flow --window 32,32 --background min --statistics"
+    "flow --window 32 --step 32 --method dic --pairs first"
+    "flow --window 32,16 --ensemble"
 )
 outputs=(file group)
 signals=(KILL TERM INT)

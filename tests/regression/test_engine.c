@@ -7,14 +7,17 @@
 #include "support/command.h"
 #include "support/datasets.h"
 
-enum { FRAMES = 41, PIXELS = 6 * 7, OUTPUT_EXCESS = 0, OUTPUT_STATUS, OUTPUT_TOTAL };
+enum { FRAMES = 41, PIXELS = 6 * 7 };
+enum { OUTPUT_EXCESS, OUTPUT_STATUS, OUTPUT_PREDECESSOR, OUTPUT_TOTAL };
 enum { SUM_OF_ITEMS = PIXELS, SUM_OF_CONTINUED_BATCHES, SUM_COUNT };
 
 struct probe_settings {
     enum item_kind kind;
     int stop_pass;
-    size_t stop_item;  /* a SIGTERM comes with the batch that starts here */
-    bool omits_excess; /* in the second pass */
+    size_t stop_item;    /* a SIGTERM comes with the batch that starts here */
+    bool omits_excess;   /* in the second pass */
+    bool keeps_greatest; /* in the first pass, of the pixels' sums alone */
+    bool works_in_tiles;
 };
 
 struct probe_plan {
@@ -31,10 +34,12 @@ static struct error *plan_probe(const void *settings, const struct analysis_inpu
     plan->item_kind = probe->settings.kind;
     plan->outputs[OUTPUT_EXCESS] = (struct output){"excess", "1", "", PIXEL_F64};
     plan->outputs[OUTPUT_STATUS] = (struct output){"status", "1", "", PIXEL_U16, .is_status = true};
+    plan->outputs[OUTPUT_PREDECESSOR] = (struct output){"predecessor", "1", "", PIXEL_F64};
     plan->outputs[OUTPUT_TOTAL] = (struct output){
         "total", "1", "", PIXEL_I64, .once = true, .axis_count = 1, .extents = {SUM_COUNT}};
     plan->output_count = OUTPUT_TOTAL + 1;
     plan->sum_count = SUM_COUNT;
+    plan->works_in_tiles = probe->settings.works_in_tiles;
     plan->carried = probe->total;
     plan->carried_bytes = sizeof probe->total;
     return NULL;
@@ -52,23 +57,35 @@ static struct error *open_probe(const void *state, struct workshop *workshop, vo
     return NULL;
 }
 
+static struct sum_rule sums_of_probe(const void *state, int pass)
+{
+    const struct probe_plan *probe = state;
+    return probe->settings.keeps_greatest && pass == 0 ? (struct sum_rule){PIXELS, true}
+                                                       : (struct sum_rule){SUM_COUNT};
+}
+
 static struct error *enqueue_probe(void *worker, const struct batch *batch)
 {
     const struct probe_plan *probe = *(const void *const *)worker;
     enum item_kind kind = probe->settings.kind;
     const uint16_t(*frames)[PIXELS] = batch->frames;
-    batch->sums[SUM_OF_CONTINUED_BATCHES] += batch->sums[SUM_OF_ITEMS] > 0;
+    bool keeps_greatest = sums_of_probe(probe, batch->pass).keeps_greatest;
+    if (!keeps_greatest)
+        batch->sums[SUM_OF_CONTINUED_BATCHES] += batch->sums[SUM_OF_ITEMS] > 0;
     for (size_t i = 0; i < batch->item_count; i++) {
         size_t own = kind == ITEM_PAIR_SEPARATE ? 2 * i : i;
         const uint16_t *first = kind == ITEM_PAIR_WITH_FIRST ? batch->first_frame : frames[own];
         const uint16_t *last = frames[own + (kind != ITEM_FRAME)];
         for (int pixel = 0; pixel < PIXELS; pixel++)
-            batch->sums[pixel] += last[pixel];
-        batch->sums[SUM_OF_ITEMS]++;
+            batch->sums[pixel] = keeps_greatest ? int_max((int)batch->sums[pixel], last[pixel])
+                                                : batch->sums[pixel] + last[pixel];
+        if (!keeps_greatest)
+            batch->sums[SUM_OF_ITEMS]++;
         if (batch->outputs[OUTPUT_EXCESS])
             ((double *)batch->outputs[OUTPUT_EXCESS])[i] =
                 1000.0 * first[0] + last[1] - (double)probe->total[2];
         ((uint16_t *)batch->outputs[OUTPUT_STATUS])[i] = 0;
+        ((double *)batch->outputs[OUTPUT_PREDECESSOR])[i] = frames[own][0];
     }
     if (batch->pass == probe->settings.stop_pass && batch->first_item == probe->settings.stop_item)
         raise(SIGTERM);
@@ -107,6 +124,7 @@ static const struct analysis probe_analysis = {
     .open = open_probe,
     .enqueue = enqueue_probe,
     .omits = probe_omits,
+    .sums_of = sums_of_probe,
     .finish_pass = finish_probe_pass,
     .summarise = summarise_probe,
 };
@@ -259,6 +277,67 @@ static void unreadable_items_are_in_no_batch(void **state)
     }
 }
 
+static void a_pair_with_the_first_frame_comes_with_its_predecessor(void **state)
+{
+    (void)state;
+    static const char damage[] = "...x.xx...";
+    struct random random = test_random(1);
+    struct dataset input = dataset_random(&random, "10x6x7", 999);
+    dataset_store_damaged("in.h5", input, H5T_NATIVE_UINT16, damage);
+    for (size_t batch = 1; batch <= 9; batch *= 3) {
+        size_t items = 0;
+        struct run_settings settings = {
+            .overwrite = true, .batch = batch, .on_bad_chunk = BAD_CHUNK_IS_SKIPPED};
+        expect_success(
+            run_probe((struct probe_settings){ITEM_PAIR_WITH_FIRST, -1}, settings, &items));
+        const double *got = dataset_load("out.h5", "/probe/predecessor").values;
+        for (size_t i = 0; damage[i + 1]; i++) {
+            double predecessor = damage[i] == 'x' ? 0 : input.values[i * PIXELS];
+            expect_near(got[i], damage[i + 1] == 'x' ? NAN : predecessor, 0);
+        }
+    }
+}
+
+static void one_pass_may_keep_the_greatest_and_the_next_add_up(void **state)
+{
+    (void)state;
+    const double(*frames)[PIXELS] = (const void *)store_input().values;
+    double greatest = 0, sum = 0;
+    for (size_t i = 0; i < FRAMES; i++) {
+        greatest = fmax(greatest, frames[i][2]);
+        sum += frames[i][2];
+    }
+    signal(SIGTERM, SIG_DFL);
+    size_t items = 0;
+    struct probe_settings probe = {ITEM_FRAME, 0, 8, .keeps_greatest = true};
+    struct run_settings settings = {.resume = true, .batch = 4, .threads = 1};
+    expect_error_at(__FILE__, __LINE__, run_probe(probe, settings, &items),
+                    STATUS_SIGNAL_BASE + SIGTERM, "12 of 41");
+    probe.stop_pass = -1;
+    settings.threads = 3;
+    expect_success(run_probe(probe, settings, &items));
+    expect_near(dataset_load("out.h5", "/probe/excess").values[0],
+                1000 * frames[0][0] + frames[0][1] - greatest, 0);
+    expect_near(dataset_load("out.h5", "/probe/total").values[2], sum, 0);
+}
+
+/* The probe reads only the first pixels of these frames. */
+static void frames_may_exceed_the_memory_of_an_analysis_that_works_in_tiles(void **state)
+{
+    (void)state;
+    struct random random = test_random(1);
+    struct dataset input = dataset_random(&random, "2x600x600", 999);
+    dataset_store("in.h5", "images", input, H5T_NATIVE_UINT16);
+    size_t items = 0;
+    struct probe_settings probe = {ITEM_FRAME, -1};
+    struct run_settings settings = {.threads = 1, .memory = MEBIBYTE / 2};
+    expect_refusal(run_probe(probe, settings, &items), "raise --memory");
+    probe.works_in_tiles = true;
+    expect_success(run_probe(probe, settings, &items));
+    expect_near(dataset_load("out.h5", "/probe/total").values[2],
+                input.values[2] + input.values[input.count / 2 + 2], 0);
+}
+
 static void a_pair_needs_two_frames(void **state)
 {
     (void)state;
@@ -275,6 +354,9 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_stream_keeps_its_sums_from_batch_to_batch),
     cmocka_unit_test(an_omitted_output_keeps_what_an_earlier_pass_wrote),
     cmocka_unit_test(unreadable_items_are_in_no_batch),
+    cmocka_unit_test(a_pair_with_the_first_frame_comes_with_its_predecessor),
+    cmocka_unit_test(one_pass_may_keep_the_greatest_and_the_next_add_up),
+    cmocka_unit_test(frames_may_exceed_the_memory_of_an_analysis_that_works_in_tiles),
     cmocka_unit_test(a_pair_needs_two_frames),
 };
 SUITE(engine, tests, false);
