@@ -415,6 +415,7 @@ docs = \
 	docs/building.md \
 	docs/configuration.md \
 	docs/devices.md \
+	docs/flow.md \
 	docs/input.md \
 	docs/interruptions.md \
 	docs/limits.md \
