@@ -3,12 +3,12 @@ ARFLAGS = cr
 
 project_includes = -I$(top_srcdir)/src -I$(top_srcdir)/kernels
 AM_CPPFLAGS = -D_GNU_SOURCE $(project_includes) $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(INIH_CFLAGS) \
-	$(CODEC_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
+	$(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 # Without fused multiply-adds, every instruction set rounds alike.
 AM_CFLAGS = -std=c11 -ffp-contract=off -pthread $(OPENMP_CFLAGS) $(WARNING_CFLAGS)
 
 core_libraries = libslabcorr.a libtuned.a
-system_libraries = $(HDF5_LIBS) $(FFTW_LIBS) $(INIH_LIBS) $(CODEC_LIBS) $(MPI_LIBS) -lm
+system_libraries = $(HDF5_LIBS) $(FFTW_LIBS) $(INIH_LIBS) $(OPTIONAL_LIBS) $(MPI_LIBS) -lm
 # The three archives call each other.
 LDADD = $(core_libraries) libgpu.a $(core_libraries) $(system_libraries) $(CUDA_LIBS)
 
@@ -407,7 +407,7 @@ nvcc_verbose_0 = @echo "  NVCC    " $@;
 CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d)
 
 # build-aux/lint asks for this.
-lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(CODEC_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
+lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 
 docs = \
 	docs/align.md \

@@ -54,8 +54,11 @@ SLABCORR_CODEC([LZ4], [lz4], [liblz4])
 SLABCORR_CODEC([ZSTD], [zstd], [libzstd])
 SLABCORR_CODEC([BLOSC], [blosc], [blosc])
 SLABCORR_CODEC([LZF], [lzf], [liblzf])
-AC_SUBST([CODEC_CFLAGS])
-AC_SUBST([CODEC_LIBS])
+SLABCORR_OPTIONAL([TIFF], [tiff], [libtiff-4], [importing TIFF files], [pictures])
+SLABCORR_OPTIONAL([PNG], [png], [libpng], [importing PNG files], [pictures])
+SLABCORR_OPTIONAL([CAIRO], [cairo], [cairo cairo-svg], [slabcorr plot], [pictures])
+AC_SUBST([OPTIONAL_CFLAGS])
+AC_SUBST([OPTIONAL_LIBS])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka="no (make check needs it)"])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
@@ -76,5 +79,6 @@ slabcorr $PACKAGE_VERSION is configured with:
   CPU vectors     $simd_summary
   codecs         ${codecs_found:- none}
   codecs missing ${codecs_missing:- none}
+  pictures       ${pictures_found:- none}${pictures_missing:+; missing:}$pictures_missing
   cmocka          $have_cmocka
 SUMMARY
