@@ -9,7 +9,7 @@
 #include "engine/ranks.h"
 #include "engine/recovery.h"
 
-enum { ROUND_SECONDS = 1 };
+enum { NANOSECONDS = 1000000000, ROUND_NANOSECONDS = NANOSECONDS, NUDGES_PER_ROUND = 40 };
 enum { TALLY_WORKING, TALLY_FAILED, TALLY_ITEMS, TALLY_COUNT };
 
 /* Returns whether any rank is still working. */
@@ -37,20 +37,40 @@ static bool hold_round(struct steward *steward)
     return total[TALLY_WORKING] > 0;
 }
 
-static void *keep_watch(void *context)
+/* Returns early, and false, once the pass is over. */
+static bool sleep_until(struct steward *steward, struct timespec due)
 {
-    struct steward *steward = context;
     pthread_mutex_t *lock = &steward->run->lock;
-    do {
-        struct timespec due;
-        clock_gettime(CLOCK_MONOTONIC, &due);
-        due.tv_sec += ROUND_SECONDS;
-        pthread_mutex_lock(lock);
-        while (!steward->pass_is_over &&
-               pthread_cond_clockwait(&steward->woken, lock, CLOCK_MONOTONIC, &due) != ETIMEDOUT)
-            ;
-        pthread_mutex_unlock(lock);
-    } while (hold_round(steward));
+    pthread_mutex_lock(lock);
+    while (!steward->pass_is_over &&
+           pthread_cond_clockwait(&steward->woken, lock, CLOCK_MONOTONIC, &due) != ETIMEDOUT)
+        ;
+    bool goes_on = !steward->pass_is_over;
+    pthread_mutex_unlock(lock);
+    return goes_on;
+}
+
+/* Keeps the disk busy meanwhile, so that a checkpoint has little to wait for, the last above all.
+ */
+static void wait_for_round(struct steward *steward)
+{
+    struct timespec due;
+    clock_gettime(CLOCK_MONOTONIC, &due);
+    for (int nudge = 0; nudge < NUDGES_PER_ROUND; nudge++) {
+        due.tv_nsec += ROUND_NANOSECONDS / NUDGES_PER_ROUND;
+        due.tv_sec += due.tv_nsec / NANOSECONDS;
+        due.tv_nsec %= NANOSECONDS;
+        if (!sleep_until(steward, due))
+            return;
+        result_start_writing_back(&steward->run->result);
+    }
+}
+
+static void *keep_watch(void *steward)
+{
+    do
+        wait_for_round(steward);
+    while (hold_round(steward));
     return NULL;
 }
 

@@ -192,6 +192,11 @@ struct error *result_sync(const struct result_file *result)
                : error_from_errno("cannot write %s", result->partial_path);
 }
 
+void result_start_writing_back(const struct result_file *result)
+{
+    sync_file_range(result->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 void result_sync_folder(const struct result_file *result)
 {
     char *folder = path_folder(result->path);

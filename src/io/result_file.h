@@ -59,7 +59,10 @@ struct error *result_read(const struct result_file *result, size_t output, size_
 /* Puts this process's writes on the disk. */
 struct error *result_sync(const struct result_file *result);
 
-/* Likewise the names in the result's folder, where the file system can. */
+/* Only starts that, and leaves any failure for result_sync to report. */
+void result_start_writing_back(const struct result_file *result);
+
+/* Puts the names in the result's folder on the disk, where the file system can. */
 void result_sync_folder(const struct result_file *result);
 
 /* Drops what this machine has cached, so that it reads what other machines wrote. */
