@@ -110,7 +110,7 @@ struct error *fourier_transform(fftw_complex *values, struct shape shape, int si
 
 static struct shape padded(struct shape shape)
 {
-    shape.size[AXIS_X] = (shape.size[AXIS_X] + 3) / 4 * 4 | 4;
+    shape.size[AXIS_X] = (shape.size[AXIS_X] + 4) / 4 * 4 | 4;
     shape.size[AXIS_Y] |= shape.size[AXIS_Z] > 1;
     return shape;
 }

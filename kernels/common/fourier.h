@@ -23,9 +23,10 @@ fftwf_plan fourier_plan_real_float(struct shape shape, int sign);
 /* A forward transform of a small complex array, in passes that each transform along the slowest
  * axis and store that as the fastest, so that FFTW vectorises across the others. Starts zeroed. */
 struct rotating_fourier {
-    struct shape storage; /* of the array before and after, padded so that its lines miss each other
-                             in the cache */
-    size_t capacity;      /* the most complex numbers that it takes on the way */
+    /* Of the array before and after. Its lines miss each other in the cache, and each has room for
+     * at least one more number and for a multiple of four. */
+    struct shape storage;
+    size_t capacity; /* the most complex numbers that it takes on the way */
     fftwf_plan passes[AXIS_COUNT];
 };
 

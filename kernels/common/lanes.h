@@ -10,6 +10,13 @@ typedef float lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(s
 typedef int32_t lane_bits
     __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
 
+/* The lanes that the indices name, of two vectors taken as one. */
+#ifdef __clang__
+#define LANES_PICK(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define LANES_PICK(a, b, ...) __builtin_shuffle(a, b, (lane_bits){__VA_ARGS__})
+#endif
+
 SHARED_INLINE float lanes_sum(const lanes *values)
 {
     return (((*values)[0] + (*values)[4]) + ((*values)[1] + (*values)[5])) +

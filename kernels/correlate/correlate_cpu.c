@@ -2,12 +2,14 @@
  * an even node and the next, so that no result depends on how the work was cut. */
 #include "base/simd.h"
 #include "common/fourier.h"
+#include "common/lanes.h"
 #include "correlate/plane.h"
 
 enum { TASK_PIXELS = 1 << 16 };
 
-/* A complex number as one word, which gcc can reverse in vectors. */
-typedef uint64_t __attribute__((may_alias)) complex_bits;
+/* Rows go in whole vectors, which run over into what is written next or into this much spare room.
+ */
+enum { SLACK = 4 * LANES };
 
 struct correlate_state {
     const struct correlate_problem *problem;
@@ -23,18 +25,24 @@ struct correlate_work {
     size_t pair_count, task_nodes, tasks_in_row;
 };
 
-/* Gathers the window into two dense arrays, with NaN in both where either has one. */
-SHARED_INLINE void gather(const struct correlate_arguments *own, enum pixel_type type, size_t pair,
-                          struct point node, float *first, float *second)
+static size_t dense_floats(struct shape window)
 {
-    struct shape window = own->grid.window;
-    int width = window.size[AXIS_X];
+    return size_round_up(shape_volume(window), 2 * LANES) + SLACK;
+}
+
+/* Gathers the window into two dense arrays, with NaN in both where either has one. `width` is the
+ * window's, if possible as a constant. */
+SHARED_INLINE void gather_rows(const struct correlate_arguments *own, enum pixel_type type,
+                               int width, size_t pair, struct point node, float *restrict first,
+                               float *restrict second)
+{
+    struct shape window = own->grid.window, region = own->images.region.shape;
     size_t starts[] = {window_start(own, 0, pair, node), window_start(own, 1, pair, node)};
     const void *pixels[] = {own->images.pixels[0], own->images.pixels[1]};
     for (int z = 0; z < window.size[AXIS_Z]; z++)
         for (int y = 0; y < window.size[AXIS_Y]; y++, first += width, second += width) {
-            size_t row = shape_index(own->images.region.shape, point_make(z, y, 0));
-#pragma omp simd simdlen(8)
+            size_t row = shape_index(region, point_make(z, y, 0));
+#pragma omp simd
             for (int x = 0; x < width; x++) {
                 float a = pixel_load_float(pixels[0], type, starts[0] + row + (size_t)x);
                 float b = pixel_load_float(pixels[1], type, starts[1] + row + (size_t)x);
@@ -44,28 +52,49 @@ SHARED_INLINE void gather(const struct correlate_arguments *own, enum pixel_type
         }
 }
 
+SHARED_INLINE void gather(const struct correlate_arguments *own, enum pixel_type type, size_t pair,
+                          struct point node, float *first, float *second)
+{
+    if (own->grid.window.size[AXIS_X] == 32)
+        gather_rows(own, type, 32, pair, node, first, second);
+    else
+        gather_rows(own, type, own->grid.window.size[AXIS_X], pair, node, first, second);
+}
+
 /* Takes out the mean, and turns NaN into 0. The deviations are summed from a first guess of it, so
  * that a constant window comes out as exactly 0. */
 SHARED_INLINE void centre(float *values, size_t count, struct window_moments *moments, int image)
 {
-    size_t first = 0;
+    size_t first = 0, padded = size_round_up(count, 2 * LANES);
     while (first + 1 < count && isnan(values[first]))
         first++;
-    float guess = values[first], sum = 0, valid = 0, energy = 0;
-#pragma omp simd reduction(+ : sum, valid) simdlen(32)
-    for (size_t i = 0; i < count; i++) {
-        sum += isnan(values[i]) ? 0 : values[i] - guess;
-        valid += isnan(values[i]) ? 0.0F : 1.0F;
-    }
-    float rest = sum / valid;
-#pragma omp simd reduction(+ : energy) simdlen(32)
-    for (size_t i = 0; i < count; i++) {
-        values[i] = isnan(values[i]) ? 0 : values[i] - guess - rest;
-        energy += values[i] * values[i];
-    }
-    moments->count = valid;
+    for (size_t i = count; i < padded; i++)
+        values[i] = NAN;
+    float guess = values[first];
+    lanes *vectors = (lanes *)values, sums[2] = {0}, energies[2] = {0}, counts = {0};
+    lane_bits counted = {0};
+    for (size_t i = 0; i < padded / LANES; i += 2)
+#pragma GCC unroll 2
+        for (size_t k = 0; k < 2; k++) {
+            lanes deviation = vectors[i + k] - guess;
+            lane_bits is_number = deviation <= INFINITY;
+            sums[k] += (lanes)((lane_bits)deviation & is_number);
+            counted -= is_number;
+        }
+    counts = __builtin_convertvector(counted, lanes);
+    sums[0] += sums[1];
+    moments->count = lanes_sum(&counts);
+    float rest = lanes_sum(&sums[0]) / moments->count;
+    for (size_t i = 0; i < padded / LANES; i += 2)
+#pragma GCC unroll 2
+        for (size_t k = 0; k < 2; k++) {
+            lanes deviation = vectors[i + k] - guess - rest;
+            vectors[i + k] = deviation = (lanes)((lane_bits)deviation & (deviation <= INFINITY));
+            energies[k] += deviation * deviation;
+        }
+    energies[0] += energies[1];
     moments->means[image] = guess + rest;
-    moments->energies[image] = energy;
+    moments->energies[image] = lanes_sum(&energies[0]);
 }
 
 /* Leaves first + i second in `packed`, each with an energy of 1. */
@@ -73,9 +102,9 @@ SIMD_CLONES static uint32_t load_window(const struct correlate_work *work, size_
                                         struct point node, float *dense, float *packed,
                                         struct window_moments *moments)
 {
-    struct shape window = work->own->grid.window;
+    struct shape window = work->own->grid.window, storage = work->state->fourier.storage;
     size_t count = shape_volume(window);
-    float *first = dense, *second = dense + count;
+    float *first = dense, *second = dense + dense_floats(window);
     WITH_WORKING_TYPE(work->own->images.type, type,
                       gather(work->own, type, pair, node, first, second));
     centre(first, count, moments, 0);
@@ -87,72 +116,70 @@ SIMD_CLONES static uint32_t load_window(const struct correlate_work *work, size_
     int width = window.size[AXIS_X];
     for (int z = 0; z < window.size[AXIS_Z]; z++)
         for (int y = 0; y < window.size[AXIS_Y]; y++, first += width, second += width) {
-            float *row =
-                packed + 2 * shape_index(work->state->fourier.storage, point_make(z, y, 0));
-#pragma omp simd
-            for (int x = 0; x < width; x++) {
-                row[2 * x] = first[x] * scales[0];
-                row[2 * x + 1] = second[x] * scales[1];
+            lanes *row = (lanes *)(packed + 2 * shape_index(storage, point_make(z, y, 0)));
+            for (int x = 0; x < width; x += LANES) {
+                lanes a = *(const lanes *)(first + x) * scales[0],
+                      b = *(const lanes *)(second + x) * scales[1];
+                *row++ = LANES_PICK(a, b, 0, 8, 1, 9, 2, 10, 3, 11);
+                *row++ = LANES_PICK(a, b, 4, 12, 5, 13, 6, 14, 7, 15);
             }
         }
     return 0;
 }
 
-SHARED_INLINE void add_cross(const float *own, const float *opposite, bool is_second, float *sum)
-{
-    struct complex_float cross = cross_spectrum((struct complex_float){own[0], own[1]},
-                                                (struct complex_float){opposite[0], opposite[1]});
-    /* The conjugate, since the inverse is then a forward transform; and i times that for the
-     * second. */
-    sum[0] = is_second ? sum[0] + cross.im : cross.re;
-    sum[1] = is_second ? sum[1] + cross.re : -cross.im;
-}
-
-SHARED_INLINE void add_cross_spectrum(struct shape window, struct shape storage,
-                                      const float *spectrum, bool is_second, float *reversed,
-                                      float *sum)
+/* cross_spectrum, four frequencies at a time. It stores the conjugate, since the inverse is then a
+ * forward transform, or adds i times that for the second window. */
+SHARED_INLINE void add_cross_spectrum(struct shape window, struct shape storage, float *spectrum,
+                                      bool is_second, float *sum)
 {
     int depth = window.size[AXIS_Z], height = window.size[AXIS_Y], width = window.size[AXIS_X];
+    /* The opposite of the first frequency in a row is then as near as those of the others. */
+    for (size_t row = 0; row < shape_rows(storage); row++)
+        memcpy(spectrum + 2 * (row * (size_t)storage.size[AXIS_X] + (size_t)width),
+               spectrum + 2 * row * (size_t)storage.size[AXIS_X], sizeof(struct complex_float));
     for (int z = 0; z < depth; z++)
         for (int y = 0; y < height; y++) {
             size_t row = 2 * shape_index(storage, point_make(z, y, 0));
-            const float *opposite =
-                spectrum +
-                2 * shape_index(storage, point_make(z ? depth - z : 0, y ? height - y : 0, 0));
-            const complex_bits *from = (const complex_bits *)opposite;
-            complex_bits *to = (complex_bits *)reversed;
-            to[0] = from[0];
-#pragma omp simd
-            for (int x = 1; x < width; x++)
-                to[x] = from[width - x];
-#pragma omp simd
-            for (int x = 0; x < width; x++)
-                add_cross(spectrum + row + 2 * x, reversed + 2 * x, is_second, sum + row + 2 * x);
+            const float *far =
+                spectrum + 2 * shape_index(storage, point_make(z ? depth - z : 0,
+                                                               y ? height - y : 0, width - 3));
+            for (int x = 0; x < 2 * width; x += LANES) {
+                lanes own = *(const lanes *)(spectrum + row + x),
+                      opposite = *(const lanes *)(far - x);
+                opposite = LANES_PICK(opposite, opposite, 7, 6, 5, 4, 3, 2, 1, 0);
+                lanes re = 2 * own * opposite, im = opposite * opposite - own * own;
+                lanes left = is_second ? im : re, right = is_second ? re : -im,
+                      *to = (lanes *)(sum + row + x);
+                lanes both = LANES_PICK(left, right, 0, 9, 2, 11, 4, 13, 6, 15);
+                lanes rest = LANES_PICK(right, left, 0, 9, 2, 11, 4, 13, 6, 15);
+                both += LANES_PICK(rest, rest, 1, 0, 3, 2, 5, 4, 7, 6);
+                *to = is_second ? *to + both : both;
+            }
         }
 }
 
-SIMD_CLONES static void multiply(struct shape window, struct shape storage, const float *spectrum,
-                                 bool is_second, float *reversed, float *sum)
+SIMD_CLONES static void multiply(struct shape window, struct shape storage, float *spectrum,
+                                 bool is_second, float *sum)
 {
     if (is_second)
-        add_cross_spectrum(window, storage, spectrum, true, reversed, sum);
+        add_cross_spectrum(window, storage, spectrum, true, sum);
     else
-        add_cross_spectrum(window, storage, spectrum, false, reversed, sum);
+        add_cross_spectrum(window, storage, spectrum, false, sum);
 }
 
 /* `parts` is the real or the imaginary part of the first lag. */
 SIMD_CLONES static void unpack_plane(const struct correlate_state *state, const float *parts,
                                      float *plane)
 {
-    struct shape window = state->problem->window;
-    for (int z = 0; z < window.size[AXIS_Z]; z++)
-        for (int y = 0; y < window.size[AXIS_Y]; y++) {
-            const float *from =
-                parts + 2 * shape_index(state->fourier.storage, point_make(z, y, 0));
-            float *to = plane_at(state->problem, plane, point_make(z, y, 0));
-#pragma omp simd
-            for (int x = 0; x < window.size[AXIS_X]; x++)
-                to[x] = from[2 * x];
+    const struct correlate_problem problem = *state->problem;
+    struct shape storage = state->fourier.storage;
+    for (int z = 0; z < problem.window.size[AXIS_Z]; z++)
+        for (int y = 0; y < problem.window.size[AXIS_Y]; y++) {
+            const lanes *from =
+                (const lanes *)(parts + 2 * shape_index(storage, point_make(z, y, 0)));
+            float *to = plane_at(&problem, plane, point_make(z, y, 0));
+            for (int x = 0; x < problem.window.size[AXIS_X]; x += LANES, from += 2)
+                *(lanes *)(to + x) = LANES_PICK(from[0], from[1], 0, 2, 4, 6, 8, 10, 12, 14);
         }
 }
 
@@ -180,8 +207,8 @@ static void correlate_two(const struct correlate_work *work, size_t pair, struct
     float *dense = block_at(&state->windows, (size_t)thread),
           *plane = block_at(&state->planes, (size_t)thread);
     size_t floats = 2 * state->fourier.capacity;
-    float *packed = block_at(&state->spectra, (size_t)thread), *spare = packed + floats,
-          *sum = spare + floats;
+    float *sum = block_at(&state->spectra, (size_t)thread), *packed = sum + floats,
+          *spare = packed + floats;
     struct window_moments moments[2];
     uint32_t statuses[2];
     int used = 0;
@@ -190,7 +217,7 @@ static void correlate_two(const struct correlate_work *work, size_t pair, struct
                                   &moments[i]);
         if (!statuses[i])
             multiply(problem->window, state->fourier.storage,
-                     rotating_fourier_run(&state->fourier, packed, spare), used++ > 0, dense, sum);
+                     rotating_fourier_run(&state->fourier, packed, spare), used++ > 0, sum);
     }
     const float *parts = used ? rotating_fourier_run(&state->fourier, sum, spare) : NULL;
     float scale = 0.25F / (float)shape_volume(problem->window);
@@ -240,9 +267,9 @@ static struct error *open_correlate(void *opaque, const void *problem,
     struct error *error =
         rotating_fourier_plan(&state->fourier, window, state->problem->axis_count);
     size_t threads = (size_t)site->crew->size;
-    arena_reserve(site->arena, &state->windows, threads, 2 * shape_volume(window) * sizeof(float));
+    arena_reserve(site->arena, &state->windows, threads, 2 * dense_floats(window) * sizeof(float));
     arena_reserve(site->arena, &state->spectra, threads,
-                  3 * state->fourier.capacity * sizeof(fftwf_complex));
+                  (3 * state->fourier.capacity + SLACK) * sizeof(fftwf_complex));
     arena_reserve(site->arena, &state->planes, threads, plane_floats(problem) * sizeof(float));
     return error;
 }

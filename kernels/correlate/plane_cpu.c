@@ -29,68 +29,71 @@ SHARED_INLINE void spread(const float *from, size_t distance, size_t first, size
         to[i] = float_max(from[i], float_max(from[i - distance], from[i + distance]));
 }
 
-static struct point first_place_of(const struct correlate_problem *problem, float *plane,
-                                   float value)
+/* The first of the greatest values that is not in the border. */
+SHARED_INLINE struct point find_top(const struct correlate_problem *problem, const float *plane)
 {
-    struct shape window = problem->window;
-    for (int z = 0; z < window.size[AXIS_Z]; z++)
-        for (int y = 0; y < window.size[AXIS_Y]; y++) {
-            const float *row = plane_at(problem, plane, point_make(z, y, 0));
-            int first = window.size[AXIS_X];
+    struct shape storage = plane_storage(problem);
+    int all = (int)shape_volume(storage);
+    float most = -INFINITY;
+#pragma omp simd reduction(max : most)
+    for (int i = 0; i < all; i++)
+        most = float_max(most, plane[i]);
+    for (int start = 0; start < all;) {
+        int first = all;
 #pragma omp simd reduction(min : first)
-            for (int x = 0; x < window.size[AXIS_X]; x++)
-                first = int_min(first, row[x] == value ? x : window.size[AXIS_X]);
-            if (first < window.size[AXIS_X])
-                return point_make(z, y, first);
-        }
+        for (int i = start; i < all; i++)
+            first = int_min(first, plane[i] == most ? i : all);
+        struct point at = point_subtract(shape_point(storage, (size_t)first),
+                                         point_make(problem->axis_count - 2, 1, 1));
+        if (shape_contains(problem->window, at))
+            return at;
+        start = first + 1;
+    }
     return point_make(0, 0, 0);
 }
 
-SIMD_CLONES static float highest_peak_below_infinity(const struct correlate_problem *problem,
-                                                     float *plane)
+/* The border's values lack a neighbour, so they must not pass for peaks. */
+static void blank_border(const struct correlate_problem *problem, float *plane)
 {
-    struct shape window = problem->window, storage = plane_storage(problem);
+    struct shape storage = plane_storage(problem);
     size_t width = (size_t)storage.size[AXIS_X], area = width * (size_t)storage.size[AXIS_Y];
-    size_t all = shape_volume(storage), last_distance = problem->axis_count == 3 ? area : width;
+    for (size_t row = 0; row < shape_rows(storage); row++)
+        plane[row * width] = plane[(row + 1) * width - 1] = -INFINITY;
+    for (size_t layer = 0; problem->axis_count == 3 && layer < (size_t)storage.size[AXIS_Z];
+         layer++)
+        for (size_t x = 0; x < width; x++)
+            plane[layer * area + x] = plane[(layer + 1) * area - width + x] = -INFINITY;
+}
+
+SHARED_INLINE float highest_peak_below_infinity(const struct correlate_problem *problem,
+                                                float *plane)
+{
+    struct shape storage = plane_storage(problem);
+    size_t width = (size_t)storage.size[AXIS_X], area = width * (size_t)storage.size[AXIS_Y];
+    size_t all = shape_volume(storage), distance = problem->axis_count == 3 ? area : width;
+    size_t first = (size_t)(plane_at(problem, plane, point_make(0, 0, 0)) - plane);
     float *near = plane + all;
     spread(plane, 1, 1, all - 1, near);
     if (problem->axis_count == 3) {
         spread(near, width, width + 1, all - width - 1, near + all);
         near += all;
     }
-    /* Column by column, so that nothing is reduced until the end. */
-    float *highest = problem->axis_count == 3 ? plane + all : plane + 2 * all;
-    for (int x = 0; x < window.size[AXIS_X]; x++)
-        highest[x] = -INFINITY;
-    for (int z = 0; z < window.size[AXIS_Z]; z++)
-        for (int y = 0; y < window.size[AXIS_Y]; y++) {
-            const float *row = plane_at(problem, plane, point_make(z, y, 0));
-            const float *own = near + (row - plane), *before = own - last_distance,
-                        *after = own + last_distance;
-#pragma omp simd
-            for (int x = 0; x < window.size[AXIS_X]; x++) {
-                float around = float_max(own[x], float_max(before[x], after[x]));
-                highest[x] = float_max(
-                    highest[x], (row[x] >= around) & (around < INFINITY) ? around : -INFINITY);
-            }
-        }
+    blank_border(problem, plane);
     float most = -INFINITY;
 #pragma omp simd reduction(max : most)
-    for (int x = 0; x < window.size[AXIS_X]; x++)
-        most = float_max(most, highest[x]);
+    for (size_t i = first; i < all - first; i++) {
+        float around = float_max(near[i], float_max(near[i - distance], near[i + distance]));
+        most = float_max(most, (plane[i] >= around) & (around < INFINITY) ? around : -INFINITY);
+    }
     return most;
 }
 
 SIMD_CLONES struct plane_peak plane_search(const struct correlate_problem *problem, float *plane)
 {
     wrap_border(problem, plane);
-    size_t all = shape_volume(plane_storage(problem));
-    float most = -INFINITY;
-#pragma omp simd reduction(max : most) simdlen(32)
-    for (size_t i = 0; i < all; i++)
-        most = float_max(most, plane[i]);
-    struct plane_peak peak = {first_place_of(problem, plane, most), most};
+    struct plane_peak peak = {find_top(problem, plane)};
     float *top = plane_at(problem, plane, peak.at);
+    peak.height = *top;
     for (int axis = AXIS_COUNT - problem->axis_count; axis < AXIS_COUNT; axis++)
         for (int side = 0; side < 2; side++)
             peak.beside[axis][side] =
