@@ -73,6 +73,9 @@ static struct error *choose_range(struct range_choice choice, const struct analy
     double values = ldexp(1, 8 * (int)pixel_size(input->stored_type));
     problem->low = isnan(pixel_unsigned_maximum(input->stored_type)) ? -values / 2 : 0;
     problem->high = problem->low + values;
+    /* A double rounds the largest 64-bit integers up to that end, which is excluded. */
+    if (problem->high - 1 == problem->high)
+        problem->high = nextafter(problem->high, INFINITY);
     return NULL;
 }
 

@@ -26,7 +26,8 @@ static struct error *check_request(const struct correlogram_settings *settings,
         return error_refused(
             "a correlogram is of images, not volumes; name the z axis t in --axes");
     if (settings->distances.count && settings->offsets.count)
-        return error_refused("give --distances or --offsets, not both");
+        return error_refused("give --distances or --offsets, not both; --distances auto or "
+                             "--offsets none undoes a config's");
     if (settings->features && settings->kind != KIND_FULL)
         return error_refused("--features are those of the co-occurrence matrix; add --kind full");
     return NULL;

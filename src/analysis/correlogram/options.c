@@ -105,7 +105,7 @@ static struct error *parse_offsets(const struct option_spec *option, const char 
 const struct option_spec correlogram_options[] = {
     {"space", "rgb|hsv|grey|channels|auto", "auto", parse_choice, AT(space),
      .help = "What is put into bins: the colour, its luma, or each channel alone; auto is rgb for "
-             "colour, else grey"},
+             "colour, grey for one channel, else channels"},
     {"bins", "N|NxNxN", "auto", parse_bins, AT(bins),
      .help = "For each component, the first the most significant; auto is 4x4x4 in rgb, 8x3x3 in "
              "hsv, else 16"},
