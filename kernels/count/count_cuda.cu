@@ -38,7 +38,7 @@ __device__ __forceinline__ void add_by_bin(const column_view<IsNear> &view,
 #pragma unroll
     for (int i = 0; i < COLUMN; i++)
         adder.add(view.bins[i], view.bins[i] == NO_BIN ? 0 : tallies[i]);
-    adder.flush();
+    adder.finish();
 }
 
 template <bool IsNear>
@@ -129,7 +129,7 @@ __global__ void __launch_bounds__(COUNT_THREADS) count_all(const __grid_constant
             }
         }
     }
-    adder.flush();
+    adder.finish();
     publish_table(work, table, cells, matrix);
 }
 

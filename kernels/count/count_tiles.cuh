@@ -109,6 +109,16 @@ class run_adder
         total = 0;
     }
 
+    // For a whole warp at once. Its lanes would queue on one cell of global memory.
+    __device__ void finish()
+    {
+        if (!own && __all_sync(WHOLE_WARP, cell == __shfl_sync(WHOLE_WARP, cell, 0))) {
+            unsigned long long sum = warp_sum(total);
+            total = threadIdx.x % WARP_SIZE ? 0 : sum;
+        }
+        flush();
+    }
+
     __device__ void add(unsigned next, unsigned amount)
     {
         if (next != cell)
