@@ -414,6 +414,7 @@ docs = \
 	docs/architecture.md \
 	docs/building.md \
 	docs/configuration.md \
+	docs/correlogram.md \
 	docs/devices.md \
 	docs/flow.md \
 	docs/input.md \
@@ -458,6 +459,8 @@ suite_files = \
 	tests/condition-gpu.suite \
 	tests/correlate-cpu.suite \
 	tests/correlate-gpu.suite \
+	tests/count-cpu.suite \
+	tests/count-gpu.suite \
 	tests/deform-cpu.suite \
 	tests/deform-gpu.suite \
 	tests/field-cpu.suite \
@@ -468,6 +471,8 @@ suite_files = \
 	tests/peaks-gpu.suite \
 	tests/phase-cpu.suite \
 	tests/phase-gpu.suite \
+	tests/quantise-cpu.suite \
+	tests/quantise-gpu.suite \
 	tests/refine-cpu.suite \
 	tests/refine-gpu.suite \
 	tests/score-cpu.suite \
@@ -476,6 +481,8 @@ suite_files = \
 	tests/subsets-gpu.suite \
 	tests/subshift-cpu.suite \
 	tests/subshift-gpu.suite \
+	tests/texture-cpu.suite \
+	tests/texture-gpu.suite \
 	tests/align-cpu.suite \
 	tests/align-gpu.suite \
 	tests/align_images-cpu.suite \
@@ -485,6 +492,8 @@ suite_files = \
 	tests/command_line.suite \
 	tests/compress.suite \
 	tests/config.suite \
+	tests/correlogram-cpu.suite \
+	tests/correlogram-gpu.suite \
 	tests/devices-cpu.suite \
 	tests/devices-gpu.suite \
 	tests/disk_faults.suite \
@@ -576,15 +585,18 @@ tests_suites_SOURCES = \
 	tests/kernels/test_coarse.c \
 	tests/kernels/test_condition.c \
 	tests/kernels/test_correlate.c \
+	tests/kernels/test_count.c \
 	tests/kernels/test_deform.c \
 	tests/kernels/test_field.c \
 	tests/kernels/test_move.c \
 	tests/kernels/test_peaks.c \
 	tests/kernels/test_phase.c \
+	tests/kernels/test_quantise.c \
 	tests/kernels/test_refine.c \
 	tests/kernels/test_score.c \
 	tests/kernels/test_subsets.c \
 	tests/kernels/test_subshift.c \
+	tests/kernels/test_texture.c \
 	tests/regression/alignment.c \
 	tests/regression/alignment.h \
 	tests/regression/background.c \
@@ -597,6 +609,7 @@ tests_suites_SOURCES = \
 	tests/regression/test_command_line.c \
 	tests/regression/test_compress.c \
 	tests/regression/test_config.c \
+	tests/regression/test_correlogram.c \
 	tests/regression/test_devices.c \
 	tests/regression/test_disk_faults.c \
 	tests/regression/test_engine.c \
@@ -670,7 +683,8 @@ $(planted_programs): tests/fake_cuda/planted-%: tests/fake_cuda/plant.sh tests/f
 AM_TESTS_ENVIRONMENT += SLABCORR_FAKES=$(abs_top_builddir)/tests/fake_cuda; export SLABCORR_FAKES;
 CLEANFILES += $(planted_programs) $(planted_programs:=.c)
 EXTRA_DIST += tests/fake_cuda/plant.sh tests/kill_and_resume.sh tests/bench/scaling.sh
-EXTRA_DIST += tests/bench/align_accuracy.py tests/bench/flow_accuracy.py
+EXTRA_DIST += tests/bench/align_accuracy.py
+EXTRA_DIST += data/correlogram.ini tests/bench/correlogram_speed.py
 
 # The program on a disk that fails when it is told to.
 
