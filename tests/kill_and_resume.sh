@@ -15,6 +15,7 @@ analyses=(
     "match --template gauss:12 --peaks 25 --edges partial"
     "align --write-images"
     "align --reference previous --interpolation fourier"
+    "correlogram --range 0:65536 --bins 64 --kind full --features"
     "flow --window 32,32 --background min --statistics"
     "flow --window 32 --step 32 --method dic --pairs first"
     "flow --window 32,16 --ensemble"

@@ -63,12 +63,12 @@ def main():
     )
     print("| Mpixel/s | First | Second | Ratio |\n|---|---|---|---|")
     slowdown = 0
-    for kind in ("same", "full"):
+    for kind, distances in (("same", "1,3,5,7"), ("full", "1")):
         noisy, flat = (
-            slabcorr_rate(program, devices, images, "--kind", kind)
+            slabcorr_rate(program, devices, images, "--kind", kind, "--distances", distances)
             for images in (noise, np.full_like(noise, 7))
         )
-        print_row(f"Noise, then flat: `--kind {kind}`", noisy, flat)
+        print_row(f"Noise, then flat: `--kind {kind} --distances {distances}`", noisy, flat)
         slowdown = max(slowdown, noisy / flat)
     rates = (slabcorr_rate(program, devices, images) for images in (small, large))
     print_row("32x32, then 4096x4096", *rates)
