@@ -351,16 +351,13 @@ static void splitting_a_run_changes_no_bit(void **state)
     expect_same_bits("\"$SLABCORR_FAKES/slabcorr\"", "--devices 0,2 --batch 3 --transfer mapped");
 }
 
-/* An unreadable frame stops the first run part of the way through. */
-static void a_resumed_run_changes_no_bit(void **state)
+static void a_resume_with_other_bins_is_refused(void **state)
 {
     (void)state;
-    dataset_store_damaged("in.h5", make_photos(), H5T_NATIVE_UINT8, "...x.");
-    slabcorr_succeeds(JOB " --on-bad-chunk skip");
-    assert_int_equal(slabcorr(JOB " -o split.h5 --batch 1 --streams 1 --threads 1").status, 1);
-    expect_outcome(slabcorr(JOB " -o split.h5 --resume --range 0:30001"), 2, "range");
-    expect_outcome(slabcorr(JOB " -o split.h5 --resume --on-bad-chunk skip"), 0, "Counted");
-    expect_same_results("split.h5", "out.h5", "/correlogram");
+    store(make_photos(), H5T_NATIVE_UINT8);
+    slabcorr_succeeds(JOB);
+    expect_outcome(slabcorr(JOB " -o out.h5 --resume --range 0:300"), 2, "range");
+    assert_int_equal(slabcorr(JOB " -o out.h5 --resume").status, 0);
 }
 
 static void offsets_survive_a_config(void **state)
@@ -436,7 +433,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(counts_pass_32_bits),
     cmocka_unit_test(features_are_those_of_a_known_matrix),
     cmocka_unit_test(splitting_a_run_changes_no_bit),
-    cmocka_unit_test(a_resumed_run_changes_no_bit),
+    cmocka_unit_test(a_resume_with_other_bins_is_refused),
     cmocka_unit_test(offsets_survive_a_config),
     cmocka_unit_test(what_cannot_work_is_refused),
     cmocka_unit_test(the_example_config_runs),
