@@ -73,6 +73,8 @@ libslabcorr_a_SOURCES = \
 	kernels/subsets/subsets_math.h \
 	kernels/subshift/subshift.h \
 	kernels/texture/texture.h \
+	kernels/unpack/unpack.h \
+	kernels/unpack/unpack_math.h \
 	src/analysis/align/align.c \
 	src/analysis/align/align.h \
 	src/analysis/align/batches.c \
@@ -125,6 +127,7 @@ libslabcorr_a_SOURCES = \
 	src/base/option.c \
 	src/base/option.h \
 	src/base/output.h \
+	src/base/packed_block.h \
 	src/base/pixel.c \
 	src/base/pixel.h \
 	src/base/portable.h \
@@ -346,6 +349,7 @@ libtuned_a_SOURCES = \
 	kernels/subsets/subsets_cpu.c \
 	kernels/subshift/subshift_cpu.c \
 	kernels/texture/texture_cpu.c \
+	kernels/unpack/unpack_cpu.c \
 	src/io/strided_copy.c \
 	src/io/unshuffle.c
 
@@ -374,7 +378,8 @@ cuda_sources = \
 	kernels/score/score_cuda.cu \
 	kernels/subsets/subsets_cuda.cu \
 	kernels/subshift/subshift_cuda.cu \
-	kernels/texture/texture_cuda.cu
+	kernels/texture/texture_cuda.cu \
+	kernels/unpack/unpack_cuda.cu
 
 cuda_headers = \
 	kernels/common/block_fft.cuh \
@@ -483,6 +488,8 @@ suite_files = \
 	tests/subshift-gpu.suite \
 	tests/texture-cpu.suite \
 	tests/texture-gpu.suite \
+	tests/unpack-cpu.suite \
+	tests/unpack-gpu.suite \
 	tests/align-cpu.suite \
 	tests/align-gpu.suite \
 	tests/align_images-cpu.suite \
@@ -544,6 +551,7 @@ tests_libsupport_a_SOURCES = \
 	kernels/score/score_reference.c \
 	kernels/subsets/subsets_reference.c \
 	kernels/subshift/subshift_reference.c \
+	kernels/unpack/unpack_reference.c \
 	tests/support/awkward.c \
 	tests/support/awkward.h \
 	tests/support/command.c \
@@ -597,6 +605,7 @@ tests_suites_SOURCES = \
 	tests/kernels/test_subsets.c \
 	tests/kernels/test_subshift.c \
 	tests/kernels/test_texture.c \
+	tests/kernels/test_unpack.c \
 	tests/regression/alignment.c \
 	tests/regression/alignment.h \
 	tests/regression/background.c \

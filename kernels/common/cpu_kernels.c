@@ -15,6 +15,7 @@
 #include "subsets/subsets.h"
 #include "subshift/subshift.h"
 #include "texture/texture.h"
+#include "unpack/unpack.h"
 
 const struct kernel *const cpu_kernels[STAGE_COUNT] = {
     [STAGE_CONDITION] = &condition_cpu, [STAGE_SCORE] = &score_cpu,
@@ -25,5 +26,5 @@ const struct kernel *const cpu_kernels[STAGE_COUNT] = {
     [STAGE_DEFORM] = &deform_cpu,       [STAGE_CORRELATE] = &correlate_cpu,
     [STAGE_FIELD] = &field_cpu,         [STAGE_SUBSETS] = &subsets_cpu,
     [STAGE_QUANTISE] = &quantise_cpu,   [STAGE_COUNT_PAIRS] = &count_cpu,
-    [STAGE_TEXTURE] = &texture_cpu,
+    [STAGE_TEXTURE] = &texture_cpu,     [STAGE_UNPACK] = &unpack_cpu,
 };

@@ -15,6 +15,7 @@
 #include "subsets/subsets.h"
 #include "subshift/subshift.h"
 #include "texture/texture.h"
+#include "unpack/unpack.h"
 
 const struct kernel *const cuda_kernels[STAGE_COUNT] = {
     [STAGE_CONDITION] = &condition_cuda, [STAGE_SCORE] = &score_cuda,
@@ -25,5 +26,5 @@ const struct kernel *const cuda_kernels[STAGE_COUNT] = {
     [STAGE_DEFORM] = &deform_cuda,       [STAGE_CORRELATE] = &correlate_cuda,
     [STAGE_FIELD] = &field_cuda,         [STAGE_SUBSETS] = &subsets_cuda,
     [STAGE_QUANTISE] = &quantise_cuda,   [STAGE_COUNT_PAIRS] = &count_cuda,
-    [STAGE_TEXTURE] = &texture_cuda,
+    [STAGE_TEXTURE] = &texture_cuda,     [STAGE_UNPACK] = &unpack_cuda,
 };

@@ -29,6 +29,7 @@ enum stage {
     STAGE_QUANTISE,
     STAGE_COUNT_PAIRS,
     STAGE_TEXTURE,
+    STAGE_UNPACK,
     STAGE_COUNT
 };
 

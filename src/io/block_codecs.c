@@ -32,8 +32,6 @@ const char *decode_zstd(const struct filter *filter, struct codec_context *conte
 #endif
 }
 
-#ifdef HAVE_LZ4
-
 enum { HEADER_BYTES = 12, LENGTH_BYTES = 4 };
 
 /* The places of bitshuffle's parameters among the filter's values, and its codecs. */
@@ -46,18 +44,6 @@ static uint64_t big_endian(const uint8_t *bytes, int count)
     for (int i = 0; i < count; i++)
         value = value << 8 | bytes[i];
     return value;
-}
-
-size_t framed_bytes(const struct filter *filter, const uint8_t *input, size_t bytes)
-{
-    (void)filter;
-    return bytes < HEADER_BYTES ? 0 : big_endian(input, 8);
-}
-
-size_t bitshuffle_bytes(const struct filter *filter, const uint8_t *input, size_t bytes)
-{
-    return filter->values[BITSHUFFLE_CODEC] == INNER_NONE ? bytes
-                                                          : framed_bytes(filter, input, bytes);
 }
 
 /* Moves the input past `bytes`, and returns where they start; NULL if there are not so many. */
@@ -85,6 +71,50 @@ static bool take_block(struct coding *coding, struct coding *block)
     block->input_bytes = length ? big_endian(length, LENGTH_BYTES) : 0;
     block->input = length ? take(coding, block->input_bytes) : NULL;
     return block->input != NULL;
+}
+
+bool is_bitshuffle_lz4(const struct filter *filter, size_t element)
+{
+    return filter->id == FILTER_BITSHUFFLE && codec_for(filter->id) &&
+           filter->values[BITSHUFFLE_CODEC] == INNER_LZ4 &&
+           filter->values[BITSHUFFLE_ELEMENT] == element;
+}
+
+size_t block_walk_begin(struct block_walk *walk, struct coding chunk, size_t element)
+{
+    size_t block_bytes = take_header(&chunk);
+    if (block_bytes == 0 || block_bytes % (8 * element) != 0)
+        return 0;
+    size_t tail_bytes = chunk.output_bytes % (8 * element);
+    chunk.output_bytes -= tail_bytes;
+    *walk = (struct block_walk){chunk, block_bytes, tail_bytes};
+    return size_divide_up(chunk.output_bytes, block_bytes) + (tail_bytes > 0);
+}
+
+bool block_walk_next(struct block_walk *walk, struct coding *block)
+{
+    if (walk->rest.output_bytes == 0) {
+        size_t bytes = walk->tail_bytes;
+        *block = (struct coding){take(&walk->rest, bytes), bytes, NULL, bytes};
+        return block->input != NULL;
+    }
+    *block = (struct coding){.output_bytes = size_min(walk->block_bytes, walk->rest.output_bytes)};
+    walk->rest.output_bytes -= block->output_bytes;
+    return take_block(&walk->rest, block);
+}
+
+#ifdef HAVE_LZ4
+
+size_t framed_bytes(const struct filter *filter, const uint8_t *input, size_t bytes)
+{
+    (void)filter;
+    return bytes < HEADER_BYTES ? 0 : big_endian(input, 8);
+}
+
+size_t bitshuffle_bytes(const struct filter *filter, const uint8_t *input, size_t bytes)
+{
+    return filter->values[BITSHUFFLE_CODEC] == INNER_NONE ? bytes
+                                                          : framed_bytes(filter, input, bytes);
 }
 
 static const char *decode_lz4(struct coding block)

@@ -20,7 +20,8 @@
     DO(STAGE_SUBSETS, subsets)                                                                     \
     DO(STAGE_QUANTISE, quantise)                                                                   \
     DO(STAGE_COUNT_PAIRS, count)                                                                   \
-    DO(STAGE_TEXTURE, texture)
+    DO(STAGE_TEXTURE, texture)                                                                     \
+    DO(STAGE_UNPACK, unpack)
 
 struct deferred {
     enum stage stage;

@@ -78,6 +78,10 @@ bool encoders_add_filter(hid_t creation, const char *name, size_t element, size_
         {"bitshuffle-none", FILTER_BITSHUFFLE, 3, {0, 5, size}},
         {"bitshuffle-lz4", FILTER_BITSHUFFLE, 5, {0, 5, size, 0, INNER_LZ4}},
         {"bitshuffle-lz4-small-blocks", FILTER_BITSHUFFLE, 5, {0, 5, size, 24, INNER_LZ4}},
+        {"bitshuffle-lz4-large-blocks",
+         FILTER_BITSHUFFLE,
+         5,
+         {0, 5, size, 32768 / size, INNER_LZ4}},
         {"bitshuffle-zstd", FILTER_BITSHUFFLE, 6, {0, 5, size, 0, INNER_ZSTD, 1}},
         {"unknown", UNKNOWN_FILTER, 0, {0}},
     };
@@ -137,9 +141,9 @@ static void split_into_bit_planes(const uint8_t *from, size_t count, size_t elem
 static size_t encode_bitshuffle(const unsigned *values, const uint8_t *from, size_t bytes,
                                 uint8_t *start)
 {
-    uint8_t planes[8192];
+    uint8_t planes[32768];
     size_t element = values[2];
-    size_t block = values[3] ? values[3] * element : sizeof planes;
+    size_t block = values[3] ? values[3] * element : 8192;
     unsigned inner = values[4];
     uint8_t *to = inner ? put_big_endian(put_big_endian(start, bytes, 8), block, 4) : start;
     size_t shuffled = bytes - bytes % (8 * element);
@@ -182,6 +186,13 @@ static size_t encode(int id, const unsigned *values, const uint8_t *from, size_t
     (void)id, (void)values;
     memcpy(to, from, bytes);
     return bytes;
+}
+
+size_t encode_bitshuffle_lz4(size_t element, size_t block_elements, const void *pixels,
+                             size_t bytes, uint8_t *chunk)
+{
+    const unsigned values[] = {0, 5, (unsigned)element, (unsigned)block_elements, INNER_LZ4};
+    return encode(FILTER_BITSHUFFLE, values, pixels, bytes, chunk);
 }
 
 /* HDF5 gives a filter function no context. */
