@@ -231,6 +231,8 @@ libslabcorr_a_SOURCES = \
 	src/engine/tally.h \
 	src/engine/team.c \
 	src/engine/team.h \
+	src/engine/unpacking.c \
+	src/engine/unpacking.h \
 	src/engine/worker.c \
 	src/engine/worker.h \
 	src/io/abilities.c \
@@ -275,6 +277,8 @@ libslabcorr_a_SOURCES = \
 	src/io/locator.h \
 	src/io/mapped_piece.c \
 	src/io/mapped_piece.h \
+	src/io/packed_read.c \
+	src/io/packed_read.h \
 	src/io/patch.c \
 	src/io/patch.h \
 	src/io/piece.c \
@@ -514,6 +518,8 @@ suite_files = \
 	tests/flow_runs-gpu.suite \
 	tests/flow_stacks-cpu.suite \
 	tests/flow_stacks-gpu.suite \
+	tests/gpu_decoding-cpu.suite \
+	tests/gpu_decoding-gpu.suite \
 	tests/limits.suite \
 	tests/long_runs.suite \
 	tests/match-cpu.suite \
@@ -627,6 +633,7 @@ tests_suites_SOURCES = \
 	tests/regression/test_flow_dic.c \
 	tests/regression/test_flow_runs.c \
 	tests/regression/test_flow_stacks.c \
+	tests/regression/test_gpu_decoding.c \
 	tests/regression/test_limits.c \
 	tests/regression/test_long_runs.c \
 	tests/regression/test_match.c \
@@ -659,10 +666,12 @@ tests/suite_list.h: Makefile
 		sed 's|tests/\([a-z_]*\).*|DECLARE(\1)|' | uniq >$@
 BUILT_SOURCES = tests/suite_list.h
 
-# Built on request: make tests/bench/read_bench
-EXTRA_PROGRAMS = tests/bench/read_bench
+# Built on request: make tests/bench/read_bench tests/bench/sparse_bench
+EXTRA_PROGRAMS = tests/bench/read_bench tests/bench/sparse_bench
 tests_bench_read_bench_CPPFLAGS = $(test_cppflags)
 tests_bench_read_bench_SOURCES = tests/bench/read_bench.c tests/input/encoders.c
+tests_bench_sparse_bench_CPPFLAGS = $(test_cppflags)
+tests_bench_sparse_bench_SOURCES = tests/bench/sparse_bench.c tests/input/encoders.c
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 # The program on the fake CUDA runtime, and once more for each planted fault. A planted file comes

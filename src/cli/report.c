@@ -67,6 +67,7 @@ static void write_device(FILE *stream, const struct device_report *device)
     fprintf(stream,
             ", \"items\": %zu, \"batch\": %zu, \"streams\": %zu, \"arena_bytes\": %zu,\n     ",
             device->items, device->batch, device->streams, device->arena_bytes);
+    fprintf(stream, "\"bytes_copied_in\": %zu, ", device->bytes_copied_in);
     write_stages(stream, device, 1);
     fputc('}', stream);
 }

@@ -62,7 +62,7 @@ enum run_stage { TIME_READ, TIME_COPY_IN, TIME_KERNELS, TIME_COPY_OUT, TIME_WRIT
 struct device_report {
     struct short_text name;
     size_t items;
-    size_t batch, streams, arena_bytes;
+    size_t batch, streams, arena_bytes, bytes_copied_in;
     double stage_seconds[TIME_COUNT]; /* summed over its streams */
     double resident_rate;
 };

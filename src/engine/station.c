@@ -61,8 +61,8 @@ static struct error *open_stages(struct station *station, struct crew *crew, str
     station->analysis_worker = calloc(1, plan->job->analysis->worker_bytes);
     if (!station->analysis_worker)
         return error_out_of_memory();
-    struct error *error = NULL;
-    if (detector->needs_conditioning) {
+    struct error *error = unpacking_open(station);
+    if (!error && detector->needs_conditioning) {
         size_t frames = plan_frame_count(plan, sizing.batch);
         arena_reserve(sizing.frames_stay ? &station->ring : &workshop->arena, &station->conditioned,
                       sizing.streams, frames * detector_frame_bytes(detector));
@@ -88,6 +88,7 @@ static struct error *fit_to_memory(struct station *station, struct crew *crew, s
     size_t limit = sizing_memory_limit(plan, device, station->sharers, host_bytes);
     struct sizing sizing =
         sizing_preferred(plan, device, limit, station->peers, (size_t)crew->size);
+    station->unpacking.is_wanted = transfer_of(station) != TRANSFER_MAPPED;
     for (;;) {
         struct error *error = open_stages(station, crew, sizing);
         if (error)
@@ -101,6 +102,11 @@ static struct error *fit_to_memory(struct station *station, struct crew *crew, s
         if (need.bytes <= need.limit)
             return NULL;
         close_stages(station);
+        /* Decoding on the GPU only adds speed: give it up once the batch cannot shrink. */
+        if (station->unpacking.is_wanted && (sizing.batch == 1 || plan->job->settings->batch)) {
+            station->unpacking.is_wanted = false;
+            continue;
+        }
         error = sizing_shrink(plan, device, need, &sizing);
         if (error)
             return error;
@@ -201,6 +207,14 @@ struct error *station_compute(struct station *station, const struct order *order
     return error;
 }
 
+struct error *station_copy_in(struct station *station, size_t stream, void *to, const void *host,
+                              size_t bytes)
+{
+    if (!station->device.is_host)
+        station->bytes_copied_in += bytes;
+    return station->device.ops->copy_in(&station->device, stream, to, host, bytes);
+}
+
 static struct error *copy_in(struct station *station, size_t stream, struct item_range items,
                              const void **frames)
 {
@@ -213,7 +227,7 @@ static struct error *copy_in(struct station *station, size_t stream, struct item
     void *on_device = block_at(&station->on_device.frames, stream);
     *frames = on_device;
     size_t bytes = plan_frame_count(plan, items.count) * stack_frame_bytes(&plan->stack);
-    return station->device.ops->copy_in(&station->device, stream, on_device, host, bytes);
+    return station_copy_in(station, stream, on_device, host, bytes);
 }
 
 struct error *station_fetch_sums(struct station *station, size_t stream, int pass)
@@ -240,16 +254,26 @@ static struct error *copy_out(struct station *station, const struct order *order
     return error || !order->ends_sums ? error : station_fetch_sums(station, stream, order->pass);
 }
 
+static struct error *bring_frames(struct station *station, const struct order *order,
+                                  const void **frames)
+{
+    struct device *device = &station->device;
+    if (order->is_unpacked) {
+        *frames = block_at(&station->on_device.frames, order->stream);
+        return NULL;
+    }
+    struct error *error = device->ops->mark(device, order->stream, MARK_START);
+    if (!error)
+        error = copy_in(station, order->stream, order->items, frames);
+    return error ? error : device->ops->mark(device, order->stream, MARK_COPIED_IN);
+}
+
 struct error *station_launch(struct station *station, const struct order *order)
 {
     struct device *device = &station->device;
     size_t stream = order->stream;
     const void *frames = NULL;
-    struct error *error = device->ops->mark(device, stream, MARK_START);
-    if (!error)
-        error = copy_in(station, stream, order->items, &frames);
-    if (!error)
-        error = device->ops->mark(device, stream, MARK_COPIED_IN);
+    struct error *error = bring_frames(station, order, &frames);
     if (!error)
         error = station_compute(station, order, frames);
     if (!error)

@@ -4,6 +4,7 @@
 #define SLABCORR_ENGINE_STATION_H
 
 #include "engine/plan.h"
+#include "engine/unpacking.h"
 
 /* What a batch is copied from and to. */
 struct batch_buffers {
@@ -24,6 +25,7 @@ struct station {
     void *analysis_worker;
     struct open_stage conditioning;
     struct block conditioned;
+    struct unpacking unpacking;
 
     struct arena ring;
     char *ring_memory;
@@ -32,6 +34,7 @@ struct station {
     bool frames_stay; /* in the ring, as do the conditioned ones */
     struct batch_buffers host, on_device;
     struct block frame_indices, flags;
+    size_t bytes_copied_in; /* by a GPU's batches */
 };
 
 /* Creates the context. */
@@ -59,6 +62,7 @@ struct order {
     struct item_range items;
     const uint16_t *flags; /* nonzero for the items to leave out; may be NULL */
     bool starts_sums, ends_sums;
+    bool is_unpacked; /* the device has decoded the frames, so they need no copy */
 };
 
 /* Enqueues the kernels alone, on frames that the device can see. */
@@ -67,6 +71,10 @@ struct error *station_compute(struct station *station, const struct order *order
 
 /* Enqueues a batch whose frames are in the stream's slot: copy in, kernels, copy out. */
 struct error *station_launch(struct station *station, const struct order *order);
+
+/* Enqueues a copy of a batch's input, and counts its bytes. */
+struct error *station_copy_in(struct station *station, size_t stream, void *to, const void *host,
+                              size_t bytes);
 
 /* Enqueues the copy of a stream's sums to its slot. */
 struct error *station_fetch_sums(struct station *station, size_t stream, int pass);

@@ -12,6 +12,7 @@ static struct device_report describe(const struct station *station)
         .streams = station_streams(station),
         .arena_bytes =
             station->workshop.arena.bytes + station->device.is_host * station->ring.bytes,
+        .bytes_copied_in = station->bytes_copied_in,
     };
     if (ranks_self().count > 1)
         snprintf(device.name.text, sizeof device.name.text, "%.160s of rank %d",

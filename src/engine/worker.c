@@ -15,6 +15,8 @@ struct slot {
     struct item_range items;
     struct frame_read read;
     struct error *read_error;
+    bool is_packed; /* the device decodes it, and `packed` takes the place of `read` */
+    struct packed_slot packed;
 
     /* Items that are written, and are not done until the sums over them have been collected. */
     struct range_set unsettled;
@@ -23,13 +25,14 @@ struct slot {
     bool ends_sums;
 };
 
-/* Batches go through the slots in turn. Those from `retired` to `launched` are on the device, and
- * those from there to `started` are being read. */
+/* Batches go through the slots in turn. Those from `retired` to `launched` are being analysed,
+ * those from there to `sent` may be being decoded on the device, and those from there to `started`
+ * are being read. */
 struct ring {
     struct run *run;
     struct worker *worker;
     struct item_range taken; /* from the schedule, which counts only what earlier runs left */
-    size_t started, launched, retired;
+    size_t started, sent, launched, retired;
     struct slot slots[LIMIT_STREAMS];
 };
 
@@ -74,32 +77,70 @@ static bool take_items(struct ring *ring, struct item_range *items)
     return true;
 }
 
+static void start_decoding_on_host(struct ring *ring, struct slot *slot)
+{
+    slot->read_error =
+        worker_start_reading(ring->run, &slot->read, slot->items,
+                             block_at(&ring->worker->station->host.frames, slot->stream));
+}
+
 static void start(struct ring *ring, struct item_range items)
 {
     struct slot *slot = slot_of(ring, ring->started++);
     slot->items = items;
     double began = host_seconds();
-    slot->read_error = worker_start_reading(
-        ring->run, &slot->read, items, block_at(&ring->worker->station->host.frames, slot->stream));
+    slot->is_packed = unpacking_start_reading(ring->worker->station, &ring->run->reader,
+                                              slot->stream, items, &slot->packed);
+    if (!slot->is_packed)
+        start_decoding_on_host(ring, slot);
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
 }
 
 static struct error *finish_reading(struct ring *ring, struct slot *slot)
 {
+    if (slot->is_packed) {
+        packed_read_finish(&slot->packed.read, &slot->packed.batch);
+        return NULL;
+    }
     struct error *error =
         error_first(slot->read_error, reader_finish(&ring->run->reader, &slot->read));
     slot->read_error = NULL;
     return error;
 }
 
+static struct error *send_packed(struct ring *ring)
+{
+    struct slot *slot = slot_of(ring, ring->sent++);
+    double began = host_seconds();
+    struct error *error =
+        unpacking_send(ring->worker->station, slot->stream, &slot->packed, &slot->is_packed);
+    if (!slot->is_packed)
+        start_decoding_on_host(ring, slot);
+    ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
+    return blame_batch(ring, slot, error);
+}
+
+/* The host has the last word on a faulty block, so damage ends the same way on every device. */
+static struct error *await_verdict(struct ring *ring, struct slot *slot)
+{
+    struct error *error =
+        unpacking_await(ring->worker->station, slot->stream, &slot->packed, &slot->is_packed);
+    if (!slot->is_packed)
+        start_decoding_on_host(ring, slot);
+    return blame_batch(ring, slot, error);
+}
+
 static struct error *launch(struct ring *ring)
 {
     struct slot *slot = slot_of(ring, ring->launched++);
     struct station *station = ring->worker->station;
+    struct error *error = slot->is_packed ? await_verdict(ring, slot) : NULL;
+    if (error)
+        return error;
     uint16_t *flags =
         memset(block_at(&station->flags, slot->stream), 0, slot->items.count * sizeof *flags);
     double began = host_seconds();
-    struct error *error = finish_reading(ring, slot);
+    error = finish_reading(ring, slot);
     if (error && ring->run->plan.job->settings->on_bad_chunk == BAD_CHUNK_IS_SKIPPED) {
         error_free(error);
         error = damage_salvage(ring->run, slot->items,
@@ -115,8 +156,10 @@ static struct error *launch(struct ring *ring)
             began +
             fmax(SUM_SECONDS, (double)(sum_count * ring->run->worker_count) / SUMS_PER_SECOND);
     slot->ends_sums = sum_count == 0 || began >= slot->sums_due_at;
-    struct order order = {
-        slot->stream, ring->run->checkpoint.pass, slot->items, flags, starts_sums, slot->ends_sums};
+    struct order order = {slot->stream,   ring->run->checkpoint.pass,
+                          slot->items,    flags,
+                          starts_sums,    slot->ends_sums,
+                          slot->is_packed};
     return blame_batch(ring, slot, station_launch(station, &order));
 }
 
@@ -204,6 +247,26 @@ static struct error *retire(struct ring *ring)
     return error || !slot->ends_sums ? error : settle(ring, slot);
 }
 
+/* Rather than wait for one batch's verdict, sends the next if that has been read. */
+static struct error *feed(struct ring *ring)
+{
+    const struct slot *oldest = slot_of(ring, ring->launched);
+    if (ring->sent == ring->launched && oldest->is_packed)
+        return send_packed(ring);
+    if (ring->sent == ring->launched)
+        ring->sent++;
+    const struct slot *next = slot_of(ring, ring->sent);
+    bool launches = !oldest->is_packed || ring->sent == ring->started || !next->is_packed ||
+                    !packed_read_is_over(&next->packed.read);
+    if (!launches) {
+        struct device *device = &ring->worker->station->device;
+        struct error *error = device->ops->poll(device, oldest->stream, &launches);
+        if (error)
+            return blame_batch(ring, oldest, error);
+    }
+    return launches ? launch(ring) : send_packed(ring);
+}
+
 /* Frees a slot if one is ready, since that lets the readers go on; otherwise feeds the device. */
 static struct error *advance(struct ring *ring)
 {
@@ -215,7 +278,7 @@ static struct error *advance(struct ring *ring)
         if (error)
             return blame_batch(ring, oldest, error);
     }
-    return ready ? retire(ring) : launch(ring);
+    return ready ? retire(ring) : feed(ring);
 }
 
 struct error *worker_run_pass(struct run *run, size_t index)
