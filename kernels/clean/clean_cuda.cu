@@ -15,12 +15,13 @@ struct clean_state {
 
 template <pixel_type Type>
 __device__ __forceinline__ float load_if(bool is_inside, const clean_problem &problem,
-                                         const void *frame, size_t index)
+                                         const void *frame, unsigned index)
 {
-    if (!is_inside)
-        return NAN;
+    // A pixel that is there stands in, so that all of a strip's loads can be under way at once.
+    index = is_inside ? index : 0;
     float value = clean_load(&problem, frame, Type, index);
-    return problem.frame.mask && problem.frame.mask[index] ? NAN : value;
+    bool is_masked = problem.frame.mask && problem.frame.mask[index];
+    return is_inside && !is_masked ? value : NAN;
 }
 
 template <pixel_type Type>
@@ -78,14 +79,11 @@ __global__ void __launch_bounds__(STRIP_THREADS, 8)
         load_if<Type>(shape_contains(image, side), problem, frame, shape_index(image, side));
 
     float count = 0, sum = 0, least = INFINITY, most = -INFINITY;
-    auto keep = [&](int row, float value) {
-        images[first + row * width] = value;
-        if (is_hole(value))
-            return;
-        count++;
-        sum += value;
-        least = fminf(least, value);
-        most = fmaxf(most, value);
+    auto tally_if = [&](bool counts, float value) {
+        count += counts;
+        sum += counts ? value : 0;
+        least = fminf(least, counts ? value : least);
+        most = fmaxf(most, counts ? value : most);
     };
     // One careful pixel would hold up its whole warp, so they are all left until last.
     unsigned doubtful = 0;
@@ -95,16 +93,21 @@ __global__ void __launch_bounds__(STRIP_THREADS, 8)
               outer = __shfl_sync(WHOLE_WARP, beside, lane / ROWS * ROWS + i);
         float left = __shfl_up_sync(WHOLE_WARP, value, 1),
               right = __shfl_down_sync(WHOLE_WARP, value, 1);
-        if (is_plainly_clean(value, lane == 0 ? outer : left, lane == WARP_SIZE - 1 ? outer : right,
-                             column[i], column[i + 2], problem.least_spike))
-            keep(i, with_hole_bit(value, false));
-        else
-            doubtful |= 1U << i;
+        bool is_clean =
+            is_plainly_clean(value, lane == 0 ? outer : left, lane == WARP_SIZE - 1 ? outer : right,
+                             column[i], column[i + 2], problem.least_spike);
+        value = with_hole_bit(value, false);
+        if (is_clean)
+            images[first + i * width] = value;
+        tally_if(is_clean, value);
+        doubtful |= is_clean ? 0 : 1U << i;
     }
     doubtful &= x < width ? (1U << min(image.size[AXIS_Y] - top.at[AXIS_Y], ROWS)) - 1 : 0;
     for (; doubtful; doubtful &= doubtful - 1) {
         int row = __ffs(static_cast<int>(doubtful)) - 1;
-        keep(row, clean_carefully<Type>(problem, frame, point_add(top, point_make(0, row, 0))));
+        float value = clean_carefully<Type>(problem, frame, point_add(top, point_make(0, row, 0)));
+        images[first + row * width] = value;
+        tally_if(!is_hole(value), value);
     }
     clean_tally tally = warp_tally({count, sum, least, most});
     if (threadIdx.x % WARP_SIZE == 0)

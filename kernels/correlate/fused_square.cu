@@ -12,6 +12,13 @@ template <int Side> constexpr int BLOCK_WINDOWS = Side > WARP_SIZE ? 1 : 128 / S
 
 constexpr float UNEQUAL = 4;
 
+struct finding {
+    plane_peak peak;
+    float scale;
+    uint32_t status;
+    vector *destination; // null past the last window
+};
+
 template <int Side> __device__ __forceinline__ void sync_window()
 {
     if (Side > WARP_SIZE)
@@ -189,10 +196,19 @@ __global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *Side)
     transform_to_real(tile, line, re, im);
 
     plane_peak peak = search_plane(reinterpret_cast<int *>(tile), line, re);
-    if (line == 0 && window < count)
-        vectors[place.vector] =
-            status ? vector_unmeasured(status)
-                   : peak_vector({{1, Side, Side}}, 2, &peak, scale * (0.25F / (Side * Side)));
+    // One thread's fit takes its whole warp's time, so a single warp fits all of the block's peaks.
+    __shared__ finding findings[BLOCK_WINDOWS<Side>];
+    if (line == 0)
+        findings[threadIdx.x / Side] = {peak, scale * (0.25F / (Side * Side)), status,
+                                        window < count ? vectors + place.vector : nullptr};
+    __syncthreads();
+    if (threadIdx.x >= BLOCK_WINDOWS<Side> || !findings[threadIdx.x].destination)
+        return;
+    const finding &own_finding = findings[threadIdx.x];
+    *own_finding.destination =
+        own_finding.status
+            ? vector_unmeasured(own_finding.status)
+            : peak_vector({{1, Side, Side}}, 2, &own_finding.peak, own_finding.scale);
 }
 
 template <int Side> fused_kernel kernel_of()

@@ -7,7 +7,7 @@
 /* A larger table is not worth a copy for each band, and one task then counts a whole frame into it.
  */
 enum { MOST_PRIVATE_CELLS = 1 << 16 };
-enum { RUN = 32, MOST_OFFSETS_AT_ONCE = 1 << 14 };
+enum { RUN = 32, LONG_RUN = 128, MOST_OFFSETS_AT_ONCE = 1 << 14 };
 
 struct count_state {
     const struct count_problem *problem;
@@ -30,7 +30,6 @@ struct counter {
     const struct offset *offsets;
     struct walk walk;
     uint16_t *tallies;
-    uint32_t *cells;
 };
 
 /* Adding to one cell over and over waits on each add, so a run of one bin is added at once. */
@@ -145,21 +144,27 @@ SIMD_CLONES static void count_all(const struct counter *counter, int y, struct o
     int first = 0, end = 0;
     const uint16_t *partners = partners_of(counter, y, offset, &first, &end);
     const uint16_t *own = counter->plane + shape_index(counter->shape, point_make(0, y, first));
-    uint32_t *cells = counter->cells;
     int count = partners ? end - first : 0;
-#pragma omp simd
-    for (int x = 0; x < count; x++)
-        cells[x] =
-            (own[x] == NO_BIN) | (partners[x] == NO_BIN) ? UINT32_MAX : own[x] * bins + partners[x];
-    for (first = 0; first < count; first += RUN) {
-        end = int_min(first + RUN, count);
-        uint32_t differences = 0;
-#pragma omp simd reduction(| : differences)
-        for (int x = first; x < end; x++)
-            differences |= cells[x] ^ cells[first];
-        for (int x = first; x < (differences ? end : first + 1); x++)
-            if (cells[x] != UINT32_MAX)
-                matrix[cells[x]] += differences ? 1 : (uint64_t)(end - first);
+    for (int length = 0; count > 0; count -= length, own += length, partners += length) {
+        length = int_min(LONG_RUN, count);
+        uint32_t cells[LONG_RUN], lead = own[0] * bins + partners[0], differences = 0, most = 0;
+#pragma omp simd reduction(| : differences, most)
+        for (int x = 0; x < length; x++) {
+            cells[x] = own[x] * bins + partners[x];
+            differences |= cells[x] ^ lead;
+            most |= (uint32_t)own[x] | partners[x];
+        }
+        if (most >= LIMIT_BINS) {
+            for (int x = 0; x < length; x++)
+                if (own[x] != NO_BIN && partners[x] != NO_BIN)
+                    matrix[cells[x]]++;
+        } else if (differences) {
+#pragma GCC unroll 4
+            for (int x = 0; x < length; x++)
+                matrix[cells[x]]++;
+        } else {
+            matrix[lead] += (uint64_t)length;
+        }
     }
 }
 
@@ -173,11 +178,10 @@ static void add_table(const uint64_t *own, size_t count, uint64_t *shared)
 static struct counter counter_of(const struct count_work *work, size_t frame, int thread)
 {
     const struct count_problem *problem = work->state->problem;
-    uint32_t *row = block_at(&work->state->rows, (size_t)thread);
     return (struct counter){problem->shape,
                             (const uint16_t *)work->call->input +
                                 frame * (size_t)problem->planes * shape_volume(problem->shape),
-                            .tallies = (uint16_t *)row, .cells = row};
+                            .tallies = block_at(&work->state->rows, (size_t)thread)};
 }
 
 static struct error *count_pixels(void *context, size_t task, int thread)
@@ -287,7 +291,7 @@ static struct error *open_count(void *opaque, const void *problem, const struct 
                   ((state->bands > 1 ? cells : 0) + (size_t)state->problem->bins) *
                       sizeof(uint64_t));
     arena_reserve(site->arena, &state->rows, threads,
-                  (size_t)state->problem->shape.size[AXIS_X] * sizeof(uint32_t));
+                  (size_t)state->problem->shape.size[AXIS_X] * sizeof(uint16_t));
     arena_reserve(site->arena, &state->gaps, site->stream_count, site->capacity * sizeof(bool));
     return walks_make(problem, &state->walks);
 }

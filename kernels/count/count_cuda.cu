@@ -4,7 +4,7 @@ namespace
 {
 
 constexpr int THREADS = 256;
-constexpr size_t MOST_PRIVATE_CELLS = 9 << 10;
+constexpr size_t MOST_PRIVATE_CELLS = 7 << 10;
 
 // Enough to fill a large GPU several times over.
 constexpr size_t WANTED_BLOCKS = 8192;
@@ -32,13 +32,28 @@ __device__ void publish_table(const count_work &work, const unsigned *table, siz
 }
 
 template <bool IsNear>
-__device__ __forceinline__ void add_by_bin(const column_view<IsNear> &view,
-                                           const unsigned (&tallies)[COLUMN], run_adder adder)
+__device__ __forceinline__ void add_by_bin(const count_work &work, const column_view<IsNear> &view,
+                                           const unsigned (&tallies)[COLUMN], unsigned *own,
+                                           unsigned long long *table)
 {
+    if (!work.is_private) {
+        run_adder adder(false, own, table);
 #pragma unroll
-    for (int i = 0; i < COLUMN; i++)
-        adder.add(view.bins[i], view.bins[i] == NO_BIN ? 0 : tallies[i]);
-    adder.finish();
+        for (int i = 0; i < COLUMN; i++)
+            adder.add(view.bins[i], view.bins[i] == NO_BIN ? 0 : tallies[i]);
+        adder.finish();
+        return;
+    }
+    // What run_adder does, in fewer instructions.
+    unsigned total = 0;
+#pragma unroll
+    for (int i = 0; i < COLUMN; i++) {
+        bool ends_run = i == COLUMN - 1 || view.bins[i] != view.bins[(i + 1) % COLUMN];
+        total += tallies[i];
+        if (ends_run && view.bins[i] != NO_BIN)
+            atomicAdd(own + view.bins[i], total);
+        total = ends_run ? 0 : total;
+    }
 }
 
 template <bool IsNear>
@@ -65,7 +80,7 @@ template <bool IsNear>
 __global__ void __launch_bounds__(COUNT_THREADS)
     count_alike(const __grid_constant__ count_work work, size_t relations)
 {
-    __shared__ uint16_t copy[IsNear ? PITCH * PITCH : 1];
+    __shared__ ushort2 copy[IsNear ? PITCH * PITCH : 1];
     extern __shared__ unsigned table[];
     size_t bins = work.problem.bins, cells = relations * bins;
     unsigned *alike = table + bins, *missing = alike + cells;
@@ -78,23 +93,16 @@ __global__ void __launch_bounds__(COUNT_THREADS)
          tile < size_min(first + work.block_tiles, shape_volume(tiles_over(work.problem)));
          tile++) {
         column_view<IsNear> view(work, tile, copy);
-        add_by_bin(view, {1, 1, 1, 1, 1, 1, 1, 1}, {work.is_private, table, histogram});
+        add_by_bin(work, view, {1, 1, 1, 1, 1, 1, 1, 1}, table, histogram);
         for (size_t row = 0; row < relations; row++) {
             walk own = work.walks[row];
-            const offset *offsets = work.offsets + own.first;
-            unsigned tallies[COLUMN] = {};
-#pragma unroll 4
-            for (int k = 0; k < own.count; k++) {
-                offset by = offsets[k];
-#pragma unroll
-                for (int i = 0; i < COLUMN; i++)
-                    tallies[i] += view.partner(i, by) == view.bins[i];
-            }
-            add_by_bin(view, tallies, {work.is_private, alike + row * bins, counts + row * bins});
+            unsigned tallies[COLUMN];
+            view.tally_alike(work.offsets + own.first, own.count, tallies);
+            add_by_bin(work, view, tallies, alike + row * bins, counts + row * bins);
             if (view.is_inner && !view.has_gaps)
                 continue;
             tally_missing(work, view, own, tallies);
-            add_by_bin(view, tallies, {work.is_private, missing + row * bins, pairs + row * bins});
+            add_by_bin(work, view, tallies, missing + row * bins, pairs + row * bins);
         }
     }
     publish_table(work, table, bins, histogram);
@@ -106,7 +114,7 @@ __global__ void __launch_bounds__(COUNT_THREADS)
 template <bool IsNear>
 __global__ void __launch_bounds__(COUNT_THREADS) count_all(const __grid_constant__ count_work work)
 {
-    __shared__ uint16_t copy[IsNear ? PITCH * PITCH : 1];
+    __shared__ ushort2 copy[IsNear ? PITCH * PITCH : 1];
     extern __shared__ unsigned table[];
     size_t cells = count_cells(&work.problem);
     unsigned long long *matrix =

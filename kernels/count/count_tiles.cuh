@@ -7,8 +7,9 @@
 
 constexpr int TILE = 32, COLUMN = 8, COUNT_THREADS = TILE * TILE / COLUMN;
 
-// Partners this near are read from a copy of the tile in shared memory.
-constexpr int NEAR_REACH = 16, PITCH = TILE + 2 * NEAR_REACH;
+// Partners this near are read from a copy of the tile in shared memory. Each word of it also has
+// the pixel half a column further down, so that one load and one comparison serve two pixels.
+constexpr int NEAR_REACH = 16, PITCH = TILE + 2 * NEAR_REACH, TWINS = COLUMN / 2;
 
 // Few enough that a block's own 32-bit counts of near partners cannot overflow.
 constexpr int MOST_BLOCK_TILES = 64;
@@ -32,7 +33,8 @@ __host__ __device__ inline shape tiles_over(const count_problem &problem)
 }
 
 template <bool IsNear> struct column_view {
-    const uint16_t *plane, *copy; // the second is at this thread's first pixel
+    const uint16_t *plane;
+    const ushort2 *copy; // at this thread's first pixel
     shape image;
     int y, x;
     bool has_gaps; // within the frame
@@ -48,11 +50,38 @@ template <bool IsNear> struct column_view {
 
     __device__ unsigned partner(int i, offset by) const
     {
-        return IsNear ? copy[by.dy * PITCH + by.dx + i * PITCH]
+        return IsNear ? copy[by.dy * PITCH + by.dx + i * PITCH].x
                       : from_frame(y + i + by.dy, x + by.dx);
     }
 
-    __device__ column_view(const count_work &work, size_t tile, uint16_t *shared)
+    // For each pixel, how many of its partners are in its bin.
+    __device__ void tally_alike(const offset *offsets, int count, unsigned (&tallies)[COLUMN]) const
+    {
+        const auto *words = reinterpret_cast<const unsigned *>(copy);
+        unsigned twins[TWINS] = {}, unlike[TWINS] = {};
+#pragma unroll
+        for (int i = 0; i < COLUMN; i++) {
+            tallies[i] = 0;
+            twins[i % TWINS] |= bins[i] << i / TWINS * 16;
+        }
+#pragma unroll 4
+        for (int k = 0; k < count; k++) {
+            offset by = offsets[k];
+#pragma unroll
+            for (int i = 0; i < (IsNear ? TWINS : COLUMN); i++) {
+                if constexpr (IsNear)
+                    unlike[i] +=
+                        __vminu2(words[by.dy * PITCH + by.dx + i * PITCH] ^ twins[i], 0x10001);
+                else
+                    tallies[i] += partner(i, by) == bins[i];
+            }
+        }
+#pragma unroll
+        for (int i = 0; IsNear && i < COLUMN; i++)
+            tallies[i] = count - (unlike[i % TWINS] >> i / TWINS * 16 & 0xFFFF);
+    }
+
+    __device__ column_view(const count_work &work, size_t tile, ushort2 *shared)
         : image(work.problem.shape)
     {
         point place = shape_point(tiles_over(work.problem), tile);
@@ -74,7 +103,10 @@ template <bool IsNear> struct column_view {
 #pragma unroll 4
                 for (int row = group - reach; row < TILE + reach; row += TILE / COLUMN) {
                     unsigned bin = from_frame(top + row, left + column);
-                    shared[(NEAR_REACH + row) * PITCH + NEAR_REACH + column] = bin;
+                    ushort2 *word = shared + (NEAR_REACH + row) * PITCH + NEAR_REACH + column;
+                    word->x = bin;
+                    if (row - TWINS >= -reach)
+                        word[-TWINS * PITCH].y = bin;
                     saw_gap |= bin == NO_BIN &&
                                shape_contains(image, point_make(0, top + row, left + column));
                 }

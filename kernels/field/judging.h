@@ -49,26 +49,28 @@ SHARED_INLINE bool fails_median_test(const struct field_arguments *own,
     const float *centre = vectors[shape_index(own->grid.nodes, node)].displacement;
     struct neighbourhood around;
     around.count = 0;
-    float farthest = 0;
+    float limit = own->median_threshold * own->median_threshold;
+    int close = 0;
     for (int i = 0; i < neighbour_steps(axis_count); i++) {
         struct point step = neighbour_step(axis_count, i);
         const struct vector *other = sound_vector(own, vectors, point_add(node, step));
         if (!other || 2 * i + 1 == neighbour_steps(axis_count))
             continue;
-        float squares = 0;
+        float farthest = 0;
         for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++) {
             float value = other->displacement[axis] - centre[axis];
             for (int along = 0; trend && along < AXIS_COUNT; along++)
                 value -= trend->of[axis][along] * (float)step.at[along];
             around.values[axis][around.count] = value;
-            squares += value * value;
+            farthest = float_max(farthest, value * value);
         }
-        farthest = float_max(farthest, squares);
+        close += (float)axis_count * farthest <= limit * MEDIAN_NOISE * MEDIAN_NOISE;
         around.count++;
     }
-    float limit = own->median_threshold * own->median_threshold, squares = 0;
-    if (around.count < 2 || (float)axis_count * farthest <= limit * MEDIAN_NOISE * MEDIAN_NOISE)
+    /* If most neighbours are close, so is their median, and nothing need be sorted. */
+    if (around.count < 2 || 2 * close > around.count)
         return false;
+    float squares = 0;
     for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++) {
         float *values = around.values[axis], median = small_median(values, around.count);
         for (int i = 0; i < around.count; i++)

@@ -30,19 +30,31 @@ struct filtered {
     float value, by_x, by_z;
 };
 
-__device__ __forceinline__ filtered filter_reference_row(const refinement &own, const float *at,
-                                                         uint32_t *hole_bits)
+template <int Count> struct taps {
+    float at[Count];
+};
+
+// From the pixel before.
+template <int Count> __device__ __forceinline__ taps<Count> load_taps(const float *pixel)
 {
-    float a = __ldg(at - 1), b = __ldg(at), c = __ldg(at + 1), d = __ldg(at + 2);
-    *hole_bits = float_bits(b) | float_bits(c);
-    float mean = own.reference_mean;
-    return {spline_dot(own.weights[AXIS_X], a - mean, b - mean, c - mean, d - mean),
-            spline_dot(own.slopes[AXIS_X], a - mean, b - mean, c - mean, d - mean), 0};
+    taps<Count> own;
+#pragma unroll
+    for (int i = 0; i < Count; i++)
+        own.at[i] = __ldg(pixel + i - 1);
+    return own;
 }
 
-__device__ __forceinline__ float blur_along_x(const float *at)
+__device__ __forceinline__ filtered filter_reference_row(const refinement &own,
+                                                         taps<SPLINE_TAPS> row)
 {
-    return spline_blur(__ldg(at - 1), __ldg(at), __ldg(at + 1));
+    const float *at = row.at;
+    return {spline_dot(own.weights[AXIS_X], at[0], at[1], at[2], at[3]) - own.reference_mean,
+            spline_dot(own.slopes[AXIS_X], at[0], at[1], at[2], at[3]), 0};
+}
+
+__device__ __forceinline__ float blur_row(taps<3> row)
+{
+    return spline_blur(row.at[0], row.at[1], row.at[2]);
 }
 
 // Makes room for a row at the end.

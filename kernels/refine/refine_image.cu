@@ -5,13 +5,14 @@
 namespace
 {
 
-constexpr int ROWS = 64;
+// With the rows before and after, a whole number of unrolled rounds.
+constexpr int ROWS = 58;
 using cover = strips<ROWS, WARP_SIZE - 2 * GRADIENT_REACH>;
 
 // The last few rows, the newest last. The reference's are a row ahead of A's.
 struct walk {
     float blurred[3];
-    uint32_t hole_bits[2];
+    uint32_t hole_bits; // of the newest rows of both images
     float w[GRADIENT_REACH + 1], a[GRADIENT_REACH + 1];
     filtered f[GRADIENT_TAPS], r[SPLINE_TAPS + 1];
 };
@@ -48,26 +49,30 @@ __global__ void __launch_bounds__(STRIP_THREADS, 4)
 
     float sums[SUM_COUNT] = {};
     walk rows = {};
-    uint32_t frame_bits = 0;
-    for (int start = first - 2 * GRADIENT_REACH; overlaps && start < end + GRADIENT_REACH;
+    // Each row is fetched a step before it is needed.
+    taps<3> pixels = {};
+    taps<SPLINE_TAPS> reference_pixels = {};
+    for (int start = first - GRADIENT_TAPS; overlaps && start < end + GRADIENT_REACH;
          start += GRADIENT_TAPS)
 #pragma unroll
         for (int step = 0; step < GRADIENT_TAPS; step++) {
             int y = start + step;
-            uint32_t bits = 0;
-            push(rows.blurred, blur_along_x(frame + row(y + 1)));
-            push(rows.r,
-                 filter_reference_row(own, reference + row(y + 1 + own.cell.at[AXIS_Y]), &bits));
-            push(rows.hole_bits, bits);
-            bool is_lost = (frame_bits | rows.hole_bits[0] | rows.hole_bits[1]) & 1;
-            frame_bits = float_bits(__ldg(frame + row(y + 1)));
+            push(rows.blurred, blur_row(pixels));
+            push(rows.r, filter_reference_row(own, reference_pixels));
+            uint32_t bits = float_bits(reference_pixels.at[1]) | float_bits(reference_pixels.at[2]);
+            bool is_lost = (rows.hole_bits | bits) & 1;
+            rows.hole_bits = bits | float_bits(pixels.at[1]);
+            pixels = load_taps<3>(frame + row(y + 2));
+            reference_pixels = load_taps<SPLINE_TAPS>(reference + row(y + 2 + own.cell.at[AXIS_Y]));
+
             float w = is_lost ? 0 : taper * fmaxf(refine_taper(&own, AXIS_Y, y), 0);
-            push(rows.w, w);
-            push(rows.a, w * (spline_blur(rows.blurred[0], rows.blurred[1], rows.blurred[2]) -
-                              own.frame_mean));
-            push(rows.f, filter_across_lanes(rows.a[GRADIENT_REACH]));
-            if (owns_column && y - GRADIENT_REACH >= first && y - GRADIENT_REACH < end)
-                add_pixel<false>(own, rows.w[0], rows.a[0], rows.f, rows.r, sums);
+            float a = w * (spline_blur(rows.blurred[0], rows.blurred[1], rows.blurred[2]) -
+                           own.frame_mean);
+            bool is_own = owns_column && y >= first && y < end;
+            push(rows.w, is_own ? w : 0);
+            push(rows.a, is_own ? a : 0);
+            push(rows.f, filter_across_lanes(a));
+            add_pixel<false>(own, rows.w[0], rows.a[0], rows.f, rows.r, sums);
         }
     store_sums<false>(work, cover::index(), sums);
 }

@@ -37,8 +37,8 @@ __device__ __forceinline__ column column_of(const refine_work &work, const refin
 
 __device__ __forceinline__ float blur_in_row(const float *pixel, ptrdiff_t plane)
 {
-    return spline_blur(blur_along_x(pixel - plane), blur_along_x(pixel),
-                       blur_along_x(pixel + plane));
+    return spline_blur(blur_row(load_taps<3>(pixel - plane)), blur_row(load_taps<3>(pixel)),
+                       blur_row(load_taps<3>(pixel + plane)));
 }
 
 __device__ __forceinline__ uint32_t hole_bits_in_row(const float *pixel, ptrdiff_t plane)
@@ -102,9 +102,8 @@ __device__ __forceinline__ filtered filter_weighted(const float *pixel, ptrdiff_
 __device__ __forceinline__ filtered filter_reference(const refinement &own, const float *pixel,
                                                      ptrdiff_t plane)
 {
-    uint32_t unused = 0;
     auto along_x = [&](int step) {
-        return filter_reference_row(own, pixel + step * plane, &unused);
+        return filter_reference_row(own, load_taps<SPLINE_TAPS>(pixel + step * plane));
     };
     filtered a = along_x(-1), b = along_x(0), c = along_x(1), d = along_x(2);
     return {spline_dot(own.weights[AXIS_Z], a.value, b.value, c.value, d.value),

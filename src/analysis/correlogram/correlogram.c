@@ -256,7 +256,7 @@ static struct error *summarise_correlogram(const void *state, const struct resul
 const struct analysis correlogram_analysis = {
     .name = "correlogram",
     .purpose = "Count how colours or grey levels neighbour each other",
-    .example = "photos.h5:/images --space hsv --bins 8x3x3 --distances 1,3,5,7",
+    .example = "photos.h5 --space hsv --distances 1,3,5,7",
     .options = correlogram_options,
     .settings_bytes = sizeof(struct correlogram_settings),
     .plan_bytes = sizeof(struct correlogram_plan),

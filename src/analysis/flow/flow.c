@@ -172,7 +172,7 @@ static bool flow_omits(const void *state, int pass, size_t output)
 const struct analysis flow_analysis = {
     .name = "flow",
     .purpose = "Measure the displacement field between frames: PIV, DIC, DVC",
-    .example = "jet.h5:/frames --pairs ab --pixel-size 12um --time-step 0.4ms",
+    .example = "jet.h5 --pairs ab --pixel-size 12um --time-step 0.4ms",
     .options = flow_options,
     .settings_bytes = sizeof(struct flow_settings),
     .plan_bytes = sizeof(struct flow_plan),
