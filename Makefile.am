@@ -163,8 +163,11 @@ libslabcorr_a_SOURCES = \
 	src/cli/console.h \
 	src/cli/demo.c \
 	src/cli/devices.c \
+	src/cli/draft.c \
+	src/cli/draft.h \
 	src/cli/help.c \
 	src/cli/help.h \
+	src/cli/import.c \
 	src/cli/inspect.c \
 	src/cli/json.c \
 	src/cli/json.h \
@@ -263,6 +266,7 @@ libslabcorr_a_SOURCES = \
 	src/io/file_edit.h \
 	src/io/file_map.c \
 	src/io/file_map.h \
+	src/io/frame_form.h \
 	src/io/frame_read.c \
 	src/io/frame_read.h \
 	src/io/holding_driver.c \
@@ -281,6 +285,10 @@ libslabcorr_a_SOURCES = \
 	src/io/packed_read.h \
 	src/io/patch.c \
 	src/io/patch.h \
+	src/io/picture.c \
+	src/io/picture.h \
+	src/io/picture_png.c \
+	src/io/picture_tiff.c \
 	src/io/piece.c \
 	src/io/piece.h \
 	src/io/pipeline.c \
@@ -316,6 +324,10 @@ libslabcorr_a_SOURCES = \
 	src/io/strided_copy.h \
 	src/io/survey.c \
 	src/io/survey.h \
+	src/io/tiff_page.c \
+	src/io/tiff_page.h \
+	src/io/tiff_samples.c \
+	src/io/tiff_samples.h \
 	src/io/undo_record.c \
 	src/io/undo_record.h \
 	src/io/unshuffle.h \

@@ -6,8 +6,8 @@
 #include "config.h"
 #include "engine/ranks.h"
 
-static const struct command *const commands[] = {&run_command, &bench_command, &inspect_command,
-                                                 &devices_command, &demo_command};
+static const struct command *const commands[] = {&run_command,     &bench_command, &inspect_command,
+                                                 &devices_command, &demo_command,  &import_command};
 
 struct error *command_read_options(const struct command *command, struct arguments arguments,
                                    const struct option_spec *table, void *settings,
@@ -71,7 +71,8 @@ struct error *dispatch(struct arguments arguments)
     }
     if (analysis_named(name))
         return analysis_main(analysis_named(name), arguments);
-    if (ranks_self().count > 1 && strcmp(name, demo_command.name) == 0)
+    if (ranks_self().count > 1 &&
+        (strcmp(name, demo_command.name) == 0 || strcmp(name, import_command.name) == 0))
         return error_refused("%s runs as a single process, without a launcher", name);
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
         if (strcmp(name, commands[i]->name) == 0)

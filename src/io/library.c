@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "io/codec_plugins.h"
+#include "io/picture.h"
 #include "io/probe_driver.h"
 #include "io/undo_record.h"
 
@@ -74,6 +75,16 @@ void library_close(hid_t id)
         H5Idec_ref(id);
 }
 
+static struct error *explain_unopened(const char *file)
+{
+    const struct picture_format *format = picture_format_of(file);
+    if (format)
+        return error_refused(
+            "%s is a %s file, not an HDF5 file; convert it first: slabcorr import %s -o STACK.h5",
+            file, format->name, file);
+    return error_refused("cannot open %s: %s", file, library_reason().text);
+}
+
 struct error *library_open_file(const char *file, hid_t *id)
 {
     *id = H5I_INVALID_HID;
@@ -89,7 +100,7 @@ struct error *library_open_file(const char *file, hid_t *id)
     hid_t access_list = probe_driver_access_list();
     *id = H5Fopen(file, H5F_ACC_RDONLY, access_list);
     if (*id < 0)
-        error = error_refused("cannot open %s: %s", file, library_reason().text);
+        error = explain_unopened(file);
     library_close(access_list);
     return error;
 }

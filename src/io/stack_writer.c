@@ -1,28 +1,138 @@
 #include "io/stack_writer.h"
 
+#include <errno.h>
+#include <stdlib.h>
+
 #include "io/source.h"
+
+/* The reader takes a last axis up to this long for colour. */
+enum { WIDEST_AMBIGUOUS_FRAME = 4 };
+
+struct stack_writer {
+    size_t frames;
+    enum pixel_type type;
+    hid_t file, images, sources;
+};
+
+/* HDF5 buries the system's reason in a long line of addresses. */
+static struct error *write_failure(void)
+{
+    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO)
+        return error_from_errno("cannot write the stack");
+    return error_failed("cannot write the stack: %s", library_reason().text);
+}
+
+static struct error *create_images(struct stack_writer *writer, struct frame_form form)
+{
+    int rank = form.channels > 1 || form.width <= WIDEST_AMBIGUOUS_FRAME ? 4 : 3;
+    hsize_t extents[] = {writer->frames, form.height, form.width, form.channels};
+    /* A chunk holds less than 4 GiB. */
+    size_t most_rows = UINT32_MAX / (frame_form_bytes(form) / form.height);
+    hsize_t chunk[] = {1, size_clamp(most_rows, 1, form.height), form.width, form.channels};
+    hid_t space = H5Screate_simple(rank, extents, NULL);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, rank, chunk);
+    writer->images = H5Dcreate2(writer->file, "images", native_type(form.type), space, H5P_DEFAULT,
+                                creation, H5P_DEFAULT);
+    struct error *error = writer->images < 0 ? write_failure() : NULL;
+    library_close(creation);
+    library_close(space);
+    return error;
+}
+
+struct error *stack_writer_open(const char *file, struct frame_form form, size_t frames,
+                                struct stack_writer **writer)
+{
+    *writer = malloc(sizeof **writer);
+    if (!*writer)
+        return error_out_of_memory();
+    library_lock();
+    errno = 0;
+    **writer = (struct stack_writer){frames, form.type,
+                                     H5Fcreate(file, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT),
+                                     H5I_INVALID_HID, H5I_INVALID_HID};
+    struct error *error = (*writer)->file < 0 ? write_failure() : create_images(*writer, form);
+    library_unlock();
+    return error;
+}
+
+/* One index of the first axis. */
+static struct error *write_slice(hid_t dataset, hid_t type, size_t index, const void *values)
+{
+    hsize_t start[H5S_MAX_RANK] = {index}, extents[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(dataset);
+    int rank = H5Sget_simple_extent_dims(space, extents, NULL);
+    extents[0] = 1;
+    hid_t slice = H5Screate_simple(rank, extents, NULL);
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extents, NULL);
+    errno = 0;
+    struct error *error =
+        H5Dwrite(dataset, type, slice, space, H5P_DEFAULT, values) < 0 ? write_failure() : NULL;
+    library_close(slice);
+    library_close(space);
+    return error;
+}
+
+struct error *stack_writer_put(struct stack_writer *writer, size_t frame, const void *pixels)
+{
+    library_lock();
+    struct error *error = write_slice(writer->images, native_type(writer->type), frame, pixels);
+    library_unlock();
+    return error;
+}
+
+static struct error *create_sources(struct stack_writer *writer, hid_t text)
+{
+    hsize_t extents[] = {writer->frames, 2};
+    hid_t space = H5Screate_simple(ARRAY_LENGTH(extents), extents, NULL);
+    writer->sources =
+        H5Dcreate2(writer->file, "sources", text, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    struct error *error = writer->sources < 0 ? write_failure() : NULL;
+    library_close(space);
+    return error;
+}
+
+struct error *stack_writer_put_source(struct stack_writer *writer, size_t frame, const char *file,
+                                      size_t page)
+{
+    struct short_text number;
+    snprintf(number.text, sizeof number.text, "%zu", page);
+    const char *row[] = {file, number.text};
+    library_lock();
+    hid_t text = H5Tcopy(H5T_C_S1);
+    H5Tset_size(text, H5T_VARIABLE);
+    H5Tset_cset(text, H5T_CSET_UTF8);
+    struct error *error = writer->sources < 0 ? create_sources(writer, text) : NULL;
+    if (!error)
+        error = write_slice(writer->sources, text, frame, row);
+    library_close(text);
+    library_unlock();
+    return error;
+}
+
+struct error *stack_writer_close(struct stack_writer *writer)
+{
+    if (!writer)
+        return NULL;
+    struct error *error = NULL;
+    hid_t parts[] = {writer->sources, writer->images, writer->file};
+    library_lock();
+    errno = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
+        if (parts[i] >= 0 && H5Idec_ref(parts[i]) < 0 && !error)
+            error = write_failure();
+    library_unlock();
+    free(writer);
+    return error;
+}
 
 struct error *stack_write(const char *file, enum pixel_type type, size_t frames, struct shape shape,
                           const void *pixels)
 {
-    hsize_t extents[] = {frames, (hsize_t)shape.size[AXIS_Y], (hsize_t)shape.size[AXIS_X]};
-    hsize_t chunk[] = {1, extents[1], extents[2]};
-    library_lock();
-    hid_t space = H5Screate_simple(ARRAY_LENGTH(extents), extents, NULL);
-    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_chunk(creation, ARRAY_LENGTH(chunk), chunk);
-    hid_t number = native_type(type);
-    hid_t id = H5Fcreate(file, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
-    hid_t dataset =
-        id < 0 ? id : H5Dcreate2(id, "images", number, space, H5P_DEFAULT, creation, H5P_DEFAULT);
-    struct error *error = NULL;
-    if (dataset < 0 || H5Dwrite(dataset, number, H5S_ALL, H5S_ALL, H5P_DEFAULT, pixels) < 0 ||
-        H5Fflush(id, H5F_SCOPE_LOCAL) < 0)
-        error = error_failed("cannot write %s: %s", file, library_reason().text);
-    library_close(dataset);
-    library_close(id);
-    library_close(creation);
-    library_close(space);
-    library_unlock();
-    return error;
+    struct frame_form form = {type, (size_t)shape.size[AXIS_Y], (size_t)shape.size[AXIS_X], 1};
+    struct stack_writer *writer = NULL;
+    struct error *error = stack_writer_open(file, form, frames, &writer);
+    for (size_t i = 0; !error && i < frames; i++)
+        error = stack_writer_put(writer, i, (const char *)pixels + i * frame_form_bytes(form));
+    return error_add_context(error_first(error, stack_writer_close(writer)), "%s", file);
 }

@@ -1,0 +1,201 @@
+#include "config.h"
+#include "io/picture.h"
+
+#define TIFF_NAMES "TIFF", "libtiff (libtiff-dev or libtiff-devel)"
+
+#ifdef HAVE_TIFF
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "io/tiff_page.h"
+
+struct tiff_file {
+    TIFF *tiff;
+    struct tiff_page page;
+    size_t imagej_pages; /* as ImageJ's description counts them; 0 in other programs' files */
+    /* Past 4 GB ImageJ writes one directory, and the other pages right after its pixels. */
+    bool has_bare_pages;
+};
+
+/* The first since it was cleared. Before version 4.5, libtiff's handlers take no context. */
+static _Thread_local struct short_text complaint;
+
+PRINTF_LIKE(2, 0) static void note_error(const char *module, const char *format, va_list arguments)
+{
+    (void)module;
+    if (!complaint.text[0])
+        vsnprintf(complaint.text, sizeof complaint.text, format, arguments);
+}
+
+/* The JPEG and fax decoders make up the pixels that they cannot decode, and only warn. */
+PRINTF_LIKE(2, 0)
+static void note_warning(const char *module, const char *format, va_list arguments)
+{
+    if (module && (strcmp(module, "JPEGLib") == 0 || starts_with(module, "Fax")))
+        note_error(module, format, arguments);
+}
+
+static struct error *refuse_damage(void)
+{
+    return error_refused("the file is truncated or corrupt (%s)",
+                         complaint.text[0] ? complaint.text : "a part of it cannot be read");
+}
+
+static size_t count_imagej_pages(TIFF *tiff)
+{
+    static const char key[] = "\nimages=";
+    const char *description = NULL;
+    if (!TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description) ||
+        !starts_with(description, "ImageJ="))
+        return 0;
+    const char *line = strstr(description, key);
+    return line ? strtoul(line + strlen(key), NULL, 10) : 1;
+}
+
+static bool is_thumbnail(TIFF *tiff)
+{
+    uint32_t kind = 0;
+    TIFFGetField(tiff, TIFFTAG_SUBFILETYPE, &kind);
+    return kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK);
+}
+
+static struct error *describe_page(struct picture *picture)
+{
+    struct tiff_file *file = picture->state;
+    /* To ImageJ the numbers are the data, and a palette or inversion is only for display. */
+    struct error *error = tiff_page_describe(file->tiff, file->imagej_pages > 0, &file->page);
+    picture->form = file->page.form;
+    return error;
+}
+
+static struct error *advance_tiff(struct picture *picture)
+{
+    struct tiff_file *file = picture->state;
+    if (file->has_bare_pages) {
+        picture->has_page = ++picture->page < file->imagej_pages;
+        return NULL;
+    }
+    do {
+        picture->has_page = !TIFFLastDirectory(file->tiff);
+        if (!picture->has_page)
+            return NULL;
+        picture->page++;
+        complaint.text[0] = '\0';
+        if (!TIFFReadDirectory(file->tiff))
+            return refuse_damage();
+    } while (is_thumbnail(file->tiff));
+    return describe_page(picture);
+}
+
+static struct error *find_bare_pages(struct tiff_file *file)
+{
+    const struct tiff_page *page = &file->page;
+    file->has_bare_pages = file->imagej_pages > 1 && TIFFLastDirectory(file->tiff) &&
+                           !page->is_compressed && !TIFFIsTiled(file->tiff) && page->planes == 1 &&
+                           page->row_bytes * page->form.height == frame_form_bytes(page->form);
+    size_t end = size_add(TIFFGetStrileOffset(file->tiff, 0),
+                          size_multiply(file->imagej_pages, frame_form_bytes(page->form)));
+    if (file->has_bare_pages && end > TIFFGetSizeProc(file->tiff)(TIFFClientdata(file->tiff)))
+        return error_refused("the file is truncated: it is too short for the %zu images that its "
+                             "ImageJ description counts",
+                             file->imagej_pages);
+    return NULL;
+}
+
+static struct error *open_tiff(struct picture *picture)
+{
+    struct tiff_file *file = picture->state = calloc(1, sizeof *file);
+    if (!file)
+        return error_out_of_memory();
+    TIFFSetErrorHandler(note_error);
+    TIFFSetWarningHandler(note_warning);
+    complaint.text[0] = '\0';
+    /* "m" maps nothing, so that memory in use does not grow with the file. */
+    file->tiff = TIFFOpen(picture->path, "rm");
+    if (!file->tiff)
+        return refuse_damage();
+    file->imagej_pages = count_imagej_pages(file->tiff);
+    if (!is_thumbnail(file->tiff)) {
+        struct error *error = describe_page(picture);
+        return error ? error : find_bare_pages(file);
+    }
+    struct error *error = advance_tiff(picture);
+    return error || picture->has_page ? error : error_refused("the file has only thumbnails");
+}
+
+static struct error *read_bare_page(const struct tiff_file *file, size_t page, void *pixels)
+{
+    size_t bytes = frame_form_bytes(file->page.form);
+    ptrdiff_t count = file_read_at(TIFFFileno(file->tiff), pixels, bytes,
+                                   TIFFGetStrileOffset(file->tiff, 0) + page * bytes);
+    if (count != (ptrdiff_t)bytes)
+        return count < 0 ? error_from_errno("cannot read it") : refuse_damage();
+    size_t sample_bytes = TIFFIsByteSwapped(file->tiff) ? pixel_size(file->page.form.type) : 1;
+    if (sample_bytes == 2)
+        TIFFSwabArrayOfShort(pixels, count / 2);
+    else if (sample_bytes == 4)
+        TIFFSwabArrayOfLong(pixels, count / 4);
+    else if (sample_bytes == 8)
+        TIFFSwabArrayOfLong8(pixels, count / 8);
+    return NULL;
+}
+
+static struct error *read_block(const struct tiff_file *file, uint32_t top, uint32_t left,
+                                uint16_t plane, uint8_t *block, uint8_t *pixels)
+{
+    TIFF *tiff = file->tiff;
+    const struct tiff_page *page = &file->page;
+    const struct frame_form *form = &page->form;
+    size_t rows = size_min(page->block_height, form->height - top);
+    tmsize_t room = (tmsize_t)(page->block_height * page->row_bytes);
+    tmsize_t bytes =
+        TIFFIsTiled(tiff)
+            ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, left, top, 0, plane), block, room)
+            : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, plane), block, room);
+    if (bytes < (tmsize_t)(rows * page->row_bytes) || complaint.text[0])
+        return refuse_damage();
+    size_t pixel_bytes = form->channels * pixel_size(form->type);
+    for (size_t row = 0; row < rows; row++)
+        tiff_samples_convert(&page->samples, form, block + row * page->row_bytes,
+                             size_min(page->block_width, form->width - left), plane,
+                             pixels + ((top + row) * form->width + left) * pixel_bytes);
+    return NULL;
+}
+
+static struct error *read_tiff(struct picture *picture, void *pixels)
+{
+    const struct tiff_file *file = picture->state;
+    const struct tiff_page *page = &file->page;
+    complaint.text[0] = '\0';
+    if (file->has_bare_pages)
+        return read_bare_page(file, picture->page, pixels);
+    uint8_t *block = calloc(page->block_height, page->row_bytes);
+    struct error *error = block ? NULL : error_out_of_memory();
+    for (size_t plane = 0; !error && plane < page->planes; plane++)
+        for (size_t top = 0; !error && top < page->form.height; top += page->block_height)
+            for (size_t left = 0; !error && left < page->form.width; left += page->block_width)
+                error =
+                    read_block(file, (uint32_t)top, (uint32_t)left, (uint16_t)plane, block, pixels);
+    free(block);
+    return error;
+}
+
+static void close_tiff(struct picture *picture)
+{
+    struct tiff_file *file = picture->state;
+    if (file->tiff)
+        TIFFClose(file->tiff);
+    free(file);
+}
+
+const struct picture_format picture_tiff = {TIFF_NAMES, open_tiff, advance_tiff, read_tiff,
+                                            close_tiff};
+
+#else
+
+const struct picture_format picture_tiff = {TIFF_NAMES};
+
+#endif
