@@ -305,6 +305,8 @@ libslabcorr_a_SOURCES = \
 	src/io/result_layout.h \
 	src/io/result_pack.c \
 	src/io/result_pack.h \
+	src/io/result_reader.c \
+	src/io/result_reader.h \
 	src/io/result_reopen.c \
 	src/io/result_reopen.h \
 	src/io/result_target.c \
