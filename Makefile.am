@@ -165,6 +165,7 @@ libslabcorr_a_SOURCES = \
 	src/cli/devices.c \
 	src/cli/draft.c \
 	src/cli/draft.h \
+	src/cli/export.c \
 	src/cli/help.c \
 	src/cli/help.h \
 	src/cli/import.c \
@@ -179,8 +180,13 @@ libslabcorr_a_SOURCES = \
 	src/cli/request.h \
 	src/cli/run_options.c \
 	src/cli/run_options.h \
+	src/cli/table.c \
+	src/cli/table.h \
+	src/cli/table_csv.c \
 	src/cli/trace.c \
 	src/cli/trace.h \
+	src/cli/xdmf.c \
+	src/cli/xdmf.h \
 	src/device/cpu.c \
 	src/device/device.c \
 	src/device/device.h \
@@ -242,6 +248,8 @@ libslabcorr_a_SOURCES = \
 	src/io/abilities.h \
 	src/io/array.c \
 	src/io/array.h \
+	src/io/array_writer.c \
+	src/io/array_writer.h \
 	src/io/block_codecs.c \
 	src/io/block_codecs.h \
 	src/io/catalogue.c \
@@ -439,7 +447,9 @@ docs = \
 	docs/configuration.md \
 	docs/correlogram.md \
 	docs/devices.md \
+	docs/export.md \
 	docs/flow.md \
+	docs/import.md \
 	docs/input.md \
 	docs/interruptions.md \
 	docs/limits.md \

@@ -7,7 +7,8 @@
 #include "engine/ranks.h"
 
 static const struct command *const commands[] = {&run_command,     &bench_command, &inspect_command,
-                                                 &devices_command, &demo_command,  &import_command};
+                                                 &devices_command, &demo_command,  &import_command,
+                                                 &export_command};
 
 struct error *command_read_options(const struct command *command, struct arguments arguments,
                                    const struct option_spec *table, void *settings,
@@ -51,6 +52,13 @@ static struct error *refuse_command(const char *name)
     return error_refused("'%s' is not a command; the nearest is %s", name, nearest);
 }
 
+/* Under a launcher, each process would write the same files. */
+static bool runs_alone(const char *name)
+{
+    return strcmp(name, demo_command.name) == 0 || strcmp(name, import_command.name) == 0 ||
+           strcmp(name, export_command.name) == 0;
+}
+
 struct error *dispatch(struct arguments arguments)
 {
     static char *const help_word[] = {"--help"};
@@ -71,8 +79,7 @@ struct error *dispatch(struct arguments arguments)
     }
     if (analysis_named(name))
         return analysis_main(analysis_named(name), arguments);
-    if (ranks_self().count > 1 &&
-        (strcmp(name, demo_command.name) == 0 || strcmp(name, import_command.name) == 0))
+    if (ranks_self().count > 1 && runs_alone(name))
         return error_refused("%s runs as a single process, without a launcher", name);
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
         if (strcmp(name, commands[i]->name) == 0)

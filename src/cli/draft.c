@@ -14,11 +14,12 @@
 static const int signals[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGPIPE,
                               SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 static struct sigaction inherited[ARRAY_LENGTH(signals)];
-static const char *_Atomic unfinished;
+static const struct draft *_Atomic newest;
 
 static void abandon(int signal)
 {
-    unlink(unfinished);
+    for (const struct draft *draft = newest; draft; draft = draft->older)
+        unlink(draft->temporary);
     _exit(STATUS_SIGNAL_BASE + signal);
 }
 
@@ -44,9 +45,10 @@ struct error *draft_begin(struct draft *draft, const char *path, bool may_replac
         draft->temporary = text_format("%s.%ld.partial", draft->path, (long)getpid());
     if (!draft->temporary)
         return error_out_of_memory();
-    unfinished = draft->temporary;
+    draft->older = newest;
+    newest = draft;
     struct sigaction action = {.sa_handler = abandon};
-    for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)
+    for (size_t i = 0; !draft->older && i < ARRAY_LENGTH(signals); i++)
         if (sigaction(signals[i], NULL, &inherited[i]) == 0 && inherited[i].sa_handler != SIG_IGN)
             sigaction(signals[i], &action, NULL);
     return NULL;
@@ -88,7 +90,8 @@ struct error *draft_finish(struct draft *draft, struct error *error)
     if (draft->temporary) {
         error = error ? error : give_name(draft);
         unlink(draft->temporary);
-        for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)
+        newest = draft->older;
+        for (size_t i = 0; !draft->older && i < ARRAY_LENGTH(signals); i++)
             sigaction(signals[i], &inherited[i], NULL);
     }
     free(draft->temporary);

@@ -1,5 +1,5 @@
 /* An output that is written under a temporary name, and takes its own only once it is complete. A
- * signal that ends the process removes it. There is one at a time. */
+ * signal that ends the process removes it. Drafts are finished newest first. */
 #ifndef SLABCORR_CLI_DRAFT_H
 #define SLABCORR_CLI_DRAFT_H
 
@@ -9,6 +9,7 @@ struct draft {
     char *path;      /* the final one, with links followed */
     char *temporary; /* for the caller to create */
     bool may_replace;
+    const struct draft *older;
 };
 
 /* Finish the draft after an error too. */

@@ -69,6 +69,14 @@ struct short_text library_reason(void)
     return reason;
 }
 
+/* HDF5 buries the system's reason in a long line of addresses. */
+struct error *library_write_failure(void)
+{
+    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO)
+        return error_from_errno("cannot write it");
+    return error_failed("cannot write it: %s", library_reason().text);
+}
+
 void library_close(hid_t id)
 {
     if (id > 0)

@@ -15,6 +15,9 @@ void library_unlock(void);
 /* The innermost reason on the error stack of the call that just failed, in one line. */
 struct short_text library_reason(void);
 
+/* For a write that just failed, before which errno was cleared. */
+struct error *library_write_failure(void);
+
 /* Closes an identifier of any kind, if it is valid. */
 void library_close(hid_t id);
 

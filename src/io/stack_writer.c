@@ -14,14 +14,6 @@ struct stack_writer {
     hid_t file, images, sources;
 };
 
-/* HDF5 buries the system's reason in a long line of addresses. */
-static struct error *write_failure(void)
-{
-    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO)
-        return error_from_errno("cannot write the stack");
-    return error_failed("cannot write the stack: %s", library_reason().text);
-}
-
 static struct error *create_images(struct stack_writer *writer, struct frame_form form)
 {
     int rank = form.channels > 1 || form.width <= WIDEST_AMBIGUOUS_FRAME ? 4 : 3;
@@ -34,7 +26,7 @@ static struct error *create_images(struct stack_writer *writer, struct frame_for
     H5Pset_chunk(creation, rank, chunk);
     writer->images = H5Dcreate2(writer->file, "images", native_type(form.type), space, H5P_DEFAULT,
                                 creation, H5P_DEFAULT);
-    struct error *error = writer->images < 0 ? write_failure() : NULL;
+    struct error *error = writer->images < 0 ? library_write_failure() : NULL;
     library_close(creation);
     library_close(space);
     return error;
@@ -51,7 +43,8 @@ struct error *stack_writer_open(const char *file, struct frame_form form, size_t
     **writer = (struct stack_writer){frames, form.type,
                                      H5Fcreate(file, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT),
                                      H5I_INVALID_HID, H5I_INVALID_HID};
-    struct error *error = (*writer)->file < 0 ? write_failure() : create_images(*writer, form);
+    struct error *error =
+        (*writer)->file < 0 ? library_write_failure() : create_images(*writer, form);
     library_unlock();
     return error;
 }
@@ -66,8 +59,9 @@ static struct error *write_slice(hid_t dataset, hid_t type, size_t index, const 
     hid_t slice = H5Screate_simple(rank, extents, NULL);
     H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extents, NULL);
     errno = 0;
-    struct error *error =
-        H5Dwrite(dataset, type, slice, space, H5P_DEFAULT, values) < 0 ? write_failure() : NULL;
+    struct error *error = H5Dwrite(dataset, type, slice, space, H5P_DEFAULT, values) < 0
+                              ? library_write_failure()
+                              : NULL;
     library_close(slice);
     library_close(space);
     return error;
@@ -87,7 +81,7 @@ static struct error *create_sources(struct stack_writer *writer, hid_t text)
     hid_t space = H5Screate_simple(ARRAY_LENGTH(extents), extents, NULL);
     writer->sources =
         H5Dcreate2(writer->file, "sources", text, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    struct error *error = writer->sources < 0 ? write_failure() : NULL;
+    struct error *error = writer->sources < 0 ? library_write_failure() : NULL;
     library_close(space);
     return error;
 }
@@ -120,7 +114,7 @@ struct error *stack_writer_close(struct stack_writer *writer)
     errno = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
         if (parts[i] >= 0 && H5Idec_ref(parts[i]) < 0 && !error)
-            error = write_failure();
+            error = library_write_failure();
     library_unlock();
     free(writer);
     return error;

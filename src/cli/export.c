@@ -1,0 +1,135 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/draft.h"
+#include "cli/table.h"
+#include "cli/xdmf.h"
+
+struct export_settings {
+    const char *result, *output;
+    bool overwrite;
+};
+
+static bool has_suffix(const char *path, const char *suffix)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && is_word(dot, suffix);
+}
+
+static struct error *begin_output(struct draft *draft, const char *path,
+                                  const struct result_reader *reader, bool overwrite)
+{
+    if (same_file(path, reader->file))
+        return error_refused("%s is the result itself; give -o another name", path);
+    return draft_begin(draft, path, overwrite);
+}
+
+static struct error *open_text(const struct draft *draft, FILE **stream)
+{
+    *stream = fopen(draft->temporary, "wxe");
+    return *stream ? NULL : error_from_errno("cannot write %s", draft->path);
+}
+
+static struct error *close_text(const struct draft *draft, FILE *stream)
+{
+    if (!stream)
+        return NULL;
+    bool has_failed = ferror(stream);
+    return fclose(stream) != 0 || has_failed ? error_from_errno("cannot write %s", draft->path)
+                                             : NULL;
+}
+
+static struct error *export_csv(const struct export_settings *settings,
+                                const struct result_reader *reader)
+{
+    struct table table;
+    struct draft draft = {0};
+    FILE *file = NULL;
+    bool has_file = settings->output && strcmp(settings->output, "-") != 0;
+    struct error *error = table_of_result(&table, reader);
+    if (!error && has_file)
+        error = begin_output(&draft, settings->output, reader, settings->overwrite);
+    if (!error && has_file)
+        error = open_text(&draft, &file);
+    if (!error)
+        error = table_write_csv(&table, file ? file : stdout);
+    error = error_first(error, close_text(&draft, file));
+    table_release(&table);
+    return draft_finish(&draft, error);
+}
+
+static struct error *export_xdmf(const struct export_settings *settings,
+                                 const struct result_reader *reader)
+{
+    if (strcmp(reader->analysis, "flow") != 0)
+        return error_refused("%s: only flow has fields for XDMF; use -o FILE.csv", reader->name);
+    char *arrays_path = text_format("%s.h5", settings->output);
+    if (!arrays_path)
+        return error_out_of_memory();
+    struct draft xml = {0}, arrays = {0};
+    FILE *stream = NULL;
+    struct error *error = xdmf_check_name(path_base_name(arrays_path));
+    if (!error)
+        error = begin_output(&xml, settings->output, reader, settings->overwrite);
+    if (!error)
+        error = begin_output(&arrays, arrays_path, reader, settings->overwrite);
+    if (!error)
+        error = open_text(&xml, &stream);
+    if (!error)
+        error = xdmf_write(reader, stream, arrays.temporary, path_base_name(arrays_path));
+    error = error_first(error, close_text(&xml, stream));
+    free(arrays_path);
+    return draft_finish(&xml, draft_finish(&arrays, error));
+}
+
+static struct error *run_export(const struct export_settings *settings)
+{
+    static const char *const misleading[] = {".h5",  ".hdf5", ".nxs", ".xlsx", ".json",
+                                             ".vtk", ".png",  ".svg", ".tif",  ".tiff"};
+    const char *output = settings->output ? settings->output : "-";
+    for (size_t i = 0; i < ARRAY_LENGTH(misleading); i++)
+        if (has_suffix(output, misleading[i]))
+            return error_refused("-o %s: export writes FILE.csv, or for flow FILE.xdmf", output);
+    bool is_xdmf = has_suffix(output, ".xdmf") || has_suffix(output, ".xmf");
+    struct result_reader reader;
+    struct error *error = result_reader_open(&reader, settings->result, NULL);
+    if (!error)
+        error = (is_xdmf ? export_xdmf : export_csv)(settings, &reader);
+    result_reader_close(&reader);
+    return error;
+}
+
+#define AT(field) offsetof(struct export_settings, field)
+static const struct option_spec export_options[] = {
+    {"result", "RESULT", NULL, parse_text, AT(result), .positional = true,
+     .help = "A result file, or FILE:/group for one of several in it"},
+    {"output", "FILE", "-", parse_text, AT(output), .letter = 'o',
+     .help = "FILE.csv, or - for standard output. For flow, FILE.xdmf is a time series for "
+             "ParaView, whose arrays go in FILE.xdmf.h5"},
+    {"overwrite", NULL, "false", parse_switch, AT(overwrite),
+     .help = "Replace an existing file, once the new one is complete"},
+    {0},
+};
+
+static struct error *export_main(const struct command *command, struct arguments arguments)
+{
+    struct export_settings settings = {0};
+    struct option_set set;
+    bool helped = false;
+    struct error *error =
+        command_read_options(command, arguments, export_options, &settings, &set, &helped);
+    if (!error && !helped)
+        error = run_export(&settings);
+    option_set_release(&set);
+    return error;
+}
+
+const struct command export_command = {
+    "export",
+    "RESULT [-o FILE] [--overwrite]",
+    "Write a result as CSV, or a flow as XDMF. The CSV has a row for each peak, frame, vector or "
+    "bin.",
+    export_main,
+};
