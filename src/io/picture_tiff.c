@@ -9,15 +9,17 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/option.h"
 #include "base/text.h"
 #include "io/tiff_page.h"
 
 struct tiff_file {
     TIFF *tiff;
     struct tiff_page page;
-    size_t imagej_pages; /* as ImageJ's description counts them; 0 in other programs' files */
-    /* Past 4 GB ImageJ writes one directory, and the other pages right after its pixels. */
-    bool has_bare_pages;
+    bool is_imagej;
+    /* Past 4 GB ImageJ writes one directory, and the other pages right after its pixels. This
+     * counts the pages of such a file, and is otherwise 0. */
+    size_t bare_pages;
 };
 
 /* The first since it was cleared. Before version 4.5, libtiff's handlers take no context. */
@@ -44,15 +46,26 @@ static struct error *refuse_damage(void)
                          complaint.text[0] ? complaint.text : "a part of it cannot be read");
 }
 
-static size_t count_imagej_pages(TIFF *tiff)
+static const char *description_of(TIFF *tiff)
 {
-    static const char key[] = "\nimages=";
     const char *description = NULL;
-    if (!TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description) ||
-        !starts_with(description, "ImageJ="))
-        return 0;
-    const char *line = strstr(description, key);
-    return line ? strtoul(line + strlen(key), NULL, 10) : 1;
+    return TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description) ? description : "";
+}
+
+/* The pages that ImageJ or tifffile says the file has, where they may lack directories. */
+static size_t count_claimed_pages(const struct tiff_file *file)
+{
+    static const char images_key[] = "\nimages=", shape_key[] = "{\"shape\": [";
+    const char *description = description_of(file->tiff);
+    if (file->is_imagej && strstr(description, images_key))
+        return strtoul(strstr(description, images_key) + strlen(images_key), NULL, 10);
+    if (!starts_with(description, shape_key) || !strstr(description, "\"truncated\": true"))
+        return 1;
+    const char *cursor = description + strlen(shape_key);
+    size_t bytes = pixel_size(file->page.form.type);
+    for (size_t extent = 0; read_count(&cursor, &extent); take_separator(&cursor, ','))
+        bytes = size_multiply(bytes, extent);
+    return bytes / size_max(frame_form_bytes(file->page.form), 1);
 }
 
 static bool is_thumbnail(TIFF *tiff)
@@ -66,7 +79,7 @@ static struct error *describe_page(struct picture *picture)
 {
     struct tiff_file *file = picture->state;
     /* To ImageJ the numbers are the data, and a palette or inversion is only for display. */
-    struct error *error = tiff_page_describe(file->tiff, file->imagej_pages > 0, &file->page);
+    struct error *error = tiff_page_describe(file->tiff, file->is_imagej, &file->page);
     picture->form = file->page.form;
     return error;
 }
@@ -74,8 +87,8 @@ static struct error *describe_page(struct picture *picture)
 static struct error *advance_tiff(struct picture *picture)
 {
     struct tiff_file *file = picture->state;
-    if (file->has_bare_pages) {
-        picture->has_page = ++picture->page < file->imagej_pages;
+    if (file->bare_pages) {
+        picture->has_page = ++picture->page < file->bare_pages;
         return NULL;
     }
     do {
@@ -92,16 +105,22 @@ static struct error *advance_tiff(struct picture *picture)
 
 static struct error *find_bare_pages(struct tiff_file *file)
 {
+    TIFF *tiff = file->tiff;
     const struct tiff_page *page = &file->page;
-    file->has_bare_pages = file->imagej_pages > 1 && TIFFLastDirectory(file->tiff) &&
-                           !page->is_compressed && !TIFFIsTiled(file->tiff) && page->planes == 1 &&
-                           page->row_bytes * page->form.height == frame_form_bytes(page->form);
-    size_t end = size_add(TIFFGetStrileOffset(file->tiff, 0),
-                          size_multiply(file->imagej_pages, frame_form_bytes(page->form)));
-    if (file->has_bare_pages && end > TIFFGetSizeProc(file->tiff)(TIFFClientdata(file->tiff)))
+    size_t claimed = count_claimed_pages(file), bytes = frame_form_bytes(page->form);
+    if (claimed < 2 || !TIFFLastDirectory(tiff) || page->is_compressed || TIFFIsTiled(tiff) ||
+        page->row_bytes * page->form.height != bytes)
+        return NULL;
+    size_t start = TIFFGetStrileOffset(tiff, 0), end = size_add(start, bytes);
+    size_t size = TIFFGetSizeProc(tiff)(TIFFClientdata(tiff));
+    /* A page that was split from a stack keeps the stack's description. */
+    if (size == end || TIFFCurrentDirOffset(tiff) == size_round_up(end, 2))
+        return NULL;
+    if (size_add(start, size_multiply(claimed, bytes)) > size)
         return error_refused("the file is truncated: it is too short for the %zu images that its "
-                             "ImageJ description counts",
-                             file->imagej_pages);
+                             "description counts",
+                             claimed);
+    file->bare_pages = claimed;
     return NULL;
 }
 
@@ -117,7 +136,7 @@ static struct error *open_tiff(struct picture *picture)
     file->tiff = TIFFOpen(picture->path, "rm");
     if (!file->tiff)
         return refuse_damage();
-    file->imagej_pages = count_imagej_pages(file->tiff);
+    file->is_imagej = starts_with(description_of(file->tiff), "ImageJ=");
     if (!is_thumbnail(file->tiff)) {
         struct error *error = describe_page(picture);
         return error ? error : find_bare_pages(file);
@@ -170,7 +189,7 @@ static struct error *read_tiff(struct picture *picture, void *pixels)
     const struct tiff_file *file = picture->state;
     const struct tiff_page *page = &file->page;
     complaint.text[0] = '\0';
-    if (file->has_bare_pages)
+    if (file->bare_pages)
         return read_bare_page(file, picture->page, pixels);
     uint8_t *block = calloc(page->block_height, page->row_bytes);
     struct error *error = block ? NULL : error_out_of_memory();

@@ -19,7 +19,7 @@ static struct error *create_images(struct stack_writer *writer, struct frame_for
     int rank = form.channels > 1 || form.width <= WIDEST_AMBIGUOUS_FRAME ? 4 : 3;
     hsize_t extents[] = {writer->frames, form.height, form.width, form.channels};
     /* A chunk holds less than 4 GiB. */
-    size_t most_rows = UINT32_MAX / (frame_form_bytes(form) / form.height);
+    size_t most_rows = UINT32_MAX / (form.width * form.channels * pixel_size(form.type));
     hsize_t chunk[] = {1, size_clamp(most_rows, 1, form.height), form.width, form.channels};
     hid_t space = H5Screate_simple(rank, extents, NULL);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
