@@ -533,6 +533,7 @@ suite_files = \
 	tests/devices-gpu.suite \
 	tests/disk_faults.suite \
 	tests/engine.suite \
+	tests/export.suite \
 	tests/fake_gpus.suite \
 	tests/flow-cpu.suite \
 	tests/flow-gpu.suite \
@@ -544,6 +545,7 @@ suite_files = \
 	tests/flow_stacks-gpu.suite \
 	tests/gpu_decoding-cpu.suite \
 	tests/gpu_decoding-gpu.suite \
+	tests/import.suite \
 	tests/limits.suite \
 	tests/long_runs.suite \
 	tests/match-cpu.suite \
@@ -652,12 +654,14 @@ tests_suites_SOURCES = \
 	tests/regression/test_devices.c \
 	tests/regression/test_disk_faults.c \
 	tests/regression/test_engine.c \
+	tests/regression/test_export.c \
 	tests/regression/test_fake_gpus.c \
 	tests/regression/test_flow.c \
 	tests/regression/test_flow_dic.c \
 	tests/regression/test_flow_runs.c \
 	tests/regression/test_flow_stacks.c \
 	tests/regression/test_gpu_decoding.c \
+	tests/regression/test_import.c \
 	tests/regression/test_limits.c \
 	tests/regression/test_long_runs.c \
 	tests/regression/test_match.c \
