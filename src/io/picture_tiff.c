@@ -75,9 +75,22 @@ static bool is_thumbnail(TIFF *tiff)
     return kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK);
 }
 
+/* MetaMorph gives a stack one directory, with an entry for each plane in a tag of its own. */
+static bool hides_planes(TIFF *tiff)
+{
+    enum { METAMORPH_PLANES = 33629 };
+    const TIFFField *field = TIFFFindField(tiff, METAMORPH_PLANES, TIFF_ANY);
+    uint32_t count = 0;
+    void *entries = NULL;
+    return field && TIFFFieldReadCount(field) == TIFF_VARIABLE2 &&
+           TIFFGetField(tiff, METAMORPH_PLANES, &count, &entries) && count > 1;
+}
+
 static struct error *describe_page(struct picture *picture)
 {
     struct tiff_file *file = picture->state;
+    if (hides_planes(file->tiff))
+        return error_refused("it is a MetaMorph stack; save it as a multi-page TIFF first");
     /* To ImageJ the numbers are the data, and a palette or inversion is only for display. */
     struct error *error = tiff_page_describe(file->tiff, file->is_imagej, &file->page);
     picture->form = file->page.form;

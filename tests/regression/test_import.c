@@ -306,6 +306,39 @@ static void large_stacks_need_only_one_directory(void **state)
     expect_pages("tifffile.tif", &plain, 4);
 }
 
+/* By hand, since libtiff writes no tag that it does not know. Little-endian, 2x2, two planes. */
+static void a_metamorph_stack_is_not_cut_to_one_plane(void **state)
+{
+    (void)state;
+    enum { SHORT = 3, RATIONAL = 5, PIXELS_AT = 128, PLANES_AT = 136 };
+    const uint16_t words[96] = {0x4949,   42,
+                                8,        0,
+                                7,        TIFFTAG_IMAGEWIDTH,
+                                SHORT,    1,
+                                0,        2,
+                                0,        TIFFTAG_IMAGELENGTH,
+                                SHORT,    1,
+                                0,        2,
+                                0,        TIFFTAG_BITSPERSAMPLE,
+                                SHORT,    1,
+                                0,        8,
+                                0,        TIFFTAG_PHOTOMETRIC,
+                                SHORT,    1,
+                                0,        PHOTOMETRIC_MINISBLACK,
+                                0,        TIFFTAG_STRIPOFFSETS,
+                                SHORT,    1,
+                                0,        PIXELS_AT,
+                                0,        TIFFTAG_STRIPBYTECOUNTS,
+                                SHORT,    1,
+                                0,        4,
+                                0,        33629,
+                                RATIONAL, 2,
+                                0,        PLANES_AT,
+                                0};
+    write_file("a.stk", words, sizeof words);
+    expect_import_refuses("MetaMorph stack", "a.stk");
+}
+
 static void the_tiff_at_fault_is_named(void **state)
 {
     (void)state;
@@ -440,6 +473,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(files_go_in_natural_order),
     cmocka_unit_test(thumbnails_are_skipped),
     cmocka_unit_test(large_stacks_need_only_one_directory),
+    cmocka_unit_test(a_metamorph_stack_is_not_cut_to_one_plane),
     cmocka_unit_test(the_tiff_at_fault_is_named),
     cmocka_unit_test(nothing_is_lost_or_left_behind),
 #endif
