@@ -174,6 +174,7 @@ libslabcorr_a_SOURCES = \
 	src/cli/json.h \
 	src/cli/option_set.c \
 	src/cli/option_set.h \
+	src/cli/plot.c \
 	src/cli/report.c \
 	src/cli/report.h \
 	src/cli/request.c \
@@ -342,7 +343,26 @@ libslabcorr_a_SOURCES = \
 	src/io/undo_record.h \
 	src/io/unshuffle.h \
 	src/io/virtual.c \
-	src/io/virtual.h
+	src/io/virtual.h \
+	src/plot/align_figure.c \
+	src/plot/canvas.h \
+	src/plot/canvas_absent.c \
+	src/plot/canvas_cairo.c \
+	src/plot/colour.c \
+	src/plot/colour.h \
+	src/plot/correlogram_figure.c \
+	src/plot/figure.c \
+	src/plot/figure.h \
+	src/plot/flow_figure.c \
+	src/plot/input_frames.c \
+	src/plot/input_frames.h \
+	src/plot/lettering.c \
+	src/plot/lettering.h \
+	src/plot/match_figure.c \
+	src/plot/panel.c \
+	src/plot/panel.h \
+	src/plot/picture_file.c \
+	src/plot/picture_file.h
 
 if HAVE_MPI
 libslabcorr_a_SOURCES += src/engine/messaging_mpi.c

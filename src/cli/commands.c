@@ -6,9 +6,9 @@
 #include "config.h"
 #include "engine/ranks.h"
 
-static const struct command *const commands[] = {&run_command,     &bench_command, &inspect_command,
-                                                 &devices_command, &demo_command,  &import_command,
-                                                 &export_command};
+static const struct command *const commands[] = {
+    &run_command,    &bench_command, &inspect_command, &devices_command,
+    &import_command, &plot_command,  &export_command,  &demo_command};
 
 struct error *command_read_options(const struct command *command, struct arguments arguments,
                                    const struct option_spec *table, void *settings,

@@ -15,8 +15,7 @@ struct command {
 struct error *analysis_main(const struct analysis *analysis, struct arguments arguments);
 
 extern const struct command run_command, bench_command, inspect_command, devices_command,
-    demo_command;
-extern const struct command import_command, export_command;
+    import_command, plot_command, export_command, demo_command;
 
 /* Prints the help if that was asked for, and otherwise fills in `settings` from `table`. Release
  * the set, whose texts the settings point to, after an error too. */

@@ -1,0 +1,180 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/config_apply.h"
+#include "cli/request.h"
+#include "io/locator.h"
+#include "plot/figure.h"
+#include "plot/picture_file.h"
+
+struct plot_settings {
+    const char *result, *output;
+    bool overwrite, quiet;
+    struct figure_choices choices;
+};
+
+#define AT(field) offsetof(struct plot_settings, field)
+
+static const struct option_spec plot_options[] = {
+    {"result", "RESULT", NULL, parse_text, AT(result), .positional = true,
+     .help = "A result's FILE, or FILE:/group if it holds several"},
+    {"output", "FILE.png|FILE.svg", "auto", parse_text, AT(output), .letter = 'o',
+     .help = "The picture. By default the result's name with .png, in the working folder"},
+    {"item", "N", "0", parse_count, AT(choices.item), .most = LIMIT_FRAMES,
+     .help = "The frame or pair, counted from 0 in the result with its leading axes flattened"},
+    {"quantity", QUANTITY_NAMES, "auto", parse_choice, AT(choices.quantity),
+     .help = "For flow, what the colours show: u is displacement and e strain; auto is the speed, "
+             "or for dic the largest strain in the plane"},
+    {"relation", "N", "0", parse_count, AT(choices.relation), .most = LIMIT_RELATIONS,
+     .help = "For a co-occurrence matrix, which of the distances or offsets, counted from 0"},
+    {"overwrite", NULL, "false", parse_switch, AT(overwrite),
+     .help = "Replace an existing picture"},
+    {"quiet", NULL, "false", parse_switch, AT(quiet), .letter = 'q',
+     .help = "Do not say where the picture went"},
+    {0},
+};
+
+static const struct drawing {
+    const char *analysis;
+    struct error *(*draw)(struct figure *figure);
+} drawings[] = {{"match", draw_match},
+                {"align", draw_align},
+                {"flow", draw_flow},
+                {"correlogram", draw_correlogram}};
+
+/* The settings of the run that made the result. */
+static struct error *recall_request(const struct result_reader *result, struct request *request)
+{
+    char *text = result_reader_text(result, "config");
+    if (!text)
+        return error_refused("%s has lost its config attribute", result->name);
+    struct config config;
+    const struct analysis *analysis = NULL;
+    struct error *error = config_parse(&config, result->name, text);
+    if (!error)
+        error = config_find_analysis(&config, &analysis);
+    if (!error)
+        error = request_begin(request, analysis);
+    if (!error)
+        error = config_apply(&config, analysis, &request->options);
+    if (!error)
+        error = option_set_parse(&request->options);
+    if (!error)
+        error = option_set_require(&request->options);
+    config_release(&config);
+    free(text);
+    return error;
+}
+
+static struct error *list_named_files(const struct option_set *set, struct name_list *files)
+{
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < set->count; i++) {
+        const struct setting *setting = &set->settings[i];
+        if (!setting->text || !setting->spec->names_file ||
+            !setting->spec->names_file(setting->text))
+            continue;
+        struct locator locator;
+        error = locator_parse(setting->text, &locator);
+        if (!error)
+            error = name_list_take(files, strdup(locator.file));
+        locator_release(&locator);
+    }
+    return error;
+}
+
+static char *choose_output(const struct plot_settings *settings, const char *result_file)
+{
+    if (settings->output && is_not_keyword(settings->output))
+        return strdup(settings->output);
+    const char *name = path_base_name(result_file);
+    const char *dot = strrchr(name, '.');
+    return text_format("%.*s.png", (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)),
+                       name);
+}
+
+static struct error *draw(const struct analysis *analysis, struct figure *figure)
+{
+    if (figure->choices.quantity && strcmp(analysis->name, "flow") != 0)
+        return error_refused("--quantity is for results of flow, not of %s", analysis->name);
+    if (figure->choices.relation && strcmp(analysis->name, "correlogram") != 0)
+        return error_refused("--relation is for results of correlogram, not of %s", analysis->name);
+    for (size_t i = 0; i < ARRAY_LENGTH(drawings); i++)
+        if (strcmp(analysis->name, drawings[i].analysis) == 0)
+            return drawings[i].draw(figure);
+    return error_refused("there is no plot for %s", analysis->name);
+}
+
+static void say(const char *start, const char *rest)
+{
+    fputs(start, stderr);
+    text_write_printable(stderr, rest);
+    fputc('\n', stderr);
+}
+
+static struct error *plot_result(const struct plot_settings *settings,
+                                 const struct result_reader *result, const struct request *request)
+{
+    struct figure figure = {result, &request->run, request->analysis_settings, settings->choices};
+    struct name_list sources = {0};
+    char *identity = result_reader_text(result, "identity");
+    input_frames_open(&figure.frames, request->analysis, &request->run, identity ? identity : "",
+                      &sources);
+    char *output = choose_output(settings, result->file);
+    struct error *error =
+        output ? picture_format_of(output, &figure.choices.format) : error_out_of_memory();
+    if (!error)
+        error = name_list_take(&sources, strdup(result->file));
+    if (!error)
+        error = list_named_files(&request->options, &sources);
+    if (!error)
+        error = picture_check_place(output, &sources, settings->overwrite);
+    if (!error)
+        error = draw(request->analysis, &figure);
+    if (!error)
+        error = picture_save(output, figure.canvas);
+    if (!error && figure.lacks_frames)
+        say("slabcorr: warning: drawn without the input's frames: ",
+            figure.frames.problem->message);
+    if (!error && !settings->quiet)
+        say("Wrote ", output);
+    canvas_close(figure.canvas);
+    input_frames_close(&figure.frames);
+    name_list_release(&sources);
+    free(output);
+    free(identity);
+    return error;
+}
+
+static struct error *plot_main(const struct command *command, struct arguments arguments)
+{
+    struct plot_settings settings = {0};
+    struct option_set set;
+    struct result_reader result = {0};
+    struct request request = {0};
+    bool helped = false;
+    struct error *error =
+        command_read_options(command, arguments, plot_options, &settings, &set, &helped);
+    if (!error && !helped) {
+        settings.choices.names_item = option_set_find(&set, "item")->text != NULL;
+        error = result_reader_open(&result, settings.result, NULL);
+        if (!error)
+            error = recall_request(&result, &request);
+        if (!error)
+            error = plot_result(&settings, &result, &request);
+    }
+    request_release(&request);
+    result_reader_close(&result);
+    option_set_release(&set);
+    return error;
+}
+
+const struct command plot_command = {
+    "plot",
+    "RESULT [-o FILE.png|FILE.svg] [--item N] [OPTIONS]",
+    "Draw a result as a PNG or SVG picture. It shows the peaks on their frame, the drift and the "
+    "means, the vectors or the strain, or the correlogram.",
+    plot_main,
+};

@@ -1,0 +1,205 @@
+/* One frame's probabilities by bin and distance, or its co-occurrence matrix. */
+#include <stdlib.h>
+
+#include "analysis/correlogram/correlogram.h"
+#include "plot/figure.h"
+
+enum { STRIP = 24, STRIP_ROOM = STRIP + 6 };
+enum { WIDTH = 1200, HISTOGRAM_HEIGHT = 150, TABLE_HEIGHT = 330, MATRIX_SIDE = 600 };
+
+struct counts {
+    size_t bins, components, relations;
+    bool is_hsv, has_offsets;
+    double *edges, *lengths, *histogram, *probabilities;
+};
+
+static struct error *load_counts(const struct figure *figure, struct counts *counts, bool is_full)
+{
+    struct result_dataset edges, lengths;
+    counts->has_offsets = result_reader_has(figure->result, "offset");
+    struct error *error = figure_describe(figure, "bin_edges", 3, &edges);
+    if (!error)
+        error = figure_describe(figure, counts->has_offsets ? "offset" : "distance", 1, &lengths);
+    if (error)
+        return error;
+    size_t bins = counts->bins = edges.extents[0], item = figure->choices.item;
+    counts->components = edges.extents[1];
+    counts->relations = lengths.extents[0];
+    if (figure->choices.relation >= counts->relations)
+        return error_refused("--relation is %zu, but the last %s of %s is number %zu",
+                             figure->choices.relation, lengths.name, figure->result->name,
+                             counts->relations - 1);
+    error =
+        figure_load(figure, "bin_edges", size_multiply(size_multiply(bins, counts->components), 2),
+                    0, &counts->edges);
+    if (!error)
+        error = figure_load(figure, lengths.name,
+                            size_multiply(counts->relations, 1 + (size_t)counts->has_offsets), 0,
+                            &counts->lengths);
+    if (!error)
+        error = figure_load(figure, "histogram", bins, item, &counts->histogram);
+    if (!error)
+        error = figure_load(figure, "probability",
+                            size_multiply(bins, is_full ? bins : counts->relations),
+                            is_full ? item * counts->relations + figure->choices.relation : item,
+                            &counts->probabilities);
+    return error;
+}
+
+/* From 0 to 1; NaN if the bin says nothing of that component. */
+static double middle_of(const struct counts *counts, size_t bin, size_t component)
+{
+    const double *edges = counts->edges + 2 * (bin * counts->components + component);
+    double middle = edges[0] / 2 + edges[1] / 2;
+    if (counts->is_hsv && component < 2)
+        return component == 0 ? middle / 360 : middle;
+    double low = counts->edges[counts->is_hsv ? 4 : 0];
+    return (middle - low) / (counts->edges[2 * counts->bins * counts->components - 1] - low);
+}
+
+static uint32_t colour_of_bin(const struct counts *counts, double fraction)
+{
+    size_t bin = (size_t)(fraction * (double)counts->bins);
+    double parts[3] = {0};
+    for (size_t i = 0; i < counts->components; i++)
+        for (size_t part = 0; part < 3; part++)
+            if (counts->components != 3 || part == i)
+                parts[part] = fmax(parts[part], middle_of(counts, bin, i));
+    return (counts->is_hsv ? colour_from_hsv : colour_from_rgb)(parts[0], parts[1], parts[2]);
+}
+
+static uint32_t shade_bins_across(const void *counts, struct rectangle part)
+{
+    return colour_of_bin(counts, part.x + part.width / 2);
+}
+
+static uint32_t shade_bins_down(const void *counts, struct rectangle part)
+{
+    return colour_of_bin(counts, part.y + part.height / 2);
+}
+
+static struct short_text name_relation(const void *context, double place)
+{
+    const struct counts *counts = context;
+    size_t relation = (size_t)place;
+    return counts->has_offsets ? label_format("%.0f, %.0f", counts->lengths[2 * relation],
+                                              counts->lengths[2 * relation + 1])
+                               : label_format("%.0f", counts->lengths[relation]);
+}
+
+static struct error *draw_probabilities(struct panel *panel, const struct counts *counts,
+                                        size_t rows)
+{
+    struct colour_scale scale;
+    struct error *error =
+        colour_scale_fit(&scale, MAP_VIRIDIS, 0, counts->probabilities, rows * counts->bins);
+    if (error)
+        return error;
+    scale.low = 0;
+    scale.high = fmin(scale.high, 1);
+    struct rectangle box = panel->box;
+    panel->x.gap = STRIP_ROOM;
+    panel_draw_sheet(panel, (struct sheet){rows, counts->bins, counts->probabilities}, &scale);
+    canvas_raster(
+        panel->canvas,
+        (struct rectangle){box.x, box.y + box.height + STRIP_ROOM - STRIP, box.width, STRIP},
+        shade_bins_across, counts);
+    panel_draw_axes(panel);
+    panel_draw_colour_bar(panel, &scale, "probability");
+    return NULL;
+}
+
+static void draw_histogram(const struct panel *table, const struct counts *counts)
+{
+    double total = 0, most = 0;
+    for (size_t bin = 0; bin < counts->bins; bin++) {
+        total += counts->histogram[bin];
+        most = fmax(most, counts->histogram[bin]);
+    }
+    struct panel panel = {table->canvas,
+                          {table->box.x, FIGURE_TOP, table->box.width, HISTOGRAM_HEIGHT},
+                          {table->x.from, table->x.to},
+                          {total > 0 ? 108 * most / total : 100, 0, "pixels (%)"}};
+    panel_draw_grid(&panel);
+    double width = panel.box.width / (double)counts->bins, rim = width > 5 ? 0.8 : 0;
+    for (size_t bin = 0; bin < counts->bins; bin++) {
+        if (!(counts->histogram[bin] > 0))
+            continue;
+        struct spot top = panel_spot(&panel, (double)bin, 100 * counts->histogram[bin] / total);
+        double half = rim > 0 ? 0.43 * width : fmax(width, 1) / 2;
+        double height = FIGURE_TOP + HISTOGRAM_HEIGHT - top.y;
+        draw_rectangle(panel.canvas, (struct rectangle){top.x - half, top.y, 2 * half, height},
+                       COLOUR_FAINT_INK);
+        if (height > rim)
+            draw_rectangle(
+                panel.canvas,
+                (struct rectangle){top.x - half + rim, top.y + rim, 2 * (half - rim), height - rim},
+                colour_of_bin(counts, ((double)bin + 0.5) / (double)counts->bins));
+    }
+    panel_draw_axes(&panel);
+}
+
+static struct error *draw_table(struct figure *figure, const struct counts *counts,
+                                const char *frame)
+{
+    double top = FIGURE_TOP + HISTOGRAM_HEIGHT + 20;
+    struct error *error = figure_begin(
+        figure, WIDTH, top + TABLE_HEIGHT + STRIP_ROOM + PANEL_BELOW,
+        label_format("Correlogram of %s", frame).text,
+        "The probability that a pixel's neighbour is in the same bin. Empty bins are grey.");
+    if (error)
+        return error;
+    struct panel panel = {
+        figure->canvas,
+        {PANEL_LEFT, top, WIDTH - PANEL_LEFT - PANEL_BAR, TABLE_HEIGHT},
+        axis_of_cells("bin", 0, 1, counts->bins),
+        axis_of_cells(counts->has_offsets ? "offset y, x (pixel)" : "distance (pixel)", 0, 1,
+                      counts->relations)};
+    panel.y.name_tick = name_relation;
+    panel.y.context = counts;
+    draw_histogram(&panel, counts);
+    return draw_probabilities(&panel, counts, counts->relations);
+}
+
+static struct error *draw_matrix(struct figure *figure, const struct counts *counts,
+                                 const char *frame)
+{
+    struct error *error = figure_begin(
+        figure, PANEL_LEFT + STRIP_ROOM + MATRIX_SIDE + PANEL_BAR,
+        FIGURE_TOP + MATRIX_SIDE + STRIP_ROOM + PANEL_BELOW,
+        label_format("Co-occurrence in %s", frame).text,
+        label_format("The probability of the second pixel's bin, given the first's, at "
+                     "%s %s.",
+                     counts->has_offsets ? "offset" : "distance",
+                     name_relation(counts, (double)figure->choices.relation).text)
+            .text);
+    if (error)
+        return error;
+    struct panel panel = {figure->canvas,
+                          {PANEL_LEFT + STRIP_ROOM, FIGURE_TOP, MATRIX_SIDE, MATRIX_SIDE},
+                          axis_of_cells("bin of the second pixel", 0, 1, counts->bins),
+                          axis_of_cells("bin of the first pixel", 0, 1, counts->bins)};
+    panel.y.gap = STRIP_ROOM;
+    canvas_raster(panel.canvas, (struct rectangle){PANEL_LEFT, FIGURE_TOP, STRIP, MATRIX_SIDE},
+                  shade_bins_down, counts);
+    return draw_probabilities(&panel, counts, counts->bins);
+}
+
+struct error *draw_correlogram(struct figure *figure)
+{
+    const struct correlogram_settings *settings = figure->analysis_settings;
+    bool is_full = settings->kind == KIND_FULL;
+    struct counts counts = {0};
+    struct short_text frame;
+    struct error *error = figure_name_frame(figure, &frame);
+    if (!error)
+        error = load_counts(figure, &counts, is_full);
+    counts.is_hsv = settings->space == SPACE_HSV && counts.components == 3;
+    if (!error)
+        error = (is_full ? draw_matrix : draw_table)(figure, &counts, frame.text);
+    free(counts.edges);
+    free(counts.lengths);
+    free(counts.histogram);
+    free(counts.probabilities);
+    return error;
+}
