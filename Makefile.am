@@ -475,6 +475,7 @@ docs = \
 	docs/limits.md \
 	docs/match.md \
 	docs/performance.md \
+	docs/plot.md \
 	docs/results.md
 
 EXTRA_DIST = README.md $(docs) data/align.ini data/flow.ini data/match.ini .ci/run .ci/hdf5-versions \
@@ -571,6 +572,7 @@ suite_files = \
 	tests/match-cpu.suite \
 	tests/match-gpu.suite \
 	tests/output.suite \
+	tests/plot.suite \
 	tests/resume.suite \
 	tests/arena.suite \
 	tests/console.suite \
@@ -686,6 +688,7 @@ tests_suites_SOURCES = \
 	tests/regression/test_long_runs.c \
 	tests/regression/test_match.c \
 	tests/regression/test_output.c \
+	tests/regression/test_plot.c \
 	tests/regression/test_resume.c \
 	tests/unit/test_arena.c \
 	tests/unit/test_console.c \

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/config_apply.h"
+#include "cli/console.h"
 #include "cli/request.h"
 #include "io/locator.h"
 #include "plot/figure.h"
@@ -109,9 +110,9 @@ static struct error *draw(const struct analysis *analysis, struct figure *figure
 
 static void say(const char *start, const char *rest)
 {
-    fputs(start, stderr);
-    text_write_printable(stderr, rest);
-    fputc('\n', stderr);
+    char *text = text_format("%s%s", start, rest);
+    console_say(stderr, text ? text : rest);
+    free(text);
 }
 
 static struct error *plot_result(const struct plot_settings *settings,
@@ -136,10 +137,9 @@ static struct error *plot_result(const struct plot_settings *settings,
     if (!error)
         error = picture_save(output, figure.canvas);
     if (!error && figure.lacks_frames)
-        say("slabcorr: warning: drawn without the input's frames: ",
-            figure.frames.problem->message);
+        say("drawn without the input's frames: ", figure.frames.problem->message);
     if (!error && !settings->quiet)
-        say("Wrote ", output);
+        say("wrote ", output);
     canvas_close(figure.canvas);
     input_frames_close(&figure.frames);
     name_list_release(&sources);

@@ -61,9 +61,10 @@ uint32_t colour_along(enum colour_map map, double fraction)
 
 uint32_t colour_of(const struct colour_scale *scale, double value)
 {
-    return isfinite(value)
-               ? colour_along(scale->map, (value - scale->low) / (scale->high - scale->low))
-               : maps[scale->map].missing;
+    if (!isfinite(value))
+        return maps[scale->map].missing;
+    double fraction = within_unit((value - scale->low) / (scale->high - scale->low));
+    return colour_along(scale->map, scale->is_root ? sqrt(fraction) : fraction);
 }
 
 static bool is_too_narrow(double low, double high)
@@ -105,6 +106,8 @@ struct error *colour_scale_fit(struct colour_scale *scale, enum colour_map map, 
             high += margin;
         }
         *scale = (struct colour_scale){map, low, high, low > least, high < most};
+        scale->is_root = map == MAP_GREY && value_at_rank(finite, kept, kept - 1 - kept / 20) <
+                                                low + 0.1 * (high - low);
     }
     free(finite);
     return NULL;

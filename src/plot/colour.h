@@ -19,6 +19,7 @@ struct colour_scale {
     enum colour_map map;
     double low, high;
     bool clips_low, clips_high; /* there are values past that end */
+    bool is_root;               /* the map follows the square root, which brings out faint values */
 };
 
 /* Each from 0 to 1. */
@@ -31,7 +32,8 @@ uint32_t colour_along(enum colour_map map, double fraction);
 uint32_t colour_of(const struct colour_scale *scale, double value);
 
 /* Spans the finite values but for the share `tail` at each end, so that a few hot pixels do not set
- * the contrast. A diverging scale is centred on 0. */
+ * the contrast. A diverging scale is centred on 0, and a grey one that would be nearly all black
+ * takes the root. */
 struct error *colour_scale_fit(struct colour_scale *scale, enum colour_map map, double tail,
                                const double *values, size_t count);
 

@@ -158,6 +158,23 @@ static struct panel panel_over(const struct layer *layer)
         .y = axis_of_cells("y (pixel)", y, down > 0 ? down : other, layer->rows)};
 }
 
+/* A flagged vector may be wild, so it has no say in a scale. */
+static struct error *fit_to_sound(const struct layer *layer, struct colour_scale *scale,
+                                  enum colour_map map, double tail, const double *values)
+{
+    double *sound = calloc(layer->node_count, sizeof *sound);
+    if (!sound)
+        return error_out_of_memory();
+    size_t count = 0;
+    for (size_t node = 0; node < layer->node_count; node++)
+        if (layer->statuses[node] == 0)
+            sound[count++] = values[node];
+    struct error *error = count ? colour_scale_fit(scale, map, tail, sound, count)
+                                : colour_scale_fit(scale, map, tail, values, layer->node_count);
+    free(sound);
+    return error;
+}
+
 static struct spot node_spot(const struct panel *panel, const struct layer *layer, size_t node)
 {
     return panel_spot(panel, along(layer, layer->positions, node, AXIS_X),
@@ -195,8 +212,8 @@ static struct error *draw_arrows(const struct panel *panel, const struct layer *
     for (size_t node = 0; node < layer->node_count; node++)
         lengths[node] = hypot(along(layer, layer->displacements, node, AXIS_X),
                               along(layer, layer->displacements, node, AXIS_Y));
-    struct colour_scale span;
-    struct error *error = colour_scale_fit(&span, MAP_GREY, 0.03, lengths, layer->node_count);
+    struct colour_scale span = {0};
+    struct error *error = fit_to_sound(layer, &span, MAP_VIRIDIS, 0.03, lengths);
     free(lengths);
     double scale = 0.95 * fmin(fmin(width * (double)across, height * (double)down), 90) / span.high;
     for (size_t row = (layer->rows - 1) % down / 2; !error && row < layer->rows; row += down)
@@ -260,19 +277,18 @@ static struct short_text describe_layer(const struct layer *layer)
         slice = label_format(" The slice z = %g%s.", along(layer, layer->positions, 0, AXIS_Z),
                              layer->shown == SHOW_SPEED ? "; arrows are in its plane" : "");
     return label_format("%zu × %zu windows, %zu flagged%s.%s", layer->rows, layer->columns, flagged,
-                        flagged ? " (crosses)" : "", slice.text);
+                        flagged ? " and crossed" : "", slice.text);
 }
 
 static struct error *draw_layer(struct figure *figure, const struct layer *layer)
 {
     struct panel panel = panel_over(layer);
     struct short_text title;
-    struct colour_scale scale;
-    size_t count = layer->node_count;
-    struct error *error = colour_scale_fit(&scale, MAP_VIRIDIS, 0.005, layer->values, count);
+    struct colour_scale scale = {0};
+    struct error *error = fit_to_sound(layer, &scale, MAP_VIRIDIS, 0.005, layer->values);
     /* Zero is the middle only of values that lie well to both sides of it. */
     if (!error && fmin(-scale.low, scale.high) > 0.2 * (scale.high - scale.low))
-        error = colour_scale_fit(&scale, MAP_DIVERGING, 0.005, layer->values, count);
+        error = fit_to_sound(layer, &scale, MAP_DIVERGING, 0.005, layer->values);
     if (!error)
         error = name_layer(figure, layer, &title);
     if (!error)

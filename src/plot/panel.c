@@ -48,10 +48,10 @@ struct spot panel_spot(const struct panel *panel, double x, double y)
 }
 
 /* At multiples of 1, 2 or 5 times a power of ten. */
-static struct ticks choose_ticks(const struct panel_axis *axis, double wanted)
+static struct ticks space_ticks(const struct panel_axis *axis, double wanted)
 {
     double low = fmin(axis->from, axis->to), high = fmax(axis->from, axis->to);
-    double least_step = (high - low) / fmax(wanted, 3), power = pow(10, floor(log10(least_step)));
+    double least_step = (high - low) / wanted, power = pow(10, floor(log10(least_step)));
     double ratio = least_step / power;
     double step = power * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10);
     if (axis->counts)
@@ -63,6 +63,13 @@ static struct ticks choose_ticks(const struct panel_axis *axis, double wanted)
         ticks.count++;
     }
     return ticks;
+}
+
+/* A single tick would give no scale. */
+static struct ticks choose_ticks(const struct panel_axis *axis, double wanted)
+{
+    struct ticks ticks = space_ticks(axis, fmax(wanted, 3));
+    return ticks.count < 2 ? space_ticks(axis, 6) : ticks;
 }
 
 static struct short_text tick_text(const struct panel_axis *axis, double value)
@@ -207,7 +214,7 @@ void panel_draw_sheet(const struct panel *panel, struct sheet sheet,
 static uint32_t shade_bar(const void *context, struct rectangle part)
 {
     const struct colour_scale *scale = context;
-    return colour_along(scale->map, 1 - part.y - part.height / 2);
+    return colour_of(scale, scale->high - (scale->high - scale->low) * (part.y + part.height / 2));
 }
 
 static void draw_bar_tip(const struct panel *bar, double y, double height, uint32_t colour)
