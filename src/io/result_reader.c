@@ -74,12 +74,12 @@ static struct error *open_group(struct result_reader *reader, hid_t file, const 
         error = refuse_several(reader->file, &search.paths);
     if (!error)
         error = library_open_object(file, search.paths.names[0], &reader->group);
-    if (!error && !(reader->name = text_format("%s:%s", reader->file, search.paths.names[0])))
-        error = error_out_of_memory();
+    if (!error)
+        reader->name = text_format("%s:%s", reader->file, search.paths.names[0]);
     library_close(start);
     name_list_release(&search.paths);
-    if (error)
-        return error;
+    if (error || !reader->name)
+        return error ? error : error_out_of_memory();
     for (size_t end = strlen(reader->name) - 1;
          reader->name[end] == '/' && reader->name[end - 1] != ':'; end--)
         reader->name[end] = '\0';
@@ -105,9 +105,9 @@ struct error *result_reader_open(struct result_reader *reader, const char *name,
         error = error_refused("%s is of an unfinished run; --resume finishes it", locator.file);
     if (!error)
         error = library_open_file(locator.file, &file);
-    if (!error && !(reader->file = strdup(locator.file)))
-        error = error_out_of_memory();
     if (!error) {
+        reader->file = locator.file;
+        locator.file = NULL;
         const char *path = locator.path && *locator.path ? locator.path : "/";
         error = error_add_context(open_group(reader, file, path, analysis), "%s", name);
     }
