@@ -56,7 +56,7 @@ static struct error *load_means(struct figure *figure, struct means *means)
     means->rows = extent_from_end(&mean, 1);
     means->columns = extent_from_end(&mean, 0);
     size_t area = size_multiply(means->rows, means->columns);
-    means->plane = mean.value_count / area / 2;
+    means->plane = mean.rank > 2 ? extent_from_end(&mean, 2) / 2 : 0;
     memcpy(means->origin + AXIS_COUNT - mean.origin_count, mean.origin,
            (size_t)mean.origin_count * sizeof *mean.origin);
     struct shape frame = figure->frames.stack.region.shape;

@@ -12,6 +12,21 @@
 /* A figure of 1200 units fills a slide of 1920 pixels. */
 static const double pixels_per_unit = 1.6;
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+/* Fontconfig keeps its settings until exit, behind offsets that a leak check cannot follow. */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libfontconfig";
+}
+
+const char *__lsan_default_options(void)
+{
+    return "print_suppressions=0";
+}
+#endif
+
 struct buffer {
     FILE *stream;
     char *bytes;

@@ -54,7 +54,7 @@ struct error *figure_check_item(const struct figure *figure, size_t item_count);
 /* Checks the chosen item, which is a frame, and names it: "frame 7 (scan position 1, 3)". */
 struct error *figure_name_frame(const struct figure *figure, struct short_text *name);
 
-struct error *figure_refuse_shape(const struct figure *figure, const char *name);
+struct error *figure_refuse_shape(const struct figure *figure, const char *name) NEVER_NULL;
 
 static inline size_t extent_from_end(const struct result_dataset *dataset, int place)
 {
