@@ -22,6 +22,14 @@ struct error *command_read_options(const struct command *command, struct argumen
     return NULL;
 }
 
+const struct command *command_named(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+        if (strcmp(name, commands[i]->name) == 0)
+            return commands[i];
+    return NULL;
+}
+
 static void write_overview(void)
 {
     puts("Usage: slabcorr COMMAND [ARGUMENTS]\n\n"
@@ -73,8 +81,6 @@ struct error *dispatch(struct arguments arguments)
         return analysis_main(analysis_named(name), arguments);
     if (ranks_self().count > 1 && strcmp(name, demo_command.name) == 0)
         return error_refused("%s runs as a single process, without a launcher", name);
-    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
-        if (strcmp(name, commands[i]->name) == 0)
-            return commands[i]->main(commands[i], arguments);
-    return refuse_command(name);
+    const struct command *command = command_named(name);
+    return command ? command->main(command, arguments) : refuse_command(name);
 }

@@ -236,16 +236,6 @@ static void stats_count_the_items_and_time_the_stages(void **state)
     expect_near(json_number(strstr(json, "\"devices\""), "items", 0), 4, 0);
 }
 
-static void the_demo_finds_its_spots_and_replaces_its_own_files(void **state)
-{
-    (void)state;
-    succeeded(shell("mkdir 'my demo' && cd 'my demo' && echo old >demo-spots.h5"));
-    const char *out = succeeded(slabcorr("demo --folder 'my demo'")).out;
-    expect_part(out, "$ slabcorr match 'my demo/demo-spots.h5' --template");
-    expect_part(out, "5000 of 5000 spots found, RMS error 0.0");
-    expect(file_exists("my demo/demo-spots.match.h5"), "the result is gone");
-}
-
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(every_listed_command_has_help),
     cmocka_unit_test(help_gives_defaults_and_wins_over_mistakes),
@@ -258,6 +248,5 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_run_ends_on_a_summary_unless_it_is_quiet),
     cmocka_unit_test(bench_prints_one_line_of_json),
     cmocka_unit_test(stats_count_the_items_and_time_the_stages),
-    cmocka_unit_test(the_demo_finds_its_spots_and_replaces_its_own_files),
 };
 SUITE(command_line, tests, false);

@@ -1,0 +1,47 @@
+#include "demo/scene.h"
+
+#include <stdlib.h>
+
+#include "io/array_writer.h"
+#include "io/result_values.h"
+
+struct error *scene_generate(const struct scene *scene, const char *file, void **truth)
+{
+    size_t pixel_count = 1;
+    for (int axis = 0; axis < scene->rank; axis++)
+        pixel_count *= scene->extents[axis];
+    *truth = calloc(1, scene->truth_bytes);
+    void *pixels = calloc(pixel_count, pixel_size(scene->type));
+    struct error *error = NULL;
+    if (*truth && pixels) {
+        scene->draw(*truth, pixels, &(struct random){1});
+        error = array_write(file, scene->type, scene->rank, scene->extents, pixels);
+    } else {
+        error = error_out_of_memory();
+    }
+    free(pixels);
+    return error;
+}
+
+struct error *scene_check(const struct scene *scene, const void *truth, const char *result)
+{
+    struct scene_dataset found[SCENE_MOST_DATASETS] = {0};
+    struct name_list files = {0}, groups = {0};
+    struct error *error = NULL;
+    for (int i = 0; !error && i < SCENE_MOST_DATASETS && scene->datasets[i]; i++)
+        error = result_values_load(result, scene->analysis, scene->datasets[i], &files, &groups,
+                                   &found[i].values, &found[i].count);
+    if (!error) {
+        struct verdict verdict = scene->judge(truth, found);
+        printf("Against the truth: %s.\n", verdict.finding.text);
+        if (!(verdict.error <= scene->acceptable_error))
+            error = error_failed("the error of %s should be at most %g, not %g; this build or "
+                                 "device is faulty",
+                                 scene->analysis, scene->acceptable_error, verdict.error);
+    }
+    for (int i = 0; i < SCENE_MOST_DATASETS; i++)
+        free(found[i].values);
+    name_list_release(&files);
+    name_list_release(&groups);
+    return error;
+}
