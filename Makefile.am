@@ -175,6 +175,16 @@ libslabcorr_a_SOURCES = \
 	src/cli/run_options.h \
 	src/cli/trace.c \
 	src/cli/trace.h \
+	src/demo/cells.c \
+	src/demo/files.c \
+	src/demo/files.h \
+	src/demo/light.c \
+	src/demo/light.h \
+	src/demo/scene.c \
+	src/demo/scene.h \
+	src/demo/spots.c \
+	src/demo/textures.c \
+	src/demo/vortex.c \
 	src/device/cpu.c \
 	src/device/device.c \
 	src/device/device.h \
@@ -234,6 +244,8 @@ libslabcorr_a_SOURCES = \
 	src/io/abilities.h \
 	src/io/array.c \
 	src/io/array.h \
+	src/io/array_writer.c \
+	src/io/array_writer.h \
 	src/io/block_codecs.c \
 	src/io/block_codecs.h \
 	src/io/catalogue.c \
@@ -406,6 +418,39 @@ nvcc_verbose_0 = @echo "  NVCC    " $@;
 -include $(cuda_sources:.cu=.$(OBJEXT).d)
 CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d)
 
+# The manual, the completion and the example configs come from the program's own help, and so from
+# its option tables.
+
+nodist_man1_MANS = slabcorr.1
+completiondir = $(datadir)/bash-completion/completions
+nodist_completion_DATA = completion/slabcorr
+exampledir = $(docdir)/examples
+help_scripts = build-aux/help/commands.sh build-aux/help/completion.sh \
+	build-aux/help/completion.bash build-aux/help/examples.sh build-aux/help/manual.sh \
+	build-aux/help/manual.awk
+
+slabcorr.1: slabcorr$(EXEEXT) $(help_scripts)
+	$(AM_V_GEN)$(top_srcdir)/build-aux/help/manual.sh ./slabcorr$(EXEEXT) >$@.new && mv $@.new $@
+
+completion/slabcorr: slabcorr$(EXEEXT) $(help_scripts)
+	$(AM_V_GEN)$(MKDIR_P) completion && \
+	$(top_srcdir)/build-aux/help/completion.sh ./slabcorr$(EXEEXT) >$@.new && mv $@.new $@
+
+examples.stamp: slabcorr$(EXEEXT) $(help_scripts)
+	$(AM_V_GEN)rm -f examples/*.ini && \
+	$(top_srcdir)/build-aux/help/examples.sh ./slabcorr$(EXEEXT) examples && touch $@
+
+all-local: examples.stamp
+
+install-data-local: examples.stamp
+	$(MKDIR_P) '$(DESTDIR)$(exampledir)'
+	$(INSTALL_DATA) examples/*.ini '$(DESTDIR)$(exampledir)'
+
+uninstall-local: examples.stamp
+	for example in examples/*.ini; do rm -f '$(DESTDIR)$(docdir)'/$$example; done
+
+CLEANFILES += slabcorr.1 completion/slabcorr examples.stamp examples/*.ini
+
 # build-aux/lint asks for this.
 lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 
@@ -414,7 +459,7 @@ docs = \
 	docs/architecture.md \
 	docs/building.md \
 	docs/configuration.md \
-	docs/correlogram.md \
+	docs/dependencies.md \
 	docs/devices.md \
 	docs/flow.md \
 	docs/input.md \
@@ -492,8 +537,7 @@ suite_files = \
 	tests/command_line.suite \
 	tests/compress.suite \
 	tests/config.suite \
-	tests/correlogram-cpu.suite \
-	tests/correlogram-gpu.suite \
+	tests/demo.suite \
 	tests/devices-cpu.suite \
 	tests/devices-gpu.suite \
 	tests/disk_faults.suite \
@@ -507,6 +551,7 @@ suite_files = \
 	tests/flow_runs-gpu.suite \
 	tests/flow_stacks-cpu.suite \
 	tests/flow_stacks-gpu.suite \
+	tests/installed.suite \
 	tests/limits.suite \
 	tests/long_runs.suite \
 	tests/match-cpu.suite \
@@ -609,7 +654,7 @@ tests_suites_SOURCES = \
 	tests/regression/test_command_line.c \
 	tests/regression/test_compress.c \
 	tests/regression/test_config.c \
-	tests/regression/test_correlogram.c \
+	tests/regression/test_demo.c \
 	tests/regression/test_devices.c \
 	tests/regression/test_disk_faults.c \
 	tests/regression/test_engine.c \
@@ -618,6 +663,7 @@ tests_suites_SOURCES = \
 	tests/regression/test_flow_dic.c \
 	tests/regression/test_flow_runs.c \
 	tests/regression/test_flow_stacks.c \
+	tests/regression/test_installed.c \
 	tests/regression/test_limits.c \
 	tests/regression/test_long_runs.c \
 	tests/regression/test_match.c \
@@ -683,8 +729,8 @@ $(planted_programs): tests/fake_cuda/planted-%: tests/fake_cuda/plant.sh tests/f
 AM_TESTS_ENVIRONMENT += SLABCORR_FAKES=$(abs_top_builddir)/tests/fake_cuda; export SLABCORR_FAKES;
 CLEANFILES += $(planted_programs) $(planted_programs:=.c)
 EXTRA_DIST += tests/fake_cuda/plant.sh tests/kill_and_resume.sh tests/bench/scaling.sh
-EXTRA_DIST += tests/bench/align_accuracy.py
-EXTRA_DIST += data/correlogram.ini tests/bench/correlogram_speed.py
+EXTRA_DIST += $(help_scripts) .ci/newcomer tests/docs_commands.sh tests/docs_stand_ins.py
+EXTRA_DIST += tests/bench/align_accuracy.py tests/bench/flow_accuracy.py
 
 # The program on a disk that fails when it is told to.
 
