@@ -1,0 +1,49 @@
+"""Writes the files that the examples in the docs name, into a folder that has the demo's."""
+
+import subprocess
+
+import h5py
+import numpy as np
+
+
+def demo_frames(analysis):
+    with h5py.File(f"slabcorr-demo/{analysis}.h5") as file:
+        return file["images"][()]
+
+
+def write(name, **datasets):
+    with h5py.File(name, "w") as file:
+        for path, values in datasets.items():
+            file[path] = values
+
+
+def write_scan(spots):
+    write("scan.h5", images=spots, **{"entry/data": spots})
+    with h5py.File("scan.h5", "a") as file:
+        file.attrs["default"] = "entry"
+        file["entry"].attrs.update(NX_class="NXdata", signal="data")
+    subprocess.run(["slabcorr", "match", "scan.h5", "--template", "gauss:2"], check=True)
+
+
+def main():
+    spots, cells, particles, textures = map(demo_frames, ("match", "align", "flow", "correlogram"))
+    write_scan(spots[:8])
+    write("mask.h5", mask=np.zeros(spots.shape[1:], np.uint8))
+    tall = np.tile(spots[:104, :, :64], (1, 2, 1))
+    write(
+        "movie.h5",
+        frames=cells[:8],
+        green=cells[:8],
+        red=cells[:8],
+        imaging=tall.transpose(1, 2, 0),
+    )
+    write("jet.h5", frames=particles[:, :192, :192])
+    speckles = particles[0, :192, :192]
+    write("test.h5", frames=[np.roll(speckles, shift, axis=1) for shift in range(3)])
+    write("outline.h5", mask=np.pad(np.zeros((160, 160), np.uint8), 16, constant_values=1))
+    write("photos.h5", images=textures)
+    write("scans.h5", images=textures[..., 1])
+
+
+if __name__ == "__main__":
+    main()
