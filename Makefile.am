@@ -459,6 +459,7 @@ docs = \
 	docs/architecture.md \
 	docs/building.md \
 	docs/configuration.md \
+	docs/correlogram.md \
 	docs/dependencies.md \
 	docs/devices.md \
 	docs/flow.md \
@@ -537,6 +538,8 @@ suite_files = \
 	tests/command_line.suite \
 	tests/compress.suite \
 	tests/config.suite \
+	tests/correlogram-cpu.suite \
+	tests/correlogram-gpu.suite \
 	tests/demo.suite \
 	tests/devices-cpu.suite \
 	tests/devices-gpu.suite \
@@ -654,6 +657,7 @@ tests_suites_SOURCES = \
 	tests/regression/test_command_line.c \
 	tests/regression/test_compress.c \
 	tests/regression/test_config.c \
+	tests/regression/test_correlogram.c \
 	tests/regression/test_demo.c \
 	tests/regression/test_devices.c \
 	tests/regression/test_disk_faults.c \
