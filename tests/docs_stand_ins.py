@@ -1,9 +1,10 @@
 """Writes the files that the examples in the docs name, into a folder that has the demo's."""
 
-import subprocess
+from pathlib import Path
 
 import h5py
 import numpy as np
+from PIL import Image
 
 
 def demo_frames(analysis):
@@ -22,12 +23,21 @@ def write_scan(spots):
     with h5py.File("scan.h5", "a") as file:
         file.attrs["default"] = "entry"
         file["entry"].attrs.update(NX_class="NXdata", signal="data")
-    subprocess.run(["slabcorr", "match", "scan.h5", "--template", "gauss:2"], check=True)
+
+
+def write_pictures(frames):
+    Path("frames").mkdir()
+    pictures = [Image.fromarray(frame) for frame in frames]
+    pictures[0].save("movie.tif", save_all=True, append_images=pictures[1:])
+    for index, picture in enumerate(pictures):
+        picture.save(f"frames/f{index}.tif")
+        picture.save(f"frames/f{index}.png")
 
 
 def main():
     spots, cells, particles, textures = map(demo_frames, ("match", "align", "flow", "correlogram"))
     write_scan(spots[:8])
+    write_pictures(cells[:12])
     write("mask.h5", mask=np.zeros(spots.shape[1:], np.uint8))
     tall = np.tile(spots[:104, :, :64], (1, 2, 1))
     write(
