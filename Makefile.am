@@ -73,6 +73,8 @@ libslabcorr_a_SOURCES = \
 	kernels/subsets/subsets_math.h \
 	kernels/subshift/subshift.h \
 	kernels/texture/texture.h \
+	kernels/unpack/unpack.h \
+	kernels/unpack/unpack_math.h \
 	src/analysis/align/align.c \
 	src/analysis/align/align.h \
 	src/analysis/align/batches.c \
@@ -125,6 +127,7 @@ libslabcorr_a_SOURCES = \
 	src/base/option.c \
 	src/base/option.h \
 	src/base/output.h \
+	src/base/packed_block.h \
 	src/base/pixel.c \
 	src/base/pixel.h \
 	src/base/portable.h \
@@ -160,8 +163,12 @@ libslabcorr_a_SOURCES = \
 	src/cli/console.h \
 	src/cli/demo.c \
 	src/cli/devices.c \
+	src/cli/draft.c \
+	src/cli/draft.h \
+	src/cli/export.c \
 	src/cli/help.c \
 	src/cli/help.h \
+	src/cli/import.c \
 	src/cli/inspect.c \
 	src/cli/json.c \
 	src/cli/json.h \
@@ -173,8 +180,13 @@ libslabcorr_a_SOURCES = \
 	src/cli/request.h \
 	src/cli/run_options.c \
 	src/cli/run_options.h \
+	src/cli/table.c \
+	src/cli/table.h \
+	src/cli/table_csv.c \
 	src/cli/trace.c \
 	src/cli/trace.h \
+	src/cli/xdmf.c \
+	src/cli/xdmf.h \
 	src/demo/cells.c \
 	src/demo/files.c \
 	src/demo/files.h \
@@ -238,6 +250,8 @@ libslabcorr_a_SOURCES = \
 	src/engine/tally.h \
 	src/engine/team.c \
 	src/engine/team.h \
+	src/engine/unpacking.c \
+	src/engine/unpacking.h \
 	src/engine/worker.c \
 	src/engine/worker.h \
 	src/io/abilities.c \
@@ -270,6 +284,7 @@ libslabcorr_a_SOURCES = \
 	src/io/file_edit.h \
 	src/io/file_map.c \
 	src/io/file_map.h \
+	src/io/frame_form.h \
 	src/io/frame_read.c \
 	src/io/frame_read.h \
 	src/io/holding_driver.c \
@@ -284,8 +299,14 @@ libslabcorr_a_SOURCES = \
 	src/io/locator.h \
 	src/io/mapped_piece.c \
 	src/io/mapped_piece.h \
+	src/io/packed_read.c \
+	src/io/packed_read.h \
 	src/io/patch.c \
 	src/io/patch.h \
+	src/io/picture.c \
+	src/io/picture.h \
+	src/io/picture_png.c \
+	src/io/picture_tiff.c \
 	src/io/piece.c \
 	src/io/piece.h \
 	src/io/pipeline.c \
@@ -302,6 +323,8 @@ libslabcorr_a_SOURCES = \
 	src/io/result_layout.h \
 	src/io/result_pack.c \
 	src/io/result_pack.h \
+	src/io/result_reader.c \
+	src/io/result_reader.h \
 	src/io/result_reopen.c \
 	src/io/result_reopen.h \
 	src/io/result_target.c \
@@ -321,6 +344,10 @@ libslabcorr_a_SOURCES = \
 	src/io/strided_copy.h \
 	src/io/survey.c \
 	src/io/survey.h \
+	src/io/tiff_page.c \
+	src/io/tiff_page.h \
+	src/io/tiff_samples.c \
+	src/io/tiff_samples.h \
 	src/io/undo_record.c \
 	src/io/undo_record.h \
 	src/io/unshuffle.h \
@@ -358,6 +385,7 @@ libtuned_a_SOURCES = \
 	kernels/subsets/subsets_cpu.c \
 	kernels/subshift/subshift_cpu.c \
 	kernels/texture/texture_cpu.c \
+	kernels/unpack/unpack_cpu.c \
 	src/io/strided_copy.c \
 	src/io/unshuffle.c
 
@@ -386,7 +414,8 @@ cuda_sources = \
 	kernels/score/score_cuda.cu \
 	kernels/subsets/subsets_cuda.cu \
 	kernels/subshift/subshift_cuda.cu \
-	kernels/texture/texture_cuda.cu
+	kernels/texture/texture_cuda.cu \
+	kernels/unpack/unpack_cuda.cu
 
 cuda_headers = \
 	kernels/common/block_fft.cuh \
@@ -462,7 +491,9 @@ docs = \
 	docs/correlogram.md \
 	docs/dependencies.md \
 	docs/devices.md \
+	docs/export.md \
 	docs/flow.md \
+	docs/import.md \
 	docs/input.md \
 	docs/interruptions.md \
 	docs/limits.md \
@@ -529,6 +560,8 @@ suite_files = \
 	tests/subshift-gpu.suite \
 	tests/texture-cpu.suite \
 	tests/texture-gpu.suite \
+	tests/unpack-cpu.suite \
+	tests/unpack-gpu.suite \
 	tests/align-cpu.suite \
 	tests/align-gpu.suite \
 	tests/align_images-cpu.suite \
@@ -545,6 +578,7 @@ suite_files = \
 	tests/devices-gpu.suite \
 	tests/disk_faults.suite \
 	tests/engine.suite \
+	tests/export.suite \
 	tests/fake_gpus.suite \
 	tests/flow-cpu.suite \
 	tests/flow-gpu.suite \
@@ -554,6 +588,9 @@ suite_files = \
 	tests/flow_runs-gpu.suite \
 	tests/flow_stacks-cpu.suite \
 	tests/flow_stacks-gpu.suite \
+	tests/gpu_decoding-cpu.suite \
+	tests/gpu_decoding-gpu.suite \
+	tests/import.suite \
 	tests/installed.suite \
 	tests/limits.suite \
 	tests/long_runs.suite \
@@ -592,6 +629,7 @@ tests_libsupport_a_SOURCES = \
 	kernels/score/score_reference.c \
 	kernels/subsets/subsets_reference.c \
 	kernels/subshift/subshift_reference.c \
+	kernels/unpack/unpack_reference.c \
 	tests/support/awkward.c \
 	tests/support/awkward.h \
 	tests/support/command.c \
@@ -645,6 +683,7 @@ tests_suites_SOURCES = \
 	tests/kernels/test_subsets.c \
 	tests/kernels/test_subshift.c \
 	tests/kernels/test_texture.c \
+	tests/kernels/test_unpack.c \
 	tests/regression/alignment.c \
 	tests/regression/alignment.h \
 	tests/regression/background.c \
@@ -662,11 +701,14 @@ tests_suites_SOURCES = \
 	tests/regression/test_devices.c \
 	tests/regression/test_disk_faults.c \
 	tests/regression/test_engine.c \
+	tests/regression/test_export.c \
 	tests/regression/test_fake_gpus.c \
 	tests/regression/test_flow.c \
 	tests/regression/test_flow_dic.c \
 	tests/regression/test_flow_runs.c \
 	tests/regression/test_flow_stacks.c \
+	tests/regression/test_gpu_decoding.c \
+	tests/regression/test_import.c \
 	tests/regression/test_installed.c \
 	tests/regression/test_limits.c \
 	tests/regression/test_long_runs.c \
@@ -700,10 +742,12 @@ tests/suite_list.h: Makefile
 		sed 's|tests/\([a-z_]*\).*|DECLARE(\1)|' | uniq >$@
 BUILT_SOURCES = tests/suite_list.h
 
-# Built on request: make tests/bench/read_bench
-EXTRA_PROGRAMS = tests/bench/read_bench
+# Built on request: make tests/bench/read_bench tests/bench/sparse_bench
+EXTRA_PROGRAMS = tests/bench/read_bench tests/bench/sparse_bench
 tests_bench_read_bench_CPPFLAGS = $(test_cppflags)
 tests_bench_read_bench_SOURCES = tests/bench/read_bench.c tests/input/encoders.c
+tests_bench_sparse_bench_CPPFLAGS = $(test_cppflags)
+tests_bench_sparse_bench_SOURCES = tests/bench/sparse_bench.c tests/input/encoders.c
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 # The program on the fake CUDA runtime, and once more for each planted fault. A planted file comes

@@ -49,8 +49,8 @@ static struct error *run_scene(const struct scene *scene, const struct demo_file
     if (!error)
         error = scene_generate(scene, paths[DEMO_INPUT], &truth);
     if (!error) {
-        printf("== %s: %zu frames of %s with %s, in %s\n", scene->analysis, scene->extents[0],
-               format_extents(scene->extents + 1, 2).text, scene->subject, paths[DEMO_INPUT]);
+        printf("== %s: %zu frames of %zux%zu with %s, in %s\n", scene->analysis, scene->frames,
+               scene->form.height, scene->form.width, scene->subject, paths[DEMO_INPUT]);
         error = show_and_run((char *const[]){"slabcorr", "run", paths[DEMO_CONFIG], "--devices",
                                              (char *)devices, "--overwrite", NULL});
     }

@@ -79,9 +79,8 @@ const struct scene cells_scene = {
     .subject = "drifting cells at under one count a pixel",
     .settings = "reference = mean      # or first, previous, a frame's number, or an image\n"
                 "max-shift = 40        # a frame that has moved this many pixels is flagged\n",
-    .type = PIXEL_U16,
-    .rank = 3,
-    .extents = {FRAMES, SIDE, SIDE},
+    .form = {PIXEL_U16, SIDE, SIDE, 1},
+    .frames = FRAMES,
     .truth_bytes = sizeof(struct cells),
     .datasets = {"shift"},
     .acceptable_error = 0.2,

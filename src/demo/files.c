@@ -57,7 +57,7 @@ struct error *demo_files_begin(const struct demo_files *files, const struct scen
             "# `slabcorr %s --print-config` prints every key with its meaning.\n\n"
             "[slabcorr]\nanalysis = %s\ninput = %s\n%soutput = %s\n\n[%s]\n%s",
             signature, scene->analysis, scene->analysis, path_base_name(files->paths[DEMO_INPUT]),
-            scene->rank == SCENE_MOST_AXES ? "axes = tyxc\n" : "",
+            scene->form.channels > 1 ? "axes = tyxc\n" : "",
             path_base_name(files->paths[DEMO_RESULT]), scene->analysis, scene->settings);
     bool failed = ferror(stream);
     return fclose(stream) != 0 || failed ? error_from_errno("cannot write %s", config) : NULL;

@@ -2,20 +2,26 @@
 
 #include <stdlib.h>
 
-#include "io/array_writer.h"
 #include "io/result_values.h"
+#include "io/stack_writer.h"
+
+static struct error *write_frames(const struct scene *scene, const char *file, const char *pixels)
+{
+    struct stack_writer *writer = NULL;
+    struct error *error = stack_writer_open(file, scene->form, scene->frames, &writer);
+    for (size_t frame = 0; !error && frame < scene->frames; frame++)
+        error = stack_writer_put(writer, frame, pixels + frame * frame_form_bytes(scene->form));
+    return error_first(error, stack_writer_close(writer));
+}
 
 struct error *scene_generate(const struct scene *scene, const char *file, void **truth)
 {
-    size_t pixel_count = 1;
-    for (int axis = 0; axis < scene->rank; axis++)
-        pixel_count *= scene->extents[axis];
     *truth = calloc(1, scene->truth_bytes);
-    void *pixels = calloc(pixel_count, pixel_size(scene->type));
+    void *pixels = calloc(scene->frames, frame_form_bytes(scene->form));
     struct error *error = NULL;
     if (*truth && pixels) {
         scene->draw(*truth, pixels, &(struct random){1});
-        error = array_write(file, scene->type, scene->rank, scene->extents, pixels);
+        error = write_frames(scene, file, pixels);
     } else {
         error = error_out_of_memory();
     }

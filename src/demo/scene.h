@@ -3,11 +3,11 @@
 #define SLABCORR_DEMO_SCENE_H
 
 #include "base/error.h"
-#include "base/pixel.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "io/frame_form.h"
 
-enum { SCENE_MOST_AXES = 4, SCENE_MOST_DATASETS = 2 };
+enum { SCENE_MOST_DATASETS = 2 };
 
 struct scene_dataset {
     double *values;
@@ -23,9 +23,8 @@ struct scene {
     const char *analysis;
     const char *subject;  /* what the frames show */
     const char *settings; /* the analysis's section of the config */
-    enum pixel_type type;
-    int rank;
-    size_t extents[SCENE_MOST_AXES];
+    struct frame_form form;
+    size_t frames;
     size_t truth_bytes;
     const char *datasets[SCENE_MOST_DATASETS]; /* of the result, for judge */
     double acceptable_error;

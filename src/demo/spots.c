@@ -60,9 +60,8 @@ const struct scene spots_scene = {
     .settings = "template = gauss:2    # or disk:RADIUS, or an image\n"
                 "peaks = 25            # the most that a frame keeps\n"
                 "threshold = 0.5       # the lowest correlation that counts\n",
-    .type = PIXEL_U16,
-    .rank = 3,
-    .extents = {FRAMES, SIDE, SIDE},
+    .form = {PIXEL_U16, SIDE, SIDE, 1},
+    .frames = FRAMES,
     .truth_bytes = sizeof(struct spots),
     .datasets = {"position"},
     .acceptable_error = 0.1,

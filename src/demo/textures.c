@@ -99,9 +99,8 @@ const struct scene textures_scene = {
     .settings = "space = rgb           # or hsv, grey, channels\n"
                 "bins = 4x4x4          # for red, green and blue\n"
                 "distances = 1,2,3,5,8,12,16\n",
-    .type = PIXEL_U8,
-    .rank = 4,
-    .extents = {IMAGES, SIDE, SIDE, 3},
+    .form = {PIXEL_U8, SIDE, SIDE, 3},
+    .frames = IMAGES,
     .truth_bytes = sizeof(struct textures),
     .datasets = {"count"},
     .acceptable_error = 0,

@@ -71,9 +71,8 @@ const struct scene vortex_scene = {
     .settings = "method = piv          # or dic, which also gives strain\n"
                 "pairs = ab            # frames 0-1, 2-3; or sequence, or first\n"
                 "window = 64,32,32,32  # one size for each pass\n",
-    .type = PIXEL_U16,
-    .rank = 3,
-    .extents = {FRAMES, SIDE, SIDE},
+    .form = {PIXEL_U16, SIDE, SIDE, 1},
+    .frames = FRAMES,
     .truth_bytes = sizeof(struct vortex),
     .datasets = {"position", "displacement"},
     .acceptable_error = 0.1,

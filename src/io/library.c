@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "io/codec_plugins.h"
+#include "io/picture.h"
 #include "io/probe_driver.h"
 #include "io/undo_record.h"
 
@@ -68,10 +69,28 @@ struct short_text library_reason(void)
     return reason;
 }
 
+/* HDF5 buries the system's reason in a long line of addresses. */
+struct error *library_write_failure(void)
+{
+    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO)
+        return error_from_errno("cannot write it");
+    return error_failed("cannot write it: %s", library_reason().text);
+}
+
 void library_close(hid_t id)
 {
     if (id > 0)
         H5Idec_ref(id);
+}
+
+static struct error *explain_unopened(const char *file)
+{
+    const struct picture_format *format = picture_format_of(file);
+    if (format)
+        return error_refused(
+            "%s is a %s file, not an HDF5 file; convert it first: slabcorr import %s -o STACK.h5",
+            file, format->name, file);
+    return error_refused("cannot open %s: %s", file, library_reason().text);
 }
 
 struct error *library_open_file(const char *file, hid_t *id)
@@ -89,7 +108,7 @@ struct error *library_open_file(const char *file, hid_t *id)
     hid_t access_list = probe_driver_access_list();
     *id = H5Fopen(file, H5F_ACC_RDONLY, access_list);
     if (*id < 0)
-        error = error_refused("cannot open %s: %s", file, library_reason().text);
+        error = explain_unopened(file);
     library_close(access_list);
     return error;
 }
