@@ -522,7 +522,8 @@ docs = \
 	docs/plot.md \
 	docs/results.md
 
-EXTRA_DIST = README.md $(docs) data/align.ini data/flow.ini data/match.ini .ci/run .ci/hdf5-versions \
+EXTRA_DIST = README.md $(docs) data/align.ini data/correlogram.ini data/flow.ini data/match.ini \
+	.ci/run .ci/hdf5-versions \
 	.clang-format .clang-tidy .ruff.toml \
 	build-aux/install-packages build-aux/lint build-aux/quickstart build-aux/sampling-kernel.py \
 	tests/bench/peers.py
@@ -765,6 +766,12 @@ tests/suite_list.h: Makefile
 		sed 's|tests/\([a-z_]*\).*|DECLARE(\1)|' | uniq >$@
 BUILT_SOURCES = tests/suite_list.h
 
+# The rates of the standard workloads. It needs h5py and SciPy, and a folder with 20 GB free.
+BENCH_FOLDER = bench-data
+bench: slabcorr$(EXEEXT)
+	$(top_srcdir)/tests/bench/rates.sh ./slabcorr$(EXEEXT) $(BENCH_FOLDER) $(BENCH_DEVICES)
+.PHONY: bench
+
 # Built on request: make tests/bench/read_bench tests/bench/sparse_bench
 EXTRA_PROGRAMS = tests/bench/read_bench tests/bench/sparse_bench
 tests_bench_read_bench_CPPFLAGS = $(test_cppflags)
@@ -801,7 +808,8 @@ AM_TESTS_ENVIRONMENT += SLABCORR_FAKES=$(abs_top_builddir)/tests/fake_cuda; expo
 CLEANFILES += $(planted_programs) $(planted_programs:=.c)
 EXTRA_DIST += tests/fake_cuda/plant.sh tests/kill_and_resume.sh tests/bench/scaling.sh
 EXTRA_DIST += $(help_scripts) .ci/newcomer tests/docs_commands.sh tests/docs_stand_ins.py
-EXTRA_DIST += tests/bench/align_accuracy.py tests/bench/flow_accuracy.py
+EXTRA_DIST += tests/bench/align_accuracy.py tests/bench/flow_accuracy.py \
+	tests/bench/correlogram_speed.py tests/bench/rates.sh
 
 # The program on a disk that fails when it is told to.
 

@@ -125,7 +125,7 @@ static struct error *plot_result(const struct plot_settings *settings,
                       &sources);
     char *output = choose_output(settings, result->file);
     struct error *error =
-        output ? picture_format_of(output, &figure.choices.format) : error_out_of_memory();
+        output ? figure_format_of(output, &figure.choices.format) : error_out_of_memory();
     if (!error)
         error = name_list_take(&sources, strdup(result->file));
     if (!error)

@@ -119,14 +119,3 @@ struct error *stack_writer_close(struct stack_writer *writer)
     free(writer);
     return error;
 }
-
-struct error *stack_write(const char *file, enum pixel_type type, size_t frames, struct shape shape,
-                          const void *pixels)
-{
-    struct frame_form form = {type, (size_t)shape.size[AXIS_Y], (size_t)shape.size[AXIS_X], 1};
-    struct stack_writer *writer = NULL;
-    struct error *error = stack_writer_open(file, form, frames, &writer);
-    for (size_t i = 0; !error && i < frames; i++)
-        error = stack_writer_put(writer, i, (const char *)pixels + i * frame_form_bytes(form));
-    return error_add_context(error_first(error, stack_writer_close(writer)), "%s", file);
-}

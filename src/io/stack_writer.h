@@ -18,8 +18,4 @@ struct error *stack_writer_put_source(struct stack_writer *writer, size_t frame,
                                       size_t page);
 struct error *stack_writer_close(struct stack_writer *writer);
 
-/* All frames at once. */
-struct error *stack_write(const char *file, enum pixel_type type, size_t frames, struct shape shape,
-                          const void *pixels);
-
 #endif

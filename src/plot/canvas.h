@@ -4,7 +4,7 @@
 
 #include "plot/lettering.h"
 
-enum picture_format { FORMAT_PNG, FORMAT_SVG };
+enum figure_format { FORMAT_PNG, FORMAT_SVG };
 
 struct rectangle {
     double x, y, width, height;
@@ -16,7 +16,7 @@ typedef uint32_t shader(const void *context, struct rectangle part);
 struct canvas;
 
 /* Refuses in a build without Cairo. Close the canvas after an error too. */
-struct error *canvas_open(struct canvas **canvas, enum picture_format format, double width,
+struct error *canvas_open(struct canvas **canvas, enum figure_format format, double width,
                           double height);
 struct error *canvas_write(struct canvas *canvas, FILE *stream);
 void canvas_close(struct canvas *canvas);

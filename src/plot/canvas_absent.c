@@ -11,7 +11,7 @@ static struct error *refuse(void)
                          "and build it again");
 }
 
-struct error *canvas_open(struct canvas **canvas, enum picture_format format, double width,
+struct error *canvas_open(struct canvas **canvas, enum figure_format format, double width,
                           double height)
 {
     (void)format, (void)width, (void)height;

@@ -34,7 +34,7 @@ struct buffer {
 };
 
 struct canvas {
-    enum picture_format format;
+    enum figure_format format;
     cairo_surface_t *surface;
     cairo_t *pen;
     /* Cairo would turn an SVG's text into outlines, so that is kept apart and added at the end. */
@@ -59,7 +59,7 @@ static int to_pixels(double units)
     return (int)lround(units * pixels_per_unit);
 }
 
-struct error *canvas_open(struct canvas **canvas, enum picture_format format, double width,
+struct error *canvas_open(struct canvas **canvas, enum figure_format format, double width,
                           double height)
 {
     struct canvas *own = *canvas = calloc(1, sizeof *own);

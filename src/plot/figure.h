@@ -14,7 +14,7 @@ struct figure_choices {
     size_t item, relation;
     bool names_item;
     int quantity; /* its place in QUANTITY_NAMES */
-    enum picture_format format;
+    enum figure_format format;
 };
 
 struct figure {

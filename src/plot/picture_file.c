@@ -8,7 +8,7 @@
 #include "base/option.h"
 #include "base/text.h"
 
-struct error *picture_format_of(const char *path, enum picture_format *format)
+struct error *figure_format_of(const char *path, enum figure_format *format)
 {
     const char *suffix = strrchr(path, '.');
     if (!suffix || !(is_word(suffix, ".png") || is_word(suffix, ".svg")))

@@ -5,7 +5,7 @@
 #include "base/list.h"
 #include "plot/canvas.h"
 
-struct error *picture_format_of(const char *path, enum picture_format *format);
+struct error *figure_format_of(const char *path, enum figure_format *format);
 
 /* Refuses a place that cannot be written, or where the picture would replace one of `sources`. */
 struct error *picture_check_place(const char *path, const struct name_list *sources,
