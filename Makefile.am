@@ -513,6 +513,7 @@ docs = \
 	docs/devices.md \
 	docs/export.md \
 	docs/flow.md \
+	docs/flow.png \
 	docs/import.md \
 	docs/input.md \
 	docs/interruptions.md \

@@ -5,7 +5,7 @@
 double value_at_rank(double *values, size_t count, size_t rank)
 {
     struct random random = {0};
-    for (size_t first = 0, end = count;;) {
+    for (size_t first = 0, end = count; first < end;) {
         double pivot = values[first + random_bits(&random) % (end - first)];
         size_t below = first, above = end;
         for (size_t i = first; i < above;) {
@@ -27,4 +27,5 @@ double value_at_rank(double *values, size_t count, size_t rank)
         else
             return pivot;
     }
+    return NAN;
 }

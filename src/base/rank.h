@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 /* The value that sorting would put at `rank`, in linear time. It reorders the values, of which none
- * is NaN. */
+ * is NaN. It gives NaN for a rank past the last. */
 double value_at_rank(double *values, size_t count, size_t rank);
 
 #endif
