@@ -49,8 +49,9 @@ static size_t size_now(int descriptor)
 bool file_map_open(struct file_map *map, int descriptor)
 {
     *map = (struct file_map){descriptor, NULL, size_now(descriptor)};
-    void *bytes =
-        may_map() ? mmap(NULL, map->size, PROT_READ, MAP_SHARED, descriptor, 0) : MAP_FAILED;
+    void *bytes = map->size > 0 && may_map()
+                      ? mmap(NULL, map->size, PROT_READ, MAP_SHARED, descriptor, 0)
+                      : MAP_FAILED;
     if (bytes == MAP_FAILED)
         return false;
     map->bytes = bytes;
