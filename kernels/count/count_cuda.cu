@@ -16,6 +16,12 @@ struct count_state {
     block walks, offsets;
 };
 
+__device__ unsigned *private_table()
+{
+    extern __shared__ unsigned cells[];
+    return cells;
+}
+
 __device__ void clear_table(const count_work &work, unsigned *table, size_t cells)
 {
     for (size_t i = threadIdx.x; work.is_private && i < cells; i += COUNT_THREADS)
@@ -81,7 +87,7 @@ __global__ void __launch_bounds__(COUNT_THREADS)
     count_alike(const __grid_constant__ count_work work, size_t relations)
 {
     __shared__ ushort2 copy[IsNear ? PITCH * PITCH : 1];
-    extern __shared__ unsigned table[];
+    unsigned *table = private_table();
     size_t bins = work.problem.bins, cells = relations * bins;
     unsigned *alike = table + bins, *missing = alike + cells;
     unsigned long long *histogram = work.histograms + blockIdx.y * bins;
@@ -115,7 +121,7 @@ template <bool IsNear>
 __global__ void __launch_bounds__(COUNT_THREADS) count_all(const __grid_constant__ count_work work)
 {
     __shared__ ushort2 copy[IsNear ? PITCH * PITCH : 1];
-    extern __shared__ unsigned table[];
+    unsigned *table = private_table();
     size_t cells = count_cells(&work.problem);
     unsigned long long *matrix =
         work.counts + (static_cast<size_t>(blockIdx.y) * gridDim.z + blockIdx.z) * cells;

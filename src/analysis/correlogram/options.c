@@ -13,11 +13,12 @@ static struct error *parse_bins(const struct option_spec *option, const char *te
         return NULL;
     const char *cursor = text;
     bool is_sound = true;
-    do
+    do {
         is_sound = choice->count < LIMIT_CHANNELS &&
                    read_count(&cursor, &choice->bins[choice->count]) &&
-                   choice->bins[choice->count++] > 0;
-    while (is_sound && take_separator(&cursor, 'x'));
+                   choice->bins[choice->count] > 0;
+        choice->count += is_sound;
+    } while (is_sound && take_separator(&cursor, 'x'));
     return is_sound && !*cursor
                ? NULL
                : error_refused(

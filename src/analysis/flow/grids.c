@@ -71,8 +71,9 @@ struct error *flow_plan_grids(struct flow_plan *plan)
          * pass. */
         for (int axis = 0; axis < AXIS_COUNT; axis++)
             grid->step.size[axis] = int_max(grid->window.size[axis] / 2, 1);
-        if (is_last && settings->step.count &&
-            (error = take_size(settings->step, frame->axis_count, 1, &grid->step)))
+        if (is_last && settings->step.count)
+            error = take_size(settings->step, frame->axis_count, 1, &grid->step);
+        if (error)
             return error_add_context(error, "--step");
         for (int axis = 0; axis < AXIS_COUNT; axis++)
             grid->nodes.size[axis] =

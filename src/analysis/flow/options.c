@@ -7,8 +7,9 @@ static bool read_size(const char **cursor, struct size_choice *size)
 {
     size->count = 0;
     do {
-        if (size->count == AXIS_COUNT || !read_count(cursor, &size->sides[size->count++]))
+        if (size->count == AXIS_COUNT || !read_count(cursor, &size->sides[size->count]))
             return false;
+        size->count++;
     } while (take_separator(cursor, 'x'));
     return true;
 }
@@ -64,10 +65,11 @@ static struct error *parse_measure(const struct option_spec *option, const char 
         return NULL;
     const char *cursor = text;
     bool is_sound = true;
-    do
+    do {
         is_sound = (size_t)choice->count < option->most &&
-                   read_positive(&cursor, &choice->values[choice->count++]);
-    while (is_sound && take_separator(&cursor, 'x'));
+                   read_positive(&cursor, &choice->values[choice->count]);
+        choice->count += is_sound;
+    } while (is_sound && take_separator(&cursor, 'x'));
     choice->unit = cursor + strspn(cursor, " ");
     if (is_sound && *choice->unit == ',')
         return error_refused("'%s' has a comma; write a decimal point", text);

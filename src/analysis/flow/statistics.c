@@ -68,7 +68,8 @@ static struct error *write_statistics(const struct flow_plan *plan,
                               : error_out_of_memory();
     for (int kind = mean; !error && kind <= mean + 1; kind++) {
         for (size_t i = 0; i < own->nodes * own->axes; i++) {
-            double count = (double)counts[i / own->axes];
+            size_t node = i / own->axes;
+            double count = (double)counts[node];
             own->values[i] = count == 0 ? NAN
                                         : (float)(kind == mean ? running[i].mean
                                                                : sqrt(running[i].squares / count));
