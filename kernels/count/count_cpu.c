@@ -178,10 +178,11 @@ static void add_table(const uint64_t *own, size_t count, uint64_t *shared)
 static struct counter counter_of(const struct count_work *work, size_t frame, int thread)
 {
     const struct count_problem *problem = work->state->problem;
+    const struct block *rows = &work->state->rows;
     return (struct counter){problem->shape,
                             (const uint16_t *)work->call->input +
                                 frame * (size_t)problem->planes * shape_volume(problem->shape),
-                            .tallies = block_at(&work->state->rows, (size_t)thread)};
+                            .tallies = (uint16_t *)(rows->base + (size_t)thread * rows->stride)};
 }
 
 static struct error *count_pixels(void *context, size_t task, int thread)
