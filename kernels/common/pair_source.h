@@ -47,7 +47,7 @@ enum { SAMPLE_TAPS = 6, SAMPLE_LEAD = 2, SAMPLE_POWERS = 6, SAMPLE_LANES = 8 };
 /* A tap's weight is a polynomial in the place between two pixels. This is a coefficient of it. */
 SHARED_INLINE float sample_coefficient(int power, int tap)
 {
-    const float coefficients[SAMPLE_POWERS][SAMPLE_TAPS] = {
+    SHARED_TABLE float coefficients[SAMPLE_POWERS][SAMPLE_TAPS] = {
         {-0.003130F, 0.138528F, 0.729204F, 0.138528F, -0.003130F, 0},
         {-0.153364F, -0.052552F, -0.666305F, 1.130150F, -0.284355F, 0.026426F},
         {0.964225F, -2.226556F, 2.612291F, -2.532300F, 1.312827F, -0.130487F},

@@ -18,8 +18,11 @@
  * loops around it vectorise. */
 #ifdef __CUDACC__
 #define SHARED_INLINE static __host__ __device__ __forceinline__
+#define SHARED_TABLE const
 #else
 #define SHARED_INLINE static inline __attribute__((always_inline))
+/* Unless it is static, a sanitized build fills a copy of a table at every inlined call. */
+#define SHARED_TABLE static const
 #endif
 
 #define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))
