@@ -52,6 +52,7 @@ struct field_arguments {
     const struct gradient *gradients;
     int strain_reach; /* in nodes */
     float pixel_size[AXIS_COUNT];
+    size_t first_pair;                    /* of the call, in the whole stack */
     double first_interval, interval_step; /* the time between a pair's images, and its growth */
 };
 

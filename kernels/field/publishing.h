@@ -76,7 +76,8 @@ SHARED_INLINE void field_publish(const struct field_arguments *own, const struct
         if (outputs[FIELD_VELOCITY])
             ((float *)outputs[FIELD_VELOCITY])[index * axes + i] =
                 (float)((double)moved * own->pixel_size[axis] /
-                        (own->first_interval + (double)pair * own->interval_step));
+                        (own->first_interval +
+                         (double)(own->first_pair + pair) * own->interval_step));
     }
     ((float *)outputs[FIELD_SCORE])[index] = is_measured ? vector.score : NAN;
     ((float *)outputs[FIELD_PEAK_RATIO])[index] = is_measured ? vector.peak_ratio : NAN;

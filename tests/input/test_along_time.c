@@ -106,14 +106,16 @@ static void a_file_truncated_under_its_mapping(void **state)
 static size_t resident_bytes(const struct file_map *map)
 {
     FILE *maps = fopen("/proc/self/smaps", "r");
-    assert_non_null(maps);
+    expect(maps, "cannot read the memory map");
     const char *start = test_text("%zx-", (size_t)map->bytes);
     char line[512] = "";
-    while (fgets(line, sizeof line, maps) && strncmp(line, start, strlen(start)) != 0)
-        continue;
-    while (fgets(line, sizeof line, maps) && strncmp(line, "Rss:", 4) != 0)
-        continue;
+    bool is_own = false, found = false;
+    while (!found && fgets(line, sizeof line, maps)) {
+        is_own |= strncmp(line, start, strlen(start)) == 0;
+        found = is_own && strncmp(line, "Rss:", 4) == 0;
+    }
     fclose(maps);
+    expect(found, "the mapping is not listed");
     return strtoul(line + 4, NULL, 10) * KIBIBYTE;
 }
 

@@ -45,7 +45,8 @@ void mending_start(struct mending *mending, const uint8_t *mask)
         .sigma = (float)settings->smooth,
         .strain_reach = (int)settings->strain_window / 2,
         .pixel_size = {1, 1, 1},
-        .first_interval = interval + growth * (double)mending->first_pair,
+        .first_pair = mending->first_pair,
+        .first_interval = interval,
         .interval_step = growth,
     };
     own->frame.mask = mask;
