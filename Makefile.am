@@ -31,6 +31,7 @@ libslabcorr_a_SOURCES = \
 	kernels/common/frames.h \
 	kernels/common/kernel.h \
 	kernels/common/lanes.h \
+	kernels/common/lanes_fft.h \
 	kernels/common/matrix.h \
 	kernels/common/pair_reference.h \
 	kernels/common/pair_source.h \
@@ -40,6 +41,7 @@ libslabcorr_a_SOURCES = \
 	kernels/common/spline.h \
 	kernels/common/vectors.h \
 	kernels/condition/condition.h \
+	kernels/correlate/abreast.h \
 	kernels/correlate/correlate.h \
 	kernels/correlate/plane.h \
 	kernels/count/count.h \
@@ -387,8 +389,10 @@ libtuned_a_SOURCES = \
 	kernels/clean/clean_cpu.c \
 	kernels/coarse/coarse_cpu.c \
 	kernels/common/frames.c \
+	kernels/common/lanes_fft_cpu.c \
 	kernels/common/patch_cpu.c \
 	kernels/condition/condition_cpu.c \
+	kernels/correlate/abreast_cpu.c \
 	kernels/correlate/correlate_cpu.c \
 	kernels/correlate/plane_cpu.c \
 	kernels/count/count_cpu.c \

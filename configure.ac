@@ -31,18 +31,23 @@ AS_IF([test "$enable_werror" = yes],
 AC_SUBST([WARNING_CFLAGS])
 AC_SUBST([WARNING_NVCCFLAGS])
 
-AC_CACHE_CHECK([whether functions can be cloned for AVX2], [slabcorr_cv_target_clones],
-  [AC_LINK_IFELSE([AC_LANG_PROGRAM(
-     [[#ifdef __clang__
-       #error clang cannot call a cloned function from another file
-       #endif
-       __attribute__((target_clones("avx2", "default"))) int zero(void) { return 0; }]],
-     [[return zero();]])],
-     [slabcorr_cv_target_clones=yes], [slabcorr_cv_target_clones=no])])
-AS_IF([test "$slabcorr_cv_target_clones" = yes],
-      [AC_DEFINE([HAVE_TARGET_CLONES], [1], [Define if functions can be cloned for AVX2.])
-       simd_summary="AVX2 where the processor has it"],
-      [simd_summary="the compiler's default"])
+AC_CACHE_CHECK([which instruction sets functions can be cloned for], [slabcorr_cv_target_clones],
+  [for slabcorr_cv_target_clones in '"arch=x86-64-v4", "avx2"' '"avx2"' none; do
+     AC_LINK_IFELSE([AC_LANG_PROGRAM(
+       [[#ifdef __clang__
+         #error clang cannot call a cloned function from another file
+         #endif
+         __attribute__((target_clones($slabcorr_cv_target_clones, "default")))
+         int zero(void) { return 0; }]],
+       [[return zero();]])], [break])
+   done])
+AS_CASE([$slabcorr_cv_target_clones],
+        [none], [simd_summary="the compiler's default"],
+        [*v4*], [simd_summary="AVX-512 or AVX2 where the processor has it"],
+        [simd_summary="AVX2 where the processor has it"])
+AS_IF([test "$slabcorr_cv_target_clones" != none],
+      [AC_DEFINE_UNQUOTED([TARGET_CLONES], [$slabcorr_cv_target_clones, "default"],
+                          [The instruction sets that inner loops are compiled for.])])
 
 hdf5_summary=${HDF5_LIBS:-$($PKG_CONFIG --modversion hdf5 2>/dev/null)}
 SLABCORR_REQUIRE([HDF5], [hdf5 >= 1.10.7], [libhdf5-dev])

@@ -3,7 +3,8 @@
 #
 #   [SEED=N] tests/kill_and_resume.sh PROGRAM [KILLS]
 #
-# Needs h5diff and h5ls. After a failure the files are kept.
+# Only kills that land on a live run count. Needs h5diff and h5ls.
+# After a failure the files are kept.
 set -euo pipefail
 program=$(realpath "$(command -v "${1:?usage: tests/kill_and_resume.sh PROGRAM [KILLS]}")")
 kills=${2:-200}
@@ -118,7 +119,7 @@ try_one_run() {
     local tries=$((1 + RANDOM % 3)) status=1
     rm -f out.h5 stats.json
     cp demo-spots.h5 in.h5
-    while ((tries-- > 0 && status != 0 && sent < kills)); do
+    while ((tries-- > 0 && status != 0 && landed < kills)); do
         run_and_kill
         expect_intact_input
         if ((status == 0)) || has_result; then expect_right_result; fi
@@ -146,7 +147,7 @@ for index in "${!analyses[@]}"; do
     mapfile -t datasets < <(h5ls "whole.h5/$name" | awk '{ print $1 }')
     ((${#datasets[@]} > 0)) || fail "the unbroken run has no datasets"
 
-    for ((round = 0; sent < kills * (index + 1) / ${#analyses[@]}; round++)); do
+    for ((round = 0; landed < kills * (index + 1) / ${#analyses[@]}; round++)); do
         output=${outputs[round % 2]}
         if [[ $output == file ]]; then
             file=out.h5 group=/$name command=("${analysis[@]}" --resume -o out.h5)

@@ -45,6 +45,17 @@ SHARED_INLINE float with_hole_bit(float value, bool hole)
     return float_from_bits((float_bits(value) & ~1U) | hole);
 }
 
+/* These two select by masks, since gcc does not vectorise a choice that is_hole makes. */
+SHARED_INLINE float zero_at_hole(float pixel, float value)
+{
+    return float_from_bits(float_bits(value) & ((float_bits(pixel) & 1) - 1));
+}
+
+SHARED_INLINE float nan_at_hole(float pixel)
+{
+    return float_from_bits(float_bits(pixel) | (0 - (float_bits(pixel) & 1)));
+}
+
 SHARED_INLINE float clean_bound(float value)
 {
     return float_min(float_max(value, -CLEAN_LARGEST), CLEAN_LARGEST);
@@ -59,12 +70,15 @@ SHARED_INLINE float clean_load(const struct clean_problem *problem, const void *
         float scaled = clean_bound((float)((value - problem->offset) * problem->scale));
         return fabs(value) < INFINITY ? scaled : NAN;
     }
-    float value = type == PIXEL_U8    ? (float)((const uint8_t *)frames)[index]
-                  : type == PIXEL_U16 ? (float)((const uint16_t *)frames)[index]
-                                      : ((const float *)frames)[index];
+    float value = pixel_load_float(frames, type, index);
     float scaled = clean_bound((value - (float)problem->offset) * (float)problem->scale);
     return type != PIXEL_F32 || fabsf(value) < INFINITY ? scaled : NAN;
 }
+
+/* clean_load for `length` pixels along x from `start`, of the frame that begins at `first_pixel`.
+ * Those that are masked or outside it are NaN. */
+void clean_load_row(const struct clean_problem *problem, const void *frames, size_t first_pixel,
+                    struct point start, int length, float *row);
 
 /* Of the 8 or 26 pixels around one. Going by the second highest and second lowest lets a spike have
  * another beside it. */

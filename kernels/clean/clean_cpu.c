@@ -24,27 +24,24 @@ SHARED_INLINE void load_run(struct clean_problem problem, const void *frames, en
         row[x] = clean_load(&problem, frames, type, first + (size_t)x);
 }
 
-SIMD_CLONES static void load_row(const struct clean_problem *problem, const void *frames,
-                                 size_t frame, struct point start, float *row)
+SIMD_CLONES void clean_load_row(const struct clean_problem *problem, const void *frames,
+                                size_t first_pixel, struct point start, int length, float *row)
 {
-    struct shape shape = problem->frame.shape;
-    int width = shape.size[AXIS_X];
-    row[-1] = row[width] = NAN;
-    if (!shape_contains(shape, start)) {
-        for (int x = 0; x < width; x++)
-            row[x] = NAN;
-        return;
-    }
-    size_t index = shape_index(shape, start);
-    WITH_WORKING_TYPE(
-        problem->frame.type, type,
-        load_run(*problem, frames, type, frame * shape_volume(shape) + index, width, row));
-    if (!problem->frame.mask)
-        return;
-    const uint8_t *mask = problem->frame.mask + index;
+    struct row_span span = row_span_of(problem->frame.shape, start, length);
+    for (int x = 0; x < span.begin; x++)
+        row[x] = NAN;
+    for (int x = span.end; x < length; x++)
+        row[x] = NAN;
+    float *run = row + span.begin;
+    int run_length = span.end - span.begin;
+    WITH_WORKING_TYPE(problem->frame.type, type,
+                      load_run(*problem, frames, type, first_pixel + span.index, run_length, run));
+    if (problem->frame.mask) {
+        const uint8_t *mask = problem->frame.mask + span.index;
 #pragma omp simd
-    for (int x = 0; x < width; x++)
-        row[x] = mask[x] ? NAN : row[x];
+        for (int x = 0; x < run_length; x++)
+            run[x] = mask[x] ? NAN : run[x];
+    }
 }
 
 /* `rows` has three for each plane. */
@@ -81,11 +78,10 @@ SIMD_CLONES static struct clean_tally clean_row(float *const *rows, int row_coun
     float count = 0, sum = 0, least = INFINITY, most = -INFINITY;
 #pragma omp simd reduction(+ : count, sum) reduction(min : least) reduction(max : most)
     for (int x = 0; x < width; x++) {
-        bool hole = is_hole(out[x]);
-        count += hole ? 0.0F : 1.0F;
-        sum += hole ? 0 : out[x];
-        least = float_min(least, hole ? INFINITY : out[x]);
-        most = float_max(most, hole ? -INFINITY : out[x]);
+        count += zero_at_hole(out[x], 1);
+        sum += zero_at_hole(out[x], out[x]);
+        least = float_min(nan_at_hole(out[x]), least);
+        most = float_max(nan_at_hole(out[x]), most);
     }
     return (struct clean_tally){count, sum, least, most};
 }
@@ -106,11 +102,12 @@ static struct error *clean_band(void *context, size_t task, int thread)
         bool is_fresh = row == band.first_row || start.at[AXIS_Y] == 0;
         float *rows[RING_ROWS] = {0};
         for (int i = 0; i < 3 * planes; i++) {
-            struct point from = point_add(start, point_make(i / 3 - planes / 2, i % 3 - 1, 0));
+            struct point from = point_add(start, point_make(i / 3 - planes / 2, i % 3 - 1, -1));
             rows[i] =
                 ring + (size_t)(i / 3 * 3 + (from.at[AXIS_Y] + 1) % 3) * (size_t)(width + 2) + 1;
             if (is_fresh || i % 3 == 2)
-                load_row(problem, work->call->input, frame, from, rows[i]);
+                clean_load_row(problem, work->call->input, frame * shape_volume(shape), from,
+                               width + 2, rows[i] - 1);
         }
         tally = tally_merge(tally, clean_row(rows, 3 * planes, width, problem->least_spike,
                                              image + row * (size_t)width));

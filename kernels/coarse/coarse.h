@@ -45,7 +45,7 @@ SHARED_INLINE size_t coarse_taper_start(struct shape field, int axis)
 /* A hole that is filled from nothing would stand out, so all holes count as the mean. */
 SHARED_INLINE float coarse_deviation(float pixel, float mean)
 {
-    return is_hole(pixel) ? 0 : pixel - mean;
+    return zero_at_hole(pixel, pixel - mean);
 }
 
 /* The correlation peaks at the shift. */

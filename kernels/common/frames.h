@@ -31,6 +31,24 @@ SHARED_INLINE double frame_pixel(const struct frame_format *format, const void *
     return isfinite(value) ? value : NAN;
 }
 
+/* Of `length` pixels along x from a start, those from `begin` to `end` are in the frame. */
+struct row_span {
+    int begin, end;
+    size_t index; /* of the first of them, in the frame */
+};
+
+SHARED_INLINE struct row_span row_span_of(struct shape frame, struct point start, int length)
+{
+    int left = start.at[AXIS_X];
+    struct row_span span = {int_max(0, -left), int_min(length, frame.size[AXIS_X] - left), 0};
+    start.at[AXIS_X] += span.begin;
+    if (span.begin < span.end && shape_contains(frame, start))
+        span.index = shape_index(frame, start);
+    else
+        span.begin = span.end = 0;
+    return span;
+}
+
 BEGIN_C_DECLARATIONS
 
 /* frame_pixel for `length` pixels along x from `start`, vectorised. */

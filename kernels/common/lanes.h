@@ -23,6 +23,28 @@ SHARED_INLINE float lanes_sum(const lanes *values)
            (((*values)[2] + (*values)[6]) + ((*values)[3] + (*values)[7]));
 }
 
+/* Lane i of vector k becomes lane k of vector i. */
+SHARED_INLINE void lanes_transpose(lanes vectors[LANES])
+{
+    lanes pairs[LANES], fours[LANES];
+#pragma GCC unroll 4
+    for (int i = 0; i < LANES; i += 2) {
+        pairs[i] = LANES_PICK(vectors[i], vectors[i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
+        pairs[i + 1] = LANES_PICK(vectors[i], vectors[i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < LANES; i += 2) {
+        int from = i / 4 * 4 + i / 2 % 2;
+        fours[i] = LANES_PICK(pairs[from], pairs[from + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+        fours[i + 1] = LANES_PICK(pairs[from], pairs[from + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < LANES / 2; i++) {
+        vectors[i] = LANES_PICK(fours[i], fours[i + 4], 0, 1, 2, 3, 8, 9, 10, 11);
+        vectors[i + 4] = LANES_PICK(fours[i], fours[i + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+    }
+}
+
 /* Of LANE_RUN floats each. */
 SHARED_INLINE void lanes_add_products(lanes *sum, const float *a, const float *b)
 {

@@ -34,47 +34,20 @@ struct box patch_box(struct box region, int axis_count, size_t index)
     return box;
 }
 
-SHARED_INLINE void load_run(struct clean_problem levels, const void *frames, enum pixel_type type,
-                            size_t first, int length, float *row)
-{
-#pragma omp simd
-    for (int x = 0; x < length; x++)
-        row[x] = clean_load(&levels, frames, type, first + (size_t)x);
-}
-
 SIMD_CLONES void pair_load_row(const struct pair_source *source, int image, size_t pair,
                                struct point start, int length, float *row)
 {
-    struct shape frame = source->levels.frame.shape;
-    int left = start.at[AXIS_X];
-    int begin = int_max(0, -left), end = int_min(length, frame.size[AXIS_X] - left);
-    start.at[AXIS_X] += begin;
-    if (begin >= end || !shape_contains(frame, start))
-        begin = end = 0;
-    for (int x = 0; x < begin; x++)
-        row[x] = NAN;
-    for (int x = end; x < length; x++)
-        row[x] = NAN;
-    if (begin == end)
+    struct clean_problem levels = source->levels;
+    levels.frame.mask = source->masks[image];
+    clean_load_row(&levels, source->frames[image], pair * source->strides[image], start, length,
+                   row);
+    if (!source->background)
         return;
-
-    size_t index = shape_index(frame, start);
-    row += begin;
-    WITH_WORKING_TYPE(source->levels.frame.type, type,
-                      load_run(source->levels, source->frames[image], type,
-                               pair * source->strides[image] + index, end - begin, row));
-    if (source->background) {
-        const float *background = source->background + index;
+    struct row_span span = row_span_of(levels.frame.shape, start, length);
+    const float *background = source->background + span.index;
 #pragma omp simd
-        for (int x = 0; x < end - begin; x++)
-            row[x] -= background[x];
-    }
-    if (source->masks[image]) {
-        const uint8_t *mask = source->masks[image] + index;
-#pragma omp simd
-        for (int x = 0; x < end - begin; x++)
-            row[x] = mask[x] ? NAN : row[x];
-    }
+    for (int x = 0; x < span.end - span.begin; x++)
+        row[span.begin + x] -= background[x];
 }
 
 /* Sets each pixel's first tap, and returns the box that all the taps lie in. */

@@ -1,8 +1,10 @@
-/* One complex transform takes both images of a window, and one inverse takes two windows: those at
- * an even node and the next, so that no result depends on how the work was cut. */
+/* Windows that cannot go abreast go through FFTW. One complex transform takes both images of a
+ * window, and one inverse takes two windows: those at an even node and the next, so that no result
+ * depends on how the work was cut. */
 #include "base/simd.h"
 #include "common/fourier.h"
 #include "common/lanes.h"
+#include "correlate/abreast.h"
 #include "correlate/plane.h"
 
 enum { TASK_PIXELS = 1 << 16 };
@@ -14,6 +16,8 @@ enum { SLACK = 4 * LANES };
 struct correlate_state {
     const struct correlate_problem *problem;
     const struct kernel_site *site;
+    bool goes_abreast;
+    struct abreast abreast;
     struct rotating_fourier fourier;
     struct block windows, spectra, planes; /* for each thread */
 };
@@ -30,13 +34,12 @@ static size_t dense_floats(struct shape window)
     return size_round_up(shape_volume(window), 2 * LANES) + SLACK;
 }
 
-/* Gathers the window into two dense arrays, with NaN in both where either has one. `width` is the
- * window's, if possible as a constant. */
-SHARED_INLINE void gather_rows(const struct correlate_arguments *own, enum pixel_type type,
-                               int width, size_t pair, struct point node, float *restrict first,
-                               float *restrict second)
+/* Gathers the window into two dense arrays, with NaN in both where either has one. */
+SHARED_INLINE void gather(const struct correlate_arguments *own, enum pixel_type type, size_t pair,
+                          struct point node, float *restrict first, float *restrict second)
 {
     struct shape window = own->grid.window, region = own->images.region.shape;
+    int width = window.size[AXIS_X];
     size_t starts[] = {window_start(own, 0, pair, node), window_start(own, 1, pair, node)};
     const void *pixels[] = {own->images.pixels[0], own->images.pixels[1]};
     for (int z = 0; z < window.size[AXIS_Z]; z++)
@@ -50,15 +53,6 @@ SHARED_INLINE void gather_rows(const struct correlate_arguments *own, enum pixel
                 second[x] = type == PIXEL_F32 && isnan(a) ? NAN : b;
             }
         }
-}
-
-SHARED_INLINE void gather(const struct correlate_arguments *own, enum pixel_type type, size_t pair,
-                          struct point node, float *first, float *second)
-{
-    if (own->grid.window.size[AXIS_X] == 32)
-        gather_rows(own, type, 32, pair, node, first, second);
-    else
-        gather_rows(own, type, own->grid.window.size[AXIS_X], pair, node, first, second);
 }
 
 /* Takes out the mean, and turns NaN into 0. The deviations are summed from a first guess of it, so
@@ -199,6 +193,12 @@ static void add_to_ensemble(const struct correlate_work *work, float *plane, flo
         sums[pixels + ENSEMBLE_FIRST_VARIANCE + image] += llrint(units * moments->energies[image]);
 }
 
+static struct vector *vector_at(const struct correlate_work *work, size_t pair, struct point node)
+{
+    struct shape nodes = work->own->grid.nodes;
+    return (struct vector *)work->output + pair * shape_volume(nodes) + shape_index(nodes, node);
+}
+
 static void correlate_two(const struct correlate_work *work, size_t pair, struct point node,
                           int count, int thread)
 {
@@ -232,14 +232,18 @@ static void correlate_two(const struct correlate_work *work, size_t pair, struct
                 add_to_ensemble(work, plane, scale, &moments[i], sums);
             continue;
         }
-        struct vector *vector =
-            (struct vector *)work->output + pair * shape_volume(work->own->grid.nodes) + index;
+        struct vector *vector = vector_at(work, pair, node) + i;
         *vector = vector_unmeasured(statuses[i]);
         if (!statuses[i]) {
             struct plane_peak peak = plane_search(problem, plane);
             *vector = peak_vector(problem->window, problem->axis_count, &peak, scale);
         }
     }
+}
+
+static int group_of(const struct correlate_state *state)
+{
+    return state->goes_abreast ? LANES : 2;
 }
 
 /* A task takes its nodes of every pair, so that no two add to one node of an ensemble. */
@@ -251,9 +255,16 @@ static struct error *correlate_run(void *context, size_t task, int thread)
         point_add(nodes.corner, shape_row_start(nodes.shape, task / work->tasks_in_row));
     int first = (int)(task % work->tasks_in_row * work->task_nodes);
     int end = int_min(first + (int)work->task_nodes, nodes.shape.size[AXIS_X]);
+    int group = group_of(work->state);
     for (size_t pair = 0; pair < work->pair_count; pair++)
-        for (node.at[AXIS_X] = first; node.at[AXIS_X] < end; node.at[AXIS_X] += 2)
-            correlate_two(work, pair, node, int_min(2, end - node.at[AXIS_X]), thread);
+        for (node.at[AXIS_X] = first; node.at[AXIS_X] < end; node.at[AXIS_X] += group) {
+            int count = int_min(group, end - node.at[AXIS_X]);
+            if (work->state->goes_abreast)
+                abreast_correlate(&work->state->abreast, work->own, pair, node, count, thread,
+                                  vector_at(work, pair, node));
+            else
+                correlate_two(work, pair, node, count, thread);
+        }
     return NULL;
 }
 
@@ -263,6 +274,9 @@ static struct error *open_correlate(void *opaque, const void *problem,
     struct correlate_state *state = opaque;
     state->problem = problem;
     state->site = site;
+    state->goes_abreast = abreast_open(&state->abreast, problem, site);
+    if (state->goes_abreast)
+        return NULL;
     struct shape window = state->problem->window;
     struct error *error =
         rotating_fourier_plan(&state->fourier, window, state->problem->axis_count);
@@ -278,7 +292,9 @@ static struct error *run_correlate(void *opaque, const struct kernel_call *call)
 {
     struct correlate_work work = {opaque, call->arguments, call->outputs[0], call->count};
     struct shape nodes = work.own->nodes.shape;
-    work.task_nodes = 2 * size_divide_up(TASK_PIXELS / 2, shape_volume(work.own->grid.window));
+    work.task_nodes =
+        size_round_up(size_divide_up(TASK_PIXELS, shape_volume(work.own->grid.window)),
+                      (size_t)group_of(work.state));
     work.tasks_in_row = size_divide_up((size_t)nodes.size[AXIS_X], work.task_nodes);
     return crew_run(work.state->site->crew, correlate_run, &work,
                     shape_rows(nodes) * work.tasks_in_row);

@@ -138,10 +138,10 @@ SHARED_INLINE int64_t move_term(double scaled)
 {
     const double anchor = 0x1.8p52;
     double shifted = scaled + anchor;
-    int64_t bits = 0, anchor_bits = 0;
+    uint64_t bits = 0, anchor_bits = 0;
     memcpy(&bits, &shifted, sizeof bits);
     memcpy(&anchor_bits, &anchor, sizeof anchor_bits);
-    return bits - anchor_bits;
+    return (int64_t)(bits - anchor_bits);
 }
 
 END_C_DECLARATIONS

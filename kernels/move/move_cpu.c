@@ -32,7 +32,7 @@ SIMD_CLONES static void blank_holes(const float *pixels, int width, double *row)
 {
 #pragma omp simd
     for (int x = 0; x < width; x++)
-        row[x] = is_hole(pixels[x]) ? NAN : pixels[x];
+        row[x] = nan_at_hole(pixels[x]);
 }
 
 static const double *source_row(struct mover *mover, int z, int y)
@@ -142,7 +142,8 @@ SIMD_CLONES static void store_row(const struct mover *mover, size_t index)
         WITH_WORKING_TYPE(problem->image_type, type,
                           store_run(moved, width, problem->fill, type, first, images));
     } else {
-        store_run(moved, width, problem->fill, problem->image_type, first, images);
+        for (int x = 0; x < width; x++)
+            move_store(images, problem->image_type, first + (size_t)x, moved[x], problem->fill);
     }
 }
 
@@ -158,9 +159,10 @@ SIMD_CLONES static int64_t add_row(const struct mover *mover, size_t index)
 #pragma omp simd reduction(+ : overflows)
     for (int x = 0; x < problem.frame.shape.size[AXIS_X]; x++) {
         double scaled = (moved[x] - problem.offset) * units;
-        bool fits = fabs(scaled) <= problem.largest_term;
-        totals[x] += move_term(fits ? scaled : 0);
-        counts[x] += fits ? problem.count_step : 0;
+        /* A mask, since gcc would turn a choice into branches around masked stores. */
+        int64_t fits = -(int64_t)(fabs(scaled) <= problem.largest_term);
+        totals[x] += move_term(scaled) & fits;
+        counts[x] += problem.count_step & fits;
         overflows += fabs(scaled) > problem.largest_term ? 1 : 0;
     }
     return overflows;

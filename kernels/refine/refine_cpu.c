@@ -198,7 +198,7 @@ SHARED_INLINE void find_terms(const struct refine_view *view, const float *weigh
 #pragma omp simd
     for (int i = 0; i < count; i++) {
         float w = taper * refine_taper(&own, AXIS_X, own.first.at[AXIS_X] + first + i);
-        terms->w[i] = w = is_hole(weighted[first + i]) ? 0 : w;
+        terms->w[i] = w = zero_at_hole(weighted[first + i], w);
         terms->a[i] = bare(weighted[first + i]);
         terms->b[i] = w * dot_at(own.weights[AXIS_X], r + i);
         terms->slope[AXIS_X][i] = w * dot_at(own.slopes[AXIS_X], r + i);

@@ -2,6 +2,7 @@
 #ifndef SLABCORR_KERNELS_REFINE_MATH_H
 #define SLABCORR_KERNELS_REFINE_MATH_H
 
+#include "common/matrix.h"
 #include "common/spline.h"
 #include "refine/refine.h"
 
@@ -91,18 +92,18 @@ SHARED_INLINE void refine_start(const struct registration_problem *problem,
 
 /* Solves (matrix + damping) step = slope, and fails unless the matrix is then positive definite and
  * the step short. */
-SHARED_INLINE bool damped_step(const double *matrix, double damping, const double *slope,
+SHARED_INLINE bool damped_step(struct matrix matrix, double damping, const double *slope,
                                double *step)
 {
-    double a = matrix[0] + damping, b = matrix[1], c = matrix[2];
-    double d = matrix[4] + damping, e = matrix[5], f = matrix[8] + damping;
-    double inverse[9] = {d * f - e * e, c * e - b * f, b * e - c * d, c * e - b * f, a * f - c * c,
-                         b * c - a * e, b * e - c * d, b * c - a * e, a * d - b * b};
-    double determinant = a * inverse[0] + b * inverse[1] + c * inverse[2];
-    bool is_sound = a > 0 && inverse[8] > 0 && determinant > 0;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        matrix.at[axis][axis] += damping;
+    struct matrix inverse = matrix_inverse(&matrix);
+    double minor = matrix.at[0][0] * matrix.at[1][1] - matrix.at[0][1] * matrix.at[1][0];
+    /* The inverse's last element is that minor over the determinant. */
+    bool is_sound = matrix.at[0][0] > 0 && minor > 0 && inverse.at[2][2] > 0;
     for (int row = 0; is_sound && row < AXIS_COUNT; row++) {
-        const double *own = inverse + AXIS_COUNT * row;
-        step[row] = (own[0] * slope[0] + own[1] * slope[1] + own[2] * slope[2]) / determinant;
+        const double *own = inverse.at[row];
+        step[row] = own[0] * slope[0] + own[1] * slope[1] + own[2] * slope[2];
         is_sound = fabs(step[row]) <= LONGEST_STEP;
     }
     return is_sound;
@@ -112,17 +113,18 @@ SHARED_INLINE bool damped_step(const double *matrix, double damping, const doubl
  * if it had to be damped. */
 SHARED_INLINE double newton_step(const double *sums, double centre, struct placing *placing)
 {
-    double slope[AXIS_COUNT], matrix[AXIS_COUNT * AXIS_COUNT], step[AXIS_COUNT], size = 0;
+    double slope[AXIS_COUNT], step[AXIS_COUNT], size = 0;
+    struct matrix matrix;
     for (int row = 0; row < AXIS_COUNT; row++) {
         slope[row] = sums[SUM_BD + row] - centre * sums[SUM_WD + row];
         for (int column = 0; column < AXIS_COUNT; column++) {
             double of_mean = sums[SUM_WD + row] * sums[SUM_W_SLOPE + column] +
                              sums[SUM_WD + column] * sums[SUM_W_SLOPE + row];
-            matrix[AXIS_COUNT * row + column] =
+            matrix.at[row][column] =
                 (sums[SUM_D_SLOPE + AXIS_COUNT * row + column] +
                  sums[SUM_D_SLOPE + AXIS_COUNT * column + row] - of_mean / sums[SUM_WW]) /
                 2;
-            size += fabs(matrix[AXIS_COUNT * row + column]);
+            size += fabs(matrix.at[row][column]);
         }
         size += fabs(slope[row]);
     }

@@ -7,8 +7,8 @@
 #include "base/pixel.h"
 
 /* Compiles a function once for each instruction set. */
-#if defined(HAVE_TARGET_CLONES) && !defined(__clang_analyzer__)
-#define SIMD_CLONES __attribute__((target_clones("avx2", "default")))
+#if defined(TARGET_CLONES) && !defined(__clang_analyzer__)
+#define SIMD_CLONES __attribute__((target_clones(TARGET_CLONES)))
 #else
 #define SIMD_CLONES
 #endif

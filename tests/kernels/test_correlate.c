@@ -109,10 +109,12 @@ static const struct vector *check_vectors(const struct scene *scene, enum pixel_
     return got;
 }
 
-/* A GPU has fused kernels for the first four. */
+/* A GPU has fused kernels for the first four. The CPU takes sides that are multiples of 8 abreast.
+ */
 static const struct shape windows[] = {{{1, 16, 16}}, {{1, 32, 32}}, {{1, 64, 64}}, {{16, 16, 16}},
                                        {{1, 7, 7}},   {{1, 9, 20}},  {{1, 32, 16}}, {{1, 4, 37}},
-                                       {{5, 6, 7}},   {{4, 16, 16}}};
+                                       {{5, 6, 7}},   {{4, 16, 16}}, {{1, 8, 24}},  {{1, 40, 56}},
+                                       {{1, 48, 8}},  {{1, 29, 29}}, {{1, 63, 5}},  {{1, 6, 70}}};
 
 static void every_window_and_type_agrees_with_the_reference(void **state)
 {
@@ -173,6 +175,22 @@ static void more_windows_than_one_group_of_transforms(void **state)
     for (size_t i = 0; i < scene.pairs * shape_volume(scene.frame); i++)
         scene.images[0][i] += random_uniform(&random);
     check_vectors(&scene, PIXEL_F32);
+}
+
+static void windows_may_overlap_or_leave_gaps(void **state)
+{
+    (void)state;
+    const int steps[] = {1, 5, 16, 23};
+    for (size_t number = 0; number < ARRAY_LENGTH(steps); number++) {
+        struct random random = test_random(42 + number);
+        struct scene scene =
+            make_scene(&random, (struct shape){{1, 8, 16}}, (struct shape){{1, 2, 16}}, 2);
+        for (size_t i = 0; i < scene.pairs * shape_volume(scene.frame); i++)
+            scene.images[0][i] += random_uniform(&random);
+        scene.grid.step.size[AXIS_X] = steps[number];
+        scene.grid.nodes.size[AXIS_X] = 11;
+        check_vectors(&scene, PIXEL_F32);
+    }
 }
 
 static void a_tile_has_the_bits_of_the_whole_and_writes_nothing_else(void **state)
@@ -247,6 +265,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(gaps_and_blanks_are_flagged_and_spoil_no_neighbour),
     cmocka_unit_test(the_largest_fused_cube_agrees_with_the_reference),
     cmocka_unit_test(more_windows_than_one_group_of_transforms),
+    cmocka_unit_test(windows_may_overlap_or_leave_gaps),
     cmocka_unit_test(a_tile_has_the_bits_of_the_whole_and_writes_nothing_else),
     cmocka_unit_test(ensembles_agree_with_the_reference),
     cmocka_unit_test(a_plane_without_a_peak_has_the_least_ratio),
