@@ -421,6 +421,7 @@ cuda_sources = \
 	kernels/condition/condition_cuda.cu \
 	kernels/correlate/correlate_cuda.cu \
 	kernels/correlate/fused_cube.cu \
+	kernels/correlate/fused_direct.cu \
 	kernels/correlate/fused_square.cu \
 	kernels/count/count_cuda.cu \
 	kernels/deform/deform_cuda.cu \

@@ -57,13 +57,18 @@ SHARED_INLINE float sample_coefficient(int power, int tap)
     return coefficients[power][tap];
 }
 
+SHARED_INLINE float sample_weight(float place, int tap)
+{
+    float weight = sample_coefficient(SAMPLE_POWERS - 1, tap);
+    for (int power = SAMPLE_POWERS - 2; power >= 0; power--)
+        weight = weight * place + sample_coefficient(power, tap);
+    return weight;
+}
+
 SHARED_INLINE void sample_weights(float place, float weights[SAMPLE_TAPS])
 {
-    for (int tap = 0; tap < SAMPLE_TAPS; tap++) {
-        weights[tap] = sample_coefficient(SAMPLE_POWERS - 1, tap);
-        for (int power = SAMPLE_POWERS - 2; power >= 0; power--)
-            weights[tap] = weights[tap] * place + sample_coefficient(power, tap);
-    }
+    for (int tap = 0; tap < SAMPLE_TAPS; tap++)
+        weights[tap] = sample_weight(place, tap);
 }
 
 SHARED_INLINE float sample_bound(float displacement)

@@ -4,6 +4,8 @@
 #include "common/lanes.h"
 #include "common/patch.h"
 
+enum { IN_STEP = 16 };
+
 static struct shape patch_shape(int axis_count)
 {
     return axis_count == 3 ? (struct shape){{8, 8, 32}} : (struct shape){{1, 32, 64}};
@@ -63,11 +65,15 @@ SIMD_CLONES static struct box find_cells(struct patch *patch, int axis_count, fl
             const float *displacements = patch->displacements[axis] + row * (size_t)width;
             float *places = patch->places[axis] + row * (size_t)width;
             int *cells = patch->cells[axis] + row * (size_t)width;
+            int stride = axis == AXIS_X;
+#pragma omp simd
+            for (int x = 0; x < width; x++)
+                places[x] = sample_bound(share * displacements[x]);
 #pragma omp simd reduction(min : least) reduction(max : most)
             for (int x = 0; x < width; x++) {
-                float moved = sample_bound(share * displacements[x]);
-                places[x] = moved - floorf(moved);
-                cells[x] = start + (axis == AXIS_X ? x : 0) + (int)floorf(moved) - SAMPLE_LEAD;
+                float whole = floorf(places[x]);
+                places[x] -= whole;
+                cells[x] = start + stride * x + (int)whole - SAMPLE_LEAD;
                 least = int_min(least, cells[x]);
                 most = int_max(most, cells[x]);
             }
@@ -127,21 +133,88 @@ SHARED_INLINE float sample_taps(const float *taps, struct shape shape, int axis_
                : NAN;
 }
 
+SHARED_INLINE const float *first_tap(const struct patch *patch, struct box copied, int axis_count,
+                                     size_t i)
+{
+    struct point cell = {{0}};
+#pragma GCC unroll 3
+    for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++)
+        cell.at[axis] = patch->cells[axis][i] - copied.corner.at[axis];
+    return patch->copy + shape_index(copied.shape, cell);
+}
+
+SHARED_INLINE float sample_alone(const struct patch *patch, struct box copied, int axis_count,
+                                 size_t i)
+{
+    lanes weights[AXIS_COUNT];
+#pragma GCC unroll 3
+    for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++)
+        weigh_lanes(patch->places[axis][i], &weights[axis]);
+    const float *taps = first_tap(patch, copied, axis_count, i);
+    float sample = sample_taps(taps, copied.shape, axis_count, weights, false);
+    return isnan(sample) ? sample_taps(taps, copied.shape, axis_count, weights, true) : sample;
+}
+
+/* In a smooth field, most pixels have their taps next to those of the pixel before. */
+SHARED_INLINE bool are_in_step(const struct patch *patch, int axis_count, size_t first)
+{
+    int differences = 0;
+#pragma GCC unroll 3
+    for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++) {
+        const int *cells = patch->cells[axis] + first, lead = cells[0];
+        for (int i = 0; i < IN_STEP; i++)
+            differences |= cells[i] - lead - (axis == AXIS_X ? i : 0);
+    }
+    return !differences;
+}
+
+/* One pixel in each lane, with the very operations of sample_taps, so that a sample does not depend
+ * on where its patch begins. Returns whether all are numbers. */
+SHARED_INLINE bool sample_in_step(struct patch *patch, struct box copied, int axis_count,
+                                  size_t first)
+{
+    float weights[AXIS_COUNT][SAMPLE_TAPS][IN_STEP], sums[SAMPLE_TAPS][IN_STEP];
+    for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++)
+#pragma GCC unroll 6
+        for (int tap = 0; tap < SAMPLE_TAPS; tap++)
+#pragma omp simd
+            for (size_t i = 0; i < IN_STEP; i++)
+                weights[axis][tap][i] = sample_weight(patch->places[axis][first + i], tap);
+    size_t width = (size_t)copied.shape.size[AXIS_X];
+    const float *taps = first_tap(patch, copied, axis_count, first);
+    for (int z = 0; z < (axis_count == 3 ? SAMPLE_TAPS : 1);
+         z++, taps += width * (size_t)copied.shape.size[AXIS_Y])
+        for (size_t x = 0; x < SAMPLE_TAPS; x++)
+#pragma omp simd
+            for (size_t i = 0; i < IN_STEP; i++) {
+                float plane = 0;
+#pragma GCC unroll 6
+                for (size_t y = 0; y < SAMPLE_TAPS; y++)
+                    plane += weights[AXIS_Y][y][i] * taps[y * width + x + i];
+                sums[x][i] = (z ? sums[x][i] : 0) +
+                             (axis_count == 3 ? weights[AXIS_Z][z][i] * plane : plane);
+            }
+    int gaps = 0;
+    float(*along_x)[IN_STEP] = weights[AXIS_X];
+#pragma omp simd reduction(| : gaps)
+    for (size_t i = 0; i < IN_STEP; i++) {
+        float sample = ((sums[0][i] * along_x[0][i] + sums[4][i] * along_x[4][i]) +
+                        (sums[1][i] * along_x[1][i] + sums[5][i] * along_x[5][i])) +
+                       ((sums[2][i] * along_x[2][i] + 0) + (sums[3][i] * along_x[3][i] + 0));
+        patch->samples[first + i] = sample;
+        gaps |= isnan(sample);
+    }
+    return !gaps;
+}
+
 SHARED_INLINE void sample_run(struct patch *patch, struct box copied, int axis_count, size_t first,
                               size_t end)
 {
-    for (size_t i = first; i < end; i++) {
-        lanes weights[AXIS_COUNT];
-        struct point cell = {{0}};
-#pragma GCC unroll 3
-        for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++) {
-            weigh_lanes(patch->places[axis][i], &weights[axis]);
-            cell.at[axis] = patch->cells[axis][i] - copied.corner.at[axis];
-        }
-        const float *taps = patch->copy + shape_index(copied.shape, cell);
-        float sample = sample_taps(taps, copied.shape, axis_count, weights, false);
-        patch->samples[i] =
-            isnan(sample) ? sample_taps(taps, copied.shape, axis_count, weights, true) : sample;
+    for (; first < end; first += IN_STEP) {
+        bool is_done = first + IN_STEP <= end && are_in_step(patch, axis_count, first) &&
+                       sample_in_step(patch, copied, axis_count, first);
+        for (size_t i = first; !is_done && i < size_min(first + IN_STEP, end); i++)
+            patch->samples[i] = sample_alone(patch, copied, axis_count, i);
     }
 }
 

@@ -1,4 +1,4 @@
-// Picks a fused kernel, or takes windows of any other shape, and ensembles, through cuFFT.
+// Picks a fused kernel, or takes windows that are too large for any through cuFFT.
 #include "common/cufft_library.cuh"
 #include "correlate/correlate_cuda.cuh"
 
@@ -12,6 +12,9 @@ struct correlate_state {
     const correlate_problem *problem;
     const kernel_site *site;
     fused_kernel fused;
+    direct_kernel direct;
+    direct_turns host_turns[AXIS_COUNT];
+    block turns;
     real_transforms transforms;
     block fields[2], spectra[2], moments;
 };
@@ -125,44 +128,45 @@ __global__ void __launch_bounds__(THREADS)
 
 __global__ void add_to_ensemble(const __grid_constant__ correlate_arguments own,
                                 size_t first_window, const float *__restrict__ planes,
-                                const window_moments *all_moments, unsigned long long *sums)
+                                const window_moments *all_moments, void *sums)
 {
     size_t pixels = shape_volume(own.grid.window);
-    sums += window_place_of(own, first_window + blockIdx.x).node * ensemble_stride(own.grid.window);
     window_moments moments = all_moments[blockIdx.x];
-    uint32_t status = window_status(&moments, pixels);
-    if (threadIdx.x == 0 && status != FLAG_MASKED)
-        atomicAdd(sums + pixels + ENSEMBLE_UNMASKED, 1ULL);
-    if (status)
-        return;
-    auto add = [sums](size_t index, double term) {
-        atomicAdd(sums + index, static_cast<unsigned long long>(llrint(term)));
-    };
-    double units = own.units / static_cast<double>(pixels);
-    for (size_t i = threadIdx.x; i < pixels; i += THREADS)
-        add(i, units / static_cast<double>(pixels) * planes[blockIdx.x * pixels + i]);
-    if (threadIdx.x < 2)
-        add(pixels + ENSEMBLE_FIRST_VARIANCE + threadIdx.x,
-            units * all_moments[blockIdx.x].energies[threadIdx.x]);
+    ensemble_node node =
+        ensemble_node_of(own, window_place_of(own, first_window + blockIdx.x), moments, sums);
+    for (size_t i = threadIdx.x; !window_status(&moments, pixels) && i < pixels; i += THREADS)
+        node.add(i, planes[blockIdx.x * pixels + i] / static_cast<double>(pixels));
 }
 
-// Leaves no kernel if there is none for the window, or the GPU lacks the shared memory.
-error *choose_fused(const correlate_problem &problem, fused_kernel *fused)
+fused_kernel fused_kernel_of(const correlate_problem &problem)
 {
     const int *size = problem.window.size;
     if (problem.is_ensemble || size[AXIS_Y] != size[AXIS_X] ||
         (problem.axis_count == 3 && size[AXIS_Z] != size[AXIS_X]))
-        return nullptr;
-    fused_kernel own = problem.axis_count == 3 ? fused_cube_kernel(size[AXIS_X])
-                                               : fused_square_kernel(size[AXIS_X]);
+        return {};
+    return problem.axis_count == 3 ? fused_cube_kernel(size[AXIS_X])
+                                   : fused_square_kernel(size[AXIS_X]);
+}
+
+// Leaves the kernel no function if the GPU lacks the shared memory. The limit that it sets is the
+// function's, which windows of several sizes may share.
+template <typename Kernel> error *admit(Kernel *kernel)
+{
     int most_bytes = 0;
     error *error = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, &most_bytes);
-    if (error || !own.function || own.shared_bytes + static_cast<int>(KIBIBYTE) > most_bytes)
+    if (error || !kernel->function)
         return error;
-    *fused = own;
-    return cuda_check(cudaFuncSetAttribute(own.function,
-                                           cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                           own.shared_bytes),
+    cudaFuncAttributes attributes;
+    error = cuda_check(cudaFuncGetAttributes(&attributes, kernel->function), "loading a kernel");
+    if (error)
+        return error;
+    most_bytes -= static_cast<int>(attributes.sharedSizeBytes);
+    if (kernel->shared_bytes > most_bytes) {
+        kernel->function = nullptr;
+        return nullptr;
+    }
+    return cuda_check(cudaFuncSetAttribute(kernel->function,
+                                           cudaFuncAttributeMaxDynamicSharedMemorySize, most_bytes),
                       "giving a kernel shared memory");
 }
 
@@ -171,9 +175,17 @@ error *open_correlate(void *opaque, const void *problem, const kernel_site *site
     auto *state = static_cast<correlate_state *>(opaque);
     state->problem = static_cast<const correlate_problem *>(problem);
     state->site = site;
-    error *error = choose_fused(*state->problem, &state->fused);
+    state->fused = fused_kernel_of(*state->problem);
+    error *error = admit(&state->fused);
     if (error || state->fused.function)
-        return error ? error : preload(state->fused.function);
+        return error;
+    state->direct = direct_kernel_of(*state->problem, state->host_turns);
+    error = admit(&state->direct);
+    if (error || state->direct.function) {
+        arena_reserve_constant(site->arena, &state->turns, state->host_turns,
+                               sizeof state->host_turns);
+        return error;
+    }
     shape window = state->problem->window;
     error = transforms_open(&state->transforms, window, PIXEL_F32, site, LARGEST_GROUP);
     if (error)
@@ -212,8 +224,8 @@ error *run_group(const correlate_state &state, const kernel_call *call, size_t f
     if (error)
         return error;
     if (state.problem->is_ensemble)
-        add_to_ensemble<<<count, THREADS, 0, stream>>>(
-            own, first, fields[0], moments, static_cast<unsigned long long *>(call->outputs[0]));
+        add_to_ensemble<<<count, THREADS, 0, stream>>>(own, first, fields[0], moments,
+                                                       call->outputs[0]);
     else
         find_vectors<<<count, THREADS, 0, stream>>>(own, state.problem->axis_count, first,
                                                     fields[0], moments,
@@ -230,6 +242,14 @@ error *run_correlate(void *opaque, const kernel_call *call)
         fused<<<size_divide_up(count, state.fused.windows), state.fused.threads,
                 state.fused.shared_bytes, stream_of(state.site, call)>>>(
             own, count, static_cast<vector *>(call->outputs[0]));
+        return check_launches("correlating windows");
+    }
+    if (auto direct = state.direct.function) {
+        for (size_t first = 0; first < count; first += INT32_MAX)
+            direct<<<size_min(count - first, INT32_MAX), state.direct.threads,
+                     state.direct.shared_bytes, stream_of(state.site, call)>>>(
+                own, first, buffer<direct_turns>(state.turns), state.problem->is_ensemble,
+                call->outputs[0]);
         return check_launches("correlating windows");
     }
     error *error = nullptr;

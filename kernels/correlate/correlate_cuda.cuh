@@ -1,4 +1,4 @@
-// What the GPU's three ways to correlate windows share.
+// What the GPU's ways to correlate windows share.
 #ifndef SLABCORR_KERNELS_CORRELATE_CUDA_CUH
 #define SLABCORR_KERNELS_CORRELATE_CUDA_CUH
 
@@ -14,6 +14,23 @@ struct fused_kernel {
 
 fused_kernel fused_square_kernel(int side);
 fused_kernel fused_cube_kernel(int side);
+
+constexpr int DIRECT_LONGEST = 64;
+
+// For one axis: the cosine and sine of frequency k at element j + 1.
+struct alignas(float4) direct_turns {
+    float2 at[DIRECT_LONGEST / 2][DIRECT_LONGEST / 2];
+};
+
+// A block for each window, from the second argument on. The fourth says whether the output is an
+// ensemble's.
+struct direct_kernel {
+    void (*function)(correlate_arguments, size_t, const direct_turns *, bool, void *);
+    int threads, shared_bytes;
+};
+
+// Has no function if a side is too long.
+direct_kernel direct_kernel_of(const correlate_problem &problem, direct_turns turns[AXIS_COUNT]);
 
 // The windows of a call are numbered by pair, and then by node.
 struct window_place {
@@ -65,6 +82,35 @@ __device__ __forceinline__ bool load_both(const Pixel *first, const Pixel *secon
         return true;
     a = b = 0;
     return false;
+}
+
+struct ensemble_node {
+    unsigned long long *sums;
+    double units;
+
+    __device__ void add(size_t index, double sum_of_products) const
+    {
+        atomicAdd(sums + index, static_cast<unsigned long long>(llrint(units * sum_of_products)));
+    }
+};
+
+// A block's first thread also adds the window's extras.
+__device__ __forceinline__ ensemble_node ensemble_node_of(const correlate_arguments &own,
+                                                          const window_place &place,
+                                                          const window_moments &moments, void *sums)
+{
+    size_t pixels = shape_volume(own.grid.window);
+    ensemble_node node = {static_cast<unsigned long long *>(sums) +
+                              place.node * ensemble_stride(own.grid.window),
+                          own.units / static_cast<double>(pixels)};
+    uint32_t status = window_status(&moments, pixels);
+    if (threadIdx.x == 0 && status != FLAG_MASKED)
+        atomicAdd(node.sums + pixels + ENSEMBLE_UNMASKED, 1ULL);
+    if (threadIdx.x == 0 && !status) {
+        node.add(pixels + ENSEMBLE_FIRST_VARIANCE, moments.energies[0]);
+        node.add(pixels + ENSEMBLE_SECOND_VARIANCE, moments.energies[1]);
+    }
+    return node;
 }
 
 // `height` gives the plane's value at a point.

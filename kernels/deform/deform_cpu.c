@@ -1,3 +1,4 @@
+#include "base/simd.h"
 #include "common/patch.h"
 #include "deform/deform.h"
 
@@ -18,13 +19,15 @@ struct deform_work {
 /* The nodes of a row of the grid that a patch's pixels depend on, and their weights. */
 struct row_taps {
     int first_node, node_count;
-    struct field_taps taps[WIDEST_PATCH];
+    int nodes[WIDEST_PATCH][SPLINE_TAPS];
+    float weights[SPLINE_TAPS][WIDEST_PATCH];
+    int run_ends[WIDEST_PATCH]; /* the next pixel with other nodes */
 };
 
 /* Sums over z and y first, which leaves a spline along x. */
-static void collapse_rows(const struct field *field, int axis_count, size_t pair,
-                          struct point start, const struct row_taps *along_x,
-                          float (*line)[AXIS_COUNT])
+SHARED_INLINE void collapse_rows(const struct field *field, int axis_count, size_t pair,
+                                 struct point start, const struct row_taps *along_x,
+                                 float (*line)[AXIS_COUNT])
 {
     struct field_taps by_z = field_taps_at(&field->grid, AXIS_Z, (float)start.at[AXIS_Z], false);
     struct field_taps by_y = field_taps_at(&field->grid, AXIS_Y, (float)start.at[AXIS_Y], false);
@@ -42,7 +45,24 @@ static void collapse_rows(const struct field *field, int axis_count, size_t pair
         }
 }
 
-static void draw_field(const struct field *field, int axis_count, size_t pair, struct patch *patch)
+/* Pixels between the same nodes go together. */
+SHARED_INLINE void draw_row(const struct row_taps *along_x, float (*line)[AXIS_COUNT], int axis,
+                            int width, float *row)
+{
+    for (int first = 0; first < width; first = along_x->run_ends[first]) {
+        float values[SPLINE_TAPS];
+        for (int i = 0; i < SPLINE_TAPS; i++)
+            values[i] = line[along_x->nodes[first][i] - along_x->first_node][axis];
+        const float(*weights)[WIDEST_PATCH] = along_x->weights;
+        int end = along_x->run_ends[first];
+#pragma omp simd
+        for (int x = first; x < end; x++)
+            row[x] = spline_dot(values, weights[0][x], weights[1][x], weights[2][x], weights[3][x]);
+    }
+}
+
+SIMD_CLONES static void draw_field(const struct field *field, int axis_count, size_t pair,
+                                   struct patch *patch)
 {
     struct box box = patch->box;
     int width = box.shape.size[AXIS_X];
@@ -51,24 +71,24 @@ static void draw_field(const struct field *field, int axis_count, size_t pair, s
         return;
     }
     struct row_taps along_x = {0};
-    for (int x = 0; x < width; x++)
-        along_x.taps[x] =
+    for (int x = width - 1; x >= 0; x--) {
+        struct field_taps taps =
             field_taps_at(&field->grid, AXIS_X, (float)(box.corner.at[AXIS_X] + x), false);
-    along_x.first_node = along_x.taps[0].nodes[0];
-    along_x.node_count = along_x.taps[width - 1].nodes[SPLINE_TAPS - 1] + 1 - along_x.first_node;
+        for (int i = 0; i < SPLINE_TAPS; i++) {
+            along_x.nodes[x][i] = taps.nodes[i];
+            along_x.weights[i][x] = taps.weights[i];
+        }
+        bool goes_on = x + 1 < width && along_x.nodes[x + 1][1] == taps.nodes[1];
+        along_x.run_ends[x] = goes_on ? along_x.run_ends[x + 1] : x + 1;
+    }
+    along_x.first_node = along_x.nodes[0][0];
+    along_x.node_count = along_x.nodes[width - 1][SPLINE_TAPS - 1] + 1 - along_x.first_node;
     float line[WIDEST_PATCH + SPLINE_TAPS][AXIS_COUNT];
-    for (size_t row = 0, i = 0; row < shape_rows(box.shape); row++) {
+    for (size_t row = 0; row < shape_rows(box.shape); row++) {
         collapse_rows(field, axis_count, pair,
                       point_add(box.corner, shape_row_start(box.shape, row)), &along_x, line);
-        for (int x = 0; x < width; x++, i++) {
-            const int *nodes = along_x.taps[x].nodes;
-            int first = along_x.first_node;
-            for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++)
-                patch->displacements[axis][i] =
-                    spline_dot(along_x.taps[x].weights, line[nodes[0] - first][axis],
-                               line[nodes[1] - first][axis], line[nodes[2] - first][axis],
-                               line[nodes[3] - first][axis]);
-        }
+        for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++)
+            draw_row(&along_x, line, axis, width, patch->displacements[axis] + row * (size_t)width);
     }
 }
 

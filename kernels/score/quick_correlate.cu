@@ -72,6 +72,28 @@ __device__ __forceinline__ tile_sums load_column(const frame_format &format, con
     return sums;
 }
 
+// A block of the large side has its multiprocessor to itself, so nothing else would hide the waits
+// for one run of rows after another.
+template <int Side>
+__device__ __forceinline__ void prefetch_tile(const score_tiling &tiling, const score_batch &batch,
+                                              unsigned index)
+{
+    using tile = layout<Side>;
+    constexpr int LINE_BYTES = 128;
+    const frame_format &format = tiling.problem.frame;
+    tile_place place = tile_place_of(&tiling, index);
+    point start = point_add(place.in_frame, point_make(0, tile::line(), 0));
+    row_span span = row_span_of(format.shape, start, place.pixels.size[AXIS_X]);
+    int size = 0;
+    with_working_type(format.type, [&](auto sample) { size = sizeof sample; });
+    const char *row = static_cast<const char *>(batch.frames) +
+                      (blockIdx.y * shape_volume(format.shape) + span.index) * size;
+    int bytes = (span.end - span.begin) * size;
+    for (int at = tile::part() * LINE_BYTES; bytes && at < bytes + LINE_BYTES;
+         at += tile::SPLIT * LINE_BYTES)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(row + min(at, bytes - 1)));
+}
+
 // Its barrier also completes the plane.
 template <int Side> __device__ __forceinline__ tile_sums sum_over_block(tile_sums own, float *plane)
 {
@@ -216,6 +238,10 @@ __global__ void __launch_bounds__(layout<Side>::THREADS, Side == QUICK_SMALL_SID
     if (blockIdx.x == 0 && blockIdx.y == 0 && threadIdx.x == 0)
         *batch.careful_count = 0;
 
+    if (Side == QUICK_LARGE_SIDE) {
+        prefetch_tile<Side>(tiling, batch, first);
+        prefetch_tile<Side>(tiling, batch, first + paired);
+    }
     float re[HELD], im[HELD] = {};
     float first_norm = load_tile<Side>(tiling, batch, first, plane, re);
     float second_norm = paired ? load_tile<Side>(tiling, batch, first + 1, plane, im) : 0;

@@ -109,12 +109,13 @@ static const struct vector *check_vectors(const struct scene *scene, enum pixel_
     return got;
 }
 
-/* A GPU has fused kernels for the first four. The CPU takes sides that are multiples of 8 abreast.
+/* A GPU has a kernel for each of the first four, and cuFFT for the last. The CPU takes sides that
+ * are multiples of 8 abreast.
  */
-static const struct shape windows[] = {{{1, 16, 16}}, {{1, 32, 32}}, {{1, 64, 64}}, {{16, 16, 16}},
-                                       {{1, 7, 7}},   {{1, 9, 20}},  {{1, 32, 16}}, {{1, 4, 37}},
-                                       {{5, 6, 7}},   {{4, 16, 16}}, {{1, 8, 24}},  {{1, 40, 56}},
-                                       {{1, 48, 8}},  {{1, 29, 29}}, {{1, 63, 5}},  {{1, 6, 70}}};
+static const struct shape windows[] = {
+    {{1, 16, 16}}, {{1, 32, 32}}, {{1, 64, 64}}, {{16, 16, 16}}, {{1, 7, 7}},  {{1, 9, 20}},
+    {{1, 32, 16}}, {{1, 4, 37}},  {{5, 6, 7}},   {{4, 16, 16}},  {{1, 8, 24}}, {{1, 40, 56}},
+    {{1, 48, 8}},  {{1, 29, 29}}, {{1, 63, 5}},  {{4, 34, 5}},   {{1, 6, 70}}};
 
 static void every_window_and_type_agrees_with_the_reference(void **state)
 {
@@ -170,7 +171,7 @@ static void more_windows_than_one_group_of_transforms(void **state)
     (void)state;
     struct random random = test_random(41);
     struct scene scene =
-        make_scene(&random, (struct shape){{1, 4, 5}}, (struct shape){{1, 3, 683}}, 2);
+        make_scene(&random, (struct shape){{1, 4, 65}}, (struct shape){{1, 3, 683}}, 2);
     /* Whole numbers would make ties in so small a window. */
     for (size_t i = 0; i < scene.pairs * shape_volume(scene.frame); i++)
         scene.images[0][i] += random_uniform(&random);
@@ -220,7 +221,7 @@ static void a_tile_has_the_bits_of_the_whole_and_writes_nothing_else(void **stat
 static void ensembles_agree_with_the_reference(void **state)
 {
     (void)state;
-    const struct shape shapes[] = {{{1, 16, 16}}, {{1, 9, 20}}, {{5, 6, 7}}};
+    const struct shape shapes[] = {{{1, 16, 16}}, {{1, 9, 20}}, {{5, 6, 7}}, {{1, 6, 70}}};
     for (size_t number = 0; number < ARRAY_LENGTH(shapes); number++) {
         struct random random = test_random(60 + number);
         enum { NODES = 5, PAIRS = 3 };
