@@ -116,8 +116,9 @@ __device__ inline size_t grid_threads()
 }
 
 // Calls `visit` with a value of the C++ type that the working type names.
+#pragma nv_exec_check_disable
 template <typename Visitor>
-__device__ __forceinline__ void with_working_type(pixel_type type, Visitor visit)
+__host__ __device__ __forceinline__ void with_working_type(pixel_type type, Visitor visit)
 {
     if (type == PIXEL_U8)
         visit(uint8_t{});

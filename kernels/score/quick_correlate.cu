@@ -25,76 +25,54 @@ struct tile_sums {
     float values, squares, fractions;
 };
 
-// Copies the thread's share of its column into its line of the plane, less the pivot.
-template <int Side, typename Pixel, bool Whole>
-__device__ __forceinline__ tile_sums load_column(const frame_format &format, const Pixel *frame,
-                                                 const tile_place &place, Pixel pivot, float *plane)
+// The thread's share of its column of the tile.
+struct column_share {
+    ptrdiff_t start; // in the frame
+    uint64_t valid;  // a bit for each row
+};
+
+template <int Side>
+__device__ __forceinline__ column_share share_of(const frame_format &format,
+                                                 const tile_place &place)
 {
     using tile = layout<Side>;
-    using Real = std::conditional_t<std::is_same_v<Pixel, double>, double, float>;
-    constexpr int IN_FLIGHT = Whole && sizeof(Pixel) < 8 ? 32 : 16;
-    int width = format.shape.size[AXIS_X];
-    int x = place.in_frame.at[AXIS_X] + tile::line();
-    int top = place.in_frame.at[AXIS_Y];
-    bool needed = tile::line() < place.pixels.size[AXIS_X] && x >= 0 && x < width;
-    int end = needed ? min(place.pixels.size[AXIS_Y], format.shape.size[AXIS_Y] - top) : 0;
+    int width = format.shape.size[AXIS_X], first = tile::part() * HELD;
+    int x = place.in_frame.at[AXIS_X] + tile::line(), top = place.in_frame.at[AXIS_Y] + first;
+    int begin = max(-top, 0);
+    int end = min(HELD, min(place.pixels.size[AXIS_Y] - first, format.shape.size[AXIS_Y] - top));
+    column_share share = {static_cast<ptrdiff_t>(top) * width + x, 0};
+    if (tile::line() >= place.pixels.size[AXIS_X] || x < 0 || x >= width || begin >= end)
+        return share;
+    share.valid = UINT64_MAX >> (HELD - (end - begin)) << begin;
+    if (format.mask) {
+        pixel_column<const uint8_t> mask(format.mask + share.start, width);
+#pragma unroll 16
+        for (int i = begin; i < end; i++)
+            share.valid &= ~(static_cast<uint64_t>(__ldg(&mask[i]) != 0) << i);
+    }
+    return share;
+}
 
+// Less the pivot, and NaN where a pixel is not valid.
+template <typename Pixel>
+__device__ __forceinline__ tile_sums load_column(pixel_column<const Pixel> column, uint64_t valid,
+                                                 Pixel pivot, float (&held)[HELD])
+{
+    using Real = std::conditional_t<std::is_same_v<Pixel, double>, double, float>;
     tile_sums sums = {0, 0, 0};
-#pragma unroll 1
-    for (int first = tile::part() * HELD; first < (tile::part() + 1) * HELD; first += IN_FLIGHT) {
-        ptrdiff_t start = static_cast<ptrdiff_t>(top + first) * width + x;
-        const Pixel *column = frame + start;
-        Pixel pixels[IN_FLIGHT];
-        bool valid[IN_FLIGHT];
 #pragma unroll
-        for (int i = 0; i < IN_FLIGHT; i++) {
-            valid[i] = i < end - first && (Whole || top + first + i >= 0);
-            pixels[i] = valid[i] ? __ldg(column + i * width) : pivot;
-            if (!Whole && valid[i] && format.mask)
-                valid[i] = !__ldg(format.mask + start + i * width);
-        }
-        float values[IN_FLIGHT];
-#pragma unroll
-        for (int i = 0; i < IN_FLIGHT; i++) {
-            Real pixel = Whole || valid[i] ? pixels[i] : pivot;
-            auto value = static_cast<float>(pixel - static_cast<Real>(pivot));
-            sums.values += value;
-            sums.squares += value * value;
-            if (std::is_floating_point_v<Pixel> && pixel != rint(pixel))
-                sums.fractions = 1;
-            values[i] = valid[i] ? value : NAN;
-        }
-        auto *line = reinterpret_cast<float4 *>(plane + tile::line() * tile::PITCH + first);
-#pragma unroll
-        for (int i = 0; i < IN_FLIGHT; i += 4)
-            line[i / 4] = {values[i], values[i + 1], values[i + 2], values[i + 3]};
+    for (int i = 0; i < HELD; i++) {
+        Real pixel = valid >> i & 1 ? __ldg(&column[i]) : pivot;
+        auto value = static_cast<float>(pixel - static_cast<Real>(pivot));
+        sums.values += value;
+        sums.squares += value * value;
+        if (std::is_floating_point_v<Pixel> && pixel != rint(pixel))
+            sums.fractions = 1;
+        held[i] = valid >> i & 1 ? value : NAN;
     }
     return sums;
 }
 
-// A block of the large side has its multiprocessor to itself, so nothing else would hide the waits
-// for one run of rows after another.
-template <int Side>
-__device__ __forceinline__ void prefetch_tile(const score_tiling &tiling, const score_batch &batch,
-                                              unsigned index)
-{
-    using tile = layout<Side>;
-    constexpr int LINE_BYTES = 128;
-    const frame_format &format = tiling.problem.frame;
-    tile_place place = tile_place_of(&tiling, index);
-    point start = point_add(place.in_frame, point_make(0, tile::line(), 0));
-    row_span span = row_span_of(format.shape, start, place.pixels.size[AXIS_X]);
-    int size = 0;
-    with_working_type(format.type, [&](auto sample) { size = sizeof sample; });
-    const char *row = static_cast<const char *>(batch.frames) +
-                      (blockIdx.y * shape_volume(format.shape) + span.index) * size;
-    int bytes = (span.end - span.begin) * size;
-    for (int at = tile::part() * LINE_BYTES; bytes && at < bytes + LINE_BYTES;
-         at += tile::SPLIT * LINE_BYTES)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(row + min(at, bytes - 1)));
-}
-
-// Its barrier also completes the plane.
 template <int Side> __device__ __forceinline__ tile_sums sum_over_block(tile_sums own, float *plane)
 {
     using tile = layout<Side>;
@@ -118,50 +96,49 @@ template <int Side> __device__ __forceinline__ tile_sums sum_over_block(tile_sum
 
 // Reads the thread's line from the plane. Two threads that share a line take the sum and the
 // difference of its halves, which is the first radix-2 step.
-template <int Side, typename Adjust>
-__device__ __forceinline__ void read_line(const float *plane, float (&held)[HELD], Adjust adjust)
+template <int Side>
+__device__ __forceinline__ void read_line(const float *plane, float (&held)[HELD])
 {
     using tile = layout<Side>;
     const auto *line = reinterpret_cast<const float4 *>(plane + tile::line() * tile::PITCH);
     float sign = tile::part() ? -1.0F : 1.0F;
+    __syncthreads();
 #pragma unroll
     for (int i = 0; i < HELD; i += 4) {
         float4 low = line[i / 4];
-        held[i] = adjust(low.x);
-        held[i + 1] = adjust(low.y);
-        held[i + 2] = adjust(low.z);
-        held[i + 3] = adjust(low.w);
+        held[i] = low.x;
+        held[i + 1] = low.y;
+        held[i + 2] = low.z;
+        held[i + 3] = low.w;
         if (tile::SPLIT == 2) {
             float4 high = line[(i + HELD) / 4];
-            held[i] += sign * adjust(high.x);
-            held[i + 1] += sign * adjust(high.y);
-            held[i + 2] += sign * adjust(high.z);
-            held[i + 3] += sign * adjust(high.w);
+            held[i] += sign * high.x;
+            held[i + 1] += sign * high.y;
+            held[i + 2] += sign * high.z;
+            held[i + 3] += sign * high.w;
         }
     }
     __syncthreads();
 }
 
 // Returns the tile's norm, which the dot products must be multiplied by.
-template <int Side>
+template <int Side, typename Pixel>
 __device__ __forceinline__ float load_tile(const score_tiling &tiling, const score_batch &batch,
                                            unsigned index, float *plane, float (&held)[HELD])
 {
+    using tile = layout<Side>;
     const frame_format &format = tiling.problem.frame;
     tile_place place = tile_place_of(&tiling, index);
     tile_cover cover = tiling.tile_covers[index];
-    double pivot = 0;
-    tile_sums sums = {0, 0, 0};
-    with_working_type(format.type, [&](auto sample) {
-        using Pixel = decltype(sample);
-        const Pixel *frame =
-            static_cast<const Pixel *>(batch.frames) + blockIdx.y * shape_volume(format.shape);
-        Pixel own = cover.valid ? frame[cover.pivot] : Pixel{};
-        sums = tiling.window_covers
-                   ? load_column<Side, Pixel, false>(format, frame, place, own, plane)
-                   : load_column<Side, Pixel, true>(format, frame, place, own, plane);
-        pivot = own;
-    });
+    const Pixel *frame =
+        static_cast<const Pixel *>(batch.frames) + blockIdx.y * shape_volume(format.shape);
+    Pixel pivot = cover.valid ? frame[cover.pivot] : Pixel{};
+    column_share share = share_of<Side>(format, place);
+    pixel_column<const Pixel> column(frame + share.start, format.shape.size[AXIS_X]);
+    // As a constant, the usual case takes half of the instructions.
+    tile_sums sums = __all_sync(WHOLE_WARP, share.valid == UINT64_MAX)
+                         ? load_column(column, UINT64_MAX, pivot, held)
+                         : load_column(column, share.valid, pivot, held);
     sums = sum_over_block<Side>(sums, plane);
     quick_tile numbers = quick_tile_make(&tiling, pivot, static_cast<float>(cover.valid),
                                          sums.values, sums.squares, sums.fractions == 0);
@@ -169,10 +146,21 @@ __device__ __forceinline__ float load_tile(const score_tiling &tiling, const sco
         batch.quick_tiles[blockIdx.y * shape_volume(tiling.tiles) + index] = numbers;
 
     float scale = quick_tile_scale(&numbers);
-    read_line<Side>(plane, held, [&](float value) {
-        value = (value - numbers.centre) * scale;
-        return isnan(value) ? 0 : value;
-    });
+#pragma unroll
+    for (int i = 0; i < HELD; i++) {
+        float value = (held[i] - numbers.centre) * scale;
+        held[i] = isnan(value) ? 0 : value;
+    }
+    if (tile::SPLIT == 1) {
+        __syncthreads(); // before the next tile's partial sums
+        return numbers.norm;
+    }
+    auto *line =
+        reinterpret_cast<float4 *>(plane + tile::line() * tile::PITCH + tile::part() * HELD);
+#pragma unroll
+    for (int i = 0; i < HELD; i += 4)
+        line[i / 4] = {held[i], held[i + 1], held[i + 2], held[i + 3]};
+    read_line<Side>(plane, held);
     return numbers.norm;
 }
 
@@ -186,8 +174,7 @@ __device__ __forceinline__ void exchange(float *plane, float (&held)[HELD])
 #pragma unroll
     for (int i = 0; i < HELD; i++)
         first[i * tile::SPLIT * (Turn ? tile::PITCH : 1)] = held[i];
-    __syncthreads();
-    read_line<Side>(plane, held, [](float value) { return value; });
+    read_line<Side>(plane, held);
 }
 
 // Also conjugates, so that the next two forward passes make the inverse transform's conjugate.
@@ -215,17 +202,22 @@ __device__ __forceinline__ void store_dots(const score_tiling &tiling, const sco
     if (tile::line() >= place.scores.size[AXIS_X])
         return;
     point first = point_add(place.in_map, point_make(0, tile::part(), tile::line()));
-    float *column =
-        batch.maps + blockIdx.y * shape_volume(tiling.map) + shape_index(tiling.map, first);
+    pixel_column<float> column(batch.maps + blockIdx.y * shape_volume(tiling.map) +
+                                   shape_index(tiling.map, first),
+                               tile::SPLIT * tiling.map.size[AXIS_X]);
     int rows = place.scores.size[AXIS_Y] - tile::part();
-    int stride = tile::SPLIT * tiling.map.size[AXIS_X];
 #pragma unroll
-    for (int i = 0; i < HELD; i++)
+    for (int i = 0; i < HELD; i++) {
+        if (i % 8 == 0 && i * tile::SPLIT >= rows)
+            return;
+        float *to = &column[i];
+        float dot = held[i] * norm;
         if (i * tile::SPLIT < rows)
-            column[i * stride] = held[i] * norm;
+            *to = dot;
+    }
 }
 
-template <int Side>
+template <int Side, typename Pixel>
 __global__ void __launch_bounds__(layout<Side>::THREADS, Side == QUICK_SMALL_SIDE ? 6 : 1)
     correlate_tile_pairs(const __grid_constant__ score_tiling tiling,
                          const __grid_constant__ score_batch batch)
@@ -238,15 +230,20 @@ __global__ void __launch_bounds__(layout<Side>::THREADS, Side == QUICK_SMALL_SID
     if (blockIdx.x == 0 && blockIdx.y == 0 && threadIdx.x == 0)
         *batch.careful_count = 0;
 
-    if (Side == QUICK_LARGE_SIDE) {
-        prefetch_tile<Side>(tiling, batch, first);
-        prefetch_tile<Side>(tiling, batch, first + paired);
+    // Loops, here and below, because code that runs only once waits for its instructions.
+    float re[HELD], im[HELD] = {}, re_norm = 0, im_norm = 0;
+#pragma unroll 1
+    for (unsigned index = first + paired;; index--) {
+        re_norm = load_tile<Side, Pixel>(tiling, batch, index, plane, re);
+        if (index == first)
+            break;
+        im_norm = re_norm;
+#pragma unroll
+        for (int i = 0; i < HELD; i++)
+            im[i] = re[i];
     }
-    float re[HELD], im[HELD] = {};
-    float first_norm = load_tile<Side>(tiling, batch, first, plane, re);
-    float second_norm = paired ? load_tile<Side>(tiling, batch, first + 1, plane, im) : 0;
 
-    // Along y, x, x and y. A loop, because four copies would overflow the instruction cache.
+    // Along y, x, x and y.
 #pragma unroll 1
     for (int pass = 0;; pass++) {
         if (tile::part())
@@ -266,17 +263,30 @@ __global__ void __launch_bounds__(layout<Side>::THREADS, Side == QUICK_SMALL_SID
         }
     }
 
-    store_dots<Side>(tiling, batch, first, first_norm, re);
+    store_dots<Side>(tiling, batch, first, re_norm, re);
     if (paired)
-        store_dots<Side>(tiling, batch, first + 1, -second_norm, im);
+        store_dots<Side>(tiling, batch, first + 1, -im_norm, im);
 }
 
-template <int Side>
-void launch(const score_tiling &tiling, const score_batch &batch, cudaStream_t stream)
+struct correlator {
+    void (*function)(score_tiling, score_batch);
+    int threads;
+    size_t shared_bytes;
+};
+
+template <int Side> correlator choose_type(pixel_type type)
 {
-    dim3 grid(size_divide_up(shape_volume(tiling.tiles), 2), batch.frame_count);
-    correlate_tile_pairs<Side>
-        <<<grid, layout<Side>::THREADS, layout<Side>::SHARED_BYTES, stream>>>(tiling, batch);
+    correlator chosen = {nullptr, layout<Side>::THREADS, layout<Side>::SHARED_BYTES};
+    with_working_type(
+        type, [&](auto sample) { chosen.function = correlate_tile_pairs<Side, decltype(sample)>; });
+    return chosen;
+}
+
+correlator choose_kernel(const score_tiling &tiling)
+{
+    return tiling.tile.size[AXIS_X] == QUICK_SMALL_SIDE
+               ? choose_type<QUICK_SMALL_SIDE>(tiling.problem.frame.type)
+               : choose_type<QUICK_LARGE_SIDE>(tiling.problem.frame.type);
 }
 
 } // namespace
@@ -290,20 +300,18 @@ error *quick_correlate_sides(quick_sides *sides)
     return error;
 }
 
-error *quick_correlate_prepare(int side)
+error *quick_correlate_prepare(const score_tiling &tiling)
 {
-    if (side == QUICK_SMALL_SIDE)
-        return preload(correlate_tile_pairs<QUICK_SMALL_SIDE>);
-    return cuda_check(cudaFuncSetAttribute(correlate_tile_pairs<QUICK_LARGE_SIDE>,
+    correlator own = choose_kernel(tiling);
+    return cuda_check(cudaFuncSetAttribute(own.function,
                                            cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                           layout<QUICK_LARGE_SIDE>::SHARED_BYTES),
+                                           static_cast<int>(own.shared_bytes)),
                       "asking for shared memory");
 }
 
 void quick_correlate(const score_tiling &tiling, const score_batch &batch, cudaStream_t stream)
 {
-    if (tiling.tile.size[AXIS_X] == QUICK_SMALL_SIDE)
-        launch<QUICK_SMALL_SIDE>(tiling, batch, stream);
-    else
-        launch<QUICK_LARGE_SIDE>(tiling, batch, stream);
+    correlator own = choose_kernel(tiling);
+    dim3 grid(size_divide_up(shape_volume(tiling.tiles), 2), batch.frame_count);
+    own.function<<<grid, own.threads, own.shared_bytes, stream>>>(tiling, batch);
 }

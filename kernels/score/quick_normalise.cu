@@ -1,7 +1,5 @@
 // Turns a tile's dot products into scores. A thread slides the window's sums down one column; for
 // each group of rows the block then takes prefix sums along x, whose differences are the windows'.
-#include <type_traits>
-
 #include "score/score_cuda.cuh"
 
 namespace
@@ -17,18 +15,20 @@ __host__ __device__ constexpr int skewed(int column)
 }
 
 template <typename Pixel, bool Whole> struct column_reader {
-    const Pixel *pixels;
-    const uint8_t *mask;
-    int pitch;
+    pixel_column<const Pixel> pixels;
+    pixel_column<const uint8_t> mask;
+    bool has_mask;
     int begin, end; // the tile's rows that lie in the frame
     Pixel pivot;
 
+    // Where all windows are whole, what lies past the last is only kept within the frame.
     __device__ Pixel fetch(int row) const
     {
-        ptrdiff_t at = static_cast<ptrdiff_t>(row) * pitch;
-        bool inside = row < end && (Whole || row >= begin);
-        Pixel pixel = inside ? __ldg(pixels + at) : pivot;
-        return !Whole && inside && mask && __ldg(mask + at) ? pivot : pixel;
+        if (Whole)
+            return __ldg(&pixels[min(row, end - 1)]);
+        bool inside = row < end && row >= begin;
+        Pixel pixel = inside ? __ldg(&pixels[row]) : pivot;
+        return inside && has_mask && __ldg(&mask[row]) ? pivot : pixel;
     }
 
     __device__ double relative(Pixel pixel) const
@@ -44,17 +44,18 @@ template <typename Pixel, bool Whole>
 __device__ column_reader<Pixel, Whole> open_column(const frame_format &format, const void *frames,
                                                    const tile_place &place, double pivot)
 {
-    int column = static_cast<int>(threadIdx.x);
+    int column = min(static_cast<int>(threadIdx.x), place.pixels.size[AXIS_X] - 1);
     int width = format.shape.size[AXIS_X];
     int x = place.in_frame.at[AXIS_X] + column;
     int top = place.in_frame.at[AXIS_Y];
-    bool needed = column < place.pixels.size[AXIS_X] && x >= 0 && x < width;
+    bool inside = Whole || (x >= 0 && x < width);
     ptrdiff_t start = static_cast<ptrdiff_t>(top) * width + x;
-    return {static_cast<const Pixel *>(frames) + blockIdx.y * shape_volume(format.shape) + start,
-            format.mask ? format.mask + start : nullptr,
-            width,
+    return {{static_cast<const Pixel *>(frames) + blockIdx.y * shape_volume(format.shape) + start,
+             width},
+            {format.mask + start, width},
+            format.mask != nullptr,
             -top,
-            needed ? min(place.pixels.size[AXIS_Y], format.shape.size[AXIS_Y] - top) : 0,
+            inside ? min(place.pixels.size[AXIS_Y], format.shape.size[AXIS_Y] - top) : 0,
             static_cast<Pixel>(pivot)};
 }
 
@@ -100,13 +101,14 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
     const int map_width = tiling.map.size[AXIS_X];
     const int left = column == 0 ? 0 : skewed(column - 1) + 1;
     const int right = skewed(min(column + window[AXIS_X], Side) - 1) + 1;
-    size_t at = shape_index(tiling.map, place.in_map) + column;
-    float *map = batch.maps + blockIdx.y * shape_volume(tiling.map);
+    const size_t at = shape_index(tiling.map, place.in_map) + column;
+    const pixel_column<float> map(batch.maps + blockIdx.y * shape_volume(tiling.map) + at,
+                                  map_width);
     if (column < GROUP)
         rows[column][0] = {0, 0};
 
     double2 sums = {0, 0};
-#pragma unroll 8
+#pragma unroll 16
     for (int row = 0; row < window[AXIS_Y] - 1; row++) {
         double value = reader.relative(reader.fetch(row));
         sums = {sums.x + value, sums.y + value * value};
@@ -120,7 +122,7 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
         for (int i = 0; i < GROUP; i++) {
             entering[i] = reader.fetch(first + i + window[AXIS_Y] - 1);
             leaving[i] = reader.fetch(first + i);
-            dots[i] = first + i < height ? map[at + i * map_width] : 0;
+            dots[i] = first + i < height ? map[first + i] : 0;
         }
 #pragma unroll
         for (int i = 0; i < GROUP; i++) {
@@ -133,14 +135,16 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
         prefix_rows<Side>(rows);
         __syncthreads();
 #pragma unroll
-        for (int i = 0; i < GROUP; i++, at += map_width) {
+        for (int i = 0; i < GROUP; i++) {
             if (first + i >= height)
-                continue;
+                break;
             double2 low = rows[i][left], high = rows[i][right];
-            window_cover cover = Whole ? window_cover{} : window_cover_at(&tiling, at);
+            window_cover cover =
+                Whole ? window_cover{}
+                      : window_cover_at(&tiling, at + static_cast<size_t>(first + i) * map_width);
             float score = quick_score(&tiling, &tile, Method, Whole, cover, high.x - low.x,
                                       high.y - low.y, dots[i]);
-            map[at] = score;
+            map[first + i] = score;
             untrusted |= score == QUICK_UNTRUSTED;
         }
         __syncthreads();
@@ -180,16 +184,10 @@ template <typename Pixel> normaliser choose_side(const score_tiling &tiling)
 
 normaliser choose_kernel(const score_tiling &tiling)
 {
-    switch (tiling.problem.frame.type) {
-    case PIXEL_U8:
-        return choose_side<uint8_t>(tiling);
-    case PIXEL_U16:
-        return choose_side<uint16_t>(tiling);
-    case PIXEL_F32:
-        return choose_side<float>(tiling);
-    default:
-        return choose_side<double>(tiling);
-    }
+    normaliser chosen = nullptr;
+    with_working_type(tiling.problem.frame.type,
+                      [&](auto sample) { chosen = choose_side<decltype(sample)>(tiling); });
+    return chosen;
 }
 
 } // namespace

@@ -38,7 +38,7 @@ error *open_quick(score_state *state, size_t tile_count)
     arena_reserve(site->arena, &state->careful_count, site->stream_count, sizeof(unsigned));
     arena_reserve(site->arena, &state->careful_list, site->stream_count,
                   tile_count * sizeof(unsigned));
-    error *error = quick_correlate_prepare(side);
+    error *error = quick_correlate_prepare(tiling);
     return error ? error : quick_normalise_prepare(tiling);
 }
 
