@@ -370,9 +370,7 @@ libslabcorr_a_SOURCES = \
 	src/plot/lettering.h \
 	src/plot/match_figure.c \
 	src/plot/panel.c \
-	src/plot/panel.h \
-	src/plot/picture_file.c \
-	src/plot/picture_file.h
+	src/plot/panel.h
 
 if HAVE_MPI
 libslabcorr_a_SOURCES += src/engine/messaging_mpi.c

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -66,6 +68,39 @@ bool same_place(const char *a, const char *b)
     return same;
 }
 
+bool is_at_path(int descriptor, const char *path)
+{
+    struct stat opened, named;
+    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+size_t free_bytes_beside(const char *path)
+{
+    struct statvfs volume;
+    char *folder = path_folder(path);
+    bool is_known = folder && statvfs(folder, &volume) == 0 && volume.f_blocks > 0;
+    free(folder);
+    return is_known ? size_multiply(volume.f_bavail, volume.f_frsize) : INT64_MAX;
+}
+
+/* Not every file system can sync a folder, nor every user read one. */
+bool folder_sync(const char *folder)
+{
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return true;
+    bool synced = fsync(descriptor) == 0 || (errno != EIO && errno != ENOSPC && errno != EDQUOT);
+    close(descriptor);
+    return synced;
+}
+
+bool stream_close(FILE *stream)
+{
+    bool has_failed = ferror(stream);
+    return fclose(stream) == 0 && !has_failed;
+}
+
 bool file_is_writable(const char *path)
 {
     struct stat status;
@@ -83,6 +118,19 @@ const char *path_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+bool path_has_suffix(const char *path, const char *suffix)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, suffix) == 0;
+}
+
+char *path_renamed_here(const char *path, const char *suffix)
+{
+    const char *name = path_base_name(path), *dot = strrchr(name, '.');
+    size_t length = dot && dot > name ? (size_t)(dot - name) : strlen(name);
+    return text_format("%.*s%s", (int)length, name, suffix);
 }
 
 char *path_folder(const char *path)

@@ -2,6 +2,8 @@
 #ifndef SLABCORR_BASE_FILE_H
 #define SLABCORR_BASE_FILE_H
 
+#include <stdio.h>
+
 #include "base/portable.h"
 
 /* Returns the bytes read, which are fewer only at the file's end, or -1 with errno set. */
@@ -22,14 +24,31 @@ bool same_file(const char *a, const char *b);
 /* As same_file, for a file that need not exist yet. */
 bool same_place(const char *a, const char *b);
 
+/* Whether a file that was opened and then locked still has that name. */
+bool is_at_path(int descriptor, const char *path);
+
+/* On the disk of the file's folder; INT64_MAX if that is not known. */
+size_t free_bytes_beside(const char *path);
+
+/* Puts its names on the disk, with system calls alone. Returns false, with errno set, only if the
+ * disk fails or is full. */
+bool folder_sync(const char *folder);
+
+/* Returns false if this or any earlier write failed. */
+bool stream_close(FILE *stream);
+
 /* Whether it could be created or replaced. Returns false with errno set. */
 bool file_is_writable(const char *path);
 
 const char *path_base_name(const char *path);
 
+/* `suffix` starts with its dot, and may be in either case. */
+bool path_has_suffix(const char *path, const char *suffix);
+
 /* These return a string to free, or NULL if memory ran out. */
 char *path_folder(const char *path);
 char *path_join(const char *folder, const char *path); /* an absolute `path` stays as it is */
 char *path_absolute(const char *path);
+char *path_renamed_here(const char *path, const char *suffix); /* a/b.c and .d give b.d */
 
 #endif

@@ -15,6 +15,16 @@ PRINTF_LIKE(2, 3) static void append(struct short_text *to, const char *format, 
     va_end(arguments);
 }
 
+struct short_text format_short(const char *format, ...)
+{
+    struct short_text result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
 struct short_text format_bytes(size_t bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

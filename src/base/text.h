@@ -11,6 +11,7 @@ struct short_text {
     char text[192];
 };
 
+struct short_text format_short(const char *format, ...) PRINTF_LIKE(1, 2); /* cut to fit */
 struct short_text format_bytes(size_t bytes);
 struct short_text format_duration(double seconds);
 struct short_text format_rate(double per_second);

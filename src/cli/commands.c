@@ -23,7 +23,7 @@ struct error *command_read_options(const struct command *command, struct argumen
     return NULL;
 }
 
-const struct command *command_named(const char *name)
+static const struct command *command_named(const char *name)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
         if (strcmp(name, commands[i]->name) == 0)

@@ -23,9 +23,6 @@ struct error *command_read_options(const struct command *command, struct argumen
                                    const struct option_spec *table, void *settings,
                                    struct option_set *set, bool *helped);
 
-/* NULL if there is none; an analysis is not among them. */
-const struct command *command_named(const char *name);
-
 /* Finds the command or analysis that the first word names, and runs it. */
 struct error *dispatch(struct arguments arguments);
 

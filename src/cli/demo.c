@@ -20,7 +20,7 @@ static const struct scene *const scenes[] = {&spots_scene, &cells_scene, &vortex
 static bool can_plot(void)
 {
 #ifdef HAVE_CAIRO
-    return command_named("plot") != NULL;
+    return true;
 #else
     return false;
 #endif

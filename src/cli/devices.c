@@ -22,11 +22,9 @@ static const struct {
 /* Empty in a build without CUDA. */
 static struct short_text cuda_version(void)
 {
-    struct short_text text = {""};
     int version = gpu_runtime_version();
-    if (version)
-        snprintf(text.text, sizeof text.text, "%d.%d", version / 1000, version % 1000 / 10);
-    return text;
+    return version ? format_short("%d.%d", version / 1000, version % 1000 / 10)
+                   : (struct short_text){""};
 }
 
 static void write_entry(const struct inventory_entry *entry, int threads)

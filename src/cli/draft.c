@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -56,15 +55,23 @@ struct error *draft_begin(struct draft *draft, const char *path, bool may_replac
 
 struct error *draft_check_room(const struct draft *draft, size_t bytes)
 {
-    char *folder = path_folder(draft->path);
-    struct statvfs disk;
-    bool is_known = folder && statvfs(folder, &disk) == 0 && disk.f_blocks > 0;
-    free(folder);
-    size_t room = is_known ? size_multiply(disk.f_bavail, disk.f_frsize) : SIZE_MAX;
+    size_t room = free_bytes_beside(draft->path);
     if (bytes <= room)
         return NULL;
     return error_refused("%s needs %s, but its disk has only %s free", draft->path,
                          format_bytes(bytes).text, format_bytes(room).text);
+}
+
+struct error *draft_open_stream(const struct draft *draft, FILE **stream)
+{
+    *stream = fopen(draft->temporary, "wxe");
+    return *stream ? NULL : error_from_errno("cannot write %s", draft->path);
+}
+
+struct error *draft_close_stream(const struct draft *draft, FILE *stream)
+{
+    return !stream || stream_close(stream) ? NULL
+                                           : error_from_errno("cannot write %s", draft->path);
 }
 
 static struct error *give_name(const struct draft *draft)

@@ -3,6 +3,8 @@
 #ifndef SLABCORR_CLI_DRAFT_H
 #define SLABCORR_CLI_DRAFT_H
 
+#include <stdio.h>
+
 #include "base/error.h"
 
 struct draft {
@@ -17,6 +19,10 @@ struct error *draft_begin(struct draft *draft, const char *path, bool may_replac
 
 /* Refuses if the disk has not that much free. */
 struct error *draft_check_room(const struct draft *draft, size_t bytes);
+
+/* Creates the temporary file. Close the stream, which may be NULL, before the draft is finished. */
+struct error *draft_open_stream(const struct draft *draft, FILE **stream);
+struct error *draft_close_stream(const struct draft *draft, FILE *stream);
 
 /* Names the file if `error` is NULL, and otherwise removes it. Returns the first error. */
 struct error *draft_finish(struct draft *draft, struct error *error);

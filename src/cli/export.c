@@ -12,33 +12,12 @@ struct export_settings {
     bool overwrite;
 };
 
-static bool has_suffix(const char *path, const char *suffix)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && is_word(dot, suffix);
-}
-
 static struct error *begin_output(struct draft *draft, const char *path,
                                   const struct result_reader *reader, bool overwrite)
 {
     if (same_file(path, reader->file))
         return error_refused("%s is the result itself; give -o another name", path);
     return draft_begin(draft, path, overwrite);
-}
-
-static struct error *open_text(const struct draft *draft, FILE **stream)
-{
-    *stream = fopen(draft->temporary, "wxe");
-    return *stream ? NULL : error_from_errno("cannot write %s", draft->path);
-}
-
-static struct error *close_text(const struct draft *draft, FILE *stream)
-{
-    if (!stream)
-        return NULL;
-    bool has_failed = ferror(stream);
-    return fclose(stream) != 0 || has_failed ? error_from_errno("cannot write %s", draft->path)
-                                             : NULL;
 }
 
 static struct error *export_csv(const struct export_settings *settings,
@@ -52,10 +31,10 @@ static struct error *export_csv(const struct export_settings *settings,
     if (!error && has_file)
         error = begin_output(&draft, settings->output, reader, settings->overwrite);
     if (!error && has_file)
-        error = open_text(&draft, &file);
+        error = draft_open_stream(&draft, &file);
     if (!error)
         error = table_write_csv(&table, file ? file : stdout);
-    error = error_first(error, close_text(&draft, file));
+    error = error_first(error, draft_close_stream(&draft, file));
     table_release(&table);
     return draft_finish(&draft, error);
 }
@@ -76,10 +55,10 @@ static struct error *export_xdmf(const struct export_settings *settings,
     if (!error)
         error = begin_output(&arrays, arrays_path, reader, settings->overwrite);
     if (!error)
-        error = open_text(&xml, &stream);
+        error = draft_open_stream(&xml, &stream);
     if (!error)
         error = xdmf_write(reader, stream, arrays.temporary, path_base_name(arrays_path));
-    error = error_first(error, close_text(&xml, stream));
+    error = error_first(error, draft_close_stream(&xml, stream));
     free(arrays_path);
     return draft_finish(&xml, draft_finish(&arrays, error));
 }
@@ -90,9 +69,9 @@ static struct error *run_export(const struct export_settings *settings)
                                              ".vtk", ".png",  ".svg", ".tif",  ".tiff"};
     const char *output = settings->output ? settings->output : "-";
     for (size_t i = 0; i < ARRAY_LENGTH(misleading); i++)
-        if (has_suffix(output, misleading[i]))
+        if (path_has_suffix(output, misleading[i]))
             return error_refused("-o %s: export writes FILE.csv, or for flow FILE.xdmf", output);
-    bool is_xdmf = has_suffix(output, ".xdmf") || has_suffix(output, ".xmf");
+    bool is_xdmf = path_has_suffix(output, ".xdmf") || path_has_suffix(output, ".xmf");
     struct result_reader reader;
     struct error *error = result_reader_open(&reader, settings->result, NULL);
     if (!error)

@@ -28,10 +28,8 @@ struct import {
 static struct short_text format_form(struct frame_form form)
 {
     size_t extents[] = {form.height, form.width, form.channels};
-    struct short_text text = format_extents(extents, form.channels > 1 ? 3 : 2);
-    size_t length = strlen(text.text);
-    snprintf(text.text + length, sizeof text.text - length, " %s", pixel_type_name(form.type));
-    return text;
+    return format_short("%s %s", format_extents(extents, form.channels > 1 ? 3 : 2).text,
+                        pixel_type_name(form.type));
 }
 
 static struct error *check_form(const struct import *import, const struct picture *picture)

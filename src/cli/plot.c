@@ -5,10 +5,10 @@
 #include "cli/commands.h"
 #include "cli/config_apply.h"
 #include "cli/console.h"
+#include "cli/draft.h"
 #include "cli/request.h"
 #include "io/locator.h"
 #include "plot/figure.h"
-#include "plot/picture_file.h"
 
 struct plot_settings {
     const char *result, *output;
@@ -88,12 +88,24 @@ static struct error *list_named_files(const struct option_set *set, struct name_
 
 static char *choose_output(const struct plot_settings *settings, const char *result_file)
 {
-    if (settings->output && is_not_keyword(settings->output))
-        return strdup(settings->output);
-    const char *name = path_base_name(result_file);
-    const char *dot = strrchr(name, '.');
-    return text_format("%.*s.png", (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)),
-                       name);
+    return settings->output ? strdup(settings->output) : path_renamed_here(result_file, ".png");
+}
+
+static struct error *choose_format(const char *path, enum figure_format *format)
+{
+    *format = path_has_suffix(path, ".svg") ? FORMAT_SVG : FORMAT_PNG;
+    return *format == FORMAT_SVG || path_has_suffix(path, ".png")
+               ? NULL
+               : error_refused("--output: '%s' must end on .png or .svg", path);
+}
+
+static struct error *spare_sources(const char *path, const struct name_list *sources)
+{
+    for (size_t i = 0; i < sources->count; i++)
+        if (same_file(path, sources->names[i]))
+            return error_refused("%s is the result or one of its inputs; name another --output",
+                                 path);
+    return NULL;
 }
 
 static struct error *draw(const struct analysis *analysis, struct figure *figure)
@@ -106,6 +118,21 @@ static struct error *draw(const struct analysis *analysis, struct figure *figure
         if (strcmp(analysis->name, drawings[i].analysis) == 0)
             return drawings[i].draw(figure);
     return error_refused("there is no plot for %s", analysis->name);
+}
+
+static struct error *draw_into(const char *path, bool may_replace, const struct analysis *analysis,
+                               struct figure *figure)
+{
+    struct draft draft;
+    FILE *stream = NULL;
+    struct error *error = draft_begin(&draft, path, may_replace);
+    if (!error)
+        error = draw(analysis, figure);
+    if (!error)
+        error = draft_open_stream(&draft, &stream);
+    if (!error)
+        error = error_add_context(canvas_write(figure->canvas, stream), "%s", path);
+    return draft_finish(&draft, error_first(error, draft_close_stream(&draft, stream)));
 }
 
 static void say(const char *start, const char *rest)
@@ -125,17 +152,15 @@ static struct error *plot_result(const struct plot_settings *settings,
                       &sources);
     char *output = choose_output(settings, result->file);
     struct error *error =
-        output ? figure_format_of(output, &figure.choices.format) : error_out_of_memory();
+        output ? choose_format(output, &figure.choices.format) : error_out_of_memory();
     if (!error)
         error = name_list_take(&sources, strdup(result->file));
     if (!error)
         error = list_named_files(&request->options, &sources);
     if (!error)
-        error = picture_check_place(output, &sources, settings->overwrite);
+        error = spare_sources(output, &sources);
     if (!error)
-        error = draw(request->analysis, &figure);
-    if (!error)
-        error = picture_save(output, figure.canvas);
+        error = draw_into(output, settings->overwrite, request->analysis, &figure);
     if (!error && figure.lacks_frames)
         say("drawn without the input's frames: ", figure.frames.problem->message);
     if (!error && !settings->quiet)

@@ -1,5 +1,7 @@
 #include "cli/report.h"
 
+#include "base/file.h"
+
 enum { MOST_DEVICES_NAMED = 4 };
 
 static const char *const stage_names[TIME_COUNT] = {
@@ -7,7 +9,8 @@ static const char *const stage_names[TIME_COUNT] = {
     [TIME_COPY_OUT] = "copy_out", [TIME_WRITE] = "write",
 };
 
-double report_streamed_rate(const struct run_report *report)
+/* Items a second, leaving out the making of contexts, buffers and plans. */
+static double streamed_rate(const struct run_report *report)
 {
     return (double)report->items / (report->seconds - report->startup_seconds);
 }
@@ -24,7 +27,7 @@ void report_write_summary(FILE *stream, const struct job *job, const struct run_
         fprintf(stream, "Resumed after %zu %ss.\n", report->resumed_items, report->item_name);
     fprintf(stream, "%s: %zu %s%s in %s (%s a second) on ", job->analysis->name, report->items,
             report->item_name, report->items == 1 ? "" : "s", format_duration(report->seconds).text,
-            format_rate(report_streamed_rate(report)).text);
+            format_rate(streamed_rate(report)).text);
     if (report->device_count > MOST_DEVICES_NAMED)
         fprintf(stream, "%zu devices", report->device_count);
     else
@@ -44,8 +47,7 @@ void report_write_rates(FILE *stream, const struct run_report *report)
     double resident = 0;
     for (size_t i = 0; i < report->device_count; i++)
         resident += report->devices[i].resident_rate;
-    fprintf(stream, "{\"resident\": %.7g, \"streamed\": %.7g}\n", resident,
-            report_streamed_rate(report));
+    fprintf(stream, "{\"resident\": %.7g, \"streamed\": %.7g}\n", resident, streamed_rate(report));
 }
 
 static void write_stages(FILE *stream, const struct device_report *devices, size_t count)
@@ -87,8 +89,7 @@ struct error *report_write_stats(const char *path, const struct run_report *repo
         write_device(stream, &report->devices[i]);
     }
     fputs("\n  ]\n}\n", stream);
-    bool failed = ferror(stream);
-    if (fclose(stream) != 0 || failed)
+    if (!stream_close(stream))
         return error_from_errno("the result is complete, but --stats cannot write %s", path);
     return NULL;
 }

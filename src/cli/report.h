@@ -4,9 +4,6 @@
 
 #include "engine/job.h"
 
-/* Items a second, leaving out the making of contexts, buffers and plans. */
-double report_streamed_rate(const struct run_report *report);
-
 void report_write_summary(FILE *stream, const struct job *job, const struct run_report *report);
 void report_write_rates(FILE *stream, const struct run_report *report);
 struct error *report_write_stats(const char *path, const struct run_report *report);

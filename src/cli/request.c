@@ -56,13 +56,10 @@ static struct error *choose_output(struct request *request)
     struct locator input;
     struct error *error = locator_parse(request->run.input, &input);
     if (!error) {
-        const char *name = path_base_name(input.file);
-        const char *dot = strrchr(name, '.');
-        int length = (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name));
+        struct short_text suffix = format_short(".%s.h5", request->analysis->name);
         struct setting *output = option_set_find(&request->options, "output");
         error =
-            setting_give(output, text_format("%.*s.%s.h5", length, name, request->analysis->name),
-                         strdup("--output"));
+            setting_give(output, path_renamed_here(input.file, suffix.text), strdup("--output"));
         request->run.output = output->text;
     }
     locator_release(&input);

@@ -1,5 +1,7 @@
 #include "cli/trace.h"
 
+#include "base/file.h"
+
 static const char *const stage_names[MARK_COUNT - 1] = {"copy in", "kernels", "copy out"};
 
 void trace_batch(void *context, const struct batch_trace *batch)
@@ -35,8 +37,8 @@ struct error *trace_close(struct trace *trace)
 {
     if (!trace->stream)
         return trace->error;
-    bool failed = fputs("\n]\n", trace->stream) < 0 || ferror(trace->stream);
-    if (fclose(trace->stream) != 0 || failed)
+    fputs("\n]\n", trace->stream);
+    if (!stream_close(trace->stream))
         return error_from_errno("--trace cannot write %s", trace->path);
     return NULL;
 }

@@ -76,9 +76,7 @@ static void reorder(const struct series *series, enum order order, const double 
 
 static struct short_text array_name(const struct field *field, size_t pair)
 {
-    struct short_text name;
-    snprintf(name.text, sizeof name.text, "%s_%zu", field->name, pair);
-    return name;
+    return format_short("%s_%zu", field->name, pair);
 }
 
 static struct error *copy_array(struct series *series, const struct field *field, size_t pair)

@@ -68,10 +68,7 @@ static struct verdict judge_shifts(const void *truth, const struct scene_dataset
         }
         variance += (squares - sum * sum / FRAMES) / FRAMES;
     }
-    struct verdict verdict = {.error = sqrt(variance)};
-    snprintf(verdict.finding.text, sizeof verdict.finding.text, "%d shifts, RMS error %.3f px",
-             FRAMES, verdict.error);
-    return verdict;
+    return verdict_of_rms(FRAMES, "shifts", sqrt(variance));
 }
 
 const struct scene cells_scene = {

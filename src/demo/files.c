@@ -59,8 +59,7 @@ struct error *demo_files_begin(const struct demo_files *files, const struct scen
             signature, scene->analysis, scene->analysis, path_base_name(files->paths[DEMO_INPUT]),
             scene->form.channels > 1 ? "axes = tyxc\n" : "",
             path_base_name(files->paths[DEMO_RESULT]), scene->analysis, scene->settings);
-    bool failed = ferror(stream);
-    return fclose(stream) != 0 || failed ? error_from_errno("cannot write %s", config) : NULL;
+    return stream_close(stream) ? NULL : error_from_errno("cannot write %s", config);
 }
 
 struct error *demo_files_link(const char *path, const char *folder, const char *name)

@@ -5,6 +5,12 @@
 #include "io/result_values.h"
 #include "io/stack_writer.h"
 
+struct verdict verdict_of_rms(size_t count, const char *things, double pixels)
+{
+    return (struct verdict){format_short("%zu %s, RMS error %.3f px", count, things, pixels),
+                            pixels};
+}
+
 static struct error *write_frames(const struct scene *scene, const char *file, const char *pixels)
 {
     struct stack_writer *writer = NULL;

@@ -19,6 +19,8 @@ struct verdict {
     double error; /* NaN counts as too large */
 };
 
+struct verdict verdict_of_rms(size_t count, const char *things, double pixels);
+
 struct scene {
     const char *analysis;
     const char *subject;  /* what the frames show */

@@ -47,10 +47,10 @@ static struct verdict judge_positions(const void *truth, const struct scene_data
             squares += nearest < 1 ? nearest * nearest : 0;
         }
     }
-    double rms = sqrt(squares / hits);
-    struct verdict verdict = {.error = hits == FRAMES * SPOTS ? rms : INFINITY};
-    snprintf(verdict.finding.text, sizeof verdict.finding.text,
-             "%d of %d spots found, RMS error %.3f px", hits, FRAMES * SPOTS, rms);
+    struct verdict verdict = verdict_of_rms(
+        (size_t)hits, format_short("of %d spots found", FRAMES * SPOTS).text, sqrt(squares / hits));
+    if (hits < FRAMES * SPOTS)
+        verdict.error = INFINITY;
     return verdict;
 }
 

@@ -87,10 +87,8 @@ static struct verdict judge_counts(const void *truth, const struct scene_dataset
             }
         }
     }
-    struct verdict verdict = {.error = miscounted};
-    snprintf(verdict.finding.text, sizeof verdict.finding.text,
-             "%.0f pairs of one colour, %.0f miscounted", total, miscounted);
-    return verdict;
+    return (struct verdict){
+        format_short("%.0f pairs of one colour, %.0f miscounted", total, miscounted), miscounted};
 }
 
 const struct scene textures_scene = {

@@ -59,10 +59,7 @@ static struct verdict judge_vectors(const void *truth, const struct scene_datase
         for (size_t axis = 0; axis < 2; axis++)
             squares += pow(displacements.values[i + axis] - move[axis], 2);
     }
-    struct verdict verdict = {.error = sqrt(squares / (double)vectors)};
-    snprintf(verdict.finding.text, sizeof verdict.finding.text, "%zu vectors, RMS error %.3f px",
-             vectors, verdict.error);
-    return verdict;
+    return verdict_of_rms(vectors, "vectors", sqrt(squares / (double)vectors));
 }
 
 const struct scene vortex_scene = {

@@ -9,9 +9,7 @@ struct short_text hdf5_version(void)
     library_lock();
     H5get_libversion(&major, &minor, &release);
     library_unlock();
-    struct short_text version;
-    snprintf(version.text, sizeof version.text, "%u.%u.%u", major, minor, release);
-    return version;
+    return format_short("%u.%u.%u", major, minor, release);
 }
 
 const char *built_in_codec(size_t index)

@@ -7,8 +7,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
-#include "io/result_file.h"
 
 struct error *turn_wait(struct turn *turn, const char *path)
 {

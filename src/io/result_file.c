@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -92,13 +91,6 @@ struct error *result_name(struct result_file *result, const char *output, const 
     }
     locator_release(&locator);
     return error || result->packed_path ? error : error_out_of_memory();
-}
-
-bool is_at_path(int descriptor, const char *path)
-{
-    struct stat opened, named;
-    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 &&
-           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
 static struct error *refuse_second_run(const struct result_file *result)
@@ -200,11 +192,8 @@ void result_start_writing_back(const struct result_file *result)
 void result_sync_folder(const struct result_file *result)
 {
     char *folder = path_folder(result->path);
-    int descriptor = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (descriptor >= 0) {
-        fsync(descriptor);
-        close(descriptor);
-    }
+    if (folder)
+        folder_sync(folder);
     free(folder);
 }
 

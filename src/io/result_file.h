@@ -79,7 +79,4 @@ void result_close(struct result_file *result);
 /* Of a dataset of the result. */
 size_t result_output_bytes(const struct result_description *description, size_t output);
 
-/* Whether a file that was opened and then locked still has that name. */
-bool is_at_path(int descriptor, const char *path);
-
 #endif

@@ -87,12 +87,6 @@ static struct error *open_group(struct result_reader *reader, hid_t file, const 
     return NULL;
 }
 
-static bool is_partial(const char *file)
-{
-    const char *suffix = strrchr(file, '.');
-    return suffix && strcmp(suffix, ".partial") == 0;
-}
-
 struct error *result_reader_open(struct result_reader *reader, const char *name,
                                  const char *analysis)
 {
@@ -101,7 +95,7 @@ struct error *result_reader_open(struct result_reader *reader, const char *name,
     hid_t file = H5I_INVALID_HID;
     struct error *error = locator_parse(name, &locator);
     library_lock();
-    if (!error && is_partial(locator.file))
+    if (!error && path_has_suffix(locator.file, ".partial"))
         error = error_refused("%s is of an unfinished run; --resume finishes it", locator.file);
     if (!error)
         error = library_open_file(locator.file, &file);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -59,15 +58,6 @@ struct error *result_examine_target(const struct result_file *result,
         error = error_as_refusal(error_from_errno("cannot write in the folder %s", folder));
     free(folder);
     return error_add_context(error, "the result %s", result->path);
-}
-
-static size_t free_bytes_beside(const char *path)
-{
-    struct statvfs volume;
-    char *folder = path_folder(path);
-    bool known = folder && statvfs(folder, &volume) == 0 && volume.f_blocks > 0;
-    free(folder);
-    return known ? size_multiply(volume.f_bavail, volume.f_frsize) : INT64_MAX;
 }
 
 struct error *result_check_room(const struct result_file *result)

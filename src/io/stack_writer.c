@@ -89,8 +89,7 @@ static struct error *create_sources(struct stack_writer *writer, hid_t text)
 struct error *stack_writer_put_source(struct stack_writer *writer, size_t frame, const char *file,
                                       size_t page)
 {
-    struct short_text number;
-    snprintf(number.text, sizeof number.text, "%zu", page);
+    struct short_text number = format_short("%zu", page);
     const char *row[] = {file, number.text};
     library_lock();
     hid_t text = H5Tcopy(H5T_C_S1);

@@ -32,21 +32,10 @@ static void release_record(struct record *record)
     free(record->folder);
 }
 
-/* Not every file system can sync a folder, nor every user read one. */
-static bool sync_folder(const struct record *record)
-{
-    int descriptor = open(record->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0)
-        return true;
-    bool synced = fsync(descriptor) == 0 || (errno != EIO && errno != ENOSPC && errno != EDQUOT);
-    close(descriptor);
-    return synced;
-}
-
 static void remove_record(const struct record *record)
 {
     if (unlink(record->path) == 0)
-        sync_folder(record);
+        folder_sync(record->folder);
 }
 
 struct application {
@@ -69,7 +58,7 @@ static int store_record(const struct application *application)
         return errno;
     bool stored = file_write_at(draft, application->encoded, application->encoded_bytes, 0) &&
                   fsync(draft) == 0 && rename(record->draft_path, record->path) == 0 &&
-                  sync_folder(record);
+                  folder_sync(record->folder);
     int failure = stored ? 0 : errno;
     close(draft);
     unlink(record->draft_path);

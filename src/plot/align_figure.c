@@ -154,7 +154,7 @@ static struct error *draw_curve(const struct figure *figure, const struct drift 
     if (figure->choices.names_item) {
         draw_band(&panel, drift, figure->choices.item, COLOUR_CHOSEN);
         add_to_legend(&panel, &right,
-                      label_format("frame %.0f", drift->indices[figure->choices.item]).text,
+                      format_short("frame %.0f", drift->indices[figure->choices.item]).text,
                       COLOUR_CHOSEN, 14);
     }
     panel_draw_grid(&panel);
@@ -190,7 +190,7 @@ static struct error *draw_means(const struct figure *figure, const struct drift 
     panel_draw_axes(&panel);
     panel_draw_heading(&panel,
                        means->before && means->frames_before < drift->count
-                           ? label_format("Mean before (%zu frames)", means->frames_before).text
+                           ? format_short("Mean before (%zu frames)", means->frames_before).text
                            : "Mean before");
     panel.box.x += panel.box.width + MEANS_GAP;
     panel.y.label = NULL;
@@ -209,12 +209,12 @@ static struct error *draw_all(struct figure *figure, const struct drift *drift,
     panel.box = panel_fit(&panel, (struct rectangle){PANEL_LEFT, MEANS_TOP, MEAN_SIDE, MEAN_SIDE});
     struct short_text slice = {""};
     if (drift->axis_count == AXIS_COUNT)
-        slice = label_format(" The means show the slice z = %.0f.",
+        slice = format_short(" The means show the slice z = %.0f.",
                              means->origin[AXIS_Z] + (double)means->plane);
     struct error *error = figure_begin(
         figure, WIDTH, MEANS_TOP + panel.box.height + PANEL_BELOW,
-        label_format("Drift of %zu frame%s", drift->count, drift->count == 1 ? "" : "s").text,
-        label_format("The shift moves a frame onto the reference. %zu flagged.%s", drift->flagged,
+        format_short("Drift of %zu frame%s", drift->count, drift->count == 1 ? "" : "s").text,
+        format_short("The shift moves a frame onto the reference. %zu flagged.%s", drift->flagged,
                      slice.text)
             .text);
     if (!error)

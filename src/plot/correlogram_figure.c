@@ -82,9 +82,9 @@ static struct short_text name_relation(const void *context, double place)
 {
     const struct counts *counts = context;
     size_t relation = (size_t)place;
-    return counts->has_offsets ? label_format("%.0f, %.0f", counts->lengths[2 * relation],
+    return counts->has_offsets ? format_short("%.0f, %.0f", counts->lengths[2 * relation],
                                               counts->lengths[2 * relation + 1])
-                               : label_format("%.0f", counts->lengths[relation]);
+                               : format_short("%.0f", counts->lengths[relation]);
 }
 
 static struct error *draw_probabilities(struct panel *panel, const struct counts *counts,
@@ -145,7 +145,7 @@ static struct error *draw_table(struct figure *figure, const struct counts *coun
     double top = FIGURE_TOP + HISTOGRAM_HEIGHT + 20;
     struct error *error = figure_begin(
         figure, WIDTH, top + TABLE_HEIGHT + STRIP_ROOM + PANEL_BELOW,
-        label_format("Correlogram of %s", frame).text,
+        format_short("Correlogram of %s", frame).text,
         "The probability that a pixel's neighbour is in the same bin. Empty bins are grey.");
     if (error)
         return error;
@@ -167,8 +167,8 @@ static struct error *draw_matrix(struct figure *figure, const struct counts *cou
     struct error *error = figure_begin(
         figure, PANEL_LEFT + STRIP_ROOM + MATRIX_SIDE + PANEL_BAR,
         FIGURE_TOP + MATRIX_SIDE + STRIP_ROOM + PANEL_BELOW,
-        label_format("Co-occurrence in %s", frame).text,
-        label_format("The probability of the second pixel's bin, given the first's, at "
+        format_short("Co-occurrence in %s", frame).text,
+        format_short("The probability of the second pixel's bin, given the first's, at "
                      "%s %s.",
                      counts->has_offsets ? "offset" : "distance",
                      name_relation(counts, (double)figure->choices.relation).text)

@@ -96,8 +96,8 @@ struct error *figure_name_frame(const struct figure *figure, struct short_text *
         error = result_reader_read(figure->result, &indices, 1, item, 1, &index);
     if (error)
         return error;
-    *name = indices.rank == 2 ? label_format("frame %.0f (scan position %zu, %zu)", index,
+    *name = indices.rank == 2 ? format_short("frame %.0f (scan position %zu, %zu)", index,
                                              item / indices.extents[1], item % indices.extents[1])
-                              : label_format("frame %.0f", index);
+                              : format_short("frame %.0f", index);
     return NULL;
 }

@@ -141,8 +141,8 @@ static struct error *load_quantity(const struct figure *figure, struct layer *la
     for (size_t node = 0; node < layer->node_count; node++)
         layer->values[node] = value_of(layer, layer->shown, layer->values, node);
     const char *label = is_unscaled ? "displacement" : quantities[layer->shown].label;
-    layer->label = quantity->rank == 1 ? label_format("%s (%s)", label, source.units)
-                                       : label_format("%s", label);
+    layer->label = quantity->rank == 1 ? format_short("%s (%s)", label, source.units)
+                                       : format_short("%s", label);
     return NULL;
 }
 
@@ -261,9 +261,9 @@ static struct error *name_layer(const struct figure *figure, const struct layer 
     if (!error)
         error = result_reader_read(figure->result, &indices, 2, figure->choices.item, 1, pair);
     *title = settings->ensemble
-                 ? label_format("%s, ensemble of %zu pair%s", subject, indices.extents[0],
+                 ? format_short("%s, ensemble of %zu pair%s", subject, indices.extents[0],
                                 indices.extents[0] == 1 ? "" : "s")
-                 : label_format("%s from frame %.0f to frame %.0f", subject, pair[0], pair[1]);
+                 : format_short("%s from frame %.0f to frame %.0f", subject, pair[0], pair[1]);
     return error;
 }
 
@@ -274,9 +274,9 @@ static struct short_text describe_layer(const struct layer *layer)
         flagged += is_flagged(layer, node);
     struct short_text slice = {""};
     if (layer->axis_count == AXIS_COUNT)
-        slice = label_format(" The slice z = %g%s.", along(layer, layer->positions, 0, AXIS_Z),
+        slice = format_short(" The slice z = %g%s.", along(layer, layer->positions, 0, AXIS_Z),
                              layer->shown == SHOW_SPEED ? "; arrows are in its plane" : "");
-    return label_format("%zu × %zu windows, %zu flagged%s.%s", layer->rows, layer->columns, flagged,
+    return format_short("%zu × %zu windows, %zu flagged%s.%s", layer->rows, layer->columns, flagged,
                         flagged ? " and crossed" : "", slice.text);
 }
 

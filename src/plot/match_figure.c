@@ -58,10 +58,10 @@ static struct short_text describe_peaks(const struct peaks *peaks, bool has_fram
                        : peaks->axis_count > 2 ? " Maximum projection along z."
                                                : "";
     if (peaks->count > 1)
-        return label_format("%zu peaks, with scores from %.3g down to %.3g.%s", peaks->count,
+        return format_short("%zu peaks, with scores from %.3g down to %.3g.%s", peaks->count,
                             peaks->scores[0], peaks->scores[peaks->count - 1], view);
-    return peaks->count ? label_format("1 peak, with a score of %.3g.%s", peaks->scores[0], view)
-                        : label_format("No peaks.%s", view);
+    return peaks->count ? format_short("1 peak, with a score of %.3g.%s", peaks->scores[0], view)
+                        : format_short("No peaks.%s", view);
 }
 
 /* Rings leave the frame to be seen. Without one, dots show the scores. */
@@ -85,7 +85,7 @@ static void draw_peaks(const struct panel *panel, const struct peaks *peaks,
                     (struct spot){at.x + (fits_right ? 13 : -13), at.y + (fits_above ? -11 : 23)},
                     (struct lettering){TICK_TEXT_SIZE, scores ? COLOUR_INK : COLOUR_MARK,
                                        fits_right ? ANCHOR_START : ANCHOR_END, true},
-                    label_format("%zu", i + 1).text);
+                    format_short("%zu", i + 1).text);
     }
 }
 
@@ -135,7 +135,7 @@ struct error *draw_match(struct figure *figure)
     if (!error)
         error = load_peaks(figure, &peaks);
     if (!error) {
-        struct short_text title = label_format("Peaks in %s", name.text);
+        struct short_text title = format_short("Peaks in %s", name.text);
         double *frame = input_frames_project(&figure->frames, figure->choices.item);
         figure->lacks_frames = !frame;
         error = frame ? draw_on_frame(figure, &peaks, frame, title.text)

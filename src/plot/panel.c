@@ -1,7 +1,6 @@
 #include "plot/panel.h"
 
 #include <math.h>
-#include <stdarg.h>
 
 enum { TICK_LENGTH = 6, BAR_GAP = 22, BAR_WIDTH = 22, BAR_TIP = 14, LEAST_SIDE = 120 };
 enum { ROOM_FOR_X_TICK = 80, ROOM_FOR_Y_TICK = 42, MOST_TICKS = 32 };
@@ -12,16 +11,6 @@ struct ticks {
     size_t count;
     double values[MOST_TICKS];
 };
-
-struct short_text label_format(const char *format, ...)
-{
-    struct short_text label;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(label.text, sizeof label.text, format, arguments);
-    va_end(arguments);
-    return label;
-}
 
 struct panel_axis axis_of_cells(const char *label, double first, double step, size_t count)
 {
@@ -76,7 +65,7 @@ static struct short_text tick_text(const struct panel_axis *axis, double value)
 {
     if (axis->name_tick)
         return axis->name_tick(axis->context, value);
-    return label_format("%s%.13g", value < 0 ? "−" : "", fabs(value));
+    return format_short("%s%.13g", value < 0 ? "−" : "", fabs(value));
 }
 
 static void draw_segment(struct canvas *canvas, struct spot from, struct spot to, uint32_t colour)

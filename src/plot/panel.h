@@ -30,8 +30,6 @@ struct sheet {
     const double *values;
 };
 
-struct short_text label_format(const char *format, ...) PRINTF_LIKE(1, 2);
-
 /* For `count` cells, `step` apart, of which the first is centred on `first`. */
 struct panel_axis axis_of_cells(const char *label, double first, double step, size_t count);
 
