@@ -136,6 +136,8 @@ libslabcorr_a_SOURCES = \
 	src/base/range_set.h \
 	src/base/rank.c \
 	src/base/rank.h \
+	src/base/scan.c \
+	src/base/scan.h \
 	src/base/shape.h \
 	src/base/simd.h \
 	src/base/size.h \
@@ -181,13 +183,8 @@ libslabcorr_a_SOURCES = \
 	src/cli/request.h \
 	src/cli/run_options.c \
 	src/cli/run_options.h \
-	src/cli/table.c \
-	src/cli/table.h \
-	src/cli/table_csv.c \
 	src/cli/trace.c \
 	src/cli/trace.h \
-	src/cli/xdmf.c \
-	src/cli/xdmf.h \
 	src/demo/cells.c \
 	src/demo/files.c \
 	src/demo/files.h \
@@ -255,6 +252,11 @@ libslabcorr_a_SOURCES = \
 	src/engine/unpacking.h \
 	src/engine/worker.c \
 	src/engine/worker.h \
+	src/export/table.c \
+	src/export/table.h \
+	src/export/table_csv.c \
+	src/export/xdmf.c \
+	src/export/xdmf.h \
 	src/io/abilities.c \
 	src/io/abilities.h \
 	src/io/array.c \
@@ -279,6 +281,8 @@ libslabcorr_a_SOURCES = \
 	src/io/codec_plugins.h \
 	src/io/discover.c \
 	src/io/discover.h \
+	src/io/driver.c \
+	src/io/driver.h \
 	src/io/edit_locks.c \
 	src/io/edit_locks.h \
 	src/io/file_edit.c \

@@ -35,7 +35,7 @@ static struct short_text read_field(const char *path, const char *key)
     return value;
 }
 
-static size_t read_number(const char *path, const char *key)
+static size_t read_size(const char *path, const char *key)
 {
     struct short_text field = read_field(path, key);
     return isdigit((unsigned char)field.text[0]) ? strtoull(field.text, NULL, 10) : SIZE_MAX;
@@ -44,12 +44,12 @@ static size_t read_number(const char *path, const char *key)
 /* A scheduler sets the limit on some ancestor of the process's own group. */
 static size_t control_group_limit(void)
 {
-    size_t limit = read_number("/sys/fs/cgroup/memory/memory.limit_in_bytes", "");
+    size_t limit = read_size("/sys/fs/cgroup/memory/memory.limit_in_bytes", "");
     struct short_text group = read_field("/proc/self/cgroup", "0::");
     for (;;) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", group.text);
-        limit = size_min(limit, read_number(path, ""));
+        limit = size_min(limit, read_size(path, ""));
         char *slash = strrchr(group.text, '/');
         if (!slash)
             return limit;
@@ -59,7 +59,7 @@ static size_t control_group_limit(void)
 
 size_t host_available_memory(void)
 {
-    size_t available = size_multiply(read_number("/proc/meminfo", "MemAvailable"), KIBIBYTE);
+    size_t available = size_multiply(read_size("/proc/meminfo", "MemAvailable"), KIBIBYTE);
     if (available == SIZE_MAX)
         available = size_multiply((size_t)sysconf(_SC_PHYS_PAGES), (size_t)sysconf(_SC_PAGESIZE));
     struct rlimit address_space;

@@ -2,7 +2,7 @@
 #ifndef SLABCORR_BASE_OPTION_H
 #define SLABCORR_BASE_OPTION_H
 
-#include "base/error.h"
+#include "base/scan.h"
 
 struct option_spec;
 
@@ -38,23 +38,6 @@ option_parser parse_switch, parse_count, parse_auto_count, parse_bytes, parse_te
 
 /* Into a double. */
 option_parser parse_positive;
-
-/* A finite decimal number that is all of `text`. */
-struct error *read_number(const char *text, double *number);
-
-/* Digits at the cursor, which moves past them. */
-bool read_count(const char **cursor, size_t *count);
-
-const char *skip_spaces(const char *text);
-
-/* Moves past `separator`, in either case, and the spaces around it, if it is next. */
-bool take_separator(const char **cursor, char separator);
-
-/* As strcasecmp, for a value that a user may have capitalised. */
-bool is_word(const char *text, const char *word);
-
-/* The rest of `text` after `prefix` in any letter case, or NULL. */
-const char *after_word(const char *text, const char *prefix);
 
 /* For names_file: anything but "none" and "auto". */
 bool is_not_keyword(const char *text);

@@ -103,6 +103,17 @@ int utf8_length(const char *text)
     return code < shortest[length] || code > 0x10FFFF || surrogate ? 0 : length;
 }
 
+int displayable_length(const char *text)
+{
+    int length = utf8_length(text);
+    uint32_t code = (unsigned char)text[0] & (length == 1 ? 0x7FU : 0x7FU >> length);
+    for (int i = 1; i < length; i++)
+        code = code << 6 | ((unsigned char)text[i] & 0x3FU);
+    bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
+    bool is_noncharacter = (code & 0xFFFE) == 0xFFFE || (code >= 0xFDD0 && code <= 0xFDEF);
+    return is_control || is_noncharacter ? 0 : length;
+}
+
 size_t typeset_dash_length(const char *text)
 {
     static const char *const dashes[] = {"\xE2\x80\x90", "\xE2\x80\x91", "\xE2\x80\x93",
@@ -128,6 +139,41 @@ void json_write_string(FILE *stream, const char *text)
         text += length ? length : 1;
     }
     fputc('"', stream);
+}
+
+void xml_write_text(FILE *stream, const char *text)
+{
+    static const char markup[] = "&<>\"";
+    static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;"};
+    while (*text) {
+        int length = displayable_length(text);
+        const char *special = strchr(markup, *text);
+        if (special)
+            fputs(entities[special - markup], stream);
+        else if (length)
+            fwrite(text, 1, (size_t)length, stream);
+        else
+            fputs(REPLACEMENT_CHARACTER, stream);
+        text += int_max(length, 1);
+    }
+}
+
+void shell_write_word(FILE *stream, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./@%";
+    if (*word && !word[strspn(word, plain)]) {
+        fputs(word, stream);
+        return;
+    }
+    fputc('\'', stream);
+    for (; *word; word++) {
+        if (*word == '\'')
+            fputs("'\\''", stream);
+        else
+            fputc(*word, stream);
+    }
+    fputc('\'', stream);
 }
 
 void text_write_printable(FILE *stream, const char *text)

@@ -1,10 +1,12 @@
-/* Building text for people and for JSON. */
+/* Building text for people, and quoting it for other programs. */
 #ifndef SLABCORR_BASE_TEXT_H
 #define SLABCORR_BASE_TEXT_H
 
 #include <stdio.h>
 
 #include "base/shape.h"
+
+#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
 /* Returned by value, so that a call can stand in an argument list as `format_...().text`. */
 struct short_text {
@@ -24,11 +26,20 @@ char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Bytes in the UTF-8 character at `text`; 0 if it is malformed. */
 int utf8_length(const char *text);
 
+/* Likewise, and 0 for the control characters and noncharacters that XML and Cairo reject. */
+int displayable_length(const char *text);
+
 /* Bytes in the dash or minus sign that a word processor made of a hyphen; 0 if there is none. */
 size_t typeset_dash_length(const char *text);
 
 /* Writes a quoted JSON string. Bytes that are not UTF-8 are taken as Latin-1. */
 void json_write_string(FILE *stream, const char *text);
+
+/* For an element or an attribute in double quotes. What XML cannot hold is replaced. */
+void xml_write_text(FILE *stream, const char *text);
+
+/* In quotes, if a shell would need them. */
+void shell_write_word(FILE *stream, const char *word);
 
 /* Writes text from a user's file on one line, with control characters escaped. */
 void text_write_printable(FILE *stream, const char *text);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/option.h"
+#include "base/scan.h"
 
 const char *topology_root = "/sys";
 

@@ -141,24 +141,6 @@ struct error *command_line_parse(struct option_set *set, struct arguments argume
     return error ? error : option_set_require(set);
 }
 
-static void write_quoted(FILE *stream, const char *word)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./@%";
-    if (*word && !word[strspn(word, plain)]) {
-        fputs(word, stream);
-        return;
-    }
-    fputc('\'', stream);
-    for (; *word; word++) {
-        if (*word == '\'')
-            fputs("'\\''", stream);
-        else
-            fputc(*word, stream);
-    }
-    fputc('\'', stream);
-}
-
 char *command_line_text(char *const *words)
 {
     char *text = NULL;
@@ -168,7 +150,7 @@ char *command_line_text(char *const *words)
         return NULL;
     for (char *const *word = words; *word; word++) {
         fputs(word == words ? "" : " ", stream);
-        write_quoted(stream, *word);
+        shell_write_word(stream, *word);
     }
     fclose(stream);
     return text;

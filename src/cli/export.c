@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/draft.h"
-#include "cli/table.h"
-#include "cli/xdmf.h"
+#include "export/table.h"
+#include "export/xdmf.h"
 
 struct export_settings {
     const char *result, *output;

@@ -3,12 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#if H5_VERSION_GE(1, 13, 0)
-#include <H5FDdevelop.h>
-#endif
 
 #include "base/file.h"
-#include "io/library.h"
+#include "io/driver.h"
 
 /* HDF5 calls both its global heaps and a dataset's values raw data, but reads only the heaps back.
  */
@@ -19,9 +16,8 @@ struct settings {
 };
 
 struct holding_file {
-    H5FD_t public; /* the library's part, which must come first */
+    struct driver_file common;
     struct held_file *held;
-    haddr_t end_of_address;
 };
 
 static struct held_file *held_by(const H5FD_t *file)
@@ -37,7 +33,7 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access_list, ha
     if (!file)
         return NULL;
     file->held = settings->held;
-    return &file->public;
+    return &file->common.public;
 }
 
 static herr_t close_file(H5FD_t *file)
@@ -54,18 +50,10 @@ static herr_t query_features(const H5FD_t *file, unsigned long *features)
     return 0;
 }
 
-static haddr_t get_end_of_address(const H5FD_t *file, H5FD_mem_t type)
-{
-    (void)type;
-    return ((const struct holding_file *)file)->end_of_address;
-}
-
 static herr_t set_end_of_address(H5FD_t *file, H5FD_mem_t type, haddr_t address)
 {
-    (void)type;
-    ((struct holding_file *)file)->end_of_address = address;
     held_by(file)->highest_address = size_max(held_by(file)->highest_address, address);
-    return 0;
+    return driver_set_end_of_address(file, type, address);
 }
 
 static haddr_t get_end_of_file(const H5FD_t *file, H5FD_mem_t type)
@@ -77,7 +65,7 @@ static haddr_t get_end_of_file(const H5FD_t *file, H5FD_mem_t type)
 static herr_t note_size(H5FD_t *file, hid_t transfer_list, hbool_t is_closing)
 {
     (void)transfer_list, (void)is_closing;
-    held_by(file)->size = ((struct holding_file *)file)->end_of_address;
+    held_by(file)->size = ((struct driver_file *)file)->end_of_address;
     return 0;
 }
 
@@ -143,7 +131,7 @@ static const H5FD_class_t holding_class = {
     .open = open_file,
     .close = close_file,
     .query = query_features,
-    .get_eoa = get_end_of_address,
+    .get_eoa = driver_get_end_of_address,
     .set_eoa = set_end_of_address,
     .get_eof = get_end_of_file,
     .read = read_bytes,
@@ -155,11 +143,5 @@ static const H5FD_class_t holding_class = {
 hid_t holding_driver_access_list(struct held_file *held)
 {
     static hid_t driver;
-    if (driver <= 0)
-        driver = H5FDregister(&holding_class);
-    hid_t access_list = H5Pcreate(H5P_FILE_ACCESS);
-    if (H5Pset_driver(access_list, driver, &(struct settings){held}) >= 0)
-        return access_list;
-    library_close(access_list);
-    return H5I_INVALID_HID;
+    return driver_access_list(&driver, &holding_class, &(struct settings){held});
 }

@@ -181,6 +181,14 @@ struct error *library_list_group(hid_t group, struct name_list *names)
     return NULL;
 }
 
+hid_t library_text_type(void)
+{
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
 static char *read_text(hid_t attribute, hid_t type)
 {
     char *text = NULL;

@@ -30,6 +30,9 @@ struct error *library_open_object(hid_t file, const char *path, hid_t *object);
 /* The links in a group, in natural order. */
 struct error *library_list_group(hid_t group, struct name_list *names);
 
+/* UTF-8 of any length, to close. */
+hid_t library_text_type(void);
+
 /* These return a string to free, or NULL. */
 char *library_text_attribute(hid_t object, const char *name);
 char *library_file_name(hid_t object); /* the file that it really lies in */

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/option.h"
+#include "base/scan.h"
 #include "base/text.h"
 #include "io/tiff_page.h"
 

@@ -6,19 +6,16 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#if H5_VERSION_GE(1, 13, 0)
-#include <H5FDdevelop.h>
-#endif
 
 #include "base/file.h"
+#include "io/driver.h"
 #include "io/library.h"
 #include "io/undo_record.h"
 
 struct probe_file {
-    H5FD_t public; /* the library's part, which must come first */
+    struct driver_file common;
     int descriptor;
     struct stat status;
-    haddr_t end_of_address;
 };
 
 /* A read into this very object is a probe, and is answered with its own place. */
@@ -38,7 +35,7 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access_list, ha
     /* Without O_NONBLOCK, a link to a pipe would wait for a writer. */
     file->descriptor = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file->descriptor >= 0 && fstat(file->descriptor, &file->status) == 0)
-        return &file->public;
+        return &file->common.public;
     if (file->descriptor >= 0)
         close(file->descriptor);
     else if (errno == EMFILE || errno == ENFILE)
@@ -68,19 +65,6 @@ static herr_t query_features(const H5FD_t *file, unsigned long *features)
     (void)file;
     *features = H5FD_FEAT_ACCUMULATE_METADATA | H5FD_FEAT_DATA_SIEVE |
                 H5FD_FEAT_POSIX_COMPAT_HANDLE | H5FD_FEAT_DEFAULT_VFD_COMPATIBLE;
-    return 0;
-}
-
-static haddr_t get_end_of_address(const H5FD_t *file, H5FD_mem_t type)
-{
-    (void)type;
-    return ((const struct probe_file *)file)->end_of_address;
-}
-
-static herr_t set_end_of_address(H5FD_t *file, H5FD_mem_t type, haddr_t address)
-{
-    (void)type;
-    ((struct probe_file *)file)->end_of_address = address;
     return 0;
 }
 
@@ -133,8 +117,8 @@ static const H5FD_class_t probe_class = {
     .close = close_file,
     .cmp = compare_files,
     .query = query_features,
-    .get_eoa = get_end_of_address,
-    .set_eoa = set_end_of_address,
+    .get_eoa = driver_get_end_of_address,
+    .set_eoa = driver_set_end_of_address,
     .get_eof = get_end_of_file,
     .get_handle = get_handle,
     .read = read_bytes,
@@ -145,13 +129,7 @@ static const H5FD_class_t probe_class = {
 hid_t probe_driver_access_list(void)
 {
     static hid_t driver;
-    if (driver <= 0)
-        driver = H5FDregister(&probe_class);
-    hid_t access_list = H5Pcreate(H5P_FILE_ACCESS);
-    if (H5Pset_driver(access_list, driver, NULL) >= 0)
-        return access_list;
-    library_close(access_list);
-    return H5I_INVALID_HID;
+    return driver_access_list(&driver, &probe_class, NULL);
 }
 
 int probe_driver_descriptor(hid_t object)

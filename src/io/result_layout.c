@@ -32,9 +32,7 @@ static void put_attribute(struct layout *layout, hid_t object, const char *name,
 
 static void put_text(struct layout *layout, hid_t object, const char *name, const char *text)
 {
-    hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, H5T_VARIABLE);
-    H5Tset_cset(type, H5T_CSET_UTF8);
+    hid_t type = library_text_type();
     put_attribute(layout, object, name, type, 0, &text);
     library_close(type);
 }

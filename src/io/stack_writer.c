@@ -92,9 +92,7 @@ struct error *stack_writer_put_source(struct stack_writer *writer, size_t frame,
     struct short_text number = format_short("%zu", page);
     const char *row[] = {file, number.text};
     library_lock();
-    hid_t text = H5Tcopy(H5T_C_S1);
-    H5Tset_size(text, H5T_VARIABLE);
-    H5Tset_cset(text, H5T_CSET_UTF8);
+    hid_t text = library_text_type();
     struct error *error = writer->sources < 0 ? create_sources(writer, text) : NULL;
     if (!error)
         error = write_slice(writer->sources, text, frame, row);

@@ -5,25 +5,12 @@
 
 #include "base/text.h"
 
-static const char replacement[] = "\xEF\xBF\xBD";
-
-static bool is_drawable(const char *text, int length)
-{
-    uint32_t code = (unsigned char)text[0] & (length == 1 ? 0x7FU : 0x7FU >> length);
-    for (int i = 1; i < length; i++)
-        code = code << 6 | ((unsigned char)text[i] & 0x3FU);
-    bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
-    bool is_noncharacter = (code & 0xFFFE) == 0xFFFE || (code >= 0xFDD0 && code <= 0xFDEF);
-    return !is_control && !is_noncharacter;
-}
-
 char *lettering_clean(const char *text)
 {
-    char *clean = calloc(strlen(text) + 1, sizeof replacement);
+    char *clean = calloc(strlen(text) + 1, sizeof REPLACEMENT_CHARACTER);
     for (char *end = clean; clean && *text;) {
-        int length = utf8_length(text);
-        end = length && is_drawable(text, length) ? mempcpy(end, text, (size_t)length)
-                                                  : stpcpy(end, replacement);
+        int length = displayable_length(text);
+        end = length ? mempcpy(end, text, (size_t)length) : stpcpy(end, REPLACEMENT_CHARACTER);
         text += int_max(length, 1);
     }
     return clean;
@@ -41,10 +28,6 @@ void lettering_write_svg(FILE *stream, struct spot at, struct lettering style, c
     if (style.runs_upwards)
         fprintf(stream, " transform=\"rotate(-90 %.2f %.2f)\"", at.x, at.y);
     fputc('>', stream);
-    for (; *text; text++)
-        if (strchr("&<>", *text))
-            fputs(*text == '&' ? "&amp;" : *text == '<' ? "&lt;" : "&gt;", stream);
-        else
-            fputc(*text, stream);
+    xml_write_text(stream, text);
     fputs("</text>\n", stream);
 }

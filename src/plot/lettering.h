@@ -22,10 +22,10 @@ struct lettering {
     bool is_bold, runs_upwards;
 };
 
-/* A copy to free, or NULL, with U+FFFD for whatever XML or Cairo would reject. */
+/* A copy to free, or NULL, with U+FFFD for whatever Cairo would reject. */
 char *lettering_clean(const char *text);
 
-/* A <text> element, from a cleaned text. */
+/* A <text> element. */
 void lettering_write_svg(FILE *stream, struct spot at, struct lettering style, const char *text);
 
 #endif

@@ -168,8 +168,8 @@ static void xdmf_is_in_x_y_z_order(void **state)
             0);
         const char *xml = read_file("a&b.xdmf", NULL);
         assert_int_equal(occurrences(xml, "<Time "), 2);
-        expect_part(xml, ">a&#38;b.xdmf.h5:/displacement_1<");
-        expect_part(xml, "\"&#60;r&#62;.h5\"");
+        expect_part(xml, ">a&amp;b.xdmf.h5:/displacement_1<");
+        expect_part(xml, "\"&lt;r&gt;.h5\"");
         expect_reversed("position_0", "flow/position", axes, 0);
         expect_reversed("displacement_1", "flow/displacement", axes, 1);
         const double *strain = dataset_load("a&b.xdmf.h5", "strain_0").values;

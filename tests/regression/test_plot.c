@@ -242,7 +242,7 @@ static void names_stay_text(void **state)
     const char *name = "<b>&\"é]]>\xFF\xEF\xBF\xBF\xED\xA0\x80.h5";
     assert_int_equal(rename("in.h5", name), 0);
     slabcorr_succeeds("match '%s' --template gauss:2", name);
-    expect_part(plot_svg(""), ">&lt;b&gt;&amp;\"é]]&gt;" REPLACEMENT REPLACEMENT REPLACEMENT
+    expect_part(plot_svg(""), ">&lt;b&gt;&amp;&quot;é]]&gt;" REPLACEMENT REPLACEMENT REPLACEMENT
                                   REPLACEMENT REPLACEMENT ".h5</text>");
     assert_true(find_colour(plot_png(""), MARK).count > 0);
 }

@@ -1,6 +1,6 @@
 /* A table whose columns are drawn from a result's datasets as the rows are written. */
-#ifndef SLABCORR_CLI_TABLE_H
-#define SLABCORR_CLI_TABLE_H
+#ifndef SLABCORR_EXPORT_TABLE_H
+#define SLABCORR_EXPORT_TABLE_H
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/table.h"
+#include "export/table.h"
 
 enum { WINDOW_ITEMS = 4096 };
 

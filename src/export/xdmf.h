@@ -1,7 +1,7 @@
 /* A flow result as an XDMF time series. XDMF wants three components in x, y, z order, which a
  * result does not have, so the arrays are written anew to a file that the XML points to. */
-#ifndef SLABCORR_CLI_XDMF_H
-#define SLABCORR_CLI_XDMF_H
+#ifndef SLABCORR_EXPORT_XDMF_H
+#define SLABCORR_EXPORT_XDMF_H
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* The rows and columns of each analysis's table. */
-#include "cli/table.h"
+#include "export/table.h"
 
 #include <assert.h>
 #include <stdlib.h>

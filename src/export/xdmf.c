@@ -1,4 +1,4 @@
-#include "cli/xdmf.h"
+#include "export/xdmf.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,34 +29,14 @@ struct series {
     size_t axes, nodes, grid[AXIS_COUNT];
 };
 
-/* The bytes of the character at `text`, or 0 if XML cannot hold it. */
-static int character_length(const char *text)
-{
-    return (unsigned char)*text < ' ' ? 0 : utf8_length(text);
-}
-
 struct error *xdmf_check_name(const char *name)
 {
-    for (const char *next = name; *next; next += character_length(next))
-        if (!character_length(next) || *next == ':' || *name == ' ')
+    for (const char *next = name; *next; next += displayable_length(next))
+        if (!displayable_length(next) || *next == ':' || *name == ' ')
             return error_refused("XDMF cannot refer to '%s'; choose a name in UTF-8 with no colon, "
                                  "control character or leading space",
                                  name);
     return NULL;
-}
-
-static void write_escaped(FILE *stream, const char *text)
-{
-    while (*text) {
-        int length = character_length(text);
-        if (!length)
-            fputc('?', stream);
-        else if (strchr("&<>\"'", *text))
-            fprintf(stream, "&#%d;", *text);
-        else
-            fwrite(text, 1, (size_t)length, stream);
-        text += length ? length : 1;
-    }
 }
 
 static size_t stored_components(const struct series *series, enum order order)
@@ -114,7 +94,7 @@ static void write_reference(const struct series *series, const struct field *fie
     if (field->order != SCALAR)
         fprintf(stream, " %zu", orders[field->order].components);
     fputs("\">", stream);
-    write_escaped(stream, series->arrays_name);
+    xml_write_text(stream, series->arrays_name);
     fprintf(stream, ":/%s</DataItem>", array_name(field, pair).text);
 }
 
@@ -174,7 +154,7 @@ struct error *xdmf_write(const struct result_reader *reader, FILE *stream, const
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\"><Domain>\n"
           " <Grid GridType=\"Collection\" CollectionType=\"Temporal\" Name=\"",
           stream);
-    write_escaped(stream, path_base_name(reader->file));
+    xml_write_text(stream, path_base_name(reader->file));
     fputs("\">\n", stream);
     for (size_t pair = 0; !error && pair < pairs && !ferror(stream); pair++)
         error = write_step(&series, pair);
