@@ -716,6 +716,8 @@ tests_suites_SOURCES = \
 	tests/regression/background.h \
 	tests/regression/fields.c \
 	tests/regression/fields.h \
+	tests/regression/splitting.c \
+	tests/regression/splitting.h \
 	tests/regression/test_align.c \
 	tests/regression/test_align_images.c \
 	tests/regression/test_align_runs.c \

@@ -94,11 +94,3 @@ struct outcome background_let_go(pid_t child)
     shell("timeout 60 cat gate");
     return background_finish(child);
 }
-
-void expect_outcome_at(const char *file, int line, struct outcome outcome, int status,
-                       const char *part)
-{
-    if (outcome.status != status)
-        fail_at(file, line, "status %d, not %d: %s", outcome.status, status, outcome.err);
-    expect_part_at(file, line, outcome.err, part);
-}

@@ -18,10 +18,4 @@ size_t background_await_checkpoint(pid_t child, const char *partial, size_t know
 pid_t background_hold(const char *partial, const char *arguments);
 struct outcome background_let_go(pid_t child);
 
-/* `part` is in what the run said. */
-void expect_outcome_at(const char *file, int line, struct outcome outcome, int status,
-                       const char *part);
-#define expect_outcome(outcome, status, part)                                                      \
-    expect_outcome_at(__FILE__, __LINE__, outcome, status, part)
-
 #endif

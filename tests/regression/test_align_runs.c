@@ -1,12 +1,12 @@
 /* The result of `align` does not depend on how a run is split, or on where it is stopped. */
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "analysis/align/align.h"
 #include "config.h"
-#include "engine/job.h"
+#include "device/device.h"
 #include "regression/alignment.h"
+#include "regression/splitting.h"
 
 static const char *const jobs[] = {
     "align in.h5 --write-images",
@@ -37,12 +37,8 @@ static void expect_same_bits(const char *const (*ways)[2], size_t count)
     store_input();
     for (size_t job = 0; job < ARRAY_LENGTH(jobs); job++) {
         slabcorr_succeeds("%s", jobs[job]);
-        for (size_t i = 0; i < count; i++) {
-            struct outcome outcome =
-                shell("%s %s %s -o split.h5 --overwrite", ways[i][0], jobs[job], ways[i][1]);
-            expect(outcome.status == 0, "%s: %s", ways[i][1], outcome.err);
-            expect_same_results("split.h5", "out.h5", "/align");
-        }
+        for (size_t i = 0; i < count; i++)
+            expect_same_run(ways[i][0], jobs[job], ways[i][1]);
     }
 }
 
@@ -84,40 +80,6 @@ static void ranks_change_no_bit(void **state)
     expect_same_bits(ways, ARRAY_LENGTH(ways));
 }
 
-/* A SIGTERM comes with this pass's batch that starts at this item. */
-static int stop_pass;
-static size_t stop_item;
-
-static struct error *enqueue_and_stop(void *worker, const struct batch *batch)
-{
-    if (batch->sums && batch->pass == stop_pass && batch->first_item == stop_item)
-        raise(SIGTERM);
-    return align_enqueue(worker, batch);
-}
-
-/* Returns whether the run finished. */
-static bool run_until(const struct align_settings *align, const char *output, int pass, size_t item)
-{
-    struct analysis stopping = align_analysis;
-    stopping.enqueue = enqueue_and_stop;
-    stop_pass = pass;
-    stop_item = item;
-    struct run_settings settings = {.input = "in.h5",
-                                    .output = output,
-                                    .resume = true,
-                                    .batch = 4,
-                                    .threads = 1,
-                                    .devices.cpu = true};
-    struct run_report report;
-    struct error *error =
-        engine_run(&(struct job){&stopping, align, &settings, "", "", ""}, &report);
-    run_report_release(&report);
-    bool has_finished = !error;
-    if (error)
-        expect_error_at(__FILE__, __LINE__, error, STATUS_SIGNAL_BASE + SIGTERM, "--resume");
-    return has_finished;
-}
-
 static void a_run_resumes_from_a_stop_in_every_pass(void **state)
 {
     (void)state;
@@ -128,17 +90,19 @@ static void a_run_resumes_from_a_stop_in_every_pass(void **state)
         int least_passes;
     } cases[] = {{ONTO_MEAN, 4}, {ONTO_PREVIOUS, 3}, {ONTO_FIRST, 2}};
     store_input();
-    signal(SIGTERM, SIG_DFL);
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct align_settings align = {{cases[i].kind},
                                        INFINITY,
                                        .write_images = true,
                                        .interpolation = INTERPOLATION_CUBIC,
                                        .fill = NAN};
-        assert_true(run_until(&align, "whole.h5", -1, 0));
+        assert_true(run_until(&align_analysis, &align, "whole.h5", NO_STOP));
         /* In the middle of each pass, and again with its last batch. */
         int pass = 0;
-        while (!run_until(&align, "out.h5", pass, 4) && !run_until(&align, "out.h5", pass, 16))
+        while (!run_until(&align_analysis, &align, "out.h5",
+                          (struct stop){pass, 4, .needs_sums = true}) &&
+               !run_until(&align_analysis, &align, "out.h5",
+                          (struct stop){pass, 16, .needs_sums = true}))
             pass++;
         assert_true(pass + 1 >= cases[i].least_passes);
         expect_same_results("out.h5", "whole.h5", "/align");

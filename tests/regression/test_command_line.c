@@ -15,12 +15,6 @@ static void store_stack(const char *file)
     dataset_store(file, "/data", dataset_random(&random, "6x24x28", 1000), H5T_NATIVE_UINT16);
 }
 
-static struct outcome succeeded(struct outcome outcome)
-{
-    expect(outcome.status == 0, "status %d: %s", outcome.status, outcome.err);
-    return outcome;
-}
-
 /* The arguments go as they are, with nothing added, and the folder must stay as it was. */
 static void expect_refused(const char *arguments, const char *cause)
 {

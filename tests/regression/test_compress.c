@@ -33,11 +33,6 @@ static void succeed(const char *arguments)
     expect_outcome(slabcorr("%s", arguments), 0, "");
 }
 
-static void expect_no_leftovers(void)
-{
-    assert_string_equal(shell("ls | grep -e partial -e undo").out, "");
-}
-
 static void expect_chunks(const char *name, const char *path, const char *extents)
 {
     hid_t file = H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT);

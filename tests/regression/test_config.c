@@ -13,8 +13,7 @@
 
 static const char *output_of(struct outcome outcome)
 {
-    expect(outcome.status == 0, "status %d: %s", outcome.status, outcome.err);
-    return outcome.out;
+    return succeeded(outcome).out;
 }
 
 static const char *understood(const char *arguments)

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "device/device.h"
-#include "regression/background.h"
+#include "regression/splitting.h"
 #include "support/datasets.h"
 
 enum { FRAMES = 5, HEIGHT = 11, WIDTH = 14, PIXELS = HEIGHT * WIDTH, COLOURS = 4 };
@@ -331,9 +331,7 @@ static void features_are_those_of_a_known_matrix(void **state)
 
 static void expect_same_bits(const char *program, const char *options)
 {
-    expect_outcome(shell("%s " JOB " --features %s -o split.h5 --overwrite", program, options), 0,
-                   "Counted");
-    expect_same_results("split.h5", "out.h5", "/correlogram");
+    expect_same_run(program, JOB " --features", options);
 }
 
 static void splitting_a_run_changes_no_bit(void **state)

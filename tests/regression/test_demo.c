@@ -4,12 +4,6 @@
 #include "demo/scene.h"
 #include "support/command.h"
 
-static struct outcome succeeded(struct outcome outcome)
-{
-    expect(outcome.status == 0, "status %d: %s", outcome.status, outcome.err);
-    return outcome;
-}
-
 static void the_demo_runs_every_analysis_and_replaces_its_own_files(void **state)
 {
     (void)state;

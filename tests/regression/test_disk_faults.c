@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "regression/background.h"
+#include "support/command.h"
 #include "support/datasets.h"
 
 #define MATCH                                                                                      \

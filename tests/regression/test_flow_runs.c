@@ -1,13 +1,12 @@
 /* The result of `flow` does not depend on how a run is split, or on where it is stopped. */
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "analysis/flow/flow.h"
 #include "config.h"
-#include "engine/job.h"
-#include "regression/background.h"
+#include "device/device.h"
 #include "regression/fields.h"
+#include "regression/splitting.h"
 
 /* Between them they have every kind of pass. */
 static const char *const jobs[] = {
@@ -28,13 +27,6 @@ static void store_stack(void)
 static bool is_on_cpu(void)
 {
     return device_under_test() == DEVICE_CPU;
-}
-
-static void expect_same_run(const char *program, const char *job, const char *options)
-{
-    struct outcome outcome = shell("%s %s %s -o split.h5 --overwrite", program, job, options);
-    expect(outcome.status == 0, "%s %s: %s", job, options, outcome.err);
-    expect_same_results("split.h5", "out.h5", "/flow");
 }
 
 static void expect_same_bits(const char *program, const char *const *ways, size_t count)
@@ -122,40 +114,6 @@ static void tiles_of_a_volume_change_no_bit(void **state)
     expect_same_in_tiles("flow in.h5 --axes tzyx --window 16 --step 15 --method dic", "3M");
 }
 
-/* A SIGTERM comes with this pass's batch that starts at this item. */
-static int stop_pass;
-static size_t stop_item;
-
-static struct error *enqueue_and_stop(void *worker, const struct batch *batch)
-{
-    if (batch->pass == stop_pass && batch->first_item == stop_item)
-        raise(SIGTERM);
-    return flow_enqueue(worker, batch);
-}
-
-/* Returns whether the run finished. */
-static bool run_until(const struct flow_settings *flow, const char *output, int pass, size_t item)
-{
-    struct analysis stopping = flow_analysis;
-    stopping.enqueue = enqueue_and_stop;
-    stop_pass = pass;
-    stop_item = item;
-    struct run_settings settings = {.input = "in.h5",
-                                    .output = output,
-                                    .resume = true,
-                                    .batch = 4,
-                                    .threads = 1,
-                                    .devices.cpu = true};
-    struct run_report report;
-    struct error *error =
-        engine_run(&(struct job){&stopping, flow, &settings, "", "", ""}, &report);
-    run_report_release(&report);
-    bool has_finished = !error;
-    if (error)
-        expect_error_at(__FILE__, __LINE__, error, STATUS_SIGNAL_BASE + SIGTERM, "--resume");
-    return has_finished;
-}
-
 static void a_run_resumes_from_a_stop_in_every_pass(void **state)
 {
     (void)state;
@@ -167,19 +125,18 @@ static void a_run_resumes_from_a_stop_in_every_pass(void **state)
         {PAIRS_SEQUENCE, METHOD_PIV, .background = "mean", .ensemble = true},
     };
     store_stack();
-    signal(SIGTERM, SIG_DFL);
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct flow_settings flow = cases[i];
         flow.windows = (struct window_choice){2, {{1, {32}}, {1, {24}}}};
         flow.median_threshold = 2;
         flow.strain_window = 3;
-        assert_true(run_until(&flow, "whole.h5", -1, 0));
+        assert_true(run_until(&flow_analysis, &flow, "whole.h5", NO_STOP));
         /* In the middle of each pass, and again with its last batch. */
         for (int pass = 0; pass < PASSES; pass++) {
-            assert_false(run_until(&flow, "out.h5", pass, 4));
-            assert_false(run_until(&flow, "out.h5", pass, 8));
+            assert_false(run_until(&flow_analysis, &flow, "out.h5", (struct stop){pass, 4}));
+            assert_false(run_until(&flow_analysis, &flow, "out.h5", (struct stop){pass, 8}));
         }
-        assert_true(run_until(&flow, "out.h5", -1, 0));
+        assert_true(run_until(&flow_analysis, &flow, "out.h5", NO_STOP));
         expect_same_results("out.h5", "whole.h5", "/flow");
         assert_true(unlink("out.h5") == 0 && unlink("whole.h5") == 0);
     }

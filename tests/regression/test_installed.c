@@ -4,12 +4,6 @@
 
 #define BUILD "\"$(dirname \"$SLABCORR\")\""
 
-static struct outcome succeeded(struct outcome outcome)
-{
-    expect(outcome.status == 0, "status %d: %s", outcome.status, outcome.err);
-    return outcome;
-}
-
 static void the_manual_renders_with_every_command_and_option(void **state)
 {
     (void)state;

@@ -38,11 +38,6 @@ static void expect_result(const char *file, const char *parent)
                       dataset_load("whole.h5", test_text("/match/%s", names[i])));
 }
 
-static void expect_no_leftovers(void)
-{
-    assert_string_equal(shell("ls | grep -e partial -e lock").out, "");
-}
-
 static void the_input_is_never_overwritten(void **state)
 {
     (void)state;

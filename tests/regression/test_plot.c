@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "config.h"
-#include "regression/background.h"
+#include "support/command.h"
 #include "support/datasets.h"
 
 #ifdef HAVE_CAIRO

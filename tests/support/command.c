@@ -94,6 +94,25 @@ void slabcorr_stops(int status, const char *cause, const char *format, ...)
            line);
 }
 
+struct outcome succeeded(struct outcome outcome)
+{
+    expect(outcome.status == 0, "status %d: %s", outcome.status, outcome.err);
+    return outcome;
+}
+
+void expect_outcome_at(const char *file, int line, struct outcome outcome, int status,
+                       const char *part)
+{
+    if (outcome.status != status)
+        fail_at(file, line, "status %d, not %d: %s", outcome.status, status, outcome.err);
+    expect_part_at(file, line, outcome.err, part);
+}
+
+void expect_no_leftovers(void)
+{
+    assert_string_equal(shell("ls | grep -e partial -e undo -e lock").out, "");
+}
+
 size_t occurrences(const char *text, const char *part)
 {
     size_t count = 0;

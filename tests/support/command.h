@@ -29,6 +29,18 @@ struct outcome slabcorr_succeeds(const char *format, ...) PRINTF_LIKE(1, 2);
 void slabcorr_stops(int status, const char *cause, const char *format, ...) PRINTF_LIKE(3, 4);
 #define slabcorr_refuses(cause, ...) slabcorr_stops(STATUS_REFUSED, cause, __VA_ARGS__)
 
+/* Gives the outcome back, if its status is 0. */
+struct outcome succeeded(struct outcome outcome);
+
+/* `part` is in what the run said. */
+void expect_outcome_at(const char *file, int line, struct outcome outcome, int status,
+                       const char *part);
+#define expect_outcome(outcome, status, part)                                                      \
+    expect_outcome_at(__FILE__, __LINE__, outcome, status, part)
+
+/* No partial file, undo record or lock file is in the working folder. */
+void expect_no_leftovers(void);
+
 /* With a 0 after its last byte. `size` may be NULL. */
 char *read_file(const char *path, size_t *size);
 void write_file(const char *path, const void *bytes, size_t size);
