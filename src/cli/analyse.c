@@ -11,6 +11,7 @@
 #include "cli/request.h"
 #include "cli/trace.h"
 #include "engine/ranks.h"
+#include "io/picture.h"
 
 static struct error *report_run(const struct job *job, const struct run_report *report)
 {
@@ -71,6 +72,13 @@ static struct error *execute_bench(struct request *request)
     return error;
 }
 
+/* To someone who wrote frames/f*.tif, a second file or a missing option is the lesser matter. */
+static struct error *blame_picture_first(struct request *request, struct error *error)
+{
+    const char *input = option_set_find(&request->options, "input")->text;
+    return error && input ? error_first(picture_refuse_as_input(input), error) : error;
+}
+
 static struct error *analyse(const struct analysis *analysis, struct arguments arguments,
                              const struct config *config, bool bench)
 {
@@ -80,7 +88,7 @@ static struct error *analyse(const struct analysis *analysis, struct arguments a
         help_write(stdout, "INPUT [OPTIONS]", analysis->purpose, &request.options);
         printf("\nExample\n  slabcorr %s %s\n", analysis->name, analysis->example);
     } else if (!error) {
-        error = request_read(&request, arguments, config);
+        error = blame_picture_first(&request, request_read(&request, arguments, config));
         if (!error && request.print_config)
             error = config_write(stdout, analysis, &request.options, CONFIG_TO_EDIT);
         else if (!error)

@@ -85,12 +85,8 @@ void library_close(hid_t id)
 
 static struct error *explain_unopened(const char *file)
 {
-    const struct picture_format *format = picture_format_of(file);
-    if (format)
-        return error_refused(
-            "%s is a %s file, not an HDF5 file; convert it first: slabcorr import %s -o STACK.h5",
-            file, format->name, file);
-    return error_refused("cannot open %s: %s", file, library_reason().text);
+    struct error *error = picture_refuse_as_input(file);
+    return error ? error : error_refused("cannot open %s: %s", file, library_reason().text);
 }
 
 struct error *library_open_file(const char *file, hid_t *id)
@@ -99,9 +95,12 @@ struct error *library_open_file(const char *file, hid_t *id)
     struct stat status;
     if (stat(file, &status) != 0 || access(file, R_OK) != 0)
         return error_as_refusal(error_from_errno("cannot open %s", file));
+    if (S_ISDIR(status.st_mode))
+        return error_refused("cannot open %s: it is a folder, not an HDF5 file; slabcorr import "
+                             "makes one from TIFF or PNG files",
+                             file);
     if (!S_ISREG(status.st_mode))
-        return error_refused("cannot open %s: it is %s, not an HDF5 file", file,
-                             S_ISDIR(status.st_mode) ? "a folder" : "a device or pipe");
+        return error_refused("cannot open %s: it is a device or pipe, not an HDF5 file", file);
     struct error *error = undo_record_repair(file);
     if (error)
         return error;

@@ -1,11 +1,13 @@
 #include "io/picture.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 const struct picture_format *picture_format_of(const char *path)
 {
@@ -29,6 +31,27 @@ const struct picture_format *picture_format_of(const char *path)
     return NULL;
 }
 
+struct error *picture_refuse_as_input(const char *path)
+{
+    const struct picture_format *format = picture_format_of(path);
+    if (!format)
+        return NULL;
+    char *word = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&word, &size);
+    if (!stream)
+        return error_out_of_memory();
+    shell_write_word(stream, path);
+    struct error *error =
+        stream_close(stream)
+            ? error_refused("%s is a %s file, not an HDF5 file; convert it first: slabcorr import "
+                            "%s -o STACK.h5 (for a series, name all of its files)",
+                            path, format->name, word)
+            : error_out_of_memory();
+    free(word);
+    return error;
+}
+
 struct error *picture_blame(const struct picture *picture, struct error *error)
 {
     if (picture->page == 0)
@@ -50,7 +73,7 @@ struct error *picture_open(struct picture *picture, const char *path)
         return error_refused("%s is %s", path,
                              S_ISREG(status.st_mode) && status.st_size == 0
                                  ? "empty"
-                                 : "neither a TIFF nor a PNG file");
+                                 : "neither a TIFF nor a PNG file; save it as one of those");
     if (!format->open)
         return error_refused("%s: this build cannot read %s files; install %s, then configure "
                              "and build slabcorr again",

@@ -29,6 +29,9 @@ extern const struct picture_format picture_tiff, picture_png;
 /* By the file's first bytes. NULL if it is neither, or cannot be read. */
 const struct picture_format *picture_format_of(const char *path);
 
+/* For a file that should be HDF5: says how to import it, or gives NULL if it is no picture. */
+struct error *picture_refuse_as_input(const char *path);
+
 /* At its first page. `path` outlives the picture. Close it after an error too. */
 struct error *picture_open(struct picture *picture, const char *path);
 struct error *picture_advance(struct picture *picture);

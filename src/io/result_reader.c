@@ -68,8 +68,10 @@ static struct error *open_group(struct result_reader *reader, hid_t file, const 
     if (!error)
         error = search_under(start, &search);
     if (!error && search.paths.count == 0)
-        error = error_refused("it holds no result of slabcorr%s%s", analysis ? " " : "",
-                              analysis ? analysis : "");
+        error = error_refused("it holds no result of slabcorr%s%s; name the file that the run "
+                              "wrote, such as NAME.%s.h5",
+                              analysis ? " " : "", analysis ? analysis : "",
+                              analysis ? analysis : "ANALYSIS");
     if (!error && search.paths.count > 1)
         error = refuse_several(reader->file, &search.paths);
     if (!error)

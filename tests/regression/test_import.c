@@ -48,6 +48,12 @@ static void analyses_say_how_to_import(void **state)
     slabcorr_refuses("slabcorr import a.tif -o", "align a.tif");
     slabcorr_refuses("slabcorr import a.png -o", "match in.h5 --template a.png");
     slabcorr_refuses("slabcorr import a.tif -o", "align in.h5 --mask a.tif");
+    succeeded(shell("cp a.tif 'b 1.tif'"));
+    slabcorr_refuses("for a series, name all of its files", "flow *.tif");
+    slabcorr_refuses("slabcorr import a.png -o", "match a.png");
+    slabcorr_refuses("slabcorr import 'b 1.tif' -o", "align 'b 1.tif'");
+    slabcorr_refuses("slabcorr import makes one", "align .");
+    slabcorr_refuses("one argument too many", "align in.h5 a.tif");
 #ifndef HAVE_TIFF
     expect_import_refuses("install libtiff", "a.tif");
 #endif

@@ -268,14 +268,15 @@ static void bad_requests_are_refused(void **state)
     (void)state;
     store_spots("2");
     slabcorr_succeeds(MATCH);
-    static const char *const cases[][2] = {{"out.h5 -o out.jpg", ".png or .svg"},
-                                           {"out.h5 -o nowhere/out.png", "cannot write"},
-                                           {"out.h5 --item 2", "the last item"},
-                                           {"out.h5 --quantity exx", "results of flow"},
-                                           {"in.h5", "holds no result"},
-                                           {"in.h5:/images", "holds no result"},
-                                           {"out.h5.partial", "an unfinished run"},
-                                           {"absent.h5", "cannot open"}};
+    static const char *const cases[][2] = {
+        {"out.h5 -o out.jpg", ".png or .svg"},
+        {"out.h5 -o nowhere/out.png", "cannot write"},
+        {"out.h5 --item 2", "the last item"},
+        {"out.h5 --quantity exx", "results of flow"},
+        {"in.h5", "holds no result of slabcorr; name the file that the run wrote"},
+        {"in.h5:/images", "holds no result"},
+        {"out.h5.partial", "an unfinished run"},
+        {"absent.h5", "cannot open"}};
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
         expect_outcome(shell("slabcorr plot %s", cases[i][0]), 2, cases[i][1]);
     assert_false(file_exists("out.png"));
