@@ -368,6 +368,8 @@ libslabcorr_a_SOURCES = \
 	src/plot/figure.c \
 	src/plot/figure.h \
 	src/plot/flow_figure.c \
+	src/plot/flow_layer.c \
+	src/plot/flow_layer.h \
 	src/plot/input_frames.c \
 	src/plot/input_frames.h \
 	src/plot/lettering.c \

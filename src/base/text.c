@@ -154,7 +154,7 @@ void xml_write_text(FILE *stream, const char *text)
             fwrite(text, 1, (size_t)length, stream);
         else
             fputs(REPLACEMENT_CHARACTER, stream);
-        text += int_max(length, 1);
+        text += int_max(utf8_length(text), 1);
     }
 }
 

@@ -32,7 +32,8 @@ struct error *figure_begin(struct figure *figure, double width, double height, c
     struct error *error = canvas_open(&figure->canvas, figure->choices.format, width, height);
     if (error)
         return error;
-    double room = width - 2 * TITLE_LEFT;
+    figure->right = width - TITLE_LEFT;
+    double room = figure->right - TITLE_LEFT;
     struct lettering small = {17, COLOUR_FAINT_INK};
     draw_fitted_text(figure->canvas, (struct spot){TITLE_LEFT, 44},
                      (struct lettering){26, COLOUR_INK, .is_bold = true}, room, title);

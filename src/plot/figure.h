@@ -25,6 +25,7 @@ struct figure {
     struct input_frames frames;
     bool lacks_frames; /* it would have shown them, but for their problem */
     struct canvas *canvas;
+    double right; /* where its texts end */
 };
 
 /* Each opens the figure's canvas and draws on it. */

@@ -2,156 +2,17 @@
 #include <stdlib.h>
 
 #include "analysis/flow/flow.h"
-#include "plot/figure.h"
+#include "plot/flow_layer.h"
 
-enum { ARROW_SPACING = 22, LONE_NODE_STEP = 16 };
-
-/* In the order of QUANTITY_NAMES. */
-enum {
-    SHOW_AUTO,
-    SHOW_SPEED,
-    SHOW_SCORE,
-    SHOW_UZ,
-    SHOW_UY,
-    SHOW_UX,
-    SHOW_EZZ,
-    SHOW_EYY,
-    SHOW_EXX,
-    SHOW_EYZ,
-    SHOW_EXZ,
-    SHOW_EXY
-};
-
-static const struct quantity {
-    const char *title, *label, *dataset;
-    int rank;
-    enum axis axes[2]; /* of the component; the first is the least */
-} quantities[] = {
-    [SHOW_SPEED] = {"Flow", "speed", "velocity", 1, {AXIS_Y}},
-    [SHOW_SCORE] = {"Correlation", "score", "score", 0, {AXIS_Y}},
-    [SHOW_UZ] = {"Displacement along z", "uz", "displacement", 1, {AXIS_Z}},
-    [SHOW_UY] = {"Displacement along y", "uy", "displacement", 1, {AXIS_Y}},
-    [SHOW_UX] = {"Displacement along x", "ux", "displacement", 1, {AXIS_X}},
-    [SHOW_EZZ] = {"Strain Ezz", "Green-Lagrange strain Ezz", "strain", 2, {AXIS_Z, AXIS_Z}},
-    [SHOW_EYY] = {"Strain Eyy", "Green-Lagrange strain Eyy", "strain", 2, {AXIS_Y, AXIS_Y}},
-    [SHOW_EXX] = {"Strain Exx", "Green-Lagrange strain Exx", "strain", 2, {AXIS_X, AXIS_X}},
-    [SHOW_EYZ] = {"Strain Eyz", "Green-Lagrange strain Eyz", "strain", 2, {AXIS_Z, AXIS_Y}},
-    [SHOW_EXZ] = {"Strain Exz", "Green-Lagrange strain Exz", "strain", 2, {AXIS_Z, AXIS_X}},
-    [SHOW_EXY] = {"Strain Exy", "Green-Lagrange strain Exy", "strain", 2, {AXIS_Y, AXIS_X}},
-};
-
-/* One pair's nodes; in a volume, those of the middle layer. */
-struct layer {
-    size_t axis_count, rows, columns, node_count;
-    size_t index; /* among the layers of all pairs */
-    double *positions, *displacements, *statuses;
-    int shown;
-    double *values;
-    struct short_text label;
-};
-
-static size_t component_of(const struct layer *layer, enum axis axis)
-{
-    return layer->axis_count - (AXIS_COUNT - axis);
-}
-
-static double along(const struct layer *layer, const double *vectors, size_t node, enum axis axis)
-{
-    return vectors[node * layer->axis_count + component_of(layer, axis)];
-}
-
-static struct error *load_layer(const struct figure *figure, struct layer *layer)
-{
-    struct result_dataset field;
-    struct error *error = figure_describe(figure, "displacement", 4, &field);
-    if (error)
-        return error;
-    layer->axis_count = extent_from_end(&field, 0);
-    if (field.rank > 5 || (size_t)field.rank != layer->axis_count + 2)
-        return figure_refuse_shape(figure, "displacement");
-    layer->columns = extent_from_end(&field, 1);
-    layer->rows = extent_from_end(&field, 2);
-    layer->node_count = size_multiply(layer->rows, layer->columns);
-    size_t depth = layer->axis_count == AXIS_COUNT ? field.extents[1] : 1;
-    size_t components = size_multiply(layer->node_count, layer->axis_count);
-    layer->index = figure->choices.item * depth + depth / 2;
-    error = figure_check_item(figure, field.extents[0]);
-    if (!error)
-        error = figure_load(figure, "position", components, depth / 2, &layer->positions);
-    if (!error)
-        error =
-            figure_load(figure, "displacement", components, layer->index, &layer->displacements);
-    return error ? error
-                 : figure_load(figure, "status", layer->node_count, layer->index, &layer->statuses);
-}
-
-static double value_of(const struct layer *layer, int shown, const double *values, size_t node)
-{
-    const struct quantity *quantity = &quantities[shown];
-    if (shown == SHOW_SPEED) {
-        double length = 0;
-        for (size_t i = 0; i < layer->axis_count; i++)
-            length = hypot(length, values[node * layer->axis_count + i]);
-        return length;
-    }
-    for (int i = 0; i < quantity->rank; i++)
-        node = node * layer->axis_count + component_of(layer, quantity->axes[i]);
-    return values[node];
-}
-
-static int largest_strain(const struct layer *layer, const double *strains)
-{
-    static const int in_plane[] = {SHOW_EXX, SHOW_EYY, SHOW_EXY};
-    int largest = SHOW_EXX;
-    double most = 0;
-    for (size_t i = 0; i < ARRAY_LENGTH(in_plane); i++) {
-        double total = 0;
-        for (size_t node = 0; node < layer->node_count; node++)
-            total += fmax(fabs(value_of(layer, in_plane[i], strains, node)), 0);
-        largest = total > most ? in_plane[i] : largest;
-        most = fmax(most, total);
-    }
-    return largest;
-}
-
-static struct error *load_quantity(const struct figure *figure, struct layer *layer)
-{
-    bool has_strain = result_reader_has(figure->result, "strain");
-    int chosen = figure->choices.quantity;
-    layer->shown = chosen != SHOW_AUTO ? chosen : has_strain ? SHOW_EXX : SHOW_SPEED;
-    const struct quantity *quantity = &quantities[layer->shown];
-    if (quantity->rank == 2 && !has_strain)
-        return error_refused("%s has no strain; run flow with --method dic", figure->result->name);
-    if (quantity->axes[0] == AXIS_Z && layer->axis_count < AXIS_COUNT)
-        return error_refused("%s is of images, so --quantity cannot be along z",
-                             figure->result->name);
-    bool is_unscaled = layer->shown == SHOW_SPEED && !result_reader_has(figure->result, "velocity");
-    size_t count = layer->node_count;
-    for (int i = 0; i < quantity->rank; i++)
-        count *= layer->axis_count;
-    struct result_dataset source;
-    struct error *error =
-        figure_describe(figure, is_unscaled ? "displacement" : quantity->dataset, 1, &source);
-    if (!error)
-        error = result_reader_load(figure->result, &source, count, layer->index, 1, &layer->values);
-    if (error)
-        return error;
-    if (chosen == SHOW_AUTO && has_strain)
-        layer->shown = largest_strain(layer, layer->values);
-    for (size_t node = 0; node < layer->node_count; node++)
-        layer->values[node] = value_of(layer, layer->shown, layer->values, node);
-    const char *label = is_unscaled ? "displacement" : quantities[layer->shown].label;
-    layer->label = quantity->rank == 1 ? format_short("%s (%s)", label, source.units)
-                                       : format_short("%s", label);
-    return NULL;
-}
+enum { ARROW_SPACING = 22, LONE_NODE_STEP = 16, KEY_TEXT_ROOM = 170 };
 
 static struct panel panel_over(const struct layer *layer)
 {
-    double x = along(layer, layer->positions, 0, AXIS_X);
-    double y = along(layer, layer->positions, 0, AXIS_Y);
-    double across = layer->columns > 1 ? along(layer, layer->positions, 1, AXIS_X) - x : 0;
-    double down = layer->rows > 1 ? along(layer, layer->positions, layer->columns, AXIS_Y) - y : 0;
+    double x = layer_along(layer, layer->positions, 0, AXIS_X);
+    double y = layer_along(layer, layer->positions, 0, AXIS_Y);
+    double across = layer->columns > 1 ? layer_along(layer, layer->positions, 1, AXIS_X) - x : 0;
+    double down =
+        layer->rows > 1 ? layer_along(layer, layer->positions, layer->columns, AXIS_Y) - y : 0;
     double other = across > 0 ? across : down > 0 ? down : LONE_NODE_STEP;
     return (struct panel){
         .x = axis_of_cells("x (pixel)", x, across > 0 ? across : other, layer->columns),
@@ -177,8 +38,8 @@ static struct error *fit_to_sound(const struct layer *layer, struct colour_scale
 
 static struct spot node_spot(const struct panel *panel, const struct layer *layer, size_t node)
 {
-    return panel_spot(panel, along(layer, layer->positions, node, AXIS_X),
-                      along(layer, layer->positions, node, AXIS_Y));
+    return panel_spot(panel, layer_along(layer, layer->positions, node, AXIS_X),
+                      layer_along(layer, layer->positions, node, AXIS_Y));
 }
 
 /* Outlined, so that it shows on every colour of the map. */
@@ -199,33 +60,69 @@ static void draw_arrow(struct canvas *canvas, struct spot centre, struct spot ve
     canvas_polygon(canvas, outline, ARRAY_LENGTH(outline), colour);
 }
 
+/* How the arrows are laid out. */
+struct quiver {
+    size_t across, down; /* from one to the next, in nodes */
+    double room;         /* for each on the page */
+    double long_arrow;   /* the length of a vector that fills it */
+};
+
+static struct spot arrow_at(const struct layer *layer, size_t node, double scale)
+{
+    return (struct spot){scale * layer_along(layer, layer->arrows, node, AXIS_X),
+                         scale * layer_along(layer, layer->arrows, node, AXIS_Y)};
+}
+
 /* A dense grid is thinned, and all but the longest arrows fit between their neighbours. */
-static struct error *draw_arrows(const struct panel *panel, const struct layer *layer)
+static struct error *plan_quiver(const struct panel *panel, const struct layer *layer,
+                                 struct quiver *quiver)
 {
     double width = panel->box.width / (double)layer->columns;
     double height = panel->box.height / (double)layer->rows;
-    size_t across = (size_t)ceil(ARROW_SPACING / width),
-           down = (size_t)ceil(ARROW_SPACING / height);
+    double across = ceil(ARROW_SPACING / width), down = ceil(ARROW_SPACING / height);
     double *lengths = calloc(layer->node_count, sizeof *lengths);
     if (!lengths)
         return error_out_of_memory();
-    for (size_t node = 0; node < layer->node_count; node++)
-        lengths[node] = hypot(along(layer, layer->displacements, node, AXIS_X),
-                              along(layer, layer->displacements, node, AXIS_Y));
+    for (size_t node = 0; node < layer->node_count; node++) {
+        struct spot arrow = arrow_at(layer, node, 1);
+        lengths[node] = hypot(arrow.x, arrow.y);
+    }
     struct colour_scale span = {0};
     struct error *error = fit_to_sound(layer, &span, MAP_VIRIDIS, 0.03, lengths);
     free(lengths);
-    double scale = 0.95 * fmin(fmin(width * (double)across, height * (double)down), 90) / span.high;
-    for (size_t row = (layer->rows - 1) % down / 2; !error && row < layer->rows; row += down)
-        for (size_t column = (layer->columns - 1) % across / 2; column < layer->columns;
-             column += across) {
-            size_t node = row * layer->columns + column;
-            draw_arrow(panel->canvas, node_spot(panel, layer, node),
-                       (struct spot){scale * along(layer, layer->displacements, node, AXIS_X),
-                                     scale * along(layer, layer->displacements, node, AXIS_Y)},
-                       layer->statuses[node] != 0 ? COLOUR_MARK : COLOUR_PAPER);
-        }
+    *quiver = (struct quiver){(size_t)across, (size_t)down,
+                              0.95 * fmin(fmin(width * across, height * down), 90), span.high};
     return error;
+}
+
+/* A flagged vector may be wild, and then gets only its cross. */
+static void draw_arrows(const struct panel *panel, const struct layer *layer, struct quiver quiver)
+{
+    for (size_t row = (layer->rows - 1) % quiver.down / 2; row < layer->rows; row += quiver.down)
+        for (size_t column = (layer->columns - 1) % quiver.across / 2; column < layer->columns;
+             column += quiver.across) {
+            size_t node = row * layer->columns + column;
+            struct spot arrow = arrow_at(layer, node, quiver.room / quiver.long_arrow);
+            bool is_sound = layer->statuses[node] == 0;
+            if (is_sound || hypot(arrow.x, arrow.y) < 1.5 * quiver.room)
+                draw_arrow(panel->canvas, node_spot(panel, layer, node), arrow,
+                           is_sound ? COLOUR_PAPER : COLOUR_MARK);
+        }
+}
+
+/* An arrow of a round length near that of the long ones, in the corner under the colour bar. */
+static void draw_key(const struct figure *figure, const struct panel *panel,
+                     const struct layer *layer, struct quiver quiver)
+{
+    double value = round_up_plainly(0.63 * quiver.long_arrow);
+    double length = quiver.room * value / quiver.long_arrow;
+    struct short_text text = format_short("%g %s", value, layer->arrow_units.text);
+    struct lettering style = {TICK_TEXT_SIZE, COLOUR_INK, ANCHOR_END};
+    struct spot end = {figure->right, panel->box.y + panel->box.height + 54};
+    double width = fmin(canvas_text_width(panel->canvas, style, text.text), KEY_TEXT_ROOM);
+    draw_fitted_text(panel->canvas, end, style, KEY_TEXT_ROOM, text.text);
+    draw_arrow(panel->canvas, (struct spot){end.x - width - 10 - length / 2, end.y - 6},
+               (struct spot){length, 0}, COLOUR_INK);
 }
 
 /* A masked node is no failure, and is simply left empty. */
@@ -254,7 +151,7 @@ static struct error *name_layer(const struct figure *figure, const struct layer 
                                 struct short_text *title)
 {
     const struct flow_settings *settings = figure->analysis_settings;
-    const char *subject = quantities[layer->shown].title;
+    const char *subject = layer->subject;
     struct result_dataset indices;
     double pair[2] = {0};
     struct error *error = figure_describe(figure, "frame_index", 2, &indices);
@@ -274,8 +171,9 @@ static struct short_text describe_layer(const struct layer *layer)
         flagged += is_flagged(layer, node);
     struct short_text slice = {""};
     if (layer->axis_count == AXIS_COUNT)
-        slice = format_short(" The slice z = %g%s.", along(layer, layer->positions, 0, AXIS_Z),
-                             layer->shown == SHOW_SPEED ? "; arrows are in its plane" : "");
+        slice =
+            format_short(" The slice z = %g%s.", layer_along(layer, layer->positions, 0, AXIS_Z),
+                         layer->shown == SHOW_SPEED ? "; arrows are in its plane" : "");
     return format_short("%zu × %zu windows, %zu flagged%s.%s", layer->rows, layer->columns, flagged,
                         flagged ? " and crossed" : "", slice.text);
 }
@@ -293,30 +191,31 @@ static struct error *draw_layer(struct figure *figure, const struct layer *layer
         error = name_layer(figure, layer, &title);
     if (!error)
         error = figure_begin_map(figure, &panel, title.text, describe_layer(layer).text);
+    struct quiver quiver = {0};
+    bool has_arrows = layer->shown == SHOW_SPEED;
+    if (!error && has_arrows)
+        error = plan_quiver(&panel, layer, &quiver);
     if (error)
         return error;
     panel_draw_sheet(&panel, (struct sheet){layer->rows, layer->columns, layer->values}, &scale);
     canvas_clip(panel.canvas, &panel.box);
-    if (layer->shown == SHOW_SPEED)
-        error = draw_arrows(&panel, layer);
+    if (has_arrows)
+        draw_arrows(&panel, layer, quiver);
     draw_crosses(&panel, layer, scale.map == MAP_DIVERGING ? COLOUR_INK : COLOUR_MARK);
     canvas_clip(panel.canvas, NULL);
     panel_draw_axes(&panel);
     panel_draw_colour_bar(&panel, &scale, layer->label.text);
-    return error;
+    if (has_arrows)
+        draw_key(figure, &panel, layer, quiver);
+    return NULL;
 }
 
 struct error *draw_flow(struct figure *figure)
 {
     struct layer layer = {0};
-    struct error *error = load_layer(figure, &layer);
-    if (!error)
-        error = load_quantity(figure, &layer);
+    struct error *error = layer_load(figure, &layer);
     if (!error)
         error = draw_layer(figure, &layer);
-    free(layer.positions);
-    free(layer.displacements);
-    free(layer.statuses);
-    free(layer.values);
+    layer_release(&layer);
     return error;
 }

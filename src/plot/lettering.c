@@ -11,7 +11,7 @@ char *lettering_clean(const char *text)
     for (char *end = clean; clean && *text;) {
         int length = displayable_length(text);
         end = length ? mempcpy(end, text, (size_t)length) : stpcpy(end, REPLACEMENT_CHARACTER);
-        text += int_max(length, 1);
+        text += int_max(utf8_length(text), 1);
     }
     return clean;
 }

@@ -3,7 +3,7 @@
 
 #include "plot/figure.h"
 
-enum { MOST_NUMBERED = 20 };
+enum { MOST_NUMBERED = 20, TAG_TEXT_SIZE = 14, TAG_HEIGHT = 18, TAG_GAP = 10 };
 
 struct peaks {
     size_t count, axis_count;
@@ -64,6 +64,27 @@ static struct short_text describe_peaks(const struct peaks *peaks, bool has_fram
                         : format_short("No peaks.%s", view);
 }
 
+static struct spot peak_spot(const struct panel *panel, const struct peaks *peaks, size_t peak)
+{
+    return panel_spot(panel, peak_at(peaks, peak, AXIS_X), peak_at(peaks, peak, AXIS_Y));
+}
+
+/* On a white tag, since no colour of text shows on every grey. */
+static void draw_number(const struct panel *panel, struct spot peak, size_t number)
+{
+    struct lettering style = {TAG_TEXT_SIZE, COLOUR_INK, ANCHOR_MIDDLE, .is_bold = true};
+    struct short_text text = format_short("%zu", number);
+    struct rectangle tag = {peak.x + TAG_GAP, peak.y - TAG_GAP - TAG_HEIGHT,
+                            canvas_text_width(panel->canvas, style, text.text) + 6, TAG_HEIGHT};
+    if (tag.x + tag.width > panel->box.x + panel->box.width)
+        tag.x = peak.x - TAG_GAP - tag.width;
+    if (tag.y < panel->box.y)
+        tag.y = peak.y + TAG_GAP;
+    draw_rectangle(panel->canvas, tag, COLOUR_PAPER);
+    canvas_text(panel->canvas, (struct spot){tag.x + tag.width / 2, tag.y + TAG_TEXT_SIZE}, style,
+                text.text);
+}
+
 /* Rings leave the frame to be seen. Without one, dots show the scores. */
 static void draw_peaks(const struct panel *panel, const struct peaks *peaks,
                        const struct colour_scale *scores)
@@ -71,22 +92,17 @@ static void draw_peaks(const struct panel *panel, const struct peaks *peaks,
     double spacing = sqrt(panel->box.width * panel->box.height / (double)(peaks->count + 1));
     double radius = fmin(fmax(spacing / 4, 2), 13);
     for (size_t i = peaks->count; i-- > 0;) {
-        struct spot at = panel_spot(panel, peak_at(peaks, i, AXIS_X), peak_at(peaks, i, AXIS_Y));
+        struct spot at = peak_spot(panel, peaks, i);
         if (scores)
             canvas_ring(panel->canvas, at, radius / 3, colour_of(scores, peaks->scores[i]),
                         2 * radius / 3);
         else
             canvas_ring(panel->canvas, at, radius, COLOUR_MARK, 0.8 + radius / 8);
-        if (peaks->count < 2 || peaks->count > MOST_NUMBERED)
-            continue;
-        bool fits_right = at.x + 40 < panel->box.x + panel->box.width;
-        bool fits_above = at.y - 28 > panel->box.y;
-        canvas_text(panel->canvas,
-                    (struct spot){at.x + (fits_right ? 13 : -13), at.y + (fits_above ? -11 : 23)},
-                    (struct lettering){TICK_TEXT_SIZE, scores ? COLOUR_INK : COLOUR_MARK,
-                                       fits_right ? ANCHOR_START : ANCHOR_END, true},
-                    format_short("%zu", i + 1).text);
     }
+    if (peaks->count < 2 || peaks->count > MOST_NUMBERED)
+        return;
+    for (size_t i = peaks->count; i-- > 0;)
+        draw_number(panel, peak_spot(panel, peaks, i), i + 1);
 }
 
 static struct error *draw_on_frame(struct figure *figure, const struct peaks *peaks,

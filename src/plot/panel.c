@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum { TICK_LENGTH = 6, BAR_GAP = 22, BAR_WIDTH = 22, BAR_TIP = 14, LEAST_SIDE = 120 };
-enum { ROOM_FOR_X_TICK = 80, ROOM_FOR_Y_TICK = 42, MOST_TICKS = 32 };
+enum { ROOM_FOR_X_TICK = 80, ROOM_FOR_Y_TICK = 30, ENOUGH_Y_TICKS = 10, MOST_TICKS = 32 };
 
 enum side { SIDE_LEFT, SIDE_RIGHT };
 
@@ -36,13 +36,16 @@ struct spot panel_spot(const struct panel *panel, double x, double y)
                          panel->box.y + panel->box.height * fraction_along(&panel->y, y)};
 }
 
-/* At multiples of 1, 2 or 5 times a power of ten. */
+double round_up_plainly(double value)
+{
+    double power = pow(10, floor(log10(value))), ratio = value / power;
+    return power * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10);
+}
+
 static struct ticks space_ticks(const struct panel_axis *axis, double wanted)
 {
     double low = fmin(axis->from, axis->to), high = fmax(axis->from, axis->to);
-    double least_step = (high - low) / wanted, power = pow(10, floor(log10(least_step)));
-    double ratio = least_step / power;
-    double step = power * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10);
+    double step = round_up_plainly((high - low) / wanted);
     if (axis->counts)
         step = fmax(step, 1);
     struct ticks ticks = {0};
@@ -59,6 +62,11 @@ static struct ticks choose_ticks(const struct panel_axis *axis, double wanted)
 {
     struct ticks ticks = space_ticks(axis, fmax(wanted, 3));
     return ticks.count < 2 ? space_ticks(axis, 6) : ticks;
+}
+
+static struct ticks choose_y_ticks(const struct panel *panel)
+{
+    return choose_ticks(&panel->y, fmin(panel->box.height / ROOM_FOR_Y_TICK, ENOUGH_Y_TICKS));
 }
 
 static struct short_text tick_text(const struct panel_axis *axis, double value)
@@ -107,7 +115,7 @@ static void draw_y_axis(const struct panel *panel, enum side side)
     double outwards = is_left ? -1 : 1, room = is_left ? 58 : 66, widest = 0;
     double edge = is_left ? box.x - panel->y.gap : box.x + box.width;
     struct lettering style = {TICK_TEXT_SIZE, COLOUR_INK, is_left ? ANCHOR_END : ANCHOR_START};
-    struct ticks ticks = choose_ticks(&panel->y, box.height / ROOM_FOR_Y_TICK);
+    struct ticks ticks = choose_y_ticks(panel);
     for (size_t i = 0; i < ticks.count; i++)
         widest = fmax(widest, canvas_text_width(panel->canvas, style,
                                                 tick_text(&panel->y, ticks.values[i]).text));
@@ -151,7 +159,7 @@ void panel_draw_axes(const struct panel *panel)
 
 void panel_draw_grid(const struct panel *panel)
 {
-    struct ticks ticks = choose_ticks(&panel->y, panel->box.height / ROOM_FOR_Y_TICK);
+    struct ticks ticks = choose_y_ticks(panel);
     for (size_t i = 0; i < ticks.count; i++)
         draw_segment(panel->canvas, panel_spot(panel, panel->x.from, ticks.values[i]),
                      panel_spot(panel, panel->x.to, ticks.values[i]), COLOUR_GRID);

@@ -30,6 +30,9 @@ struct sheet {
     const double *values;
 };
 
+/* To 1, 2 or 5 times a power of ten. */
+double round_up_plainly(double value);
+
 /* For `count` cells, `step` apart, of which the first is centred on `first`. */
 struct panel_axis axis_of_cells(const char *label, double first, double step, size_t count);
 

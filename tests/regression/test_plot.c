@@ -133,6 +133,17 @@ static void a_ring_lands_on_the_peak(void **state)
     expect_part(plot_svg("--item 1"), ">Peaks in frame 3<");
 }
 
+static void numbers_stand_on_white(void **state)
+{
+    (void)state;
+    store_spots("1");
+    slabcorr_succeeds(MATCH);
+    double untagged = find_colour(plot_png(""), WHITE).count;
+    slabcorr_succeeds(MATCH " --peaks 8");
+    assert_true(find_colour(plot_png(""), WHITE).count > untagged + 1000);
+    expect_part(plot_svg(""), "font-weight=\"bold\">8<");
+}
+
 static void peaks_outlive_their_input(void **state)
 {
     (void)state;
@@ -189,19 +200,47 @@ static void flow_shows_the_chosen_quantity(void **state)
     expect_part(plot_svg(""), "1 × 1 windows");
 }
 
+static void arrows_have_a_key(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {{"", ">1 pixel<"},
+                                           {"--pixel-size 20um --time-step 1s", ">20 um/s<"},
+                                           {"--pixel-size 30x20um", ">1 pixel<"}};
+    store_drift(2, "96x128", SIZE_MAX);
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        slabcorr_succeeds("flow in.h5:/images --window 32 %s", cases[i][0]);
+        expect_part(plot_svg(""), cases[i][1]);
+        assert_null(strstr(plot_svg("--quantity ux"), cases[i][1]));
+    }
+}
+
 static void bins_have_their_colours(void **state)
 {
     (void)state;
     struct dataset images = dataset_make("1x20x20x3");
     for (size_t i = 0; i < images.count; i += 3)
-        images.values[i] = 255;
+        images.values[i ? i : 2] = 255;
     store(images, H5T_NATIVE_UINT8);
     slabcorr_succeeds("correlogram in.h5:/images --bins 2");
     struct picture picture = plot_png("");
     struct patch red = find_colour(picture, 0xBF4040), blue = find_colour(picture, 0x4040BF);
-    assert_true(red.count > 2 * blue.count); /* it also has the histogram's one bar */
+    assert_true(red.count > 2 * blue.count); /* it also has the histogram's tall bar */
     assert_true(blue.x < red.x);
-    expect_near(find_colour(picture, 0xFDE725).x, red.x, 3);
+    expect_near(find_colour(picture, 0xFDE725).x, red.x, 10);
+    expect_near(find_colour(picture, 0x40BF40).count, 0, 0);
+    expect_part(plot_svg(""), "Empty bins are left out");
+    expect_part(plot_svg(""), ">4</text>");
+
+    /* The one blue pixel has only red neighbours: that is the top right cell. */
+    slabcorr_succeeds("correlogram in.h5:/images --bins 2 --kind full --offsets 0,1");
+    picture = plot_png("");
+    assert_int_equal(colour_at(picture, 0.7 * picture.width, 0.3 * picture.height), 0xFDE725);
+    assert_int_equal(colour_at(picture, 0.3 * picture.width, 0.3 * picture.height), 0x440154);
+
+    /* Each channel's histogram adds up to 100%. */
+    slabcorr_succeeds("correlogram in.h5:/images --space channels --bins 2");
+    expect_part(plot_svg(""), "Empty bins are grey");
+    expect_part(plot_svg(""), ">100</text>");
 
     slabcorr_succeeds("correlogram in.h5:/images --space hsv --kind full --offsets '0,1;-2,3'");
     expect_part(plot_svg("--relation 1"), "at offset -2, 3.");
@@ -261,6 +300,11 @@ static void nothing_is_replaced_by_mistake(void **state)
     write_text_file("out.png", "mine");
     expect_outcome(shell("slabcorr plot out.h5"), 2, "--overwrite");
     assert_string_equal(read_file("out.png", NULL), "mine");
+    expect_outcome(shell("ulimit -f 1; slabcorr plot out.h5 --overwrite"), 1, "File too large");
+    assert_string_equal(read_file("out.png", NULL), "mine");
+    expect_no_leftovers();
+    succeeded(shell("ln -s out.png link.png; slabcorr plot out.h5 -o link.png --overwrite"));
+    assert_true(same_file("out.png", "link.png"));
 }
 
 static void bad_requests_are_refused(void **state)
@@ -291,9 +335,11 @@ static void bad_requests_are_refused(void **state)
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_ring_lands_on_the_peak),
+    cmocka_unit_test(numbers_stand_on_white),
     cmocka_unit_test(peaks_outlive_their_input),
     cmocka_unit_test(drift_shows_flagged_frames),
     cmocka_unit_test(flow_shows_the_chosen_quantity),
+    cmocka_unit_test(arrows_have_a_key),
     cmocka_unit_test(bins_have_their_colours),
     cmocka_unit_test(volumes_say_what_is_shown),
     cmocka_unit_test(results_without_values_are_drawn),

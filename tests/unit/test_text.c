@@ -61,10 +61,9 @@ static void any_bytes_become_json_xml_or_one_line(void **state)
     (void)state;
     assert_string_equal(written_by(json_write_string, "\"\\\n \xC3\xA9 \xE9"),
                         "\"\\\"\\\\\\u000a \xC3\xA9 \\u00e9\"");
-    assert_string_equal(
-        written_by(xml_write_text, "<\"&>\t\xC3\xA9\xEF\xBF\xBE"),
-        "&lt;&quot;&amp;&gt;" REPLACEMENT_CHARACTER
-        "\xC3\xA9" REPLACEMENT_CHARACTER REPLACEMENT_CHARACTER REPLACEMENT_CHARACTER);
+    assert_string_equal(written_by(xml_write_text, "<\"&>\t\xC3\xA9\xEF\xBF\xBE"),
+                        "&lt;&quot;&amp;&gt;" REPLACEMENT_CHARACTER
+                        "\xC3\xA9" REPLACEMENT_CHARACTER);
     assert_string_equal(written_by(text_write_printable, "a\n\033\x7F \xC3\xA9"),
                         "a\\x0a\\x1b\\x7f \xC3\xA9");
 }
