@@ -17,9 +17,22 @@ static const struct {
 static const struct field {
     const char *name;
     enum order order;
-} fields[] = {{"displacement", VECTOR}, {"velocity", VECTOR},   {"strain", TENSOR},
-              {"score", SCALAR},        {"peak_ratio", SCALAR}, {"status", SCALAR}},
-  position = {"position", VECTOR};
+    bool is_steady; /* one array serves every pair */
+} fields[] = {
+    {"displacement", VECTOR},
+    {"velocity", VECTOR},
+    {"strain", TENSOR},
+    {"score", SCALAR},
+    {"peak_ratio", SCALAR},
+    {"status", SCALAR},
+    {"mean_displacement", VECTOR, true},
+    {"rms_displacement", VECTOR, true},
+    {"mean_velocity", VECTOR, true},
+    {"rms_velocity", VECTOR, true},
+    {"vector_count", SCALAR, true},
+};
+
+static const struct field position = {"position", VECTOR, true};
 
 struct series {
     const struct result_reader *reader;
@@ -56,7 +69,7 @@ static void reorder(const struct series *series, enum order order, const double 
 
 static struct short_text array_name(const struct field *field, size_t pair)
 {
-    return format_short("%s_%zu", field->name, pair);
+    return format_short("%s_%zu", field->name, field->is_steady ? 0 : pair);
 }
 
 static struct error *copy_array(struct series *series, const struct field *field, size_t pair)
@@ -113,7 +126,8 @@ static struct error *write_step(struct series *series, size_t pair)
     for (size_t i = 0; !error && i < ARRAY_LENGTH(fields); i++) {
         if (!result_reader_has(series->reader, fields[i].name))
             continue;
-        error = copy_array(series, &fields[i], pair);
+        if (pair == 0 || !fields[i].is_steady)
+            error = copy_array(series, &fields[i], pair);
         fprintf(stream, "   <Attribute Name=\"%s\" AttributeType=\"%s\" Center=\"Node\">",
                 fields[i].name, orders[fields[i].order].name);
         write_reference(series, &fields[i], pair);

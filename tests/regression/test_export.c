@@ -161,7 +161,7 @@ static void xdmf_is_in_x_y_z_order(void **state)
     store_drift("2.h5", "3x32x48");
     store_drift("3.h5", "3x24x32x48");
     for (size_t axes = 2; axes <= 3; axes++) {
-        slabcorr_succeeds("flow %zu.h5 --window 16 --method dic --axes %s", axes,
+        slabcorr_succeeds("flow %zu.h5 --window 16 --method dic --statistics --axes %s", axes,
                           axes == 2 ? "tyx" : "tzyx");
         assert_int_equal(
             shell("cp out.h5 '<r>.h5'; slabcorr export '<r>.h5' -o 'a&b.xdmf' --overwrite").status,
@@ -172,6 +172,8 @@ static void xdmf_is_in_x_y_z_order(void **state)
         expect_part(xml, "\"&lt;r&gt;.h5\"");
         expect_reversed("position_0", "flow/position", axes, 0);
         expect_reversed("displacement_1", "flow/displacement", axes, 1);
+        expect_reversed("mean_displacement_0", "flow/mean_displacement", axes, 0);
+        assert_int_equal(occurrences(xml, ":/mean_displacement_0<"), 2);
         const double *strain = dataset_load("a&b.xdmf.h5", "strain_0").values;
         expect_near(strain[0], stored("flow/strain")[axes * axes - 1], 0);
         expect_near(strain[4], stored("flow/strain")[(axes - 2) * (axes + 1)], 0);
