@@ -530,7 +530,8 @@ docs = \
 EXTRA_DIST = README.md $(docs) data/align.ini data/correlogram.ini data/flow.ini data/match.ini \
 	.ci/run .ci/hdf5-versions \
 	.clang-format .clang-tidy .ruff.toml \
-	build-aux/install-packages build-aux/lint build-aux/quickstart build-aux/sampling-kernel.py \
+	build-aux/check-includes build-aux/install-packages build-aux/lint build-aux/quickstart \
+	build-aux/sampling-kernel.py \
 	tests/bench/peers.py
 
 # Tests. One program holds every suite, and each empty .suite file names one to it.
