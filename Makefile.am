@@ -507,7 +507,8 @@ CLEANFILES += slabcorr.1 completion/slabcorr examples.stamp examples/*.ini
 # build-aux/lint asks for this.
 lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 
-docs = \
+nobase_dist_doc_DATA = \
+	README.md \
 	docs/align.md \
 	docs/architecture.md \
 	docs/building.md \
@@ -527,7 +528,7 @@ docs = \
 	docs/plot.md \
 	docs/results.md
 
-EXTRA_DIST = README.md $(docs) data/align.ini data/correlogram.ini data/flow.ini data/match.ini \
+EXTRA_DIST = data/align.ini data/correlogram.ini data/flow.ini data/match.ini \
 	.ci/run .ci/hdf5-versions \
 	.clang-format .clang-tidy .ruff.toml \
 	build-aux/check-includes build-aux/install-packages build-aux/lint build-aux/quickstart \

@@ -40,3 +40,13 @@ for name in $others; do
 done
 echo ".SH EXIT STATUS"
 "$program" --help | sed -n 's/^Exit status: //p'
+
+cat <<'ROFF'
+.SH SEE ALSO
+The manual starts at
+.I share/doc/slabcorr/README.md
+under the prefix that slabcorr was installed to.
+Beside it,
+.I examples
+has a config for each analysis.
+ROFF

@@ -43,7 +43,7 @@ static void write_overview(void)
         printf("  %-13s%.*s\n", commands[i]->name, (int)strcspn(commands[i]->purpose, "."),
                commands[i]->purpose);
     puts("\n`slabcorr COMMAND --help` gives its options, and `slabcorr --version` the version.\n"
-         "Exit status: 0 done, 1 the run failed, 2 the request was refused.");
+         "Exit status: 0 done, 1 the run failed, 2 the request was refused, 128+N signal N.");
 }
 
 static struct error *refuse_command(const char *name)

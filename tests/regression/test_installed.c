@@ -16,6 +16,8 @@ static void the_manual_renders_with_every_command_and_option(void **state)
                     "for option in $(slabcorr $name --help | grep -o -e '--[a-z-]*'); do "
                     "grep -q -e $option page || exit 1; done; done"));
     assert_int_equal(occurrences(read_file("page", NULL), "--on-bad-chunk fail|skip"), 1);
+    expect_part(read_file("page", NULL), "128+N");
+    expect_part(read_file("page", NULL), "README.md");
 }
 
 static void the_completion_offers_commands_options_and_choices(void **state)
