@@ -10,8 +10,7 @@ enum { WIDEST_AMBIGUOUS_FRAME = 4 };
 
 struct stack_writer {
     size_t frames;
-    enum pixel_type type;
-    hid_t file, images, sources;
+    hid_t type, file, images, sources;
 };
 
 static struct error *create_images(struct stack_writer *writer, struct frame_form form)
@@ -24,8 +23,8 @@ static struct error *create_images(struct stack_writer *writer, struct frame_for
     hid_t space = H5Screate_simple(rank, extents, NULL);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_chunk(creation, rank, chunk);
-    writer->images = H5Dcreate2(writer->file, "images", native_type(form.type), space, H5P_DEFAULT,
-                                creation, H5P_DEFAULT);
+    writer->images =
+        H5Dcreate2(writer->file, "images", writer->type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     struct error *error = writer->images < 0 ? library_write_failure() : NULL;
     library_close(creation);
     library_close(space);
@@ -39,10 +38,11 @@ struct error *stack_writer_open(const char *file, struct frame_form form, size_t
     if (!*writer)
         return error_out_of_memory();
     library_lock();
+    hid_t type = pixel_file_type(form.type);
     errno = 0;
-    **writer = (struct stack_writer){frames, form.type,
-                                     H5Fcreate(file, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT),
-                                     H5I_INVALID_HID, H5I_INVALID_HID};
+    **writer =
+        (struct stack_writer){frames, type, H5Fcreate(file, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT),
+                              H5I_INVALID_HID, H5I_INVALID_HID};
     struct error *error =
         (*writer)->file < 0 ? library_write_failure() : create_images(*writer, form);
     library_unlock();
@@ -70,7 +70,7 @@ static struct error *write_slice(hid_t dataset, hid_t type, size_t index, const 
 struct error *stack_writer_put(struct stack_writer *writer, size_t frame, const void *pixels)
 {
     library_lock();
-    struct error *error = write_slice(writer->images, native_type(writer->type), frame, pixels);
+    struct error *error = write_slice(writer->images, writer->type, frame, pixels);
     library_unlock();
     return error;
 }
@@ -106,7 +106,7 @@ struct error *stack_writer_close(struct stack_writer *writer)
     if (!writer)
         return NULL;
     struct error *error = NULL;
-    hid_t parts[] = {writer->sources, writer->images, writer->file};
+    hid_t parts[] = {writer->type, writer->sources, writer->images, writer->file};
     library_lock();
     errno = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)

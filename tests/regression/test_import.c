@@ -1,6 +1,7 @@
 /* TIFF and PNG files, written here with known values, come back as those values. */
 #include <string.h>
 
+#include "base/pixel.h"
 #include "base/size.h"
 #include "config.h"
 #include "support/command.h"
@@ -117,9 +118,12 @@ static uint32_t stored_sample(const struct tiff_case *kind, size_t page, size_t 
                               size_t channel)
 {
     uint32_t value = sample_at(page, pixel, channel, kind->bits);
+    if (kind->format != SAMPLEFORMAT_IEEEFP)
+        return value;
+    if (kind->bits == 16)
+        return double_to_half((int16_t)value / 1024.0);
     float number = (float)(int32_t)value / 1024;
-    if (kind->format == SAMPLEFORMAT_IEEEFP)
-        memcpy(&value, &number, sizeof value);
+    memcpy(&value, &number, sizeof value);
     return value;
 }
 
@@ -132,7 +136,7 @@ static double expected_sample(const struct tiff_case *kind, size_t page, size_t 
     if (kind->format != SAMPLEFORMAT_UINT && value >= range / 2)
         value -= range;
     if (kind->format == SAMPLEFORMAT_IEEEFP)
-        return (float)value / 1024;
+        return kind->bits == 16 ? half_to_float(double_to_half(value / 1024)) : (float)value / 1024;
     return kind->photometric == PHOTOMETRIC_MINISWHITE ? range - 1 - value : value;
 }
 
@@ -225,6 +229,7 @@ static void every_kind_of_tiff_is_exact(void **state)
         {"wl", 1, SAMPLEFORMAT_UINT, PHOTOMETRIC_MINISWHITE, 1},
         {"wl8", 32, SAMPLEFORMAT_UINT, PHOTOMETRIC_MINISBLACK, 2},
         {"wb", 32, SAMPLEFORMAT_IEEEFP, PHOTOMETRIC_MINISBLACK, 1},
+        {"wl", 16, SAMPLEFORMAT_IEEEFP, PHOTOMETRIC_MINISBLACK, 1},
         {"wl", 8, SAMPLEFORMAT_UINT, PHOTOMETRIC_RGB, 3},
         {"wb", 16, SAMPLEFORMAT_UINT, PHOTOMETRIC_RGB, 4},
         {"wl", 4, SAMPLEFORMAT_UINT, PHOTOMETRIC_PALETTE, 1},
