@@ -138,6 +138,8 @@ libslabcorr_a_SOURCES = \
 	src/base/range_set.h \
 	src/base/rank.c \
 	src/base/rank.h \
+	src/base/scan.c \
+	src/base/scan.h \
 	src/base/shape.h \
 	src/base/simd.h \
 	src/base/size.h \
@@ -183,13 +185,8 @@ libslabcorr_a_SOURCES = \
 	src/cli/request.h \
 	src/cli/run_options.c \
 	src/cli/run_options.h \
-	src/cli/table.c \
-	src/cli/table.h \
-	src/cli/table_csv.c \
 	src/cli/trace.c \
 	src/cli/trace.h \
-	src/cli/xdmf.c \
-	src/cli/xdmf.h \
 	src/demo/cells.c \
 	src/demo/files.c \
 	src/demo/files.h \
@@ -257,6 +254,11 @@ libslabcorr_a_SOURCES = \
 	src/engine/unpacking.h \
 	src/engine/worker.c \
 	src/engine/worker.h \
+	src/export/table.c \
+	src/export/table.h \
+	src/export/table_csv.c \
+	src/export/xdmf.c \
+	src/export/xdmf.h \
 	src/io/abilities.c \
 	src/io/abilities.h \
 	src/io/array.c \
@@ -281,6 +283,8 @@ libslabcorr_a_SOURCES = \
 	src/io/codec_plugins.h \
 	src/io/discover.c \
 	src/io/discover.h \
+	src/io/driver.c \
+	src/io/driver.h \
 	src/io/edit_locks.c \
 	src/io/edit_locks.h \
 	src/io/file_edit.c \
@@ -366,15 +370,15 @@ libslabcorr_a_SOURCES = \
 	src/plot/figure.c \
 	src/plot/figure.h \
 	src/plot/flow_figure.c \
+	src/plot/flow_layer.c \
+	src/plot/flow_layer.h \
 	src/plot/input_frames.c \
 	src/plot/input_frames.h \
 	src/plot/lettering.c \
 	src/plot/lettering.h \
 	src/plot/match_figure.c \
 	src/plot/panel.c \
-	src/plot/panel.h \
-	src/plot/picture_file.c \
-	src/plot/picture_file.h
+	src/plot/panel.h
 
 if HAVE_MPI
 libslabcorr_a_SOURCES += src/engine/messaging_mpi.c
@@ -508,7 +512,8 @@ CLEANFILES += slabcorr.1 completion/slabcorr examples.stamp examples/*.ini
 # build-aux/lint asks for this.
 lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 
-docs = \
+nobase_dist_doc_DATA = \
+	README.md \
 	docs/align.md \
 	docs/architecture.md \
 	docs/building.md \
@@ -528,10 +533,11 @@ docs = \
 	docs/plot.md \
 	docs/results.md
 
-EXTRA_DIST = README.md $(docs) data/align.ini data/correlogram.ini data/flow.ini data/match.ini \
+EXTRA_DIST = data/align.ini data/correlogram.ini data/flow.ini data/match.ini \
 	.ci/run .ci/hdf5-versions \
 	.clang-format .clang-tidy .ruff.toml \
-	build-aux/install-packages build-aux/lint build-aux/quickstart build-aux/sampling-kernel.py \
+	build-aux/check-includes build-aux/install-packages build-aux/lint build-aux/quickstart \
+	build-aux/sampling-kernel.py \
 	tests/bench/peers.py
 
 # Tests. One program holds every suite, and each empty .suite file names one to it.
@@ -719,6 +725,8 @@ tests_suites_SOURCES = \
 	tests/regression/background.h \
 	tests/regression/fields.c \
 	tests/regression/fields.h \
+	tests/regression/splitting.c \
+	tests/regression/splitting.h \
 	tests/regression/test_align.c \
 	tests/regression/test_align_images.c \
 	tests/regression/test_align_runs.c \

@@ -85,12 +85,8 @@ void library_close(hid_t id)
 
 static struct error *explain_unopened(const char *file)
 {
-    const struct picture_format *format = picture_format_of(file);
-    if (format)
-        return error_refused(
-            "%s is a %s file, not an HDF5 file; convert it first: slabcorr import %s -o STACK.h5",
-            file, format->name, file);
-    return error_refused("cannot open %s: %s", file, library_reason().text);
+    struct error *error = picture_refuse_as_input(file);
+    return error ? error : error_refused("cannot open %s: %s", file, library_reason().text);
 }
 
 struct error *library_open_file(const char *file, hid_t *id)
@@ -99,9 +95,12 @@ struct error *library_open_file(const char *file, hid_t *id)
     struct stat status;
     if (stat(file, &status) != 0 || access(file, R_OK) != 0)
         return error_as_refusal(error_from_errno("cannot open %s", file));
+    if (S_ISDIR(status.st_mode))
+        return error_refused("cannot open %s: it is a folder, not an HDF5 file; slabcorr import "
+                             "makes one from TIFF or PNG files",
+                             file);
     if (!S_ISREG(status.st_mode))
-        return error_refused("cannot open %s: it is %s, not an HDF5 file", file,
-                             S_ISDIR(status.st_mode) ? "a folder" : "a device or pipe");
+        return error_refused("cannot open %s: it is a device or pipe, not an HDF5 file", file);
     struct error *error = undo_record_repair(file);
     if (error)
         return error;
@@ -179,6 +178,14 @@ struct error *library_list_group(hid_t group, struct name_list *names)
                              : error_refused("cannot list a group: %s", library_reason().text);
     name_list_sort_naturally(names);
     return NULL;
+}
+
+hid_t library_text_type(void)
+{
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
 }
 
 static char *read_text(hid_t attribute, hid_t type)

@@ -32,7 +32,8 @@ struct error *figure_begin(struct figure *figure, double width, double height, c
     struct error *error = canvas_open(&figure->canvas, figure->choices.format, width, height);
     if (error)
         return error;
-    double room = width - 2 * TITLE_LEFT;
+    figure->right = width - TITLE_LEFT;
+    double room = figure->right - TITLE_LEFT;
     struct lettering small = {17, COLOUR_FAINT_INK};
     draw_fitted_text(figure->canvas, (struct spot){TITLE_LEFT, 44},
                      (struct lettering){26, COLOUR_INK, .is_bold = true}, room, title);
@@ -96,8 +97,8 @@ struct error *figure_name_frame(const struct figure *figure, struct short_text *
         error = result_reader_read(figure->result, &indices, 1, item, 1, &index);
     if (error)
         return error;
-    *name = indices.rank == 2 ? label_format("frame %.0f (scan position %zu, %zu)", index,
+    *name = indices.rank == 2 ? format_short("frame %.0f (scan position %zu, %zu)", index,
                                              item / indices.extents[1], item % indices.extents[1])
-                              : label_format("frame %.0f", index);
+                              : format_short("frame %.0f", index);
     return NULL;
 }

@@ -30,7 +30,8 @@ struct sheet {
     const double *values;
 };
 
-struct short_text label_format(const char *format, ...) PRINTF_LIKE(1, 2);
+/* To 1, 2 or 5 times a power of ten. */
+double round_up_plainly(double value);
 
 /* For `count` cells, `step` apart, of which the first is centred on `first`. */
 struct panel_axis axis_of_cells(const char *label, double first, double step, size_t count);

@@ -1,4 +1,4 @@
-#include "cli/xdmf.h"
+#include "export/xdmf.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,9 +17,22 @@ static const struct {
 static const struct field {
     const char *name;
     enum order order;
-} fields[] = {{"displacement", VECTOR}, {"velocity", VECTOR},   {"strain", TENSOR},
-              {"score", SCALAR},        {"peak_ratio", SCALAR}, {"status", SCALAR}},
-  position = {"position", VECTOR};
+    bool is_steady; /* one array serves every pair */
+} fields[] = {
+    {"displacement", VECTOR},
+    {"velocity", VECTOR},
+    {"strain", TENSOR},
+    {"score", SCALAR},
+    {"peak_ratio", SCALAR},
+    {"status", SCALAR},
+    {"mean_displacement", VECTOR, true},
+    {"rms_displacement", VECTOR, true},
+    {"mean_velocity", VECTOR, true},
+    {"rms_velocity", VECTOR, true},
+    {"vector_count", SCALAR, true},
+};
+
+static const struct field position = {"position", VECTOR, true};
 
 struct series {
     const struct result_reader *reader;
@@ -29,34 +42,14 @@ struct series {
     size_t axes, nodes, grid[AXIS_COUNT];
 };
 
-/* The bytes of the character at `text`, or 0 if XML cannot hold it. */
-static int character_length(const char *text)
-{
-    return (unsigned char)*text < ' ' ? 0 : utf8_length(text);
-}
-
 struct error *xdmf_check_name(const char *name)
 {
-    for (const char *next = name; *next; next += character_length(next))
-        if (!character_length(next) || *next == ':' || *name == ' ')
+    for (const char *next = name; *next; next += displayable_length(next))
+        if (!displayable_length(next) || *next == ':' || *name == ' ')
             return error_refused("XDMF cannot refer to '%s'; choose a name in UTF-8 with no colon, "
                                  "control character or leading space",
                                  name);
     return NULL;
-}
-
-static void write_escaped(FILE *stream, const char *text)
-{
-    while (*text) {
-        int length = character_length(text);
-        if (!length)
-            fputc('?', stream);
-        else if (strchr("&<>\"'", *text))
-            fprintf(stream, "&#%d;", *text);
-        else
-            fwrite(text, 1, (size_t)length, stream);
-        text += length ? length : 1;
-    }
 }
 
 static size_t stored_components(const struct series *series, enum order order)
@@ -76,9 +69,7 @@ static void reorder(const struct series *series, enum order order, const double 
 
 static struct short_text array_name(const struct field *field, size_t pair)
 {
-    struct short_text name;
-    snprintf(name.text, sizeof name.text, "%s_%zu", field->name, pair);
-    return name;
+    return format_short("%s_%zu", field->name, field->is_steady ? 0 : pair);
 }
 
 static struct error *copy_array(struct series *series, const struct field *field, size_t pair)
@@ -116,7 +107,7 @@ static void write_reference(const struct series *series, const struct field *fie
     if (field->order != SCALAR)
         fprintf(stream, " %zu", orders[field->order].components);
     fputs("\">", stream);
-    write_escaped(stream, series->arrays_name);
+    xml_write_text(stream, series->arrays_name);
     fprintf(stream, ":/%s</DataItem>", array_name(field, pair).text);
 }
 
@@ -135,7 +126,8 @@ static struct error *write_step(struct series *series, size_t pair)
     for (size_t i = 0; !error && i < ARRAY_LENGTH(fields); i++) {
         if (!result_reader_has(series->reader, fields[i].name))
             continue;
-        error = copy_array(series, &fields[i], pair);
+        if (pair == 0 || !fields[i].is_steady)
+            error = copy_array(series, &fields[i], pair);
         fprintf(stream, "   <Attribute Name=\"%s\" AttributeType=\"%s\" Center=\"Node\">",
                 fields[i].name, orders[fields[i].order].name);
         write_reference(series, &fields[i], pair);
@@ -176,7 +168,7 @@ struct error *xdmf_write(const struct result_reader *reader, FILE *stream, const
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\"><Domain>\n"
           " <Grid GridType=\"Collection\" CollectionType=\"Temporal\" Name=\"",
           stream);
-    write_escaped(stream, path_base_name(reader->file));
+    xml_write_text(stream, path_base_name(reader->file));
     fputs("\">\n", stream);
     for (size_t pair = 0; !error && pair < pairs && !ferror(stream); pair++)
         error = write_step(&series, pair);
