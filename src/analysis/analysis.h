@@ -114,7 +114,7 @@ struct analysis {
     /* Refuses what cannot work, and declares the outputs. */
     struct error *(*plan)(const void *settings, const struct analysis_input *input,
                           struct analysis_plan *plan);
-    void (*release)(void *state); /* also after a plan that failed */
+    void (*release)(void *state); /* optional; also after a plan that failed */
 
     /* Opens the stages and reserves the buffers of one device in `worker`, which starts zeroed. */
     struct error *(*open)(const void *state, struct workshop *workshop, void *worker);

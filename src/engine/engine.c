@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/host.h"
@@ -18,11 +19,21 @@ static struct error *check_report_file(const struct run *run, const char *option
         if (same_file(path, inputs->names[i]))
             return error_refused("%s %s would replace an input", option, path);
     if (same_place(path, run->result.path) || same_place(path, run->result.partial_path) ||
-        same_place(path, run->result.packed_path))
+        same_place(path, run->result.packed_path) || same_place(path, run->result.new_host_path))
         return error_refused("%s %s would replace the result", option, path);
     if (!file_is_writable(path))
         return error_as_refusal(error_from_errno("%s: cannot write %s", option, path));
     return NULL;
+}
+
+/* A terminal or a pipe can take both. */
+static struct error *check_reports_differ(const char *stats, const char *trace)
+{
+    struct stat status;
+    if (!stats || !trace || !same_place(stats, trace) ||
+        (stat(stats, &status) == 0 && !S_ISREG(status.st_mode)))
+        return NULL;
+    return error_refused("--stats and --trace both name %s", trace);
 }
 
 /* The group that a result replaces must not hold what it is computed from. */
@@ -59,6 +70,8 @@ static struct error *prepare(struct run *run, const struct job *job)
 
     error = error_first(check_report_file(run, "--stats", job->settings->stats),
                         check_report_file(run, "--trace", job->settings->trace));
+    if (!error)
+        error = check_reports_differ(job->settings->stats, job->settings->trace);
     if (!error)
         error = check_inputs_are_spared(run);
     return error ? error : recovery_decide(run);

@@ -187,7 +187,7 @@ struct error *plan_make(struct plan *plan, const struct job *job)
 
 void plan_release(struct plan *plan)
 {
-    if (plan->analysis.state)
+    if (plan->analysis.state && plan->job->analysis->release)
         plan->job->analysis->release(plan->analysis.state);
     free(plan->analysis.state);
     free(plan->first_frame);

@@ -5,8 +5,9 @@
 
 #include "engine/ranks.h"
 
-/* One batch each in copying and computing, and two being read. */
-enum { DEFAULT_GPU_STREAMS = 4 };
+/* One batch each in copying and computing, and two being read. A batch that the GPU decodes also
+ * waits there for its verdict, and keeps fewer readers busy. */
+enum { DEFAULT_GPU_STREAMS = 4, DEFAULT_DECODING_STREAMS = 8 };
 
 static struct error *add_station(struct run *run, int ordinal)
 {
@@ -16,10 +17,13 @@ static struct error *add_station(struct run *run, int ordinal)
     if (error)
         return error;
     size_t streams = run->plan.job->settings->streams;
+    if (!streams)
+        streams =
+            packed_read_suits(&run->plan.stack) ? DEFAULT_DECODING_STREAMS : DEFAULT_GPU_STREAMS;
     run->stations[run->station_count++] = (struct station){
         .plan = &run->plan,
         .ordinal = ordinal,
-        .most_streams = streams ? streams : DEFAULT_GPU_STREAMS,
+        .most_streams = streams,
     };
     return NULL;
 }

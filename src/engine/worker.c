@@ -84,8 +84,12 @@ static void start_decoding_on_host(struct ring *ring, struct slot *slot)
                              block_at(&ring->worker->station->host.frames, slot->stream));
 }
 
-static void start(struct ring *ring, struct item_range items)
+/* Returns false if no slot is free, or there is nothing to take. */
+static bool start_next(struct ring *ring)
 {
+    struct item_range items;
+    if (ring->started - ring->retired == ring->worker->stream_count || !take_items(ring, &items))
+        return false;
     struct slot *slot = slot_of(ring, ring->started++);
     slot->items = items;
     double began = host_seconds();
@@ -94,6 +98,7 @@ static void start(struct ring *ring, struct item_range items)
     if (!slot->is_packed)
         start_decoding_on_host(ring, slot);
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
+    return true;
 }
 
 static struct error *finish_reading(struct ring *ring, struct slot *slot)
@@ -163,12 +168,12 @@ static struct error *launch(struct ring *ring)
     return blame_batch(ring, slot, station_launch(station, &order));
 }
 
-static struct error *write_outputs(const struct ring *ring, const struct slot *slot)
+static struct error *write_outputs(const struct ring *ring, const struct slot *slot,
+                                   struct item_range items)
 {
     const struct plan *plan = &ring->run->plan;
     const struct station *station = ring->worker->station;
     const struct result_file *result = &ring->run->result;
-    struct item_range items = slot->items;
     const uint16_t *flags = block_at(&station->flags, slot->stream);
     struct error *error = NULL;
     for (size_t i = 0; !error && i < plan->analysis.output_count; i++) {
@@ -187,11 +192,11 @@ static struct error *write_outputs(const struct ring *ring, const struct slot *s
                : result_write(result, plan->frame_index_output, items.first, items.count, indices);
 }
 
-static size_t count_flagged(const struct ring *ring, const struct slot *slot)
+static size_t count_flagged(const struct ring *ring, const struct slot *slot, size_t items)
 {
     const uint16_t *flags = block_at(&ring->worker->station->flags, slot->stream);
     size_t count = 0;
-    for (size_t i = 0; i < slot->items.count; i++)
+    for (size_t i = 0; i < items; i++)
         count += flags[i] != 0;
     return count;
 }
@@ -233,17 +238,21 @@ static struct error *retire(struct ring *ring)
     worker->stage_seconds[TIME_KERNELS] += marks[MARK_COMPUTED] - marks[MARK_COPIED_IN];
     worker->stage_seconds[TIME_COPY_OUT] += marks[MARK_COPIED_OUT] - marks[MARK_COMPUTED];
 
+    struct item_range items = slot->items;
+    schedule_finish(&ring->run->schedule, (size_t)(worker - ring->run->workers), items.count,
+                    host_seconds());
+    /* The slot's frames are free, so the readers need not wait for its outputs to be written. */
+    if (!device->is_host)
+        start_next(ring);
     double began = host_seconds();
-    error = write_outputs(ring, slot);
+    error = write_outputs(ring, slot, items);
     worker->stage_seconds[TIME_WRITE] += host_seconds() - began;
     if (error)
         return error;
-    worker->items += slot->items.count;
-    schedule_finish(&ring->run->schedule, (size_t)(worker - ring->run->workers), slot->items.count,
-                    host_seconds());
+    worker->items += items.count;
     run_count_batch(ring->run, &trace);
-    slot->unreadable += count_flagged(ring, slot);
-    error = range_set_add(&slot->unsettled, slot->items);
+    slot->unreadable += count_flagged(ring, slot, items.count);
+    error = range_set_add(&slot->unsettled, items);
     return error || !slot->ends_sums ? error : settle(ring, slot);
 }
 
@@ -291,13 +300,11 @@ struct error *worker_run_pass(struct run *run, size_t index)
 
     struct error *error = NULL;
     while (!error) {
-        struct item_range items;
-        if (ring.started - ring.retired < size && take_items(&ring, &items))
-            start(&ring, items);
-        else if (ring.retired < ring.started)
-            error = advance(&ring);
-        else
+        if (start_next(&ring))
+            continue;
+        if (ring.retired == ring.started)
             break;
+        error = advance(&ring);
     }
 
     while (ring.launched < ring.started)

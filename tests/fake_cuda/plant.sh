@@ -35,7 +35,7 @@ missing-wait)
     plant engine/worker.c 'device->ops->wait(device, slot->stream)' 'NULL'
     ;;
 early-reuse)
-    plant engine/worker.c 'ring.started - ring.retired < size' 'ring.started - ring.launched < size'
+    plant engine/worker.c 'ring->started - ring->retired ==' 'ring->started - ring->launched =='
     ;;
 *)
     echo "plant.sh: no fault is called '$1'" >&2

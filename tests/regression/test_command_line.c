@@ -133,6 +133,7 @@ static void bad_options_are_refused(void **state)
         {"--template gauss:1e30", "fit a frame"},
         {"--memory lots", "--memory: 'lots'"},
         {"--stats absent/stats.json", "--stats"},
+        {"--stats both.json --trace ./both.json", "both name"},
         {"-o absent/out.h5", "absent"},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)

@@ -93,14 +93,14 @@ static struct error *survey_group(struct survey *survey, size_t first, struct gr
     double *row = group->mean = calloc(survey->plan->pixels + (size_t)width, sizeof(double));
     if (!group->mean)
         return error_out_of_memory();
-    double *loaded = group->mean + survey->plan->pixels;
+    double *loaded = group->mean + survey->plan->pixels, share = 1 / (double)survey->group_frames;
     for (size_t i = 0; i < shape_rows(format->shape); i++, row += width)
         for (size_t frame = 0; frame < survey->group_frames; frame++) {
             frame_load_row(format, survey->frames, frame, shape_row_start(format->shape, i), width,
                            loaded);
 #pragma omp simd
             for (int x = 0; x < width; x++)
-                row[x] += loaded[x] * (1.0 / GROUP_FRAMES);
+                row[x] += loaded[x] * share;
         }
     struct clean_problem cleaning = {{format->axis_count, format->shape, PIXEL_F64}};
     struct error *error = contrast_measure(&cleaning, group->mean, STUCK_SHARE, NULL);

@@ -145,11 +145,6 @@ static struct error *plan_correlogram(const void *opaque, const struct analysis_
     return check_size(input, plan);
 }
 
-static void release_correlogram(void *state)
-{
-    (void)state;
-}
-
 static struct error *open_correlogram(const void *state, struct workshop *workshop, void *opaque)
 {
     const struct correlogram_plan *own = state;
@@ -263,7 +258,6 @@ const struct analysis correlogram_analysis = {
     .worker_bytes = sizeof(struct correlogram_worker),
     .takes_colour = true,
     .plan = plan_correlogram,
-    .release = release_correlogram,
     .open = open_correlogram,
     .enqueue = enqueue_correlogram,
     .finish_pass = finish_correlogram,
