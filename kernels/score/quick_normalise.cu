@@ -38,6 +38,22 @@ template <typename Pixel, bool Whole> struct column_reader {
         else
             return static_cast<double>(pixel) - static_cast<double>(pivot);
     }
+
+    // Of the values and their squares. Whole runs keep many loads under way.
+    __device__ double2 sum_rows(int count) const
+    {
+        constexpr int RUN = 2 * GROUP;
+        double2 sums = {0, 0};
+#pragma unroll 2
+        for (int first = 0; first < count; first += RUN)
+#pragma unroll
+            for (int row = first; row < first + RUN; row++) {
+                Pixel pixel = fetch(row);
+                double value = relative(row < count ? pixel : pivot);
+                sums = {sums.x + value, sums.y + value * value};
+            }
+        return sums;
+    }
 };
 
 template <typename Pixel, bool Whole>
@@ -107,23 +123,24 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
     if (column < GROUP)
         rows[column][0] = {0, 0};
 
-    double2 sums = {0, 0};
-#pragma unroll 16
-    for (int row = 0; row < window[AXIS_Y] - 1; row++) {
-        double value = reader.relative(reader.fetch(row));
-        sums = {sums.x + value, sums.y + value * value};
-    }
-
-    bool untrusted = false;
-    for (int first = 0; first < place.scores.size[AXIS_Y]; first += GROUP) {
-        Pixel entering[GROUP], leaving[GROUP];
-        float dots[GROUP];
+    // Each group's pixels are on their way while the one before is scored.
+    Pixel entering[GROUP], leaving[GROUP];
+    auto fetch_group = [&](int first) {
 #pragma unroll
         for (int i = 0; i < GROUP; i++) {
             entering[i] = reader.fetch(first + i + window[AXIS_Y] - 1);
             leaving[i] = reader.fetch(first + i);
-            dots[i] = first + i < height ? map[first + i] : 0;
         }
+    };
+    fetch_group(0);
+    double2 sums = reader.sum_rows(window[AXIS_Y] - 1);
+
+    bool untrusted = false;
+    for (int first = 0; first < place.scores.size[AXIS_Y]; first += GROUP) {
+        float dots[GROUP];
+#pragma unroll
+        for (int i = 0; i < GROUP; i++)
+            dots[i] = first + i < height ? map[first + i] : 0;
 #pragma unroll
         for (int i = 0; i < GROUP; i++) {
             double in = reader.relative(entering[i]), out = reader.relative(leaving[i]);
@@ -131,6 +148,7 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
             rows[i][skewed(column) + 1] = sums;
             sums = {sums.x - out, sums.y - out * out};
         }
+        fetch_group(first + GROUP);
         __syncthreads();
         prefix_rows<Side>(rows);
         __syncthreads();
@@ -153,8 +171,9 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
 }
 
 template <int Side, typename Pixel, bool Whole, score_method Method>
-__global__ void __launch_bounds__(Side) normalise_tiles(const __grid_constant__ score_tiling tiling,
-                                                        const __grid_constant__ score_batch batch)
+__global__ void __launch_bounds__(Side, Whole ? 640 / Side : 1)
+    normalise_tiles(const __grid_constant__ score_tiling tiling,
+                    const __grid_constant__ score_batch batch)
 {
     unsigned index = blockIdx.y * gridDim.x + blockIdx.x;
     const quick_tile tile = batch.quick_tiles[index];
