@@ -538,6 +538,7 @@ EXTRA_DIST = data/align.ini data/correlogram.ini data/flow.ini data/match.ini \
 	.clang-format .clang-tidy .ruff.toml \
 	build-aux/check-includes build-aux/install-packages build-aux/lint build-aux/quickstart \
 	build-aux/sampling-kernel.py \
+	build-aux/check-vectors.py \
 	tests/bench/peers.py
 
 # Tests. One program holds every suite, and each empty .suite file names one to it.

@@ -48,7 +48,7 @@ SHARED_INLINE float with_hole_bit(float value, bool hole)
 /* These two select by masks, since gcc does not vectorise a choice that is_hole makes. */
 SHARED_INLINE float zero_at_hole(float pixel, float value)
 {
-    return float_from_bits(float_bits(value) & ((float_bits(pixel) & 1) - 1));
+    return float_masked(value, (float_bits(pixel) & 1) - 1);
 }
 
 SHARED_INLINE float nan_at_hole(float pixel)

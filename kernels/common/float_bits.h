@@ -21,6 +21,12 @@ SHARED_INLINE float float_from_bits(uint32_t bits)
     return value;
 }
 
+/* The value if the mask is all ones, and 0 if it is 0. Unlike a choice, this always vectorises. */
+SHARED_INLINE float float_masked(float value, uint32_t mask)
+{
+    return float_from_bits(float_bits(value) & mask);
+}
+
 /* If `a` is NaN, these two give `b`. */
 SHARED_INLINE float float_min(float a, float b)
 {

@@ -1,224 +1,289 @@
 #include "correlate/abreast.h"
 
 #include "base/simd.h"
+#include "common/lanes.h"
 
-enum { MOST_ROW_FLOATS = LANES_FFT_LONGEST * LANES };
+enum { MOST_ROW_FLOATS = LANES_FFT_LONGEST * FFT_LANES, CACHE_LINE_BYTES = 64 };
 
 /* The first image is the real part, and the second the imaginary. */
 struct field_of_lanes {
     struct complex_lanes *values;
     int height, width;
-    ptrdiff_t pitch; /* odd, so that a column is spread over the cache */
 };
 
+SHARED_INLINE struct complex_lanes *field_row(struct field_of_lanes field, int y)
+{
+    return field.values + (ptrdiff_t)y * LANES_FFT_PITCH;
+}
+
+/* Of the pixels that count, less one of them. So a constant window comes out as exactly 0. */
+struct first_sums {
+    struct complex_lanes guess, values, squares;
+    float count[FFT_LANES];
+};
+
+/* In whole blocks, of which the last overlaps, since the compiler's own last few are slow. */
 SHARED_INLINE void convert_run(const void *pixels, enum pixel_type type, size_t first, int length,
                                float *run)
 {
-#pragma omp simd
-    for (int x = 0; x < length; x++)
+    enum { BLOCK = 64 };
+    for (int x = 0; length < BLOCK && x < length; x++)
         run[x] = pixel_load_float(pixels, type, first + (size_t)x);
+    for (int done = 0; length >= BLOCK && done < length; done += BLOCK) {
+        size_t start = (size_t)int_min(done, length - BLOCK);
+#pragma omp simd
+        for (size_t x = 0; x < BLOCK; x++)
+            run[start + x] = pixel_load_float(pixels, type, first + start + x);
+    }
 }
 
 /* Spare lanes repeat the last window. */
-SIMD_CLONES static void load_image(const struct correlate_arguments *own, int image, size_t start,
-                                   int count, struct field_of_lanes field)
+SIMD_CLONES static void load_row(const struct correlate_arguments *own, int image, size_t start,
+                                 int count, struct complex_lanes *row)
 {
-    int step = own->grid.step.size[AXIS_X], spacing = int_min(step, field.width);
-    int runs = step > spacing ? count : 1, length = (count - runs) * spacing + field.width;
-    float row[MOST_ROW_FLOATS];
-    for (int y = 0; y < field.height; y++, start += (size_t)own->images.region.shape.size[AXIS_X]) {
-        for (int run = 0; run < runs; run++)
-            WITH_WORKING_TYPE(own->images.type, type,
-                              convert_run(own->images.pixels[image], type,
-                                          start + (size_t)run * (size_t)step, length,
-                                          row + (ptrdiff_t)run * spacing));
-        for (int x = 0; x < field.width; x += LANES) {
+    int width = own->grid.window.size[AXIS_X], step = own->grid.step.size[AXIS_X],
+        spacing = int_min(step, width);
+    int runs = step > spacing ? count : 1, length = (count - runs) * spacing + width;
+    float pixels[MOST_ROW_FLOATS];
+    for (int run = 0; run < runs; run++)
+        WITH_WORKING_TYPE(own->images.type, type,
+                          convert_run(own->images.pixels[image], type,
+                                      start + (size_t)run * (size_t)step, length,
+                                      pixels + (ptrdiff_t)run * spacing));
+    /* The processor does not foresee the next windows' pixels, since it sees so little of each row.
+     */
+    size_t size = pixel_size(own->images.type);
+    const char *next = (const char *)own->images.pixels[image] + (start + (size_t)length) * size;
+    for (size_t at = 0; runs == 1 && at < (size_t)length * size; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(next + at, 0, 2);
+    for (int first = 0; first < FFT_LANES; first += LANES)
+        for (int x = 0; x < width; x += LANES) {
             lanes block[LANES];
 #pragma GCC unroll 8
-            for (int lane = 0; lane < LANES; lane++)
-                block[lane] =
-                    *(const lanes *)(row + (ptrdiff_t)int_min(lane, count - 1) * spacing + x);
+            for (int i = 0; i < LANES; i++)
+                block[i] = *(const lanes *)(pixels +
+                                            (ptrdiff_t)int_min(first + i, count - 1) * spacing + x);
             lanes_transpose(block);
-            struct complex_lanes *to = field.values + y * field.pitch + x;
 #pragma GCC unroll 8
             for (int i = 0; i < LANES; i++)
-                *(image ? &to[i].im : &to[i].re) = block[i];
-        }
-    }
-}
-
-/* Takes out the value, and leaves 0 in both images where either has NaN. Gives -1 for the others.
- */
-SHARED_INLINE void deviate(struct complex_lanes *value, const struct complex_lanes *level,
-                           bool has_gaps, lane_bits *counts)
-{
-    lanes re = value->re - level->re, im = value->im - level->im;
-    *counts = has_gaps ? re + im <= INFINITY : ~(lane_bits){0};
-    *value =
-        (struct complex_lanes){(lanes)((lane_bits)re & *counts), (lanes)((lane_bits)im & *counts)};
-}
-
-/* A pixel of each window that counts, if it has one. */
-SHARED_INLINE void find_guess(struct field_of_lanes field, struct complex_lanes *guess)
-{
-    for (int lane = 0; lane < LANES; lane++)
-        for (int i = 1; isnan(guess->re[lane] + guess->im[lane]) && i < field.height * field.width;
-             i++) {
-            const struct complex_lanes *next =
-                field.values + i / field.width * field.pitch + i % field.width;
-            guess->re[lane] = next->re[lane];
-            guess->im[lane] = next->im[lane];
+                *(lanes *)((image ? row[x + i].im : row[x + i].re) + first) = block[i];
         }
 }
 
-/* Takes out the means. The deviations are summed from a first guess of each, so that a constant
- * window comes out as exactly 0. Sums go by rows, which keeps the chains of additions short. */
-SHARED_INLINE void centre(struct field_of_lanes field, bool has_gaps,
-                          struct window_moments *moments)
+SHARED_INLINE void add_to_sums(const struct complex_lanes *restrict row, int width, bool has_gaps,
+                               struct first_sums *restrict sums)
 {
-    struct complex_lanes mean = field.values[0], sum = {0}, energy = {0};
-    lane_bits counted = {0}, counts;
-    if (has_gaps)
-        find_guess(field, &mean);
+    for (int x = 0; x < width; x++)
+#pragma omp simd
+        for (int lane = 0; lane < FFT_LANES; lane++) {
+            float re = row[x].re[lane], im = row[x].im[lane];
+            float guess_re = sums->guess.re[lane], guess_im = sums->guess.im[lane];
+            if (has_gaps) {
+                bool is_first = sums->count[lane] == 0;
+                sums->guess.re[lane] = guess_re = is_first ? re : guess_re;
+                sums->guess.im[lane] = guess_im = is_first ? im : guess_im;
+            }
+            uint32_t counts = has_gaps ? 0 - (uint32_t)!isnan(re + im) : UINT32_MAX;
+            re = float_masked(re - guess_re, counts);
+            im = float_masked(im - guess_im, counts);
+            sums->count[lane] += float_masked(1, counts);
+            sums->values.re[lane] += re;
+            sums->values.im[lane] += im;
+            sums->squares.re[lane] += re * re;
+            sums->squares.im[lane] += im * im;
+        }
+}
+
+/* Takes out the means, scales, leaves 0 where either image has NaN, and adds up the squares. */
+SHARED_INLINE void centre_row(struct complex_lanes *restrict row, int width, bool has_gaps,
+                              const struct complex_lanes *mean, const struct complex_lanes *scale,
+                              struct complex_lanes *energy)
+{
+    struct complex_lanes part = {0};
+    for (int x = 0; x < width; x++)
+#pragma omp simd
+        for (int lane = 0; lane < FFT_LANES; lane++) {
+            float re = (row[x].re[lane] - mean->re[lane]) * scale->re[lane],
+                  im = (row[x].im[lane] - mean->im[lane]) * scale->im[lane];
+            uint32_t counts = has_gaps ? 0 - (uint32_t)!isnan(re + im) : UINT32_MAX;
+            row[x].re[lane] = re = float_masked(re, counts);
+            row[x].im[lane] = im = float_masked(im, counts);
+            part.re[lane] += re * re;
+            part.im[lane] += im * im;
+        }
+#pragma omp simd
+    for (int lane = 0; lane < FFT_LANES; lane++)
+        lane_store(energy, lane, energy->re[lane] + part.re[lane],
+                   energy->im[lane] + part.im[lane]);
+}
+
+/* In one transform, the rounding of a much stronger image would drown the other. This makes their
+ * energies about 1; being a difference of sums, it is not exact. */
+SHARED_INLINE float rough_scale(float values, float squares, float count)
+{
+    float energy = float_max(squares - values * (values / count), squares / (2 * count));
+    return energy > 1e-30F ? 1 / sqrtf(energy) : 1;
+}
+
+/* Loads and transforms the windows. Gives the status of each, and what turns its plane into
+ * correlation coefficients. */
+SHARED_INLINE void transform_windows(const struct abreast *abreast,
+                                     const struct correlate_arguments *own, const size_t *starts,
+                                     int count, struct field_of_lanes field, bool has_gaps,
+                                     uint32_t *statuses, float *scales)
+{
+    struct first_sums sums = {0};
     for (int y = 0; y < field.height; y++) {
-        struct complex_lanes part = {0};
-        for (int x = 0; x < field.width; x++) {
-            struct complex_lanes value = field.values[y * field.pitch + x];
-            deviate(&value, &mean, has_gaps, &counts);
-            part = (struct complex_lanes){part.re + value.re, part.im + value.im};
-            counted -= counts;
-        }
-        sum = (struct complex_lanes){sum.re + part.re, sum.im + part.im};
+        struct complex_lanes *row = field_row(field, y);
+        for (int image = 0; image < 2; image++)
+            load_row(own, image,
+                     starts[image] + shape_index(own->images.region.shape, point_make(0, y, 0)),
+                     count, row);
+        if (y == 0)
+            sums.guess = row[0];
+        add_to_sums(row, field.width, has_gaps, &sums);
     }
-    lanes count = __builtin_convertvector(counted, lanes);
-    mean = (struct complex_lanes){mean.re + sum.re / count, mean.im + sum.im / count};
-    for (int y = 0; y < field.height; y++) {
-        struct complex_lanes part = {0}, *row = field.values + y * field.pitch;
-        for (int x = 0; x < field.width; x++) {
-            deviate(&row[x], &mean, has_gaps, &counts);
-            part = (struct complex_lanes){part.re + row[x].re * row[x].re,
-                                          part.im + row[x].im * row[x].im};
-        }
-        energy = (struct complex_lanes){energy.re + part.re, energy.im + part.im};
-    }
-    for (int lane = 0; lane < LANES; lane++)
-        moments[lane] = (struct window_moments){
-            count[lane], {mean.re[lane], mean.im[lane]}, {energy.re[lane], energy.im[lane]}};
-}
-
-/* Gives each image an energy of 1, and transforms the field. */
-SIMD_CLONES static void transform(const struct abreast *abreast, struct field_of_lanes field,
-                                  bool has_gaps, uint32_t *statuses)
-{
-    struct window_moments moments[LANES];
-    if (has_gaps)
-        centre(field, true, moments);
-    else
-        centre(field, false, moments);
-    struct complex_lanes scale = {0};
-    for (int lane = 0; lane < LANES; lane++) {
-        statuses[lane] = window_status(&moments[lane], (size_t)field.height * (size_t)field.width);
-        scale.re[lane] = statuses[lane] ? 0 : 1 / sqrtf(moments[lane].energies[0]);
-        scale.im[lane] = statuses[lane] ? 0 : 1 / sqrtf(moments[lane].energies[1]);
+    struct complex_lanes mean, scale, energy = {0};
+#pragma omp simd
+    for (int lane = 0; lane < FFT_LANES; lane++) {
+        float pixels = sums.count[lane];
+        lane_store(&mean, lane, sums.guess.re[lane] + sums.values.re[lane] / pixels,
+                   sums.guess.im[lane] + sums.values.im[lane] / pixels);
+        lane_store(&scale, lane, rough_scale(sums.values.re[lane], sums.squares.re[lane], pixels),
+                   rough_scale(sums.values.im[lane], sums.squares.im[lane], pixels));
     }
     for (int y = 0; y < field.height; y++) {
-        struct complex_lanes *row = field.values + y * field.pitch;
-        for (int x = 0; x < field.width; x++)
-            row[x] = (struct complex_lanes){row[x].re * scale.re, row[x].im * scale.im};
-        lanes_fft_run(&abreast->along_x, row, 1);
+        centre_row(field_row(field, y), field.width, has_gaps, &mean, &scale, &energy);
+        lanes_fft_row(&abreast->along_x, field_row(field, y));
     }
     for (int x = 0; x < field.width; x++)
-        lanes_fft_run(&abreast->along_y, field.values + x, field.pitch);
+        lanes_fft_column(&abreast->along_y, field.values + x);
+    size_t pixels = shape_volume(own->grid.window);
+    for (int lane = 0; lane < count; lane++) {
+        struct window_moments moments = {sums.count[lane],
+                                         {mean.re[lane], mean.im[lane]},
+                                         {energy.re[lane] / scale.re[lane] / scale.re[lane],
+                                          energy.im[lane] / scale.im[lane] / scale.im[lane]}};
+        statuses[lane] = window_status(&moments, pixels);
+        scales[lane] = 0.25F / (float)pixels / sqrtf(energy.re[lane] * energy.im[lane]);
+    }
 }
 
 /* The plane is the forward transform of cross_spectrum's conjugate. It is real, so half of the rows
  * tell the others, and two columns share a transform. */
-SIMD_CLONES static void transform_back(const struct abreast *abreast, struct field_of_lanes field,
-                                       lanes *plane)
+SIMD_CLONES static void transform_back(const struct abreast *abreast, struct field_of_lanes field)
 {
     struct complex_lanes line[LANES_FFT_LONGEST];
     for (int y = 0; 2 * y <= field.height; y++) {
-        struct complex_lanes *row = field.values + y * field.pitch;
-        const struct complex_lanes *far = field.values + (y ? field.height - y : 0) * field.pitch;
+        struct complex_lanes *row = field_row(field, y);
+        const struct complex_lanes *far = field_row(field, y ? field.height - y : 0);
+        /* A row that is its own opposite would be overwritten while it is read. */
+        if (far == row)
+            far = memcpy(line, row, (size_t)field.width * sizeof *line);
         for (int x = 0; x < field.width; x++) {
-            struct complex_lanes own = row[x], opposite = far[x ? field.width - x : 0];
-            line[x].re = 2 * (own.re * opposite.im + own.im * opposite.re);
-            line[x].im = (own.re * own.re + own.im * own.im) -
-                         (opposite.re * opposite.re + opposite.im * opposite.im);
+            const struct complex_lanes *opposite = far + (x ? field.width - x : 0);
+#pragma GCC ivdep
+            for (int lane = 0; lane < FFT_LANES; lane++) {
+                struct complex_float cross =
+                    cross_spectrum(lane_load(row + x, lane), lane_load(opposite, lane));
+                lane_store(row + x, lane, cross.re, -cross.im);
+            }
         }
-        lanes_fft_run(&abreast->along_x, line, 1);
-        memcpy(row, line, (size_t)field.width * sizeof *line);
+        lanes_fft_row(&abreast->along_x, row);
     }
     for (int x = 0; x < field.width; x += 2) {
         for (int y = 0; 2 * y <= field.height; y++) {
-            const struct complex_lanes *two = field.values + y * field.pitch + x;
-            line[y ? field.height - y : 0] =
-                (struct complex_lanes){two[0].re + two[1].im, two[1].re - two[0].im};
-            line[y] = (struct complex_lanes){two[0].re - two[1].im, two[1].re + two[0].im};
+            const struct complex_lanes *two = field_row(field, y) + x;
+            struct complex_lanes *far = line + (y ? field.height - y : 0);
+#pragma omp simd
+            for (int lane = 0; lane < FFT_LANES; lane++) {
+                lane_store(far, lane, two[0].re[lane] + two[1].im[lane],
+                           two[1].re[lane] - two[0].im[lane]);
+                lane_store(line + y, lane, two[0].re[lane] - two[1].im[lane],
+                           two[1].re[lane] + two[0].im[lane]);
+            }
         }
-        lanes_fft_run(&abreast->along_y, line, 1);
-        for (int y = 0; y < field.height; y++) {
-            plane[y * field.pitch + x] = line[y].re;
-            plane[y * field.pitch + x + 1] = line[y].im;
-        }
+        lanes_fft_row(&abreast->along_y, line);
+        for (int y = 0; y < field.height; y++)
+            field_row(field, y)[x / 2] = line[y];
     }
 }
 
-SHARED_INLINE float *row_of(struct field_of_lanes field, lanes *plane, int y)
+/* A row of the plane, which has taken the place of the first half of the field's. */
+SHARED_INLINE float *plane_row(struct field_of_lanes field, int y)
 {
-    return (float *)(plane + (y < 0 ? field.height - 1 : y == field.height ? 0 : y) * field.pitch);
+    return (float *)field_row(field, y < 0 ? field.height - 1 : y == field.height ? 0 : y);
+}
+
+SHARED_INLINE float *plane_value(struct field_of_lanes field, struct point at, int lane)
+{
+    return plane_row(field, at.at[AXIS_Y]) + (ptrdiff_t)at.at[AXIS_X] * FFT_LANES + lane;
 }
 
 /* Sets each peak's place: the first of its greatest values. */
-SIMD_CLONES static void find_tops(struct field_of_lanes field, lanes *plane,
-                                  struct plane_peak *peaks)
+SIMD_CLONES static void find_tops(struct field_of_lanes field, struct plane_peak *peaks)
 {
     float tops[MOST_ROW_FLOATS];
-    int rows[MOST_ROW_FLOATS], floats = field.width * LANES;
-    memcpy(tops, plane, (size_t)floats * sizeof *tops);
+    int rows[MOST_ROW_FLOATS], floats = field.width * FFT_LANES;
+    memcpy(tops, plane_row(field, 0), (size_t)floats * sizeof *tops);
     memset(rows, 0, (size_t)floats * sizeof *rows);
     for (int y = 1; y < field.height; y++) {
-        const float *row = row_of(field, plane, y);
+        const float *row = plane_row(field, y);
 #pragma omp simd
         for (int i = 0; i < floats; i++) {
             rows[i] = int_max(rows[i], y & -(row[i] > tops[i]));
             tops[i] = float_max(row[i], tops[i]);
         }
     }
-    for (int lane = 0; lane < LANES; lane++) {
-        int best = lane;
-        for (int i = lane + LANES; i < floats; i += LANES)
-            if (tops[i] > tops[best] || (tops[i] == tops[best] && rows[i] < rows[best]))
-                best = i;
-        peaks[lane] = (struct plane_peak){point_make(0, rows[best], best / LANES), tops[best]};
+    /* Of the columns that reach the top, the least row, and then the least column. */
+    float top[FFT_LANES];
+    int first[FFT_LANES];
+    for (int lane = 0; lane < FFT_LANES; lane++) {
+        top[lane] = tops[lane];
+        first[lane] = field.height * field.width - 1;
     }
+    for (int i = 0; i < floats; i += FFT_LANES)
+#pragma omp simd
+        for (int lane = 0; lane < FFT_LANES; lane++)
+            top[lane] = float_max(tops[i + lane], top[lane]);
+    for (int i = 0; i < floats; i += FFT_LANES)
+#pragma omp simd
+        for (int lane = 0; lane < FFT_LANES; lane++)
+            first[lane] = int_min(first[lane], (rows[i + lane] * field.width + i / FFT_LANES) |
+                                                   (INT32_MAX & -(tops[i + lane] < top[lane])));
+    for (int lane = 0; lane < FFT_LANES; lane++)
+        peaks[lane] = (struct plane_peak){
+            point_make(0, first[lane] / field.width, first[lane] % field.width), top[lane]};
 }
 
 /* The tops must be infinite by now, so that what touches them is no peak. */
-SIMD_CLONES static void find_runners_up(struct field_of_lanes field, lanes *plane,
-                                        struct plane_peak *peaks)
+SIMD_CLONES static void find_runners_up(struct field_of_lanes field, struct plane_peak *peaks)
 {
-    float most[MOST_ROW_FLOATS], bordered[MOST_ROW_FLOATS + 2 * LANES], *near = bordered + LANES;
-    int floats = field.width * LANES;
+    float most[MOST_ROW_FLOATS], bordered[MOST_ROW_FLOATS + 2 * FFT_LANES],
+        *near = bordered + FFT_LANES;
+    int floats = field.width * FFT_LANES;
     /* A peak below zero gives the largest ratio whatever its height. */
     memset(most, 0, (size_t)floats * sizeof *most);
     for (int y = 0; y < field.height; y++) {
-        const float *up = row_of(field, plane, y - 1), *row = row_of(field, plane, y),
-                    *down = row_of(field, plane, y + 1);
+        const float *up = plane_row(field, y - 1), *row = plane_row(field, y),
+                    *down = plane_row(field, y + 1);
 #pragma omp simd
         for (int i = 0; i < floats; i++)
             near[i] = float_max(row[i], float_max(up[i], down[i]));
-        memcpy(near - LANES, near + floats - LANES, sizeof(lanes));
-        memcpy(near + floats, near, sizeof(lanes));
+        memcpy(near - FFT_LANES, near + floats - FFT_LANES, FFT_LANES * sizeof *near);
+        memcpy(near + floats, near, FFT_LANES * sizeof *near);
 #pragma omp simd
         for (int i = 0; i < floats; i++) {
-            float around = float_max(near[i], float_max(near[i - LANES], near[i + LANES]));
+            float around = float_max(near[i], float_max(near[i - FFT_LANES], near[i + FFT_LANES]));
             most[i] = float_max(most[i], (row[i] >= around) & (around < INFINITY) ? around : 0);
         }
     }
-    for (int i = 0; i < floats; i += LANES)
-        for (int lane = 0; lane < LANES; lane++)
-            peaks[lane].runner_up = float_max(most[i + lane], peaks[lane].runner_up);
+    for (int i = FFT_LANES; i < floats; i += FFT_LANES)
+#pragma omp simd
+        for (int lane = 0; lane < FFT_LANES; lane++)
+            most[lane] = float_max(most[i + lane], most[lane]);
+    for (int lane = 0; lane < FFT_LANES; lane++)
+        peaks[lane].runner_up = most[lane];
 }
 
 bool abreast_open(struct abreast *abreast, const struct correlate_problem *problem,
@@ -230,40 +295,39 @@ bool abreast_open(struct abreast *abreast, const struct correlate_problem *probl
         return false;
     lanes_fft_plan(&abreast->along_y, height);
     lanes_fft_plan(&abreast->along_x, width);
-    size_t threads = (size_t)site->crew->size, cells = (size_t)height * (size_t)(width + 1);
-    arena_reserve(site->arena, &abreast->fields, threads, cells * sizeof(struct complex_lanes));
-    arena_reserve(site->arena, &abreast->planes, threads, cells * sizeof(lanes));
+    arena_reserve(site->arena, &abreast->fields, (size_t)site->crew->size,
+                  (size_t)height * LANES_FFT_PITCH * sizeof(struct complex_lanes));
     return true;
 }
 
-void abreast_correlate(const struct abreast *abreast, const struct correlate_arguments *own,
-                       size_t pair, struct point node, int count, int thread,
-                       struct vector *vectors)
+SIMD_CLONES void abreast_correlate(const struct abreast *abreast,
+                                   const struct correlate_arguments *own, size_t pair,
+                                   struct point node, int count, int thread, struct vector *vectors)
 {
     struct shape window = own->grid.window;
     struct field_of_lanes field = {block_at(&abreast->fields, (size_t)thread), window.size[AXIS_Y],
-                                   window.size[AXIS_X], window.size[AXIS_X] + 1};
-    lanes *plane = block_at(&abreast->planes, (size_t)thread);
-    for (int image = 0; image < 2; image++)
-        load_image(own, image, window_start(own, image, pair, node), count, field);
-    uint32_t statuses[LANES];
-    transform(abreast, field, own->images.type == PIXEL_F32, statuses);
-    transform_back(abreast, field, plane);
+                                   window.size[AXIS_X]};
+    size_t starts[] = {window_start(own, 0, pair, node), window_start(own, 1, pair, node)};
+    uint32_t statuses[FFT_LANES];
+    float scales[FFT_LANES];
+    if (own->images.type == PIXEL_F32)
+        transform_windows(abreast, own, starts, count, field, true, statuses, scales);
+    else
+        transform_windows(abreast, own, starts, count, field, false, statuses, scales);
+    transform_back(abreast, field);
 
-    struct plane_peak peaks[LANES];
-    find_tops(field, plane, peaks);
-    for (int lane = 0; lane < LANES; lane++) {
+    struct plane_peak peaks[FFT_LANES];
+    find_tops(field, peaks);
+    for (int lane = 0; lane < count; lane++) {
         struct plane_peak *peak = &peaks[lane];
-        for (int i = 0; i < 4; i++) {
-            struct point at = peak_neighbour(window, peak->at, AXIS_Y + i / 2, i % 2);
-            peak->beside[AXIS_Y + i / 2][i % 2] =
-                plane[at.at[AXIS_Y] * field.pitch + at.at[AXIS_X]][lane];
-        }
-        plane[peak->at.at[AXIS_Y] * field.pitch + peak->at.at[AXIS_X]][lane] = INFINITY;
+        for (int axis = AXIS_Y; axis < AXIS_COUNT; axis++)
+            for (int side = 0; side < 2; side++)
+                peak->beside[axis][side] =
+                    *plane_value(field, peak_neighbour(window, peak->at, axis, side), lane);
+        *plane_value(field, peak->at, lane) = INFINITY;
     }
-    find_runners_up(field, plane, peaks);
+    find_runners_up(field, peaks);
     for (int lane = 0; lane < count; lane++)
         vectors[lane] = statuses[lane] ? vector_unmeasured(statuses[lane])
-                                       : peak_vector(window, 2, &peaks[lane],
-                                                     0.25F / (float)shape_volume(window));
+                                       : peak_vector(window, 2, &peaks[lane], scales[lane]);
 }

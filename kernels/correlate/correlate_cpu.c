@@ -243,7 +243,7 @@ static void correlate_two(const struct correlate_work *work, size_t pair, struct
 
 static int group_of(const struct correlate_state *state)
 {
-    return state->goes_abreast ? LANES : 2;
+    return state->goes_abreast ? FFT_LANES : 2;
 }
 
 /* A task takes its nodes of every pair, so that no two add to one node of an ensemble. */

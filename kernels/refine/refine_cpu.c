@@ -1,24 +1,29 @@
 #include "base/simd.h"
 #include "common/bands.h"
-#include "common/lanes.h"
 #include "refine/refine_math.h"
 
 /* Rows of scratch: A and the reference, each filtered across the rows, and for the derivative by y
  * and by z. The rest are one plane's part of those. */
 enum { ROW_A, ROW_A_Y, ROW_A_Z, ROW_R, ROW_R_Y, ROW_R_Z, ROW_PART, ROW_PART_Y, ROW_COUNT };
 
+enum { RUN = 256 };
+
 struct refine_state {
     const struct registration_problem *problem;
     const struct kernel_site *site;
-    struct block rows;                        /* for each thread */
-    struct block refinements, weighted, sums; /* for each stream */
+    struct block rows;              /* for each thread */
+    struct block refinements, sums; /* for each stream */
+
+    /* A, with its last bit set where w is 0: of volumes for each stream, or of an image's band for
+     * each thread. */
+    struct block weighted;
 };
 
 struct refine_work {
     const struct refine_state *state;
     struct registration call;
     struct refinement *refinements;
-    float *weighted; /* A, with its last bit set where w is 0 */
+    size_t stream;
     double (*sums)[SUM_COUNT];
 };
 
@@ -32,8 +37,14 @@ struct refine_view {
     const float *reference;
     ptrdiff_t lag; /* from a pixel of the frame to its cell in the reference */
     float *weighted;
+    size_t first_weighted_row;
     float *rows[ROW_COUNT];
 };
+
+SHARED_INLINE float *weighted_row(const struct refine_view *view, size_t row)
+{
+    return view->weighted + (ptrdiff_t)(row - view->first_weighted_row) * view->width;
+}
 
 static struct refine_view view_of(const struct refine_work *work, size_t frame, int thread)
 {
@@ -47,7 +58,9 @@ static struct refine_view view_of(const struct refine_work *work, size_t frame, 
     view.reference = work->call.references + frame * work->call.reference_step * pixels;
     const int *cell = view.own->cell.at;
     view.lag = cell[AXIS_Z] * view.plane + cell[AXIS_Y] * view.width + cell[AXIS_X];
-    view.weighted = work->weighted + frame * pixels;
+    view.weighted = view.depth
+                        ? (float *)block_at(&work->state->weighted, work->stream) + frame * pixels
+                        : block_at(&work->state->weighted, (size_t)thread);
     for (int i = 0; i < ROW_COUNT; i++)
         view.rows[i] = (float *)block_at(&work->state->rows, (size_t)thread) + i * view.width;
     return view;
@@ -67,7 +80,7 @@ SIMD_CLONES static void weigh_row(const struct refine_view *view, size_t row)
     ptrdiff_t width = view->width, start = (ptrdiff_t)row * width;
     float taper = row_taper(&own, shape_row_start(view->shape, row));
     int first = taper > 0 ? own.first.at[AXIS_X] : 0, end = taper > 0 ? own.last.at[AXIS_X] + 1 : 0;
-    float *out = view->weighted + start, *blurred = view->rows[ROW_A];
+    float *out = weighted_row(view, row), *blurred = view->rows[ROW_A];
     for (int x = 0; x < first; x++)
         out[x] = with_hole_bit(0, true);
     for (int x = end; x < width; x++)
@@ -145,14 +158,15 @@ SHARED_INLINE void add_plane(float *const *rows, int target, int count, float we
     }
 }
 
-/* Fills the scratch rows for `count` pixels from `start`, and the taps on either side of them. */
-SIMD_CLONES static void filter_across_rows(const struct refine_view *view, ptrdiff_t start,
+/* Fills the scratch rows for `count` pixels from `first`, and the taps on either side of them. */
+SIMD_CLONES static void filter_across_rows(const struct refine_view *view, size_t row, int first,
                                            int count)
 {
     const struct refinement own = *view->own;
     float *const *rows = view->rows;
-    const float *weighted = view->weighted + start - GRADIENT_REACH;
-    const float *reference = view->reference + (start + view->lag - 1);
+    const float *weighted = weighted_row(view, row) + first - GRADIENT_REACH;
+    const float *reference =
+        view->reference + ((ptrdiff_t)row * view->width + first + view->lag - 1);
     int wide = count + GRADIENT_TAPS - 1, narrow = count + SPLINE_TAPS - 1;
     if (!view->depth) {
         filter_weighted(weighted, view->width, wide, rows[ROW_A], rows[ROW_A_Y]);
@@ -183,63 +197,44 @@ SHARED_INLINE float dot_at(const float *weights, const float *row)
     return spline_dot(weights, row[0], row[1], row[2], row[3]);
 }
 
-/* Each pixel's terms, for a run short enough to stay in the first cache. */
-struct terms {
-    float w[LANE_RUN], a[LANE_RUN], b[LANE_RUN], gradient[AXIS_COUNT][LANE_RUN],
-        slope[AXIS_COUNT][LANE_RUN];
+/* A band's sums, kept apart for each place in a run, so that no order of additions depends on the
+ * width of the processor's vectors. */
+struct run_sums {
+    float at[SUM_COUNT][RUN];
 };
 
-SHARED_INLINE void find_terms(const struct refine_view *view, const float *weighted, float taper,
-                              int first, int count, struct terms *terms)
+/* `depth` is the view's, as a constant. */
+SHARED_INLINE void sum_run(const struct refine_view *view, int depth, const float *weighted,
+                           float taper, int first, int count, struct run_sums *sums)
 {
     const struct refinement own = *view->own;
     const float *a = view->rows[ROW_A] + first, *a_y = view->rows[ROW_A_Y] + first;
     const float *r = view->rows[ROW_R] + first, *r_y = view->rows[ROW_R_Y] + first;
-#pragma omp simd
-    for (int i = 0; i < count; i++) {
-        float w = taper * refine_taper(&own, AXIS_X, own.first.at[AXIS_X] + first + i);
-        terms->w[i] = w = zero_at_hole(weighted[first + i], w);
-        terms->a[i] = bare(weighted[first + i]);
-        terms->b[i] = w * dot_at(own.weights[AXIS_X], r + i);
-        terms->slope[AXIS_X][i] = w * dot_at(own.slopes[AXIS_X], r + i);
-        terms->slope[AXIS_Y][i] = w * dot_at(own.weights[AXIS_X], r_y + i);
-        terms->gradient[AXIS_X][i] = gradient_slope(a[i], a[i + 1], a[i + 3], a[i + 4]);
-        terms->gradient[AXIS_Y][i] = smooth_at(a_y + i);
-    }
     const float *a_z = view->rows[ROW_A_Z] + first, *r_z = view->rows[ROW_R_Z] + first;
-#pragma omp simd
-    for (int i = 0; i < count * view->depth; i++) {
-        terms->slope[AXIS_Z][i] = terms->w[i] * dot_at(own.weights[AXIS_X], r_z + i);
-        terms->gradient[AXIS_Z][i] = smooth_at(a_z + i);
+#pragma GCC ivdep
+    for (int i = 0; i < count; i++) {
+        float w =
+            zero_at_hole(weighted[first + i],
+                         taper * refine_taper(&own, AXIS_X, own.first.at[AXIS_X] + first + i));
+        float value = bare(weighted[first + i]), b = w * dot_at(own.weights[AXIS_X], r + i);
+        float gradient[] = {depth ? smooth_at(a_z + i) : 0, smooth_at(a_y + i),
+                            gradient_slope(a[i], a[i + 1], a[i + 3], a[i + 4])};
+        float slope[] = {depth ? w * dot_at(own.weights[AXIS_X], r_z + i) : 0,
+                         w * dot_at(own.weights[AXIS_X], r_y + i),
+                         w * dot_at(own.slopes[AXIS_X], r + i)};
+        refine_add_terms(depth, w, value, b, gradient, slope, &sums->at[0][i], RUN);
     }
 }
 
 SIMD_CLONES static void sum_row(const struct refine_view *view, const float *weighted, float taper,
-                                int count, double *sums)
+                                int count, struct run_sums *sums)
 {
-    lanes own[SUM_COUNT] = {0};
-    struct terms terms;
-    for (int first = 0; first < count; first += LANE_RUN) {
-        if (count - first < LANE_RUN)
-            memset(&terms, 0, sizeof terms);
-        find_terms(view, weighted, taper, first, int_min(LANE_RUN, count - first), &terms);
-        lanes_add_products(&own[SUM_WW], terms.w, terms.w);
-        lanes_add_products(&own[SUM_WA], terms.w, terms.a);
-        lanes_add_products(&own[SUM_WB], terms.w, terms.b);
-        lanes_add_products(&own[SUM_AA], terms.a, terms.a);
-        lanes_add_products(&own[SUM_BB], terms.b, terms.b);
-        lanes_add_products(&own[SUM_AB], terms.a, terms.b);
-        for (int axis = AXIS_Y - view->depth; axis < AXIS_COUNT; axis++) {
-            lanes_add_products(&own[SUM_WD + axis], terms.w, terms.gradient[axis]);
-            lanes_add_products(&own[SUM_BD + axis], terms.b, terms.gradient[axis]);
-            lanes_add_products(&own[SUM_W_SLOPE + axis], terms.w, terms.slope[axis]);
-            for (int other = AXIS_Y - view->depth; other < AXIS_COUNT; other++)
-                lanes_add_products(&own[SUM_D_SLOPE + AXIS_COUNT * axis + other],
-                                   terms.gradient[axis], terms.slope[other]);
-        }
+    for (int first = 0; first < count; first += RUN) {
+        if (view->depth)
+            sum_run(view, 1, weighted, taper, first, int_min(RUN, count - first), sums);
+        else
+            sum_run(view, 0, weighted, taper, first, int_min(RUN, count - first), sums);
     }
-    for (int i = 0; i < SUM_COUNT; i++)
-        sums[i] += lanes_sum(&own[i]);
 }
 
 static struct error *weigh_band(void *context, size_t task, int thread)
@@ -258,16 +253,28 @@ static struct error *sum_band(void *context, size_t task, int thread)
     const struct refine_work *work = context;
     struct shape shape = work->state->problem->shape;
     struct refine_view view = view_of(work, task / band_count(shape), thread);
+    if (view.own->is_over)
+        return NULL;
     struct band band = band_at(shape, task % band_count(shape));
+    /* An image's band needs few rows beyond its own, so it weighs them as it goes, in the cache. */
+    if (!view.depth)
+        view.first_weighted_row = band.first_row - size_min(band.first_row, GRADIENT_REACH);
+    size_t weighed = view.depth ? shape_rows(shape) : view.first_weighted_row;
     int first = view.own->first.at[AXIS_X], count = view.own->last.at[AXIS_X] + 1 - first;
-    double *sums = memset(work->sums[task], 0, sizeof *work->sums);
-    for (size_t row = band.first_row; !view.own->is_over && row < band.end_row; row++) {
+    struct run_sums sums = {0};
+    for (size_t row = band.first_row; row < band.end_row; row++) {
         float taper = row_taper(view.own, shape_row_start(shape, row));
         if (taper <= 0)
             continue;
-        ptrdiff_t start = (ptrdiff_t)row * view.width + first;
-        filter_across_rows(&view, start, count);
-        sum_row(&view, view.weighted + start, taper, count, sums);
+        for (; weighed <= row + GRADIENT_REACH && weighed < shape_rows(shape); weighed++)
+            weigh_row(&view, weighed);
+        filter_across_rows(&view, row, first, count);
+        sum_row(&view, weighted_row(&view, row) + first, taper, count, &sums);
+    }
+    for (int i = 0; i < SUM_COUNT; i++) {
+        work->sums[task][i] = 0;
+        for (int place = 0; place < RUN; place++)
+            work->sums[task][i] += sums.at[i][place];
     }
     return NULL;
 }
@@ -302,8 +309,13 @@ static struct error *open_refine(void *opaque, const void *problem, const struct
     arena_reserve(site->arena, &state->rows, (size_t)site->crew->size,
                   ROW_COUNT * (size_t)shape.size[AXIS_X] * sizeof(float));
     arena_reserve(site->arena, &state->refinements, streams, frames * sizeof(struct refinement));
-    arena_reserve(site->arena, &state->weighted, streams,
-                  frames * shape_volume(shape) * sizeof(float));
+    if (state->problem->axis_count == 3)
+        arena_reserve(site->arena, &state->weighted, streams,
+                      frames * shape_volume(shape) * sizeof(float));
+    else
+        arena_reserve(site->arena, &state->weighted, (size_t)site->crew->size,
+                      size_min(band_rows(shape) + GRADIENT_TAPS - 1, shape_rows(shape)) *
+                          (size_t)shape.size[AXIS_X] * sizeof(float));
     arena_reserve(site->arena, &state->sums, streams,
                   frames * band_count(shape) * SUM_COUNT * sizeof(double));
     return NULL;
@@ -313,9 +325,9 @@ static struct error *run_refine(void *opaque, const struct kernel_call *call)
 {
     const struct refine_state *state = opaque;
     const struct registration_problem *problem = state->problem;
-    struct refine_work work = {
-        state, registration_of(problem, call), block_at(&state->refinements, call->stream),
-        block_at(&state->weighted, call->stream), block_at(&state->sums, call->stream)};
+    struct refine_work work = {state, registration_of(problem, call),
+                               block_at(&state->refinements, call->stream), call->stream,
+                               block_at(&state->sums, call->stream)};
     for (size_t frame = 0; frame < call->count; frame++)
         refine_start(problem, &work.call, call->extras[EXTRA_STARTS], frame,
                      &work.refinements[frame]);
@@ -323,7 +335,8 @@ static struct error *run_refine(void *opaque, const struct kernel_call *call)
     struct error *error = NULL;
     int round = 0;
     do {
-        error = crew_run(state->site->crew, weigh_band, &work, tasks);
+        if (problem->axis_count == 3)
+            error = crew_run(state->site->crew, weigh_band, &work, tasks);
         if (!error)
             error = crew_run(state->site->crew, sum_band, &work, tasks);
     } while (!error && advance_frames(&work, call->count, round++));

@@ -82,21 +82,7 @@ __device__ __forceinline__ void add_pixel(const refinement &own, float w, float 
         w * spline_dot(weights, r[0].by_z, r[1].by_z, r[2].by_z, r[3].by_z),
         w * spline_dot(own.slopes[AXIS_Y], r[0].value, r[1].value, r[2].value, r[3].value),
         w * spline_dot(weights, r[0].by_x, r[1].by_x, r[2].by_x, r[3].by_x)};
-    sums[SUM_WW] += w * w;
-    sums[SUM_WA] += w * a;
-    sums[SUM_WB] += w * b;
-    sums[SUM_AA] += a * a;
-    sums[SUM_BB] += b * b;
-    sums[SUM_AB] += a * b;
-#pragma unroll
-    for (int axis = IsVolume ? AXIS_Z : AXIS_Y; axis < AXIS_COUNT; axis++) {
-        sums[SUM_WD + axis] += w * gradient[axis];
-        sums[SUM_BD + axis] += b * gradient[axis];
-        sums[SUM_W_SLOPE + axis] += w * slope[axis];
-#pragma unroll
-        for (int other = IsVolume ? AXIS_Z : AXIS_Y; other < AXIS_COUNT; other++)
-            sums[SUM_D_SLOPE + AXIS_COUNT * axis + other] += gradient[axis] * slope[other];
-    }
+    refine_add_terms(IsVolume, w, a, b, gradient, slope, sums, 1);
 }
 
 // An image's sums that have z in them are 0.

@@ -54,6 +54,27 @@ enum {
     SUM_COUNT = SUM_D_SLOPE + AXIS_COUNT * AXIS_COUNT
 };
 
+/* Adds one pixel to sums that are `stride` apart. An image has no terms along z. */
+SHARED_INLINE void refine_add_terms(bool is_volume, float w, float a, float b,
+                                    const float *gradient, const float *slope, float *sums,
+                                    ptrdiff_t stride)
+{
+    sums[SUM_WW * stride] += w * w;
+    sums[SUM_WA * stride] += w * a;
+    sums[SUM_WB * stride] += w * b;
+    sums[SUM_AA * stride] += a * a;
+    sums[SUM_BB * stride] += b * b;
+    sums[SUM_AB * stride] += a * b;
+    for (int axis = is_volume ? AXIS_Z : AXIS_Y; axis < AXIS_COUNT; axis++) {
+        sums[(SUM_WD + axis) * stride] += w * gradient[axis];
+        sums[(SUM_BD + axis) * stride] += b * gradient[axis];
+        sums[(SUM_W_SLOPE + axis) * stride] += w * slope[axis];
+        for (int other = is_volume ? AXIS_Z : AXIS_Y; other < AXIS_COUNT; other++)
+            sums[(SUM_D_SLOPE + AXIS_COUNT * axis + other) * stride] +=
+                gradient[axis] * slope[other];
+    }
+}
+
 /* 0 or less outside the overlap. */
 SHARED_INLINE float refine_taper(const struct refinement *own, int axis, int at)
 {

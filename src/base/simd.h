@@ -7,7 +7,7 @@
 #include "base/pixel.h"
 
 /* Compiles a function once for each instruction set. */
-#if defined(TARGET_CLONES) && !defined(__clang_analyzer__)
+#if defined(TARGET_CLONES) && !defined(WITHOUT_CLONES)
 #define SIMD_CLONES __attribute__((target_clones(TARGET_CLONES)))
 #else
 #define SIMD_CLONES

@@ -185,11 +185,11 @@ static void windows_may_overlap_or_leave_gaps(void **state)
     for (size_t number = 0; number < ARRAY_LENGTH(steps); number++) {
         struct random random = test_random(42 + number);
         struct scene scene =
-            make_scene(&random, (struct shape){{1, 8, 16}}, (struct shape){{1, 2, 16}}, 2);
+            make_scene(&random, (struct shape){{1, 8, 16}}, (struct shape){{1, 2, 28}}, 2);
         for (size_t i = 0; i < scene.pairs * shape_volume(scene.frame); i++)
             scene.images[0][i] += random_uniform(&random);
         scene.grid.step.size[AXIS_X] = steps[number];
-        scene.grid.nodes.size[AXIS_X] = 11;
+        scene.grid.nodes.size[AXIS_X] = 19;
         check_vectors(&scene, PIXEL_F32);
     }
 }
