@@ -42,6 +42,7 @@ libslabcorr_a_SOURCES = \
 	kernels/common/vectors.h \
 	kernels/condition/condition.h \
 	kernels/correlate/abreast.h \
+	kernels/correlate/abreast_field.h \
 	kernels/correlate/correlate.h \
 	kernels/correlate/plane.h \
 	kernels/count/count.h \
@@ -397,6 +398,7 @@ libtuned_a_SOURCES = \
 	kernels/common/patch_cpu.c \
 	kernels/condition/condition_cpu.c \
 	kernels/correlate/abreast_cpu.c \
+	kernels/correlate/abreast_search_cpu.c \
 	kernels/correlate/correlate_cpu.c \
 	kernels/correlate/plane_cpu.c \
 	kernels/count/count_cpu.c \

@@ -21,15 +21,20 @@ extern const struct kernel condition_cuda;
 void condition_reference(const struct condition_problem *problem, const struct kernel_call *call);
 
 /* `index` counts from the start of the batch, `pixel` from that of the frame. */
-SHARED_INLINE void condition_pixel(const struct condition_problem *problem, const void *stored,
-                                   size_t index, size_t pixel, void *working)
+SHARED_INLINE double condition_value(const struct condition_problem *problem, const void *stored,
+                                     size_t index, size_t pixel)
 {
     double value = pixel_load(stored, problem->stored_type, index);
     value = value == problem->dead_value ? NAN : value;
     if (problem->dark)
         value -= problem->dark[pixel];
-    if (problem->gain)
-        value *= problem->gain[pixel];
+    return problem->gain ? value * problem->gain[pixel] : value;
+}
+
+SHARED_INLINE void condition_pixel(const struct condition_problem *problem, const void *stored,
+                                   size_t index, size_t pixel, void *working)
+{
+    double value = condition_value(problem, stored, index, pixel);
     if (problem->working_type == PIXEL_F32)
         ((float *)working)[index] = (float)value;
     else

@@ -16,7 +16,8 @@ struct sample {
     double values[SAMPLES];
 };
 
-float contrast_pixel(const struct clean_problem *problem, const void *image, struct point at)
+/* In clean units. */
+static float contrast_pixel(const struct clean_problem *problem, const void *image, struct point at)
 {
     return (float)((frame_pixel(&problem->frame, image, 0, at) - problem->offset) * problem->scale);
 }

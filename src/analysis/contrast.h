@@ -9,8 +9,6 @@
 struct error *contrast_measure(struct clean_problem *problem, const void *image, double spike_share,
                                bool *is_blank);
 
-/* In clean units. */
-float contrast_pixel(const struct clean_problem *problem, const void *image, struct point at);
 bool contrast_is_spike(const struct clean_problem *problem, const void *image, struct point at);
 
 #endif

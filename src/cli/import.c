@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/draft.h"
+#include "io/locator.h"
 #include "io/picture.h"
 #include "io/stack_writer.h"
 
@@ -123,6 +124,18 @@ static void report(const struct import *import)
     fputc('\n', stderr);
 }
 
+static struct error *refuse_dataset_name(const char *output)
+{
+    struct locator locator;
+    struct error *error = locator_parse(output, &locator);
+    if (!error && locator.path && strstr(output, ":/"))
+        error = error_refused(
+            "import writes a whole file, and names the stack in it itself; give -o %s",
+            locator.file);
+    locator_release(&locator);
+    return error;
+}
+
 static struct error *run_import(struct import *import)
 {
     const struct import_settings *settings = &import->settings;
@@ -132,10 +145,13 @@ static struct error *run_import(struct import *import)
         return error_refused("%s is a %s file, which import never replaces; name the stack with "
                              "-o STACK.h5",
                              settings->output, format->name);
+    struct error *error = refuse_dataset_name(settings->output);
+    if (error)
+        return error;
     if (!settings->keep_order)
         name_list_sort_naturally(&import->files);
     struct draft draft;
-    struct error *error = draft_begin(&draft, settings->output, settings->overwrite);
+    error = draft_begin(&draft, settings->output, settings->overwrite);
     /* Headers come first, so that a file that does not belong is named before any long copy. */
     if (!error)
         error = visit_pages(import, count_page);

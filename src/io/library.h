@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "base/pixel.h"
 #include "base/text.h"
 
 /* Held around every HDF5 call. The first use also sets the library up. It is recursive. */
@@ -29,6 +30,12 @@ struct error *library_open_object(hid_t file, const char *path, hid_t *object);
 
 /* The links in a group, in natural order. */
 struct error *library_list_group(hid_t group, struct name_list *names);
+
+/* A predefined type, for all but PIXEL_F16. */
+hid_t native_type(enum pixel_type type);
+
+/* Any type, to close. */
+hid_t pixel_file_type(enum pixel_type pixel);
 
 /* UTF-8 of any length, to close. */
 hid_t library_text_type(void);

@@ -62,22 +62,33 @@ struct error *reader_finish(const struct reader *reader, struct frame_read *read
     return error;
 }
 
-struct error *stack_read_now(const struct stack *stack, size_t first, size_t count,
-                             void *destination)
+/* With one thread, it is the caller, which may be one of a team. */
+static struct error *read_with_own_crew(const struct stack *stack, size_t first, size_t count,
+                                        void *destination, int threads)
 {
     struct crew crew;
     struct reader reader;
     struct frame_read read = {0};
-    crew_init(&crew, crew_thread() + 1);
+    crew_init(&crew, threads > 1 ? threads : crew_thread() + 1);
     struct error *error = reader_open(&reader, stack, &crew);
     if (!error) {
         error = reader_start(&reader, &read, first, count, destination);
+        if (threads > 1) {
+#pragma omp parallel num_threads(threads) default(none) shared(crew, read)
+            crew_join(&crew, &read.job);
+        }
         error = error_first(error, reader_finish(&reader, &read));
     }
     frame_read_release(&read);
     reader_close(&reader);
     crew_destroy(&crew);
     return error;
+}
+
+struct error *stack_read_now(const struct stack *stack, size_t first, size_t count,
+                             void *destination)
+{
+    return read_with_own_crew(stack, first, count, destination, 1);
 }
 
 /* A few frames cost as much as all those that share their chunks. */
@@ -91,22 +102,6 @@ static int threads_worth_starting(const struct stack *stack, size_t count, int t
 struct error *stack_read_on_threads(const struct stack *stack, size_t first, size_t count,
                                     void *destination, int threads)
 {
-    threads = threads_worth_starting(stack, count, threads);
-    if (threads < 2 || omp_in_parallel())
-        return stack_read_now(stack, first, count, destination);
-    struct crew crew;
-    struct reader reader;
-    struct frame_read read = {0};
-    crew_init(&crew, threads);
-    struct error *error = reader_open(&reader, stack, &crew);
-    if (!error) {
-        error = reader_start(&reader, &read, first, count, destination);
-#pragma omp parallel num_threads(threads) default(none) shared(crew, read)
-        crew_join(&crew, &read.job);
-        error = error_first(error, reader_finish(&reader, &read));
-    }
-    frame_read_release(&read);
-    reader_close(&reader);
-    crew_destroy(&crew);
-    return error;
+    threads = omp_in_parallel() ? 1 : threads_worth_starting(stack, count, threads);
+    return read_with_own_crew(stack, first, count, destination, threads);
 }

@@ -16,30 +16,6 @@ enum { LIBRARY_CACHE_SLOTS = 1021 };
  * turns a lost file into a refusal instead of a shorter stack. */
 enum { LONGEST_NOTICED_GAP = 16 };
 
-hid_t native_type(enum pixel_type type)
-{
-    const hid_t types[PIXEL_TYPE_COUNT] = {
-        [PIXEL_U8] = H5T_NATIVE_UINT8,   [PIXEL_I8] = H5T_NATIVE_INT8,
-        [PIXEL_U16] = H5T_NATIVE_UINT16, [PIXEL_I16] = H5T_NATIVE_INT16,
-        [PIXEL_U32] = H5T_NATIVE_UINT32, [PIXEL_I32] = H5T_NATIVE_INT32,
-        [PIXEL_U64] = H5T_NATIVE_UINT64, [PIXEL_I64] = H5T_NATIVE_INT64,
-        [PIXEL_F16] = H5I_INVALID_HID,   [PIXEL_F32] = H5T_NATIVE_FLOAT,
-        [PIXEL_F64] = H5T_NATIVE_DOUBLE,
-    };
-    return types[type];
-}
-
-hid_t pixel_file_type(enum pixel_type pixel)
-{
-    if (pixel != PIXEL_F16)
-        return H5Tcopy(native_type(pixel));
-    hid_t half = H5Tcopy(H5T_NATIVE_FLOAT);
-    H5Tset_fields(half, 15, 10, 5, 0, 10);
-    H5Tset_size(half, 2);
-    H5Tset_ebias(half, 15);
-    return half;
-}
-
 hid_t source_memory_type(const struct source *source)
 {
     hid_t type = pixel_file_type(source->type);

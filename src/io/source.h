@@ -62,10 +62,4 @@ hid_t source_memory_type(const struct source *source);
 /* Names the source before the message. */
 struct error *source_blame(const struct source *source, struct error *error);
 
-/* A predefined type, for all but PIXEL_F16. */
-hid_t native_type(enum pixel_type type);
-
-/* Any type, to close. */
-hid_t pixel_file_type(enum pixel_type pixel);
-
 #endif

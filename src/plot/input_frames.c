@@ -41,13 +41,8 @@ static size_t plane_pixels(const struct input_frames *frames)
 
 static double corrected_pixel(const struct detector *detector, const void *stored, size_t index)
 {
-    const struct condition_problem *problem = &detector->conditioning;
-    double value = pixel_load(stored, problem->stored_type, index);
-    if (value == problem->dead_value || (detector->mask && detector->mask[index]))
-        return NAN;
-    value -= problem->dark ? problem->dark[index] : 0;
-    value *= problem->gain ? problem->gain[index] : 1;
-    return isfinite(value) ? value : NAN;
+    double value = condition_value(&detector->conditioning, stored, index, index);
+    return isfinite(value) && !(detector->mask && detector->mask[index]) ? value : NAN;
 }
 
 static double *unless_failed(struct input_frames *frames, struct error *error, double *pixels)

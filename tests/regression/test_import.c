@@ -380,6 +380,7 @@ static void nothing_is_lost_or_left_behind(void **state)
     expect_part(shell("slabcorr import a.tif lost.tif -o old.h5 --overwrite").err, "lost.tif");
     assert_string_equal(read_file("old.h5", NULL), "old");
     expect_part(shell("slabcorr import a.tif -o ./a.tif --overwrite").err, "never replaces");
+    expect_part(shell("slabcorr import a.tif -o new.h5:/data").err, "give -o new.h5");
     expect_part(shell("slabcorr import --overwrite -o *.tif").err, "never replaces");
     expect_import_stops(STATUS_FAILED, "File too large", "ulimit -f 64; slabcorr import a.tif");
 
