@@ -122,7 +122,7 @@ static struct error *open_clean(void *opaque, const void *problem, const struct 
     state->problem = problem;
     state->site = site;
     struct shape shape = state->problem->frame.shape;
-    arena_reserve(site->arena, &state->rings, (size_t)site->crew->size,
+    arena_reserve(site->arena, &state->rings, (size_t)site->crew->computing,
                   RING_ROWS * (size_t)(shape.size[AXIS_X] + 2) * sizeof(float));
     /* One more, for a batch that comes with the frame before it. */
     arena_reserve(site->arena, &state->tallies, site->stream_count,

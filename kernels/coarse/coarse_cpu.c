@@ -144,7 +144,7 @@ static struct error *open_coarse(void *opaque, const void *problem, const struct
     if (error)
         return error;
     struct shape field = state->tables.layout.field;
-    size_t threads = (size_t)site->crew->size;
+    size_t threads = (size_t)site->crew->computing;
     size_t spectrum_bytes = shape_volume(shape_of_half_spectrum(field)) * sizeof(fftwf_complex);
     arena_reserve(site->arena, &state->fields, threads, shape_volume(field) * sizeof(float));
     arena_reserve(site->arena, &state->spectra, threads, spectrum_bytes);

@@ -41,7 +41,7 @@ struct kernel_site {
     size_t capacity;      /* the most frames in one call */
     size_t stream_count;  /* calls on different streams may overlap */
     void *const *streams; /* cudaStream_t on a GPU */
-    struct crew *crew;    /* the CPU's threads */
+    struct crew *crew;    /* the CPU's threads; those that are computing need scratch */
     size_t spare_bytes;   /* what it may take, for each stream, of scratch that only adds speed */
 };
 

@@ -24,6 +24,24 @@ SHARED_INLINE struct matrix matrix_inverse(const struct matrix *matrix)
     return inverse;
 }
 
+/* Solves a symmetric system by LDL, from its upper triangle. Returns whether it is positive
+ * definite. */
+SHARED_INLINE bool matrix_solve_definite(const struct matrix *matrix, const double *right,
+                                         double *solution)
+{
+    const double(*m)[3] = matrix->at;
+    double l10 = m[0][1] / m[0][0];
+    double l20 = m[0][2] / m[0][0];
+    double d1 = m[1][1] - l10 * m[0][1];
+    double l21 = (m[1][2] - l10 * m[0][2]) / d1;
+    double d2 = m[2][2] - l20 * m[0][2] - l21 * l21 * d1;
+    double y1 = right[1] - l10 * right[0];
+    solution[2] = (right[2] - l20 * right[0] - l21 * y1) / d2;
+    solution[1] = y1 / d1 - l21 * solution[2];
+    solution[0] = right[0] / m[0][0] - l10 * solution[1] - l20 * solution[2];
+    return m[0][0] > 0 && d1 > 0 && d2 > 0;
+}
+
 SHARED_INLINE struct matrix matrix_multiply(const struct matrix *a, const struct matrix *b)
 {
     struct matrix product;

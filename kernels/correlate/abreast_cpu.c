@@ -90,7 +90,7 @@ SHARED_INLINE void centre_row(struct complex_lanes *restrict row, int width, boo
                               struct complex_lanes *energy)
 {
     struct complex_lanes part = {0};
-    for (int x = 0; x < width; x++)
+    for (int x = 0; x < width; x++) {
 #pragma omp simd
         for (int lane = 0; lane < FFT_LANES; lane++) {
             float re = (row[x].re[lane] - mean->re[lane]) * scale->re[lane],
@@ -101,6 +101,7 @@ SHARED_INLINE void centre_row(struct complex_lanes *restrict row, int width, boo
             part.re[lane] += re * re;
             part.im[lane] += im * im;
         }
+    }
 #pragma omp simd
     for (int lane = 0; lane < FFT_LANES; lane++)
         lane_store(energy, lane, energy->re[lane] + part.re[lane],
@@ -208,7 +209,7 @@ bool abreast_open(struct abreast *abreast, const struct correlate_problem *probl
         return false;
     lanes_fft_plan(&abreast->along_y, height);
     lanes_fft_plan(&abreast->along_x, width);
-    arena_reserve(site->arena, &abreast->fields, (size_t)site->crew->size,
+    arena_reserve(site->arena, &abreast->fields, (size_t)site->crew->computing,
                   (size_t)height * LANES_FFT_PITCH * sizeof(struct complex_lanes));
     return true;
 }

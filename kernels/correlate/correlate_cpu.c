@@ -280,7 +280,7 @@ static struct error *open_correlate(void *opaque, const void *problem,
     struct shape window = state->problem->window;
     struct error *error =
         rotating_fourier_plan(&state->fourier, window, state->problem->axis_count);
-    size_t threads = (size_t)site->crew->size;
+    size_t threads = (size_t)site->crew->computing;
     arena_reserve(site->arena, &state->windows, threads, 2 * dense_floats(window) * sizeof(float));
     arena_reserve(site->arena, &state->spectra, threads,
                   (3 * state->fourier.capacity + SLACK) * sizeof(fftwf_complex));

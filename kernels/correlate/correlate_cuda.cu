@@ -80,11 +80,10 @@ __device__ bool is_other_peak(shape window, int axis_count, const float *plane, 
                               size_t top)
 {
     point at = shape_point(window, index);
-    for (int i = 0; i < (axis_count == 3 ? 27 : 9); i++) {
-        int steps[] = {axis_count == 3 ? i / 9 - 1 : 0, i / 3 % 3 - 1, i % 3 - 1};
-        point other;
+    for (int i = 0; i < neighbour_steps(axis_count); i++) {
+        point other = point_add(at, neighbour_step(axis_count, i));
         for (int axis = 0; axis < AXIS_COUNT; axis++) {
-            int place = at.at[axis] + steps[axis];
+            int place = other.at[axis];
             other.at[axis] = place < 0                    ? window.size[axis] - 1
                              : place == window.size[axis] ? 0
                                                           : place;

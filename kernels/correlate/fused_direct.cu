@@ -1,6 +1,8 @@
 // A window of any shape that fits shared memory, from its pixels to its vector or its ensemble in
 // one block. Its lines are transformed by the definition, which for short ones costs less than the
 // trips through device memory that cuFFT needs, and is the same code for every length.
+#include <type_traits>
+
 #include "correlate/correlate_cuda.cuh"
 
 namespace
@@ -50,19 +52,24 @@ template <int Longest, int Threads>
 __device__ __forceinline__ window_moments load_window(const correlate_arguments &own,
                                                       const window_place &place, tile tile)
 {
+    // A thread adds up hundreds of voxels, whose rounding in a float would pass for contrast.
+    using Sum = std::conditional_t<Threads == Longest, float, double>;
+    Sum first_sum = 0, second_sum = 0;
     float count = 0;
-    float2 sum = {0, 0}, energy = {0, 0};
+    float2 energy = {0, 0};
     with_window(own.images, place, [&](auto *first, auto *second) {
         for_own_cells<Longest, Threads>(tile.window, [&](point at) {
             float a = 0, b = 0;
             bool counts = load_both(first, second, shape_index(own.images.region.shape, at), a, b);
             tile[at] = {counts ? a : NAN, b};
             count += counts;
-            sum = {sum.x + a, sum.y + b};
+            first_sum += a;
+            second_sum += b;
         });
     });
     count = group_sum<Threads>(count);
-    float2 mean = {group_sum<Threads>(sum.x) / count, group_sum<Threads>(sum.y) / count};
+    float2 mean = {static_cast<float>(group_sum<Threads>(first_sum) / count),
+                   static_cast<float>(group_sum<Threads>(second_sum) / count)};
     for_own_cells<Longest, Threads>(tile.window, [&](point at) {
         float2 value = tile[at];
         tile[at] = value =

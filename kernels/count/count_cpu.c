@@ -286,7 +286,7 @@ static struct error *open_count(void *opaque, const void *problem, const struct 
     struct count_state *state = opaque;
     state->problem = problem;
     state->site = site;
-    size_t cells = count_cells(problem), threads = (size_t)site->crew->size;
+    size_t cells = count_cells(problem), threads = (size_t)site->crew->computing;
     state->bands = cells <= MOST_PRIVATE_CELLS ? band_count(state->problem->shape) : 1;
     arena_reserve(site->arena, &state->tables, threads,
                   ((state->bands > 1 ? cells : 0) + (size_t)state->problem->bins) *

@@ -126,7 +126,8 @@ static struct error *open_deform(void *opaque, const void *problem, const struct
     (void)problem;
     struct deform_state *state = opaque;
     state->site = site;
-    arena_reserve(site->arena, &state->patches, (size_t)site->crew->size, sizeof(struct patch));
+    arena_reserve(site->arena, &state->patches, (size_t)site->crew->computing,
+                  sizeof(struct patch));
     return NULL;
 }
 

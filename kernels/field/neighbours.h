@@ -4,17 +4,6 @@
 
 #include "field/field.h"
 
-/* The `index`th of the 9 or 27 steps to a node's neighbours and itself. */
-SHARED_INLINE struct point neighbour_step(int axis_count, int index)
-{
-    return point_make(axis_count == 3 ? index / 9 - 1 : 0, index / 3 % 3 - 1, index % 3 - 1);
-}
-
-SHARED_INLINE int neighbour_steps(int axis_count)
-{
-    return axis_count == 3 ? 27 : 9;
-}
-
 SHARED_INLINE struct shape shape_around(struct point reach)
 {
     struct shape around = {

@@ -207,7 +207,7 @@ static struct error *open_move(void *opaque, const void *problem, const struct k
     state->problem = problem;
     state->site = site;
     size_t pitch = (size_t)state->problem->frame.shape.size[AXIS_X] + 2 * MARGIN;
-    arena_reserve(site->arena, &state->rows, (size_t)site->crew->size,
+    arena_reserve(site->arena, &state->rows, (size_t)site->crew->computing,
                   ROW_COUNT * pitch * sizeof(double));
     return NULL;
 }

@@ -2,6 +2,7 @@
 #define SLABCORR_KERNELS_PEAKS_MATH_H
 
 #include "common/float_bits.h"
+#include "common/matrix.h"
 #include "peaks/peaks.h"
 
 /* No two peaks lie within the distance of each other. */
@@ -56,22 +57,6 @@ SHARED_INLINE float rise_at(struct shape shape, const float *map, struct point c
     return map[shape_index(shape, point)] - map[shape_index(shape, centre)];
 }
 
-/* Solves the symmetric system if it is positive definite, by LDL. */
-SHARED_INLINE bool solve_definite(double matrix[AXIS_COUNT][AXIS_COUNT], const double *right,
-                                  double *solution)
-{
-    double l10 = matrix[0][1] / matrix[0][0];
-    double l20 = matrix[0][2] / matrix[0][0];
-    double d1 = matrix[1][1] - l10 * matrix[0][1];
-    double l21 = (matrix[1][2] - l10 * matrix[0][2]) / d1;
-    double d2 = matrix[2][2] - l20 * matrix[0][2] - l21 * l21 * d1;
-    double y1 = right[1] - l10 * right[0];
-    solution[2] = (right[2] - l20 * right[0] - l21 * y1) / d2;
-    solution[1] = y1 / d1 - l21 * solution[2];
-    solution[0] = right[0] / matrix[0][0] - l10 * solution[1] - l20 * solution[2];
-    return d1 > 0 && d2 > 0;
-}
-
 /* The summit of the quadratic through a peak's neighbours. Its cross terms follow a ridge that
  * lies across the axes. Where it has no summit within a pixel, each axis has its own parabola. An
  * axis that lacks a neighbour keeps the whole pixel. */
@@ -79,32 +64,32 @@ SHARED_INLINE void refine_peak(struct shape shape, const float *map, struct poin
                                double *offset)
 {
     double slope[AXIS_COUNT];
-    double bend[AXIS_COUNT][AXIS_COUNT];
+    struct matrix bend;
     bool fitted[AXIS_COUNT];
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         double before = rise_at(shape, map, centre, axis, -1, axis, 0);
         double after = rise_at(shape, map, centre, axis, 1, axis, 0);
         fitted[axis] = before <= 0 && after <= 0 && before + after < 0 && isfinite(before + after);
         slope[axis] = fitted[axis] ? (after - before) / 2 : 0;
-        bend[axis][axis] = fitted[axis] ? -(before + after) : 1;
+        bend.at[axis][axis] = fitted[axis] ? -(before + after) : 1;
     }
     for (int a = 0; a < AXIS_COUNT; a++) {
         for (int b = a + 1; b < AXIS_COUNT; b++) {
-            bend[a][b] = 0;
+            bend.at[a][b] = 0;
             if (fitted[a] && fitted[b])
-                bend[a][b] = ((double)rise_at(shape, map, centre, a, 1, b, -1) +
-                              rise_at(shape, map, centre, a, -1, b, 1) -
-                              rise_at(shape, map, centre, a, 1, b, 1) -
-                              rise_at(shape, map, centre, a, -1, b, -1)) /
-                             4;
+                bend.at[a][b] = ((double)rise_at(shape, map, centre, a, 1, b, -1) +
+                                 rise_at(shape, map, centre, a, -1, b, 1) -
+                                 rise_at(shape, map, centre, a, 1, b, 1) -
+                                 rise_at(shape, map, centre, a, -1, b, -1)) /
+                                4;
         }
     }
-    bool near = solve_definite(bend, slope, offset);
+    bool near = matrix_solve_definite(&bend, slope, offset);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         near = near && fabs(offset[axis]) < 1;
     if (!near)
         for (int axis = 0; axis < AXIS_COUNT; axis++)
-            offset[axis] = slope[axis] / bend[axis][axis];
+            offset[axis] = slope[axis] / bend.at[axis][axis];
 }
 
 /* Fills one slot of a frame's outputs: from a peak's key, or with NaN if the key is 0. */

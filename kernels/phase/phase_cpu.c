@@ -74,8 +74,8 @@ static struct error *open_phase(void *opaque, const void *problem, const struct 
     state->site = site;
     struct shape shape = phase_field_shape(state->problem);
     size_t frames = site->stream_count * site->capacity;
-    state->scratch_by_thread = (size_t)site->crew->size < frames;
-    size_t copies = size_min((size_t)site->crew->size, frames);
+    state->scratch_by_thread = (size_t)site->crew->computing < frames;
+    size_t copies = size_min((size_t)site->crew->computing, frames);
     arena_reserve(site->arena, &state->field, copies, shape_volume(shape) * sizeof(double));
     arena_reserve(site->arena, &state->spectrum, copies,
                   shape_volume(shape_of_half_spectrum(shape)) * sizeof(struct complex_double));

@@ -306,14 +306,14 @@ static struct error *open_refine(void *opaque, const void *problem, const struct
     state->site = site;
     struct shape shape = state->problem->shape;
     size_t streams = site->stream_count, frames = site->capacity;
-    arena_reserve(site->arena, &state->rows, (size_t)site->crew->size,
+    arena_reserve(site->arena, &state->rows, (size_t)site->crew->computing,
                   ROW_COUNT * (size_t)shape.size[AXIS_X] * sizeof(float));
     arena_reserve(site->arena, &state->refinements, streams, frames * sizeof(struct refinement));
     if (state->problem->axis_count == 3)
         arena_reserve(site->arena, &state->weighted, streams,
                       frames * shape_volume(shape) * sizeof(float));
     else
-        arena_reserve(site->arena, &state->weighted, (size_t)site->crew->size,
+        arena_reserve(site->arena, &state->weighted, (size_t)site->crew->computing,
                       size_min(band_rows(shape) + GRADIENT_TAPS - 1, shape_rows(shape)) *
                           (size_t)shape.size[AXIS_X] * sizeof(float));
     arena_reserve(site->arena, &state->sums, streams,

@@ -118,15 +118,9 @@ SHARED_INLINE bool damped_step(struct matrix matrix, double damping, const doubl
 {
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         matrix.at[axis][axis] += damping;
-    struct matrix inverse = matrix_inverse(&matrix);
-    double minor = matrix.at[0][0] * matrix.at[1][1] - matrix.at[0][1] * matrix.at[1][0];
-    /* The inverse's last element is that minor over the determinant. */
-    bool is_sound = matrix.at[0][0] > 0 && minor > 0 && inverse.at[2][2] > 0;
-    for (int row = 0; is_sound && row < AXIS_COUNT; row++) {
-        const double *own = inverse.at[row];
-        step[row] = own[0] * slope[0] + own[1] * slope[1] + own[2] * slope[2];
-        is_sound = fabs(step[row]) <= LONGEST_STEP;
-    }
+    bool is_sound = matrix_solve_definite(&matrix, slope, step);
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        is_sound &= fabs(step[axis]) <= LONGEST_STEP;
     return is_sound;
 }
 
@@ -134,7 +128,7 @@ SHARED_INLINE bool damped_step(struct matrix matrix, double damping, const doubl
  * if it had to be damped. */
 SHARED_INLINE double newton_step(const double *sums, double centre, struct placing *placing)
 {
-    double slope[AXIS_COUNT], step[AXIS_COUNT], size = 0;
+    double slope[AXIS_COUNT], step[AXIS_COUNT] = {0, 0, 0}, size = 0;
     struct matrix matrix;
     for (int row = 0; row < AXIS_COUNT; row++) {
         slope[row] = sums[SUM_BD + row] - centre * sums[SUM_WD + row];

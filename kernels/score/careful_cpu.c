@@ -153,7 +153,7 @@ struct error *careful_cpu_open(struct careful_cpu *careful, const struct score_t
     careful->storage.size[AXIS_X] += 4;
     careful->storage.size[AXIS_Y] += tiling->tile.size[AXIS_Z] > 1;
 
-    size_t threads = (size_t)site->crew->size;
+    size_t threads = (size_t)site->crew->computing;
     size_t field_bytes = shape_volume(careful->storage) * sizeof(struct complex_double);
     size_t sums_bytes = shape_volume(tiling->tile) * SUM_FIELDS * sizeof(double);
     arena_reserve(site->arena, &careful->field, threads, field_bytes);

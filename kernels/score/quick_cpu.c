@@ -247,7 +247,7 @@ void quick_cpu_score(const struct quick_cpu *quick, const struct tile_task *task
 struct error *quick_cpu_open(struct quick_cpu *quick, const struct score_tiling *tiling,
                              const struct kernel_site *site)
 {
-    size_t threads = (size_t)site->crew->size;
+    size_t threads = (size_t)site->crew->computing;
     int side = tiling->tile.size[AXIS_X];
     quick->pitch = side + ROW_PADDING;
     size_t pitch = (size_t)quick->pitch;

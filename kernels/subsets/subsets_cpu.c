@@ -151,7 +151,8 @@ static struct error *open_subsets(void *opaque, const void *problem, const struc
     (void)problem;
     struct subsets_state *state = opaque;
     state->site = site;
-    arena_reserve(site->arena, &state->scratch, (size_t)site->crew->size, sizeof(struct scratch));
+    arena_reserve(site->arena, &state->scratch, (size_t)site->crew->computing,
+                  sizeof(struct scratch));
     return NULL;
 }
 

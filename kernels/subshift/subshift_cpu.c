@@ -62,7 +62,7 @@ static struct error *open_subshift(void *opaque, const void *problem,
     state->problem = problem;
     state->site = site;
     struct shape shape = state->problem->frame.shape, half = shape_of_half_spectrum(shape);
-    size_t threads = (size_t)site->crew->size;
+    size_t threads = (size_t)site->crew->computing;
     arena_reserve(site->arena, &state->fields, threads, shape_volume(shape) * sizeof(double));
     arena_reserve(site->arena, &state->spectra, threads, shape_volume(half) * sizeof(fftw_complex));
     arena_reserve(site->arena, &state->turns, threads,

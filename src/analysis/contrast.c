@@ -25,14 +25,12 @@ static float contrast_pixel(const struct clean_problem *problem, const void *ima
 static struct surround surround_of(const struct clean_problem *problem, const void *image,
                                    struct point at)
 {
-    int depth = problem->frame.axis_count - 2;
+    int axis_count = problem->frame.axis_count;
     struct surround around = surround_start();
-    for (int dz = -depth; dz <= depth; dz++)
-        for (int i = 0; i < 9; i++)
-            if (dz || i != 4)
-                surround_add(&around,
-                             contrast_pixel(problem, image,
-                                            point_add(at, point_make(dz, i / 3 - 1, i % 3 - 1))));
+    for (int i = 0; i < neighbour_steps(axis_count); i++)
+        if (2 * i + 1 != neighbour_steps(axis_count))
+            surround_add(&around, contrast_pixel(problem, image,
+                                                 point_add(at, neighbour_step(axis_count, i))));
     return around;
 }
 

@@ -4,7 +4,7 @@
 
 void crew_init(struct crew *crew, int size)
 {
-    *crew = (struct crew){.size = size};
+    *crew = (struct crew){.size = size, .computing = size};
     pthread_mutex_init(&crew->lock, NULL);
     pthread_cond_init(&crew->work_posted, NULL);
     pthread_cond_init(&crew->job_finished, NULL);
@@ -130,15 +130,17 @@ static struct crew_job *choose_job(const struct crew *crew)
     for (struct crew_job *job = crew->oldest; job && job->urgent; job = job->later)
         if (job->home == home)
             return job;
-    return crew->oldest;
+    bool may_take = crew->oldest && (crew->oldest->urgent || crew_thread() < crew->computing);
+    return may_take ? crew->oldest : NULL;
 }
 
 void crew_serve(struct crew *crew)
 {
     pthread_mutex_lock(&crew->lock);
     while (crew->leaders > 0) {
-        if (crew->oldest)
-            run_next_task(crew, choose_job(crew));
+        struct crew_job *job = choose_job(crew);
+        if (job)
+            run_next_task(crew, job);
         else
             pthread_cond_wait(&crew->work_posted, &crew->lock);
     }

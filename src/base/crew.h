@@ -28,6 +28,7 @@ struct crew_job {
 
 struct crew {
     int size;
+    int computing; /* only threads below this number serve crew_run; all of them at first */
     pthread_mutex_t lock;
     pthread_cond_t work_posted;
     pthread_cond_t job_finished;

@@ -64,6 +64,17 @@ SHARED_INLINE struct point point_add(struct point a, struct point b)
                       a.at[AXIS_X] + b.at[AXIS_X]);
 }
 
+/* The `index`th of the 9 or 27 steps to a point's neighbours and itself. */
+SHARED_INLINE struct point neighbour_step(int axis_count, int index)
+{
+    return point_make(axis_count == 3 ? index / 9 - 1 : 0, index / 3 % 3 - 1, index % 3 - 1);
+}
+
+SHARED_INLINE int neighbour_steps(int axis_count)
+{
+    return axis_count == 3 ? 27 : 9;
+}
+
 SHARED_INLINE struct point point_subtract(struct point a, struct point b)
 {
     return point_make(a.at[AXIS_Z] - b.at[AXIS_Z], a.at[AXIS_Y] - b.at[AXIS_Y],

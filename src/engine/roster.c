@@ -9,6 +9,16 @@
  * waits there for its verdict, and keeps fewer readers busy. */
 enum { DEFAULT_GPU_STREAMS = 4, DEFAULT_DECODING_STREAMS = 8 };
 
+static size_t gpu_streams(const struct plan *plan)
+{
+    const struct run_settings *settings = plan->job->settings;
+    if (settings->streams)
+        return settings->streams;
+    /* Under a cap, more streams would take the room of the batch, and then that of decoding. */
+    bool decodes = packed_read_suits(&plan->stack) && settings->transfer != TRANSFER_MAPPED;
+    return decodes && !settings->memory ? DEFAULT_DECODING_STREAMS : DEFAULT_GPU_STREAMS;
+}
+
 static struct error *add_station(struct run *run, int ordinal)
 {
     if (ordinal != DEVICE_CPU && run->station_count == LIMIT_DEVICES)
@@ -16,14 +26,10 @@ static struct error *add_station(struct run *run, int ordinal)
     struct error *error = list_grow(&run->stations, run->station_count, sizeof *run->stations);
     if (error)
         return error;
-    size_t streams = run->plan.job->settings->streams;
-    if (!streams)
-        streams =
-            packed_read_suits(&run->plan.stack) ? DEFAULT_DECODING_STREAMS : DEFAULT_GPU_STREAMS;
     run->stations[run->station_count++] = (struct station){
         .plan = &run->plan,
         .ordinal = ordinal,
-        .most_streams = streams,
+        .most_streams = gpu_streams(&run->plan),
     };
     return NULL;
 }

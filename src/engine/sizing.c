@@ -52,7 +52,8 @@ struct sizing sizing_preferred(const struct plan *plan, const struct device *dev
     size_t batch = size_clamp(asked ? asked : preferred_batch(plan, device, peers, threads), 1,
                               plan->item_count);
     size_t streams = size_clamp(size_divide_up(plan->item_count, batch), 1, device->stream_count);
-    return (struct sizing){batch, streams, size_min(limit / 4 / streams, MOST_SPARE_BYTES)};
+    return (struct sizing){batch, streams, threads, (size_t)crew_thread() + 1,
+                           size_min(limit / 4 / streams, MOST_SPARE_BYTES)};
 }
 
 /* In proportion, and by at least one. */
@@ -74,10 +75,10 @@ struct error *sizing_shrink(const struct plan *plan, const struct device *device
         sizing->frames_stay = true;
     } else if (sizing->spare_bytes > 0) {
         sizing->spare_bytes = 0;
+    } else if (device->is_host && sizing->threads > sizing->least_threads) {
+        sizing->threads = size_max(scaled_down(sizing->threads, need), sizing->least_threads);
     } else {
-        const char *advice = device->is_host ? "use --roi or fewer --threads" : "use --roi";
-        if (need.limit == settings->memory)
-            advice = "raise --memory";
+        const char *advice = need.limit == settings->memory ? "raise --memory" : "use --roi";
         return stack_blame(&plan->stack,
                            error_refused("a batch of %zu needs %s, but there is only %s; %s%s",
                                          sizing->batch, format_bytes(need.bytes).text,

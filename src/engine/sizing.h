@@ -6,8 +6,9 @@
 
 struct sizing {
     size_t batch, streams;
-    size_t spare_bytes; /* see struct kernel_site */
-    bool frames_stay;   /* in host memory and outside the arena, where the kernels read them */
+    size_t threads, least_threads; /* that the CPU computes on, each with scratch of its own */
+    size_t spare_bytes;            /* see struct kernel_site */
+    bool frames_stay; /* in host memory and outside the arena, where the kernels read them */
 };
 
 struct memory_need {
@@ -18,7 +19,7 @@ struct memory_need {
 size_t sizing_memory_limit(const struct plan *plan, const struct device *device, size_t sharers,
                            size_t host_bytes);
 
-/* `peers` devices share the items; the team has `threads`. */
+/* `peers` devices share the items; the team has `threads`. Call it on the device's own thread. */
 struct sizing sizing_preferred(const struct plan *plan, const struct device *device, size_t limit,
                                size_t peers, size_t threads);
 

@@ -44,6 +44,8 @@ static struct error *open_stages(struct station *station, struct crew *crew, str
     const struct plan *plan = station->plan;
     const struct detector *detector = &plan->detector;
     struct workshop *workshop = &station->workshop;
+    if (station->device.is_host)
+        crew->computing = (int)sizing.threads;
     workshop_start(workshop, &station->device,
                    (struct kernel_site){.capacity = sizing.batch,
                                         .stream_count = sizing.streams,

@@ -153,6 +153,24 @@ static void gaps_and_blanks_are_flagged_and_spoil_no_neighbour(void **state)
     }
 }
 
+static void a_constant_window_is_blank_however_large(void **state)
+{
+    (void)state;
+    const struct shape shapes[] = {{{48, 24, 24}}, {{32, 32, 32}}, {{28, 28, 28}},
+                                   {{1, 64, 64}},  {{1, 63, 64}},  {{1, 96, 96}}};
+    for (size_t number = 0; number < ARRAY_LENGTH(shapes); number++) {
+        struct random random = test_random(70 + number);
+        enum { NODES = 24 };
+        struct scene scene = make_scene(&random, shapes[number], (struct shape){{1, 1, NODES}}, 1);
+        for (size_t i = 0; i < NODES; i++)
+            fill_window(&scene, (int)(i % 2), i, 1, 0.1 + random_uniform(&random));
+        struct trial trial = trial_of(&scene, PIXEL_F32, (struct box){.shape = scene.grid.nodes});
+        const struct vector *got = trial_run(&trial).outputs[0];
+        for (size_t i = 0; i < NODES; i++)
+            assert_int_equal(got[i].status, FLAG_BLANK);
+    }
+}
+
 /* Its direct sum is slow, so only one of these windows has one. */
 static void the_largest_fused_cube_agrees_with_the_reference(void **state)
 {
@@ -264,6 +282,7 @@ static void a_plane_without_a_peak_has_the_least_ratio(void **state)
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(every_window_and_type_agrees_with_the_reference),
     cmocka_unit_test(gaps_and_blanks_are_flagged_and_spoil_no_neighbour),
+    cmocka_unit_test(a_constant_window_is_blank_however_large),
     cmocka_unit_test(the_largest_fused_cube_agrees_with_the_reference),
     cmocka_unit_test(more_windows_than_one_group_of_transforms),
     cmocka_unit_test(windows_may_overlap_or_leave_gaps),

@@ -49,6 +49,16 @@ static void batch_and_threads_change_no_bit(void **state)
     expect_same_bits("slabcorr", ways, ARRAY_LENGTH(ways));
 }
 
+/* The scratch of that many threads is several times the cap. */
+static void a_tight_cap_leaves_threads_idle_and_changes_no_bit(void **state)
+{
+    (void)state;
+    if (!is_on_cpu())
+        skip();
+    const char *way = "--devices cpu --threads 24 --memory 3M";
+    expect_same_bits("slabcorr", &way, 1);
+}
+
 static const char fake_program[] = "\"$SLABCORR_FAKES/slabcorr\"";
 
 static bool has_fakes(void)
@@ -144,6 +154,7 @@ static void a_run_resumes_from_a_stop_in_every_pass(void **state)
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(batch_and_threads_change_no_bit),
+    cmocka_unit_test(a_tight_cap_leaves_threads_idle_and_changes_no_bit),
     cmocka_unit_test(fake_gpus_change_no_bit),
     cmocka_unit_test(ranks_change_no_bit),
     cmocka_unit_test(tiles_of_an_image_change_no_bit),

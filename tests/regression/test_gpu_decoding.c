@@ -77,6 +77,9 @@ static void only_compressed_bytes_cross_the_bus(void **state)
         expect_decoded_on_gpu(MATCH " --batch 5", H5Tget_size(types[i]), FRAMES);
     }
     expect_decoded_on_gpu(MATCH " --batch 1 --streams 1 --threads 1", 2, FRAMES);
+    expect_decoded_on_gpu(MATCH " --batch 2 --streams 4", 2, FRAMES);
+    double just_enough = json_number(read_file("stats.json", NULL), "arena_bytes", 0);
+    expect_decoded_on_gpu(test_text(MATCH " --batch 2 --memory %.0f", just_enough), 2, FRAMES);
     expect_decoded_on_gpu(MATCH " --batch 2 --devices 0,0", 2, FRAMES);
     expect_decoded_on_gpu(MATCH " --frames 1::2", 2, FRAMES / 2.0);
     expect_decoded_on_gpu("flow in.h5 --window 32 --pairs first --batch 12", 2, FRAMES);
