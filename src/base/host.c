@@ -90,3 +90,15 @@ void host_unmap(void *pages, size_t bytes)
     if (pages)
         munmap(pages, size_max(bytes, 1));
 }
+
+void host_populate(void *memory, size_t bytes)
+{
+#ifdef MADV_POPULATE_WRITE
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = -(uintptr_t)memory % page;
+    if (bytes >= lead + page)
+        madvise((char *)memory + lead, (bytes - lead) / page * page, MADV_POPULATE_WRITE);
+#else
+    (void)memory;
+    (void)bytes;
+#endif
+}

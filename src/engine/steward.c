@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/host.h"
 #include "engine/checkpoint.h"
 #include "engine/interrupt.h"
 #include "engine/ranks.h"
@@ -66,8 +67,17 @@ static void wait_for_round(struct steward *steward)
     }
 }
 
+/* While the first batches are under way. Only this thread swaps the arrays. */
+static void prepare_sums(const struct run *run)
+{
+    size_t bytes = plan_sums(&run->plan, run->checkpoint.pass).count * sizeof(int64_t);
+    host_populate(run->fresh_sums, bytes);
+    host_populate(run->checkpoint.sums, bytes);
+}
+
 static void *keep_watch(void *steward)
 {
+    prepare_sums(((struct steward *)steward)->run);
     do
         wait_for_round(steward);
     while (hold_round(steward));

@@ -23,6 +23,7 @@ static struct error *read_mean(const struct stack *stack, struct image *image)
         return error_out_of_memory();
     }
 
+    host_populate(image->pixels, size * sizeof *image->pixels);
     double dead = stack->marks_dead_pixels ? pixel_unsigned_maximum(stack->type) : NAN;
     struct error *error = NULL;
     for (size_t first = 0; !error && first < stack->frame_count; first += at_once) {

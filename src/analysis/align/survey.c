@@ -3,6 +3,7 @@
 
 #include "analysis/align/align.h"
 #include "analysis/contrast.h"
+#include "base/host.h"
 #include "base/rank.h"
 
 enum { GROUP_FRAMES = 4, SEED_ATTEMPTS = 32, WITNESSES = 5 };
@@ -93,6 +94,7 @@ static struct error *survey_group(struct survey *survey, size_t first, struct gr
     double *row = group->mean = calloc(survey->plan->pixels + (size_t)width, sizeof(double));
     if (!group->mean)
         return error_out_of_memory();
+    host_populate(group->mean, survey->plan->pixels * sizeof(double));
     double *loaded = group->mean + survey->plan->pixels, share = 1 / (double)survey->group_frames;
     for (size_t i = 0; i < shape_rows(format->shape); i++, row += width)
         for (size_t frame = 0; frame < survey->group_frames; frame++) {

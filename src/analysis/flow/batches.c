@@ -15,17 +15,10 @@ struct flow_batch {
     struct vector *third; /* the buffer that the mending does not have */
 };
 
-static bool reads_frames_as_they_are(const struct flow_plan *plan)
-{
-    const struct frame_format *frame = &plan->input->frame;
-    return pixel_is_integer(frame->type) && !frame->mask && !plan->background &&
-           !plan->settings->ensemble;
-}
-
 static size_t choose_tile_pixels(const struct flow_plan *plan, const struct workshop *workshop)
 {
     bool is_dic = plan->settings->method == METHOD_DIC;
-    if (reads_frames_as_they_are(plan) && plan->grid_count == 1 && !is_dic)
+    if (!flow_resamples(plan))
         return 0;
     size_t bytes = workshop->site.spare_bytes;
     if (workshop->device->is_host)
@@ -138,7 +131,7 @@ static struct error *correlate_windows(const struct flow_batch *own, size_t wind
                                                {source->strides[0], source->strides[1]}},
                                               plan->grids[window],
                                               .units = plan->ensemble_units};
-    bool is_direct = deforming.only_copies && reads_frames_as_they_are(plan);
+    bool is_direct = deforming.only_copies && flow_takes_frames_as_they_are(plan);
     struct tiling tiling = tiling_make(&plan->grids[window], frame->axis_count, 0,
                                        is_direct ? SIZE_MAX : worker->tile_pixels);
     struct error *error = NULL;

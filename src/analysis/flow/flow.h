@@ -111,6 +111,10 @@ struct error *flow_plan_grids(struct flow_plan *plan);
 /* levels.c */
 struct error *flow_find_levels(struct flow_plan *plan);
 
+/* Whether a pass without a prediction needs no copy of the frames, and whether any step does. */
+bool flow_takes_frames_as_they_are(const struct flow_plan *plan);
+bool flow_resamples(const struct flow_plan *plan);
+
 /* outputs.c */
 struct error *flow_declare_outputs(struct flow_plan *flow, struct analysis_plan *plan);
 

@@ -36,12 +36,28 @@ static struct error *try_frame(const struct flow_plan *plan, size_t selected, vo
     return error;
 }
 
+bool flow_takes_frames_as_they_are(const struct flow_plan *plan)
+{
+    const struct frame_format *frame = &plan->input->frame;
+    return pixel_is_integer(frame->type) && !frame->mask && !plan->settings->background &&
+           !plan->settings->ensemble;
+}
+
+bool flow_resamples(const struct flow_plan *plan)
+{
+    return !flow_takes_frames_as_they_are(plan) || plan->grid_count > 1 ||
+           plan->settings->method == METHOD_DIC;
+}
+
 struct error *flow_find_levels(struct flow_plan *plan)
 {
     const struct analysis_input *input = plan->input;
+    plan->levels = (struct clean_problem){input->frame, 0, 1};
+    /* Only copies are scaled, but a blank first frame must still be noticed. */
+    if (!flow_resamples(plan) && plan->settings->pairs != PAIRS_FIRST)
+        return NULL;
     void *frame = calloc(shape_volume(input->frame.shape), pixel_size(input->frame.type));
     struct error *error = frame ? NULL : error_out_of_memory();
-    plan->levels = (struct clean_problem){input->frame, 0, 1};
     struct clean_problem witnesses[WITNESSES];
     /* A lone pair needs both of its frames, so either will do. */
     size_t count = 0, wanted = input->frame_count > 2 ? WITNESSES : 1;
