@@ -453,6 +453,7 @@ cuda_headers = \
 	kernels/common/cufft_library.cuh \
 	kernels/common/launch.cuh \
 	kernels/common/pair_sample.cuh \
+	kernels/common/pixel_column.cuh \
 	kernels/common/register_fft.cuh \
 	kernels/common/strips.cuh \
 	kernels/correlate/correlate_cuda.cuh \

@@ -1,4 +1,5 @@
 #include "clean/clean.h"
+#include "common/pixel_column.cuh"
 #include "common/strips.cuh"
 
 namespace
@@ -22,6 +23,31 @@ __device__ __forceinline__ float load_if(bool is_inside, const clean_problem &pr
     float value = clean_load(&problem, frame, Type, index);
     bool is_masked = problem.frame.mask && problem.frame.mask[index];
     return is_inside && !is_masked ? value : NAN;
+}
+
+// With a row above the strip and one below.
+template <pixel_type Type>
+__device__ __forceinline__ void load_column(const clean_problem &problem, const void *frame,
+                                            point top, float (&column)[ROWS + 2])
+{
+    shape image = problem.frame.shape;
+    int width = image.size[AXIS_X];
+    // A frame has fewer than 2^32 pixels, and 32-bit arithmetic is cheaper.
+    unsigned above = shape_index(image, top) - width;
+    bool is_beside = top.at[AXIS_X] >= width;
+    if (!problem.frame.mask && !is_beside && top.at[AXIS_Y] > 0 &&
+        top.at[AXIS_Y] + ROWS < image.size[AXIS_Y]) {
+#pragma unroll
+        for (int i = 0; i < ROWS + 2; i++)
+            column[i] = clean_load(&problem, frame, Type, above + i * width);
+        return;
+    }
+#pragma unroll
+    for (int i = 0; i < ROWS + 2; i++) {
+        unsigned y = top.at[AXIS_Y] + i - 1;
+        column[i] =
+            load_if<Type>(!is_beside && y < image.size[AXIS_Y], problem, frame, above + i * width);
+    }
 }
 
 template <pixel_type Type>
@@ -61,16 +87,9 @@ __global__ void __launch_bounds__(STRIP_THREADS, 8)
     const void *frame = frames + blockIdx.y * frame_bytes;
     images += blockIdx.y * shape_volume(image);
     int width = image.size[AXIS_X], x = top.at[AXIS_X];
-    // A frame has fewer than 2^32 pixels, and 32-bit arithmetic is cheaper.
-    unsigned first = shape_index(image, top);
-
+    pixel_column cleaned(images + shape_index(image, top), width);
     float column[ROWS + 2];
-#pragma unroll
-    for (int i = 0; i < ROWS + 2; i++) {
-        unsigned y = top.at[AXIS_Y] + i - 1;
-        column[i] = load_if<Type>(x < width && y < image.size[AXIS_Y], problem, frame,
-                                  first + (i - 1) * width);
-    }
+    load_column<Type>(problem, frame, top, column);
     // Half of the warp fetches the column to the left of the strip, and half that to its right.
     static_assert(2 * ROWS == WARP_SIZE, "a lane for each pixel beside the strip");
     int lane = threadIdx.x % WARP_SIZE;
@@ -98,7 +117,7 @@ __global__ void __launch_bounds__(STRIP_THREADS, 8)
                              column[i], column[i + 2], problem.least_spike);
         value = with_hole_bit(value, false);
         if (is_clean)
-            images[first + i * width] = value;
+            cleaned[i] = value;
         tally_if(is_clean, value);
         doubtful |= is_clean ? 0 : 1U << i;
     }
@@ -106,7 +125,7 @@ __global__ void __launch_bounds__(STRIP_THREADS, 8)
     for (; doubtful; doubtful &= doubtful - 1) {
         int row = __ffs(static_cast<int>(doubtful)) - 1;
         float value = clean_carefully<Type>(problem, frame, point_add(top, point_make(0, row, 0)));
-        images[first + row * width] = value;
+        cleaned[row] = value;
         tally_if(!is_hole(value), value);
     }
     clean_tally tally = warp_tally({count, sum, least, most});

@@ -1,5 +1,6 @@
 #include "coarse/coarse.h"
 #include "common/cufft_library.cuh"
+#include "common/pixel_column.cuh"
 #include "common/strips.cuh"
 
 namespace
@@ -17,22 +18,26 @@ struct coarse_state {
     block tapers, weights, fields, spectra, reference_spectra, shared_spectrum, peaks;
 };
 
-__device__ __forceinline__ float bin_at(const coarse_layout &layout, const float *image, float mean,
-                                        point at)
+// The bins of a strip's column from `top`, which must lie among them. Rows past the last repeat it.
+__device__ __forceinline__ void add_bins(const coarse_layout &layout, const float *image,
+                                         float mean, point top, float (&sums)[ROWS])
 {
     const int *bin = layout.bin.size;
-    float sum = 0;
-    for (int dz = 0; dz < bin[AXIS_Z]; dz++) {
-        const float *pixels =
-            image + shape_index(layout.frame, point_make(at.at[AXIS_Z] * bin[AXIS_Z] + dz,
-                                                         at.at[AXIS_Y] * bin[AXIS_Y],
-                                                         at.at[AXIS_X] * bin[AXIS_X]));
+    int width = layout.frame.size[AXIS_X], last = layout.binned.size[AXIS_Y] - 1 - top.at[AXIS_Y];
+#pragma unroll 1
+    for (int line = 0; line < bin[AXIS_Z] * bin[AXIS_Y]; line++) {
+        point start = point_make(top.at[AXIS_Z] * bin[AXIS_Z] + (line >> (bin[AXIS_Y] - 1)),
+                                 top.at[AXIS_Y] * bin[AXIS_Y] + (line & (bin[AXIS_Y] - 1)),
+                                 top.at[AXIS_X] * bin[AXIS_X]);
+        pixel_column column(image + shape_index(layout.frame, start), bin[AXIS_Y] * width);
 #pragma unroll
-        for (int i = 0; i < 4; i++)
-            if (i / 2 < bin[AXIS_Y] && i % 2 < bin[AXIS_X])
-                sum += coarse_deviation(pixels[i / 2 * layout.frame.size[AXIS_X] + i % 2], mean);
+        for (int i = 0; i < ROWS; i++) {
+            const float *pixels = &column[min(i, last)];
+            sums[i] += coarse_deviation(pixels[0], mean);
+            if (bin[AXIS_X] > 1)
+                sums[i] += coarse_deviation(pixels[1], mean);
+        }
     }
-    return sum;
 }
 
 // Fields past `count` are zeroed.
@@ -45,24 +50,18 @@ __global__ void __launch_bounds__(STRIP_THREADS)
     point at = cover::top(field);
     if (!shape_contains(field, at))
         return;
-    bool is_used = blockIdx.y < count;
-    float mean = is_used ? levels[blockIdx.y].mean : 0;
+    float sums[ROWS] = {};
+    if (blockIdx.y < count && shape_contains(layout.binned, at))
+        add_bins(layout, images + blockIdx.y * shape_volume(layout.frame), levels[blockIdx.y].mean,
+                 at, sums);
     float taper = tapers[at.at[AXIS_Z]] * tapers[coarse_taper_start(field, AXIS_X) + at.at[AXIS_X]];
-    float values[ROWS];
-#pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-        point own = point_add(at, point_make(0, i, 0));
-        values[i] =
-            is_used && shape_contains(layout.binned, own)
-                ? taper * tapers[field.size[AXIS_Z] + own.at[AXIS_Y]] *
-                      bin_at(layout, images + blockIdx.y * shape_volume(layout.frame), mean, own)
-                : 0;
-    }
-    fields += blockIdx.y * shape_volume(field) + shape_index(field, at);
+    tapers += coarse_taper_start(field, AXIS_Y) + at.at[AXIS_Y];
+    pixel_column column(fields + blockIdx.y * shape_volume(field) + shape_index(field, at),
+                        field.size[AXIS_X]);
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
-        if (at.at[AXIS_Y] + i < field.size[AXIS_Y])
-            fields[i * static_cast<size_t>(field.size[AXIS_X])] = values[i];
+        if (i < field.size[AXIS_Y] - at.at[AXIS_Y])
+            column[i] = taper * tapers[i] * sums[i];
 }
 
 __global__ void multiply(complex_float *__restrict__ spectra,

@@ -2,6 +2,7 @@
 // registers, both images in one complex transform, and the lines are transposed in shared memory.
 #include <climits>
 
+#include "common/pixel_column.cuh"
 #include "common/register_fft.cuh"
 #include "correlate/correlate_cuda.cuh"
 
@@ -38,12 +39,11 @@ __device__ __forceinline__ uint32_t load_column(const correlate_arguments &own,
         int width = own.images.region.shape.size[AXIS_X];
         unsigned long long counted = 0;
         float first_sum = 0, second_sum = 0;
-        first += x;
-        second += x;
+        pixel_column firsts(first + x, width), seconds(second + x, width);
 #pragma unroll
         for (int y = 0; y < Side; y++) {
             counted |=
-                static_cast<unsigned long long>(load_both(first, second, y * width, re[y], im[y]))
+                static_cast<unsigned long long>(load_both(&firsts[y], &seconds[y], 0, re[y], im[y]))
                 << y;
             first_sum += re[y];
             second_sum += im[y];

@@ -2,9 +2,8 @@
 #ifndef SLABCORR_KERNELS_SCORE_CUDA_CUH
 #define SLABCORR_KERNELS_SCORE_CUDA_CUH
 
-#include <type_traits>
-
 #include "common/launch.cuh"
+#include "common/pixel_column.cuh"
 #include "score/quick_math.h"
 
 constexpr int QUICK_SMALL_SIDE = 64;
@@ -18,27 +17,6 @@ struct score_batch {
     quick_tile *quick_tiles;
     unsigned *careful_count; // with the list, null if every tile is careful
     unsigned *careful_list;
-};
-
-// With its pitch in bytes and in 32 bits, a row's address takes one instruction.
-template <typename Pixel> class pixel_column
-{
-  public:
-    __device__ pixel_column(Pixel *top, int width)
-        : top(top), pitch(width * static_cast<unsigned>(sizeof(Pixel)))
-    {
-    }
-
-    __device__ Pixel &operator[](unsigned row) const
-    {
-        using Byte = std::conditional_t<std::is_const_v<Pixel>, const char, char>;
-        return *reinterpret_cast<Pixel *>(reinterpret_cast<Byte *>(top) +
-                                          static_cast<size_t>(row) * pitch);
-    }
-
-  private:
-    Pixel *top;
-    unsigned pitch;
 };
 
 // The quick path: the first leaves each window's dot product in the map, the second its score.
