@@ -26,6 +26,8 @@ struct run {
     struct plan plan;
     struct result_file result;
     struct crew crew;
+    pthread_barrier_t barrier;
+    bool decision; /* what one thread found at a barrier */
     struct reader reader;
     struct schedule schedule;
     struct steward steward;

@@ -10,18 +10,34 @@
 #include "engine/steps.h"
 #include "engine/tally.h"
 #include "engine/worker.h"
+#include "io/result_pack.h"
+
+/* A barrier, which returns true to one thread. OpenMP's spins, so two threads that the system has
+ * put on one core lose a time slice at each, and the steward must fight them all for a core. */
+static bool meet(struct run *run)
+{
+    return pthread_barrier_wait(&run->barrier) == PTHREAD_BARRIER_SERIAL_THREAD;
+}
+
+/* One thread decides, once all are there, and all learn its answer. */
+static bool decide(struct run *run, bool (*decision)(struct run *))
+{
+    if (meet(run))
+        run->decision = decision(run);
+    meet(run);
+    return run->decision;
+}
+
+static bool agree_on_error(struct run *run)
+{
+    run->error = ranks_agree(run->error);
+    return !run->error;
+}
 
 /* Gives every thread of every rank the same answer. */
 static bool all_is_well(struct run *run)
 {
-#pragma omp barrier
-    bool well = false;
-#pragma omp single copyprivate(well)
-    {
-        run->error = ranks_agree(run->error);
-        well = !run->error;
-    }
-    return well;
+    return decide(run, agree_on_error);
 }
 
 static void fail_on(struct run *run, const struct station *station, struct error *error)
@@ -38,8 +54,9 @@ static size_t host_share(const struct run *run)
 /* The workers do `work` while the other threads serve them. */
 static void work_as_crew(struct run *run, struct error *(*work)(struct run *, size_t))
 {
-#pragma omp single
-    crew_set_leaders(&run->crew, (int)run->worker_count);
+    if (meet(run))
+        crew_set_leaders(&run->crew, (int)run->worker_count);
+    meet(run);
     size_t thread = (size_t)crew_thread();
     if (thread < run->worker_count) {
         run_fail(run, work(run, thread));
@@ -51,25 +68,34 @@ static void work_as_crew(struct run *run, struct error *(*work)(struct run *, si
 /* One thread takes the step, if all is well. */
 static void take_step(struct run *run, struct error *(*step)(struct run *))
 {
-    if (!all_is_well(run))
-        return;
+    if (all_is_well(run) && meet(run))
+        run_fail(run, step(run));
+    meet(run);
+}
+
+/* Compressing hands out OpenMP tasks, which only threads at OpenMP's own barrier take. */
+static void finish_run(struct run *run)
+{
+    if (!result_needs_packing(&run->plan.result)) {
+        take_step(run, step_finish_run);
+    } else if (all_is_well(run)) {
 #pragma omp single
-    run_fail(run, step(run));
+        run_fail(run, step_finish_run(run));
+    }
 }
 
 static void run_passes(struct run *run, struct station *station)
 {
     for (bool again = true; again && all_is_well(run);) {
-#pragma omp single
-        step_begin_pass(run);
+        if (meet(run))
+            step_begin_pass(run);
         work_as_crew(run, worker_run_pass);
-#pragma omp single
-        run_fail(run, step_end_work(run));
+        if (meet(run))
+            run_fail(run, step_end_work(run));
         take_step(run, step_finish_pass);
         if (!all_is_well(run))
             return;
-#pragma omp single copyprivate(again)
-        again = step_share_pass(run);
+        again = decide(run, step_share_pass);
         if (again && station)
             fail_on(run, station, workshop_upload(&station->workshop));
     }
@@ -80,6 +106,7 @@ static void run_thread(struct run *run)
 #pragma omp single
     {
         crew_init(&run->crew, omp_get_num_threads());
+        pthread_barrier_init(&run->barrier, NULL, (unsigned)run->crew.size);
         roster_fit_team(run, run->crew.size);
     }
     size_t thread = (size_t)crew_thread();
@@ -96,7 +123,7 @@ static void run_thread(struct run *run)
     take_step(run, step_begin_run);
     take_step(run, step_share_result);
     run_passes(run, station);
-    take_step(run, step_finish_run);
+    finish_run(run);
     if (all_is_well(run) && run->plan.job->measure_resident)
         work_as_crew(run, worker_measure_resident);
     take_step(run, tally_report);
@@ -110,5 +137,6 @@ void team_run(struct run *run, int team_size)
     omp_set_dynamic(0);
 #pragma omp parallel num_threads(team_size) default(none) shared(run)
     run_thread(run);
+    pthread_barrier_destroy(&run->barrier);
     crew_destroy(&run->crew);
 }

@@ -13,7 +13,7 @@ struct packing {
     struct error *(*check_stop)(void); /* any thread asks, before each chunk */
 };
 
-/* Needs the library's lock. The team's other threads help if they wait at a barrier. */
+/* Needs the library's lock. The team's other threads help if they wait at an OpenMP barrier. */
 struct error *pack_chunks(const struct packing *packing);
 
 #endif

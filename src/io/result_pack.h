@@ -13,8 +13,8 @@ struct error *result_check_packing(const struct result_description *description)
 /* The most bytes that packing adds, when nothing compresses. */
 size_t result_packing_overhead(const struct result_description *description);
 
-/* Writes and syncs the packed file, or leaves none. The team's other threads help if they wait at a
- * barrier. Any of them may call `check_stop`, whose error ends the work. */
+/* Writes and syncs the packed file, or leaves none. The team's other threads help if they wait at
+ * an OpenMP barrier. Any of them may call `check_stop`, whose error ends the work. */
 struct error *result_pack(const struct result_file *result, struct error *(*check_stop)(void));
 
 #endif
