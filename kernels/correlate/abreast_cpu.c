@@ -4,8 +4,6 @@
 #include "common/lanes.h"
 #include "correlate/abreast_field.h"
 
-enum { CACHE_LINE_BYTES = 64 };
-
 /* Of the pixels that count, less one of them. So a constant window comes out as exactly 0. */
 struct first_sums {
     struct complex_lanes guess, values, squares;
@@ -43,9 +41,9 @@ SIMD_CLONES static void load_row(const struct correlate_arguments *own, int imag
     /* The processor does not foresee the next windows' pixels, since it sees so little of each row.
      */
     size_t size = pixel_size(own->images.type);
-    const char *next = (const char *)own->images.pixels[image] + (start + (size_t)length) * size;
-    for (size_t at = 0; runs == 1 && at < (size_t)length * size; at += CACHE_LINE_BYTES)
-        __builtin_prefetch(next + at, 0, 2);
+    if (runs == 1)
+        simd_prefetch(own->images.pixels[image], (start + (size_t)length) * size,
+                      (size_t)length * size);
     for (int first = 0; first < FFT_LANES; first += LANES)
         for (int x = 0; x < width; x += LANES) {
             lanes block[LANES];

@@ -157,7 +157,7 @@ SHARED_INLINE void sum_row_group(const struct score_tiling *tiling, const struct
 /* Returns how many scores cannot be trusted. */
 SHARED_INLINE int score_row(const struct tile_task *task, const struct loaded_tile *tile,
                             enum score_method method, bool whole, int y, const double *sums,
-                            const double *squares, const float *dots)
+                            const double *squares, const struct complex_float *dots, int part)
 {
     const struct score_tiling tiling = *task->tiling;
     const struct quick_tile numbers = tile->numbers;
@@ -165,24 +165,27 @@ SHARED_INLINE int score_row(const struct tile_task *task, const struct loaded_ti
     int width = tile->place.scores.size[AXIS_X];
     size_t first = shape_index(tiling.map, point_add(tile->place.in_map, point_make(0, y, 0)));
     float *scores = task->map + first;
+    /* Taking only one part of each dot would make gcc leave the last vector's worth scalar. */
+    float of_re = part ? 0 : numbers.norm, of_im = part ? numbers.norm : 0;
     int untrusted = 0;
 #pragma GCC ivdep
     for (ptrdiff_t x = 0; x < width; x++) {
         struct window_cover cover = {0};
         if (!whole)
             cover = window_cover_at(&tiling, first + (size_t)x);
-        float score =
-            quick_score(&tiling, &numbers, method, whole, cover, sums[x + window_width] - sums[x],
-                        squares[x + window_width] - squares[x], dots[2 * x] * numbers.norm);
+        float score = quick_score(
+            &tiling, &numbers, method, whole, cover, sums[x + window_width] - sums[x],
+            squares[x + window_width] - squares[x], dots[x].re * of_re + dots[x].im * of_im);
         scores[x] = score;
         untrusted += score == QUICK_UNTRUSTED;
     }
     return untrusted;
 }
 
-/* `dots` is the real or the imaginary part of the field. */
+/* The tile is the real `part` of the field, 0, or the imaginary, 1. */
 SIMD_CLONES static bool score_tile(const struct tile_task *task, const struct loaded_tile *tile,
-                                   const float *dots, ptrdiff_t pitch, double *lines)
+                                   const struct complex_float *field, int part, ptrdiff_t pitch,
+                                   double *lines)
 {
     const struct score_tiling *tiling = task->tiling;
     ptrdiff_t side = tiling->tile.size[AXIS_X];
@@ -198,15 +201,15 @@ SIMD_CLONES static bool score_tile(const struct tile_task *task, const struct lo
             sum_row_group(tiling, tile, y, int_min(ROW_GROUP, height - y), pitch, lines);
         const double *sums = lines + 2 * pitch * (1 + y % ROW_GROUP);
         const double *squares = sums + pitch;
-        const float *row = dots + 2 * pitch * y;
+        const struct complex_float *row = field + pitch * y;
         if (zncc && !tiling->window_covers)
-            untrusted = score_row(task, tile, SCORE_ZNCC, true, y, sums, squares, row);
+            untrusted = score_row(task, tile, SCORE_ZNCC, true, y, sums, squares, row, part);
         else if (zncc)
-            untrusted = score_row(task, tile, SCORE_ZNCC, false, y, sums, squares, row);
+            untrusted = score_row(task, tile, SCORE_ZNCC, false, y, sums, squares, row, part);
         else if (!tiling->window_covers)
-            untrusted = score_row(task, tile, SCORE_PLAIN, true, y, sums, squares, row);
+            untrusted = score_row(task, tile, SCORE_PLAIN, true, y, sums, squares, row, part);
         else
-            untrusted = score_row(task, tile, SCORE_PLAIN, false, y, sums, squares, row);
+            untrusted = score_row(task, tile, SCORE_PLAIN, false, y, sums, squares, row, part);
     }
     return !untrusted;
 }
@@ -240,8 +243,8 @@ void quick_cpu_score(const struct quick_cpu *quick, const struct tile_task *task
     multiply_spectrum(tiling->quick_spectrum, side, quick->pitch, field);
     transform(quick->backward, field, turned);
     for (int i = 0; i < count; i++)
-        trusted[i] = tiles[i].numbers.usable &&
-                     score_tile(task, &tiles[i], (const float *)field + i, quick->pitch, lines);
+        trusted[i] =
+            tiles[i].numbers.usable && score_tile(task, &tiles[i], field, i, quick->pitch, lines);
 }
 
 struct error *quick_cpu_open(struct quick_cpu *quick, const struct score_tiling *tiling,

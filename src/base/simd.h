@@ -13,6 +13,14 @@
 #define SIMD_CLONES
 #endif
 
+/* Starts bytes on their way to the second cache. They need not exist. */
+SHARED_INLINE void simd_prefetch(const void *base, size_t offset, size_t bytes)
+{
+    enum { LINE_BYTES = 64 };
+    for (size_t at = 0; at < bytes + LINE_BYTES - 1; at += LINE_BYTES)
+        __builtin_prefetch((const char *)base + offset + at, 0, 2);
+}
+
 /* Runs `statement` with `constant` as a compile-time copy of the working type `variable`, so that
  * pixel_load's switch leaves the inner loop. */
 #define WITH_WORKING_TYPE(variable, constant, statement)                                           \
