@@ -16,7 +16,7 @@
  * put on one core lose a time slice at each, and the steward must fight them all for a core. */
 static bool meet(struct run *run)
 {
-    return pthread_barrier_wait(&run->barrier) == PTHREAD_BARRIER_SERIAL_THREAD;
+    return pthread_barrier_wait(&run->barrier) != 0;
 }
 
 /* One thread decides, once all are there, and all learn its answer. */
