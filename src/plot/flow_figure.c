@@ -192,7 +192,7 @@ static struct error *draw_layer(struct figure *figure, const struct layer *layer
     if (!error)
         error = figure_begin_map(figure, &panel, title.text, describe_layer(layer).text);
     struct quiver quiver = {0};
-    bool has_arrows = layer->shown == SHOW_SPEED;
+    bool has_arrows = layer->arrows != NULL;
     if (!error && has_arrows)
         error = plan_quiver(&panel, layer, &quiver);
     if (error)

@@ -140,7 +140,7 @@ struct error *layer_load(const struct figure *figure, struct layer *layer)
     struct error *error = load_nodes(figure, layer);
     if (!error)
         error = load_quantity(figure, layer);
-    return error ? error : load_arrows(figure, layer);
+    return error || layer->shown != SHOW_SPEED ? error : load_arrows(figure, layer);
 }
 
 void layer_release(struct layer *layer)

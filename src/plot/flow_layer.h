@@ -25,7 +25,7 @@ struct layer {
     size_t axis_count, rows, columns, node_count;
     size_t index; /* among the layers of all pairs */
     double *positions, *statuses;
-    double *arrows;
+    double *arrows; /* NULL unless the speed is shown */
     struct short_text arrow_units;
     int shown;
     double *values;
