@@ -6,11 +6,12 @@
 #include "engine/job.h"
 #include "support/datasets.h"
 
-void expect_same_run(const char *program, const char *job, const char *options)
+struct outcome expect_same_run(const char *program, const char *job, const char *options)
 {
     struct outcome outcome = shell("%s %s %s -o split.h5 --overwrite", program, job, options);
     expect(outcome.status == 0, "%s %s: %s", job, options, outcome.err);
     expect_same_results("split.h5", "out.h5", test_text("/%.*s", (int)strcspn(job, " "), job));
+    return outcome;
 }
 
 /* An analysis's enqueue has no room for a context of the test's. */

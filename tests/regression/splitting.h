@@ -6,7 +6,7 @@
 #include "support/command.h"
 
 /* `PROGRAM JOB OPTIONS` gives the bits in out.h5. The job starts with the analysis's name. */
-void expect_same_run(const char *program, const char *job, const char *options);
+struct outcome expect_same_run(const char *program, const char *job, const char *options);
 
 /* A SIGTERM comes with this pass's batch that starts at this item. */
 struct stop {

@@ -331,7 +331,7 @@ static void features_are_those_of_a_known_matrix(void **state)
 
 static void expect_same_bits(const char *program, const char *options)
 {
-    expect_same_run(program, JOB " --features", options);
+    expect_outcome(expect_same_run(program, JOB " --features", options), 0, "Counted");
 }
 
 static void splitting_a_run_changes_no_bit(void **state)

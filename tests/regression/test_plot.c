@@ -226,7 +226,7 @@ static void bins_have_their_colours(void **state)
     struct patch red = find_colour(picture, 0xBF4040), blue = find_colour(picture, 0x4040BF);
     assert_true(red.count > 2 * blue.count); /* it also has the histogram's tall bar */
     assert_true(blue.x < red.x);
-    expect_near(find_colour(picture, 0xFDE725).x, red.x, 10);
+    expect_near(find_colour(picture, 0xFDE725).x, red.x, 3);
     expect_near(find_colour(picture, 0x40BF40).count, 0, 0);
     expect_part(plot_svg(""), "Empty bins are left out");
     expect_part(plot_svg(""), ">4</text>");
