@@ -1,0 +1,43 @@
+cuda_headers += \
+	%D%/block_fft.cuh \
+	%D%/cufft_library.cuh \
+	%D%/launch.cuh \
+	%D%/pair_sample.cuh \
+	%D%/pixel_column.cuh \
+	%D%/register_fft.cuh \
+	%D%/strips.cuh
+
+cuda_sources += \
+	%D%/cufft_library.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/bands.h \
+	%D%/complex_math.h \
+	%D%/cpu_kernels.c \
+	%D%/float_bits.h \
+	%D%/fourier.c \
+	%D%/fourier.h \
+	%D%/frames.h \
+	%D%/kernel.h \
+	%D%/lanes.h \
+	%D%/lanes_fft.h \
+	%D%/matrix.h \
+	%D%/pair_reference.h \
+	%D%/pair_source.h \
+	%D%/patch.h \
+	%D%/peak_fit.h \
+	%D%/registration.h \
+	%D%/spline.h \
+	%D%/vectors.h
+
+libtuned_a_SOURCES += \
+	%D%/frames.c \
+	%D%/lanes_fft_cpu.c \
+	%D%/patch_cpu.c
+
+tests_libsupport_a_SOURCES += \
+	%D%/pair_reference.c
+
+if HAVE_CUDA
+libgpu_a_SOURCES += %D%/cuda_kernels.c
+endif

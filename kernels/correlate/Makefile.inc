@@ -1,0 +1,23 @@
+cuda_headers += \
+	%D%/correlate_cuda.cuh
+
+cuda_sources += \
+	%D%/correlate_cuda.cu \
+	%D%/fused_cube.cu \
+	%D%/fused_direct.cu \
+	%D%/fused_square.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/abreast.h \
+	%D%/abreast_field.h \
+	%D%/correlate.h \
+	%D%/plane.h
+
+libtuned_a_SOURCES += \
+	%D%/abreast_cpu.c \
+	%D%/abreast_search_cpu.c \
+	%D%/correlate_cpu.c \
+	%D%/plane_cpu.c
+
+tests_libsupport_a_SOURCES += \
+	%D%/correlate_reference.c

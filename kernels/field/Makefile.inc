@@ -1,0 +1,13 @@
+cuda_sources += \
+	%D%/field_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/blending.h \
+	%D%/field.h \
+	%D%/field_math.h \
+	%D%/judging.h \
+	%D%/neighbours.h \
+	%D%/publishing.h
+
+libtuned_a_SOURCES += \
+	%D%/field_cpu.c

@@ -1,0 +1,11 @@
+cuda_sources += \
+	%D%/move_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/move.h
+
+libtuned_a_SOURCES += \
+	%D%/move_cpu.c
+
+tests_libsupport_a_SOURCES += \
+	%D%/move_reference.c

@@ -1,0 +1,12 @@
+cuda_sources += \
+	%D%/peaks_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/peaks.h \
+	%D%/peaks_math.h
+
+libtuned_a_SOURCES += \
+	%D%/peaks_cpu.c
+
+tests_libsupport_a_SOURCES += \
+	%D%/peaks_reference.c

@@ -1,0 +1,12 @@
+cuda_sources += \
+	%D%/phase_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/phase.h \
+	%D%/phase_template.c
+
+libtuned_a_SOURCES += \
+	%D%/phase_cpu.c
+
+tests_libsupport_a_SOURCES += \
+	%D%/phase_reference.c

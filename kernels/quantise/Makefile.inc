@@ -1,0 +1,12 @@
+cuda_sources += \
+	%D%/quantise_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/quantise.h \
+	%D%/quantise_table.c
+
+libtuned_a_SOURCES += \
+	%D%/quantise_cpu.c
+
+tests_libsupport_a_SOURCES += \
+	%D%/quantise_reference.c

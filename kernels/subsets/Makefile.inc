@@ -1,0 +1,12 @@
+cuda_sources += \
+	%D%/subsets_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/subsets.h \
+	%D%/subsets_math.h
+
+libtuned_a_SOURCES += \
+	%D%/subsets_cpu.c
+
+tests_libsupport_a_SOURCES += \
+	%D%/subsets_reference.c

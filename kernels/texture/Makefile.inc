@@ -1,0 +1,8 @@
+cuda_sources += \
+	%D%/texture_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/texture.h
+
+libtuned_a_SOURCES += \
+	%D%/texture_cpu.c

@@ -1,0 +1,13 @@
+include %D%/analysis/Makefile.inc
+include %D%/analysis/align/Makefile.inc
+include %D%/analysis/correlogram/Makefile.inc
+include %D%/analysis/flow/Makefile.inc
+include %D%/analysis/match/Makefile.inc
+include %D%/base/Makefile.inc
+include %D%/cli/Makefile.inc
+include %D%/demo/Makefile.inc
+include %D%/device/Makefile.inc
+include %D%/engine/Makefile.inc
+include %D%/export/Makefile.inc
+include %D%/io/Makefile.inc
+include %D%/plot/Makefile.inc

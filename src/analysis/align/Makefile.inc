@@ -1,0 +1,9 @@
+libslabcorr_a_SOURCES += \
+	%D%/align.c \
+	%D%/align.h \
+	%D%/batches.c \
+	%D%/chain.c \
+	%D%/options.c \
+	%D%/passes.c \
+	%D%/placings.c \
+	%D%/survey.c

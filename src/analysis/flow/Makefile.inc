@@ -1,0 +1,13 @@
+libslabcorr_a_SOURCES += \
+	%D%/batches.c \
+	%D%/flow.c \
+	%D%/flow.h \
+	%D%/grids.c \
+	%D%/levels.c \
+	%D%/mending.c \
+	%D%/options.c \
+	%D%/outputs.c \
+	%D%/passes.c \
+	%D%/statistics.c \
+	%D%/tiles.c \
+	%D%/tracking.c

@@ -1,0 +1,12 @@
+libslabcorr_a_SOURCES += \
+	%D%/cpu.c \
+	%D%/device.c \
+	%D%/device.h \
+	%D%/workshop.c \
+	%D%/workshop.h
+
+if HAVE_CUDA
+libgpu_a_SOURCES += %D%/cuda.c
+else
+libgpu_a_SOURCES += %D%/cuda_absent.c
+endif

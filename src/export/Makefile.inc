@@ -1,0 +1,6 @@
+libprogram_a_SOURCES += \
+	%D%/table.c \
+	%D%/table.h \
+	%D%/table_csv.c \
+	%D%/xdmf.c \
+	%D%/xdmf.h

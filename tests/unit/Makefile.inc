@@ -1,0 +1,12 @@
+tests_suites_SOURCES += \
+	%D%/test_arena.c \
+	%D%/test_console.c \
+	%D%/test_crew.c \
+	%D%/test_file.c \
+	%D%/test_identity.c \
+	%D%/test_journal.c \
+	%D%/test_option.c \
+	%D%/test_range_set.c \
+	%D%/test_sharing.c \
+	%D%/test_size.c \
+	%D%/test_text.c
