@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "engine/ranks.h"
+#include "engine/mpi/ranks.h"
 
 int main(int count, char **words)
 {

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "analysis/flags.h"
+#include "analysis/common/flags.h"
 #include "base/image.h"
 #include "base/option.h"
 #include "base/output.h"

@@ -1,19 +1,7 @@
 libprogram_a_SOURCES += \
 	%D%/analyse.c \
-	%D%/choices.c \
-	%D%/choices.h \
-	%D%/command_line.c \
-	%D%/command_line.h \
 	%D%/commands.c \
 	%D%/commands.h \
-	%D%/config_apply.c \
-	%D%/config_apply.h \
-	%D%/config_parse.c \
-	%D%/config_parse.h \
-	%D%/config_text.c \
-	%D%/config_text.h \
-	%D%/config_write.c \
-	%D%/config_write.h \
 	%D%/console.c \
 	%D%/console.h \
 	%D%/demo.c \
@@ -21,20 +9,12 @@ libprogram_a_SOURCES += \
 	%D%/draft.c \
 	%D%/draft.h \
 	%D%/export.c \
-	%D%/help.c \
-	%D%/help.h \
 	%D%/import.c \
 	%D%/inspect.c \
 	%D%/json.c \
 	%D%/json.h \
-	%D%/option_set.c \
-	%D%/option_set.h \
 	%D%/plot.c \
 	%D%/report.c \
 	%D%/report.h \
-	%D%/request.c \
-	%D%/request.h \
-	%D%/run_options.c \
-	%D%/run_options.h \
 	%D%/trace.c \
 	%D%/trace.h

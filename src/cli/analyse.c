@@ -3,15 +3,15 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "cli/config_apply.h"
-#include "cli/config_write.h"
 #include "cli/console.h"
-#include "cli/help.h"
 #include "cli/report.h"
-#include "cli/request.h"
 #include "cli/trace.h"
-#include "engine/ranks.h"
-#include "io/picture.h"
+#include "engine/mpi/ranks.h"
+#include "formats/picture.h"
+#include "options/config_apply.h"
+#include "options/config_write.h"
+#include "options/help.h"
+#include "options/request.h"
 
 static struct error *report_run(const struct job *job, const struct run_report *report)
 {

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "cli/help.h"
 #include "config.h"
-#include "engine/ranks.h"
+#include "engine/mpi/ranks.h"
+#include "options/help.h"
 
 static const struct command *const commands[] = {
     &run_command,    &bench_command, &inspect_command, &devices_command,

@@ -3,7 +3,7 @@
 #define SLABCORR_CLI_COMMANDS_H
 
 #include "analysis/analysis.h"
-#include "cli/command_line.h"
+#include "options/command_line.h"
 
 struct command {
     const char *name;

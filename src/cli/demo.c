@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 
 #include "cli/commands.h"
-#include "cli/run_options.h"
 #include "config.h"
-#include "demo/files.h"
 #include "engine/job.h"
+#include "options/run_options.h"
+#include "tools/demo/files.h"
 
 struct demo_settings {
     const char *folder, *devices;

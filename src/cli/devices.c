@@ -1,9 +1,9 @@
 #include "base/topology.h"
 #include "cli/commands.h"
 #include "cli/json.h"
-#include "engine/inventory.h"
-#include "engine/ranks.h"
-#include "io/abilities.h"
+#include "engine/mpi/ranks.h"
+#include "engine/run/inventory.h"
+#include "formats/hdf5/abilities.h"
 
 struct devices_settings {
     const char *input;

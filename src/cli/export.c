@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/draft.h"
-#include "export/table.h"
-#include "export/xdmf.h"
+#include "tools/export/table.h"
+#include "tools/export/xdmf.h"
 
 struct export_settings {
     const char *result, *output;

@@ -7,9 +7,9 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/draft.h"
+#include "formats/hdf5/result/stack_writer.h"
+#include "formats/picture.h"
 #include "io/locator.h"
-#include "io/picture.h"
-#include "io/stack_writer.h"
 
 struct import_settings {
     const char *first_file, *output;

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/json.h"
-#include "io/survey.h"
+#include "formats/hdf5/input/survey.h"
 
 struct inspect_settings {
     const char *file;

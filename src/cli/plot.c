@@ -3,12 +3,12 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
-#include "cli/config_apply.h"
 #include "cli/console.h"
 #include "cli/draft.h"
-#include "cli/request.h"
 #include "io/locator.h"
-#include "plot/figure.h"
+#include "options/config_apply.h"
+#include "options/request.h"
+#include "tools/plot/figure.h"
 
 struct plot_settings {
     const char *result, *output;

@@ -4,11 +4,11 @@
 #include "base/file.h"
 #include "base/host.h"
 #include "engine/interrupt.h"
-#include "engine/ranks.h"
-#include "engine/recovery.h"
-#include "engine/roster.h"
-#include "engine/team.h"
-#include "io/result_guest.h"
+#include "engine/mpi/ranks.h"
+#include "engine/plan/roster.h"
+#include "engine/resume/recovery.h"
+#include "engine/run/team.h"
+#include "formats/hdf5/inplace/result_guest.h"
 
 static struct error *check_report_file(const struct run *run, const char *option, const char *path)
 {

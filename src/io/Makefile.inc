@@ -1,106 +1,29 @@
 libslabcorr_a_SOURCES += \
-	%D%/abilities.c \
-	%D%/abilities.h \
-	%D%/array.c \
-	%D%/array.h \
-	%D%/array_writer.c \
-	%D%/array_writer.h \
-	%D%/block_codecs.c \
-	%D%/block_codecs.h \
-	%D%/catalogue.c \
-	%D%/catalogue.h \
-	%D%/chunk_encoder.c \
-	%D%/chunk_encoder.h \
-	%D%/chunk_grid.c \
-	%D%/chunk_grid.h \
 	%D%/chunk_map.c \
 	%D%/chunk_map.h \
-	%D%/chunk_packer.c \
-	%D%/chunk_packer.h \
-	%D%/codec.c \
-	%D%/codec.h \
-	%D%/codec_plugins.c \
-	%D%/codec_plugins.h \
-	%D%/discover.c \
-	%D%/discover.h \
-	%D%/driver.c \
-	%D%/driver.h \
-	%D%/edit_locks.c \
-	%D%/edit_locks.h \
-	%D%/file_edit.c \
-	%D%/file_edit.h \
 	%D%/file_map.c \
 	%D%/file_map.h \
-	%D%/frame_form.h \
 	%D%/frame_read.c \
 	%D%/frame_read.h \
-	%D%/holding_driver.c \
-	%D%/holding_driver.h \
 	%D%/image_file.c \
 	%D%/image_file.h \
 	%D%/journal.c \
 	%D%/journal.h \
-	%D%/library.c \
-	%D%/library.h \
 	%D%/locator.c \
 	%D%/locator.h \
 	%D%/mapped_piece.c \
 	%D%/mapped_piece.h \
 	%D%/packed_read.c \
 	%D%/packed_read.h \
-	%D%/patch.c \
-	%D%/patch.h \
-	%D%/picture.c \
-	%D%/picture.h \
-	%D%/picture_png.c \
-	%D%/picture_tiff.c \
 	%D%/piece.c \
 	%D%/piece.h \
-	%D%/pipeline.c \
-	%D%/pipeline.h \
-	%D%/probe_driver.c \
-	%D%/probe_driver.h \
 	%D%/reader.c \
 	%D%/reader.h \
-	%D%/result_file.c \
-	%D%/result_file.h \
-	%D%/result_guest.c \
-	%D%/result_guest.h \
-	%D%/result_layout.c \
-	%D%/result_layout.h \
-	%D%/result_pack.c \
-	%D%/result_pack.h \
-	%D%/result_reader.c \
-	%D%/result_reader.h \
-	%D%/result_reopen.c \
-	%D%/result_reopen.h \
-	%D%/result_target.c \
-	%D%/result_target.h \
-	%D%/result_values.c \
-	%D%/result_values.h \
-	%D%/sheltered_call.c \
-	%D%/sheltered_call.h \
-	%D%/source.c \
-	%D%/source.h \
 	%D%/stack.c \
 	%D%/stack.h \
-	%D%/stack_writer.c \
-	%D%/stack_writer.h \
 	%D%/staging.c \
 	%D%/staging.h \
-	%D%/strided_copy.h \
-	%D%/survey.c \
-	%D%/survey.h \
-	%D%/tiff_page.c \
-	%D%/tiff_page.h \
-	%D%/tiff_samples.c \
-	%D%/tiff_samples.h \
-	%D%/undo_record.c \
-	%D%/undo_record.h \
-	%D%/unshuffle.h \
-	%D%/virtual.c \
-	%D%/virtual.h
+	%D%/strided_copy.h
 
 libtuned_a_SOURCES += \
-	%D%/strided_copy.c \
-	%D%/unshuffle.c
+	%D%/strided_copy.c

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/host.h"
-#include "io/probe_driver.h"
+#include "formats/hdf5/input/probe_driver.h"
 
 #define NOT_IN_MAPPING UINT64_MAX
 

@@ -3,7 +3,7 @@
 #ifndef SLABCORR_IO_CHUNK_MAP_H
 #define SLABCORR_IO_CHUNK_MAP_H
 
-#include "io/array.h"
+#include "formats/hdf5/input/array.h"
 #include "io/file_map.h"
 
 struct chunk_map {

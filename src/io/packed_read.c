@@ -1,9 +1,9 @@
 #include "io/packed_read.h"
 
 #include "base/file.h"
-#include "io/array.h"
-#include "io/block_codecs.h"
-#include "io/probe_driver.h"
+#include "codec/block_codecs.h"
+#include "formats/hdf5/input/array.h"
+#include "formats/hdf5/input/probe_driver.h"
 
 /* Tasks are long, because the library's lock is idle while it passes from one thread to another. */
 #define TASK_DECODED_BYTES (8 * MEBIBYTE)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "io/probe_driver.h"
+#include "formats/hdf5/input/probe_driver.h"
 #include "io/strided_copy.h"
 
 #define PLAIN_CELL_BYTES (512 * KIBIBYTE)

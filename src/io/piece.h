@@ -3,7 +3,7 @@
 #ifndef SLABCORR_IO_PIECE_H
 #define SLABCORR_IO_PIECE_H
 
-#include "io/array.h"
+#include "formats/hdf5/input/array.h"
 
 struct piece_axis {
     size_t start, step, count;

@@ -3,8 +3,8 @@
 #include <omp.h>
 #include <stdlib.h>
 
+#include "codec/pipeline.h"
 #include "io/chunk_map.h"
-#include "io/pipeline.h"
 #include "io/staging.h"
 
 /* Less than this is read in the time that a thread takes to start. */

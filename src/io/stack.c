@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/array.h"
+#include "formats/hdf5/input/array.h"
 
 int axis_of_letter(char letter)
 {

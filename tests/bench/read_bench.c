@@ -8,8 +8,8 @@
 
 #include "base/host.h"
 #include "base/random.h"
+#include "formats/hdf5/library.h"
 #include "input/encoders.h"
-#include "io/library.h"
 #include "io/reader.h"
 
 enum { FRAMES = 512, SIDE = 512, RUNS = 3 };

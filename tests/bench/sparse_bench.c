@@ -4,10 +4,10 @@
 
 #include "base/host.h"
 #include "base/random.h"
+#include "formats/hdf5/input/array.h"
+#include "formats/hdf5/input/probe_driver.h"
 #include "input/encoders.h"
-#include "io/array.h"
 #include "io/packed_read.h"
-#include "io/probe_driver.h"
 #include "io/reader.h"
 
 enum { SIDE = 256, PIXELS = SIDE * SIDE, FRAME_BYTES = PIXELS * sizeof(uint16_t) };

@@ -21,10 +21,10 @@ no-set-device)
     plant device/cuda.c 'cudaSetDevice(device->ordinal)' 'cudaSuccess'
     ;;
 early-pinning)
-    plant engine/team.c 'all_are_open = all_is_well(run)' 'all_are_open = true'
+    plant engine/run/team.c 'all_are_open = all_is_well(run)' 'all_are_open = true'
     ;;
 late-allocation)
-    plant engine/station.c 'const void *frames = NULL;' \
+    plant engine/run/station.c 'const void *frames = NULL;' \
         'const void *frames = NULL; device->ops->allocate(device, 1, (void **)&frames);'
     ;;
 default-stream)
@@ -32,10 +32,10 @@ default-stream)
         'cudaMemcpyHostToDevice, NULL'
     ;;
 missing-wait)
-    plant engine/worker.c 'device->ops->wait(device, slot->stream)' 'NULL'
+    plant engine/run/worker.c 'device->ops->wait(device, slot->stream)' 'NULL'
     ;;
 early-reuse)
-    plant engine/worker.c 'ring->started - ring->retired ==' 'ring->started - ring->launched =='
+    plant engine/run/worker.c 'ring->started - ring->retired ==' 'ring->started - ring->launched =='
     ;;
 *)
     echo "plant.sh: no fault is called '$1'" >&2

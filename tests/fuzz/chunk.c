@@ -1,7 +1,7 @@
 /* The input is a chunk's decoded bytes (16 bits), its filter mask and its number of filters (8 bits
  * each); each filter's id (16 bits) and five values (32 bits each); then the chunk as stored. */
+#include "codec/pipeline.h"
 #include "fuzz.h"
-#include "io/pipeline.h"
 
 enum { VALUES_READ = 5, MOST_DECODED_BYTES = 1 << 20 };
 

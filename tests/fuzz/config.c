@@ -1,7 +1,7 @@
 /* The input is the file of `slabcorr run FILE`. */
-#include "cli/config_apply.h"
-#include "cli/config_text.h"
 #include "fuzz.h"
+#include "options/config_apply.h"
+#include "options/config_text.h"
 #include "repeat.h"
 
 static void apply(const struct config *config, const struct analysis *analysis)

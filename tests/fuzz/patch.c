@@ -1,5 +1,5 @@
 /* The input is an undo record without its checksum. */
-#include "io/patch.h"
+#include "formats/hdf5/inplace/patch.h"
 
 #include <endian.h>
 #include <sys/mman.h>

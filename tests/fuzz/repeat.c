@@ -1,10 +1,10 @@
 #include "repeat.h"
 
 #include "base/file.h"
-#include "cli/config_apply.h"
-#include "cli/config_text.h"
-#include "cli/config_write.h"
 #include "fuzz.h"
+#include "options/config_apply.h"
+#include "options/config_text.h"
+#include "options/config_write.h"
 
 static void require_same_value(const struct setting *given, const struct setting *read,
                                enum config_purpose purpose)

@@ -1,7 +1,7 @@
 #ifndef SLABCORR_TESTS_FUZZ_REPEAT_H
 #define SLABCORR_TESTS_FUZZ_REPEAT_H
 
-#include "cli/request.h"
+#include "options/request.h"
 
 /* Both kinds of config that are written for a request must read back as its values. */
 void require_repeatable(const struct request *request);

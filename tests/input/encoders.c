@@ -19,8 +19,8 @@
 #endif
 
 #include "base/size.h"
-#include "io/codec.h"
-#include "io/codec_plugins.h"
+#include "codec/codec.h"
+#include "formats/hdf5/codec_plugins.h"
 
 const char *const compressor_names[] = {
     "gzip",

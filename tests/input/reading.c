@@ -6,8 +6,8 @@
 #include "config.h"
 
 #include "base/file.h"
+#include "formats/hdf5/input/survey.h"
 #include "io/reader.h"
-#include "io/survey.h"
 
 static struct error *read_whole(const char *name, struct dataset *got)
 {

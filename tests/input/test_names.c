@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "formats/hdf5/input/array.h"
 #include "input/reading.h"
-#include "io/array.h"
 
 static void links_are_followed_from_their_own_folder(void **state)
 {

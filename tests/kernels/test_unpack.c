@@ -6,9 +6,9 @@
 #include <lz4.h>
 #endif
 
+#include "codec/block_codecs.h"
+#include "codec/unshuffle.h"
 #include "input/encoders.h"
-#include "io/block_codecs.h"
-#include "io/unshuffle.h"
 #include "support/trial.h"
 #include "unpack/unpack.h"
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "io/result_target.h"
+#include "formats/hdf5/result/result_target.h"
 #include "regression/background.h"
 #include "support/datasets.h"
 

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "demo/scene.h"
 #include "support/command.h"
+#include "tools/demo/scene.h"
 
 static void the_demo_runs_every_analysis_and_replaces_its_own_files(void **state)
 {

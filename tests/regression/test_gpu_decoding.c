@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "codec/codec.h"
 #include "device/device.h"
 #include "input/forms.h"
-#include "io/codec.h"
 #include "support/command.h"
 
 #define MATCH "match in.h5 --template gauss:1.5 --write-map"

@@ -1,6 +1,6 @@
 /* How items are shared among workers, and threads among NUMA nodes. Time is simulated. */
-#include "engine/placement.h"
-#include "engine/schedule.h"
+#include "engine/run/placement.h"
+#include "engine/run/schedule.h"
 #include "support/command.h"
 
 enum { MOST_WORKERS = 8, RING = 4 };

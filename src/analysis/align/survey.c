@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/align/align.h"
-#include "analysis/contrast.h"
+#include "analysis/common/contrast.h"
 #include "base/host.h"
 #include "base/rank.h"
 

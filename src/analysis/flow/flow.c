@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analysis/contrast.h"
+#include "analysis/common/contrast.h"
 #include "base/host.h"
 
 /* Along each axis, of the guesses for --pairs first. Every checkpoint holds those of all pairs. */

@@ -2,7 +2,7 @@
  * come from the middle one of a few. */
 #include <stdlib.h>
 
-#include "analysis/contrast.h"
+#include "analysis/common/contrast.h"
 #include "analysis/flow/flow.h"
 
 enum { WITNESSES = 5, MOST_ATTEMPTS = 32 };

@@ -1,0 +1,5 @@
+libslabcorr_a_SOURCES += \
+	%D%/contrast.c \
+	%D%/contrast.h \
+	%D%/flags.c \
+	%D%/flags.h

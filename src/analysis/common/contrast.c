@@ -1,0 +1,117 @@
+#include "analysis/common/contrast.h"
+
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "base/rank.h"
+
+enum { SAMPLES = 1 << 13, LEAST_SPIKE_RANK = 8 };
+
+/* A spike is this many times as high as what is just common enough to be signal. */
+#define SPIKE_MARGIN 3
+
+struct sample {
+    size_t count;
+    struct point places[SAMPLES];
+    double values[SAMPLES];
+};
+
+/* In clean units. */
+static float contrast_pixel(const struct clean_problem *problem, const void *image, struct point at)
+{
+    return (float)((frame_pixel(&problem->frame, image, 0, at) - problem->offset) * problem->scale);
+}
+
+static struct surround surround_of(const struct clean_problem *problem, const void *image,
+                                   struct point at)
+{
+    int axis_count = problem->frame.axis_count;
+    struct surround around = surround_start();
+    for (int i = 0; i < neighbour_steps(axis_count); i++)
+        if (2 * i + 1 != neighbour_steps(axis_count))
+            surround_add(&around, contrast_pixel(problem, image,
+                                                 point_add(at, neighbour_step(axis_count, i))));
+    return around;
+}
+
+bool contrast_is_spike(const struct clean_problem *problem, const void *image, struct point at)
+{
+    struct surround around = surround_of(problem, image, at);
+    float value = contrast_pixel(problem, image, at);
+    return !isnan(value) && is_spike(&around, value, problem->least_spike);
+}
+
+/* One from each of equal parts, at random so as not to fall in step with a lattice. */
+static void take_sample(const struct frame_format *frame, const void *image, struct sample *sample)
+{
+    size_t pixels = shape_volume(frame->shape), part = size_divide_up(pixels, SAMPLES);
+    struct random random = {0};
+    for (size_t first = 0; first < pixels; first += part) {
+        struct point at =
+            shape_point(frame->shape, size_min(first + random_bits(&random) % part, pixels - 1));
+        sample->places[sample->count] = at;
+        sample->values[sample->count] = frame_pixel(frame, image, 0, at);
+        sample->count += !isnan(sample->values[sample->count]);
+    }
+}
+
+/* Where the sample is flat, what little there is lies elsewhere. */
+static double largest_deviation(const struct clean_problem *problem, const void *image)
+{
+    double largest = 0;
+    for (size_t i = 0; i < shape_volume(problem->frame.shape); i++) {
+        double value = frame_pixel(&problem->frame, image, 0, shape_point(problem->frame.shape, i));
+        largest = fmax(largest, fabs(value - problem->offset));
+    }
+    return largest;
+}
+
+/* A power of two, so that scaling rounds nothing. */
+static double scale_for(const struct clean_problem *problem, double deviation)
+{
+    int limit = problem->frame.type == PIXEL_F64 ? 1000 : 120;
+    return deviation > 0 ? ldexp(1, -int_clamp(ilogb(deviation), -limit, limit)) : 1;
+}
+
+/* `typical` is in clean units. */
+static float least_spike(const struct clean_problem *problem, const void *image, double share,
+                         double typical, struct sample *sample)
+{
+    size_t peaks = 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        struct surround around = surround_of(problem, image, sample->places[i]);
+        float excess = surround_excess(&around, contrast_pixel(problem, image, sample->places[i]));
+        if (excess > 0)
+            sample->values[peaks++] = excess;
+    }
+    size_t rank = size_max((size_t)(share * (double)sample->count), LEAST_SPIKE_RANK);
+    double signal =
+        peaks ? value_at_rank(sample->values, peaks, peaks - size_min(rank, peaks)) : typical;
+    return (float)(SPIKE_MARGIN * signal);
+}
+
+struct error *contrast_measure(struct clean_problem *problem, const void *image, double spike_share,
+                               bool *is_blank)
+{
+    struct sample *sample = calloc(1, sizeof *sample);
+    if (!sample)
+        return error_out_of_memory();
+    take_sample(&problem->frame, image, sample);
+    size_t count = sample->count, varied = 0;
+    problem->offset = count ? value_at_rank(sample->values, count, count / 2) : 0;
+    for (size_t i = 0; i < count; i++)
+        if (sample->values[i] != problem->offset)
+            sample->values[varied++] = fabs(sample->values[i] - problem->offset);
+    /* Not the very largest, which may be a dead pixel's marker. */
+    double deviation = varied ? value_at_rank(sample->values, varied, (varied - 1) * 15 / 16)
+                              : largest_deviation(problem, image);
+    problem->scale = scale_for(problem, deviation);
+    problem->least_spike =
+        deviation > 0 && spike_share > 0
+            ? least_spike(problem, image, spike_share, deviation * problem->scale, sample)
+            : INFINITY;
+    if (is_blank)
+        *is_blank = !(deviation > 0);
+    free(sample);
+    return NULL;
+}

@@ -1,0 +1,46 @@
+#include "analysis/common/flags.h"
+
+#include <string.h>
+
+void flag_tally_add(struct flag_tally *tally, uint32_t status)
+{
+    tally->good += !status;
+    tally->flagged += status != 0;
+    for (size_t bit = 0; status >> bit && bit < ARRAY_LENGTH(tally->by_bit); bit++)
+        tally->by_bit[bit] += status >> bit & 1;
+}
+
+/* Nearly all are good, and there may be billions. */
+void flag_tally_add_all(struct flag_tally *tally, const uint16_t *statuses, size_t count)
+{
+    enum { RUN = 64 };
+    for (size_t first = 0; first < count; first += RUN) {
+        size_t end = size_min(first + RUN, count);
+        uint16_t any = 0;
+#pragma omp simd reduction(| : any)
+        for (size_t i = first; i < end; i++)
+            any |= statuses[i];
+        tally->good += any ? 0 : end - first;
+        for (size_t i = first; any && i < end; i++)
+            flag_tally_add(tally, statuses[i]);
+    }
+}
+
+void flag_tally_write(const struct flag_tally *tally, FILE *stream)
+{
+    if (!tally->flagged)
+        return;
+    fprintf(stream, " Flagged: %zu", tally->flagged);
+    bool is_first = true;
+    const char *meaning = FLAG_MEANINGS;
+    for (size_t bit = 0; *meaning; bit++) {
+        size_t length = strcspn(meaning, " ");
+        if (tally->by_bit[bit]) {
+            fprintf(stream, "%s%zu %.*s", is_first ? " (" : ", ", tally->by_bit[bit], (int)length,
+                    meaning);
+            is_first = false;
+        }
+        meaning += length + (meaning[length] == ' ');
+    }
+    fputs(is_first ? "." : ").", stream);
+}

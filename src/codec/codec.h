@@ -1,0 +1,68 @@
+/* Decoders for HDF5's filters, which run outside the library and on many threads. All input is
+ * untrusted. */
+#ifndef SLABCORR_CODEC_CODEC_H
+#define SLABCORR_CODEC_CODEC_H
+
+#include "base/portable.h"
+
+enum filter_id {
+    FILTER_GZIP = 1,
+    FILTER_SHUFFLE = 2,
+    FILTER_FLETCHER32 = 3,
+    FILTER_LZF = 32000,
+    FILTER_BLOSC = 32001,
+    FILTER_LZ4 = 32004,
+    FILTER_BITSHUFFLE = 32008,
+    FILTER_ZSTD = 32015,
+};
+
+enum { FILTER_MAX_VALUES = 8, FLETCHER32_BYTES = 4 };
+
+struct filter {
+    int id;
+    unsigned values[FILTER_MAX_VALUES]; /* 0 where the file gives none */
+};
+
+/* A buffer that only grows. */
+struct scratch {
+    uint8_t *bytes;
+    size_t capacity;
+};
+
+/* NULL if memory ran out. Growing drops the contents. */
+uint8_t *scratch_get(struct scratch *scratch, size_t bytes);
+
+/* What one thread keeps between chunks. Starts zeroed. */
+struct codec_context {
+    void *deflate, *zstd;
+    struct scratch block;
+};
+
+void codec_context_release(struct codec_context *context);
+
+struct coding {
+    const uint8_t *input;
+    size_t input_bytes;
+    uint8_t *output;
+    size_t output_bytes; /* exactly as many as the decoded data has */
+};
+
+/* Returns NULL, or what is wrong with the input. */
+typedef const char *codec_decoder(const struct filter *filter, struct codec_context *context,
+                                  struct coding coding);
+
+struct codec {
+    int id;
+    const char *name;
+    bool compresses;
+    codec_decoder *decode;
+
+    /* For HDF5's own reads, which do not say how large a chunk is. 0 if it cannot be told. */
+    size_t (*decoded_bytes)(const struct filter *filter, const uint8_t *input, size_t bytes);
+};
+
+/* Those in this build; ends on a row without a name. */
+extern const struct codec codecs[];
+const struct codec *codec_for(int id);
+
+#endif

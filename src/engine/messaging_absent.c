@@ -1,3 +1,0 @@
-#include "engine/messaging.h"
-
-const struct messaging *const messaging = NULL;

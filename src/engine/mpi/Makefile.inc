@@ -1,0 +1,12 @@
+libslabcorr_a_SOURCES += \
+	%D%/messaging.h \
+	%D%/neighbours.c \
+	%D%/neighbours.h \
+	%D%/ranks.c \
+	%D%/ranks.h
+
+if HAVE_MPI
+libslabcorr_a_SOURCES += %D%/messaging_mpi.c
+else
+libslabcorr_a_SOURCES += %D%/messaging_absent.c
+endif

@@ -1,0 +1,3 @@
+#include "engine/mpi/messaging.h"
+
+const struct messaging *const messaging = NULL;

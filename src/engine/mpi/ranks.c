@@ -1,0 +1,128 @@
+#include "engine/mpi/ranks.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/option.h"
+#include "engine/mpi/messaging.h"
+
+static struct ranks self = {.count = 1};
+static bool started, has_agreed_on_error;
+
+/* 0 if no launcher says. SLURM_NTASKS is left out: it is also set for a batch script itself. */
+static size_t launched_count(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE",
+                                        "SLURM_STEP_NUM_TASKS"};
+    size_t count = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+        const char *text = getenv(names[i]);
+        if (text && read_count(&text, &count))
+            break;
+    }
+    return count;
+}
+
+struct error *ranks_start(void)
+{
+    size_t count = launched_count();
+    bool count_unknown = count == 0 && (getenv("PMIX_RANK") || getenv("PALS_RANKID"));
+    if (count > 1 && !messaging)
+        return error_refused("this is one of %zu ranks, but the build has no MPI, so each would do "
+                             "the whole job; build with MPI, or start a single process",
+                             count);
+    if (!messaging || (count <= 1 && !count_unknown))
+        return NULL;
+    started = true;
+    struct error *error = messaging->start(&self);
+    if (!error && count > 1 && (size_t)self.count != count)
+        error = error_refused("the launcher started %zu ranks, but %s sees %d; use that library's "
+                              "mpirun, or srun --mpi=pmix",
+                              count, messaging->library(), self.count);
+    return error;
+}
+
+void ranks_finish(void)
+{
+    if (started)
+        messaging->finish();
+    started = false;
+}
+
+struct ranks ranks_self(void)
+{
+    return self;
+}
+
+const char *ranks_library(void)
+{
+    return messaging ? messaging->library() : NULL;
+}
+
+/* A rank cannot leave an exchange half done; its launcher ends the others when it dies. */
+static void *allocate_or_die(size_t count, size_t size)
+{
+    void *memory = calloc(count + 1, size);
+    if (!memory) {
+        fputs("slabcorr: out of memory\n", stderr);
+        _Exit(STATUS_FAILED);
+    }
+    return memory;
+}
+
+void *ranks_gather(const void *data, size_t bytes, size_t *total_bytes)
+{
+    *total_bytes = bytes;
+    if (self.count == 1)
+        return bytes ? memcpy(allocate_or_die(bytes, 1), data, bytes) : allocate_or_die(0, 1);
+    int *sizes = allocate_or_die(2 * (size_t)self.count, sizeof *sizes);
+    int *offsets = sizes + self.count;
+    messaging->gather_number((int)bytes, sizes);
+    for (int rank = 0; rank < self.count; rank++)
+        offsets[rank + 1] = offsets[rank] + sizes[rank];
+    *total_bytes = (size_t)offsets[self.count];
+    void *all = allocate_or_die(*total_bytes, 1);
+    messaging->gather(data, sizes, offsets, all);
+    free(sizes);
+    return all;
+}
+
+struct error *ranks_agree(struct error *error)
+{
+    if (self.count == 1 || has_agreed_on_error)
+        return error;
+    int *lengths = allocate_or_die((size_t)self.count, sizeof *lengths);
+    messaging->gather_number(error ? (int)strlen(error->message) + 1 : 0, lengths);
+    int failed = 0;
+    while (failed < self.count && lengths[failed] == 0)
+        failed++;
+    size_t length = (size_t)lengths[failed];
+    free(lengths);
+    if (failed == self.count)
+        return error;
+
+    has_agreed_on_error = true;
+    int status = error ? error->status : 0;
+    char *message = allocate_or_die(length, 1);
+    if (error && failed == self.index)
+        memcpy(message, error->message, length);
+    messaging->broadcast(&status, sizeof status, failed);
+    messaging->broadcast(message, length, failed);
+    error_free(error);
+    error = error_new(status, "%s", message);
+    free(message);
+    return failed ? error_add_context(error, "rank %d", failed) : error;
+}
+
+void ranks_broadcast(void *data, size_t bytes)
+{
+    if (self.count > 1)
+        messaging->broadcast(data, bytes, 0);
+}
+
+void ranks_merge(int64_t *sums, size_t count, bool keeps_greatest)
+{
+    if (self.count > 1)
+        messaging->merge(sums, count, keeps_greatest);
+}

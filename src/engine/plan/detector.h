@@ -1,0 +1,31 @@
+/* What stands between the stored pixels and an analysis: masks, dead pixels, dark and flat fields,
+ * and the conversion to a working type. */
+#ifndef SLABCORR_ENGINE_PLAN_DETECTOR_H
+#define SLABCORR_ENGINE_PLAN_DETECTOR_H
+
+#include "condition/condition.h"
+#include "engine/job.h"
+
+struct detector {
+    struct frame_format frame; /* as the analysis gets it */
+    bool needs_conditioning;
+    struct condition_problem conditioning;
+    uint8_t *mask;
+    struct image dark, gain;
+};
+
+struct error *detector_load(struct detector *detector, const struct stack *stack,
+                            const struct run_settings *settings, struct name_list *files);
+void detector_release(struct detector *detector);
+
+/* Adds the names of the images that detector_load reads. */
+struct error *detector_list_inputs(const struct stack *stack, const struct run_settings *settings,
+                                   struct name_list *names);
+
+/* As an analysis gets it, with all its channels. */
+static inline size_t detector_frame_bytes(const struct detector *detector)
+{
+    return detector->conditioning.frame_pixels * pixel_size(detector->frame.type);
+}
+
+#endif

@@ -1,0 +1,198 @@
+#include "engine/plan/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/host.h"
+#include "engine/plan/supply.h"
+#include "io/reader.h"
+
+size_t plan_item_stride(const struct plan *plan)
+{
+    return plan->analysis.item_kind == ITEM_PAIR_SEPARATE ? 2 : 1;
+}
+
+static bool has_pairs(const struct plan *plan)
+{
+    return is_pair(plan->analysis.item_kind);
+}
+
+size_t plan_frame_count(const struct plan *plan, size_t item_count)
+{
+    enum item_kind kind = plan->analysis.item_kind;
+    return (item_count - 1) * plan_item_stride(plan) + 1 + (kind != ITEM_FRAME) +
+           (kind == ITEM_PAIR_WITH_FIRST);
+}
+
+struct frame_span plan_frames_of(const struct plan *plan, struct item_range items)
+{
+    enum item_kind kind = plan->analysis.item_kind;
+    size_t count = plan_frame_count(plan, items.count);
+    if (kind == ITEM_PAIR_WITH_FIRST)
+        return (struct frame_span){1, items.first, count - 1};
+    if (kind != ITEM_FRAME_AFTER_PREVIOUS)
+        return (struct frame_span){0, items.first * plan_item_stride(plan), count};
+    return items.first ? (struct frame_span){0, items.first - 1, count}
+                       : (struct frame_span){1, 0, count - 1};
+}
+
+struct sum_rule plan_sums(const struct plan *plan, int pass)
+{
+    const struct analysis *analysis = plan->job->analysis;
+    return analysis->sums_of ? analysis->sums_of(plan->analysis.state, pass)
+                             : (struct sum_rule){plan->analysis.sum_count};
+}
+
+bool plan_fills(const struct plan *plan, int pass, size_t output)
+{
+    const struct analysis *analysis = plan->job->analysis;
+    return !plan->analysis.outputs[output].once &&
+           !(analysis->omits && analysis->omits(plan->analysis.state, pass, output));
+}
+
+size_t plan_item_bytes(const struct plan *plan)
+{
+    size_t bytes = plan_item_stride(plan) * stack_frame_bytes(&plan->stack);
+    for (size_t i = 0; i < plan->analysis.output_count; i++)
+        if (!plan->analysis.outputs[i].once)
+            bytes = size_add(bytes, output_bytes(&plan->analysis.outputs[i]));
+    return bytes;
+}
+
+void plan_frame_indices(const struct plan *plan, struct item_range items, uint64_t *indices)
+{
+    const struct stack *stack = &plan->stack;
+    for (size_t item = items.first; item < items.first + items.count; item++) {
+        size_t frame = stack->first_frame + item * plan_item_stride(plan) * stack->frame_step;
+        *indices++ = plan->analysis.item_kind == ITEM_PAIR_WITH_FIRST ? stack->first_frame : frame;
+        if (has_pairs(plan))
+            *indices++ = frame + stack->frame_step;
+    }
+}
+
+/* Masks and the analysis see images. Only what reads and moves the frames counts their channels. */
+static struct error *plan_channels(struct plan *plan)
+{
+    struct stack *stack = &plan->stack;
+    plan->input.channels = (struct channel_layout){(int)stack->channel_count};
+    if (stack->channel_count == 1)
+        return NULL;
+    if (plan->input.is_corrected)
+        return error_refused("--dark and --flat are for one channel; choose it with --channel");
+    plan->input.channels.is_interleaved = stack_take_channels(stack);
+    plan->detector.conditioning.frame_pixels = shape_volume(stack->region.shape);
+    return NULL;
+}
+
+static struct error *plan_analysis(struct plan *plan)
+{
+    const struct analysis *analysis = plan->job->analysis;
+    plan->input = supply_input(plan);
+    struct error *error = plan_channels(plan);
+    if (error)
+        return error;
+    plan->analysis.state = calloc(1, analysis->plan_bytes);
+    if (!plan->analysis.state)
+        return error_out_of_memory();
+    return analysis->plan(plan->job->analysis_settings, &plan->input, &plan->analysis);
+}
+
+static struct error *plan_items(struct plan *plan)
+{
+    const struct stack *stack = &plan->stack;
+    size_t frames_per_step = plan_item_stride(plan) * stack->frame_step;
+    plan->item_granule = size_divide_up(frames_sharing_chunks(stack), frames_per_step);
+    if (has_pairs(plan) && stack->frame_count < 2)
+        return stack_blame(stack, error_refused("a pair needs two frames"));
+    plan->item_count = has_pairs(plan) ? (stack->frame_count - 2) / plan_item_stride(plan) + 1
+                                       : stack->frame_count;
+    if (!plan_frames_of(plan, (struct item_range){0, 1}).lead)
+        return NULL;
+    plan->first_frame = calloc(1, stack_frame_bytes(stack));
+    if (!plan->first_frame)
+        return error_out_of_memory();
+    struct error *error = stack_read_now(stack, 0, 1, plan->first_frame);
+    if (has_pairs(plan))
+        return error;
+    /* The frame is an item too, and its own batch reports or skips it. */
+    error_free(error);
+    return NULL;
+}
+
+static void describe_result(struct plan *plan)
+{
+    struct result_description *result = &plan->result;
+    *result = (struct result_description){
+        .analysis = plan->job->analysis->name,
+        .command = plan->job->command,
+        .config = plan->job->config,
+        .leading_count = 1,
+        .leading = {plan->item_count},
+        .output_count = plan->analysis.output_count,
+        /* The last sum counts the unreadable items. */
+        .journal = {plan->item_count, plan->analysis.sum_count + 1, plan->analysis.carried_bytes},
+    };
+    if (!has_pairs(plan)) {
+        result->leading_count = plan->stack.leading_count;
+        memcpy(result->leading, plan->stack.leading, sizeof result->leading);
+    }
+    memcpy(result->outputs, plan->analysis.outputs, sizeof plan->analysis.outputs);
+    plan->frame_index_output = result->output_count++;
+    result->outputs[plan->frame_index_output] = (struct output){
+        "frame_index",
+        "1",
+        "Each item's frames in the input, counted from 0 with its leading axes flattened",
+        .type = PIXEL_U64,
+        .axis_count = has_pairs(plan),
+        .extents = {2},
+    };
+    for (size_t i = 0; i < plan->analysis.output_count; i++)
+        if (result->outputs[i].is_status)
+            return;
+    plan->status_output = result->output_count++;
+    result->outputs[plan->status_output] = status_output();
+}
+
+struct error *plan_make(struct plan *plan, const struct job *job)
+{
+    *plan = (struct plan){.job = job, .image_hash = HASH_START};
+    const struct run_settings *settings = job->settings;
+    struct stack *stack = &plan->stack;
+    struct selection selection = settings->selection;
+    selection.allows_channels = job->analysis->takes_colour;
+    struct error *error = stack_open(stack, settings->input, &selection, &plan->input_files);
+    if (error)
+        return error;
+    size_t available = host_available_memory();
+    size_t frame_bytes = stack_frame_bytes(stack) * stack->channel_count;
+    if (frame_bytes > available)
+        return stack_blame(stack, error_refused("a frame needs %s, but only %s of memory is free; "
+                                                "--roi takes a part of it",
+                                                format_bytes(frame_bytes).text,
+                                                format_bytes(available).text));
+    error = name_list_take(&plan->input_names, strdup(stack->name));
+    if (!error)
+        error = detector_load(&plan->detector, stack, settings, &plan->input_files);
+    if (!error)
+        error = detector_list_inputs(stack, settings, &plan->input_names);
+    if (!error)
+        error = plan_analysis(plan);
+    if (!error)
+        error = plan_items(plan);
+    if (!error)
+        describe_result(plan);
+    return error;
+}
+
+void plan_release(struct plan *plan)
+{
+    if (plan->analysis.state && plan->job->analysis->release)
+        plan->job->analysis->release(plan->analysis.state);
+    free(plan->analysis.state);
+    free(plan->first_frame);
+    detector_release(&plan->detector);
+    stack_close(&plan->stack);
+    name_list_release(&plan->input_files);
+    name_list_release(&plan->input_names);
+}

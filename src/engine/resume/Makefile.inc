@@ -1,0 +1,9 @@
+libslabcorr_a_SOURCES += \
+	%D%/checkpoint.c \
+	%D%/checkpoint.h \
+	%D%/identity.c \
+	%D%/identity.h \
+	%D%/recovery.c \
+	%D%/recovery.h \
+	%D%/steward.c \
+	%D%/steward.h

@@ -1,0 +1,70 @@
+#include "engine/resume/checkpoint.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/mpi/ranks.h"
+
+static struct error *record(struct run *run)
+{
+    if (ranks_self().index > 0)
+        return NULL;
+    return error_add_context(journal_write(&run->result.journal, &run->checkpoint), "%s",
+                             run->result.partial_path);
+}
+
+struct error *checkpoint_gather(const struct range_set *own, struct range_set *done)
+{
+    size_t bytes = 0;
+    struct item_range *runs = ranks_gather(own->runs, own->count * sizeof *runs, &bytes);
+    struct error *error = range_set_add_all(done, runs, bytes / sizeof *runs);
+    free(runs);
+    return error;
+}
+
+struct error *checkpoint_take(struct run *run)
+{
+    size_t sum_count = run->plan.result.journal.sum_count;
+    pthread_mutex_lock(&run->lock);
+    struct range_set fresh = run->fresh;
+    int64_t *sums = run->fresh_sums;
+    run->fresh = (struct range_set){0};
+    run->fresh_sums = run->spare_sums;
+    run->spare_sums = sums;
+    pthread_mutex_unlock(&run->lock);
+
+    /* A sync that has failed once may later claim success for the pages that it dropped. */
+    struct error *error = fresh.count ? result_sync(&run->result) : NULL;
+    run->cannot_sync |= error != NULL;
+    if (run->cannot_sync) {
+        range_set_release(&fresh);
+        memset(sums, 0, sum_count * sizeof *sums);
+    }
+    size_t done_before = range_set_size(&run->checkpoint.done);
+    struct error *incomplete = checkpoint_gather(&fresh, &run->checkpoint.done);
+    range_set_release(&fresh);
+    struct sum_rule rule = plan_sums(&run->plan, run->checkpoint.pass);
+    int64_t *unreadable = sums + sum_count - 1;
+    ranks_merge(sums, rule.count, rule.keeps_greatest);
+    ranks_merge(unreadable, 1, false);
+    run_merge_sums(run, run->checkpoint.sums, sums);
+    run->checkpoint.sums[sum_count - 1] += *unreadable;
+    memset(sums, 0, rule.count * sizeof *sums);
+    *unreadable = 0;
+
+    if (!incomplete && !run->cannot_record && range_set_size(&run->checkpoint.done) > done_before)
+        incomplete = record(run);
+    /* The journal's sync may be the one that learns of outputs lost since the sync above. */
+    run->cannot_record |= incomplete != NULL;
+    return error_first(error, incomplete);
+}
+
+struct error *checkpoint_start_next_pass(struct run *run)
+{
+    run->checkpoint.pass++;
+    range_set_release(&run->checkpoint.done);
+    range_set_release(&run->done_before);
+    memset(run->checkpoint.sums, 0, run->plan.result.journal.sum_count * sizeof(int64_t));
+    struct error *error = result_sync(&run->result);
+    return error ? error : record(run);
+}

@@ -1,0 +1,153 @@
+#include "engine/resume/identity.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "io/reader.h"
+
+enum { SAMPLED_FRAMES = 8 };
+
+/* A frame that cannot be read counts as such; the run will say so when it gets there. */
+static struct error *hash_pixels(const struct plan *plan, uint64_t *hash)
+{
+    const struct stack *stack = &plan->stack;
+    const struct detector *detector = &plan->detector;
+    size_t pixels = shape_volume(detector->frame.shape);
+    void *frame = malloc(stack_frame_bytes(stack));
+    if (!frame)
+        return error_out_of_memory();
+    *hash = hash_bytes(plan->image_hash, detector->mask, detector->mask ? pixels : 0);
+    *hash = hash_bytes(*hash, detector->dark.pixels,
+                       detector->dark.pixels ? pixels * sizeof(double) : 0);
+    *hash = hash_bytes(*hash, detector->gain.pixels,
+                       detector->gain.pixels ? pixels * sizeof(double) : 0);
+    /* Where chunks run along time, each frame costs as much as all that share them. */
+    size_t samples = size_clamp(SAMPLED_FRAMES / plan->item_granule, 1, stack->frame_count);
+    for (size_t i = 0; i < samples; i++) {
+        struct error *error = stack_read_now(
+            stack, i * (stack->frame_count - 1) / size_max(samples - 1, 1), 1, frame);
+        *hash = hash_bytes(*hash, frame, error ? 0 : stack_frame_bytes(stack));
+        error_free(error);
+    }
+    free(frame);
+    return NULL;
+}
+
+static struct error *write_file_state(FILE *stream, const char *name)
+{
+    struct stat status;
+    char *path = realpath(name, NULL);
+    struct error *error =
+        path && stat(path, &status) == 0 ? NULL : error_from_errno("cannot examine %s", name);
+    if (path && !error) {
+        fputs("the file ", stream);
+        text_write_printable(stream, path);
+        fprintf(stream, " = %jd bytes, modified at %jd.%09ld\n", (intmax_t)status.st_size,
+                (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    }
+    free(path);
+    return error;
+}
+
+/* Writing results into an input changes its size and time, so a sample of its pixels stands in. */
+static struct error *write_input_state(FILE *stream, const struct plan *plan,
+                                       const char *written_file)
+{
+    const struct stack *stack = &plan->stack;
+    const struct name_list *files = &plan->input_files;
+    fprintf(stream, "the input's shape = %s %s\n", format_extents(stack->extents, stack->rank).text,
+            pixel_type_name(stack->type));
+    bool needs_sample = false;
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < files->count; i++) {
+        if (i > 0 && strcmp(files->names[i], files->names[i - 1]) == 0)
+            continue;
+        if (written_file && same_file(written_file, files->names[i]))
+            needs_sample = true;
+        else
+            error = write_file_state(stream, files->names[i]);
+    }
+    uint64_t hash = 0;
+    if (!error && needs_sample)
+        error = hash_pixels(plan, &hash);
+    if (needs_sample)
+        fprintf(stream, "the input's pixels = hash %016" PRIx64 "\n", hash);
+    return error;
+}
+
+struct error *identity_make(const struct plan *plan, const char *written_file, char **identity)
+{
+    size_t size = 0;
+    FILE *stream = open_memstream(identity, &size);
+    if (!stream)
+        return error_out_of_memory();
+    fputs(plan->job->choices, stream);
+    struct error *error = write_input_state(stream, plan, written_file);
+    return fclose(stream) == 0 ? error : error_first(error, error_out_of_memory());
+}
+
+static const char *next_line(const char *line)
+{
+    line += strcspn(line, "\n");
+    return line + (*line == '\n');
+}
+
+static int name_length(const char *line)
+{
+    size_t length = strcspn(line, "\n");
+    const char *equals = memmem(line, length, " = ", 3);
+    return (int)(equals ? (size_t)(equals - line) : length);
+}
+
+/* The value that `text` gives to the name of `line`. */
+static struct short_text value_in(const char *text, const char *line)
+{
+    struct short_text value = {"not used"};
+    if (starts_with(line, "--"))
+        value = (struct short_text){"at its default"};
+    int length = name_length(line);
+    for (; *text; text = next_line(text))
+        if (name_length(text) == length && strncmp(text, line, (size_t)length) == 0 &&
+            text[length] == ' ')
+            snprintf(value.text, sizeof value.text, "%.*s", (int)strcspn(text + length + 3, "\n"),
+                     text + length + 3);
+    return value;
+}
+
+/* A stored text may be cut short, and "--peaks = 1" is not "--peaks = 10". */
+static bool same_line(const char *a, const char *b)
+{
+    size_t length = strcspn(a, "\n");
+    return strcspn(b, "\n") == length && memcmp(a, b, length) == 0;
+}
+
+static bool has_line(const char *text, const char *line)
+{
+    for (; *text; text = next_line(text))
+        if (same_line(text, line))
+            return true;
+    return false;
+}
+
+struct error *identity_compare(const char *stored, const char *current)
+{
+    const char *was = stored, *is = current;
+    while (*was && *is && same_line(was, is)) {
+        was = next_line(was);
+        is = next_line(is);
+    }
+    /* A line that only moved is no difference. */
+    for (; *was || *is; was = next_line(was), is = next_line(is)) {
+        const char *line = *is && !has_line(stored, is) ? is : NULL;
+        if (*was && !has_line(current, was) && (!line || starts_with(was, "--")))
+            line = was;
+        if (line)
+            return error_refused("%.*s was %s, and is now %s", name_length(line), line,
+                                 value_in(stored, line).text, value_in(current, line).text);
+    }
+    return NULL;
+}

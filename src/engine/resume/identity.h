@@ -1,0 +1,15 @@
+/* What a run's numbers depend on, as lines of "name = value": its options that are not at their
+ * defaults, and the state of its input. A result stores this, and --resume compares it. Leaving
+ * defaults out lets a later version, with more options, go on with this one's runs. */
+#ifndef SLABCORR_ENGINE_RESUME_IDENTITY_H
+#define SLABCORR_ENGINE_RESUME_IDENTITY_H
+
+#include "engine/plan/plan.h"
+
+/* `written_file` is one that the result goes into, or NULL. Free the identity. */
+struct error *identity_make(const struct plan *plan, const char *written_file, char **identity);
+
+/* Refuses with the name of the first thing that differs. */
+struct error *identity_compare(const char *stored, const char *current);
+
+#endif

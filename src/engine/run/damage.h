@@ -1,0 +1,16 @@
+/* --on-bad-chunk skip: frames that cannot be read are flagged, and the run goes on. */
+#ifndef SLABCORR_ENGINE_RUN_DAMAGE_H
+#define SLABCORR_ENGINE_RUN_DAMAGE_H
+
+#include "engine/run/run.h"
+
+/* After a batch's read has failed: reads its frames one by one, blanks those that fail, and flags
+ * their items. */
+struct error *damage_salvage(struct run *run, struct item_range items, uint8_t *frames,
+                             uint16_t *flags);
+
+/* Makes each flagged item's values in one output say that nothing was measured. */
+void damage_blank_output(const struct output *output, const uint16_t *flags, size_t count,
+                         void *values);
+
+#endif

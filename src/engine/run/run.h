@@ -1,0 +1,80 @@
+/* What the threads of a run share. */
+#ifndef SLABCORR_ENGINE_RUN_RUN_H
+#define SLABCORR_ENGINE_RUN_RUN_H
+
+#include <stdatomic.h>
+
+#include "engine/mpi/neighbours.h"
+#include "engine/resume/steward.h"
+#include "engine/run/schedule.h"
+#include "engine/run/station.h"
+#include "io/reader.h"
+
+/* A thread that takes batches through some of a station's streams: all of a GPU's, or one of the
+ * CPU's. */
+struct worker {
+    struct station *station;
+    size_t first_stream, stream_count;
+    size_t items; /* in this pass */
+    double stage_seconds[TIME_COUNT];
+    double resident_rate;
+};
+
+enum beginning { BEGIN_AFRESH, BEGIN_RESUMED, BEGIN_FINISHED };
+
+struct run {
+    struct plan plan;
+    struct result_file result;
+    struct crew crew;
+    pthread_barrier_t barrier;
+    bool decision; /* what one thread found at a barrier */
+    struct reader reader;
+    struct schedule schedule;
+    struct steward steward;
+    struct neighbours neighbours;
+
+    /* Thread i owns station i and is worker i. The CPU's station is the last, and its other workers
+     * follow. The remaining threads serve the crew. */
+    size_t station_count, worker_count;
+    struct station *stations;
+    struct worker *workers;
+    const char *no_gpu_reason; /* if "auto" came to the CPU */
+    char *device_names;
+
+    struct run_report *report;
+    double began_at, planned_at;
+    bool wants_another_pass;
+    bool has_begun_work, is_committing;
+    atomic_bool has_met_damage;
+
+    char *identity;
+    enum beginning beginning;
+    struct range_set done_before; /* this pass, by earlier runs */
+    struct checkpoint checkpoint; /* of all ranks; the steward's during a pass */
+    bool cannot_sync, cannot_record;
+    int64_t *spare_sums;
+
+    pthread_mutex_t lock; /* of the rest */
+    struct error *error;
+    size_t items_done, items_done_by_others; /* in this pass; others are ranks and earlier runs */
+    struct range_set fresh;                  /* finished since the last checkpoint */
+    int64_t *fresh_sums;
+};
+
+/* Keeps the first error, and stops every worker. NULL is ignored. */
+void run_fail(struct run *run, struct error *error);
+
+/* Reports a batch whose outputs are written. */
+void run_count_batch(struct run *run, const struct batch_trace *batch);
+
+/* Hands written items, and the sums over them, to the next checkpoint. */
+struct error *run_settle(struct run *run, const struct range_set *items, const int64_t *sums,
+                         size_t unreadable);
+void run_note_others(struct run *run, size_t items_done);
+
+/* By this pass's rule, and without the count of unreadable items that follows them. */
+void run_merge_sums(const struct run *run, int64_t *total, const int64_t *sums);
+
+void run_notice(struct run *run, enum notice_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+
+#endif

@@ -1,0 +1,175 @@
+#include "engine/run/steps.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/host.h"
+#include "engine/interrupt.h"
+#include "engine/mpi/ranks.h"
+#include "engine/plan/roster.h"
+#include "engine/resume/checkpoint.h"
+#include "engine/resume/recovery.h"
+#include "engine/run/tally.h"
+#include "formats/hdf5/result/result_pack.h"
+#include "formats/hdf5/result/result_target.h"
+
+static struct error *set_up_reading(struct run *run)
+{
+    const struct plan *plan = &run->plan;
+    size_t least_batch = SIZE_MAX;
+    size_t frames_in_flight = 0;
+    for (size_t i = 0; i < run->station_count; i++) {
+        size_t batch = station_batch(&run->stations[i]);
+        least_batch = size_min(least_batch, batch);
+        frames_in_flight += station_streams(&run->stations[i]) * plan_frame_count(plan, batch);
+    }
+    struct error *error = reader_open(&run->reader, &plan->stack, &run->crew);
+    if (!error && least_batch < size_min(plan->item_granule, plan->item_count))
+        error = reader_map_or_stage(&run->reader, least_batch, frames_in_flight,
+                                    host_available_memory() / 2 / run->neighbours.on_machine);
+    if (!error)
+        error =
+            schedule_create(&run->schedule, run->worker_count,
+                            (struct schedule_rules){.granule = plan->item_granule,
+                                                    .in_order = reader_wants_order(&run->reader),
+                                                    .paced = run->station_count > 1});
+    for (size_t i = 0; !error && i < run->worker_count; i++)
+        run->schedule.slabs[i].batch = station_batch(run->workers[i].station);
+    return error;
+}
+
+static void announce_devices(struct run *run)
+{
+    if (run->no_gpu_reason)
+        run_notice(run, NOTICE_INFORMATION, "using the CPU with %d thread%s: %s", run->crew.size,
+                   run->crew.size == 1 ? "" : "s", run->no_gpu_reason);
+    for (size_t i = 0; i < run->station_count; i++) {
+        if (run->stations[i].pinning_refused) {
+            run_notice(run, NOTICE_WARNING,
+                       "host memory cannot be pinned, so copies are pageable and slower; see "
+                       "ulimit -l");
+            return;
+        }
+    }
+}
+
+struct error *step_begin_run(struct run *run)
+{
+    run->report->startup_seconds = host_seconds() - run->planned_at;
+    run->plan.result.devices = run->device_names = tally_device_names(run);
+    run->plan.result.batch = station_batch(&run->stations[0]);
+    interrupt_catch();
+    struct error *error = run->device_names ? roster_assign_workers(run) : error_out_of_memory();
+    if (!error)
+        error = set_up_reading(run);
+    if (!error && ranks_self().index == 0 && run->beginning == BEGIN_AFRESH)
+        error = result_create(&run->result);
+    if (!error)
+        announce_devices(run);
+    return error;
+}
+
+struct error *step_share_result(struct run *run)
+{
+    ranks_broadcast(run->result.offsets, sizeof run->result.offsets);
+    return ranks_self().index > 0 ? result_join(&run->result) : NULL;
+}
+
+void step_begin_pass(struct run *run)
+{
+    run->has_begun_work = true;
+    run->items_done = 0;
+    run_note_others(run, 0);
+    struct ranks self = ranks_self();
+    struct item_range all = {0, run->plan.item_count - range_set_size(&run->done_before)};
+    size_t granule = size_clamp(all.count / (size_t)self.count, 1, run->plan.item_granule);
+    schedule_deal(&run->schedule, share_of(all, granule, (size_t)self.index, (size_t)self.count),
+                  host_seconds());
+    steward_start(&run->steward, run);
+}
+
+static struct error *stop_if_signalled(void)
+{
+    int signal = interrupt_signal();
+    if (!signal)
+        return NULL;
+    return error_new(STATUS_SIGNAL_BASE + signal, "stopped by %s",
+                     signal == SIGINT ? "SIGINT" : "SIGTERM");
+}
+
+struct error *step_end_work(struct run *run)
+{
+    steward_finish(&run->steward);
+    return stop_if_signalled();
+}
+
+static struct error *read_result(void *result, size_t output, size_t first, size_t count,
+                                 void *values)
+{
+    return result_read(result, output, first, count, values);
+}
+
+static struct error *write_result(void *result, size_t output, size_t first, size_t count,
+                                  const void *values)
+{
+    return result_write(result, output, first, count, values);
+}
+
+static struct result_view view_of(struct run *run)
+{
+    return (struct result_view){run->plan.item_count, read_result, write_result, &run->result};
+}
+
+struct error *step_finish_pass(struct run *run)
+{
+    const struct analysis *analysis = run->plan.job->analysis;
+    struct result_view view = view_of(run);
+    run->wants_another_pass = false;
+    recovery_note(run, MILESTONE_PASS_DONE);
+    if (ranks_self().count > 1)
+        result_refresh(&run->result);
+    if (!analysis->finish_pass || ranks_self().index > 0)
+        return NULL;
+    return analysis->finish_pass(run->plan.analysis.state, run->checkpoint.pass,
+                                 run->checkpoint.sums, &view, &run->wants_another_pass);
+}
+
+bool step_share_pass(struct run *run)
+{
+    ranks_broadcast(&run->wants_another_pass, sizeof run->wants_another_pass);
+    ranks_broadcast(run->plan.analysis.carried, run->plan.analysis.carried_bytes);
+    if (run->wants_another_pass)
+        run_fail(run, checkpoint_start_next_pass(run));
+    return run->wants_another_pass;
+}
+
+static struct error *pack_result(struct run *run)
+{
+    if (!result_needs_packing(&run->plan.result))
+        return NULL;
+    run_notice(run, NOTICE_INFORMATION, "compressing the result");
+    return result_pack(&run->result, stop_if_signalled);
+}
+
+struct error *step_finish_run(struct run *run)
+{
+    if (ranks_self().index > 0)
+        return NULL;
+    size_t size = 0;
+    FILE *findings = open_memstream(&run->report->findings, &size);
+    if (!findings)
+        return error_out_of_memory();
+    struct result_view view = view_of(run);
+    struct error *error =
+        run->plan.job->analysis->summarise(run->plan.analysis.state, &view, findings);
+    fclose(findings);
+    run->report->unreadable_items = (size_t)run->checkpoint.sums[run->plan.analysis.sum_count];
+    if (!error)
+        error = pack_result(run);
+    run->is_committing = !error;
+    interrupt_defer_all();
+    if (!error)
+        error = result_commit(&run->result, run->checkpoint.may_replace);
+    run->report->seconds = host_seconds() - run->began_at;
+    return error;
+}

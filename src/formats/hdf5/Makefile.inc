@@ -1,0 +1,9 @@
+libslabcorr_a_SOURCES += \
+	%D%/abilities.c \
+	%D%/abilities.h \
+	%D%/codec_plugins.c \
+	%D%/codec_plugins.h \
+	%D%/driver.c \
+	%D%/driver.h \
+	%D%/library.c \
+	%D%/library.h

@@ -1,0 +1,18 @@
+#include "formats/hdf5/abilities.h"
+
+#include "codec/codec.h"
+#include "formats/hdf5/library.h"
+
+struct short_text hdf5_version(void)
+{
+    unsigned major = 0, minor = 0, release = 0;
+    library_lock();
+    H5get_libversion(&major, &minor, &release);
+    library_unlock();
+    return format_short("%u.%u.%u", major, minor, release);
+}
+
+const char *built_in_codec(size_t index)
+{
+    return codecs[index].name;
+}

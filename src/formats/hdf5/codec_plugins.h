@@ -1,0 +1,7 @@
+#ifndef SLABCORR_FORMATS_HDF5_CODEC_PLUGINS_H
+#define SLABCORR_FORMATS_HDF5_CODEC_PLUGINS_H
+
+/* Lends the built-in decoders to HDF5, so that its own reads need no installed plugin either. */
+void codec_plugins_register(void);
+
+#endif

@@ -1,0 +1,124 @@
+#include "formats/hdf5/result/result_layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+#include "formats/hdf5/input/source.h"
+
+/* Keeps the first failure; the steps after it fail harmlessly, so only the end needs a check. */
+struct layout {
+    struct error *error;
+};
+
+static hid_t checked(struct layout *layout, hid_t outcome)
+{
+    if (outcome < 0 && !layout->error)
+        layout->error = error_failed("cannot write it: %s", library_reason().text);
+    return outcome;
+}
+
+/* A `count` of 0 makes a scalar. */
+static void put_attribute(struct layout *layout, hid_t object, const char *name, hid_t type,
+                          hsize_t count, const void *values)
+{
+    hid_t space = count ? H5Screate_simple(1, &count, NULL) : H5Screate(H5S_SCALAR);
+    hid_t attribute =
+        checked(layout, H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
+    checked(layout, H5Awrite(attribute, type, values));
+    library_close(attribute);
+    library_close(space);
+}
+
+static void put_text(struct layout *layout, hid_t object, const char *name, const char *text)
+{
+    hid_t type = library_text_type();
+    put_attribute(layout, object, name, type, 0, &text);
+    library_close(type);
+}
+
+static uint64_t put_dataset(struct layout *layout, hid_t group,
+                            const struct result_description *description,
+                            const struct output *output)
+{
+    hsize_t extents[LIMIT_DATASET_AXES + OUTPUT_MAX_AXES];
+    int rank = 0;
+    for (int axis = 0; !output->once && axis < description->leading_count; axis++)
+        extents[rank++] = description->leading[axis];
+    for (int axis = 0; axis < output->axis_count; axis++)
+        extents[rank++] = output->extents[axis];
+
+    hid_t space = H5Screate_simple(rank, extents, NULL);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    hid_t type = pixel_file_type(output->type);
+    hid_t dataset = checked(
+        layout, H5Dcreate2(group, output->name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+    put_text(layout, dataset, "units", output->units);
+    put_text(layout, dataset, "description", output->description);
+    if (output->origin_count)
+        put_attribute(layout, dataset, "origin", H5T_NATIVE_DOUBLE, (hsize_t)output->origin_count,
+                      output->origin);
+    if (output->is_status) {
+        static const uint16_t masks[] = FLAG_MASKS;
+        put_attribute(layout, dataset, "flag_masks", H5T_NATIVE_UINT16, ARRAY_LENGTH(masks), masks);
+        put_text(layout, dataset, "flag_meanings", FLAG_MEANINGS);
+    }
+    haddr_t offset = H5Dget_offset(dataset);
+    checked(layout, offset == HADDR_UNDEF ? -1 : 0);
+    library_close(dataset);
+    library_close(type);
+    library_close(creation);
+    library_close(space);
+    return offset;
+}
+
+static void put_group(struct layout *layout, hid_t file,
+                      const struct result_description *description, uint64_t *offsets)
+{
+    const int format_version = RESULT_FORMAT_VERSION;
+    const uint64_t batch = description->batch;
+    hid_t group = checked(
+        layout, H5Gcreate2(file, description->analysis, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    put_text(layout, group, "NX_class", "NXprocess");
+    put_text(layout, group, "program", PACKAGE_NAME);
+    put_text(layout, group, "version", PACKAGE_VERSION);
+    put_attribute(layout, group, "format_version", H5T_NATIVE_INT, 0, &format_version);
+    put_text(layout, group, "command", description->command);
+    put_text(layout, group, "config", description->config);
+    put_text(layout, group, "devices", description->devices);
+    put_text(layout, group, "identity", description->identity);
+    put_attribute(layout, group, "batch", H5T_NATIVE_UINT64, 0, &batch);
+    for (size_t i = 0; i < description->output_count; i++)
+        offsets[i] = put_dataset(layout, group, description, &description->outputs[i]);
+    library_close(group);
+}
+
+struct error *result_lay_out(const char *path, const struct result_description *description,
+                             uint64_t *offsets)
+{
+    struct layout layout = {NULL};
+    library_lock();
+    hid_t access_list = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_libver_bounds(access_list, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110);
+    /* The caller holds a lock of its own, and on NFS the library's would collide with it. */
+    H5Pset_file_locking(access_list, false, true);
+    hid_t file = checked(&layout, H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access_list));
+    if (file >= 0) {
+        put_group(&layout, file, description, offsets);
+        checked(&layout, H5Fclose(file));
+    }
+    library_close(access_list);
+    library_unlock();
+    return layout.error;
+}
+
+bool is_result_group(hid_t group)
+{
+    char *program = library_text_attribute(group, "program");
+    bool ours =
+        program && strcmp(program, PACKAGE_NAME) == 0 && H5Aexists(group, "format_version") > 0;
+    free(program);
+    return ours;
+}

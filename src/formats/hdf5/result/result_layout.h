@@ -1,0 +1,15 @@
+/* The HDF5 structure of a result. */
+#ifndef SLABCORR_FORMATS_HDF5_RESULT_RESULT_LAYOUT_H
+#define SLABCORR_FORMATS_HDF5_RESULT_RESULT_LAYOUT_H
+
+#include "formats/hdf5/library.h"
+#include "formats/hdf5/result/result_file.h"
+
+/* Writes all but the datasets' values, and gives the offset of each dataset in the file. */
+struct error *result_lay_out(const char *path, const struct result_description *description,
+                             uint64_t *offsets);
+
+/* Whether slabcorr wrote this group. Needs the library's lock. */
+bool is_result_group(hid_t group);
+
+#endif

@@ -1,0 +1,70 @@
+#include "formats/hdf5/result/result_reopen.h"
+
+#include "formats/hdf5/result/result_layout.h"
+
+static hid_t open_result(const char *path, const char *group_path)
+{
+    hid_t file = H5I_INVALID_HID;
+    error_free(library_open_file(path, &file));
+    hid_t group = file < 0 ? file : H5Gopen2(file, group_path, H5P_DEFAULT);
+    library_close(file);
+    if (group < 0 || is_result_group(group))
+        return group;
+    library_close(group);
+    return H5I_INVALID_HID;
+}
+
+char *result_read_identity(const char *file, const char *group_path)
+{
+    library_lock();
+    hid_t group = open_result(file, group_path);
+    char *identity = group < 0 ? NULL : library_text_attribute(group, "identity");
+    library_close(group);
+    library_unlock();
+    return identity;
+}
+
+static struct error *find_dataset(struct result_file *result, hid_t group, size_t output)
+{
+    const char *name = result->description->outputs[output].name;
+    size_t bytes = result_output_bytes(result->description, output);
+    hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
+    result->offsets[output] = H5Dget_offset(dataset);
+    bool fits = H5Dget_storage_size(dataset) == bytes &&
+                size_add(result->offsets[output], bytes) <= result->journal.start;
+    library_close(dataset);
+    return fits ? NULL
+                : error_refused("its dataset %s does not fit this run; --overwrite starts again",
+                                name);
+}
+
+static bool has_this_format(hid_t group)
+{
+    int version = 0;
+    hid_t attribute = H5Aopen(group, "format_version", H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute);
+    if (H5Sget_simple_extent_npoints(space) == 1)
+        H5Aread(attribute, H5T_NATIVE_INT, &version);
+    library_close(space);
+    library_close(attribute);
+    return version == RESULT_FORMAT_VERSION;
+}
+
+struct error *result_reopen(struct result_file *result, char **identity)
+{
+    const struct result_description *description = result->description;
+    library_lock();
+    hid_t group = open_result(result->partial_path, description->analysis);
+    *identity = group < 0 ? NULL : library_text_attribute(group, "identity");
+    struct error *error = *identity
+                              ? NULL
+                              : error_refused("it is not a run of %s; --overwrite starts again",
+                                              description->analysis);
+    if (!error && !has_this_format(group))
+        error = error_refused("a later version of slabcorr wrote it; use that, or remove it");
+    for (size_t i = 0; !error && i < description->output_count; i++)
+        error = find_dataset(result, group, i);
+    library_close(group);
+    library_unlock();
+    return error;
+}

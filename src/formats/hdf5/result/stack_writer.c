@@ -1,0 +1,118 @@
+#include "formats/hdf5/result/stack_writer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "formats/hdf5/input/source.h"
+
+/* The reader takes a last axis up to this long for colour. */
+enum { WIDEST_AMBIGUOUS_FRAME = 4 };
+
+struct stack_writer {
+    size_t frames;
+    hid_t type, file, images, sources;
+};
+
+static struct error *create_images(struct stack_writer *writer, struct frame_form form)
+{
+    int rank = form.channels > 1 || form.width <= WIDEST_AMBIGUOUS_FRAME ? 4 : 3;
+    hsize_t extents[] = {writer->frames, form.height, form.width, form.channels};
+    /* A chunk holds less than 4 GiB. */
+    size_t most_rows = UINT32_MAX / (form.width * form.channels * pixel_size(form.type));
+    hsize_t chunk[] = {1, size_clamp(most_rows, 1, form.height), form.width, form.channels};
+    hid_t space = H5Screate_simple(rank, extents, NULL);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, rank, chunk);
+    writer->images =
+        H5Dcreate2(writer->file, "images", writer->type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    struct error *error = writer->images < 0 ? library_write_failure() : NULL;
+    library_close(creation);
+    library_close(space);
+    return error;
+}
+
+struct error *stack_writer_open(const char *file, struct frame_form form, size_t frames,
+                                struct stack_writer **writer)
+{
+    *writer = malloc(sizeof **writer);
+    if (!*writer)
+        return error_out_of_memory();
+    library_lock();
+    hid_t type = pixel_file_type(form.type);
+    errno = 0;
+    **writer =
+        (struct stack_writer){frames, type, H5Fcreate(file, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT),
+                              H5I_INVALID_HID, H5I_INVALID_HID};
+    struct error *error =
+        (*writer)->file < 0 ? library_write_failure() : create_images(*writer, form);
+    library_unlock();
+    return error;
+}
+
+/* One index of the first axis. */
+static struct error *write_slice(hid_t dataset, hid_t type, size_t index, const void *values)
+{
+    hsize_t start[H5S_MAX_RANK] = {index}, extents[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(dataset);
+    int rank = H5Sget_simple_extent_dims(space, extents, NULL);
+    extents[0] = 1;
+    hid_t slice = H5Screate_simple(rank, extents, NULL);
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extents, NULL);
+    errno = 0;
+    struct error *error = H5Dwrite(dataset, type, slice, space, H5P_DEFAULT, values) < 0
+                              ? library_write_failure()
+                              : NULL;
+    library_close(slice);
+    library_close(space);
+    return error;
+}
+
+struct error *stack_writer_put(struct stack_writer *writer, size_t frame, const void *pixels)
+{
+    library_lock();
+    struct error *error = write_slice(writer->images, writer->type, frame, pixels);
+    library_unlock();
+    return error;
+}
+
+static struct error *create_sources(struct stack_writer *writer, hid_t text)
+{
+    hsize_t extents[] = {writer->frames, 2};
+    hid_t space = H5Screate_simple(ARRAY_LENGTH(extents), extents, NULL);
+    writer->sources =
+        H5Dcreate2(writer->file, "sources", text, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    struct error *error = writer->sources < 0 ? library_write_failure() : NULL;
+    library_close(space);
+    return error;
+}
+
+struct error *stack_writer_put_source(struct stack_writer *writer, size_t frame, const char *file,
+                                      size_t page)
+{
+    struct short_text number = format_short("%zu", page);
+    const char *row[] = {file, number.text};
+    library_lock();
+    hid_t text = library_text_type();
+    struct error *error = writer->sources < 0 ? create_sources(writer, text) : NULL;
+    if (!error)
+        error = write_slice(writer->sources, text, frame, row);
+    library_close(text);
+    library_unlock();
+    return error;
+}
+
+struct error *stack_writer_close(struct stack_writer *writer)
+{
+    if (!writer)
+        return NULL;
+    struct error *error = NULL;
+    hid_t parts[] = {writer->type, writer->sources, writer->images, writer->file};
+    library_lock();
+    errno = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
+        if (parts[i] >= 0 && H5Idec_ref(parts[i]) < 0 && !error)
+            error = library_write_failure();
+    library_unlock();
+    free(writer);
+    return error;
+}

@@ -1,0 +1,6 @@
+libslabcorr_a_SOURCES += \
+	%D%/picture_tiff.c \
+	%D%/tiff_page.c \
+	%D%/tiff_page.h \
+	%D%/tiff_samples.c \
+	%D%/tiff_samples.h

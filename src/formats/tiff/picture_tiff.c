@@ -1,0 +1,233 @@
+#include "config.h"
+#include "formats/picture.h"
+
+#define TIFF_NAMES "TIFF", "libtiff (libtiff-dev or libtiff-devel)"
+
+#ifdef HAVE_TIFF
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/scan.h"
+#include "base/text.h"
+#include "formats/tiff/tiff_page.h"
+
+struct tiff_file {
+    TIFF *tiff;
+    struct tiff_page page;
+    bool is_imagej;
+    /* Past 4 GB ImageJ writes one directory, and the other pages right after its pixels. This
+     * counts the pages of such a file, and is otherwise 0. */
+    size_t bare_pages;
+};
+
+/* The first since it was cleared. Before version 4.5, libtiff's handlers take no context. */
+static _Thread_local struct short_text complaint;
+
+PRINTF_LIKE(2, 0) static void note_error(const char *module, const char *format, va_list arguments)
+{
+    (void)module;
+    if (!complaint.text[0])
+        vsnprintf(complaint.text, sizeof complaint.text, format, arguments);
+}
+
+/* The JPEG and fax decoders make up the pixels that they cannot decode, and only warn. */
+PRINTF_LIKE(2, 0)
+static void note_warning(const char *module, const char *format, va_list arguments)
+{
+    if (module && (strcmp(module, "JPEGLib") == 0 || starts_with(module, "Fax")))
+        note_error(module, format, arguments);
+}
+
+static struct error *refuse_damage(void)
+{
+    return error_refused("the file is truncated or corrupt (%s)",
+                         complaint.text[0] ? complaint.text : "a part of it cannot be read");
+}
+
+static const char *description_of(TIFF *tiff)
+{
+    const char *description = NULL;
+    return TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description) ? description : "";
+}
+
+/* The pages that ImageJ or tifffile says the file has, where they may lack directories. */
+static size_t count_claimed_pages(const struct tiff_file *file)
+{
+    static const char images_key[] = "\nimages=", shape_key[] = "{\"shape\": [";
+    const char *description = description_of(file->tiff);
+    if (file->is_imagej && strstr(description, images_key))
+        return strtoul(strstr(description, images_key) + strlen(images_key), NULL, 10);
+    if (!starts_with(description, shape_key) || !strstr(description, "\"truncated\": true"))
+        return 1;
+    const char *cursor = description + strlen(shape_key);
+    size_t bytes = pixel_size(file->page.form.type);
+    for (size_t extent = 0; read_count(&cursor, &extent); take_separator(&cursor, ','))
+        bytes = size_multiply(bytes, extent);
+    return bytes / size_max(frame_form_bytes(file->page.form), 1);
+}
+
+static bool is_thumbnail(TIFF *tiff)
+{
+    uint32_t kind = 0;
+    TIFFGetField(tiff, TIFFTAG_SUBFILETYPE, &kind);
+    return kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK);
+}
+
+/* MetaMorph gives a stack one directory, with an entry for each plane in a tag of its own. */
+static bool hides_planes(TIFF *tiff)
+{
+    enum { METAMORPH_PLANES = 33629 };
+    const TIFFField *field = TIFFFindField(tiff, METAMORPH_PLANES, TIFF_ANY);
+    uint32_t count = 0;
+    void *entries = NULL;
+    return field && TIFFFieldReadCount(field) == TIFF_VARIABLE2 &&
+           TIFFGetField(tiff, METAMORPH_PLANES, &count, &entries) && count > 1;
+}
+
+static struct error *describe_page(struct picture *picture)
+{
+    struct tiff_file *file = picture->state;
+    if (hides_planes(file->tiff))
+        return error_refused("it is a MetaMorph stack; save it as a multi-page TIFF first");
+    /* To ImageJ the numbers are the data, and a palette or inversion is only for display. */
+    struct error *error = tiff_page_describe(file->tiff, file->is_imagej, &file->page);
+    picture->form = file->page.form;
+    return error;
+}
+
+static struct error *advance_tiff(struct picture *picture)
+{
+    struct tiff_file *file = picture->state;
+    if (file->bare_pages) {
+        picture->has_page = ++picture->page < file->bare_pages;
+        return NULL;
+    }
+    do {
+        picture->has_page = !TIFFLastDirectory(file->tiff);
+        if (!picture->has_page)
+            return NULL;
+        picture->page++;
+        complaint.text[0] = '\0';
+        if (!TIFFReadDirectory(file->tiff))
+            return refuse_damage();
+    } while (is_thumbnail(file->tiff));
+    return describe_page(picture);
+}
+
+static struct error *find_bare_pages(struct tiff_file *file)
+{
+    TIFF *tiff = file->tiff;
+    const struct tiff_page *page = &file->page;
+    size_t claimed = count_claimed_pages(file), bytes = frame_form_bytes(page->form);
+    if (claimed < 2 || !TIFFLastDirectory(tiff) || page->is_compressed || TIFFIsTiled(tiff) ||
+        page->row_bytes * page->form.height != bytes)
+        return NULL;
+    size_t start = TIFFGetStrileOffset(tiff, 0), end = size_add(start, bytes);
+    size_t size = TIFFGetSizeProc(tiff)(TIFFClientdata(tiff));
+    /* A page that was split from a stack keeps the stack's description. */
+    if (size == end || TIFFCurrentDirOffset(tiff) == size_round_up(end, 2))
+        return NULL;
+    if (size_add(start, size_multiply(claimed, bytes)) > size)
+        return error_refused("the file is truncated: it is too short for the %zu images that its "
+                             "description counts",
+                             claimed);
+    file->bare_pages = claimed;
+    return NULL;
+}
+
+static struct error *open_tiff(struct picture *picture)
+{
+    struct tiff_file *file = picture->state = calloc(1, sizeof *file);
+    if (!file)
+        return error_out_of_memory();
+    TIFFSetErrorHandler(note_error);
+    TIFFSetWarningHandler(note_warning);
+    complaint.text[0] = '\0';
+    /* "m" maps nothing, so that memory in use does not grow with the file. */
+    file->tiff = TIFFOpen(picture->path, "rm");
+    if (!file->tiff)
+        return refuse_damage();
+    file->is_imagej = starts_with(description_of(file->tiff), "ImageJ=");
+    if (!is_thumbnail(file->tiff)) {
+        struct error *error = describe_page(picture);
+        return error ? error : find_bare_pages(file);
+    }
+    struct error *error = advance_tiff(picture);
+    return error || picture->has_page ? error : error_refused("the file has only thumbnails");
+}
+
+static struct error *read_bare_page(const struct tiff_file *file, size_t page, void *pixels)
+{
+    size_t bytes = frame_form_bytes(file->page.form);
+    ptrdiff_t count = file_read_at(TIFFFileno(file->tiff), pixels, bytes,
+                                   TIFFGetStrileOffset(file->tiff, 0) + page * bytes);
+    if (count != (ptrdiff_t)bytes)
+        return count < 0 ? error_from_errno("cannot read it") : refuse_damage();
+    size_t sample_bytes = TIFFIsByteSwapped(file->tiff) ? pixel_size(file->page.form.type) : 1;
+    if (sample_bytes == 2)
+        TIFFSwabArrayOfShort(pixels, count / 2);
+    else if (sample_bytes == 4)
+        TIFFSwabArrayOfLong(pixels, count / 4);
+    else if (sample_bytes == 8)
+        TIFFSwabArrayOfLong8(pixels, count / 8);
+    return NULL;
+}
+
+static struct error *read_block(const struct tiff_file *file, uint32_t top, uint32_t left,
+                                uint16_t plane, uint8_t *block, uint8_t *pixels)
+{
+    TIFF *tiff = file->tiff;
+    const struct tiff_page *page = &file->page;
+    const struct frame_form *form = &page->form;
+    size_t rows = size_min(page->block_height, form->height - top);
+    tmsize_t room = (tmsize_t)(page->block_height * page->row_bytes);
+    tmsize_t bytes =
+        TIFFIsTiled(tiff)
+            ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, left, top, 0, plane), block, room)
+            : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, plane), block, room);
+    if (bytes < (tmsize_t)(rows * page->row_bytes) || complaint.text[0])
+        return refuse_damage();
+    size_t pixel_bytes = form->channels * pixel_size(form->type);
+    for (size_t row = 0; row < rows; row++)
+        tiff_samples_convert(&page->samples, form, block + row * page->row_bytes,
+                             size_min(page->block_width, form->width - left), plane,
+                             pixels + ((top + row) * form->width + left) * pixel_bytes);
+    return NULL;
+}
+
+static struct error *read_tiff(struct picture *picture, void *pixels)
+{
+    const struct tiff_file *file = picture->state;
+    const struct tiff_page *page = &file->page;
+    complaint.text[0] = '\0';
+    if (file->bare_pages)
+        return read_bare_page(file, picture->page, pixels);
+    uint8_t *block = calloc(page->block_height, page->row_bytes);
+    struct error *error = block ? NULL : error_out_of_memory();
+    for (size_t plane = 0; !error && plane < page->planes; plane++)
+        for (size_t top = 0; !error && top < page->form.height; top += page->block_height)
+            for (size_t left = 0; !error && left < page->form.width; left += page->block_width)
+                error =
+                    read_block(file, (uint32_t)top, (uint32_t)left, (uint16_t)plane, block, pixels);
+    free(block);
+    return error;
+}
+
+static void close_tiff(struct picture *picture)
+{
+    struct tiff_file *file = picture->state;
+    if (file->tiff)
+        TIFFClose(file->tiff);
+    free(file);
+}
+
+const struct picture_format picture_tiff = {TIFF_NAMES, open_tiff, advance_tiff, read_tiff,
+                                            close_tiff};
+
+#else
+
+const struct picture_format picture_tiff = {TIFF_NAMES};
+
+#endif

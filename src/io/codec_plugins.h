@@ -1,7 +1,0 @@
-#ifndef SLABCORR_IO_CODEC_PLUGINS_H
-#define SLABCORR_IO_CODEC_PLUGINS_H
-
-/* Lends the built-in decoders to HDF5, so that its own reads need no installed plugin either. */
-void codec_plugins_register(void);
-
-#endif

@@ -1,0 +1,96 @@
+#include "options/config_write.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "options/help.h"
+
+static bool needs_quotes(const char *value)
+{
+    for (; *value; value++)
+        if (!isgraph((unsigned char)*value) || strchr("\"'#;", *value))
+            return true;
+    return false;
+}
+
+static void write_value(FILE *stream, const char *value)
+{
+    if (!needs_quotes(value)) {
+        fputs(value, stream);
+        return;
+    }
+    fputc('"', stream);
+    for (; *value; value++) {
+        if (*value == '"')
+            fputc('"', stream);
+        fputc(*value, stream);
+    }
+    fputc('"', stream);
+}
+
+static struct error *write_setting(FILE *stream, const struct setting *setting,
+                                   enum config_purpose purpose)
+{
+    const struct option_spec *spec = setting->spec;
+    if (purpose == CONFIG_TO_EDIT) {
+        fputc('\n', stream);
+        help_write_wrapped(stream, "# ", spec->help);
+        fprintf(stream, "# %s%s\n", spec->value_name ? spec->value_name : "true|false",
+                spec->initial ? "" : " (required)");
+    }
+    bool forget = purpose == CONFIG_TO_REPEAT && spec->role == ROLE_ONE_RUN;
+    const char *text = forget ? spec->initial : setting_text(setting);
+    bool is_path = text && spec->names_file && spec->names_file(text);
+    char *absolute = is_path ? path_absolute(text) : NULL;
+    if (is_path && !absolute)
+        return error_out_of_memory();
+    /* Values have none, but the working folder's name may. */
+    if (is_path && strpbrk(absolute, "\r\n")) {
+        struct error *error = error_refused(
+            "%s has a line break, which a config cannot hold; rename its folder", absolute);
+        free(absolute);
+        return error;
+    }
+    fprintf(stream, "%s =%s", spec->name, text ? " " : "");
+    if (text)
+        write_value(stream, is_path ? absolute : text);
+    fputc('\n', stream);
+    free(absolute);
+    return NULL;
+}
+
+static bool is_own_option(const struct analysis *analysis, const struct option_spec *spec)
+{
+    const struct option_spec *own = analysis->options;
+    while (own->name && own != spec)
+        own++;
+    return own == spec;
+}
+
+static struct error *write_section(FILE *stream, const struct analysis *analysis,
+                                   const struct option_set *set, enum config_purpose purpose,
+                                   bool own)
+{
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < set->count; i++) {
+        const struct option_spec *spec = set->settings[i].spec;
+        if (spec->role != ROLE_COMMAND_LINE && is_own_option(analysis, spec) == own)
+            error = write_setting(stream, &set->settings[i], purpose);
+    }
+    return error;
+}
+
+struct error *config_write(FILE *stream, const struct analysis *analysis,
+                           const struct option_set *set, enum config_purpose purpose)
+{
+    if (purpose == CONFIG_TO_EDIT)
+        fputs("# Run this with: slabcorr run FILE\n"
+              "# Relative paths start at this file's folder.\n\n",
+              stream);
+    fprintf(stream, "[slabcorr]\nanalysis = %s\n", analysis->name);
+    struct error *error = write_section(stream, analysis, set, purpose, false);
+    fprintf(stream, "\n[%s]\n", analysis->name);
+    return error ? error : write_section(stream, analysis, set, purpose, true);
+}

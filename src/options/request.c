@@ -1,0 +1,110 @@
+#include "options/request.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "io/locator.h"
+#include "options/choices.h"
+#include "options/config_apply.h"
+#include "options/config_write.h"
+#include "options/run_options.h"
+
+static const struct option_spec config_options[] = {
+    {"config", "FILE", "none", parse_text, offsetof(struct request, config_path),
+     .role = ROLE_COMMAND_LINE,
+     .help = "An INI file in which every long option is a key. The command line wins"},
+    {"print-config", NULL, "false", parse_switch, offsetof(struct request, print_config),
+     .role = ROLE_COMMAND_LINE,
+     .help = "Instead of running, print these settings as a commented config"},
+    {0},
+};
+
+struct error *request_begin(struct request *request, const struct analysis *analysis)
+{
+    request->analysis = analysis;
+    request->analysis_settings = calloc(1, analysis->settings_bytes);
+    if (!request->analysis_settings)
+        return error_out_of_memory();
+    struct option_set *set = &request->options;
+    set->command = analysis->name;
+    option_set_add(set, "Analysis", analysis->options, request->analysis_settings);
+    option_set_add(set, "Input", input_options, &request->run);
+    option_set_add(set, "Output", output_options, &request->run);
+    option_set_add(set, "Machine", machine_options, &request->run);
+    option_set_add(set, "Config", config_options, request);
+    return NULL;
+}
+
+static struct error *apply_named_config(struct request *request, bool has_config)
+{
+    const char *path = setting_text(option_set_find(&request->options, "config"));
+    if (!is_not_keyword(path))
+        return NULL;
+    if (has_config)
+        return error_refused("run takes one config, so it has no use for --config");
+    struct config config;
+    struct error *error = config_load(&config, path);
+    if (!error)
+        error = config_apply(&config, request->analysis, &request->options);
+    config_release(&config);
+    return error;
+}
+
+static struct error *choose_output(struct request *request)
+{
+    struct locator input;
+    struct error *error = locator_parse(request->run.input, &input);
+    if (!error) {
+        struct short_text suffix = format_short(".%s.h5", request->analysis->name);
+        struct setting *output = option_set_find(&request->options, "output");
+        error =
+            setting_give(output, path_renamed_here(input.file, suffix.text), strdup("--output"));
+        request->run.output = output->text;
+    }
+    locator_release(&input);
+    return error;
+}
+
+static struct error *record(struct request *request, struct arguments arguments)
+{
+    size_t size = 0;
+    request->command = command_line_text(arguments.whole);
+    FILE *stream = request->command ? open_memstream(&request->config, &size) : NULL;
+    if (!stream)
+        return error_out_of_memory();
+    struct error *error =
+        config_write(stream, request->analysis, &request->options, CONFIG_TO_REPEAT);
+    return fclose(stream) == 0 ? error : error_first(error, error_out_of_memory());
+}
+
+struct error *request_read(struct request *request, struct arguments arguments,
+                           const struct config *config)
+{
+    struct option_set *set = &request->options;
+    struct error *error = command_line_read(set, arguments);
+    if (!error)
+        error = apply_named_config(request, config != NULL);
+    if (!error && config)
+        error = config_apply(config, request->analysis, set);
+    if (!error)
+        error = option_set_parse(set);
+    if (error || request->print_config)
+        return error;
+    error = option_set_require(set);
+    request->has_default_output = !request->run.output;
+    if (!error && request->has_default_output)
+        error = choose_output(request);
+    if (!error)
+        error = choices_text(set, &request->choices);
+    return error ? error : record(request, arguments);
+}
+
+void request_release(struct request *request)
+{
+    option_set_release(&request->options);
+    free(request->analysis_settings);
+    free(request->command);
+    free(request->config);
+    free(request->choices);
+}

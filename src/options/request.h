@@ -1,0 +1,29 @@
+/* An analysis and its settings, from the command line and a config. */
+#ifndef SLABCORR_OPTIONS_REQUEST_H
+#define SLABCORR_OPTIONS_REQUEST_H
+
+#include "engine/job.h"
+#include "options/command_line.h"
+#include "options/config_parse.h"
+
+/* It starts zeroed, and must not move once it is begun. Release it after an error too. */
+struct request {
+    const struct analysis *analysis;
+    void *analysis_settings;
+    struct run_settings run;
+    bool print_config;
+    const char *config_path;
+    struct option_set options;
+    bool has_default_output;
+    char *command, *config, *choices; /* as the result records them */
+};
+
+struct error *request_begin(struct request *request, const struct analysis *analysis);
+
+/* The command line wins over `config`, which may be NULL. With print_config set afterwards, the
+ * request may be incomplete. */
+struct error *request_read(struct request *request, struct arguments arguments,
+                           const struct config *config);
+void request_release(struct request *request);
+
+#endif

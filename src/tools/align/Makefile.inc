@@ -1,0 +1,3 @@
+libprogram_a_SOURCES += \
+	%D%/figure.c \
+	%D%/scene.c

@@ -1,0 +1,47 @@
+/* Generated frames whose truth is known, for one analysis. */
+#ifndef SLABCORR_TOOLS_DEMO_SCENE_H
+#define SLABCORR_TOOLS_DEMO_SCENE_H
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "formats/frame_form.h"
+
+enum { SCENE_MOST_DATASETS = 2 };
+
+struct scene_dataset {
+    double *values;
+    size_t count;
+};
+
+struct verdict {
+    struct short_text finding;
+    double error; /* NaN counts as too large */
+};
+
+struct verdict verdict_of_rms(size_t count, const char *things, double pixels);
+
+struct scene {
+    const char *analysis;
+    const char *subject;  /* what the frames show */
+    const char *settings; /* the analysis's section of the config */
+    struct frame_form form;
+    size_t frames;
+    size_t truth_bytes;
+    const char *datasets[SCENE_MOST_DATASETS]; /* of the result, for judge */
+    double acceptable_error;
+
+    /* Both `truth` and `pixels` start zeroed. */
+    void (*draw)(void *truth, void *pixels, struct random *random);
+    struct verdict (*judge)(const void *truth, const struct scene_dataset *found);
+};
+
+extern const struct scene spots_scene, cells_scene, vortex_scene, textures_scene;
+
+/* Writes the frames to `file`, which must not exist. Free the truth, after an error too. */
+struct error *scene_generate(const struct scene *scene, const char *file, void **truth);
+
+/* Prints how far the result is from the truth, and fails if that is too far. */
+struct error *scene_check(const struct scene *scene, const void *truth, const char *result);
+
+#endif

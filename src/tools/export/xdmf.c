@@ -1,0 +1,178 @@
+#include "tools/export/xdmf.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "formats/hdf5/result/array_writer.h"
+
+enum order { SCALAR, VECTOR, TENSOR };
+
+static const struct {
+    const char *name;
+    size_t components;
+} orders[] = {{"Scalar", 1}, {"Vector", 3}, {"Tensor", 9}};
+
+static const struct field {
+    const char *name;
+    enum order order;
+    bool is_steady; /* one array serves every pair */
+} fields[] = {
+    {"displacement", VECTOR},
+    {"velocity", VECTOR},
+    {"strain", TENSOR},
+    {"score", SCALAR},
+    {"peak_ratio", SCALAR},
+    {"status", SCALAR},
+    {"mean_displacement", VECTOR, true},
+    {"rms_displacement", VECTOR, true},
+    {"mean_velocity", VECTOR, true},
+    {"rms_velocity", VECTOR, true},
+    {"vector_count", SCALAR, true},
+};
+
+static const struct field position = {"position", VECTOR, true};
+
+struct series {
+    const struct result_reader *reader;
+    FILE *stream;
+    const char *arrays_name;
+    struct array_writer arrays;
+    size_t axes, nodes, grid[AXIS_COUNT];
+};
+
+struct error *xdmf_check_name(const char *name)
+{
+    for (const char *next = name; *next; next += displayable_length(next))
+        if (!displayable_length(next) || *next == ':' || *name == ' ')
+            return error_refused("XDMF cannot refer to '%s'; choose a name in UTF-8 with no colon, "
+                                 "control character or leading space",
+                                 name);
+    return NULL;
+}
+
+static size_t stored_components(const struct series *series, enum order order)
+{
+    return order == SCALAR ? 1 : order == VECTOR ? series->axes : series->axes * series->axes;
+}
+
+/* Reverses the axes. What a 2-D result lacks stays 0. */
+static void reorder(const struct series *series, enum order order, const double *from, float *to)
+{
+    size_t stored = stored_components(series, order), axes = series->axes;
+    for (size_t node = 0; node < series->nodes; node++)
+        for (size_t i = 0; i < stored; i++)
+            to[node * orders[order].components + i / axes * AXIS_COUNT + i % axes] =
+                (float)from[(node + 1) * stored - 1 - i];
+}
+
+static struct short_text array_name(const struct field *field, size_t pair)
+{
+    return format_short("%s_%zu", field->name, field->is_steady ? 0 : pair);
+}
+
+static struct error *copy_array(struct series *series, const struct field *field, size_t pair)
+{
+    size_t extents[] = {series->grid[AXIS_Z], series->grid[AXIS_Y], series->grid[AXIS_X],
+                        orders[field->order].components};
+    struct result_dataset dataset;
+    double *stored = NULL;
+    float *values = calloc(series->nodes, extents[AXIS_COUNT] * sizeof *values);
+    if (!values)
+        return error_out_of_memory();
+    struct error *error = result_reader_describe(series->reader, field->name, &dataset);
+    if (!error)
+        error = result_reader_load(series->reader, &dataset,
+                                   series->nodes * stored_components(series, field->order), pair, 1,
+                                   &stored);
+    if (!error) {
+        reorder(series, field->order, stored, values);
+        error = array_writer_put(&series->arrays, array_name(field, pair).text,
+                                 AXIS_COUNT + (field->order != SCALAR), extents, values);
+        error_add_context(error, "%s", series->arrays_name);
+    }
+    free(stored);
+    free(values);
+    return error;
+}
+
+static void write_reference(const struct series *series, const struct field *field, size_t pair)
+{
+    FILE *stream = series->stream;
+    fprintf(stream,
+            "<DataItem Format=\"HDF\" NumberType=\"Float\" Precision=\"4\" "
+            "Dimensions=\"%zu %zu %zu",
+            series->grid[AXIS_Z], series->grid[AXIS_Y], series->grid[AXIS_X]);
+    if (field->order != SCALAR)
+        fprintf(stream, " %zu", orders[field->order].components);
+    fputs("\">", stream);
+    xml_write_text(stream, series->arrays_name);
+    fprintf(stream, ":/%s</DataItem>", array_name(field, pair).text);
+}
+
+static struct error *write_step(struct series *series, size_t pair)
+{
+    FILE *stream = series->stream;
+    fprintf(stream,
+            "  <Grid Name=\"pair %zu\" GridType=\"Uniform\">\n"
+            "   <Time Value=\"%zu\"/>\n"
+            "   <Topology TopologyType=\"3DSMesh\" Dimensions=\"%zu %zu %zu\"/>\n"
+            "   <Geometry GeometryType=\"XYZ\">",
+            pair, pair, series->grid[AXIS_Z], series->grid[AXIS_Y], series->grid[AXIS_X]);
+    write_reference(series, &position, 0);
+    fputs("</Geometry>\n", stream);
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < ARRAY_LENGTH(fields); i++) {
+        if (!result_reader_has(series->reader, fields[i].name))
+            continue;
+        if (pair == 0 || !fields[i].is_steady)
+            error = copy_array(series, &fields[i], pair);
+        fprintf(stream, "   <Attribute Name=\"%s\" AttributeType=\"%s\" Center=\"Node\">",
+                fields[i].name, orders[fields[i].order].name);
+        write_reference(series, &fields[i], pair);
+        fputs("</Attribute>\n", stream);
+    }
+    fputs("  </Grid>\n", stream);
+    return error;
+}
+
+static struct error *measure_grid(struct series *series, size_t *pairs)
+{
+    struct result_dataset score;
+    struct error *error = result_reader_describe(series->reader, "score", &score);
+    if (error)
+        return error;
+    if (score.rank < 3 || score.rank > 1 + AXIS_COUNT || score.value_count == 0)
+        return error_refused("score of %s has the wrong shape", series->reader->name);
+    *pairs = score.extents[0];
+    series->axes = (size_t)score.rank - 1;
+    series->nodes = score.value_count / *pairs;
+    series->grid[AXIS_Z] = 1;
+    for (size_t axis = 0; axis < series->axes; axis++)
+        series->grid[AXIS_COUNT - series->axes + axis] = score.extents[1 + axis];
+    return NULL;
+}
+
+struct error *xdmf_write(const struct result_reader *reader, FILE *stream, const char *arrays_path,
+                         const char *arrays_name)
+{
+    struct series series = {reader, stream, arrays_name};
+    size_t pairs = 0;
+    struct error *error = measure_grid(&series, &pairs);
+    if (error)
+        return error;
+    error = error_add_context(array_writer_open(&series.arrays, arrays_path), "%s", arrays_name);
+    if (!error)
+        error = copy_array(&series, &position, 0);
+    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\"><Domain>\n"
+          " <Grid GridType=\"Collection\" CollectionType=\"Temporal\" Name=\"",
+          stream);
+    xml_write_text(stream, path_base_name(reader->file));
+    fputs("\">\n", stream);
+    for (size_t pair = 0; !error && pair < pairs && !ferror(stream); pair++)
+        error = write_step(&series, pair);
+    fputs(" </Grid>\n</Domain></Xdmf>\n", stream);
+    return error_first(error,
+                       error_add_context(array_writer_close(&series.arrays), "%s", arrays_name));
+}

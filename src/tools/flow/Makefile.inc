@@ -1,0 +1,5 @@
+libprogram_a_SOURCES += \
+	%D%/figure.c \
+	%D%/layer.c \
+	%D%/layer.h \
+	%D%/scene.c

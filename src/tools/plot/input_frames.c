@@ -1,0 +1,109 @@
+#include "tools/plot/input_frames.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/reader.h"
+
+enum { MOST_AVERAGED = 1000, LEAST_AVERAGED = 8, AVERAGED_PIXELS = 1 << 28 };
+
+void input_frames_open(struct input_frames *frames, const struct analysis *analysis,
+                       const struct run_settings *settings, const char *identity,
+                       struct name_list *files)
+{
+    *frames = (struct input_frames){0};
+    struct stack *stack = &frames->stack;
+    struct selection selection = settings->selection;
+    selection.allows_channels = analysis->takes_colour;
+    struct error *error = stack_open(stack, settings->input, &selection, files);
+    if (!error) {
+        char line[2 * sizeof(struct short_text)];
+        snprintf(line, sizeof line, "shape = %s ",
+                 format_extents(stack->extents, stack->rank).text);
+        if (!strstr(identity, line))
+            error = stack_blame(stack, error_refused("its shape has changed since the run"));
+    }
+    frames->problem = error ? error : detector_load(&frames->detector, stack, settings, files);
+}
+
+void input_frames_close(struct input_frames *frames)
+{
+    detector_release(&frames->detector);
+    stack_close(&frames->stack);
+    error_free(frames->problem);
+}
+
+static size_t plane_pixels(const struct input_frames *frames)
+{
+    struct shape shape = frames->stack.region.shape;
+    return (size_t)shape.size[AXIS_Y] * (size_t)shape.size[AXIS_X];
+}
+
+static double corrected_pixel(const struct detector *detector, const void *stored, size_t index)
+{
+    double value = condition_value(&detector->conditioning, stored, index, index);
+    return isfinite(value) && !(detector->mask && detector->mask[index]) ? value : NAN;
+}
+
+static double *unless_failed(struct input_frames *frames, struct error *error, double *pixels)
+{
+    frames->problem = error;
+    if (!error)
+        return pixels;
+    free(pixels);
+    return NULL;
+}
+
+double *input_frames_project(struct input_frames *frames, size_t index)
+{
+    if (frames->problem)
+        return NULL;
+    size_t area = plane_pixels(frames), volume = shape_volume(frames->stack.region.shape);
+    void *stored = malloc(stack_frame_bytes(&frames->stack));
+    double *pixels = calloc(area, sizeof *pixels);
+    struct error *error =
+        stored && pixels ? stack_read_now(&frames->stack, index, 1, stored) : error_out_of_memory();
+    for (size_t start = 0; !error && start < volume; start += area)
+        for (size_t i = 0; i < area; i++)
+            pixels[i] = fmax(start ? pixels[i] : NAN,
+                             corrected_pixel(&frames->detector, stored, start + i));
+    free(stored);
+    return unless_failed(frames, error, pixels);
+}
+
+double *input_frames_average(struct input_frames *frames, size_t plane, size_t *used)
+{
+    *used = 0;
+    if (frames->problem)
+        return NULL;
+    const struct stack *stack = &frames->stack;
+    size_t area = plane_pixels(frames);
+    size_t wanted =
+        size_min(stack->frame_count, size_clamp(AVERAGED_PIXELS / shape_volume(stack->region.shape),
+                                                LEAST_AVERAGED, MOST_AVERAGED));
+    void *stored = malloc(stack_frame_bytes(stack));
+    double *sums = calloc(area, sizeof *sums);
+    uint16_t *counts = calloc(area, sizeof *counts);
+    struct error *error = stored && sums && counts ? NULL : error_out_of_memory();
+    struct error *skipped = NULL; /* as the run may have, under --on-bad-chunk skip */
+    for (size_t sample = 0; !error && sample < wanted; sample++) {
+        size_t index = (2 * sample + 1) * stack->frame_count / (2 * wanted);
+        struct error *unread = stack_read_now(stack, index, 1, stored);
+        for (size_t i = 0; !unread && i < area; i++) {
+            double value = corrected_pixel(&frames->detector, stored, plane * area + i);
+            sums[i] += isnan(value) ? 0 : value;
+            counts[i] += !isnan(value);
+        }
+        *used += !unread;
+        skipped = error_first(skipped, unread);
+    }
+    for (size_t i = 0; !error && i < area; i++)
+        sums[i] = counts[i] ? sums[i] / counts[i] : NAN;
+    if (*used)
+        error_free(skipped);
+    else
+        error = error_first(error, skipped);
+    free(stored);
+    free(counts);
+    return unless_failed(frames, error, sums);
+}
