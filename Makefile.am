@@ -130,8 +130,8 @@ suite_files = \
 	tests/input_refusals.suite \
 	tests/input_storage.suite \
 	tests/input_virtual.suite \
-	tests/backdrop-cpu.suite \
-	tests/backdrop-gpu.suite \
+	tests/background-cpu.suite \
+	tests/background-gpu.suite \
 	tests/clean-cpu.suite \
 	tests/clean-gpu.suite \
 	tests/coarse-cpu.suite \
@@ -164,8 +164,8 @@ suite_files = \
 	tests/subshift-gpu.suite \
 	tests/texture-cpu.suite \
 	tests/texture-gpu.suite \
-	tests/unpack-cpu.suite \
-	tests/unpack-gpu.suite \
+	tests/decode-cpu.suite \
+	tests/decode-gpu.suite \
 	tests/align-cpu.suite \
 	tests/align-gpu.suite \
 	tests/align_images-cpu.suite \
@@ -205,7 +205,7 @@ suite_files = \
 	tests/resume.suite \
 	tests/arena.suite \
 	tests/console.suite \
-	tests/crew.suite \
+	tests/thread_pool.suite \
 	tests/file.suite \
 	tests/identity.suite \
 	tests/journal.suite \

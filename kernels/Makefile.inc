@@ -1,10 +1,11 @@
-include %D%/backdrop/Makefile.inc
+include %D%/background/Makefile.inc
 include %D%/clean/Makefile.inc
 include %D%/coarse/Makefile.inc
 include %D%/common/Makefile.inc
 include %D%/condition/Makefile.inc
 include %D%/correlate/Makefile.inc
 include %D%/count/Makefile.inc
+include %D%/decode/Makefile.inc
 include %D%/deform/Makefile.inc
 include %D%/field/Makefile.inc
 include %D%/move/Makefile.inc
@@ -16,4 +17,3 @@ include %D%/score/Makefile.inc
 include %D%/subsets/Makefile.inc
 include %D%/subshift/Makefile.inc
 include %D%/texture/Makefile.inc
-include %D%/unpack/Makefile.inc

@@ -151,22 +151,22 @@ SHARED_INLINE bool is_plainly_clean(float value, float left, float right, float 
            (float_min(up, down) - value <= least_spike);
 }
 
-struct clean_tally {
+struct clean_stats {
     double count, sum;
     float least, most;
 };
 
-SHARED_INLINE struct clean_tally tally_merge(struct clean_tally a, struct clean_tally b)
+SHARED_INLINE struct clean_stats clean_stats_merge(struct clean_stats a, struct clean_stats b)
 {
-    struct clean_tally both = {a.count + b.count, a.sum + b.sum, float_min(a.least, b.least),
+    struct clean_stats both = {a.count + b.count, a.sum + b.sum, float_min(a.least, b.least),
                                float_max(a.most, b.most)};
     return both;
 }
 
-SHARED_INLINE struct clean_level tally_level(struct clean_tally tally)
+SHARED_INLINE struct clean_level clean_stats_level(struct clean_stats stats)
 {
-    struct clean_level level = {tally.count > 0 ? (float)(tally.sum / tally.count) : 0,
-                                !(tally.least < tally.most)};
+    struct clean_level level = {stats.count > 0 ? (float)(stats.sum / stats.count) : 0,
+                                !(stats.least < stats.most)};
     return level;
 }
 

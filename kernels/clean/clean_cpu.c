@@ -8,7 +8,7 @@ enum { RING_ROWS = 9 };
 struct clean_state {
     const struct clean_problem *problem;
     const struct kernel_site *site;
-    struct block rings, tallies;
+    struct block rings, partial_stats;
 };
 
 struct clean_work {
@@ -45,7 +45,7 @@ SIMD_CLONES void clean_load_row(const struct clean_problem *problem, const void 
 }
 
 /* `rows` has three for each plane. */
-static float clean_carefully(float *const *rows, int row_count, int x, float least_spike)
+static float clean_by_neighbours(float *const *rows, int row_count, int x, float least_spike)
 {
     struct surround around = surround_start();
     for (int row = 0; row < row_count; row++)
@@ -55,7 +55,7 @@ static float clean_carefully(float *const *rows, int row_count, int x, float lea
     return clean_pixel(&around, rows[row_count / 2][x], least_spike);
 }
 
-SIMD_CLONES static struct clean_tally clean_row(float *const *rows, int row_count, int width,
+SIMD_CLONES static struct clean_stats clean_row(float *const *rows, int row_count, int width,
                                                 float least_spike, float *out)
 {
     enum { RUN = 32 };
@@ -73,7 +73,7 @@ SIMD_CLONES static struct clean_tally clean_row(float *const *rows, int row_coun
             bits |= float_bits(out[x]);
         for (int x = first; bits & 1 && x < end; x++)
             if (is_hole(out[x]))
-                out[x] = clean_carefully(rows, row_count, x, least_spike);
+                out[x] = clean_by_neighbours(rows, row_count, x, least_spike);
     }
     float count = 0, sum = 0, least = INFINITY, most = -INFINITY;
 #pragma omp simd reduction(+ : count, sum) reduction(min : least) reduction(max : most)
@@ -83,7 +83,7 @@ SIMD_CLONES static struct clean_tally clean_row(float *const *rows, int row_coun
         least = float_min(nan_at_hole(out[x]), least);
         most = float_max(nan_at_hole(out[x]), most);
     }
-    return (struct clean_tally){count, sum, least, most};
+    return (struct clean_stats){count, sum, least, most};
 }
 
 static struct error *clean_band(void *context, size_t task, int thread)
@@ -96,7 +96,7 @@ static struct error *clean_band(void *context, size_t task, int thread)
     struct band band = band_at(shape, task % band_count(shape));
     float *ring = block_at(&work->state->rings, (size_t)thread);
     float *image = (float *)work->call->outputs[CLEAN_IMAGES] + frame * shape_volume(shape);
-    struct clean_tally tally = {0, 0, INFINITY, -INFINITY};
+    struct clean_stats stats = {0, 0, INFINITY, -INFINITY};
     for (size_t row = band.first_row; row < band.end_row; row++) {
         struct point start = shape_row_start(shape, row);
         bool is_fresh = row == band.first_row || start.at[AXIS_Y] == 0;
@@ -109,10 +109,10 @@ static struct error *clean_band(void *context, size_t task, int thread)
                 clean_load_row(problem, work->call->input, frame * shape_volume(shape), from,
                                width + 2, rows[i] - 1);
         }
-        tally = tally_merge(tally, clean_row(rows, 3 * planes, width, problem->least_spike,
-                                             image + row * (size_t)width));
+        stats = clean_stats_merge(stats, clean_row(rows, 3 * planes, width, problem->least_spike,
+                                                   image + row * (size_t)width));
     }
-    ((struct clean_tally *)block_at(&work->state->tallies, work->call->stream))[task] = tally;
+    ((struct clean_stats *)block_at(&work->state->partial_stats, work->call->stream))[task] = stats;
     return NULL;
 }
 
@@ -122,11 +122,11 @@ static struct error *open_clean(void *opaque, const void *problem, const struct 
     state->problem = problem;
     state->site = site;
     struct shape shape = state->problem->frame.shape;
-    arena_reserve(site->arena, &state->rings, (size_t)site->crew->computing,
+    arena_reserve(site->arena, &state->rings, (size_t)site->pool->computing,
                   RING_ROWS * (size_t)(shape.size[AXIS_X] + 2) * sizeof(float));
     /* One more, for a batch that comes with the frame before it. */
-    arena_reserve(site->arena, &state->tallies, site->stream_count,
-                  (site->capacity + 1) * band_count(shape) * sizeof(struct clean_tally));
+    arena_reserve(site->arena, &state->partial_stats, site->stream_count,
+                  (site->capacity + 1) * band_count(shape) * sizeof(struct clean_stats));
     return NULL;
 }
 
@@ -134,14 +134,14 @@ static struct error *run_clean(void *opaque, const struct kernel_call *call)
 {
     const struct clean_state *state = opaque;
     size_t bands = band_count(state->problem->frame.shape);
-    struct error *error = crew_run(state->site->crew, clean_band, &(struct clean_work){state, call},
-                                   call->count * bands);
-    const struct clean_tally *tallies = block_at(&state->tallies, call->stream);
+    struct error *error = thread_pool_run(state->site->pool, clean_band,
+                                          &(struct clean_work){state, call}, call->count * bands);
+    const struct clean_stats *partial_stats = block_at(&state->partial_stats, call->stream);
     for (size_t frame = 0; !error && frame < call->count; frame++) {
-        struct clean_tally tally = tallies[frame * bands];
+        struct clean_stats stats = partial_stats[frame * bands];
         for (size_t band = 1; band < bands; band++)
-            tally = tally_merge(tally, tallies[frame * bands + band]);
-        ((struct clean_level *)call->outputs[CLEAN_LEVELS])[frame] = tally_level(tally);
+            stats = clean_stats_merge(stats, partial_stats[frame * bands + band]);
+        ((struct clean_level *)call->outputs[CLEAN_LEVELS])[frame] = clean_stats_level(stats);
     }
     return error;
 }

@@ -11,7 +11,7 @@ using cover = strips<ROWS>;
 struct clean_state {
     const clean_problem *problem;
     const kernel_site *site;
-    block mask, tallies;
+    block mask, partial_stats;
 };
 
 template <pixel_type Type>
@@ -51,8 +51,8 @@ __device__ __forceinline__ void load_column(const clean_problem &problem, const 
 }
 
 template <pixel_type Type>
-__device__ __forceinline__ float clean_carefully(const clean_problem &problem, const void *frame,
-                                                 point at)
+__device__ __forceinline__ float clean_by_neighbours(const clean_problem &problem,
+                                                     const void *frame, point at)
 {
     shape image = problem.frame.shape;
     int depth = problem.frame.axis_count - 2;
@@ -68,7 +68,7 @@ __device__ __forceinline__ float clean_carefully(const clean_problem &problem, c
                        problem.least_spike);
 }
 
-__device__ clean_tally warp_tally(clean_tally own)
+__device__ clean_stats warp_stats(clean_stats own)
 {
     return {warp_sum(own.count), warp_sum(own.sum),
             warp_reduce(own.least, [](float a, float b) { return fminf(a, b); }),
@@ -78,7 +78,7 @@ __device__ clean_tally warp_tally(clean_tally own)
 template <pixel_type Type>
 __global__ void __launch_bounds__(STRIP_THREADS, 8)
     clean_strips(const __grid_constant__ clean_problem problem, const char *frames,
-                 size_t frame_bytes, float *__restrict__ images, clean_tally *tallies)
+                 size_t frame_bytes, float *__restrict__ images, clean_stats *partial_stats)
 {
     shape image = problem.frame.shape;
     if (cover::index() >= cover::count(image))
@@ -98,13 +98,13 @@ __global__ void __launch_bounds__(STRIP_THREADS, 8)
         load_if<Type>(shape_contains(image, side), problem, frame, shape_index(image, side));
 
     float count = 0, sum = 0, least = INFINITY, most = -INFINITY;
-    auto tally_if = [&](bool counts, float value) {
+    auto add_if = [&](bool counts, float value) {
         count += counts;
         sum += counts ? value : 0;
         least = fminf(least, counts ? value : least);
         most = fmaxf(most, counts ? value : most);
     };
-    // One careful pixel would hold up its whole warp, so they are all left until last.
+    // One such pixel would hold up its whole warp, so they are all left until last.
     unsigned doubtful = 0;
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
@@ -118,29 +118,31 @@ __global__ void __launch_bounds__(STRIP_THREADS, 8)
         value = with_hole_bit(value, false);
         if (is_clean)
             cleaned[i] = value;
-        tally_if(is_clean, value);
+        add_if(is_clean, value);
         doubtful |= is_clean ? 0 : 1U << i;
     }
     doubtful &= x < width ? (1U << min(image.size[AXIS_Y] - top.at[AXIS_Y], ROWS)) - 1 : 0;
     for (; doubtful; doubtful &= doubtful - 1) {
         int row = __ffs(static_cast<int>(doubtful)) - 1;
-        float value = clean_carefully<Type>(problem, frame, point_add(top, point_make(0, row, 0)));
+        float value =
+            clean_by_neighbours<Type>(problem, frame, point_add(top, point_make(0, row, 0)));
         cleaned[row] = value;
-        tally_if(!is_hole(value), value);
+        add_if(!is_hole(value), value);
     }
-    clean_tally tally = warp_tally({count, sum, least, most});
+    clean_stats stats = warp_stats({count, sum, least, most});
     if (threadIdx.x % WARP_SIZE == 0)
-        tallies[static_cast<size_t>(blockIdx.y) * cover::count(image) + cover::index()] = tally;
+        partial_stats[static_cast<size_t>(blockIdx.y) * cover::count(image) + cover::index()] =
+            stats;
 }
 
-__global__ void find_levels(const clean_tally *tallies, size_t count, clean_level *levels)
+__global__ void find_levels(const clean_stats *partial_stats, size_t count, clean_level *levels)
 {
-    clean_tally own = {0, 0, INFINITY, -INFINITY};
+    clean_stats own = {0, 0, INFINITY, -INFINITY};
     for (size_t i = threadIdx.x; i < count; i += WARP_SIZE)
-        own = tally_merge(own, tallies[blockIdx.x * count + i]);
-    own = warp_tally(own);
+        own = clean_stats_merge(own, partial_stats[blockIdx.x * count + i]);
+    own = warp_stats(own);
     if (threadIdx.x == 0)
-        levels[blockIdx.x] = tally_level(own);
+        levels[blockIdx.x] = clean_stats_level(own);
 }
 
 auto kernel_for(pixel_type type)
@@ -159,8 +161,8 @@ error *open_clean(void *opaque, const void *problem, const kernel_site *site)
     const frame_format &format = state->problem->frame;
     arena_reserve_constant(site->arena, &state->mask, format.mask, shape_volume(format.shape));
     // One more, for a batch that comes with the frame before it.
-    arena_reserve(site->arena, &state->tallies, site->stream_count,
-                  (site->capacity + 1) * cover::count(format.shape) * sizeof(clean_tally));
+    arena_reserve(site->arena, &state->partial_stats, site->stream_count,
+                  (site->capacity + 1) * cover::count(format.shape) * sizeof(clean_stats));
     return preload(kernel_for(format.type), find_levels);
 }
 
@@ -171,14 +173,15 @@ error *run_clean(void *opaque, const kernel_call *call)
     problem.frame.mask = buffer<const uint8_t>(state.mask);
     shape image = problem.frame.shape;
     cudaStream_t stream = stream_of(state.site, call);
-    auto *tallies = buffer<clean_tally>(state.tallies, call->stream);
+    auto *partial_stats = buffer<clean_stats>(state.partial_stats, call->stream);
     auto clean = kernel_for(problem.frame.type);
     clean<<<cover::grid(image, call->count), STRIP_THREADS, 0, stream>>>(
         problem, static_cast<const char *>(call->input),
         shape_volume(image) * pixel_size(problem.frame.type),
-        static_cast<float *>(call->outputs[CLEAN_IMAGES]), tallies);
+        static_cast<float *>(call->outputs[CLEAN_IMAGES]), partial_stats);
     find_levels<<<call->count, WARP_SIZE, 0, stream>>>(
-        tallies, cover::count(image), static_cast<clean_level *>(call->outputs[CLEAN_LEVELS]));
+        partial_stats, cover::count(image),
+        static_cast<clean_level *>(call->outputs[CLEAN_LEVELS]));
     return check_launches("cleaning frames");
 }
 

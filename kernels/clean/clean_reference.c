@@ -46,12 +46,13 @@ void clean_reference(const struct clean_problem *problem, const struct kernel_ca
     struct shape shape = problem->frame.shape;
     for (size_t frame = 0; frame < call->count; frame++) {
         float *image = (float *)call->outputs[CLEAN_IMAGES] + frame * shape_volume(shape);
-        struct clean_tally tally = {0, 0, INFINITY, -INFINITY};
+        struct clean_stats stats = {0, 0, INFINITY, -INFINITY};
         for (size_t i = 0; i < shape_volume(shape); i++) {
             image[i] = cleaned(problem, call->input, frame, shape_point(shape, i));
             if (!is_hole(image[i]))
-                tally = tally_merge(tally, (struct clean_tally){1, image[i], image[i], image[i]});
+                stats =
+                    clean_stats_merge(stats, (struct clean_stats){1, image[i], image[i], image[i]});
         }
-        ((struct clean_level *)call->outputs[CLEAN_LEVELS])[frame] = tally_level(tally);
+        ((struct clean_level *)call->outputs[CLEAN_LEVELS])[frame] = clean_stats_level(stats);
     }
 }

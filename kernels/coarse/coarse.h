@@ -9,8 +9,8 @@
 
 BEGIN_C_DECLARATIONS
 
-/* The problem is a registration_problem. The one output is a placing for each frame, whose score is
- * NaN and whose status is 0, FLAG_BLANK or FLAG_OUT_OF_RANGE. */
+/* The problem is a registration_problem. The one output is a shift for each frame, whose
+ * score is NaN and whose status is 0, FLAG_BLANK or FLAG_OUT_OF_RANGE. */
 extern const struct kernel coarse_cpu;
 extern const struct kernel coarse_cuda;
 struct error *coarse_reference(const struct registration_problem *problem,
@@ -76,26 +76,26 @@ struct coarse_peaks {
     unsigned long long in_reach, anywhere;
 };
 
-SHARED_INLINE struct placing coarse_place(const struct coarse_layout *layout, const float *map,
-                                          struct coarse_peaks peaks, bool is_blank)
+SHARED_INLINE struct frame_shift coarse_place(const struct coarse_layout *layout, const float *map,
+                                              struct coarse_peaks peaks, bool is_blank)
 {
     size_t best = rank_key_index(peaks.in_reach);
-    struct placing placing = {{0, 0, 0}, NAN, is_blank ? (uint32_t)FLAG_BLANK : 0};
+    struct frame_shift frame_shift = {{0, 0, 0}, NAN, is_blank ? (uint32_t)FLAG_BLANK : 0};
     /* Whatever is highest within reach would pass for the peak. A lattice's peaks are all alike. */
     if (!is_blank && map[rank_key_index(peaks.anywhere)] > 2 * fabsf(map[best]))
-        placing.status = FLAG_OUT_OF_RANGE;
+        frame_shift.status = FLAG_OUT_OF_RANGE;
     struct point peak = shape_point(layout->field, best);
-    for (int axis = 0; !placing.status && axis < AXIS_COUNT; axis++) {
+    for (int axis = 0; !frame_shift.status && axis < AXIS_COUNT; axis++) {
         int side = layout->field.size[axis];
         struct point before = peak, after = peak;
         before.at[axis] = (peak.at[axis] + side - 1) % side;
         after.at[axis] = (peak.at[axis] + 1) % side;
         float offset = peak_offset(map[shape_index(layout->field, before)], map[best],
                                    map[shape_index(layout->field, after)]);
-        placing.shift[axis] =
+        frame_shift.shift[axis] =
             ((float)circular_lag(peak.at[axis], side) + offset) * (float)layout->bin.size[axis];
     }
-    return placing;
+    return frame_shift;
 }
 
 END_C_DECLARATIONS

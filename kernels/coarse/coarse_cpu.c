@@ -130,7 +130,7 @@ static struct error *locate_frame(void *context, size_t frame, int thread)
              shape_volume(shape_of_half_spectrum(layout->field)));
     float *map = block_at(&state->fields, (size_t)thread);
     fftwf_execute_dft_c2r(state->backward, spectrum, map);
-    ((struct placing *)work->call->outputs[0])[frame] =
+    ((struct frame_shift *)work->call->outputs[0])[frame] =
         coarse_place(layout, map, find_peaks(layout, own->reach, map), own->levels[frame].is_blank);
     return NULL;
 }
@@ -144,7 +144,7 @@ static struct error *open_coarse(void *opaque, const void *problem, const struct
     if (error)
         return error;
     struct shape field = state->tables.layout.field;
-    size_t threads = (size_t)site->crew->computing;
+    size_t threads = (size_t)site->pool->computing;
     size_t spectrum_bytes = shape_volume(shape_of_half_spectrum(field)) * sizeof(fftwf_complex);
     arena_reserve(site->arena, &state->fields, threads, shape_volume(field) * sizeof(float));
     arena_reserve(site->arena, &state->spectra, threads, spectrum_bytes);
@@ -161,8 +161,8 @@ static struct error *run_coarse(void *opaque, const struct kernel_call *call)
     struct coarse_work work = {state, call, registration_of(state->problem, call)};
     if ((int)call->numbers[NUMBER_SHARING] == REFERENCE_SHARED)
         transform(state, work.registration.references, work.registration.reference_levels, 0,
-                  crew_thread(), block_at(&state->shared_spectrum, call->stream));
-    return crew_run(state->site->crew, locate_frame, &work, call->count);
+                  thread_pool_thread(), block_at(&state->shared_spectrum, call->stream));
+    return thread_pool_run(state->site->pool, locate_frame, &work, call->count);
 }
 
 static void close_coarse(void *opaque)

@@ -113,11 +113,11 @@ __global__ void __launch_bounds__(STRIP_THREADS)
 
 __global__ void place_frames(const __grid_constant__ coarse_layout layout, const float *maps,
                              const coarse_peaks *peaks, const clean_level *levels,
-                             placing *placings)
+                             frame_shift *frame_shifts)
 {
     size_t frame = threadIdx.x;
-    placings[frame] = coarse_place(&layout, maps + frame * shape_volume(layout.field), peaks[frame],
-                                   levels[frame].is_blank);
+    frame_shifts[frame] = coarse_place(&layout, maps + frame * shape_volume(layout.field),
+                                       peaks[frame], levels[frame].is_blank);
 }
 
 size_t frequency_count(const coarse_state &state)
@@ -189,7 +189,7 @@ error *run_group(const coarse_state &state, const kernel_call *call, const regis
     find_peaks<<<strips<SEARCH_ROWS>::grid(layout.field, count), STRIP_THREADS, 0, stream>>>(
         layout, own, maps, peaks);
     place_frames<<<1, count, 0, stream>>>(layout, maps, peaks, own.levels + first,
-                                          static_cast<placing *>(call->outputs[0]) + first);
+                                          static_cast<frame_shift *>(call->outputs[0]) + first);
     return check_launches("locating frames");
 }
 

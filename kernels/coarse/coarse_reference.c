@@ -75,7 +75,7 @@ struct error *coarse_reference(const struct registration_problem *problem,
             error = correlate(&tables, fields, fields + places);
         for (size_t i = 0; i < places; i++)
             map[i] = (float)fields[i].re;
-        ((struct placing *)call->outputs[0])[frame] =
+        ((struct frame_shift *)call->outputs[0])[frame] =
             coarse_place(&tables.layout, map, find_peaks(&tables.layout, own.reach, map),
                          own.levels[frame].is_blank);
     }

@@ -3,7 +3,7 @@
 #include "coarse/coarse.h"
 
 /* The blur leaves little that binning by two would lose, but a small frame needs all its pixels. */
-enum { LEAST_BINNED_SIDE = 192 };
+enum { MIN_BINNED_SIDE = 192 };
 
 /* The share of a side that the Tukey window tapers, at each end. */
 #define TAPERED_SHARE 0.125
@@ -60,7 +60,7 @@ struct error *coarse_tables_make(const struct registration_problem *problem,
     layout->frame = problem->shape;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         int side = problem->shape.size[axis];
-        layout->bin.size[axis] = side < LEAST_BINNED_SIDE ? 1 : 2;
+        layout->bin.size[axis] = side < MIN_BINNED_SIDE ? 1 : 2;
         layout->binned.size[axis] = side / layout->bin.size[axis];
         layout->field.size[axis] = side == 1 ? 1 : quick_size(layout->binned.size[axis]);
     }

@@ -5,7 +5,7 @@
 
 #include "base/shape.h"
 
-enum { BAND_PIXELS = 1 << 16, LEAST_BAND_ROWS = 16 };
+enum { BAND_PIXELS = 1 << 16, MIN_BAND_ROWS = 16 };
 
 struct band {
     size_t first_row, end_row;
@@ -13,7 +13,7 @@ struct band {
 
 static inline size_t band_rows(struct shape shape)
 {
-    return size_max(BAND_PIXELS / (size_t)shape.size[AXIS_X], LEAST_BAND_ROWS);
+    return size_max(BAND_PIXELS / (size_t)shape.size[AXIS_X], MIN_BAND_ROWS);
 }
 
 static inline size_t band_count(struct shape shape)

@@ -4,10 +4,10 @@
 #define SLABCORR_KERNELS_KERNEL_H
 
 #include "base/arena.h"
-#include "base/crew.h"
 #include "base/error.h"
 #include "base/pixel.h"
 #include "base/shape.h"
+#include "base/thread_pool.h"
 
 BEGIN_C_DECLARATIONS
 
@@ -21,7 +21,7 @@ enum stage {
     STAGE_REFINE,
     STAGE_SUBSHIFT,
     STAGE_MOVE,
-    STAGE_BACKDROP,
+    STAGE_BACKGROUND,
     STAGE_DEFORM,
     STAGE_CORRELATE,
     STAGE_FIELD,
@@ -29,7 +29,7 @@ enum stage {
     STAGE_QUANTISE,
     STAGE_COUNT_PAIRS,
     STAGE_TEXTURE,
-    STAGE_UNPACK,
+    STAGE_DECODE,
     STAGE_COUNT
 };
 
@@ -38,11 +38,11 @@ enum { KERNEL_MAX_OUTPUTS = 8, KERNEL_MAX_EXTRAS = 4, KERNEL_MAX_NUMBERS = 4 };
 /* Where a stage is going to run. */
 struct kernel_site {
     struct arena *arena;
-    size_t capacity;      /* the most frames in one call */
-    size_t stream_count;  /* calls on different streams may overlap */
-    void *const *streams; /* cudaStream_t on a GPU */
-    struct crew *crew;    /* the CPU's threads; those that are computing need scratch */
-    size_t spare_bytes;   /* what it may take, for each stream, of scratch that only adds speed */
+    size_t capacity;          /* the most frames in one call */
+    size_t stream_count;      /* calls on different streams may overlap */
+    void *const *streams;     /* cudaStream_t on a GPU */
+    struct thread_pool *pool; /* the CPU's threads; those that are computing need scratch */
+    size_t spare_bytes; /* what it may take, for each stream, of scratch that only adds speed */
 };
 
 /* Pointers are the device's. A frame's result depends on no other frame of the call. */

@@ -35,5 +35,5 @@ double pair_sample_reference(const struct pair_source *source, int image, size_t
                 sum += weight * value;
                 total_weight += weight;
             }
-    return total_weight >= LEAST_SAMPLE_WEIGHT ? sum / total_weight : NAN;
+    return total_weight >= MIN_SAMPLE_WEIGHT ? sum / total_weight : NAN;
 }

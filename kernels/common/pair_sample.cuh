@@ -9,9 +9,9 @@
 
 // `corner` is the first tap, and `place` lies between the third and the fourth.
 template <pixel_type Type>
-__device__ __noinline__ float sample_carefully(const pair_source &source, int image, size_t pair,
-                                               point corner, float place_z, float place_y,
-                                               float place_x)
+__device__ __noinline__ float sample_around_gaps(const pair_source &source, int image, size_t pair,
+                                                 point corner, float place_z, float place_y,
+                                                 float place_x)
 {
     bool is_volume = source.levels.frame.axis_count == 3;
     float by_z[SAMPLE_TAPS], by_y[SAMPLE_TAPS], by_x[SAMPLE_TAPS];
@@ -31,7 +31,7 @@ __device__ __noinline__ float sample_carefully(const pair_source &source, int im
             total_weight += isnan(value) ? 0 : share * by_x[x];
         }
     }
-    return total_weight >= LEAST_SAMPLE_WEIGHT ? sum / total_weight : NAN;
+    return total_weight >= MIN_SAMPLE_WEIGHT ? sum / total_weight : NAN;
 }
 
 template <pixel_type Type, bool IsPlain>
@@ -93,8 +93,8 @@ __device__ __forceinline__ float pair_sample(const pair_source &source, int imag
         for (int i = 1; Axes == 3 && i < SAMPLE_TAPS; i++)
             weights[AXIS_Z][i - 1] = weights[AXIS_Z][i];
     }
-    return isnan(sum) ? sample_carefully<Type>(source, image, pair, at, places[AXIS_Z],
-                                               places[AXIS_Y], places[AXIS_X])
+    return isnan(sum) ? sample_around_gaps<Type>(source, image, pair, at, places[AXIS_Z],
+                                                 places[AXIS_Y], places[AXIS_X])
                       : sum;
 }
 

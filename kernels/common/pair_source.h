@@ -39,7 +39,7 @@ SHARED_INLINE float pair_pixel(const struct pair_source *source, enum pixel_type
 enum { SAMPLE_TAPS = 6, SAMPLE_LEAD = 2, SAMPLE_POWERS = 6, SAMPLE_LANES = 8 };
 
 /* Taps that take no part are left out, as long as the others have this share of the weight. */
-#define LEAST_SAMPLE_WEIGHT 0.8F
+#define MIN_SAMPLE_WEIGHT 0.8F
 
 /* Further than any frame is wide, and safe to round to an int. */
 #define FARTHEST_SAMPLE 0x1p25F

@@ -128,7 +128,7 @@ SHARED_INLINE float sample_taps(const float *taps, struct shape shape, int axis_
     total_weight *= weights[AXIS_X];
     if (!is_careful)
         return lanes_sum(&sum);
-    return lanes_sum(&total_weight) >= LEAST_SAMPLE_WEIGHT
+    return lanes_sum(&total_weight) >= MIN_SAMPLE_WEIGHT
                ? lanes_sum(&sum) / lanes_sum(&total_weight)
                : NAN;
 }

@@ -6,13 +6,13 @@
 #include "clean/clean.h"
 
 /* The shift moves the frame onto the reference: frame(x) = reference(x + shift). */
-struct placing {
+struct frame_shift {
     float shift[AXIS_COUNT];
     float score;
     uint32_t status; /* if it is not 0, the shift means nothing */
 };
 
-enum { REGISTRATION_LEAST_SIDE = 8 };
+enum { REGISTRATION_MIN_SIDE = 8 };
 
 struct registration_problem {
     int axis_count;
@@ -23,7 +23,7 @@ struct registration_problem {
 /* A call's input is clean frames. These are its extras, */
 enum { EXTRA_LEVELS, EXTRA_REFERENCES, EXTRA_REFERENCE_LEVELS, EXTRA_STARTS };
 /* and these its numbers. The slack multiplies max_shift. */
-enum { NUMBER_SHARING, NUMBER_SLACK, NUMBER_LEAST_SCORE };
+enum { NUMBER_SHARING, NUMBER_SLACK, NUMBER_MIN_SCORE };
 
 enum reference_sharing {
     REFERENCE_FOR_EACH,
@@ -50,7 +50,7 @@ static inline struct registration registration_of(const struct registration_prob
         (const struct clean_level *)call->extras[EXTRA_REFERENCE_LEVELS],
         (int)call->numbers[NUMBER_SHARING] == REFERENCE_FOR_EACH,
         {1, 1, 1},
-        (float)call->numbers[NUMBER_LEAST_SCORE],
+        (float)call->numbers[NUMBER_MIN_SCORE],
     };
     /* A circular correlation cannot tell a shift of over half the side from the opposite one. */
     for (int axis = AXIS_COUNT - problem->axis_count; axis < AXIS_COUNT; axis++)

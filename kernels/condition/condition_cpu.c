@@ -5,7 +5,7 @@ enum { TASK_PIXELS = 1 << 16 };
 
 struct condition_state {
     const struct condition_problem *problem;
-    struct crew *crew;
+    struct thread_pool *pool;
 };
 
 struct condition_work {
@@ -49,7 +49,7 @@ SIMD_CLONES static struct error *condition_task(void *context, size_t index, int
 static struct error *open_condition(void *state, const void *problem,
                                     const struct kernel_site *site)
 {
-    *(struct condition_state *)state = (struct condition_state){problem, site->crew};
+    *(struct condition_state *)state = (struct condition_state){problem, site->pool};
     return NULL;
 }
 
@@ -58,7 +58,7 @@ static struct error *run_condition(void *opaque, const struct kernel_call *call)
     const struct condition_state *state = opaque;
     struct condition_work work = {state->problem, call,
                                   size_divide_up(state->problem->frame_pixels, TASK_PIXELS)};
-    return crew_run(state->crew, condition_task, &work, call->count * work.tasks_per_frame);
+    return thread_pool_run(state->pool, condition_task, &work, call->count * work.tasks_per_frame);
 }
 
 const struct kernel condition_cpu = {sizeof(struct condition_state), open_condition, run_condition,

@@ -8,16 +8,16 @@ cuda_sources += \
 	%D%/fused_square.cu
 
 libslabcorr_a_SOURCES += \
-	%D%/abreast.h \
-	%D%/abreast_field.h \
 	%D%/correlate.h \
-	%D%/plane.h
+	%D%/plane.h \
+	%D%/simd.h \
+	%D%/simd_field.h
 
 libtuned_a_SOURCES += \
-	%D%/abreast_cpu.c \
-	%D%/abreast_search_cpu.c \
 	%D%/correlate_cpu.c \
-	%D%/plane_cpu.c
+	%D%/plane_cpu.c \
+	%D%/simd_cpu.c \
+	%D%/simd_search_cpu.c
 
 tests_libsupport_a_SOURCES += \
 	%D%/correlate_reference.c

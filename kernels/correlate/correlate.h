@@ -45,11 +45,11 @@ struct error *correlate_reference(const struct correlate_problem *problem,
 struct error *ensemble_vectors(const struct correlate_problem *problem, const int64_t *sums,
                                size_t node_count, struct vector *vectors);
 
-#define LEAST_UNMASKED_SHARE (1 / 3.0F)
+#define MIN_UNMASKED_SHARE (1 / 3.0F)
 #define LARGEST_PEAK_RATIO 1000.0F
 
 /* Contrast below this share of the mean is rounding. */
-#define LEAST_CONTRAST 2e-6F
+#define MIN_CONTRAST 2e-6F
 
 struct window_moments {
     float count;
@@ -59,10 +59,10 @@ struct window_moments {
 
 SHARED_INLINE uint32_t window_status(const struct window_moments *moments, size_t pixels)
 {
-    if (moments->count < LEAST_UNMASKED_SHARE * (float)pixels)
+    if (moments->count < MIN_UNMASKED_SHARE * (float)pixels)
         return FLAG_MASKED;
     for (int image = 0; image < 2; image++) {
-        float least = LEAST_CONTRAST * moments->means[image];
+        float least = MIN_CONTRAST * moments->means[image];
         if (!(moments->energies[image] > moments->count * least * least + 1e-30F))
             return FLAG_BLANK;
     }

@@ -1,11 +1,11 @@
-/* Windows that cannot go abreast go through FFTW. One complex transform takes both images of a
- * window, and one inverse takes two windows: those at an even node and the next, so that no result
- * depends on how the work was cut. */
+/* Windows that cannot go in SIMD lanes go through FFTW. One complex transform takes both images of
+ * a window, and one inverse takes two windows: those at an even node and the next, so that no
+ * result depends on how the work was cut. */
 #include "base/simd.h"
 #include "common/fourier.h"
 #include "common/lanes.h"
-#include "correlate/abreast.h"
 #include "correlate/plane.h"
+#include "correlate/simd.h"
 
 enum { TASK_PIXELS = 1 << 16 };
 
@@ -16,8 +16,8 @@ enum { SLACK = 4 * LANES };
 struct correlate_state {
     const struct correlate_problem *problem;
     const struct kernel_site *site;
-    bool goes_abreast;
-    struct abreast abreast;
+    bool uses_simd;
+    struct simd_windows simd;
     struct rotating_fourier fourier;
     struct block windows, spectra, planes; /* for each thread */
 };
@@ -162,7 +162,7 @@ SIMD_CLONES static void multiply(struct shape window, struct shape storage, floa
 }
 
 /* `parts` is the real or the imaginary part of the first lag. */
-SIMD_CLONES static void unpack_plane(const struct correlate_state *state, const float *parts,
+SIMD_CLONES static void decode_plane(const struct correlate_state *state, const float *parts,
                                      float *plane)
 {
     const struct correlate_problem problem = *state->problem;
@@ -224,7 +224,7 @@ static void correlate_two(const struct correlate_work *work, size_t pair, struct
     size_t index = shape_index(work->own->grid.nodes, node);
     for (int i = 0; i < count; i++, index++) {
         if (!statuses[i])
-            unpack_plane(state, parts++, plane);
+            decode_plane(state, parts++, plane);
         if (problem->is_ensemble) {
             int64_t *sums = (int64_t *)work->output + index * ensemble_stride(problem->window);
             sums[shape_volume(problem->window) + ENSEMBLE_UNMASKED] += statuses[i] != FLAG_MASKED;
@@ -243,7 +243,7 @@ static void correlate_two(const struct correlate_work *work, size_t pair, struct
 
 static int group_of(const struct correlate_state *state)
 {
-    return state->goes_abreast ? FFT_LANES : 2;
+    return state->uses_simd ? FFT_LANES : 2;
 }
 
 /* A task takes its nodes of every pair, so that no two add to one node of an ensemble. */
@@ -259,9 +259,9 @@ static struct error *correlate_run(void *context, size_t task, int thread)
     for (size_t pair = 0; pair < work->pair_count; pair++)
         for (node.at[AXIS_X] = first; node.at[AXIS_X] < end; node.at[AXIS_X] += group) {
             int count = int_min(group, end - node.at[AXIS_X]);
-            if (work->state->goes_abreast)
-                abreast_correlate(&work->state->abreast, work->own, pair, node, count, thread,
-                                  vector_at(work, pair, node));
+            if (work->state->uses_simd)
+                simd_windows_correlate(&work->state->simd, work->own, pair, node, count, thread,
+                                       vector_at(work, pair, node));
             else
                 correlate_two(work, pair, node, count, thread);
         }
@@ -274,13 +274,13 @@ static struct error *open_correlate(void *opaque, const void *problem,
     struct correlate_state *state = opaque;
     state->problem = problem;
     state->site = site;
-    state->goes_abreast = abreast_open(&state->abreast, problem, site);
-    if (state->goes_abreast)
+    state->uses_simd = simd_windows_open(&state->simd, problem, site);
+    if (state->uses_simd)
         return NULL;
     struct shape window = state->problem->window;
     struct error *error =
         rotating_fourier_plan(&state->fourier, window, state->problem->axis_count);
-    size_t threads = (size_t)site->crew->computing;
+    size_t threads = (size_t)site->pool->computing;
     arena_reserve(site->arena, &state->windows, threads, 2 * dense_floats(window) * sizeof(float));
     arena_reserve(site->arena, &state->spectra, threads,
                   (3 * state->fourier.capacity + SLACK) * sizeof(fftwf_complex));
@@ -296,8 +296,8 @@ static struct error *run_correlate(void *opaque, const struct kernel_call *call)
         size_round_up(size_divide_up(TASK_PIXELS, shape_volume(work.own->grid.window)),
                       (size_t)group_of(work.state));
     work.tasks_in_row = size_divide_up((size_t)nodes.size[AXIS_X], work.task_nodes);
-    return crew_run(work.state->site->crew, correlate_run, &work,
-                    shape_rows(nodes) * work.tasks_in_row);
+    return thread_pool_run(work.state->site->pool, correlate_run, &work,
+                           shape_rows(nodes) * work.tasks_in_row);
 }
 
 static void close_correlate(void *opaque)

@@ -134,14 +134,14 @@ __device__ __forceinline__ void transform_axis(tile tile, int axis, const direct
 {
     int depth = tile.window.size[AXIS_Z], height = tile.window.size[AXIS_Y],
         width = tile.window.size[AXIS_X];
-    int layer = height * tile.pitch, abreast = axis == AXIS_X ? 1 : width;
+    int layer = height * tile.pitch, across = axis == AXIS_X ? 1 : width;
     int length = axis == AXIS_X ? width : axis == AXIS_Y ? height : depth;
     int stride = axis == AXIS_X ? 1 : axis == AXIS_Y ? tile.pitch : layer;
     __syncthreads();
     for (unsigned line = threadIdx.x; line * length < depth * height * width; line += Threads)
-        transform_line<Longest>(
-            tile.cells + line / abreast * (axis == AXIS_Y ? layer : tile.pitch) + line % abreast,
-            stride, length, turns + axis);
+        transform_line<Longest>(tile.cells + line / across * (axis == AXIS_Y ? layer : tile.pitch) +
+                                    line % across,
+                                stride, length, turns + axis);
 }
 
 // Leaves the conjugate, so that the inverse is another forward transform.

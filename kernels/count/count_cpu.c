@@ -6,8 +6,8 @@
 
 /* A larger table is not worth a copy for each band, and one task then counts a whole frame into it.
  */
-enum { MOST_PRIVATE_CELLS = 1 << 16 };
-enum { RUN = 32, LONG_RUN = 128, MOST_OFFSETS_AT_ONCE = 1 << 14 };
+enum { MAX_PRIVATE_CELLS = 1 << 16 };
+enum { RUN = 32, LONG_RUN = 128, MAX_OFFSETS_AT_ONCE = 1 << 14 };
 
 struct count_state {
     const struct count_problem *problem;
@@ -29,11 +29,11 @@ struct counter {
     const uint16_t *plane;
     const struct offset *offsets;
     struct walk walk;
-    uint16_t *tallies;
+    uint16_t *pixel_counts;
 };
 
 /* Adding to one cell over and over waits on each add, so a run of one bin is added at once. */
-SIMD_CLONES static void add_by_bin(const uint16_t *bins, const uint16_t *tallies, int width,
+SIMD_CLONES static void add_by_bin(const uint16_t *bins, const uint16_t *pixel_counts, int width,
                                    uint64_t *table)
 {
     for (int first = 0; first < width; first += RUN) {
@@ -45,12 +45,12 @@ SIMD_CLONES static void add_by_bin(const uint16_t *bins, const uint16_t *tallies
         if (differences) {
             for (int x = first; x < end; x++)
                 if (bins[x] != NO_BIN)
-                    table[bins[x]] += tallies[x];
+                    table[bins[x]] += pixel_counts[x];
         } else if (bins[first] != NO_BIN) {
             uint32_t sum = 0;
 #pragma omp simd reduction(+ : sum)
             for (int x = first; x < end; x++)
-                sum += tallies[x];
+                sum += pixel_counts[x];
             table[bins[first]] += sum;
         }
     }
@@ -68,35 +68,35 @@ static const uint16_t *partners_of(const struct counter *counter, int y, struct 
                                               : NULL;
 }
 
-SIMD_CLONES static void tally_alike(const struct counter *counter, int y, struct offset offset)
+SIMD_CLONES static void count_alike_at(const struct counter *counter, int y, struct offset offset)
 {
     int first = 0, end = 0;
     const uint16_t *partners = partners_of(counter, y, offset, &first, &end);
     const uint16_t *own = counter->plane + shape_index(counter->shape, point_make(0, y, first));
-    uint16_t *tallies = counter->tallies + first;
+    uint16_t *pixel_counts = counter->pixel_counts + first;
     int count = partners ? end - first : 0;
 #pragma omp simd
     for (int x = 0; x < count; x++)
-        tallies[x] += own[x] == partners[x];
+        pixel_counts[x] += own[x] == partners[x];
 }
 
-SIMD_CLONES static void untally_present(const struct counter *counter, int y, struct offset offset)
+SIMD_CLONES static void uncount_present(const struct counter *counter, int y, struct offset offset)
 {
     int first = 0, end = 0;
     const uint16_t *partners = partners_of(counter, y, offset, &first, &end);
-    uint16_t *tallies = counter->tallies + first;
+    uint16_t *pixel_counts = counter->pixel_counts + first;
     int count = partners ? end - first : 0;
 #pragma omp simd
     for (int x = 0; x < count; x++)
-        tallies[x] -= partners[x] != NO_BIN;
+        pixel_counts[x] -= partners[x] != NO_BIN;
 }
 
-static void fill_tallies(const struct counter *counter, int value)
+static void fill_pixel_counts(const struct counter *counter, int value)
 {
-    uint16_t *tallies = counter->tallies;
+    uint16_t *pixel_counts = counter->pixel_counts;
 #pragma omp simd
     for (int x = 0; x < counter->shape.size[AXIS_X]; x++)
-        tallies[x] = (uint16_t)value;
+        pixel_counts[x] = (uint16_t)value;
 }
 
 static void count_missing_at_edges(const struct counter *counter, int y, const uint16_t *own,
@@ -117,22 +117,22 @@ static void count_alike(const struct counter *counter, int y, bool has_gaps, uin
     const uint16_t *own = counter->plane + shape_index(counter->shape, point_make(0, y, 0));
     struct walk walk = counter->walk;
     bool is_by_formula = walk.distance && !has_gaps;
-    for (int first = 0; first < walk.count; first += MOST_OFFSETS_AT_ONCE) {
+    for (int first = 0; first < walk.count; first += MAX_OFFSETS_AT_ONCE) {
         const struct offset *offsets = counter->offsets + first;
-        int count = int_min(MOST_OFFSETS_AT_ONCE, walk.count - first);
-        fill_tallies(counter, 0);
+        int count = int_min(MAX_OFFSETS_AT_ONCE, walk.count - first);
+        fill_pixel_counts(counter, 0);
         for (int i = 0; i < count; i++)
-            tally_alike(counter, y, offsets[i]);
-        add_by_bin(own, counter->tallies, counter->shape.size[AXIS_X], alike);
+            count_alike_at(counter, y, offsets[i]);
+        add_by_bin(own, counter->pixel_counts, counter->shape.size[AXIS_X], alike);
         if (is_by_formula)
             continue;
-        fill_tallies(counter, walk.distance ? 2 * count : count);
+        fill_pixel_counts(counter, walk.distance ? 2 * count : count);
         for (int i = 0; i < count; i++) {
-            untally_present(counter, y, offsets[i]);
+            uncount_present(counter, y, offsets[i]);
             if (walk.distance)
-                untally_present(counter, y, (struct offset){-offsets[i].dy, -offsets[i].dx});
+                uncount_present(counter, y, (struct offset){-offsets[i].dy, -offsets[i].dx});
         }
-        add_by_bin(own, counter->tallies, counter->shape.size[AXIS_X], missing);
+        add_by_bin(own, counter->pixel_counts, counter->shape.size[AXIS_X], missing);
     }
     if (is_by_formula && walk.count)
         count_missing_at_edges(counter, y, own, missing);
@@ -182,7 +182,8 @@ static struct counter counter_of(const struct count_work *work, size_t frame, in
     return (struct counter){problem->shape,
                             (const uint16_t *)work->call->input +
                                 frame * (size_t)problem->planes * shape_volume(problem->shape),
-                            .tallies = (uint16_t *)(rows->base + (size_t)thread * rows->stride)};
+                            .pixel_counts =
+                                (uint16_t *)(rows->base + (size_t)thread * rows->stride)};
 }
 
 static struct error *count_pixels(void *context, size_t task, int thread)
@@ -195,11 +196,11 @@ static struct error *count_pixels(void *context, size_t task, int thread)
     struct counter counter = counter_of(work, frame, thread);
     uint64_t *table =
         memset(block_at(&work->state->tables, (size_t)thread), 0, bins * sizeof *table);
-    fill_tallies(&counter, 1);
+    fill_pixel_counts(&counter, 1);
     for (int plane = 0; plane < problem->planes;
          plane++, counter.plane += shape_volume(problem->shape))
         for (size_t row = band.first_row; row < band.end_row; row++)
-            add_by_bin(counter.plane + row * width, counter.tallies, (int)width, table);
+            add_by_bin(counter.plane + row * width, counter.pixel_counts, (int)width, table);
     size_t gaps = (band.end_row - band.first_row) * width * (size_t)problem->planes;
     for (size_t bin = 0; bin < bins; bin++)
         gaps -= table[bin];
@@ -286,8 +287,8 @@ static struct error *open_count(void *opaque, const void *problem, const struct 
     struct count_state *state = opaque;
     state->problem = problem;
     state->site = site;
-    size_t cells = count_cells(problem), threads = (size_t)site->crew->computing;
-    state->bands = cells <= MOST_PRIVATE_CELLS ? band_count(state->problem->shape) : 1;
+    size_t cells = count_cells(problem), threads = (size_t)site->pool->computing;
+    state->bands = cells <= MAX_PRIVATE_CELLS ? band_count(state->problem->shape) : 1;
     arena_reserve(site->arena, &state->tables, threads,
                   ((state->bands > 1 ? cells : 0) + (size_t)state->problem->bins) *
                       sizeof(uint64_t));
@@ -308,11 +309,11 @@ static struct error *run_count(void *opaque, const struct kernel_call *call)
     memset(call->outputs[COUNT_HISTOGRAM], 0, call->count * bin_bytes);
     memset(call->outputs[COUNT_COUNT], 0, rows * count_cells(problem) * sizeof(uint64_t));
     memset(call->outputs[COUNT_PAIRS], 0, rows * bin_bytes);
-    struct error *error =
-        crew_run(state->site->crew, count_pixels, &work, call->count * band_count(problem->shape));
+    struct error *error = thread_pool_run(state->site->pool, count_pixels, &work,
+                                          call->count * band_count(problem->shape));
     if (!error)
-        error = crew_run(state->site->crew, count_pairs, &work, rows * state->bands);
-    return error ? error : crew_run(state->site->crew, finish_relation, &work, rows);
+        error = thread_pool_run(state->site->pool, count_pairs, &work, rows * state->bands);
+    return error ? error : thread_pool_run(state->site->pool, finish_relation, &work, rows);
 }
 
 static void close_count(void *opaque)

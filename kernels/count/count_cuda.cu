@@ -4,7 +4,7 @@ namespace
 {
 
 constexpr int THREADS = 256;
-constexpr size_t MOST_PRIVATE_CELLS = 7 << 10;
+constexpr size_t MAX_PRIVATE_CELLS = 7 << 10;
 
 // Enough to fill a large GPU several times over.
 constexpr size_t WANTED_BLOCKS = 8192;
@@ -39,14 +39,14 @@ __device__ void publish_table(const count_work &work, const unsigned *table, siz
 
 template <bool IsNear>
 __device__ __forceinline__ void add_by_bin(const count_work &work, const column_view<IsNear> &view,
-                                           const unsigned (&tallies)[COLUMN], unsigned *own,
+                                           const unsigned (&pixel_counts)[COLUMN], unsigned *own,
                                            unsigned long long *table)
 {
     if (!work.is_private) {
         run_adder adder(false, own, table);
 #pragma unroll
         for (int i = 0; i < COLUMN; i++)
-            adder.add(view.bins[i], view.bins[i] == NO_BIN ? 0 : tallies[i]);
+            adder.add(view.bins[i], view.bins[i] == NO_BIN ? 0 : pixel_counts[i]);
         adder.finish();
         return;
     }
@@ -55,7 +55,7 @@ __device__ __forceinline__ void add_by_bin(const count_work &work, const column_
 #pragma unroll
     for (int i = 0; i < COLUMN; i++) {
         bool ends_run = i == COLUMN - 1 || view.bins[i] != view.bins[(i + 1) % COLUMN];
-        total += tallies[i];
+        total += pixel_counts[i];
         if (ends_run && view.bins[i] != NO_BIN)
             atomicAdd(own + view.bins[i], total);
         total = ends_run ? 0 : total;
@@ -63,21 +63,22 @@ __device__ __forceinline__ void add_by_bin(const count_work &work, const column_
 }
 
 template <bool IsNear>
-__device__ __forceinline__ void tally_missing(const count_work &work,
+__device__ __forceinline__ void count_missing(const count_work &work,
                                               const column_view<IsNear> &view, walk own,
-                                              unsigned (&tallies)[COLUMN])
+                                              unsigned (&pixel_counts)[COLUMN])
 {
     bool is_by_formula = own.distance && !view.has_gaps;
 #pragma unroll
     for (int i = 0; i < COLUMN; i++)
-        tallies[i] = is_by_formula ? ring_partners_outside(view.image, own, view.y + i, view.x) : 0;
+        pixel_counts[i] =
+            is_by_formula ? ring_partners_outside(view.image, own, view.y + i, view.x) : 0;
     for (int k = 0; !is_by_formula && k < walk_partners(own); k++) {
         offset by = work.offsets[own.first + (own.distance ? k / 2 : k)];
         if (own.distance && k % 2)
             by = {-by.dy, -by.dx};
 #pragma unroll
         for (int i = 0; i < COLUMN; i++)
-            tallies[i] += view.partner(i, by) == NO_BIN;
+            pixel_counts[i] += view.partner(i, by) == NO_BIN;
     }
 }
 
@@ -102,13 +103,13 @@ __global__ void __launch_bounds__(COUNT_THREADS)
         add_by_bin(work, view, {1, 1, 1, 1, 1, 1, 1, 1}, table, histogram);
         for (size_t row = 0; row < relations; row++) {
             walk own = work.walks[row];
-            unsigned tallies[COLUMN];
-            view.tally_alike(work.offsets + own.first, own.count, tallies);
-            add_by_bin(work, view, tallies, alike + row * bins, counts + row * bins);
+            unsigned pixel_counts[COLUMN];
+            view.count_alike(work.offsets + own.first, own.count, pixel_counts);
+            add_by_bin(work, view, pixel_counts, alike + row * bins, counts + row * bins);
             if (view.is_inner && !view.has_gaps)
                 continue;
-            tally_missing(work, view, own, tallies);
-            add_by_bin(work, view, tallies, missing + row * bins, pairs + row * bins);
+            count_missing(work, view, own, pixel_counts);
+            add_by_bin(work, view, pixel_counts, missing + row * bins, pairs + row * bins);
         }
     }
     publish_table(work, table, bins, histogram);
@@ -204,11 +205,10 @@ error *open_count(void *opaque, const void *problem, const kernel_site *site)
 dim3 cut_work(count_work *work, size_t frames, size_t layers, size_t cells)
 {
     size_t tiles = shape_volume(tiles_over(work->problem));
-    work->is_private = work->reach <= NEAR_REACH && cells <= MOST_PRIVATE_CELLS;
+    work->is_private = work->reach <= NEAR_REACH && cells <= MAX_PRIVATE_CELLS;
     // A block should count several times as many pixels as it has cells to clear and to publish.
     size_t least = work->is_private ? size_divide_up(4 * cells, TILE * TILE) : 1;
-    work->block_tiles =
-        size_clamp(tiles * frames * layers / WANTED_BLOCKS, least, MOST_BLOCK_TILES);
+    work->block_tiles = size_clamp(tiles * frames * layers / WANTED_BLOCKS, least, MAX_BLOCK_TILES);
     return dim3(size_divide_up(tiles, work->block_tiles), frames, layers);
 }
 

@@ -12,7 +12,7 @@ constexpr int TILE = 32, COLUMN = 8, COUNT_THREADS = TILE * TILE / COLUMN;
 constexpr int NEAR_REACH = 16, PITCH = TILE + 2 * NEAR_REACH, TWINS = COLUMN / 2;
 
 // Few enough that a block's own 32-bit counts of near partners cannot overflow.
-constexpr int MOST_BLOCK_TILES = 64;
+constexpr int MAX_BLOCK_TILES = 64;
 
 struct count_work {
     count_problem problem;
@@ -55,13 +55,14 @@ template <bool IsNear> struct column_view {
     }
 
     // For each pixel, how many of its partners are in its bin.
-    __device__ void tally_alike(const offset *offsets, int count, unsigned (&tallies)[COLUMN]) const
+    __device__ void count_alike(const offset *offsets, int count,
+                                unsigned (&pixel_counts)[COLUMN]) const
     {
         const auto *words = reinterpret_cast<const unsigned *>(copy);
         unsigned twins[TWINS] = {}, unlike[TWINS] = {};
 #pragma unroll
         for (int i = 0; i < COLUMN; i++) {
-            tallies[i] = 0;
+            pixel_counts[i] = 0;
             twins[i % TWINS] |= bins[i] << i / TWINS * 16;
         }
 #pragma unroll 4
@@ -73,12 +74,12 @@ template <bool IsNear> struct column_view {
                     unlike[i] +=
                         __vminu2(words[by.dy * PITCH + by.dx + i * PITCH] ^ twins[i], 0x10001);
                 else
-                    tallies[i] += partner(i, by) == bins[i];
+                    pixel_counts[i] += partner(i, by) == bins[i];
             }
         }
 #pragma unroll
         for (int i = 0; IsNear && i < COLUMN; i++)
-            tallies[i] = count - (unlike[i % TWINS] >> i / TWINS * 16 & 0xFFFF);
+            pixel_counts[i] = count - (unlike[i % TWINS] >> i / TWINS * 16 & 0xFFFF);
     }
 
     __device__ column_view(const count_work &work, size_t tile, ushort2 *shared)

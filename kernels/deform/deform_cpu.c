@@ -126,7 +126,7 @@ static struct error *open_deform(void *opaque, const void *problem, const struct
     (void)problem;
     struct deform_state *state = opaque;
     state->site = site;
-    arena_reserve(site->arena, &state->patches, (size_t)site->crew->computing,
+    arena_reserve(site->arena, &state->patches, (size_t)site->pool->computing,
                   sizeof(struct patch));
     return NULL;
 }
@@ -136,7 +136,7 @@ static struct error *run_deform(void *opaque, const struct kernel_call *call)
     const struct deform_arguments *own = call->arguments;
     struct deform_work work = {opaque, own, call->outputs[0],
                                patch_count(own->region.shape, own->source.levels.frame.axis_count)};
-    return crew_run(work.state->site->crew, deform_patch, &work, call->count * work.patches);
+    return thread_pool_run(work.state->site->pool, deform_patch, &work, call->count * work.patches);
 }
 
 const struct kernel deform_cpu = {sizeof(struct deform_state), open_deform, run_deform};

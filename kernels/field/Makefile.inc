@@ -5,9 +5,9 @@ libslabcorr_a_SOURCES += \
 	%D%/blending.h \
 	%D%/field.h \
 	%D%/field_math.h \
-	%D%/judging.h \
 	%D%/neighbours.h \
-	%D%/publishing.h
+	%D%/publishing.h \
+	%D%/validating.h
 
 libtuned_a_SOURCES += \
 	%D%/field_cpu.c

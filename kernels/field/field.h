@@ -9,12 +9,12 @@
 BEGIN_C_DECLARATIONS
 
 enum field_step {
-    FIELD_ADD,     /* adds the field that the images were deformed by */
-    FIELD_JUDGE,   /* flags weak peaks, outliers, and windows that are centred in the mask */
-    FIELD_FILL,    /* gives flagged vectors a displacement from the nearest good ones */
-    FIELD_REGRESS, /* along one axis, turns vectors into the coefficients of a prediction */
-    FIELD_SMOOTH,  /* of the good and the filled */
-    FIELD_PUBLISH  /* writes what a result holds */
+    FIELD_ADD,      /* adds the field that the images were deformed by */
+    FIELD_VALIDATE, /* flags weak peaks, outliers, and windows that are centred in the mask */
+    FIELD_FILL,     /* gives flagged vectors a displacement from the nearest good ones */
+    FIELD_REGRESS,  /* along one axis, turns vectors into the coefficients of a prediction */
+    FIELD_SMOOTH,   /* of the good and the filled */
+    FIELD_PUBLISH   /* writes what a result holds */
 };
 
 /* The outputs of FIELD_PUBLISH. Those after the status may be NULL. */

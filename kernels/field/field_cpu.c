@@ -45,8 +45,8 @@ static struct error *open_field(void *opaque, const void *problem, const struct 
 static struct error *run_field(void *opaque, const struct kernel_call *call)
 {
     struct kernel_call own = *call;
-    return crew_run(((const struct field_state *)opaque)->site->crew, map_nodes, &own,
-                    task_count(call));
+    return thread_pool_run(((const struct field_state *)opaque)->site->pool, map_nodes, &own,
+                           task_count(call));
 }
 
 const struct kernel field_cpu = {sizeof(struct field_state), open_field, run_field};

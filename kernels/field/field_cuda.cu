@@ -24,8 +24,8 @@ __global__ void __launch_bounds__(THREADS)
 }
 
 void (*const kernels[])(field_arguments, const vector *, field_outputs) = {
-    map_nodes<FIELD_ADD>,     map_nodes<FIELD_JUDGE>,  map_nodes<FIELD_FILL>,
-    map_nodes<FIELD_REGRESS>, map_nodes<FIELD_SMOOTH>, map_nodes<FIELD_PUBLISH>};
+    map_nodes<FIELD_ADD>,     map_nodes<FIELD_VALIDATE>, map_nodes<FIELD_FILL>,
+    map_nodes<FIELD_REGRESS>, map_nodes<FIELD_SMOOTH>,   map_nodes<FIELD_PUBLISH>};
 
 error *open_field(void *opaque, const void *, const kernel_site *site)
 {

@@ -3,8 +3,8 @@
 #define SLABCORR_KERNELS_FIELD_MATH_H
 
 #include "field/blending.h"
-#include "field/judging.h"
 #include "field/publishing.h"
+#include "field/validating.h"
 
 SHARED_INLINE struct vector field_add(const struct field_arguments *own, size_t pair,
                                       struct point node, struct vector vector)
@@ -45,11 +45,11 @@ SHARED_INLINE void field_node(const struct field_arguments *own, enum field_step
         field_publish(own, vectors, pair, node, vector, outputs);
     else
         ((struct vector *)outputs[0])[first + node_index] =
-            step == FIELD_ADD       ? field_add(own, pair, node, vector)
-            : step == FIELD_JUDGE   ? field_judge(own, vectors, pair, node, vector)
-            : step == FIELD_FILL    ? field_fill(own, vectors, node, vector)
-            : step == FIELD_REGRESS ? field_regress(own, vectors, node, vector)
-                                    : field_smooth(own, vectors, node, vector);
+            step == FIELD_ADD        ? field_add(own, pair, node, vector)
+            : step == FIELD_VALIDATE ? field_validate(own, vectors, pair, node, vector)
+            : step == FIELD_FILL     ? field_fill(own, vectors, node, vector)
+            : step == FIELD_REGRESS  ? field_regress(own, vectors, node, vector)
+                                     : field_smooth(own, vectors, node, vector);
 }
 
 #endif

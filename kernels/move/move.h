@@ -1,5 +1,5 @@
-/* Moves each frame by its placing, and stores it, adds it to a sum, or both. A frame whose status
- * is not 0 covers nothing. */
+/* Moves each frame by its shift, and stores it, adds it to a sum, or both. A frame whose
+ * status is not 0 covers nothing. */
 #ifndef SLABCORR_KERNELS_MOVE_H
 #define SLABCORR_KERNELS_MOVE_H
 
@@ -37,8 +37,8 @@ struct move_problem {
     int64_t count_step;
 };
 
-/* The one extra is the placings, and the one number the units. The images may be NULL, and so may
- * the three sums together. They are int64; the last is a single count. */
+/* The one extra is the shifts, and the one number the units. The images may be NULL, and so
+ * may the three sums together. They are int64; the last is a single count. */
 enum { MOVE_IMAGES, MOVE_TOTALS, MOVE_COUNTS, MOVE_OVERFLOWS };
 
 #define MOVE_LARGEST_TERM 0x1p50
@@ -89,12 +89,12 @@ SHARED_INLINE double move_source(const struct move_problem *problem, const void 
  * Where a pixel that takes no part is, or their sum overflows, this is the value: linear, over
  * those that do. */
 SHARED_INLINE double move_beside_hole(const struct move_problem *problem, const void *frames,
-                                      size_t frame, struct placing placing, struct point at)
+                                      size_t frame, struct frame_shift frame_shift, struct point at)
 {
     struct point low, nearest;
     double places[AXIS_COUNT];
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        struct move_taps taps = move_taps_of(problem->interpolation, placing.shift[axis]);
+        struct move_taps taps = move_taps_of(problem->interpolation, frame_shift.shift[axis]);
         low.at[axis] = at.at[axis] + taps.lag;
         nearest.at[axis] = at.at[axis] + move_nearest_lag(&taps);
         places[axis] = taps.place;

@@ -22,7 +22,7 @@ struct mover {
     const struct move_problem *problem;
     const struct kernel_call *call;
     size_t frame;
-    struct placing placing;
+    struct frame_shift frame_shift;
     struct move_taps taps[AXIS_COUNT];
     double *rows[ROW_COUNT];
     size_t held[RING_ROWS];
@@ -87,7 +87,7 @@ SIMD_CLONES static void move_row(struct mover *mover, struct point start)
     struct point source = point_add(
         start, point_make(move_nearest_lag(&taps[AXIS_Z]), move_nearest_lag(&taps[AXIS_Y]), 0));
     int first = int_clamp(-nearest, 0, width), end = int_clamp(width - nearest, 0, width);
-    if (mover->placing.status || !shape_contains(shape, source))
+    if (mover->frame_shift.status || !shape_contains(shape, source))
         first = end = 0;
     double *moved = mover->rows[ROW_MOVED];
     for (int x = 0; x < first; x++)
@@ -114,7 +114,7 @@ SIMD_CLONES static void move_row(struct mover *mover, struct point start)
     for (int x = first; x < end; x++)
         if (!isfinite(moved[x]) && !isnan(nearest_row[x + nearest]))
             moved[x] = move_beside_hole(mover->problem, mover->call->input, mover->frame,
-                                        mover->placing, point_add(start, point_make(0, 0, x)));
+                                        mover->frame_shift, point_add(start, point_make(0, 0, x)));
 }
 
 SHARED_INLINE void store_run(const double *moved, int width, double fill, enum pixel_type type,
@@ -183,10 +183,11 @@ static struct error *move_band(void *context, size_t task, int thread)
     size_t end_row = (task + 1) * shape_rows(shape) / work->parts;
     int64_t overflows = 0;
     for (; mover.frame < call->count; mover.frame++) {
-        mover.placing = ((const struct placing *)call->extras[0])[mover.frame];
+        mover.frame_shift = ((const struct frame_shift *)call->extras[0])[mover.frame];
         for (int axis = 0; axis < AXIS_COUNT; axis++)
-            mover.taps[axis] = move_taps_of(mover.problem->interpolation,
-                                            mover.placing.status ? 0 : mover.placing.shift[axis]);
+            mover.taps[axis] =
+                move_taps_of(mover.problem->interpolation,
+                             mover.frame_shift.status ? 0 : mover.frame_shift.shift[axis]);
         for (size_t row = first_row; row < end_row; row++) {
             struct point start = shape_row_start(shape, row);
             move_row(&mover, start);
@@ -207,7 +208,7 @@ static struct error *open_move(void *opaque, const void *problem, const struct k
     state->problem = problem;
     state->site = site;
     size_t pitch = (size_t)state->problem->frame.shape.size[AXIS_X] + 2 * MARGIN;
-    arena_reserve(site->arena, &state->rows, (size_t)site->crew->computing,
+    arena_reserve(site->arena, &state->rows, (size_t)site->pool->computing,
                   ROW_COUNT * pitch * sizeof(double));
     return NULL;
 }
@@ -218,8 +219,9 @@ static struct error *run_move(void *opaque, const struct kernel_call *call)
     struct shape shape = state->problem->frame.shape;
     /* Narrower than a band, so that its sums stay in the second cache from frame to frame. */
     size_t parts =
-        size_clamp(4 * band_count(shape), 1, size_divide_up(shape_rows(shape), LEAST_BAND_ROWS));
-    return crew_run(state->site->crew, move_band, &(struct move_work){state, call, parts}, parts);
+        size_clamp(4 * band_count(shape), 1, size_divide_up(shape_rows(shape), MIN_BAND_ROWS));
+    return thread_pool_run(state->site->pool, move_band, &(struct move_work){state, call, parts},
+                           parts);
 }
 
 const struct kernel move_cpu = {sizeof(struct move_state), open_move, run_move};

@@ -19,7 +19,7 @@ struct move_state {
 struct move_work {
     move_problem problem;
     const void *frames;
-    const placing *placings;
+    const frame_shift *frame_shifts;
     size_t count;
     double units;
     void *images;
@@ -126,7 +126,7 @@ __device__ __forceinline__ void mend_and_store(const move_work &work, size_t fra
         double value = covered >> i & 1 ? columns[i][threadIdx.x] : NAN;
         if (covered >> i & 1 && !isfinite(value))
             columns[i][threadIdx.x] = value =
-                move_beside_hole(&work.problem, work.frames, frame, work.placings[frame], at);
+                move_beside_hole(&work.problem, work.frames, frame, work.frame_shifts[frame], at);
         if (work.images)
             store(work, frame, shape_index(image, at), value);
     }
@@ -164,7 +164,7 @@ __global__ void __launch_bounds__(STRIP_THREADS, 4)
     size_t first_frame = blockIdx.y * GROUP, count = size_min(GROUP, work.count - first_frame);
     __shared__ move_taps taps[GROUP][AXIS_COUNT];
     if (threadIdx.x < count * AXIS_COUNT) {
-        const placing &own = work.placings[first_frame + threadIdx.x / AXIS_COUNT];
+        const frame_shift &own = work.frame_shifts[first_frame + threadIdx.x / AXIS_COUNT];
         taps[threadIdx.x / AXIS_COUNT][threadIdx.x % AXIS_COUNT] = move_taps_of(
             problem.interpolation, own.status ? 0 : own.shift[threadIdx.x % AXIS_COUNT]);
     }
@@ -178,7 +178,7 @@ __global__ void __launch_bounds__(STRIP_THREADS, 4)
         double moved[ROWS] = {}, all = 0;
         unsigned covered =
             in_frame & move_column<Pixel, HasHoles>(work, frame, taps[i], top, moved);
-        covered = work.placings[frame].status ? 0 : covered;
+        covered = work.frame_shifts[frame].status ? 0 : covered;
 #pragma unroll
         for (int row = 0; (HasHoles || sizeof(Pixel) > 2) && row < ROWS; row++)
             all += moved[row];
@@ -231,7 +231,7 @@ error *run_move(void *opaque, const kernel_call *call)
         return static_cast<unsigned long long *>(call->outputs[output]);
     };
     move_work work = {
-        *state.problem,    call->input,       static_cast<const placing *>(call->extras[0]),
+        *state.problem,    call->input,       static_cast<const frame_shift *>(call->extras[0]),
         call->count,       call->numbers[0],  call->outputs[MOVE_IMAGES],
         sums(MOVE_TOTALS), sums(MOVE_COUNTS), sums(MOVE_OVERFLOWS)};
     work.problem.frame.mask = buffer<const uint8_t>(state.mask);

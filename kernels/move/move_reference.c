@@ -4,14 +4,14 @@
 static double moved_pixel(const struct move_problem *problem, const struct kernel_call *call,
                           size_t frame, struct point at)
 {
-    struct placing placing = ((const struct placing *)call->extras[0])[frame];
-    if (placing.status)
+    struct frame_shift frame_shift = ((const struct frame_shift *)call->extras[0])[frame];
+    if (frame_shift.status)
         return NAN;
     struct shape shape = problem->frame.shape;
     struct move_taps taps[AXIS_COUNT];
     struct point nearest;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        taps[axis] = move_taps_of(problem->interpolation, placing.shift[axis]);
+        taps[axis] = move_taps_of(problem->interpolation, frame_shift.shift[axis]);
         nearest.at[axis] = at.at[axis] + move_nearest_lag(&taps[axis]);
     }
     if (!shape_contains(shape, nearest))
@@ -28,7 +28,7 @@ static double moved_pixel(const struct move_problem *problem, const struct kerne
         }
         sum += weight * move_source(problem, call->input, frame, from);
     }
-    return isfinite(sum) ? sum : move_beside_hole(problem, call->input, frame, placing, at);
+    return isfinite(sum) ? sum : move_beside_hole(problem, call->input, frame, frame_shift, at);
 }
 
 static void add_to_sums(const struct move_problem *problem, const struct kernel_call *call,

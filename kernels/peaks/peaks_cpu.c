@@ -13,7 +13,7 @@ struct heap {
 
 struct peaks_state {
     const struct peaks_problem *problem;
-    struct crew *crew;
+    struct thread_pool *pool;
     size_t band_rows, band_count;
     size_t band_capacity, frame_capacity;
     struct block band_heaps, frame_heaps;
@@ -146,7 +146,7 @@ static struct error *open_peaks(void *opaque, const void *opaque_problem,
     size_t width = (size_t)problem->map.size[AXIS_X];
     size_t frames = site->stream_count * site->capacity;
     state->problem = problem;
-    state->crew = site->crew;
+    state->pool = site->pool;
     state->capacity = site->capacity;
     state->band_rows = size_divide_up(BAND_PIXELS, width);
     state->band_count = size_divide_up(shape_volume(problem->map) / width, state->band_rows);
@@ -164,8 +164,8 @@ static struct error *run_peaks(void *opaque, const struct kernel_call *call)
     const struct peaks_state *state = opaque;
     struct peaks_work work = {state, call, call->stream * state->capacity};
     struct error *error =
-        crew_run(state->crew, search_band, &work, call->count * state->band_count);
-    return error ? error : crew_run(state->crew, merge_bands, &work, call->count);
+        thread_pool_run(state->pool, search_band, &work, call->count * state->band_count);
+    return error ? error : thread_pool_run(state->pool, merge_bands, &work, call->count);
 }
 
 const struct kernel peaks_cpu = {sizeof(struct peaks_state), open_peaks, run_peaks, NULL};

@@ -34,28 +34,28 @@ SHARED_INLINE struct shape phase_field_shape(const struct phase_problem *problem
 }
 
 /* Of a frame's valid pixels. */
-struct phase_survey {
+struct phase_stats {
     double count, sum, low, high;
 };
 
-SHARED_INLINE struct phase_survey phase_survey_of(double pixel)
+SHARED_INLINE struct phase_stats phase_stats_of(double pixel)
 {
-    struct phase_survey none = {0, 0, INFINITY, -INFINITY};
-    struct phase_survey one = {1, pixel, pixel, pixel};
+    struct phase_stats none = {0, 0, INFINITY, -INFINITY};
+    struct phase_stats one = {1, pixel, pixel, pixel};
     return isnan(pixel) ? none : one;
 }
 
-SHARED_INLINE struct phase_survey phase_survey_merge(struct phase_survey a, struct phase_survey b)
+SHARED_INLINE struct phase_stats phase_stats_merge(struct phase_stats a, struct phase_stats b)
 {
-    struct phase_survey both = {a.count + b.count, a.sum + b.sum, a.low < b.low ? a.low : b.low,
-                                a.high > b.high ? a.high : b.high};
+    struct phase_stats both = {a.count + b.count, a.sum + b.sum, a.low < b.low ? a.low : b.low,
+                               a.high > b.high ? a.high : b.high};
     return both;
 }
 
 /* NaN if no pixel is valid, which then fills the map. */
-SHARED_INLINE double phase_survey_mean(struct phase_survey survey)
+SHARED_INLINE double phase_stats_mean(struct phase_stats stats)
 {
-    return survey.low == survey.high ? survey.low : survey.sum / survey.count;
+    return stats.low == stats.high ? stats.low : stats.sum / stats.count;
 }
 
 /* A frequency weaker than this, for `size` values that span `range`, holds only rounding. */
@@ -80,14 +80,14 @@ SHARED_INLINE struct complex_double phase_weigh(struct complex_double value, dou
 
 /* One frequency of the product. The frame was transformed less its mean, which is put back here. */
 SHARED_INLINE struct complex_double phase_product(const struct phase_problem *problem,
-                                                  struct phase_survey survey, size_t frequency,
+                                                  struct phase_stats stats, size_t frequency,
                                                   struct complex_double value,
                                                   struct complex_double template_value)
 {
     size_t size = shape_volume(phase_field_shape(problem));
     if (frequency == 0)
-        value = complex_make(phase_survey_mean(survey) * (double)size, 0);
-    double noise_floor = phase_noise_floor(survey.high - survey.low, size);
+        value = complex_make(phase_stats_mean(stats) * (double)size, 0);
+    double noise_floor = phase_noise_floor(stats.high - stats.low, size);
     return complex_multiply(phase_weigh(value, problem->power, noise_floor), template_value);
 }
 

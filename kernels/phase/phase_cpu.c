@@ -20,8 +20,8 @@ struct phase_work {
     const struct kernel_call *call;
 };
 
-SIMD_CLONES static struct phase_survey load_field(const struct phase_problem *problem,
-                                                  const void *frames, size_t frame, double *field)
+SIMD_CLONES static struct phase_stats load_field(const struct phase_problem *problem,
+                                                 const void *frames, size_t frame, double *field)
 {
     struct shape shape = phase_field_shape(problem);
     size_t size = shape_volume(shape);
@@ -29,13 +29,13 @@ SIMD_CLONES static struct phase_survey load_field(const struct phase_problem *pr
         frame_load_row(&problem->score.frame, frames, frame,
                        point_subtract(shape_point(shape, row), problem->score.padding),
                        shape.size[AXIS_X], field + row);
-    struct phase_survey survey = phase_survey_of(NAN);
+    struct phase_stats stats = phase_stats_of(NAN);
     for (size_t i = 0; i < size; i++)
-        survey = phase_survey_merge(survey, phase_survey_of(field[i]));
-    double mean = phase_survey_mean(survey);
+        stats = phase_stats_merge(stats, phase_stats_of(field[i]));
+    double mean = phase_stats_mean(stats);
     for (size_t i = 0; i < size; i++)
         field[i] = isnan(field[i]) ? 0 : field[i] - mean;
-    return survey;
+    return stats;
 }
 
 static struct error *correlate_frame(void *context, size_t frame, int thread)
@@ -49,11 +49,11 @@ static struct error *correlate_frame(void *context, size_t frame, int thread)
     struct complex_double *spectrum = block_at(&state->spectrum, copy);
     struct shape shape = phase_field_shape(&problem);
 
-    struct phase_survey survey = load_field(&problem, work->call->input, frame, field);
+    struct phase_stats stats = load_field(&problem, work->call->input, frame, field);
     fftw_execute_dft_r2c(state->forward, field, (fftw_complex *)spectrum);
     size_t frequencies = shape_volume(shape_of_half_spectrum(shape));
     for (size_t i = 0; i < frequencies; i++)
-        spectrum[i] = phase_product(&problem, survey, i, spectrum[i], state->template_spectrum[i]);
+        spectrum[i] = phase_product(&problem, stats, i, spectrum[i], state->template_spectrum[i]);
     fftw_execute_dft_c2r(state->backward, (fftw_complex *)spectrum, field);
 
     struct shape map = score_map_shape(&problem.score);
@@ -62,7 +62,7 @@ static struct error *correlate_frame(void *context, size_t frame, int thread)
     for (size_t row = 0; row < shape_volume(map); row += width) {
         const double *values = field + shape_index(shape, shape_point(map, row));
         for (size_t x = 0; x < width; x++)
-            scores[row + x] = survey.count > 0 ? (float)values[x] : NAN;
+            scores[row + x] = stats.count > 0 ? (float)values[x] : NAN;
     }
     return NULL;
 }
@@ -74,8 +74,8 @@ static struct error *open_phase(void *opaque, const void *problem, const struct 
     state->site = site;
     struct shape shape = phase_field_shape(state->problem);
     size_t frames = site->stream_count * site->capacity;
-    state->scratch_by_thread = (size_t)site->crew->computing < frames;
-    size_t copies = size_min((size_t)site->crew->computing, frames);
+    state->scratch_by_thread = (size_t)site->pool->computing < frames;
+    size_t copies = size_min((size_t)site->pool->computing, frames);
     arena_reserve(site->arena, &state->field, copies, shape_volume(shape) * sizeof(double));
     arena_reserve(site->arena, &state->spectrum, copies,
                   shape_volume(shape_of_half_spectrum(shape)) * sizeof(struct complex_double));
@@ -90,7 +90,7 @@ static struct error *run_phase(void *opaque, const struct kernel_call *call)
 {
     const struct phase_state *state = opaque;
     struct phase_work work = {state, call};
-    return crew_run(state->site->crew, correlate_frame, &work, call->count);
+    return thread_pool_run(state->site->pool, correlate_frame, &work, call->count);
 }
 
 static void close_phase(void *opaque)

@@ -8,47 +8,47 @@ namespace
 {
 
 constexpr int THREADS = 256;
-constexpr int SURVEY_PARTS = 16;
+constexpr int STATS_PARTS = 16;
 
 struct phase_state {
     const phase_problem *problem;
     const kernel_site *site;
     complex_double *host_spectrum;
     real_transforms transforms;
-    block mask, template_spectrum, surveys, fields, spectra;
+    block mask, template_spectrum, partial_stats, fields, spectra;
 };
 
-struct merge_surveys {
-    __device__ phase_survey operator()(const phase_survey &a, const phase_survey &b) const
+struct merge_stats {
+    __device__ phase_stats operator()(const phase_stats &a, const phase_stats &b) const
     {
-        return phase_survey_merge(a, b);
+        return phase_stats_merge(a, b);
     }
 };
 
 __global__ void __launch_bounds__(THREADS)
-    survey_frames(const __grid_constant__ frame_format format, const void *frames, size_t first,
-                  phase_survey *parts)
+    find_frame_stats(const __grid_constant__ frame_format format, const void *frames, size_t first,
+                     phase_stats *parts)
 {
-    phase_survey own = phase_survey_of(NAN);
+    phase_stats own = phase_stats_of(NAN);
     for (size_t i = grid_thread(); i < shape_volume(format.shape); i += grid_threads()) {
         double pixel =
             frame_pixel(&format, frames, first + blockIdx.y, shape_point(format.shape, i));
-        own = phase_survey_merge(own, phase_survey_of(pixel));
+        own = phase_stats_merge(own, phase_stats_of(pixel));
     }
-    using reducer = cub::BlockReduce<phase_survey, THREADS>;
+    using reducer = cub::BlockReduce<phase_stats, THREADS>;
     __shared__ reducer::TempStorage storage;
-    own = reducer(storage).Reduce(own, merge_surveys{});
+    own = reducer(storage).Reduce(own, merge_stats{});
     if (threadIdx.x == 0)
-        parts[blockIdx.y * SURVEY_PARTS + blockIdx.x] = own;
+        parts[blockIdx.y * STATS_PARTS + blockIdx.x] = own;
 }
 
-__device__ phase_survey whole_survey(const phase_survey *parts)
+__device__ phase_stats whole_stats(const phase_stats *parts)
 {
-    __shared__ phase_survey whole;
+    __shared__ phase_stats whole;
     if (threadIdx.x == 0) {
-        phase_survey merged = phase_survey_of(NAN);
-        for (int part = 0; part < SURVEY_PARTS; part++)
-            merged = phase_survey_merge(merged, parts[blockIdx.y * SURVEY_PARTS + part]);
+        phase_stats merged = phase_stats_of(NAN);
+        for (int part = 0; part < STATS_PARTS; part++)
+            merged = phase_stats_merge(merged, parts[blockIdx.y * STATS_PARTS + part]);
         whole = merged;
     }
     __syncthreads();
@@ -57,10 +57,10 @@ __device__ phase_survey whole_survey(const phase_survey *parts)
 
 // Fields past `count`, in a short last group, are zeroed.
 __global__ void fill_fields(const __grid_constant__ phase_problem problem, const void *frames,
-                            size_t first, size_t count, const phase_survey *parts, double *fields)
+                            size_t first, size_t count, const phase_stats *parts, double *fields)
 {
     shape field = phase_field_shape(&problem);
-    double mean = blockIdx.y < count ? phase_survey_mean(whole_survey(parts)) : 0;
+    double mean = blockIdx.y < count ? phase_stats_mean(whole_stats(parts)) : 0;
     for (size_t i = grid_thread(); i < shape_volume(field); i += grid_threads()) {
         point at = point_subtract(shape_point(field, i), problem.score.padding);
         double pixel = blockIdx.y < count
@@ -71,24 +71,24 @@ __global__ void fill_fields(const __grid_constant__ phase_problem problem, const
 }
 
 __global__ void weigh_spectra(const __grid_constant__ phase_problem problem,
-                              const phase_survey *parts, const complex_double *template_spectrum,
+                              const phase_stats *parts, const complex_double *template_spectrum,
                               complex_double *spectra)
 {
     size_t frequencies = shape_volume(shape_of_half_spectrum(phase_field_shape(&problem)));
-    phase_survey survey = whole_survey(parts);
+    phase_stats stats = whole_stats(parts);
     complex_double *spectrum = spectra + blockIdx.y * frequencies;
     for (size_t i = grid_thread(); i < frequencies; i += grid_threads())
-        spectrum[i] = survey.count > 0
-                          ? phase_product(&problem, survey, i, spectrum[i], template_spectrum[i])
+        spectrum[i] = stats.count > 0
+                          ? phase_product(&problem, stats, i, spectrum[i], template_spectrum[i])
                           : complex_make(0, 0);
 }
 
-__global__ void crop_maps(const __grid_constant__ phase_problem problem, const phase_survey *parts,
+__global__ void crop_maps(const __grid_constant__ phase_problem problem, const phase_stats *parts,
                           const double *fields, float *maps)
 {
     shape field = phase_field_shape(&problem);
     shape map = score_map_shape(&problem.score);
-    bool measured = whole_survey(parts).count > 0;
+    bool measured = whole_stats(parts).count > 0;
     const double *values = fields + blockIdx.y * shape_volume(field);
     for (size_t i = grid_thread(); i < shape_volume(map); i += grid_threads())
         maps[blockIdx.y * shape_volume(map) + i] =
@@ -113,12 +113,12 @@ error *open_phase(void *opaque, const void *problem, const kernel_site *site)
     arena_reserve_constant(site->arena, &state->mask, format.mask, shape_volume(format.shape));
     arena_reserve_constant(site->arena, &state->template_spectrum, state->host_spectrum,
                            spectrum_bytes);
-    arena_reserve(site->arena, &state->surveys, streams,
-                  state->transforms.group * SURVEY_PARTS * sizeof(phase_survey));
+    arena_reserve(site->arena, &state->partial_stats, streams,
+                  state->transforms.group * STATS_PARTS * sizeof(phase_stats));
     arena_reserve(site->arena, &state->fields, streams,
                   state->transforms.group * shape_volume(field) * sizeof(double));
     arena_reserve(site->arena, &state->spectra, streams, state->transforms.group * spectrum_bytes);
-    return preload(survey_frames, fill_fields, weigh_spectra, crop_maps);
+    return preload(find_frame_stats, fill_fields, weigh_spectra, crop_maps);
 }
 
 error *run_group(const phase_state &state, const kernel_call *call, size_t first, size_t count)
@@ -126,15 +126,15 @@ error *run_group(const phase_state &state, const kernel_call *call, size_t first
     phase_problem problem = *state.problem;
     problem.score.frame.mask = buffer<const uint8_t>(state.mask);
     cudaStream_t stream = stream_of(state.site, call);
-    auto *parts = buffer<phase_survey>(state.surveys, call->stream);
+    auto *parts = buffer<phase_stats>(state.partial_stats, call->stream);
     auto *fields = buffer<double>(state.fields, call->stream);
     auto *spectra = buffer<complex_double>(state.spectra, call->stream);
     float *maps = static_cast<float *>(call->outputs[0]) +
                   first * shape_volume(score_map_shape(&problem.score));
     unsigned blocks = stride_blocks(shape_volume(phase_field_shape(&problem)), 8 * THREADS);
 
-    survey_frames<<<dim3(SURVEY_PARTS, count), THREADS, 0, stream>>>(problem.score.frame,
-                                                                     call->input, first, parts);
+    find_frame_stats<<<dim3(STATS_PARTS, count), THREADS, 0, stream>>>(problem.score.frame,
+                                                                       call->input, first, parts);
     fill_fields<<<dim3(blocks, state.transforms.group), THREADS, 0, stream>>>(
         problem, call->input, first, count, parts, fields);
     error *error = transform_forward(state.transforms, call->stream, fields, spectra);

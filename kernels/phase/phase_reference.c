@@ -49,19 +49,19 @@ static bool transform_frame(const struct phase_problem *problem, const void *fra
 {
     struct shape field = phase_field_shape(problem);
     size_t size = shape_volume(field);
-    struct phase_survey survey = phase_survey_of(NAN);
+    struct phase_stats stats = phase_stats_of(NAN);
     for (size_t i = 0; i < size; i++) {
         struct point point = point_subtract(shape_point(field, i), problem->score.padding);
         values[i] = frame_pixel(&problem->score.frame, frames, frame, point);
-        survey = phase_survey_merge(survey, phase_survey_of(creal(values[i])));
+        stats = phase_stats_merge(stats, phase_stats_of(creal(values[i])));
     }
-    double mean = phase_survey_mean(survey);
+    double mean = phase_stats_mean(stats);
     for (size_t i = 0; i < size; i++)
         values[i] = isnan(creal(values[i])) ? 0 : values[i] - mean;
     transform(values, scratch, field, -1);
     values[0] = mean * (double)size;
-    weigh(values, size, problem->power, phase_noise_floor(survey.high - survey.low, size));
-    return survey.count > 0;
+    weigh(values, size, problem->power, phase_noise_floor(stats.high - stats.low, size));
+    return stats.count > 0;
 }
 
 struct error *phase_reference(const struct phase_problem *problem, const struct kernel_call *call)

@@ -72,8 +72,8 @@ static struct error *run_quantise(void *opaque, const struct kernel_call *call)
     const struct quantise_state *state = opaque;
     struct quantise_work work = {
         state, call, size_divide_up(shape_volume(state->problem->frame.shape), TASK_PIXELS)};
-    return crew_run(state->site->crew, quantise_part, &work,
-                    call->count * (size_t)quantise_planes(state->problem) * work.parts);
+    return thread_pool_run(state->site->pool, quantise_part, &work,
+                           call->count * (size_t)quantise_planes(state->problem) * work.parts);
 }
 
 static void close_quantise(void *opaque)

@@ -15,10 +15,10 @@
 
 BEGIN_C_DECLARATIONS
 
-/* The problem is a registration_problem, and EXTRA_STARTS has the coarse placings. The outputs
+/* The problem is a registration_problem, and EXTRA_STARTS has the coarse shifts. The outputs
  * after the first are its fields as a result holds them: a float for each axis of the image, a
  * float, and a uint16. */
-enum { REFINE_PLACINGS, REFINE_SHIFTS, REFINE_SCORES, REFINE_STATUSES };
+enum { REFINE_FRAME_SHIFTS, REFINE_SHIFTS, REFINE_SCORES, REFINE_STATUSES };
 
 extern const struct kernel refine_cpu;
 extern const struct kernel refine_cuda;

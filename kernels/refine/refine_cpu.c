@@ -306,14 +306,14 @@ static struct error *open_refine(void *opaque, const void *problem, const struct
     state->site = site;
     struct shape shape = state->problem->shape;
     size_t streams = site->stream_count, frames = site->capacity;
-    arena_reserve(site->arena, &state->rows, (size_t)site->crew->computing,
+    arena_reserve(site->arena, &state->rows, (size_t)site->pool->computing,
                   ROW_COUNT * (size_t)shape.size[AXIS_X] * sizeof(float));
     arena_reserve(site->arena, &state->refinements, streams, frames * sizeof(struct refinement));
     if (state->problem->axis_count == 3)
         arena_reserve(site->arena, &state->weighted, streams,
                       frames * shape_volume(shape) * sizeof(float));
     else
-        arena_reserve(site->arena, &state->weighted, (size_t)site->crew->computing,
+        arena_reserve(site->arena, &state->weighted, (size_t)site->pool->computing,
                       size_min(band_rows(shape) + GRADIENT_TAPS - 1, shape_rows(shape)) *
                           (size_t)shape.size[AXIS_X] * sizeof(float));
     arena_reserve(site->arena, &state->sums, streams,
@@ -336,12 +336,13 @@ static struct error *run_refine(void *opaque, const struct kernel_call *call)
     int round = 0;
     do {
         if (problem->axis_count == 3)
-            error = crew_run(state->site->crew, weigh_band, &work, tasks);
+            error = thread_pool_run(state->site->pool, weigh_band, &work, tasks);
         if (!error)
-            error = crew_run(state->site->crew, sum_band, &work, tasks);
+            error = thread_pool_run(state->site->pool, sum_band, &work, tasks);
     } while (!error && advance_frames(&work, call->count, round++));
     for (size_t frame = 0; frame < call->count; frame++)
-        refine_publish(problem->axis_count, work.refinements[frame].placing, frame, call->outputs);
+        refine_publish(problem->axis_count, work.refinements[frame].frame_shift, frame,
+                       call->outputs);
     return error;
 }
 

@@ -12,7 +12,7 @@ struct refine_state {
     block refinements, weighted, sums;
 };
 
-__global__ void start_frames(const __grid_constant__ refine_work work, const placing *starts,
+__global__ void start_frames(const __grid_constant__ refine_work work, const frame_shift *starts,
                              size_t count)
 {
     size_t frame = grid_thread();
@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(SUM_COUNT *WARP_SIZE)
     if (threadIdx.x > 0)
         return;
     refine_advance(&work.problem, &work.call, sums, round, own);
-    refine_publish(work.problem.axis_count, own->placing, frame, work.outputs);
+    refine_publish(work.problem.axis_count, own->frame_shift, frame, work.outputs);
 }
 
 error *open_refine(void *opaque, const void *problem, const kernel_site *site)
@@ -78,7 +78,7 @@ error *run_refine(void *opaque, const kernel_call *call)
     auto weigh = state.kernels.weigh, sum = state.kernels.sum;
     dim3 grid(size_divide_up(work.strip_count, STRIP_THREADS / WARP_SIZE), call->count);
     start_frames<<<stride_blocks(call->count, WARP_SIZE), WARP_SIZE, 0, stream>>>(
-        work, static_cast<const placing *>(call->extras[EXTRA_STARTS]), call->count);
+        work, static_cast<const frame_shift *>(call->extras[EXTRA_STARTS]), call->count);
     for (int round = 0; round < REFINE_ROUNDS; round++) {
         if (weigh)
             weigh<<<grid, STRIP_THREADS, 0, stream>>>(work);

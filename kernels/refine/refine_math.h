@@ -30,7 +30,7 @@ SHARED_INLINE float gradient_slope(float a, float b, float d, float e)
 
 /* What a round's loops need to know of one frame. */
 struct refinement {
-    struct placing placing;
+    struct frame_shift frame_shift;
     bool is_over;
     float frame_mean, reference_mean;
     struct point cell;        /* the shift, rounded down */
@@ -86,7 +86,7 @@ SHARED_INLINE void refine_prepare(const struct registration_problem *problem,
                                   struct refinement *own)
 {
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        float cell = floorf(own->placing.shift[axis]);
+        float cell = floorf(own->frame_shift.shift[axis]);
         int side = problem->shape.size[axis], lag = (int)cell;
         bool is_flat = axis < AXIS_COUNT - problem->axis_count;
         int first = is_flat ? 0 : int_max(GRADIENT_REACH, 1 - lag);
@@ -95,17 +95,17 @@ SHARED_INLINE void refine_prepare(const struct registration_problem *problem,
         own->first.at[axis] = first;
         own->last.at[axis] = last;
         own->taper_slopes[axis] = 1 / (float)int_clamp((last - first + 1) / 8, 1, LONGEST_TAPER);
-        spline_weights(own->placing.shift[axis] - cell, own->weights[axis]);
-        spline_slopes(own->placing.shift[axis] - cell, own->slopes[axis]);
+        spline_weights(own->frame_shift.shift[axis] - cell, own->weights[axis]);
+        spline_slopes(own->frame_shift.shift[axis] - cell, own->slopes[axis]);
     }
 }
 
 SHARED_INLINE void refine_start(const struct registration_problem *problem,
-                                const struct registration *call, const struct placing *starts,
+                                const struct registration *call, const struct frame_shift *starts,
                                 size_t frame, struct refinement *own)
 {
-    own->placing = starts[frame];
-    own->is_over = own->placing.status != 0;
+    own->frame_shift = starts[frame];
+    own->is_over = own->frame_shift.status != 0;
     own->frame_mean = call->levels[frame].mean;
     own->reference_mean = call->reference_levels[frame * call->reference_step].mean;
     refine_prepare(problem, own);
@@ -126,7 +126,7 @@ SHARED_INLINE bool damped_step(struct matrix matrix, double damping, const doubl
 
 /* `centre` is the value of R that answers to an F of 0. Gives the length of the step, or infinity
  * if it had to be damped. */
-SHARED_INLINE double newton_step(const double *sums, double centre, struct placing *placing)
+SHARED_INLINE double newton_step(const double *sums, double centre, struct frame_shift *frame_shift)
 {
     double slope[AXIS_COUNT], step[AXIS_COUNT] = {0, 0, 0}, size = 0;
     struct matrix matrix;
@@ -152,7 +152,7 @@ SHARED_INLINE double newton_step(const double *sums, double centre, struct placi
         return INFINITY;
     double length = 0;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        placing->shift[axis] = (float)(placing->shift[axis] - step[axis]);
+        frame_shift->shift[axis] = (float)(frame_shift->shift[axis] - step[axis]);
         length = fmax(length, fabs(step[axis]));
     }
     return is_damped ? INFINITY : length;
@@ -174,20 +174,20 @@ SHARED_INLINE void refine_advance(const struct registration_problem *problem,
                                   const struct registration *call, const double *sums, int round,
                                   struct refinement *own)
 {
-    struct placing *placing = &own->placing;
+    struct frame_shift *frame_shift = &own->frame_shift;
     double frame_mean = sums[SUM_WA] / sums[SUM_WW], reference_mean = sums[SUM_WB] / sums[SUM_WW];
     double frame_variance = sums[SUM_AA] / sums[SUM_WW] - frame_mean * frame_mean;
     double reference_variance = sums[SUM_BB] / sums[SUM_WW] - reference_mean * reference_mean;
     double covariance = sums[SUM_AB] / sums[SUM_WW] - frame_mean * reference_mean;
     if (!(frame_variance > 0 && reference_variance > 0)) {
-        placing->status = FLAG_WEAK;
+        frame_shift->status = FLAG_WEAK;
         own->is_over = true;
         return;
     }
-    placing->score =
+    frame_shift->score =
         (float)fmax(-1.0, fmin(covariance / sqrt(frame_variance * reference_variance), 1.0));
     double centre = reference_mean - frame_mean * sqrt(reference_variance / frame_variance);
-    bool is_settled = newton_step(sums, centre, placing) <= SETTLED_STEP &&
+    bool is_settled = newton_step(sums, centre, frame_shift) <= SETTLED_STEP &&
                       fabs(frame_mean) <= SETTLED_MEAN * sqrt(frame_variance);
     own->frame_mean += (float)frame_mean;
     own->is_over = is_settled || round == REFINE_ROUNDS - 1;
@@ -195,27 +195,28 @@ SHARED_INLINE void refine_advance(const struct registration_problem *problem,
     if (!own->is_over)
         return;
 
-    placing->status = is_settled ? 0 : (uint32_t)FLAG_UNCONVERGED;
-    if (placing->score < call->least_score ||
-        is_chance(problem, call, placing->score, sums[SUM_WW]))
-        placing->status = FLAG_WEAK;
+    frame_shift->status = is_settled ? 0 : (uint32_t)FLAG_UNCONVERGED;
+    if (frame_shift->score < call->least_score ||
+        is_chance(problem, call, frame_shift->score, sums[SUM_WW]))
+        frame_shift->status = FLAG_WEAK;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        placing->shift[axis] =
-            (float)(rint(placing->shift[axis] / SHIFT_RESOLUTION) * SHIFT_RESOLUTION + 0.0);
-        if (placing->status != FLAG_WEAK && fabsf(placing->shift[axis]) >= call->reach[axis])
-            placing->status = FLAG_OUT_OF_RANGE;
+        frame_shift->shift[axis] =
+            (float)(rint(frame_shift->shift[axis] / SHIFT_RESOLUTION) * SHIFT_RESOLUTION + 0.0);
+        if (frame_shift->status != FLAG_WEAK &&
+            fabsf(frame_shift->shift[axis]) >= call->reach[axis])
+            frame_shift->status = FLAG_OUT_OF_RANGE;
     }
 }
 
-SHARED_INLINE void refine_publish(int axis_count, struct placing placing, size_t frame,
+SHARED_INLINE void refine_publish(int axis_count, struct frame_shift frame_shift, size_t frame,
                                   void *const *outputs)
 {
-    ((struct placing *)outputs[REFINE_PLACINGS])[frame] = placing;
+    ((struct frame_shift *)outputs[REFINE_FRAME_SHIFTS])[frame] = frame_shift;
     float *shift = (float *)outputs[REFINE_SHIFTS] + frame * (size_t)axis_count;
     for (int axis = 0; axis < axis_count; axis++)
-        shift[axis] = placing.status ? NAN : placing.shift[AXIS_COUNT - axis_count + axis];
-    ((float *)outputs[REFINE_SCORES])[frame] = placing.score;
-    ((uint16_t *)outputs[REFINE_STATUSES])[frame] = (uint16_t)placing.status;
+        shift[axis] = frame_shift.status ? NAN : frame_shift.shift[AXIS_COUNT - axis_count + axis];
+    ((float *)outputs[REFINE_SCORES])[frame] = frame_shift.score;
+    ((uint16_t *)outputs[REFINE_STATUSES])[frame] = (uint16_t)frame_shift.status;
 }
 
 #endif

@@ -118,7 +118,7 @@ struct error *refine_reference(const struct registration_problem *problem,
                     add_pixel(&pair, i, sums);
             refine_advance(problem, &given, sums, round, &pair.own);
         }
-        refine_publish(problem->axis_count, pair.own.placing, frame, call->outputs);
+        refine_publish(problem->axis_count, pair.own.frame_shift, frame, call->outputs);
     }
     free(images);
     return NULL;

@@ -2,15 +2,15 @@ cuda_headers += \
 	%D%/score_cuda.cuh
 
 cuda_sources += \
-	%D%/careful_cuda.cu \
-	%D%/quick_correlate.cu \
-	%D%/quick_normalise.cu \
+	%D%/f32_correlate.cu \
+	%D%/f32_normalise.cu \
+	%D%/f64_cuda.cu \
 	%D%/score_cuda.cu
 
 libslabcorr_a_SOURCES += \
-	%D%/careful_math.h \
 	%D%/direct_math.h \
-	%D%/quick_math.h \
+	%D%/f32_math.h \
+	%D%/f64_math.h \
 	%D%/score.h \
 	%D%/score_covers.c \
 	%D%/score_cpu.h \
@@ -18,8 +18,8 @@ libslabcorr_a_SOURCES += \
 	%D%/score_tiling.h
 
 libtuned_a_SOURCES += \
-	%D%/careful_cpu.c \
-	%D%/quick_cpu.c \
+	%D%/f32_cpu.c \
+	%D%/f64_cpu.c \
 	%D%/score_cpu.c
 
 tests_libsupport_a_SOURCES += \

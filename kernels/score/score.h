@@ -2,8 +2,8 @@
  *
  * The tuned versions cut the map into overlap-save tiles and take each in up to three ways, each
  * of which bounds its own rounding error and hands on what it cannot vouch for:
- *   quick    a float32 transform, with window sums in double (2-D only);
- *   careful  everything in double, with a frame's own NaN pixels accounted for;
+ *   f32    a float32 transform, with window sums in double (2-D only);
+ *   f64  everything in double, with a frame's own NaN pixels accounted for;
  *   direct   one window, summed pixel by pixel. */
 #ifndef SLABCORR_KERNELS_SCORE_H
 #define SLABCORR_KERNELS_SCORE_H

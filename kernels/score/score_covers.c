@@ -1,12 +1,12 @@
 /* The mask and the frame's edge are the same in every frame, so their effect on each window is
- * worked out once, and masked frames stay on the quick path. */
+ * worked out once, and masked frames stay on the f32 path. */
 #include <stdlib.h>
 
 #include "common/fourier.h"
 #include "score/score_tiling.h"
 
 /* A part of the unit template with less spread than this may be constant. */
-#define LEAST_PATTERN_SPREAD 1e-6
+#define MIN_PATTERN_SPREAD 1e-6
 
 struct cover_work {
     struct score_tiling *tiling;
@@ -76,7 +76,7 @@ static void cover_tile(const struct cover_work *work, size_t tile)
             tiling->window_covers + shape_index(tiling->map, point_add(place.in_map, offset));
         cover[COVER_COUNT * plane] = (float)count;
         cover[COVER_SUM * plane] = (float)sum;
-        cover[COVER_NORM * plane] = spread > LEAST_PATTERN_SPREAD ? (float)sqrt(spread) : 0;
+        cover[COVER_NORM * plane] = spread > MIN_PATTERN_SPREAD ? (float)sqrt(spread) : 0;
     }
 }
 

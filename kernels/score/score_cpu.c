@@ -1,15 +1,15 @@
 #include "score/score_cpu.h"
 
-static const struct quick_sides cpu_quick_sides = {32, 512};
+static const struct f32_sides cpu_f32_sides = {32, 512};
 
-/* Enough to make the crew's lock a small part of a task. */
+/* Enough to make the pool's lock a small part of a task. */
 enum { TASK_PIXELS = 1 << 16 };
 
 struct score_state {
     struct score_tiling tiling;
-    struct quick_cpu quick;
-    struct careful_cpu careful;
-    struct crew *crew;
+    struct f32_cpu f32;
+    struct f64_cpu f64;
+    struct thread_pool *pool;
     size_t tiles_per_task;
     size_t tasks_per_frame;
 };
@@ -33,11 +33,11 @@ static struct error *score_task(void *context, size_t index, int thread)
     for (size_t tile = begin; tile < end; tile += 2) {
         int count = (int)size_min(2, end - tile);
         bool trusted[2] = {false, false};
-        if (tiling->quick_spectrum)
-            quick_cpu_score(&state->quick, &task, tile, count, trusted);
+        if (tiling->f32_spectrum)
+            f32_cpu_score(&state->f32, &task, tile, count, trusted);
         for (int i = 0; i < count; i++)
             if (!trusted[i])
-                careful_cpu_score(&state->careful, &task, tile + (size_t)i);
+                f64_cpu_score(&state->f64, &task, tile + (size_t)i);
     }
     return NULL;
 }
@@ -46,32 +46,32 @@ static struct error *open_score(void *opaque, const void *problem, const struct 
 {
     struct score_state *state = opaque;
     const struct score_tiling *tiling = &state->tiling;
-    state->crew = site->crew;
-    struct error *error = score_tiling_create(&state->tiling, problem, cpu_quick_sides);
+    state->pool = site->pool;
+    struct error *error = score_tiling_create(&state->tiling, problem, cpu_f32_sides);
     if (error)
         return error;
 
     state->tiles_per_task = size_divide_up(TASK_PIXELS, shape_volume(tiling->tile));
-    if (tiling->quick_spectrum) {
+    if (tiling->f32_spectrum) {
         state->tiles_per_task = size_round_up(state->tiles_per_task, 2);
-        error = quick_cpu_open(&state->quick, tiling, site);
+        error = f32_cpu_open(&state->f32, tiling, site);
     }
     state->tasks_per_frame = size_divide_up(shape_volume(tiling->tiles), state->tiles_per_task);
-    return error ? error : careful_cpu_open(&state->careful, tiling, site);
+    return error ? error : f64_cpu_open(&state->f64, tiling, site);
 }
 
 static struct error *run_score(void *opaque, const struct kernel_call *call)
 {
     const struct score_state *state = opaque;
     struct score_work work = {state, call};
-    return crew_run(state->crew, score_task, &work, call->count * state->tasks_per_frame);
+    return thread_pool_run(state->pool, score_task, &work, call->count * state->tasks_per_frame);
 }
 
 static void close_score(void *opaque)
 {
     struct score_state *state = opaque;
-    careful_cpu_close(&state->careful);
-    quick_cpu_close(&state->quick);
+    f64_cpu_close(&state->f64);
+    f32_cpu_close(&state->f32);
     score_tiling_release(&state->tiling);
 }
 

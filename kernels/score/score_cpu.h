@@ -13,30 +13,29 @@ struct tile_task {
     int thread;
 };
 
-struct quick_cpu {
+struct f32_cpu {
     int pitch;
     fftwf_plan forward, backward;
     struct block pixels, field, turned, lines;
 };
 
-struct error *quick_cpu_open(struct quick_cpu *quick, const struct score_tiling *tiling,
-                             const struct kernel_site *site);
-void quick_cpu_close(struct quick_cpu *quick);
+struct error *f32_cpu_open(struct f32_cpu *f32, const struct score_tiling *tiling,
+                           const struct kernel_site *site);
+void f32_cpu_close(struct f32_cpu *f32);
 
 /* Scores one or two tiles from `first_tile`, and says of each whether that can be trusted. */
-void quick_cpu_score(const struct quick_cpu *quick, const struct tile_task *task, size_t first_tile,
-                     int count, bool *trusted);
+void f32_cpu_score(const struct f32_cpu *f32, const struct tile_task *task, size_t first_tile,
+                   int count, bool *trusted);
 
-struct careful_cpu {
+struct f64_cpu {
     struct shape storage;
     fftw_plan forward, backward;
     struct block field, sums[2];
 };
 
-struct error *careful_cpu_open(struct careful_cpu *careful, const struct score_tiling *tiling,
-                               const struct kernel_site *site);
-void careful_cpu_close(struct careful_cpu *careful);
-void careful_cpu_score(const struct careful_cpu *careful, const struct tile_task *task,
-                       size_t tile);
+struct error *f64_cpu_open(struct f64_cpu *f64, const struct score_tiling *tiling,
+                           const struct kernel_site *site);
+void f64_cpu_close(struct f64_cpu *f64);
+void f64_cpu_score(const struct f64_cpu *f64, const struct tile_task *task, size_t tile);
 
 #endif

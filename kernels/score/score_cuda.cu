@@ -8,12 +8,12 @@ namespace
 struct score_state {
     const kernel_site *site;
     score_tiling tiling;
-    careful_cuda careful;
-    block mask, pattern, spectrum, square_spectrum, quick_spectrum, tile_covers, window_covers;
-    block quick_tiles, careful_count, careful_list;
+    f64_cuda f64;
+    block mask, pattern, spectrum, square_spectrum, f32_spectrum, tile_covers, window_covers;
+    block f32_tiles, f64_count, f64_list;
 };
 
-// Between its transforms a thread of the quick kernel holds a row, so a warp reads down a column.
+// Between its transforms a thread of the f32 kernel holds a row, so a warp reads down a column.
 void transpose(complex_float *square, int side)
 {
     for (int y = 0; y < side; y++)
@@ -21,25 +21,24 @@ void transpose(complex_float *square, int side)
             std::swap(square[y * side + x], square[x * side + y]);
 }
 
-error *open_quick(score_state *state, size_t tile_count)
+error *open_f32(score_state *state, size_t tile_count)
 {
     score_tiling &tiling = state->tiling;
     const kernel_site *site = state->site;
     int side = tiling.tile.size[AXIS_X];
-    transpose(tiling.quick_spectrum, side);
-    arena_reserve_constant(site->arena, &state->quick_spectrum, tiling.quick_spectrum,
+    transpose(tiling.f32_spectrum, side);
+    arena_reserve_constant(site->arena, &state->f32_spectrum, tiling.f32_spectrum,
                            shape_volume(tiling.tile) * sizeof(complex_float));
     arena_reserve_constant(site->arena, &state->tile_covers, tiling.tile_covers,
                            shape_volume(tiling.tiles) * sizeof(tile_cover));
     arena_reserve_constant(site->arena, &state->window_covers, tiling.window_covers,
                            shape_volume(tiling.map) * COVER_PLANES * sizeof(float));
-    arena_reserve(site->arena, &state->quick_tiles, site->stream_count,
-                  tile_count * sizeof(quick_tile));
-    arena_reserve(site->arena, &state->careful_count, site->stream_count, sizeof(unsigned));
-    arena_reserve(site->arena, &state->careful_list, site->stream_count,
-                  tile_count * sizeof(unsigned));
-    error *error = quick_correlate_prepare(tiling);
-    return error ? error : quick_normalise_prepare(tiling);
+    arena_reserve(site->arena, &state->f32_tiles, site->stream_count,
+                  tile_count * sizeof(f32_tile));
+    arena_reserve(site->arena, &state->f64_count, site->stream_count, sizeof(unsigned));
+    arena_reserve(site->arena, &state->f64_list, site->stream_count, tile_count * sizeof(unsigned));
+    error *error = f32_correlate_prepare(tiling);
+    return error ? error : f32_normalise_prepare(tiling);
 }
 
 error *open_score(void *opaque, const void *opaque_problem, const kernel_site *site)
@@ -48,8 +47,8 @@ error *open_score(void *opaque, const void *opaque_problem, const kernel_site *s
     const auto *problem = static_cast<const score_problem *>(opaque_problem);
     score_tiling &tiling = state->tiling;
     state->site = site;
-    quick_sides sides{};
-    error *error = quick_correlate_sides(&sides);
+    f32_sides sides{};
+    error *error = f32_correlate_sides(&sides);
     if (!error)
         error = score_tiling_create(&tiling, problem, sides);
     if (error)
@@ -67,8 +66,8 @@ error *open_score(void *opaque, const void *opaque_problem, const kernel_site *s
     arena_reserve_constant(site->arena, &state->spectrum, tiling.spectrum, spectrum_bytes);
     arena_reserve_constant(site->arena, &state->square_spectrum, tiling.square_spectrum,
                            spectrum_bytes);
-    error = careful_cuda_open(&state->careful, &tiling, site);
-    return error || !tiling.quick_spectrum ? error : open_quick(state, tile_count);
+    error = f64_cuda_open(&state->f64, &tiling, site);
+    return error || !tiling.f32_spectrum ? error : open_f32(state, tile_count);
 }
 
 score_tiling tiling_on_device(const score_state &state)
@@ -78,7 +77,7 @@ score_tiling tiling_on_device(const score_state &state)
     tiling.problem.pattern.pixels = buffer<double>(state.pattern);
     tiling.spectrum = buffer<complex_double>(state.spectrum);
     tiling.square_spectrum = buffer<complex_double>(state.square_spectrum);
-    tiling.quick_spectrum = buffer<complex_float>(state.quick_spectrum);
+    tiling.f32_spectrum = buffer<complex_float>(state.f32_spectrum);
     tiling.tile_covers = buffer<tile_cover>(state.tile_covers);
     tiling.window_covers = buffer<float>(state.window_covers);
     return tiling;
@@ -92,21 +91,21 @@ error *run_score(void *opaque, const kernel_call *call)
     score_batch batch = {call->input,
                          static_cast<unsigned>(call->count),
                          static_cast<float *>(call->outputs[0]),
-                         buffer<quick_tile>(state.quick_tiles, call->stream),
-                         buffer<unsigned>(state.careful_count, call->stream),
-                         buffer<unsigned>(state.careful_list, call->stream)};
-    if (tiling.quick_spectrum) {
-        quick_correlate(tiling, batch, stream);
-        quick_normalise(tiling, batch, stream);
+                         buffer<f32_tile>(state.f32_tiles, call->stream),
+                         buffer<unsigned>(state.f64_count, call->stream),
+                         buffer<unsigned>(state.f64_list, call->stream)};
+    if (tiling.f32_spectrum) {
+        f32_correlate(tiling, batch, stream);
+        f32_normalise(tiling, batch, stream);
     }
-    careful_cuda_score(state.careful, tiling, batch, call->stream, stream);
+    f64_cuda_score(state.f64, tiling, batch, call->stream, stream);
     return check_launches("scoring the template");
 }
 
 void close_score(void *opaque)
 {
     auto *state = static_cast<score_state *>(opaque);
-    careful_cuda_close(&state->careful);
+    f64_cuda_close(&state->f64);
     score_tiling_release(&state->tiling);
 }
 

@@ -7,14 +7,14 @@
 #include "common/fourier.h"
 
 enum {
-    LEAST_CAREFUL_WIDTH = 4,
-    /* Larger careful tiles leave the cache; they are taken only where the template needs them. */
+    MIN_F64_WIDTH = 4,
+    /* Larger f64 tiles leave the cache; they are taken only where the template needs them. */
     ROOMY_SIDE_2D = 128,
     ROOMY_SIDE_3D = 64,
     /* Work on a pixel besides the transform, in units of one radix-2 pass. */
     PASSES_BESIDE_TRANSFORM = 4,
-    /* The quick path is taken unless its smaller tiles waste more than it gains. */
-    QUICK_ADVANTAGE = 8,
+    /* The f32 path is taken unless its smaller tiles waste more than it gains. */
+    F32_ADVANTAGE = 8,
 };
 
 static double tiling_cost(const struct score_tiling *tiling, struct shape tile)
@@ -31,11 +31,11 @@ static double tiling_cost(const struct score_tiling *tiling, struct shape tile)
     return pixels * passes * passes;
 }
 
-static struct shape choose_careful_tile(const struct score_tiling *tiling)
+static struct shape choose_f64_tile(const struct score_tiling *tiling)
 {
     int roomy = tiling->problem.frame.axis_count == 3 ? ROOMY_SIDE_3D : ROOMY_SIDE_2D;
     const struct shape *window = &tiling->problem.pattern.shape;
-    struct shape best = {{1, 1, LEAST_CAREFUL_WIDTH}};
+    struct shape best = {{1, 1, MIN_F64_WIDTH}};
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         while (best.size[axis] < window->size[axis])
             best.size[axis] *= 2;
@@ -49,23 +49,23 @@ static struct shape choose_careful_tile(const struct score_tiling *tiling)
     return best;
 }
 
-/* Returns whether the tiles suit the quick path. */
-static bool choose_tile(struct score_tiling *tiling, struct quick_sides sides)
+/* Returns whether the tiles suit the f32 path. */
+static bool choose_tile(struct score_tiling *tiling, struct f32_sides sides)
 {
-    tiling->tile = choose_careful_tile(tiling);
+    tiling->tile = choose_f64_tile(tiling);
     if (tiling->problem.frame.axis_count != 2)
         return false;
-    bool quick = false;
-    double least_cost = QUICK_ADVANTAGE * tiling_cost(tiling, tiling->tile);
+    bool f32 = false;
+    double least_cost = F32_ADVANTAGE * tiling_cost(tiling, tiling->tile);
     for (int side = sides.least; side <= sides.most; side *= 2) {
         struct shape tile = {{1, side, side}};
         if (tiling_cost(tiling, tile) < least_cost) {
             least_cost = tiling_cost(tiling, tile);
             tiling->tile = tile;
-            quick = true;
+            f32 = true;
         }
     }
-    return quick;
+    return f32;
 }
 
 /* Long double has the range for the squares; summing about a pixel spares an offset's digits. */
@@ -119,27 +119,27 @@ static struct error *make_spectra(struct score_tiling *tiling)
     return error;
 }
 
-static struct error *prepare_quick_path(struct score_tiling *tiling)
+static struct error *prepare_f32_path(struct score_tiling *tiling)
 {
     size_t size = shape_volume(tiling->tile);
-    tiling->quick_spectrum = calloc(size, sizeof *tiling->quick_spectrum);
-    if (!tiling->quick_spectrum)
+    tiling->f32_spectrum = calloc(size, sizeof *tiling->f32_spectrum);
+    if (!tiling->f32_spectrum)
         return error_out_of_memory();
     for (size_t i = 0; i < size; i++)
-        tiling->quick_spectrum[i] =
+        tiling->f32_spectrum[i] =
             (struct complex_float){(float)tiling->spectrum[i].re, (float)tiling->spectrum[i].im};
     return score_tiling_find_covers(tiling);
 }
 
 struct error *score_tiling_create(struct score_tiling *tiling, const struct score_problem *problem,
-                                  struct quick_sides sides)
+                                  struct f32_sides sides)
 {
     *tiling = (struct score_tiling){
         .problem = *problem,
         .map = score_map_shape(problem),
         .window_pixels = (double)shape_volume(problem->pattern.shape),
     };
-    bool quick = choose_tile(tiling, sides);
+    bool f32 = choose_tile(tiling, sides);
     if (shape_volume(tiling->tile) > LIMIT_TEMPLATE_PIXELS)
         return error_refused("the template is too large: its transform would have %zu points",
                              shape_volume(tiling->tile));
@@ -148,14 +148,14 @@ struct error *score_tiling_create(struct score_tiling *tiling, const struct scor
         tiling->tiles.size[axis] = int_divide_up(tiling->map.size[axis], tiling->step.size[axis]);
     }
     struct error *error = make_spectra(tiling);
-    return error || !quick ? error : prepare_quick_path(tiling);
+    return error || !f32 ? error : prepare_f32_path(tiling);
 }
 
 void score_tiling_release(struct score_tiling *tiling)
 {
     free(tiling->spectrum);
     free(tiling->square_spectrum);
-    free(tiling->quick_spectrum);
+    free(tiling->f32_spectrum);
     free(tiling->tile_covers);
     free(tiling->window_covers);
     memset(tiling, 0, sizeof *tiling);

@@ -32,19 +32,19 @@ struct score_tiling {
     struct complex_double *spectrum;
     struct complex_double *square_spectrum;
 
-    /* The rest is NULL where the quick path does not apply. */
-    struct complex_float *quick_spectrum;
+    /* The rest is NULL where the f32 path does not apply. */
+    struct complex_float *f32_spectrum;
     struct tile_cover *tile_covers;
     float *window_covers; /* NULL too if every window is whole */
 };
 
-/* A device's quick path has square tiles, from one side to another. */
-struct quick_sides {
+/* A device's f32 path has square tiles, from one side to another. */
+struct f32_sides {
     int least, most;
 };
 
 struct error *score_tiling_create(struct score_tiling *tiling, const struct score_problem *problem,
-                                  struct quick_sides sides);
+                                  struct f32_sides sides);
 void score_tiling_release(struct score_tiling *tiling);
 
 /* Fills tile_covers and window_covers. */

@@ -5,7 +5,7 @@
 
 struct scratch {
     struct patch patch;
-    float terms[MOST_TERMS][PATCH_PIXELS];
+    float terms[MAX_TERMS][PATCH_PIXELS];
 };
 
 struct subsets_state {
@@ -130,7 +130,7 @@ static struct error *fit_subset(void *context, size_t task, int thread)
     struct subset subset;
     subset_start(own, axes, first, pair, node, &subset);
     for (int round = 0; !subset.is_over; round++) {
-        double sums[MOST_PRODUCTS] = {0};
+        double sums[MAX_PRODUCTS] = {0};
         for (size_t i = 0; i < patch_count(grid->window, axes); i++) {
             scratch->patch.box =
                 patch_box((struct box){window_corner(grid, node), grid->window}, axes, i);
@@ -151,7 +151,7 @@ static struct error *open_subsets(void *opaque, const void *problem, const struc
     (void)problem;
     struct subsets_state *state = opaque;
     state->site = site;
-    arena_reserve(site->arena, &state->scratch, (size_t)site->crew->computing,
+    arena_reserve(site->arena, &state->scratch, (size_t)site->pool->computing,
                   sizeof(struct scratch));
     return NULL;
 }
@@ -160,8 +160,8 @@ static struct error *run_subsets(void *opaque, const struct kernel_call *call)
 {
     const struct subsets_arguments *own = call->arguments;
     struct subsets_work work = {opaque, call};
-    return crew_run(work.state->site->crew, fit_subset, &work,
-                    call->count * shape_volume(own->nodes.shape));
+    return thread_pool_run(work.state->site->pool, fit_subset, &work,
+                           call->count * shape_volume(own->nodes.shape));
 }
 
 const struct kernel subsets_cpu = {sizeof(struct subsets_state), open_subsets, run_subsets};

@@ -13,7 +13,7 @@ enum { SUBSET_ROUNDS = 30, STRICT_ROUNDS = 10 };
 #define SUBSET_TOLERANCE 2e-3
 #define LATE_TOLERANCE 0.05
 
-#define LEAST_SUBSET_SHARE 0.5
+#define MIN_SUBSET_SHARE 0.5
 
 /* Sums in floats lose the variance under a squared mean that is this many times as large. */
 #define SWAMPING_RATIO 100
@@ -22,11 +22,8 @@ enum { SUBSET_ROUNDS = 30, STRICT_ROUNDS = 10 };
  * the first image's gradient, alone and times the pixel's offset along each axis. All that a round
  * needs are the sums of their products, which fill a triangle. */
 enum { TERM_ONE, TERM_FIRST, TERM_SECOND, TERM_SLOPES };
-enum {
-    MOST_PARAMETERS = AXIS_COUNT * (AXIS_COUNT + 1),
-    MOST_TERMS = TERM_SLOPES + MOST_PARAMETERS
-};
-enum { MOST_PRODUCTS = MOST_TERMS * (MOST_TERMS + 1) / 2 };
+enum { MAX_PARAMETERS = AXIS_COUNT * (AXIS_COUNT + 1), MAX_TERMS = TERM_SLOPES + MAX_PARAMETERS };
+enum { MAX_PRODUCTS = MAX_TERMS * (MAX_TERMS + 1) / 2 };
 #define TERM_COUNT(axes) (TERM_SLOPES + (axes) * ((axes) + 1))
 #define PRODUCT_INDEX(later, earlier) ((later) * ((later) + 1) / 2 + (earlier))
 
@@ -81,7 +78,7 @@ SHARED_INLINE void subset_start(const struct subsets_arguments *own, int axes, c
 }
 
 /* By Cholesky's method, in place in the lower triangle. Fails if some parameter is undetermined. */
-SHARED_INLINE bool solve_symmetric(int count, double matrix[MOST_PARAMETERS][MOST_PARAMETERS],
+SHARED_INLINE bool solve_symmetric(int count, double matrix[MAX_PARAMETERS][MAX_PARAMETERS],
                                    double *values)
 {
     for (int i = 0; i < count; i++) {
@@ -167,7 +164,7 @@ SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes
 {
     struct shape window = own->start.grid.window;
     double count = sums[PRODUCT_INDEX(TERM_ONE, TERM_ONE)], means[2], energies[2];
-    if (count < LEAST_SUBSET_SHARE * (double)shape_volume(window))
+    if (count < MIN_SUBSET_SHARE * (double)shape_volume(window))
         return subset_shortage(own, node, subset);
     struct window_moments moments = {(float)count, {0, 0}, {0, 0}};
     bool is_swamped = false;
@@ -188,7 +185,7 @@ SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes
     subset->vector.score = (float)fmin(covariance / sqrt(energies[0] * energies[1]), 1.0);
 
     double gain = sqrt(energies[0] / energies[1]);
-    double matrix[MOST_PARAMETERS][MOST_PARAMETERS] = {{0}}, step[MOST_PARAMETERS] = {0};
+    double matrix[MAX_PARAMETERS][MAX_PARAMETERS] = {{0}}, step[MAX_PARAMETERS] = {0};
     for (int i = 0; i < TERM_COUNT(axes) - TERM_SLOPES; i++) {
         const double *row = sums + PRODUCT_INDEX(TERM_SLOPES + i, 0);
         step[i] = gain * (row[TERM_SECOND] - means[1] * row[TERM_ONE]) -

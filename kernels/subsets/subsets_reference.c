@@ -19,9 +19,9 @@ static void add_pixel(const struct subsets_arguments *own, const float *first, s
         offsets[axis] = (float)at.at[axis] - window_centre(&own->start.grid, axis, node.at[axis]);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         displacement[axis] = subset_displacement(subset, axis, offsets);
-    double terms[MOST_TERMS] = {1, first_at(own, first, at, AXIS_X, 0) - subset->means[0],
-                                pair_sample_reference(&own->source, 1, pair, at, displacement, 1) -
-                                    subset->means[1]};
+    double terms[MAX_TERMS] = {1, first_at(own, first, at, AXIS_X, 0) - subset->means[0],
+                               pair_sample_reference(&own->source, 1, pair, at, displacement, 1) -
+                                   subset->means[1]};
     int count = TERM_SLOPES;
     for (int axis = first_axis; axis < AXIS_COUNT; axis++) {
         double near = first_at(own, first, at, axis, 1) - first_at(own, first, at, axis, -1);
@@ -46,7 +46,7 @@ static struct subset fit(const struct subsets_arguments *own, const float *first
     struct subset subset;
     subset_start(own, axes, first, pair, node, &subset);
     for (int round = 0; !subset.is_over; round++) {
-        double sums[MOST_PRODUCTS] = {0};
+        double sums[MAX_PRODUCTS] = {0};
         for (size_t i = 0; i < shape_volume(window); i++)
             add_pixel(own, first, pair, node, shape_point(window, i), &subset, sums);
         subset_advance(own, axes, node, sums, round, &subset);

@@ -13,7 +13,7 @@ struct subshift_problem {
     double level; /* a typical value, for a hole that has only holes beside it */
 };
 
-/* The one extra is the placings, and the one output the frames in f64. */
+/* The one extra is the shifts, and the one output the frames in f64. */
 extern const struct kernel subshift_cpu;
 extern const struct kernel subshift_cuda;
 struct error *subshift_reference(const struct subshift_problem *problem,
@@ -37,10 +37,10 @@ SHARED_INLINE double subshift_source(const struct subshift_problem *problem, con
 }
 
 /* One axis's factor for a frequency, with its share of the normalisation. */
-SHARED_INLINE struct complex_double subshift_turn(struct placing placing, int axis, int index,
-                                                  int side)
+SHARED_INLINE struct complex_double subshift_turn(struct frame_shift frame_shift, int axis,
+                                                  int index, int side)
 {
-    float shift = placing.status ? 0 : placing.shift[axis];
+    float shift = frame_shift.status ? 0 : frame_shift.shift[axis];
     struct move_taps taps = move_taps_of(INTERPOLATION_NEAREST, shift);
     double fraction = (double)shift + move_nearest_lag(&taps);
     double angle = -2 * M_PI * fraction * (2 * index > side ? index - side : index) / side;

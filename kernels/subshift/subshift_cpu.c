@@ -13,17 +13,17 @@ struct subshift_work {
     const struct kernel_call *call;
 };
 
-static void turn_spectrum(struct shape shape, struct placing placing,
+static void turn_spectrum(struct shape shape, struct frame_shift frame_shift,
                           struct complex_double *along_x, struct complex_double *spectrum)
 {
     struct shape half = shape_of_half_spectrum(shape);
     for (int x = 0; x < half.size[AXIS_X]; x++)
-        along_x[x] = subshift_turn(placing, AXIS_X, x, shape.size[AXIS_X]);
+        along_x[x] = subshift_turn(frame_shift, AXIS_X, x, shape.size[AXIS_X]);
     for (size_t row = 0; row < shape_rows(half); row++) {
         struct point start = shape_row_start(half, row);
-        struct complex_double turn =
-            complex_multiply(subshift_turn(placing, AXIS_Z, start.at[AXIS_Z], shape.size[AXIS_Z]),
-                             subshift_turn(placing, AXIS_Y, start.at[AXIS_Y], shape.size[AXIS_Y]));
+        struct complex_double turn = complex_multiply(
+            subshift_turn(frame_shift, AXIS_Z, start.at[AXIS_Z], shape.size[AXIS_Z]),
+            subshift_turn(frame_shift, AXIS_Y, start.at[AXIS_Y], shape.size[AXIS_Y]));
         for (int x = 0; x < half.size[AXIS_X]; x++, spectrum++)
             *spectrum = complex_multiply(*spectrum, complex_multiply(turn, along_x[x]));
     }
@@ -47,7 +47,7 @@ static struct error *shift_frame(void *context, size_t frame, int thread)
                        ? subshift_source(problem, work->call->input, frame, shape_point(shape, i))
                        : out[i] - problem->level;
     fftw_execute_dft_r2c(state->forward, field, spectrum);
-    turn_spectrum(shape, ((const struct placing *)work->call->extras[0])[frame],
+    turn_spectrum(shape, ((const struct frame_shift *)work->call->extras[0])[frame],
                   block_at(&state->turns, (size_t)thread), spectrum);
     fftw_execute_dft_c2r(state->backward, spectrum, field);
     for (size_t i = 0; i < pixels; i++)
@@ -62,7 +62,7 @@ static struct error *open_subshift(void *opaque, const void *problem,
     state->problem = problem;
     state->site = site;
     struct shape shape = state->problem->frame.shape, half = shape_of_half_spectrum(shape);
-    size_t threads = (size_t)site->crew->computing;
+    size_t threads = (size_t)site->pool->computing;
     arena_reserve(site->arena, &state->fields, threads, shape_volume(shape) * sizeof(double));
     arena_reserve(site->arena, &state->spectra, threads, shape_volume(half) * sizeof(fftw_complex));
     arena_reserve(site->arena, &state->turns, threads,
@@ -75,8 +75,8 @@ static struct error *open_subshift(void *opaque, const void *problem,
 static struct error *run_subshift(void *opaque, const struct kernel_call *call)
 {
     const struct subshift_state *state = opaque;
-    return crew_run(state->site->crew, shift_frame, &(struct subshift_work){state, call},
-                    call->count);
+    return thread_pool_run(state->site->pool, shift_frame, &(struct subshift_work){state, call},
+                           call->count);
 }
 
 static void close_subshift(void *opaque)

@@ -25,7 +25,7 @@ __global__ void fill_fields(const __grid_constant__ subshift_problem problem, co
                 : 0;
 }
 
-__global__ void turn_spectra(shape image, const placing *placings, complex_double *spectra)
+__global__ void turn_spectra(shape image, const frame_shift *frame_shifts, complex_double *spectra)
 {
     shape half = shape_of_half_spectrum(image);
     spectra += blockIdx.y * shape_volume(half);
@@ -33,7 +33,7 @@ __global__ void turn_spectra(shape image, const placing *placings, complex_doubl
         point frequency = shape_point(half, i);
         complex_double value = spectra[i];
         for (int axis = 0; axis < AXIS_COUNT; axis++)
-            value = complex_multiply(value, subshift_turn(placings[blockIdx.y], axis,
+            value = complex_multiply(value, subshift_turn(frame_shifts[blockIdx.y], axis,
                                                           frequency.at[axis], image.size[axis]));
         spectra[i] = value;
     }
@@ -84,7 +84,7 @@ error *run_group(const subshift_state &state, const kernel_call *call, size_t fi
     if (error)
         return error;
     turn_spectra<<<dim3(blocks, count), THREADS, 0, stream>>>(
-        problem.frame.shape, static_cast<const placing *>(call->extras[0]) + first, spectra);
+        problem.frame.shape, static_cast<const frame_shift *>(call->extras[0]) + first, spectra);
     error = transform_backward(state.transforms, call->stream, spectra, fields);
     if (error)
         return error;

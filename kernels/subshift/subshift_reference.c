@@ -8,7 +8,7 @@ static struct error *shift_frame(const struct subshift_problem *problem,
                                  struct complex_double *field)
 {
     struct shape shape = problem->frame.shape;
-    struct placing placing = ((const struct placing *)call->extras[0])[frame];
+    struct frame_shift frame_shift = ((const struct frame_shift *)call->extras[0])[frame];
     size_t pixels = shape_volume(shape);
     for (size_t i = 0; i < pixels; i++)
         field[i] =
@@ -20,7 +20,7 @@ static struct error *shift_frame(const struct subshift_problem *problem,
         for (int axis = 0; axis < AXIS_COUNT; axis++)
             field[i] = complex_multiply(
                 field[i],
-                subshift_turn(placing, axis, shape_point(shape, i).at[axis], shape.size[axis]));
+                subshift_turn(frame_shift, axis, shape_point(shape, i).at[axis], shape.size[axis]));
     error = fourier_transform((fftw_complex *)field, shape, FFTW_BACKWARD);
     double *shifted = (double *)call->outputs[0] + frame * pixels;
     for (size_t i = 0; i < pixels; i++)

@@ -31,9 +31,9 @@ static struct error *open_texture(void *opaque, const void *problem, const struc
 static struct error *run_texture(void *opaque, const struct kernel_call *call)
 {
     const struct texture_state *state = opaque;
-    return crew_run(state->site->crew, describe_block, &(struct texture_work){state->problem, call},
-                    call->count * state->problem->relation_count *
-                        (size_t)state->problem->block_count);
+    return thread_pool_run(
+        state->site->pool, describe_block, &(struct texture_work){state->problem, call},
+        call->count * state->problem->relation_count * (size_t)state->problem->block_count);
 }
 
 const struct kernel texture_cpu = {sizeof(struct texture_state), open_texture, run_texture};

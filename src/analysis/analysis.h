@@ -10,7 +10,7 @@
 #include "base/option.h"
 #include "base/output.h"
 #include "common/frames.h"
-#include "device/workshop.h"
+#include "device/workspace.h"
 
 /* It outlives the analysis's plan. */
 struct analysis_input {
@@ -117,7 +117,7 @@ struct analysis {
     void (*release)(void *state); /* optional; also after a plan that failed */
 
     /* Opens the stages and reserves the buffers of one device in `worker`, which starts zeroed. */
-    struct error *(*open)(const void *state, struct workshop *workshop, void *worker);
+    struct error *(*open)(const void *state, struct workspace *workspace, void *worker);
     struct error *(*enqueue)(void *worker, const struct batch *batch);
 
     /* Optional: whether a pass leaves an output to a later one. */
@@ -126,7 +126,7 @@ struct analysis {
     /* Optional, where a pass does not add up all of the plan's sums. */
     struct sum_rule (*sums_of)(const void *state, int pass);
 
-    /* Optional: the step on the host after each pass. If it asks for another, the workshops'
+    /* Optional: the step on the host after each pass. If it asks for another, the workspaces'
      * constants are copied in again first. A resumed run may repeat the step, so it must not write
      * over what it reads from the result. */
     struct error *(*finish_pass)(void *state, int pass, const int64_t *sums,

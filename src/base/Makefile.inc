@@ -1,8 +1,7 @@
 libslabcorr_a_SOURCES += \
 	%D%/arena.c \
 	%D%/arena.h \
-	%D%/crew.c \
-	%D%/crew.h \
+	%D%/encoded_block.h \
 	%D%/error.c \
 	%D%/error.h \
 	%D%/file.c \
@@ -17,15 +16,14 @@ libslabcorr_a_SOURCES += \
 	%D%/option.c \
 	%D%/option.h \
 	%D%/output.h \
-	%D%/packed_block.h \
 	%D%/pixel.c \
 	%D%/pixel.h \
 	%D%/portable.h \
+	%D%/quantile.c \
+	%D%/quantile.h \
 	%D%/random.h \
 	%D%/range_set.c \
 	%D%/range_set.h \
-	%D%/rank.c \
-	%D%/rank.h \
 	%D%/scan.c \
 	%D%/scan.h \
 	%D%/shape.h \
@@ -34,5 +32,7 @@ libslabcorr_a_SOURCES += \
 	%D%/status.h \
 	%D%/text.c \
 	%D%/text.h \
+	%D%/thread_pool.c \
+	%D%/thread_pool.h \
 	%D%/topology.c \
 	%D%/topology.h

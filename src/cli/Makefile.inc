@@ -6,8 +6,6 @@ libprogram_a_SOURCES += \
 	%D%/console.h \
 	%D%/demo.c \
 	%D%/devices.c \
-	%D%/draft.c \
-	%D%/draft.h \
 	%D%/export.c \
 	%D%/import.c \
 	%D%/inspect.c \
@@ -16,5 +14,7 @@ libprogram_a_SOURCES += \
 	%D%/plot.c \
 	%D%/report.c \
 	%D%/report.h \
+	%D%/temp_file.c \
+	%D%/temp_file.h \
 	%D%/trace.c \
 	%D%/trace.h

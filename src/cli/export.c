@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
-#include "cli/draft.h"
+#include "cli/temp_file.h"
 #include "tools/export/table.h"
 #include "tools/export/xdmf.h"
 
@@ -12,31 +12,31 @@ struct export_settings {
     bool overwrite;
 };
 
-static struct error *begin_output(struct draft *draft, const char *path,
+static struct error *begin_output(struct temp_file *temp_file, const char *path,
                                   const struct result_reader *reader, bool overwrite)
 {
     if (same_file(path, reader->file))
         return error_refused("%s is the result itself; give -o another name", path);
-    return draft_begin(draft, path, overwrite);
+    return temp_file_begin(temp_file, path, overwrite);
 }
 
 static struct error *export_csv(const struct export_settings *settings,
                                 const struct result_reader *reader)
 {
     struct table table;
-    struct draft draft = {0};
+    struct temp_file temp_file = {0};
     FILE *file = NULL;
     bool has_file = settings->output && strcmp(settings->output, "-") != 0;
     struct error *error = table_of_result(&table, reader);
     if (!error && has_file)
-        error = begin_output(&draft, settings->output, reader, settings->overwrite);
+        error = begin_output(&temp_file, settings->output, reader, settings->overwrite);
     if (!error && has_file)
-        error = draft_open_stream(&draft, &file);
+        error = temp_file_open_stream(&temp_file, &file);
     if (!error)
         error = table_write_csv(&table, file ? file : stdout);
-    error = error_first(error, draft_close_stream(&draft, file));
+    error = error_first(error, temp_file_close_stream(&temp_file, file));
     table_release(&table);
-    return draft_finish(&draft, error);
+    return temp_file_finish(&temp_file, error);
 }
 
 static struct error *export_xdmf(const struct export_settings *settings,
@@ -47,7 +47,7 @@ static struct error *export_xdmf(const struct export_settings *settings,
     char *arrays_path = text_format("%s.h5", settings->output);
     if (!arrays_path)
         return error_out_of_memory();
-    struct draft xml = {0}, arrays = {0};
+    struct temp_file xml = {0}, arrays = {0};
     FILE *stream = NULL;
     struct error *error = xdmf_check_name(path_base_name(arrays_path));
     if (!error)
@@ -55,12 +55,12 @@ static struct error *export_xdmf(const struct export_settings *settings,
     if (!error)
         error = begin_output(&arrays, arrays_path, reader, settings->overwrite);
     if (!error)
-        error = draft_open_stream(&xml, &stream);
+        error = temp_file_open_stream(&xml, &stream);
     if (!error)
         error = xdmf_write(reader, stream, arrays.temporary, path_base_name(arrays_path));
-    error = error_first(error, draft_close_stream(&xml, stream));
+    error = error_first(error, temp_file_close_stream(&xml, stream));
     free(arrays_path);
-    return draft_finish(&xml, draft_finish(&arrays, error));
+    return temp_file_finish(&xml, temp_file_finish(&arrays, error));
 }
 
 static struct error *run_export(const struct export_settings *settings)

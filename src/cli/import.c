@@ -6,7 +6,7 @@
 #include "base/list.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/draft.h"
+#include "cli/temp_file.h"
 #include "formats/hdf5/result/stack_writer.h"
 #include "formats/picture.h"
 #include "io/locator.h"
@@ -150,17 +150,17 @@ static struct error *run_import(struct import *import)
         return error;
     if (!settings->keep_order)
         name_list_sort_naturally(&import->files);
-    struct draft draft;
-    error = draft_begin(&draft, settings->output, settings->overwrite);
+    struct temp_file temp_file;
+    error = temp_file_begin(&temp_file, settings->output, settings->overwrite);
     /* Headers come first, so that a file that does not belong is named before any long copy. */
     if (!error)
         error = visit_pages(import, count_page);
     if (!error)
-        error =
-            draft_check_room(&draft, size_multiply(import->frames, frame_form_bytes(import->form)));
+        error = temp_file_check_room(&temp_file,
+                                     size_multiply(import->frames, frame_form_bytes(import->form)));
     if (!error)
-        error = copy_pages(import, draft.temporary);
-    error = draft_finish(&draft, error);
+        error = copy_pages(import, temp_file.temporary);
+    error = temp_file_finish(&temp_file, error);
     if (!error && !settings->quiet)
         report(import);
     return error;

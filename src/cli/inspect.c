@@ -1,13 +1,13 @@
+#include "formats/hdf5/input/inspect.h"
 #include "cli/commands.h"
 #include "cli/json.h"
-#include "formats/hdf5/input/survey.h"
 
 struct inspect_settings {
     const char *file;
     bool json;
 };
 
-static void write_entry(const struct survey_entry *entry)
+static void write_entry(const struct inspection_entry *entry)
 {
     text_write_printable(stdout, entry->path);
     fputs("\n    ", stdout);
@@ -33,18 +33,18 @@ static void write_entry(const struct survey_entry *entry)
         puts("; fast path");
 }
 
-static void write_text(const char *name, const struct survey *survey)
+static void write_text(const char *name, const struct inspection *inspection)
 {
-    for (size_t i = 0; i < survey->count; i++)
-        write_entry(&survey->entries[i]);
-    fputs(survey->count ? "\nAs an input, " : "As an input, ", stdout);
-    if (survey->default_path) {
+    for (size_t i = 0; i < inspection->count; i++)
+        write_entry(&inspection->entries[i]);
+    fputs(inspection->count ? "\nAs an input, " : "As an input, ", stdout);
+    if (inspection->default_path) {
         text_write_printable(stdout, name);
         fputs(" means ", stdout);
-        text_write_printable(stdout, survey->default_path);
+        text_write_printable(stdout, inspection->default_path);
     } else {
         fputs("the file alone is refused: ", stdout);
-        text_write_printable(stdout, survey->default_problem);
+        text_write_printable(stdout, inspection->default_problem);
     }
     putchar('\n');
 }
@@ -56,7 +56,7 @@ static void write_json_extents(const char *key, const size_t *extents, int count
         printf("%zu%s", extents[axis], axis + 1 < count ? ", " : "]");
 }
 
-static void write_json_entry(const struct survey_entry *entry)
+static void write_json_entry(const struct inspection_entry *entry)
 {
     json_print_text("", "path", entry->path);
     json_print_text(", ", "problem", entry->problem);
@@ -73,15 +73,15 @@ static void write_json_entry(const struct survey_entry *entry)
     json_print_text("", "slow_reason", entry->slow_reason);
 }
 
-static void write_json(const char *name, const struct survey *survey)
+static void write_json(const char *name, const struct inspection *inspection)
 {
     json_print_text("{\n  ", "file", name);
-    json_print_text(",\n  ", "default", survey->default_path);
-    json_print_text(",\n  ", "default_problem", survey->default_problem);
+    json_print_text(",\n  ", "default", inspection->default_path);
+    json_print_text(",\n  ", "default_problem", inspection->default_problem);
     fputs(",\n  \"datasets\": [", stdout);
-    for (size_t i = 0; i < survey->count; i++) {
+    for (size_t i = 0; i < inspection->count; i++) {
         fputs(i ? ",\n    {" : "\n    {", stdout);
-        write_json_entry(&survey->entries[i]);
+        write_json_entry(&inspection->entries[i]);
         putchar('}');
     }
     puts("\n  ]\n}");
@@ -99,15 +99,15 @@ static struct error *inspect_main(const struct command *command, struct argument
 {
     struct inspect_settings settings = {0};
     struct option_set set;
-    struct survey survey = {0};
+    struct inspection inspection = {0};
     bool helped = false;
     struct error *error =
         command_read_options(command, arguments, inspect_options, &settings, &set, &helped);
     if (!error && !helped)
-        error = survey_make(settings.file, &survey);
+        error = inspect_file(settings.file, &inspection);
     if (!error && !helped)
-        (settings.json ? write_json : write_text)(settings.file, &survey);
-    survey_release(&survey);
+        (settings.json ? write_json : write_text)(settings.file, &inspection);
+    inspection_release(&inspection);
     option_set_release(&set);
     return error;
 }

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/draft.h"
+#include "cli/temp_file.h"
 #include "io/locator.h"
 #include "options/config_apply.h"
 #include "options/request.h"
@@ -123,16 +123,17 @@ static struct error *draw(const struct analysis *analysis, struct figure *figure
 static struct error *draw_into(const char *path, bool may_replace, const struct analysis *analysis,
                                struct figure *figure)
 {
-    struct draft draft;
+    struct temp_file temp_file;
     FILE *stream = NULL;
-    struct error *error = draft_begin(&draft, path, may_replace);
+    struct error *error = temp_file_begin(&temp_file, path, may_replace);
     if (!error)
         error = draw(analysis, figure);
     if (!error)
-        error = draft_open_stream(&draft, &stream);
+        error = temp_file_open_stream(&temp_file, &stream);
     if (!error)
         error = error_add_context(canvas_write(figure->canvas, stream), "%s", path);
-    return draft_finish(&draft, error_first(error, draft_close_stream(&draft, stream)));
+    return temp_file_finish(&temp_file,
+                            error_first(error, temp_file_close_stream(&temp_file, stream)));
 }
 
 static void say(const char *start, const char *rest)

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 
-enum { MOST_DEVICES_NAMED = 4 };
+enum { MAX_DEVICES_NAMED = 4 };
 
 static const char *const stage_names[TIME_COUNT] = {
     [TIME_READ] = "read",         [TIME_COPY_IN] = "copy_in", [TIME_KERNELS] = "kernels",
@@ -28,7 +28,7 @@ void report_write_summary(FILE *stream, const struct job *job, const struct run_
     fprintf(stream, "%s: %zu %s%s in %s (%s a second) on ", job->analysis->name, report->items,
             report->item_name, report->items == 1 ? "" : "s", format_duration(report->seconds).text,
             format_rate(streamed_rate(report)).text);
-    if (report->device_count > MOST_DEVICES_NAMED)
+    if (report->device_count > MAX_DEVICES_NAMED)
         fprintf(stream, "%zu devices", report->device_count);
     else
         for (size_t i = 0; i < report->device_count; i++)

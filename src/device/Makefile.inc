@@ -2,8 +2,8 @@ libslabcorr_a_SOURCES += \
 	%D%/cpu.c \
 	%D%/device.c \
 	%D%/device.h \
-	%D%/workshop.c \
-	%D%/workshop.h
+	%D%/workspace.c \
+	%D%/workspace.h
 
 if HAVE_CUDA
 libgpu_a_SOURCES += %D%/cuda.c

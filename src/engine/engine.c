@@ -5,10 +5,10 @@
 #include "base/host.h"
 #include "engine/interrupt.h"
 #include "engine/mpi/ranks.h"
-#include "engine/plan/roster.h"
+#include "engine/plan/device_choice.h"
 #include "engine/resume/recovery.h"
 #include "engine/run/team.h"
-#include "formats/hdf5/inplace/result_guest.h"
+#include "formats/hdf5/inplace/inplace.h"
 
 static struct error *check_report_file(const struct run *run, const char *option, const char *path)
 {
@@ -19,7 +19,8 @@ static struct error *check_report_file(const struct run *run, const char *option
         if (same_file(path, inputs->names[i]))
             return error_refused("%s %s would replace an input", option, path);
     if (same_place(path, run->result.path) || same_place(path, run->result.partial_path) ||
-        same_place(path, run->result.packed_path) || same_place(path, run->result.new_host_path))
+        same_place(path, run->result.compressed_path) ||
+        same_place(path, run->result.new_host_path))
         return error_refused("%s %s would replace the result", option, path);
     if (!file_is_writable(path))
         return error_as_refusal(error_from_errno("%s: cannot write %s", option, path));
@@ -39,12 +40,12 @@ static struct error *check_reports_differ(const char *stats, const char *trace)
 /* The group that a result replaces must not hold what it is computed from. */
 static struct error *check_inputs_are_spared(const struct run *run)
 {
-    if (!run->result.is_guest)
+    if (!run->result.is_inplace)
         return NULL;
     const struct name_list *inputs = &run->plan.input_names;
     struct error *error = NULL;
     for (size_t i = 0; !error && i < inputs->count; i++)
-        error = guest_check_spares(&run->result, inputs->names[i]);
+        error = inplace_check_spares(&run->result, inputs->names[i]);
     return error;
 }
 
@@ -94,7 +95,7 @@ static void release(struct run *run)
     free(run->identity);
     free(run->device_names);
     free(run->workers);
-    free(run->stations);
+    free(run->executors);
 }
 
 void run_report_release(struct run_report *report)
@@ -116,7 +117,7 @@ struct error *engine_run(const struct job *job, struct run_report *report)
     run.planned_at = host_seconds();
     int team_size = 0;
     if (!run.error && !report->was_finished)
-        run.error = roster_choose_devices(&run, &team_size);
+        run.error = device_choice_resolve(&run, &team_size);
     if (!run.error && !report->was_finished)
         team_run(&run, team_size);
 

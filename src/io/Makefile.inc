@@ -1,6 +1,8 @@
 libslabcorr_a_SOURCES += \
 	%D%/chunk_map.c \
 	%D%/chunk_map.h \
+	%D%/encoded_read.c \
+	%D%/encoded_read.h \
 	%D%/file_map.c \
 	%D%/file_map.h \
 	%D%/frame_read.c \
@@ -13,8 +15,6 @@ libslabcorr_a_SOURCES += \
 	%D%/locator.h \
 	%D%/mapped_piece.c \
 	%D%/mapped_piece.h \
-	%D%/packed_read.c \
-	%D%/packed_read.h \
 	%D%/piece.c \
 	%D%/piece.h \
 	%D%/reader.c \

@@ -9,7 +9,7 @@
 #define NOT_IN_MAPPING UINT64_MAX
 
 /* Shedding interrupts every thread, so short spans share one. */
-#define LEAST_SHED_BYTES (16 * MEBIBYTE)
+#define MIN_SHED_BYTES (16 * MEBIBYTE)
 
 /* A page's size over that of its entry in a page table. Older kernels keep the tables of pages that
  * were shed. */
@@ -17,9 +17,9 @@ enum { BYTES_PER_TABLE_BYTE = 512 };
 
 static bool open_file(struct chunk_map *map)
 {
-    library_lock();
+    hdf5_lock();
     struct error *error = array_borrow(map->array, 0);
-    library_unlock();
+    hdf5_unlock();
     if (error) {
         /* The first read will meet it again, and report it. */
         error_free(error);
@@ -34,14 +34,14 @@ static bool open_file(struct chunk_map *map)
 struct chunk_map *chunk_map_create(struct array *array, size_t span_frames, size_t span_bytes,
                                    size_t most_bytes)
 {
-    const struct source *source = array->sources;
+    const struct dataset *source = array->sources;
     if (array->source_count > 1 || source->access == ACCESS_LIBRARY || source->pipeline.count > 0)
         return NULL;
     struct chunk_map *map = calloc(1, sizeof *map);
     if (!map)
         return NULL;
     map->array = array;
-    map->frames_between_sheds = span_frames * size_divide_up(LEAST_SHED_BYTES, span_bytes);
+    map->frames_between_sheds = span_frames * size_divide_up(MIN_SHED_BYTES, span_bytes);
     map->chunk_bytes = pixel_size(source->type);
     map->table_bytes = sizeof *map->addresses;
     for (int axis = 0; axis < source->rank; axis++) {
@@ -76,7 +76,7 @@ void chunk_map_destroy(struct chunk_map *map)
 /* Needs the library's lock. */
 static uint64_t look_up(const struct chunk_map *map, size_t number)
 {
-    const struct source *source = map->array->sources;
+    const struct dataset *source = map->array->sources;
     hsize_t corner[LIMIT_DATASET_AXES];
     for (int axis = source->rank - 1; axis >= 0; axis--) {
         size_t chunks = size_divide_up(source->extents[axis], source->chunk[axis]);
@@ -98,7 +98,7 @@ bool chunk_map_locate(struct chunk_map *map, const size_t *numbers, size_t count
     for (size_t i = 0; found && i < count; i++) {
         _Atomic uint64_t *known = &map->addresses[numbers[i]];
         if (!locked && *known == 0) {
-            library_lock();
+            hdf5_lock();
             locked = true;
         }
         addresses[i] = *known;
@@ -108,7 +108,7 @@ bool chunk_map_locate(struct chunk_map *map, const size_t *numbers, size_t count
         found = addresses[i] != 0 && addresses[i] != NOT_IN_MAPPING;
     }
     if (locked)
-        library_unlock();
+        hdf5_unlock();
     return found;
 }
 

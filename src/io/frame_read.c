@@ -8,14 +8,14 @@
 #define WORTHWHILE_READ_BYTES (16 * KIBIBYTE)
 
 /* With less than these of a chunk, a batch would spend its time on finding them in a mapping. */
-enum { LEAST_MAPPED_RUN_BYTES = 64, LEAST_MAPPED_SHARE_BYTES = 1024 };
+enum { MIN_MAPPED_RUN_BYTES = 64, MIN_MAPPED_SHARE_BYTES = 1024 };
 
 /* The kernel maps this much around a page that is touched. */
 #define FAULT_AROUND_BYTES (64 * KIBIBYTE)
 
 /* How the cells of a stack's first source hold its frames. */
 struct sharing {
-    const struct source *source;
+    const struct dataset *source;
     size_t frames;        /* from the first in a cell to the last */
     size_t frames_in_row; /* along the last t axis */
     size_t frame_share;   /* a cell's bytes of one frame */
@@ -25,9 +25,9 @@ struct sharing {
 
 static struct sharing measure_sharing(const struct stack *stack)
 {
-    const struct source *source = &stack->array->sources[array_span_at(stack->array, 0).source];
+    const struct dataset *source = &stack->array->sources[array_span_at(stack->array, 0).source];
     size_t cell[LIMIT_DATASET_AXES];
-    source_cell_extents(source, cell);
+    dataset_cell_extents(source, cell);
     struct sharing sharing = {source, 1, 1, pixel_size(stack->type)};
     size_t later_frames = 1;
     for (int axis = stack->rank - 1; axis >= 0; axis--) {
@@ -62,7 +62,8 @@ bool chunks_scatter_over_frames(const struct stack *stack)
     return sharing.frames > 1 && (sharing.interleaved || sharing.tiled);
 }
 
-static bool batch_takes_enough(const struct stack *stack, const struct source *source, size_t batch)
+static bool batch_takes_enough(const struct stack *stack, const struct dataset *source,
+                               size_t batch)
 {
     size_t run = pixel_size(stack->type), share = run;
     bool unbroken = true;
@@ -78,7 +79,7 @@ static bool batch_takes_enough(const struct stack *stack, const struct source *s
         run *= unbroken && step == 1 ? taken : 1;
         unbroken = unbroken && taken == source->chunk[axis];
     }
-    return run >= LEAST_MAPPED_RUN_BYTES && share >= LEAST_MAPPED_SHARE_BYTES;
+    return run >= MIN_MAPPED_RUN_BYTES && share >= MIN_MAPPED_SHARE_BYTES;
 }
 
 struct chunk_map *map_for_batches(const struct stack *stack, size_t batch, size_t most_bytes)
@@ -166,7 +167,7 @@ static struct error *add_pieces(struct frame_read *read, const struct piece *box
         piece->axes[0].count =
             stride ? size_min(first->count - done, size_divide_up(span.count, stride)) : 1;
         piece->first_task = read->task_count;
-        const struct source *source = &array->sources[span.source];
+        const struct dataset *source = &array->sources[span.source];
         read->task_count +=
             read->reader->map ? mapped_piece_divide(piece, source) : piece_divide(piece, source);
         done += piece->axes[0].count;
@@ -209,7 +210,7 @@ struct error *frame_read_post(struct frame_read *read, const struct reader *read
         done += select_frames(stack, frame, count - done, &box);
         error = add_pieces(read, &box);
     }
-    crew_post(reader->crew, &read->job, read_task, read, error ? 0 : read->task_count);
+    thread_pool_post(reader->pool, &read->job, read_task, read, error ? 0 : read->task_count);
     return error;
 }
 

@@ -1,13 +1,13 @@
-/* Reads a run of frames from the file, on all of a crew's threads. */
+/* Reads a run of frames from the file, on all of a pool's threads. */
 #ifndef SLABCORR_IO_FRAME_READ_H
 #define SLABCORR_IO_FRAME_READ_H
 
-#include "base/crew.h"
+#include "base/thread_pool.h"
 #include "io/stack.h"
 
 struct reader {
     const struct stack *stack;
-    struct crew *crew;
+    struct thread_pool *pool;
     struct decoder *decoders; /* one for each thread */
     struct staging *staging;  /* or NULL */
     struct chunk_map *map;    /* or NULL */
@@ -18,7 +18,7 @@ struct frame_read {
     const struct reader *reader;
     struct piece *pieces;
     size_t frame_count, piece_count, task_count;
-    struct crew_job job;
+    struct thread_pool_job job;
 };
 
 /* Posts the job that puts the selected frames from `first` at `destination`, `frame_stride` bytes

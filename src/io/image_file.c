@@ -45,7 +45,7 @@ static const char *extra_axis_hint(const struct stack *stack, const struct stack
 {
     if (stack->rank != input->axis_count + 1)
         return "";
-    if (stack->extents[stack->rank - 1] <= MOST_COLOURS)
+    if (stack->extents[stack->rank - 1] <= MAX_COLOURS)
         return "; if its last axis is colour, store one channel without that axis";
     return input->axis_count == 2 && input->rank > 2 ? "; for volumes, give --axes, as in tzyx"
                                                      : "";

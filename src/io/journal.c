@@ -12,7 +12,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == sizeof(uint64_t),
                "the journal is written as little-endian 64-bit words");
 
-enum { JOURNAL_VERSION = 1, SLOT_COUNT = 2, MOST_RUNS = 1 << 16, MOST_PASSES = 1 << 20 };
+enum { JOURNAL_VERSION = 1, SLOT_COUNT = 2, MAX_RUNS = 1 << 16, MAX_PASSES = 1 << 20 };
 static const char magic[8] = {'s', 'l', 'a', 'b', 'j', 'r', 'n', 'l'};
 
 struct footer {
@@ -35,7 +35,7 @@ static size_t slot_bytes(struct journal_shape shape, size_t run_count)
 
 static size_t run_capacity(struct journal_shape shape)
 {
-    return size_min(shape.item_count / 2 + 1, MOST_RUNS);
+    return size_min(shape.item_count / 2 + 1, MAX_RUNS);
 }
 
 static size_t whole_bytes(struct journal_shape shape, size_t capacity)
@@ -80,7 +80,7 @@ static bool is_sound(const struct journal *journal, const struct slot *slot, uin
 {
     if (slot->run_count > journal->run_capacity || slot->checksum != checksum_of(journal, slot) ||
         slot->sequence % SLOT_COUNT != place || slot->sequence == 0 || slot->sequence > INT64_MAX ||
-        slot->pass > MOST_PASSES)
+        slot->pass > MAX_PASSES)
         return false;
     size_t end = 0;
     for (size_t i = 0; i < slot->run_count; i++) {

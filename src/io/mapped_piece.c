@@ -18,7 +18,7 @@ static void order_axes(const struct piece *piece, int rank, int *order)
     }
 }
 
-size_t mapped_piece_divide(struct piece *piece, const struct source *source)
+size_t mapped_piece_divide(struct piece *piece, const struct dataset *source)
 {
     /* A block starts as one run of the file, and grows along the runs of the destination. */
     size_t bytes = pixel_size(source->type);
@@ -67,7 +67,7 @@ struct share {
 
 struct gathering {
     const struct piece *block;
-    const struct source *source;
+    const struct dataset *source;
     size_t file_strides[LIMIT_DATASET_AXES], block_strides[LIMIT_DATASET_AXES];
     uint8_t *packed;   /* one share, in the file's order */
     uint8_t *arranged; /* the block, in the destination's */
@@ -84,7 +84,7 @@ struct gathering {
  * that a share is spread over would compete for one set of the cache. */
 static size_t choose_strides(struct gathering *gathering)
 {
-    const struct source *source = gathering->source;
+    const struct dataset *source = gathering->source;
     const struct piece_axis *axes = gathering->block->axes;
     int order[LIMIT_DATASET_AXES];
     order_axes(gathering->block, source->rank, order);
@@ -103,7 +103,7 @@ static size_t choose_strides(struct gathering *gathering)
 
 static void list_share(struct gathering *gathering)
 {
-    const struct source *source = gathering->source;
+    const struct dataset *source = gathering->source;
     struct share *share = &gathering->shares[gathering->count];
     size_t number = 0, element = 0;
     share->in_block = 0;
@@ -142,7 +142,7 @@ static void prefetch_share(const struct gathering *gathering, size_t index,
 static size_t gather_shares(void *context, const uint8_t *file)
 {
     const struct gathering *gathering = context;
-    const struct source *source = gathering->source;
+    const struct dataset *source = gathering->source;
     size_t element = pixel_size(source->type), end = 0;
     for (size_t i = 0; i < gathering->count; i++) {
         const struct share *share = &gathering->shares[i];
@@ -171,7 +171,7 @@ static size_t gather_shares(void *context, const uint8_t *file)
 static bool read_from_mapping(const struct piece *block, struct chunk_map *map,
                               struct decoder *decoder)
 {
-    const struct source *source = map->array->sources;
+    const struct dataset *source = map->array->sources;
     struct gathering gathering = {.block = block, .source = source};
     size_t bytes = size_round_up(choose_strides(&gathering), CACHE_LINE_BYTES);
     uint8_t *scratch = scratch_get(&decoder->decoded, 2 * bytes + CACHE_LINE_BYTES);

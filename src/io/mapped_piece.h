@@ -7,7 +7,7 @@
 #include "io/piece.h"
 
 /* As piece_divide and piece_read_task; the piece's cells are the blocks. */
-size_t mapped_piece_divide(struct piece *piece, const struct source *source);
+size_t mapped_piece_divide(struct piece *piece, const struct dataset *source);
 struct error *mapped_piece_read_task(const struct piece *piece, struct chunk_map *map, size_t task,
                                      struct decoder *decoder);
 

@@ -10,7 +10,7 @@
 #define LIBRARY_CELL_BYTES (8 * MEBIBYTE)
 #define PLAIN_TASK_BYTES MEBIBYTE
 #define DECODING_TASK_BYTES (256 * KIBIBYTE)
-enum { MOST_CELLS_PER_TASK = 32 };
+enum { MAX_CELLS_PER_TASK = 32 };
 
 /* What a piece needs of one cell. */
 struct cell {
@@ -21,12 +21,12 @@ struct cell {
     struct chunk_place place;
 };
 
-static bool must_decode(const struct source *source)
+static bool must_decode(const struct dataset *source)
 {
     return source->pipeline.count > 0;
 }
 
-void source_cell_extents(const struct source *source, size_t *extents)
+void dataset_cell_extents(const struct dataset *source, size_t *extents)
 {
     size_t room = source->access == ACCESS_LIBRARY ? LIBRARY_CELL_BYTES : PLAIN_CELL_BYTES;
     room /= pixel_size(source->type);
@@ -44,10 +44,10 @@ static size_t cell_number(size_t coordinate, size_t chunk, size_t cell)
     return coordinate / chunk * size_divide_up(chunk, cell) + coordinate % chunk / cell;
 }
 
-size_t piece_divide(struct piece *piece, const struct source *source)
+size_t piece_divide(struct piece *piece, const struct dataset *source)
 {
     size_t extents[LIMIT_DATASET_AXES];
-    source_cell_extents(source, extents);
+    dataset_cell_extents(source, extents);
     size_t cell_bytes = pixel_size(source->type);
     piece->cell_count = 1;
     for (int i = 0; i < source->rank; i++) {
@@ -62,8 +62,7 @@ size_t piece_divide(struct piece *piece, const struct source *source)
         cell_bytes = size_multiply(cell_bytes, axis->cell);
     }
     size_t task_bytes = must_decode(source) ? DECODING_TASK_BYTES : PLAIN_TASK_BYTES;
-    piece->cells_per_task =
-        size_clamp(task_bytes / size_max(cell_bytes, 1), 1, MOST_CELLS_PER_TASK);
+    piece->cells_per_task = size_clamp(task_bytes / size_max(cell_bytes, 1), 1, MAX_CELLS_PER_TASK);
     return size_divide_up(piece->cell_count, piece->cells_per_task);
 }
 
@@ -85,7 +84,7 @@ static void elements_in_cell(const struct piece_axis *axis, size_t chunk, size_t
 }
 
 /* Returns false if the piece's steps pass over the cell. */
-static bool find_cell(const struct piece *piece, const struct source *source, size_t index,
+static bool find_cell(const struct piece *piece, const struct dataset *source, size_t index,
                       struct cell *cell)
 {
     cell->destination = piece->destination;
@@ -111,7 +110,7 @@ struct cell_layout {
     size_t offset, chunk_bytes;
 };
 
-static struct cell_layout lay_out(const struct piece *piece, const struct source *source,
+static struct cell_layout lay_out(const struct piece *piece, const struct dataset *source,
                                   const struct cell *cell)
 {
     size_t element = pixel_size(source->type);
@@ -127,7 +126,7 @@ static struct cell_layout lay_out(const struct piece *piece, const struct source
     return layout;
 }
 
-static struct error *read_exactly(const struct source *source, void *data, size_t bytes,
+static struct error *read_exactly(const struct dataset *source, void *data, size_t bytes,
                                   uint64_t address)
 {
     ptrdiff_t count = file_read_at(source->descriptor, data, bytes, address);
@@ -136,7 +135,7 @@ static struct error *read_exactly(const struct source *source, void *data, size_
     return (size_t)count == bytes ? NULL : error_failed("the file is truncated");
 }
 
-static uint32_t skipped_filters(const struct source *source, const struct cell *cell)
+static uint32_t skipped_filters(const struct dataset *source, const struct cell *cell)
 {
     for (int axis = 0; source->raw_edges && axis < source->rank; axis++)
         if (cell->chunk_corner[axis] + source->chunk[axis] > source->extents[axis])
@@ -144,7 +143,7 @@ static uint32_t skipped_filters(const struct source *source, const struct cell *
     return cell->place.filter_mask;
 }
 
-static struct error *decode_chunk(const struct source *source, const struct cell *cell,
+static struct error *decode_chunk(const struct dataset *source, const struct cell *cell,
                                   struct decoder *decoder, uint8_t *chunk, size_t chunk_bytes)
 {
     uint8_t *stored = scratch_get(&decoder->stored, cell->place.bytes);
@@ -157,7 +156,7 @@ static struct error *decode_chunk(const struct source *source, const struct cell
                            (struct coding){stored, cell->place.bytes, chunk, chunk_bytes});
 }
 
-static struct error *read_directly(const struct piece *piece, const struct source *source,
+static struct error *read_directly(const struct piece *piece, const struct dataset *source,
                                    const struct cell *cell, struct decoder *decoder)
 {
     struct cell_layout layout = lay_out(piece, source, cell);
@@ -184,34 +183,34 @@ static struct error *read_directly(const struct piece *piece, const struct sourc
     return error;
 }
 
-static struct error *call_library(const struct piece *piece, const struct source *source,
+static struct error *call_library(const struct piece *piece, const struct dataset *source,
                                   const struct cell *cell, void *pixels)
 {
     int skipped = source->added_axis;
     hsize_t steps[LIMIT_DATASET_AXES];
     for (int i = 0; i < source->rank; i++)
         steps[i] = piece->axes[i].step;
-    library_lock();
-    hid_t type = source_memory_type(source);
+    hdf5_lock();
+    hid_t type = dataset_memory_type(source);
     hid_t file_space = H5Dget_space(source->dataset);
     hid_t memory_space = H5Screate_simple(source->rank - skipped, cell->count + skipped, NULL);
     struct error *error = NULL;
     if (H5Sselect_hyperslab(file_space, H5S_SELECT_SET, cell->first + skipped, steps + skipped,
                             cell->count + skipped, NULL) < 0 ||
         H5Dread(source->dataset, type, memory_space, file_space, H5P_DEFAULT, pixels) < 0)
-        error = error_failed("cannot read it: %s", library_reason().text);
+        error = error_failed("cannot read it: %s", hdf5_reason().text);
     if (source->is_virtual && probe_driver_lacked_descriptors())
         error = error_first(error_failed("it has more source files than may be open at once; "
                                          "raise the limit with ulimit -n"),
                             error);
-    library_close(memory_space);
-    library_close(file_space);
-    library_close(type);
-    library_unlock();
+    hdf5_close(memory_space);
+    hdf5_close(file_space);
+    hdf5_close(type);
+    hdf5_unlock();
     return error;
 }
 
-static struct error *read_through_library(const struct piece *piece, const struct source *source,
+static struct error *read_through_library(const struct piece *piece, const struct dataset *source,
                                           const struct cell *cell, struct decoder *decoder)
 {
     struct strided_copy copy = {.element = pixel_size(source->type), .rank = source->rank};
@@ -233,36 +232,36 @@ static struct error *read_through_library(const struct piece *piece, const struc
     return error;
 }
 
-static struct error *blame_cell(const struct source *source, const struct cell *cell,
+static struct error *blame_cell(const struct dataset *source, const struct cell *cell,
                                 struct error *error)
 {
     if (!error || !source->chunked)
-        return source_blame(source, error);
+        return dataset_blame(source, error);
     size_t corner[LIMIT_DATASET_AXES];
     for (int axis = source->added_axis; axis < source->rank; axis++)
         corner[axis - source->added_axis] = cell->chunk_corner[axis];
     struct short_text place = format_extents(corner, source->rank - source->added_axis);
     for (char *cross = strchr(place.text, 'x'); cross; cross = strchr(cross, 'x'))
         *cross = ',';
-    return source_blame(source, error_add_context(error, "the chunk at (%s)", place.text));
+    return dataset_blame(source, error_add_context(error, "the chunk at (%s)", place.text));
 }
 
 struct error *piece_read_task(const struct piece *piece, struct array *array, size_t task,
                               struct decoder *decoder)
 {
-    const struct source *source = &array->sources[piece->source];
-    struct cell cells[MOST_CELLS_PER_TASK];
+    const struct dataset *source = &array->sources[piece->source];
+    struct cell cells[MAX_CELLS_PER_TASK];
     size_t count = 0;
     size_t end = size_min((task + 1) * piece->cells_per_task, piece->cell_count);
     for (size_t index = task * piece->cells_per_task; index < end; index++)
         count += find_cell(piece, source, index, &cells[count]);
 
-    library_lock();
+    hdf5_lock();
     struct error *error = array_borrow(array, piece->source);
     bool borrowed = !error;
     for (size_t i = 0; !error && source->access == ACCESS_CHUNKS && i < count; i++)
         cells[i].place = probe_chunk(source->dataset, cells[i].chunk_corner + source->added_axis);
-    library_unlock();
+    hdf5_unlock();
 
     for (size_t i = 0; !error && i < count; i++) {
         error = source->access == ACCESS_LIBRARY || cells[i].place.bytes == 0

@@ -20,10 +20,10 @@ struct piece {
     size_t first_task; /* among those of its read */
 };
 
-void source_cell_extents(const struct source *source, size_t *extents);
+void dataset_cell_extents(const struct dataset *source, size_t *extents);
 
 /* Fills in the cells of a piece whose box is set, and returns how many tasks they make. */
-size_t piece_divide(struct piece *piece, const struct source *source);
+size_t piece_divide(struct piece *piece, const struct dataset *source);
 
 /* Takes the library's lock only to find the cells. */
 struct error *piece_read_task(const struct piece *piece, struct array *array, size_t task,

@@ -8,11 +8,12 @@
 #include "io/staging.h"
 
 /* Less than this is read in the time that a thread takes to start. */
-#define LEAST_BYTES_PER_THREAD MEBIBYTE
+#define MIN_BYTES_PER_THREAD MEBIBYTE
 
-struct error *reader_open(struct reader *reader, const struct stack *stack, struct crew *crew)
+struct error *reader_open(struct reader *reader, const struct stack *stack,
+                          struct thread_pool *pool)
 {
-    *reader = (struct reader){stack, crew, calloc((size_t)crew->size, sizeof *reader->decoders)};
+    *reader = (struct reader){stack, pool, calloc((size_t)pool->size, sizeof *reader->decoders)};
     return reader->decoders ? NULL : error_out_of_memory();
 }
 
@@ -20,7 +21,7 @@ void reader_close(struct reader *reader)
 {
     staging_destroy(reader->staging);
     chunk_map_destroy(reader->map);
-    for (int thread = 0; reader->decoders && thread < reader->crew->size; thread++)
+    for (int thread = 0; reader->decoders && thread < reader->pool->size; thread++)
         decoder_release(&reader->decoders[thread]);
     free(reader->decoders);
     *reader = (struct reader){0};
@@ -56,39 +57,39 @@ struct error *reader_finish(const struct reader *reader, struct frame_read *read
 {
     if (reader->staging)
         return NULL;
-    struct error *error = crew_wait(reader->crew, &read->job);
+    struct error *error = thread_pool_wait(reader->pool, &read->job);
     if (reader->map)
         chunk_map_count_frames(reader->map, read->frame_count);
     return error;
 }
 
 /* With one thread, it is the caller, which may be one of a team. */
-static struct error *read_with_own_crew(const struct stack *stack, size_t first, size_t count,
+static struct error *read_with_own_pool(const struct stack *stack, size_t first, size_t count,
                                         void *destination, int threads)
 {
-    struct crew crew;
+    struct thread_pool pool;
     struct reader reader;
     struct frame_read read = {0};
-    crew_init(&crew, threads > 1 ? threads : crew_thread() + 1);
-    struct error *error = reader_open(&reader, stack, &crew);
+    thread_pool_init(&pool, threads > 1 ? threads : thread_pool_thread() + 1);
+    struct error *error = reader_open(&reader, stack, &pool);
     if (!error) {
         error = reader_start(&reader, &read, first, count, destination);
         if (threads > 1) {
-#pragma omp parallel num_threads(threads) default(none) shared(crew, read)
-            crew_join(&crew, &read.job);
+#pragma omp parallel num_threads(threads) default(none) shared(pool, read)
+            thread_pool_join(&pool, &read.job);
         }
         error = error_first(error, reader_finish(&reader, &read));
     }
     frame_read_release(&read);
     reader_close(&reader);
-    crew_destroy(&crew);
+    thread_pool_destroy(&pool);
     return error;
 }
 
 struct error *stack_read_now(const struct stack *stack, size_t first, size_t count,
                              void *destination)
 {
-    return read_with_own_crew(stack, first, count, destination, 1);
+    return read_with_own_pool(stack, first, count, destination, 1);
 }
 
 /* A few frames cost as much as all those that share their chunks. */
@@ -96,12 +97,12 @@ static int threads_worth_starting(const struct stack *stack, size_t count, int t
 {
     size_t frames = size_max(count, frames_sharing_chunks(stack));
     size_t bytes = size_multiply(frames, stack_frame_bytes(stack));
-    return (int)size_min(bytes / LEAST_BYTES_PER_THREAD, (size_t)int_max(threads, 1));
+    return (int)size_min(bytes / MIN_BYTES_PER_THREAD, (size_t)int_max(threads, 1));
 }
 
 struct error *stack_read_on_threads(const struct stack *stack, size_t first, size_t count,
                                     void *destination, int threads)
 {
     threads = omp_in_parallel() ? 1 : threads_worth_starting(stack, count, threads);
-    return read_with_own_crew(stack, first, count, destination, threads);
+    return read_with_own_pool(stack, first, count, destination, threads);
 }

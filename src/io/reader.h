@@ -5,7 +5,8 @@
 
 #include "io/frame_read.h"
 
-struct error *reader_open(struct reader *reader, const struct stack *stack, struct crew *crew);
+struct error *reader_open(struct reader *reader, const struct stack *stack,
+                          struct thread_pool *pool);
 void reader_close(struct reader *reader);
 
 /* From now on, decodes blocks of frames whole and keeps the last two in `most_bytes`. Reads should

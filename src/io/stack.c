@@ -21,7 +21,7 @@ struct error *stack_blame(const struct stack *stack, struct error *error)
 static struct error *guess_letters(struct stack *stack, const struct selection *selection)
 {
     size_t last = stack->extents[stack->rank - 1];
-    bool may_be_colour = !selection->image_axes && stack->rank >= 3 && last <= MOST_COLOURS;
+    bool may_be_colour = !selection->image_axes && stack->rank >= 3 && last <= MAX_COLOURS;
     bool has_channels = may_be_colour && (last != 2 || selection->channel.given);
     const char *tail = has_channels ? "yxc" : "yx";
     if (selection->image_axes == 3)
@@ -187,11 +187,11 @@ struct error *stack_open(struct stack *stack, const char *name, const struct sel
 {
     *stack = (struct stack){0};
     struct discovery found;
-    library_lock();
+    hdf5_lock();
     struct error *error = discover(name, &found);
     if (!error)
         error = open_array(stack, &found, files);
-    library_unlock();
+    hdf5_unlock();
     discovery_release(&found);
     return error ? error : stack_blame(stack, apply_selection(stack, selection));
 }
@@ -219,9 +219,9 @@ bool stack_take_channels(struct stack *stack)
 void stack_close(struct stack *stack)
 {
     if (stack->array) {
-        library_lock();
+        hdf5_lock();
         array_release(stack->array);
-        library_unlock();
+        hdf5_unlock();
     }
     free(stack->array);
     free(stack->name);

@@ -9,7 +9,7 @@
 
 #define OPEN_END SIZE_MAX
 
-enum { MOST_COLOURS = 4 };
+enum { MAX_COLOURS = 4 };
 
 struct range {
     size_t begin, end, step;

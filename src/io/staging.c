@@ -6,7 +6,7 @@
 #include "base/host.h"
 
 #define COPY_TASK_BYTES MEBIBYTE
-enum { SHELF_COUNT = 2, CACHE_LINE_BYTES = 64, LEAST_PADDED_BYTES = 4096 };
+enum { SHELF_COUNT = 2, CACHE_LINE_BYTES = 64, MIN_PADDED_BYTES = 4096 };
 
 /* Holds the selected frames of one block. */
 struct shelf {
@@ -32,7 +32,7 @@ struct staging {
 static size_t choose_frame_stride(const struct stack *stack)
 {
     size_t bytes = stack_frame_bytes(stack);
-    if (bytes < LEAST_PADDED_BYTES || !chunks_scatter_over_frames(stack))
+    if (bytes < MIN_PADDED_BYTES || !chunks_scatter_over_frames(stack))
         return bytes;
     return (size_divide_up(bytes, CACHE_LINE_BYTES) | 1) * CACHE_LINE_BYTES;
 }
@@ -160,15 +160,16 @@ static struct error *copy_from_block(struct staging *staging, size_t first, size
     if (error)
         return error;
 
-    struct crew *crew = staging->reader->crew;
+    struct thread_pool *pool = staging->reader->pool;
     size_t frame_bytes = stack_frame_bytes(staging->reader->stack);
-    crew_join(crew, &shelf->read.job);
+    thread_pool_join(pool, &shelf->read.job);
     *count = size_min(*count, shelf->end - first);
     struct copy_work work = {shelf->frames + (first - shelf->first) * staging->frame_stride,
                              destination, *count * frame_bytes, frame_bytes, staging->frame_stride};
     const struct error *failure = shelf->read.job.error;
     error = failure ? error_new(failure->status, "%s", failure->message)
-                    : crew_run(crew, copy_task, &work, size_divide_up(work.bytes, COPY_TASK_BYTES));
+                    : thread_pool_run(pool, copy_task, &work,
+                                      size_divide_up(work.bytes, COPY_TASK_BYTES));
 
     pthread_mutex_lock(&staging->lock);
     if (--shelf->users == 0)

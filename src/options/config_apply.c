@@ -88,7 +88,7 @@ struct error *config_apply(const struct config *config, const struct analysis *a
                            struct option_set *set)
 {
     /* The line of each setting, and last that of `analysis`. */
-    int lines[MOST_OPTIONS + 1] = {0};
+    int lines[MAX_OPTIONS + 1] = {0};
     for (size_t i = 0; i < config->count; i++) {
         const struct config_entry *entry = &config->entries[i];
         bool applies = is_general(entry) || strcmp(entry->section, analysis->name) == 0;
@@ -109,7 +109,7 @@ struct error *config_apply(const struct config *config, const struct analysis *a
                                  edit_distance(entry->key, "analysis") <= 2
                                      ? "analysis"
                                      : option_set_nearest(set, entry->key));
-        int *line = &lines[setting ? setting - set->settings : MOST_OPTIONS];
+        int *line = &lines[setting ? setting - set->settings : MAX_OPTIONS];
         if (*line)
             return error_refused("%s, line %d: '%s' was already given on line %d", config->path,
                                  entry->line, entry->key, *line);

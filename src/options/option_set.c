@@ -8,7 +8,7 @@ void option_set_add(struct option_set *set, const char *heading, const struct op
                     void *settings)
 {
     for (const struct option_spec *spec = table; spec->name; spec++) {
-        assert(set->count < MOST_OPTIONS);
+        assert(set->count < MAX_OPTIONS);
         set->settings[set->count++] =
             (struct setting){spec, heading, .destination = (char *)settings + spec->offset};
     }

@@ -6,7 +6,7 @@
 #include "base/option.h"
 #include "base/text.h"
 
-enum { MOST_OPTIONS = 64 };
+enum { MAX_OPTIONS = 64 };
 
 struct setting {
     const struct option_spec *spec;
@@ -19,7 +19,7 @@ struct setting {
 struct option_set {
     const char *command;
     size_t count;
-    struct setting settings[MOST_OPTIONS];
+    struct setting settings[MAX_OPTIONS];
 };
 
 void option_set_add(struct option_set *set, const char *heading, const struct option_spec *table,

@@ -8,7 +8,7 @@
 
 #include "base/host.h"
 #include "base/random.h"
-#include "formats/hdf5/library.h"
+#include "formats/hdf5/hdf5.h"
 #include "input/encoders.h"
 #include "io/reader.h"
 
@@ -66,8 +66,8 @@ static void repeat_first_chunk(const struct bench *bench, const struct layout *l
     check(H5Dwrite(set, H5T_NATIVE_UINT16, memory, space, H5P_DEFAULT, bench->pixels) >= 0 &&
               H5Dflush(set) >= 0 && H5Dget_chunk_storage_size(set, corner, &bytes) >= 0,
           "cannot write a chunk");
-    library_close(space);
-    library_close(memory);
+    hdf5_close(space);
+    hdf5_close(memory);
     uint32_t mask = 0;
 #if H5_VERSION_GE(2, 0, 0)
     H5Dread_chunk2(set, H5P_DEFAULT, corner, &mask, bench->ring, &(size_t){BATCH_BYTES});
@@ -103,9 +103,9 @@ static void store(const struct bench *bench, const struct layout *layout, const 
     else
         check(H5Dwrite(set, H5T_NATIVE_UINT16, H5S_ALL, H5S_ALL, H5P_DEFAULT, bench->pixels) >= 0,
               "cannot write the stack");
-    library_close(set);
-    library_close(creation);
-    library_close(space);
+    hdf5_close(set);
+    hdf5_close(creation);
+    hdf5_close(space);
     check(H5Fclose(file) >= 0, "cannot write the stack");
     encoders_end();
 }
@@ -131,26 +131,26 @@ static void read_with_reader(const struct bench *bench, const char *axes, int th
 {
     struct stack stack;
     struct name_list files = {0};
-    struct crew crew;
+    struct thread_pool pool;
     struct reader reader;
     check_error(stack_open(&stack, bench->file, &(struct selection){.axes = axes}, &files));
-    crew_init(&crew, threads);
-    check_error(reader_open(&reader, &stack, &crew));
+    thread_pool_init(&pool, threads);
+    check_error(reader_open(&reader, &stack, &pool));
     size_t batch = size_min(BATCH_BYTES / stack_frame_bytes(&stack), LIMIT_BATCH);
     if (batch < frames_sharing_chunks(&stack))
         check_error(
             reader_map_or_stage(&reader, batch, STREAMS * batch, host_available_memory() / 2));
-    crew_set_leaders(&crew, 1);
-#pragma omp parallel num_threads(threads) default(none) shared(bench, reader, crew, batch)
+    thread_pool_set_leaders(&pool, 1);
+#pragma omp parallel num_threads(threads) default(none) shared(bench, reader, pool, batch)
     {
-        if (crew_thread() == 0) {
+        if (thread_pool_thread() == 0) {
             read_batches(&reader, batch, bench->ring);
-            crew_leave(&crew);
+            thread_pool_leave(&pool);
         }
-        crew_serve(&crew);
+        thread_pool_serve(&pool);
     }
     reader_close(&reader);
-    crew_destroy(&crew);
+    thread_pool_destroy(&pool);
     stack_close(&stack);
     name_list_release(&files);
 }
@@ -167,10 +167,10 @@ static void read_with_library(const struct bench *bench)
         check(H5Dread(set, H5T_NATIVE_UINT16, memory, space, H5P_DEFAULT, bench->ring) >= 0,
               "H5Dread failed");
     }
-    library_close(memory);
-    library_close(space);
-    library_close(set);
-    library_close(file);
+    hdf5_close(memory);
+    hdf5_close(space);
+    hdf5_close(set);
+    hdf5_close(file);
 }
 
 /* From opening to closing; with H5Dread if `threads` is 0. */

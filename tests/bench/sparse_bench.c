@@ -7,7 +7,7 @@
 #include "formats/hdf5/input/array.h"
 #include "formats/hdf5/input/probe_driver.h"
 #include "input/encoders.h"
-#include "io/packed_read.h"
+#include "io/encoded_read.h"
 #include "io/reader.h"
 
 enum { SIDE = 256, PIXELS = SIDE * SIDE, FRAME_BYTES = PIXELS * sizeof(uint16_t) };
@@ -64,32 +64,32 @@ static void write_frames(const char *name, size_t frames)
 /* Only one thread at a time can do this, so it bounds the rate of any number of them. */
 static void time_locating(const struct stack *stack)
 {
-    library_lock();
+    hdf5_lock();
     check_success(array_borrow(stack->array, 0));
     double began = host_seconds();
     for (size_t i = 0; i < stack->frame_count; i++)
         probe_chunk(stack->array->sources[0].dataset, (hsize_t[]){i, 0, 0});
     printf("locating: %.0f chunks a second\n",
            (double)stack->frame_count / (host_seconds() - began));
-    library_unlock();
+    hdf5_unlock();
     array_put_back(stack->array, 0);
 }
 
 static void time_reading(const struct stack *stack)
 {
-    static _Alignas(PACKED_ALIGNMENT) uint8_t buffer[BATCH * FRAME_BYTES];
-    struct crew crew;
+    static _Alignas(ENCODED_ALIGNMENT) uint8_t buffer[BATCH * FRAME_BYTES];
+    struct thread_pool pool;
     struct reader reader;
-    crew_init(&crew, 1);
-    check_success(reader_open(&reader, stack, &crew));
+    thread_pool_init(&pool, 1);
+    check_success(reader_open(&reader, stack, &pool));
     size_t bytes = 0;
     double began = host_seconds();
     for (size_t first = 0; first < stack->frame_count; first += BATCH) {
-        struct packed_read read;
-        struct packed_batch batch = {0};
+        struct encoded_read read;
+        struct encoded_batch batch = {0};
         size_t count = size_min(BATCH, stack->frame_count - first);
-        check(packed_read_start(&read, &reader, first, count, buffer, sizeof buffer) &&
-                  packed_read_finish(&read, &batch),
+        check(encoded_read_start(&read, &reader, first, count, buffer, sizeof buffer) &&
+                  encoded_read_finish(&read, &batch),
               "the chunks would be decoded on the host");
         bytes += batch.bytes;
     }
@@ -97,7 +97,7 @@ static void time_reading(const struct stack *stack)
            (double)stack->frame_count / (host_seconds() - began),
            (double)bytes / (double)stack->frame_count);
     reader_close(&reader);
-    crew_destroy(&crew);
+    thread_pool_destroy(&pool);
 }
 
 int main(int count, char **arguments)
@@ -105,9 +105,9 @@ int main(int count, char **arguments)
     size_t frames = count == 3 ? strtoul(arguments[2], NULL, 10) : DEFAULT_FRAMES;
     check((count == 2 || count == 3) && frames > 0, "usage: sparse_bench FILE [FRAMES]");
     check(codec_for(FILTER_BITSHUFFLE) != NULL, "this build lacks LZ4");
-    library_lock();
+    hdf5_lock();
     write_frames(arguments[1], frames);
-    library_unlock();
+    hdf5_unlock();
 
     struct stack stack;
     struct name_list files = {0};

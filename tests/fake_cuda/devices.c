@@ -12,7 +12,7 @@
 #include "base/topology.h"
 #include "fake.h"
 
-enum { GPU_COUNT = 4, MOST_ALLOCATIONS = 256, GARBAGE = 0xA5 };
+enum { GPU_COUNT = 4, MAX_ALLOCATIONS = 256, GARBAGE = 0xA5 };
 
 static struct gpu {
     double speed;
@@ -27,7 +27,7 @@ static struct allocation {
     char *memory;
     size_t bytes;
     int gpu;
-} allocations[MOST_ALLOCATIONS];
+} allocations[MAX_ALLOCATIONS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_size_t call_count;
@@ -171,7 +171,7 @@ cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
 
 static struct allocation *allocation_at(const void *memory)
 {
-    for (size_t i = 0; i < MOST_ALLOCATIONS; i++)
+    for (size_t i = 0; i < MAX_ALLOCATIONS; i++)
         if (allocations[i].memory == memory)
             return &allocations[i];
     fake_violation(memory ? "cudaFree of memory that it did not give" : "too many allocations");
@@ -209,7 +209,7 @@ bool fake_is_device_memory(const void *memory, size_t bytes)
 {
     bool found = false;
     pthread_mutex_lock(&lock);
-    for (const struct allocation *own = allocations; own < allocations + MOST_ALLOCATIONS; own++) {
+    for (const struct allocation *own = allocations; own < allocations + MAX_ALLOCATIONS; own++) {
         uintptr_t offset = (uintptr_t)memory - (uintptr_t)own->memory;
         found |= own->memory && own->gpu == current && offset <= own->bytes &&
                  bytes <= own->bytes - offset;
@@ -221,16 +221,16 @@ bool fake_is_device_memory(const void *memory, size_t bytes)
 static struct pinning {
     const void *memory;
     size_t bytes;
-} pinnings[MOST_ALLOCATIONS];
+} pinnings[MAX_ALLOCATIONS];
 
 /* A free place has NULL. */
 static void replace_pinning(const void *memory, struct pinning next)
 {
     pthread_mutex_lock(&lock);
     struct pinning *own = pinnings;
-    while (own < pinnings + MOST_ALLOCATIONS && own->memory != memory)
+    while (own < pinnings + MAX_ALLOCATIONS && own->memory != memory)
         own++;
-    if (own < pinnings + MOST_ALLOCATIONS)
+    if (own < pinnings + MAX_ALLOCATIONS)
         *own = next;
     pthread_mutex_unlock(&lock);
 }
@@ -239,7 +239,7 @@ bool fake_is_pinned(const void *memory)
 {
     bool found = false;
     pthread_mutex_lock(&lock);
-    for (const struct pinning *own = pinnings; own < pinnings + MOST_ALLOCATIONS; own++)
+    for (const struct pinning *own = pinnings; own < pinnings + MAX_ALLOCATIONS; own++)
         found |= (uintptr_t)memory - (uintptr_t)own->memory < own->bytes;
     pthread_mutex_unlock(&lock);
     return found;

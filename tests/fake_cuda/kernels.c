@@ -13,7 +13,7 @@
     DO(STAGE_REFINE, refine)                                                                       \
     DO(STAGE_SUBSHIFT, subshift)                                                                   \
     DO(STAGE_MOVE, move)                                                                           \
-    DO(STAGE_BACKDROP, backdrop)                                                                   \
+    DO(STAGE_BACKGROUND, background)                                                               \
     DO(STAGE_DEFORM, deform)                                                                       \
     DO(STAGE_CORRELATE, correlate)                                                                 \
     DO(STAGE_FIELD, field)                                                                         \
@@ -21,11 +21,11 @@
     DO(STAGE_QUANTISE, quantise)                                                                   \
     DO(STAGE_COUNT_PAIRS, count)                                                                   \
     DO(STAGE_TEXTURE, texture)                                                                     \
-    DO(STAGE_UNPACK, unpack)
+    DO(STAGE_DECODE, decode)
 
 struct deferred {
     enum stage stage;
-    struct crew alone;
+    struct thread_pool alone;
     struct kernel_site site;
     void *inner;
 };
@@ -34,10 +34,10 @@ static struct error *open_deferred(struct deferred *state, enum stage stage, con
                                    const struct kernel_site *site)
 {
     /* Only the GPU's own thread takes the tasks, but scratch goes by its number. */
-    crew_init(&state->alone, crew_thread() + 1);
+    thread_pool_init(&state->alone, thread_pool_thread() + 1);
     state->stage = stage;
     state->site = *site;
-    state->site.crew = &state->alone;
+    state->site.pool = &state->alone;
     state->inner = calloc(1, cpu_kernels[stage]->state_bytes);
     return state->inner ? cpu_kernels[stage]->open(state->inner, problem, &state->site)
                         : error_out_of_memory();
@@ -58,7 +58,7 @@ static void close_deferred(void *opaque)
     if (state->inner && cpu_kernels[state->stage]->close)
         cpu_kernels[state->stage]->close(state->inner);
     free(state->inner);
-    crew_destroy(&state->alone);
+    thread_pool_destroy(&state->alone);
 }
 
 #define DEFERRED_OPEN(stage, name)                                                                 \

@@ -24,7 +24,7 @@ early-pinning)
     plant engine/run/team.c 'all_are_open = all_is_well(run)' 'all_are_open = true'
     ;;
 late-allocation)
-    plant engine/run/station.c 'const void *frames = NULL;' \
+    plant engine/run/executor.c 'const void *frames = NULL;' \
         'const void *frames = NULL; device->ops->allocate(device, 1, (void **)&frames);'
     ;;
 default-stream)

@@ -3,7 +3,7 @@
 #include "codec/pipeline.h"
 #include "fuzz.h"
 
-enum { VALUES_READ = 5, MOST_DECODED_BYTES = 1 << 20 };
+enum { VALUES_READ = 5, MAX_DECODED_BYTES = 1 << 20 };
 
 /* Of just that size, so that a step past either end shows. */
 static uint8_t *filled_buffer(size_t bytes, int fill)
@@ -50,7 +50,7 @@ static void decode_for_library(const struct filter *filter, struct coding chunk)
     if (!codec->decoded_bytes)
         return;
     chunk.output_bytes = codec->decoded_bytes(filter, chunk.input, chunk.input_bytes);
-    if (chunk.output_bytes == 0 || chunk.output_bytes > MOST_DECODED_BYTES)
+    if (chunk.output_bytes == 0 || chunk.output_bytes > MAX_DECODED_BYTES)
         return;
     struct codec_context context = {0};
     chunk.output = filled_buffer(chunk.output_bytes, 0);

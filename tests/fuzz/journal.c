@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "fuzz.h"
 
-enum { MOST_COUNT = 16, DATA_BYTES = 24, MOST_FILE_BYTES = 1 << 12 };
+enum { MAX_COUNT = 16, DATA_BYTES = 24, MAX_FILE_BYTES = 1 << 12 };
 
 /* Of the layout in docs/results.md. */
 enum { WORD = 8, SLOT_COUNT = 2, SLOT_HEAD_BYTES = 5 * WORD, RUN_COUNT_AT = 4 * WORD };
@@ -17,8 +17,8 @@ enum { WORD = 8, SLOT_COUNT = 2, SLOT_HEAD_BYTES = 5 * WORD, RUN_COUNT_AT = 4 * 
 static void write_checkpoints(int file, struct journal_shape shape, size_t count)
 {
     struct journal journal;
-    int64_t sums[MOST_COUNT] = {0};
-    char carried[MOST_COUNT] = "";
+    int64_t sums[MAX_COUNT] = {0};
+    char carried[MAX_COUNT] = "";
     struct checkpoint checkpoint = {.sums = sums, .carried = carried};
     require(ftruncate(file, DATA_BYTES) == 0);
     require_success(journal_create(&journal, file, shape));
@@ -43,7 +43,7 @@ static void repair_checksums(int file)
     struct journal journal = {0};
     bool found = false;
     stopped_with(STATUS_REFUSED, journal_find(&journal, file, &found));
-    uint8_t bytes[MOST_FILE_BYTES];
+    uint8_t bytes[MAX_FILE_BYTES];
     size_t size = (size_t)file_read_at(file, bytes, sizeof bytes, 0);
     for (size_t place = 0; place < SLOT_COUNT; place++) {
         size_t at = journal.start + place * slot_bytes(journal.shape, journal.run_capacity);
@@ -78,8 +78,8 @@ static bool resume(int file, struct journal_shape shape)
     bool found = false;
     if (stopped_with(STATUS_REFUSED, journal_find(&journal, file, &found)) || !found)
         return false;
-    int64_t sums[MOST_COUNT];
-    char carried[MOST_COUNT];
+    int64_t sums[MAX_COUNT];
+    char carried[MAX_COUNT];
     struct checkpoint checkpoint = {.sums = sums, .carried = carried};
     bool resumed = !stopped_with(STATUS_REFUSED, journal_read(&journal, shape, &checkpoint));
     if (resumed) {
@@ -98,9 +98,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct fuzz_input input = {data, size};
     struct journal_shape shape;
-    shape.item_count = take_number(&input, 1) % MOST_COUNT + 1;
-    shape.sum_count = take_number(&input, 1) % MOST_COUNT + 1;
-    shape.carried_bytes = take_number(&input, 1) % MOST_COUNT;
+    shape.item_count = take_number(&input, 1) % MAX_COUNT + 1;
+    shape.sum_count = take_number(&input, 1) % MAX_COUNT + 1;
+    shape.carried_bytes = take_number(&input, 1) % MAX_COUNT;
     size_t checkpoints = take_number(&input, 1) % 4 + 1;
     int file = memfd_create("journal", MFD_CLOEXEC);
     require(file >= 0);

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 #include "repeat.h"
 
-enum { MOST_WORDS = 64 };
+enum { MAX_WORDS = 64 };
 
 /* The config is the one file that reading a request opens. */
 static bool names_config_elsewhere(const struct analysis *analysis, struct arguments arguments)
@@ -33,9 +33,9 @@ static int read_words(char *const *words, int count)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct fuzz_input input = {data, size};
-    char *words[MOST_WORDS + 1] = {0};
+    char *words[MAX_WORDS + 1] = {0};
     int count = 0;
-    while (input.size > 0 && count < MOST_WORDS)
+    while (input.size > 0 && count < MAX_WORDS)
         words[count++] = take_text(&input);
     int verdict = read_words(words, count);
     for (int i = 0; i < count; i++)

@@ -7,10 +7,10 @@
 #include "base/file.h"
 #include "input/encoders.h"
 
-struct dataset sample_stack(void)
+struct test_dataset sample_stack(void)
 {
     struct random random = test_random(0);
-    struct dataset stack = dataset_random(&random, "12x21x19", 127);
+    struct test_dataset stack = dataset_random(&random, "12x21x19", 127);
     /* Runs give the compressors something to refer back to. */
     for (size_t i = 1; i < stack.count; i++)
         if (i % SAMPLE_PIXELS > SAMPLE_PIXELS / 2)
@@ -18,10 +18,10 @@ struct dataset sample_stack(void)
     return stack;
 }
 
-struct dataset frames_of(struct dataset stack, size_t first, size_t step, size_t count)
+struct test_dataset frames_of(struct test_dataset stack, size_t first, size_t step, size_t count)
 {
     size_t size = stack.count / stack.extents[0];
-    struct dataset part = stack;
+    struct test_dataset part = stack;
     part.extents[0] = count;
     part.count = count * size;
     part.values = test_memory(part.count, sizeof *part.values);
@@ -31,14 +31,14 @@ struct dataset frames_of(struct dataset stack, size_t first, size_t step, size_t
     return part;
 }
 
-struct dataset image_of(struct dataset stack, size_t index)
+struct test_dataset image_of(struct test_dataset stack, size_t index)
 {
     return reshaped(frames_of(stack, index, 1, 1), strchr(dataset_extents(stack), 'x') + 1);
 }
 
-struct dataset reshaped(struct dataset dataset, const char *extents)
+struct test_dataset reshaped(struct test_dataset dataset, const char *extents)
 {
-    struct dataset result = dataset_make(extents);
+    struct test_dataset result = dataset_make(extents);
     assert_int_equal(result.count, dataset.count);
     result.values = dataset.values;
     return result;
@@ -80,7 +80,7 @@ static hid_t creation_list(struct form form)
         H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
     if (!form.chunks)
         return creation;
-    struct dataset chunk = dataset_make(form.chunks);
+    struct test_dataset chunk = dataset_make(form.chunks);
     H5Pset_chunk(creation, chunk.rank, chunk.extents);
     if (form.raw_edges)
         H5Pset_chunk_opts(creation, H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS);
@@ -92,7 +92,7 @@ static hid_t creation_list(struct form form)
     return creation;
 }
 
-void form_store(const char *file, const char *path, struct dataset dataset, struct form form)
+void form_store(const char *file, const char *path, struct test_dataset dataset, struct form form)
 {
     form.type = form.type ? form.type : H5T_STD_U16LE;
     hsize_t most[H5S_MAX_RANK], corner[H5S_MAX_RANK] = {0};
@@ -115,7 +115,7 @@ void form_store(const char *file, const char *path, struct dataset dataset, stru
     expect(written, "cannot write %s:%s", file, path);
 }
 
-void store_plain(const char *file, const char *path, struct dataset dataset)
+void store_plain(const char *file, const char *path, struct test_dataset dataset)
 {
     form_store(file, path, dataset, (struct form){0});
 }
@@ -123,7 +123,7 @@ void store_plain(const char *file, const char *path, struct dataset dataset)
 void store_unwritten(const char *file, const char *path, const char *extents, hid_t type,
                      hid_t creation)
 {
-    struct dataset shape = dataset_make(extents);
+    struct test_dataset shape = dataset_make(extents);
     hid_t id = open_for_writing(file, (struct form){0});
     hid_t space = H5Screate_simple(shape.rank, shape.extents, NULL);
     herr_t status =
@@ -158,7 +158,7 @@ void store_attribute(const char *file, const char *path, const char *name, const
     expect(H5Fclose(id) >= 0 && status >= 0, "cannot write the attribute %s", name);
 }
 
-void store_detector_run(const char *name, struct dataset stack, hid_t type)
+void store_detector_run(const char *name, struct test_dataset stack, hid_t type)
 {
     enum { PER_FILE = 5 };
     struct form form = {.type = type, .chunks = dataset_extents(frames_of(stack, 0, 1, 1))};

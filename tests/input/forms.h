@@ -19,18 +19,18 @@ struct form {
 };
 
 /* 12 frames of 21x19, with values that every type holds. */
-struct dataset sample_stack(void);
+struct test_dataset sample_stack(void);
 enum { SAMPLE_FRAMES = 12, SAMPLE_HEIGHT = 21, SAMPLE_WIDTH = 19 };
 enum { SAMPLE_PIXELS = SAMPLE_HEIGHT * SAMPLE_WIDTH };
 
 /* Copies along the first axis; an image has lost that axis. */
-struct dataset frames_of(struct dataset stack, size_t first, size_t step, size_t count);
-struct dataset image_of(struct dataset stack, size_t index);
-struct dataset reshaped(struct dataset dataset, const char *extents);
+struct test_dataset frames_of(struct test_dataset stack, size_t first, size_t step, size_t count);
+struct test_dataset image_of(struct test_dataset stack, size_t index);
+struct test_dataset reshaped(struct test_dataset dataset, const char *extents);
 
 /* All of these create the file and the groups on the way if need be. */
-void form_store(const char *file, const char *path, struct dataset dataset, struct form form);
-void store_plain(const char *file, const char *path, struct dataset dataset);
+void form_store(const char *file, const char *path, struct test_dataset dataset, struct form form);
+void store_plain(const char *file, const char *path, struct test_dataset dataset);
 void store_unwritten(const char *file, const char *path, const char *extents, hid_t type,
                      hid_t creation);
 
@@ -40,6 +40,6 @@ void store_attribute(const char *file, const char *path, const char *name, const
                      bool fixed_length);
 
 /* NAME_master.h5, with five frames in each of its data files. */
-void store_detector_run(const char *name, struct dataset stack, hid_t type);
+void store_detector_run(const char *name, struct test_dataset stack, hid_t type);
 
 #endif

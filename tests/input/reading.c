@@ -6,10 +6,10 @@
 #include "config.h"
 
 #include "base/file.h"
-#include "formats/hdf5/input/survey.h"
+#include "formats/hdf5/input/inspect.h"
 #include "io/reader.h"
 
-static struct error *read_whole(const char *name, struct dataset *got)
+static struct error *read_whole(const char *name, struct test_dataset *got)
 {
     struct stack stack;
     struct name_list files = {0};
@@ -29,30 +29,30 @@ static struct error *read_whole(const char *name, struct dataset *got)
 
 struct error *try_reading(const char *name)
 {
-    struct dataset got;
+    struct test_dataset got;
     return read_whole(name, &got);
 }
 
 static void expect_path(const char *name, enum path_taken path)
 {
-    struct survey survey;
-    expect_success(survey_make(name, &survey));
-    const struct survey_entry *entry = survey.entries;
-    while (strcmp(entry->path, survey.default_path) != 0)
+    struct inspection inspection;
+    expect_success(inspect_file(name, &inspection));
+    const struct inspection_entry *entry = inspection.entries;
+    while (strcmp(entry->path, inspection.default_path) != 0)
         entry++;
 #ifndef HAVE_LIBDEFLATE
     for (size_t i = 0; i < entry->filters.count; i++)
         path = strcmp(entry->filters.names[i], "gzip") == 0 ? SLOW_PATH : path;
 #endif
     const char *reason = entry->slow_reason;
-    survey_release(&survey);
+    inspection_release(&inspection);
     expect((reason != NULL) == (path == SLOW_PATH), "%s takes the wrong path: %s", name,
            reason ? reason : "the fast one");
 }
 
-void expect_read(const char *name, struct dataset expected, enum path_taken path)
+void expect_read(const char *name, struct test_dataset expected, enum path_taken path)
 {
-    struct dataset got = {0};
+    struct test_dataset got = {0};
     expect_success(read_whole(name, &got));
     assert_string_equal(dataset_extents(got), dataset_extents(expected));
     for (size_t i = 0; i < got.count; i++)
@@ -61,7 +61,7 @@ void expect_read(const char *name, struct dataset expected, enum path_taken path
     expect_path(name, path);
 }
 
-void expect_form_read(struct dataset stack, struct form form, enum path_taken path)
+void expect_form_read(struct test_dataset stack, struct form form, enum path_taken path)
 {
     /* The name tells a failure's form. */
     const char *file = test_text("%s %s.h5", form.chunks ? form.chunks : "contiguous",
@@ -74,20 +74,20 @@ void expect_form_read(struct dataset stack, struct form form, enum path_taken pa
 static const char *showing_pixels(const char *arguments)
 {
     if (!file_exists("one.h5")) {
-        struct dataset one = dataset_make("1x1");
+        struct test_dataset one = dataset_make("1x1");
         one.values[0] = 1;
         store_plain("one.h5", "/one", one);
     }
     return test_text("match --template one.h5:/one --method plain --write-map -q %s", arguments);
 }
 
-struct dataset pixels_analysed(const char *arguments)
+struct test_dataset pixels_analysed(const char *arguments)
 {
     slabcorr_succeeds("%s", showing_pixels(arguments));
     return dataset_load("out.h5", "/match/map");
 }
 
-void expect_values(struct dataset got, struct dataset expected, double tolerance)
+void expect_values(struct test_dataset got, struct test_dataset expected, double tolerance)
 {
     assert_string_equal(dataset_extents(got), dataset_extents(expected));
     for (size_t i = 0; i < got.count; i++)

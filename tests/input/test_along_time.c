@@ -14,7 +14,7 @@ enum { BATCH = 32 };
 struct input {
     struct stack stack;
     struct name_list files;
-    struct crew crew;
+    struct thread_pool pool;
     struct reader reader;
     uint8_t *pixels;
 };
@@ -31,8 +31,8 @@ static void open_input(struct input *input, const char *axes, size_t batch, size
     *input = (struct input){0};
     expect_success(
         stack_open(&input->stack, "in.h5", &(struct selection){.axes = axes}, &input->files));
-    crew_init(&input->crew, 1);
-    expect_success(reader_open(&input->reader, &input->stack, &input->crew));
+    thread_pool_init(&input->pool, 1);
+    expect_success(reader_open(&input->reader, &input->stack, &input->pool));
     expect_success(reader_map_or_stage(&input->reader, batch, batch, most_bytes));
     input->pixels = test_memory(input->stack.frame_count, stack_frame_bytes(&input->stack));
 }
@@ -40,7 +40,7 @@ static void open_input(struct input *input, const char *axes, size_t batch, size
 static void close_input(struct input *input)
 {
     reader_close(&input->reader);
-    crew_destroy(&input->crew);
+    thread_pool_destroy(&input->pool);
     stack_close(&input->stack);
     name_list_release(&input->files);
 }

@@ -9,7 +9,7 @@
 static void links_are_followed_from_their_own_folder(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     shell("mkdir -p run/raw");
     form_store("run/raw/camera.h5", "/images", stack, (struct form){.chunks = "1x21x19"});
     store_link("run/scan.h5", "/entry/detector", "raw/camera.h5", "/images");
@@ -34,7 +34,7 @@ static void no_image_stands_in_for_a_lost_stack(void **state)
 static void a_bare_file_is_its_only_stack_or_else_its_only_image(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     store_plain("in.h5", "/angles", dataset_make("12"));
     expect_refusal(try_reading("in.h5"), "no numeric dataset with two or more axes");
     store_plain("in.h5", "/dark", image_of(stack, 3));
@@ -48,7 +48,7 @@ static void a_bare_file_is_its_only_stack_or_else_its_only_image(void **state)
 static void nexus_defaults_lead_past_other_stacks(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     for (int fixed = 0; fixed < 2; fixed++) {
         const char *file = fixed ? "fixed.nxs" : "variable.nxs";
         store_plain(file, "/entry/data/data", dataset_make("13x21x19"));
@@ -65,7 +65,7 @@ static void nexus_defaults_lead_past_other_stacks(void **state)
 static void a_default_may_lead_to_no_images(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     store_plain("curve.nxs", "/plot/counts", dataset_make("100"));
     store_plain("curve.nxs", "/camera", stack);
     store_attribute("curve.nxs", "/", "default", "plot", false);
@@ -81,7 +81,7 @@ static void a_default_may_lead_to_no_images(void **state)
 static void a_master_means_all_of_its_data_files(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     mkdir("beamline", 0777);
     store_detector_run("beamline/run", stack, H5T_STD_U32LE);
     expect_read("beamline/run_master.h5", stack, FAST_PATH);
@@ -95,9 +95,9 @@ static void a_master_means_all_of_its_data_files(void **state)
 static void a_group_is_its_images_in_natural_order(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     for (size_t i = SAMPLE_FRAMES; i-- > 0;) {
-        struct dataset image = image_of(stack, i);
+        struct test_dataset image = image_of(stack, i);
         struct form form = {.chunks = i % 2 ? "8x8" : NULL, .filters = "shuffle"};
         form_store("in.h5", test_text("/movie/frame_%zu", i + 1), image, form);
         form_store("in.h5", test_text("/small/%zu", i), image, (struct form){.compact = true});
@@ -121,7 +121,7 @@ static void a_group_may_span_more_files_than_can_be_open(void **state)
     (void)state;
     enum { COUNT = 3 * ARRAY_MAX_OPEN };
     struct random random = test_random(0);
-    struct dataset stack = dataset_random(&random, test_text("%dx6x7", COUNT), 100);
+    struct test_dataset stack = dataset_random(&random, test_text("%dx6x7", COUNT), 100);
     for (size_t i = 0; i < COUNT; i++) {
         const char *file = test_text("%zu.h5", i);
         form_store(file, "/image", image_of(stack, i), (struct form){0, "3x7", "gzip"});
@@ -139,7 +139,7 @@ static void a_group_may_span_more_files_than_can_be_open(void **state)
 static void a_matlab_file_is_its_one_array(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     form_store("movie.mat", "/mov", stack,
                (struct form){H5T_IEEE_F64LE, "3x21x5", "gzip", .user_block = 512});
     store_plain("movie.mat", "/fps", dataset_make("1x1"));
@@ -154,7 +154,7 @@ static void a_matlab_file_is_its_one_array(void **state)
 static void names_may_hold_colons_and_any_letters(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     mkdir("day:", 0777);
     store_plain("day:/essai 12:30 été.h5", "/Größe 5 µm:/cam: Δt", stack);
     chmod("day:/essai 12:30 été.h5", 0444);

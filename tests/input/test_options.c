@@ -6,8 +6,8 @@
 static void axes_name_where_the_frames_are(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
-    struct dataset last = dataset_make("21x19x12");
+    struct test_dataset stack = sample_stack();
+    struct test_dataset last = dataset_make("21x19x12");
     for (size_t i = 0; i < stack.count; i++)
         last.values[i % SAMPLE_PIXELS * SAMPLE_FRAMES + i / SAMPLE_PIXELS] = stack.values[i];
     form_store("in.h5", "/last", last, (struct form){0, "8x8x12", "gzip"});
@@ -27,9 +27,9 @@ static void a_channel_frames_and_a_region_combine(void **state)
 {
     (void)state;
     struct random random = test_random(0);
-    struct dataset colour = dataset_random(&random, "9x30x40x3", 255);
+    struct test_dataset colour = dataset_random(&random, "9x30x40x3", 255);
     store_plain("in.h5", "/frames", colour);
-    struct dataset expected = dataset_make("3x20x23");
+    struct test_dataset expected = dataset_make("3x20x23");
     double *next = expected.values;
     for (size_t frame = 1; frame < 8; frame += 3)
         for (size_t y = 5; y < 25; y++)
@@ -64,10 +64,10 @@ static void dark_and_flat_fields_are_averaged_and_applied(void **state)
 {
     (void)state;
     struct random random = test_random(1);
-    struct dataset stack = sample_stack();
-    struct dataset dark = dataset_random(&random, "2x21x19", 50);
-    struct dataset flat = dataset_random(&random, "21x19", 50);
-    struct dataset darkened = dataset_make("12x21x19"), flattened = dataset_make("12x21x19");
+    struct test_dataset stack = sample_stack();
+    struct test_dataset dark = dataset_random(&random, "2x21x19", 50);
+    struct test_dataset flat = dataset_random(&random, "21x19", 50);
+    struct test_dataset darkened = dataset_make("12x21x19"), flattened = dataset_make("12x21x19");
     for (size_t i = 0; i < SAMPLE_PIXELS; i++)
         flat.values[i] += 60;
     for (size_t i = 0; i < stack.count; i++) {
@@ -82,7 +82,8 @@ static void dark_and_flat_fields_are_averaged_and_applied(void **state)
     store_plain("small.h5", "/flat", dataset_make("21x18"));
     expect_values(pixels_analysed("in.h5 --dark dark.h5"), darkened, 1e-3);
     expect_values(pixels_analysed("in.h5 --dark dark.h5 --flat flat.h5"), flattened, 1e-4);
-    struct dataset corner = pixels_analysed("in.h5 --dark dark.h5 --flat flat.h5 --roi 15:,9:");
+    struct test_dataset corner =
+        pixels_analysed("in.h5 --dark dark.h5 --flat flat.h5 --roi 15:,9:");
     expect_near(corner.values[0], flattened.values[15 * SAMPLE_WIDTH + 9], 1e-4);
 
     expect_stop(STATUS_REFUSED, "in.h5 --flat small.h5", "--flat: small.h5", "shape, 21x19");
@@ -94,7 +95,7 @@ static void dark_and_flat_fields_are_averaged_and_applied(void **state)
 static void expect_same_scores(const char *arguments, const char *other_arguments)
 {
     slabcorr_succeeds("match %s --template gauss:1 --write-map", arguments);
-    struct dataset scores = dataset_load("out.h5", "/match/map");
+    struct test_dataset scores = dataset_load("out.h5", "/match/map");
     slabcorr_succeeds("match %s --template gauss:1 --write-map", other_arguments);
     expect_values(scores, dataset_load("out.h5", "/match/map"), 2e-4);
 }
@@ -103,13 +104,13 @@ static void a_master_masks_its_bad_and_dead_pixels(void **state)
 {
     (void)state;
     enum { HOT = 100, DEAD = 200 };
-    struct dataset mask = dataset_make("21x19");
+    struct test_dataset mask = dataset_make("21x19");
     mask.values[HOT] = mask.values[DEAD] = 1;
     store_plain("mask.h5", "/mask", mask);
     store_plain("clean.h5", "/frames", sample_stack());
     mask.values[DEAD] = 0;
     for (int bits = 16; bits <= 32; bits *= 2) {
-        struct dataset stack = sample_stack();
+        struct test_dataset stack = sample_stack();
         for (size_t frame = 0; frame < SAMPLE_FRAMES; frame++) {
             stack.values[frame * SAMPLE_PIXELS + HOT] = 50000;
             stack.values[frame * SAMPLE_PIXELS + DEAD] = ldexp(1, bits) - 1;
@@ -129,9 +130,9 @@ static void a_masters_mask_turns_with_its_frames(void **state)
     for (size_t i = 0; i < ARRAY_LENGTH(heights); i++) {
         int height = heights[i];
         struct random random = test_random(i);
-        struct dataset stack = dataset_random(&random, test_text("6x%dx19", height), 100);
-        struct dataset mask = dataset_make(test_text("%dx19", height));
-        struct dataset turned = dataset_make(test_text("19x%d", height));
+        struct test_dataset stack = dataset_random(&random, test_text("6x%dx19", height), 100);
+        struct test_dataset mask = dataset_make(test_text("%dx19", height));
+        struct test_dataset turned = dataset_make(test_text("19x%d", height));
         mask.values[5 * 19 + 12] = turned.values[12 * height + 5] = 1;
         const char *master = test_text("%d_master.h5", height);
         const char *plain = test_text("%d.h5", height);
@@ -160,8 +161,8 @@ static void pixels_that_cannot_be_corrected_are_masked(void **state)
 {
     (void)state;
     enum { BAD = 200 };
-    struct dataset mask = dataset_make("21x19"), flat = dataset_make("21x19");
-    struct dataset dark = dataset_make("6x21x19");
+    struct test_dataset mask = dataset_make("21x19"), flat = dataset_make("21x19");
+    struct test_dataset dark = dataset_make("6x21x19");
     for (size_t i = 0; i < SAMPLE_PIXELS; i++)
         flat.values[i] = i == BAD ? 0 : 2;
     mask.values[BAD] = 1;
@@ -183,7 +184,7 @@ static const char *inspected(const char *arguments)
 
 static void store_assortment(void)
 {
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     form_store("in.h5", "/entry/frames", stack, (struct form){0, "2x8x19", "shuffle fletcher32"});
     form_store("in.h5", "/\"dark\"", image_of(stack, 0), (struct form){0, "21x19", "scale-offset"});
     store_plain("in.h5", "/angles", dataset_make("12"));

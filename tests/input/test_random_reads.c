@@ -89,7 +89,8 @@ static struct range choose_range(struct random *random, size_t extent)
     return (struct range){(size_t)begin, (size_t)random_between(random, begin + 1, (int)extent), 1};
 }
 
-static void choose_selection(struct random *random, struct example *example, struct dataset stored)
+static void choose_selection(struct random *random, struct example *example,
+                             struct test_dataset stored)
 {
     struct selection *selection = &example->selection;
     *selection = (struct selection){.axes = example->letters};
@@ -111,7 +112,7 @@ static void choose_selection(struct random *random, struct example *example, str
 }
 
 /* Where a selected pixel lies among the stored ones. */
-static size_t stored_index(const struct example *example, const struct dataset *stored,
+static size_t stored_index(const struct example *example, const struct test_dataset *stored,
                            size_t frame, size_t pixel)
 {
     const struct selection *selection = &example->selection;
@@ -140,10 +141,10 @@ static size_t stored_index(const struct example *example, const struct dataset *
 /* As the engine does: leaders take batches in turn, and the other threads help them. */
 static void read_in_batches(const struct stack *stack, struct reading reading, uint8_t *pixels)
 {
-    struct crew crew;
+    struct thread_pool pool;
     struct reader reader;
-    crew_init(&crew, reading.threads);
-    expect_success(reader_open(&reader, stack, &crew));
+    thread_pool_init(&pool, reading.threads);
+    expect_success(reader_open(&reader, stack, &pool));
     /* A span that is said to be huge is shed after every other batch. */
     if (reading.mapped)
         reader.map = chunk_map_create(stack->array, 2 * reading.batch, SIZE_MAX / 4, SIZE_MAX);
@@ -154,16 +155,16 @@ static void read_in_batches(const struct stack *stack, struct reading reading, u
     atomic_size_t next = 0;
     struct error *failure = NULL;
 #pragma omp parallel num_threads(reading.threads) default(none)                                    \
-    shared(stack, reading, pixels, crew, reader, next, failure)
+    shared(stack, reading, pixels, pool, reader, next, failure)
     {
         int leaders = int_min(reading.leaders, omp_get_num_threads());
 #pragma omp single
-        crew_set_leaders(&crew, leaders);
+        thread_pool_set_leaders(&pool, leaders);
         struct frame_read read = {0};
-        while (crew_thread() < leaders) {
+        while (thread_pool_thread() < leaders) {
             size_t first = atomic_fetch_add(&next, reading.batch);
             if (first >= stack->frame_count) {
-                crew_leave(&crew);
+                thread_pool_leave(&pool);
                 break;
             }
             struct error *error = reader_start(&reader, &read, first,
@@ -173,16 +174,16 @@ static void read_in_batches(const struct stack *stack, struct reading reading, u
 #pragma omp critical
             failure = error_first(failure, error);
         }
-        crew_serve(&crew);
+        thread_pool_serve(&pool);
         frame_read_release(&read);
     }
     reader_close(&reader);
-    crew_destroy(&crew);
+    thread_pool_destroy(&pool);
     expect_success(failure);
 }
 
 static void check_selection(struct random *random, const struct example *example,
-                            struct dataset stored)
+                            struct test_dataset stored)
 {
     struct stack stack;
     struct name_list files = {0};
@@ -222,7 +223,7 @@ static void check_examples(uint64_t purpose, int count, int longest_axis, bool u
         example.form.filters = unfiltered ? NULL : example.form.filters;
         remove("in.h5");
         form_store("in.h5", "/frames", dataset_random(&random, example.extents, 255), example.form);
-        struct dataset stored = dataset_load("in.h5", "/frames");
+        struct test_dataset stored = dataset_load("in.h5", "/frames");
         for (int selection = 0; selection < 4; selection++) {
             choose_selection(&random, &example, stored);
             check_selection(&random, &example, stored);

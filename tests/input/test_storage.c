@@ -26,7 +26,7 @@ static void every_type_keeps_its_range_in_both_byte_orders(void **state)
         {H5T_IEEE_F32LE, -0x1p100, 0.15625},
         {H5T_IEEE_F64LE, -1e300, 0.1},
     };
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     for (size_t i = 0; i < 2 * ARRAY_LENGTH(types); i++) {
         hid_t type = H5Tcopy(types[i / 2].type);
         H5Tset_order(type, i % 2 ? H5T_ORDER_BE : H5T_ORDER_LE);
@@ -45,7 +45,7 @@ static void half_precision_is_read_directly(void **state)
     H5Tset_fields(half, 15, 10, 5, 0, 10);
     H5Tset_size(half, 2);
     H5Tset_ebias(half, 15);
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     stack.values[1] = -0.375;
     expect_form_read(stack, (struct form){.type = half}, FAST_PATH);
     expect_form_read(stack, (struct form){.type = half, .compact = true}, SLOW_PATH);
@@ -60,7 +60,7 @@ static void unusual_numbers_are_converted_by_the_library(void **state)
     H5Tset_offset(twelve_bits, 3);
     hid_t three_bytes = H5Tcopy(H5T_STD_I32LE);
     H5Tset_size(three_bytes, 3);
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     expect_form_read(stack, (struct form){.type = twelve_bits}, SLOW_PATH);
     expect_form_read(stack, (struct form){twelve_bits, "1x21x19", "n-bit"}, SLOW_PATH);
     stack.values[5] = -70000;
@@ -87,7 +87,7 @@ static void booleans_and_bit_fields_are_integers(void **state)
     H5Tenum_insert(boolean, "FALSE", &(int8_t){0});
     H5Tenum_insert(boolean, "TRUE", &(int8_t){1});
     struct random random = test_random(0);
-    struct dataset bits = dataset_random(&random, "9x7", 1);
+    struct test_dataset bits = dataset_random(&random, "9x7", 1);
     const uint8_t *bytes = pixels_of_type(bits.values, bits.count, PIXEL_U8);
     store_unwritten("in.h5", "/boolean", "9x7", boolean, H5P_DEFAULT);
     store_unwritten("in.h5", "/bits", "9x7", H5T_STD_B8LE, H5P_DEFAULT);
@@ -103,7 +103,7 @@ static void any_chunking_with_any_kind_of_index(void **state)
     (void)state;
     const char *chunkings[] = {"1x21x19", "5x21x19", "1x11x10", "12x8x8", "12x21x19", "7x1x19"};
     const unsigned unlimited[] = {0, 1, 4, 5};
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     for (size_t i = 0; i < ARRAY_LENGTH(chunkings); i++)
         for (size_t j = 0; j < 4 * ARRAY_LENGTH(unlimited); j++)
             expect_form_read(stack,
@@ -122,7 +122,7 @@ static void any_chunking_with_any_kind_of_index(void **state)
 static void every_compressor_alone_and_with_other_filters(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     const hid_t types[] = {H5T_STD_U8LE, H5T_STD_U16BE, H5T_STD_U32LE, H5T_IEEE_F64LE};
     expect_form_read(stack, (struct form){H5T_STD_U8LE, "1x21x19", "fletcher32"}, FAST_PATH);
     for (const char *const *name = compressor_names; *name; name++) {
@@ -143,7 +143,7 @@ static void every_compressor_alone_and_with_other_filters(void **state)
 static void every_compressor_serves_the_library_too(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     expect_form_read(stack, (struct form){0, "1x21x19", "scale-offset"}, SLOW_PATH);
     for (const char *const *name = compressor_names; *name; name++) {
         expect_form_read(stack, (struct form){0, "5x21x19", test_text("scale-offset %s", *name)},
@@ -168,17 +168,17 @@ static void szip_is_left_to_the_library(void **state)
 static void staging_reads_chunks_along_time_once(void **state)
 {
     (void)state;
-    struct dataset stored = sample_stack();
+    struct test_dataset stored = sample_stack();
     form_store("in.h5", "/frames", stored, (struct form){0, "12x8x8", "shuffle"});
     struct stack stack;
     struct name_list files = {0};
     expect_success(stack_open(&stack, "in.h5", &(struct selection){0}, &files));
     assert_int_equal(frames_sharing_chunks(&stack), SAMPLE_FRAMES);
-    struct crew crew;
+    struct thread_pool pool;
     struct reader reader;
     struct frame_read read = {0};
-    crew_init(&crew, 1);
-    expect_success(reader_open(&reader, &stack, &crew));
+    thread_pool_init(&pool, 1);
+    expect_success(reader_open(&reader, &stack, &pool));
     expect_success(reader_stage(&reader, 1, MEBIBYTE));
     uint16_t *pixels = test_memory(stored.count, sizeof *pixels);
     for (size_t frame = 0; frame < SAMPLE_FRAMES; frame++) {
@@ -190,7 +190,7 @@ static void staging_reads_chunks_along_time_once(void **state)
                         stored.count * sizeof *pixels);
     frame_read_release(&read);
     reader_close(&reader);
-    crew_destroy(&crew);
+    thread_pool_destroy(&pool);
     stack_close(&stack);
     name_list_release(&files);
 }
@@ -198,7 +198,7 @@ static void staging_reads_chunks_along_time_once(void **state)
 static void chunks_may_skip_their_filters(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     for (const char *const *name = compressor_names; *name; name++) {
         struct form form = {0, "5x8x8", test_text("shuffle %s", *name), .skips_filters = true};
         expect_form_read(stack, form, FAST_PATH);
@@ -227,7 +227,7 @@ static void what_was_never_written_is_the_fill_value(void **state)
                             .latest = i & 4,
                             .unwritten = unwritten[i / 8],
                             .fill = 300};
-        struct dataset stack = sample_stack();
+        struct test_dataset stack = sample_stack();
         for (size_t j = 0; j < form.unwritten * SAMPLE_PIXELS; j++)
             stack.values[stack.count - 1 - j] = form.fill;
         expect_form_read(stack, form, FAST_PATH);
@@ -240,7 +240,7 @@ static void what_was_never_written_is_the_fill_value(void **state)
 static void a_user_block_moves_every_address(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     expect_form_read(stack, (struct form){.user_block = 512}, FAST_PATH);
     expect_form_read(stack, (struct form){.chunks = "1x21x19", .user_block = 4096}, FAST_PATH);
     expect_form_read(stack, (struct form){0, "5x8x8", "gzip", .latest = true, .user_block = 512},
@@ -250,7 +250,7 @@ static void a_user_block_moves_every_address(void **state)
 static void raw_files_are_found_beside_their_file_and_checked(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     const uint8_t *bytes = pixels_of_type(stack.values, stack.count, PIXEL_U8);
     mkdir("run", 0777);
     write_file("run/first.raw", bytes, 1000);

@@ -62,7 +62,7 @@ static void end_virtual(hid_t creation, const char *file, const char *path, hid_
     H5Pclose(creation);
 }
 
-static void store_source(const char *file, struct dataset frames)
+static void store_source(const char *file, struct test_dataset frames)
 {
     remove(file);
     form_store(file, "/frames", frames, (struct form){0, "1x21x19", "shuffle", .unlimited = 1});
@@ -71,7 +71,7 @@ static void store_source(const char *file, struct dataset frames)
 static void writers_that_took_turns_are_read_directly(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     mkdir("run", 0777);
     for (int unlimited = 0; unlimited < 2; unlimited++) {
         hid_t creation = begin_virtual();
@@ -101,7 +101,7 @@ static void writers_that_took_turns_are_read_directly(void **state)
 static void numbered_sources_are_each_checked(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     for (size_t i = 0; i < 4; i++)
         store_source(test_text("100%%_%zu.h5", i), frames_of(stack, 3 * i, 1, 3));
     hid_t creation = begin_virtual();
@@ -118,7 +118,7 @@ static void numbered_sources_are_each_checked(void **state)
 static void blocks_gaps_and_single_images_are_mapped(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     store_source("source.h5", stack);
     store_plain("image.h5", "/frames", image_of(stack, 5));
     hid_t creation = begin_virtual();
@@ -126,7 +126,7 @@ static void blocks_gaps_and_single_images_are_mapped(void **state)
     map_space(creation, (struct part){3, 1, 1, 1}, "image.h5",
               H5Screate_simple(2, stack.extents + 1, NULL));
     end_virtual(creation, "scan.h5", "/data", H5T_STD_U16LE);
-    struct dataset expected = dataset_load("scan.h5", "/data");
+    struct test_dataset expected = dataset_load("scan.h5", "/data");
     expect_values(image_of(expected, 4), image_of(stack, 5), 0);
     expect_near(image_of(expected, 2).values[0], FILL, 0);
     expect_read("scan.h5", expected, FAST_PATH);
@@ -135,7 +135,7 @@ static void blocks_gaps_and_single_images_are_mapped(void **state)
 static void modules_and_other_types_go_through_the_library(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     mkdir("run", 0777);
     store_source("run/top.h5", stack);
     store_source("run/bottom.h5", stack);
@@ -160,8 +160,8 @@ static void modules_and_other_types_go_through_the_library(void **state)
 static void the_later_of_overlapping_mappings_wins(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
-    struct dataset spoiled = frames_of(stack, 0, 1, SAMPLE_FRAMES);
+    struct test_dataset stack = sample_stack();
+    struct test_dataset spoiled = frames_of(stack, 0, 1, SAMPLE_FRAMES);
     spoiled.values[5 * SAMPLE_PIXELS] = 1000;
     store_source("all.h5", spoiled);
     store_source("retaken.h5", frames_of(stack, 4, 1, 2));
@@ -175,7 +175,7 @@ static void the_later_of_overlapping_mappings_wins(void **state)
 static void sources_are_checked_through_links_and_nesting(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     mkdir("raw", 0777);
     store_source("raw/pixels.h5", stack);
     hid_t creation = begin_virtual();
@@ -193,7 +193,7 @@ static void sources_are_checked_through_links_and_nesting(void **state)
 static void too_many_open_sources_are_not_taken_for_missing_ones(void **state)
 {
     (void)state;
-    struct dataset stack = sample_stack();
+    struct test_dataset stack = sample_stack();
     hid_t creation = begin_virtual();
     for (size_t i = 0; i < 3 * SAMPLE_FRAMES; i++) {
         struct part rows = {i / 3, 1, 1, 1, i % 3 * 7, 7};

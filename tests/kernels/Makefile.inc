@@ -1,10 +1,11 @@
 tests_suites_SOURCES += \
-	%D%/test_backdrop.c \
+	%D%/test_background.c \
 	%D%/test_clean.c \
 	%D%/test_coarse.c \
 	%D%/test_condition.c \
 	%D%/test_correlate.c \
 	%D%/test_count.c \
+	%D%/test_decode.c \
 	%D%/test_deform.c \
 	%D%/test_field.c \
 	%D%/test_move.c \
@@ -15,5 +16,4 @@ tests_suites_SOURCES += \
 	%D%/test_score.c \
 	%D%/test_subsets.c \
 	%D%/test_subshift.c \
-	%D%/test_texture.c \
-	%D%/test_unpack.c
+	%D%/test_texture.c

@@ -1,12 +1,12 @@
 #include "coarse/coarse.h"
 #include "support/awkward.h"
 
-static const struct placing *check_coarse(struct trial trial)
+static const struct frame_shift *check_coarse(struct trial trial)
 {
-    trial.output_bytes[0] = sizeof(struct placing);
+    trial.output_bytes[0] = sizeof(struct frame_shift);
     struct kernel_call reference = trial_call(&trial);
     expect_success(coarse_reference(trial.problem, &reference));
-    const struct placing *got = trial_run(&trial).outputs[0], *expected = reference.outputs[0];
+    const struct frame_shift *got = trial_run(&trial).outputs[0], *expected = reference.outputs[0];
     for (size_t i = 0; i < trial.count; i++) {
         assert_int_equal(got[i].status, expected[i].status);
         expect_near(got[i].score, NAN, 0);
@@ -58,7 +58,7 @@ static void a_shift_is_found_if_it_is_within_reach(void **state)
     struct trial trial = registration_trial(STAGE_COARSE, movie, NULL, 12, REFERENCE_SHARED);
     assert_int_equal(check_coarse(trial)->status, FLAG_OUT_OF_RANGE);
     trial.numbers[NUMBER_SLACK] = 2;
-    const struct placing *got = check_coarse(trial);
+    const struct frame_shift *got = check_coarse(trial);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         expect_near(got->shift[axis], movie.shifts[1][axis], 0.3);
 }

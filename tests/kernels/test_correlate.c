@@ -110,7 +110,7 @@ static const struct vector *check_vectors(const struct scene *scene, enum pixel_
 }
 
 /* A GPU has a kernel for each of the first four, and cuFFT for the last. The CPU takes sides that
- * are multiples of 8 abreast.
+ * are multiples of 8 in SIMD lanes.
  */
 static const struct shape windows[] = {
     {{1, 16, 16}}, {{1, 32, 32}}, {{1, 64, 64}}, {{16, 16, 16}}, {{1, 7, 7}},  {{1, 9, 20}},

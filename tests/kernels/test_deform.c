@@ -178,7 +178,7 @@ static void a_blank_image_stays_blank(void **state)
             sum += got[i];
             squares += (double)got[i] * got[i];
         }
-        expect_near(sqrt(fmax(squares * count / (sum * sum) - 1, 0)), 0, LEAST_CONTRAST / 2);
+        expect_near(sqrt(fmax(squares * count / (sum * sum) - 1, 0)), 0, MIN_CONTRAST / 2);
     }
 }
 

@@ -182,7 +182,7 @@ static void inner_nodes_get_the_textbook_median_test(void **state)
             for (int axis = AXIS_COUNT - own.frame.axis_count; axis < AXIS_COUNT; axis++)
                 vectors[i].displacement[axis] +=
                     (float)(random_normal(&random) * (i % 5 ? 0.05 : 0.5));
-        const struct vector *got = take_step(&own, FIELD_JUDGE, vectors);
+        const struct vector *got = take_step(&own, FIELD_VALIDATE, vectors);
         size_t outliers = 0;
         for (size_t i = 0; i < vector_count(&own); i++)
             if (is_inner(&own, node_of(&own, i), 1)) {
@@ -208,14 +208,14 @@ static void lone_and_paired_outliers_are_found_at_the_edges_of_a_shear(void **st
                other = shape_index(own.grid.nodes, point_make(0, plant[2], plant[3]));
         vectors[one].displacement[AXIS_X] += 8;
         vectors[other].displacement[AXIS_X] += 8;
-        const struct vector *got = take_step(&own, FIELD_JUDGE, vectors);
+        const struct vector *got = take_step(&own, FIELD_VALIDATE, vectors);
         for (size_t i = 0; i < vector_count(&own); i++)
             expect(got[i].status == (i == one || i == other ? FLAG_OUTLIER : 0),
                    "in case %zu, node %zu has status %u", number, i, got[i].status);
     }
 }
 
-static void weak_masked_and_predicted_vectors_are_judged_as_such(void **state)
+static void weak_masked_and_predicted_vectors_are_flagged_as_such(void **state)
 {
     (void)state;
     struct field_arguments own = arguments_for(grids[0]);
@@ -230,9 +230,9 @@ static void weak_masked_and_predicted_vectors_are_judged_as_such(void **state)
     vectors[4] = vector_unmeasured(FLAG_BLANK);
     vectors[70].displacement[AXIS_X] += 4;
     predicted[70].displacement[AXIS_X] += 9; /* the spline passes on 4/9 of it */
-    assert_int_equal(take_step(&own, FIELD_JUDGE, vectors)[70].status, FLAG_OUTLIER);
+    assert_int_equal(take_step(&own, FIELD_VALIDATE, vectors)[70].status, FLAG_OUTLIER);
     own.prediction = (struct field){own.grid, predicted};
-    const struct vector *got = take_step(&own, FIELD_JUDGE, vectors);
+    const struct vector *got = take_step(&own, FIELD_VALIDATE, vectors);
     const uint32_t statuses[] = {FLAG_MASKED, 0, FLAG_WEAK, FLAG_WEAK, FLAG_BLANK};
     for (size_t i = 0; i < shape_volume(own.grid.nodes); i++)
         assert_int_equal(got[i].status, i < ARRAY_LENGTH(statuses) ? statuses[i] : 0);
@@ -389,7 +389,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(the_spline_goes_on_straight_from_any_number_of_nodes),
     cmocka_unit_test(inner_nodes_get_the_textbook_median_test),
     cmocka_unit_test(lone_and_paired_outliers_are_found_at_the_edges_of_a_shear),
-    cmocka_unit_test(weak_masked_and_predicted_vectors_are_judged_as_such),
+    cmocka_unit_test(weak_masked_and_predicted_vectors_are_flagged_as_such),
     cmocka_unit_test(adding_composes_the_rest_with_the_prediction),
     cmocka_unit_test(filling_and_smoothing_keep_a_shear_across_gaps),
     cmocka_unit_test(smoothing_spreads_a_spike_into_a_gaussian),

@@ -17,7 +17,7 @@ static void compare_sums(size_t pixels, size_t count, struct kernel_call tuned,
 }
 
 static struct kernel_call check_move(const struct move_problem *problem, const void *frames,
-                                     const struct placing *placings, size_t count,
+                                     const struct frame_shift *frame_shifts, size_t count,
                                      enum wanted wanted)
 {
     size_t pixels = shape_volume(problem->frame.shape);
@@ -30,7 +30,7 @@ static struct kernel_call check_move(const struct move_problem *problem, const v
                           pixels * pixel_size(problem->frame.type),
                           {wanted & IMAGES ? pixels * pixel_size(type) : 0},
                           {0, pixels * sum_bytes, pixels * sum_bytes, sum_bytes},
-                          {{placings, count * sizeof *placings}},
+                          {{frame_shifts, count * sizeof *frame_shifts}},
                           {UNITS}};
     struct kernel_call reference = trial_call(&trial), tuned = trial_run(&trial);
     move_reference(problem, &reference);
@@ -68,7 +68,7 @@ static void awkward_sizes_agree_with_the_reference(void **state)
             .count_step = 1,
         };
         check_move(&problem, awkward_frames(&random, &problem.frame, FRAMES),
-                   awkward_placings(&random, problem.frame.axis_count, FRAMES), FRAMES,
+                   awkward_frame_shifts(&random, problem.frame.axis_count, FRAMES), FRAMES,
                    number % 7 == 5   ? IMAGES
                    : number % 7 == 6 ? SUMS
                                      : BOTH);
@@ -93,14 +93,14 @@ static void many_clean_frames_are_summed_and_left_out_of_a_mean(void **state)
         for (size_t i = 0; i < FRAMES * pixels; i++)
             frames[i] =
                 with_hole_bit((float)random_uniform(&random), !random_between(&random, 0, 50));
-        struct placing *placings = awkward_placings(&random, format.axis_count, FRAMES);
-        check_move(&problem, frames, placings, FRAMES, SUMS);
+        struct frame_shift *frame_shifts = awkward_frame_shifts(&random, format.axis_count, FRAMES);
+        check_move(&problem, frames, frame_shifts, FRAMES, SUMS);
 
         struct mean_pixel *mean = test_memory(pixels, sizeof *mean);
         for (size_t i = 0; i < pixels; i++)
             mean[i] = (struct mean_pixel){(float)random_uniform(&random), (float)(i % 5)};
         problem.whole_mean = mean;
-        check_move(&problem, frames, placings, FRAMES, IMAGES);
+        check_move(&problem, frames, frame_shifts, FRAMES, IMAGES);
     }
 }
 
@@ -119,8 +119,8 @@ static void cubic_interpolation_is_exact_for_a_cubic(void **state)
     for (int y = 0; y < SIDE; y++)
         for (int x = 0; x < SIDE; x++)
             frame[y][x] = cubic_surface(y, x);
-    struct placing placing = {{0, 1.25F, -0.625F}};
-    const double(*got)[SIDE] = check_move(&problem, frame, &placing, 1, IMAGES).outputs[0];
+    struct frame_shift frame_shift = {{0, 1.25F, -0.625F}};
+    const double(*got)[SIDE] = check_move(&problem, frame, &frame_shift, 1, IMAGES).outputs[0];
     for (int i = 3; i < SIDE - 2; i++) {
         expect_near(got[i][SIDE - i], cubic_surface(i - 1.25, SIDE - i + 0.625), 1e-9);
         assert_true(isnan(got[0][i]) && isnan(got[i][SIDE - 1]) && !isnan(got[1][i]));

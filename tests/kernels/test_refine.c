@@ -5,10 +5,10 @@
 #define SHIFT_TOLERANCE 1e-3
 
 /* Within 0.4 of the truth. */
-static struct placing *starts_for(struct random *random, struct movie movie,
-                                  enum reference_sharing sharing)
+static struct frame_shift *starts_for(struct random *random, struct movie movie,
+                                      enum reference_sharing sharing)
 {
-    struct placing *starts = test_memory(movie.count, sizeof *starts);
+    struct frame_shift *starts = test_memory(movie.count, sizeof *starts);
     for (size_t i = 0; i + 1 < movie.count; i++) {
         const double *onto = movie.shifts[sharing == REFERENCE_FOR_EACH ? i : 0];
         starts[i].score = NAN;
@@ -19,18 +19,18 @@ static struct placing *starts_for(struct random *random, struct movie movie,
     return starts;
 }
 
-static const struct placing *check_refine(struct trial trial, const struct placing *starts)
+static const struct frame_shift *check_refine(struct trial trial, const struct frame_shift *starts)
 {
     size_t axes = (size_t)((const struct registration_problem *)trial.problem)->axis_count;
     trial.extras[EXTRA_STARTS] = (struct trial_extra){starts, trial.count * sizeof *starts};
-    trial.output_bytes[REFINE_PLACINGS] = sizeof(struct placing);
+    trial.output_bytes[REFINE_FRAME_SHIFTS] = sizeof(struct frame_shift);
     trial.output_bytes[REFINE_SHIFTS] = axes * sizeof(float);
     trial.output_bytes[REFINE_SCORES] = sizeof(float);
     trial.output_bytes[REFINE_STATUSES] = sizeof(uint16_t);
     struct kernel_call reference = trial_call(&trial), tuned = trial_run(&trial);
     expect_success(refine_reference(trial.problem, &reference));
-    const struct placing *got = tuned.outputs[REFINE_PLACINGS];
-    const struct placing *expected = reference.outputs[REFINE_PLACINGS];
+    const struct frame_shift *got = tuned.outputs[REFINE_FRAME_SHIFTS];
+    const struct frame_shift *expected = reference.outputs[REFINE_FRAME_SHIFTS];
     const float *shifts = tuned.outputs[REFINE_SHIFTS], *scores = tuned.outputs[REFINE_SCORES];
     for (size_t i = 0; i < trial.count; i++) {
         assert_int_equal(got[i].status, expected[i].status);
@@ -58,9 +58,9 @@ static void awkward_sizes_agree_with_the_reference(void **state)
         movie_expose(&random, movie, 300);
         movie_frame(movie, 1)[shape_volume(format.shape) / 2 + 4] = INFINITY;
         enum reference_sharing sharing = number % 2 ? REFERENCE_SHARED : REFERENCE_FOR_EACH;
-        struct placing *starts = starts_for(&random, movie, sharing);
-        starts[1] = (struct placing){.score = NAN, .status = FLAG_BLANK};
-        const struct placing *got = check_refine(
+        struct frame_shift *starts = starts_for(&random, movie, sharing);
+        starts[1] = (struct frame_shift){.score = NAN, .status = FLAG_BLANK};
+        const struct frame_shift *got = check_refine(
             registration_trial(STAGE_REFINE, movie, format.mask, INFINITY, sharing), starts);
         for (size_t i = 0; i + 1 < movie.count; i++)
             good += !got[i].status;
@@ -73,7 +73,7 @@ static void many_frames_find_their_true_shifts(void **state)
     (void)state;
     struct random random = test_random(20);
     struct movie movie = movie_make(&random, (struct shape){{1, 41, 47}}, 70, 4);
-    const struct placing *got =
+    const struct frame_shift *got =
         check_refine(registration_trial(STAGE_REFINE, movie, NULL, INFINITY, REFERENCE_SHARED),
                      starts_for(&random, movie, REFERENCE_SHARED));
     for (size_t i = 0; i + 1 < movie.count; i++)
@@ -90,14 +90,14 @@ static void what_does_not_match_is_flagged(void **state)
     movie_draw(&random, movie);
     for (size_t i = 0; i < shape_volume(movie.shape); i++)
         movie_frame(movie, 2)[i] = random_uniform(&random);
-    struct placing *starts = starts_for(&random, movie, REFERENCE_SHARED);
+    struct frame_shift *starts = starts_for(&random, movie, REFERENCE_SHARED);
     starts[2].shift[AXIS_Y] = 51; /* no overlap */
     struct trial trial = registration_trial(STAGE_REFINE, movie, NULL, 4, REFERENCE_SHARED);
-    const struct placing *got = check_refine(trial, starts);
+    const struct frame_shift *got = check_refine(trial, starts);
     const uint32_t statuses[] = {FLAG_OUT_OF_RANGE, FLAG_WEAK, FLAG_WEAK, 0};
     for (size_t i = 0; i < ARRAY_LENGTH(statuses); i++)
         assert_int_equal(got[i].status, statuses[i]);
-    trial.numbers[NUMBER_LEAST_SCORE] = 1.5;
+    trial.numbers[NUMBER_MIN_SCORE] = 1.5;
     assert_int_equal(check_refine(trial, starts)[3].status, FLAG_WEAK);
 }
 

@@ -181,7 +181,7 @@ static void large_templates_agree_with_the_reference(void **state)
         check_random_case((struct size_limits){2, 25, 66, 60}, number);
 }
 
-static void templates_too_large_for_the_quick_path_agree(void **state)
+static void templates_too_large_for_the_f32_path_agree(void **state)
 {
     (void)state;
     for (int number = 0; number < 3; number++)
@@ -284,7 +284,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(small_templates_agree_with_the_reference),
     cmocka_unit_test(large_templates_agree_with_the_reference),
     cmocka_unit_test(many_large_tiles_agree_with_the_reference),
-    cmocka_unit_test(templates_too_large_for_the_quick_path_agree),
+    cmocka_unit_test(templates_too_large_for_the_f32_path_agree),
     cmocka_unit_test(volumes_agree_with_the_reference),
     cmocka_unit_test(the_error_bound_holds_at_the_edge_of_trust),
 };

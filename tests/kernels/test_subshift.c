@@ -2,7 +2,7 @@
 #include "support/awkward.h"
 
 static const double *check_subshift(const struct subshift_problem *problem, const void *frames,
-                                    const struct placing *placings, size_t count)
+                                    const struct frame_shift *frame_shifts, size_t count)
 {
     size_t pixels = shape_volume(problem->frame.shape);
     struct trial trial = {STAGE_SUBSHIFT,
@@ -11,7 +11,7 @@ static const double *check_subshift(const struct subshift_problem *problem, cons
                           frames,
                           pixels * pixel_size(problem->frame.type),
                           {pixels * sizeof(double)},
-                          .extras = {{placings, count * sizeof *placings}}};
+                          .extras = {{frame_shifts, count * sizeof *frame_shifts}}};
     struct kernel_call reference = trial_call(&trial);
     expect_success(subshift_reference(problem, &reference));
     const double *got = trial_run(&trial).outputs[0], *expected = reference.outputs[0];
@@ -25,7 +25,7 @@ static void check_format(int number, size_t count)
     struct random random = test_random((uint64_t)number);
     struct subshift_problem problem = {awkward_format(&random, number), 90};
     check_subshift(&problem, awkward_frames(&random, &problem.frame, count),
-                   awkward_placings(&random, problem.frame.axis_count, count), count);
+                   awkward_frame_shifts(&random, problem.frame.axis_count, count), count);
 }
 
 static void awkward_sizes_agree_with_the_reference(void **state)
@@ -54,7 +54,8 @@ static void a_wave_moves_by_the_fraction_alone(void **state)
     for (int y = 0; y < 11; y++)
         for (int x = 0; x < 14; x++)
             frame[y][x] = wave(y, x);
-    const double *got = check_subshift(&problem, frame, &(struct placing){{0, 2.25F, -3.625F}}, 1);
+    const double *got =
+        check_subshift(&problem, frame, &(struct frame_shift){{0, 2.25F, -3.625F}}, 1);
     for (int y = 0; y < 11; y++)
         for (int x = 0; x < 14; x++)
             expect_near(got[14 * y + x], wave(y - 0.25, x - 0.375), 1e-12);

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/rank.h"
+#include "base/quantile.h"
 
 struct movie exposed_movie(struct random *random, size_t count, int height, int width, double reach,
                            double dose)
@@ -13,9 +13,9 @@ struct movie exposed_movie(struct random *random, size_t count, int height, int 
     return movie;
 }
 
-struct dataset movie_dataset(struct movie movie)
+struct test_dataset movie_dataset(struct movie movie)
 {
-    struct dataset dataset = {
+    struct test_dataset dataset = {
         1, {movie.count}, movie.count * shape_volume(movie.shape), movie.values};
     for (int axis = AXIS_COUNT - movie_axis_count(movie); axis < AXIS_COUNT; axis++)
         dataset.extents[dataset.rank++] = (hsize_t)movie.shape.size[axis];
@@ -54,7 +54,7 @@ void expect_flags(const char *letters)
         [0] = '.',         [FLAG_UNREADABLE] = 'u',   [FLAG_BLANK] = 'b',
         [FLAG_WEAK] = 'w', [FLAG_OUT_OF_RANGE] = 'o',
     };
-    struct dataset status = dataset_load("out.h5", "/align/status");
+    struct test_dataset status = dataset_load("out.h5", "/align/status");
     char *got = test_memory(status.count, 1);
     for (size_t i = 0; i < status.count; i++) {
         size_t flags = (size_t)status.values[i];

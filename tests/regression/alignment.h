@@ -12,7 +12,7 @@ struct movie exposed_movie(struct random *random, size_t count, int height, int 
                            double dose);
 
 /* It shares the movie's values. */
-struct dataset movie_dataset(struct movie movie);
+struct test_dataset movie_dataset(struct movie movie);
 
 /* Replaces in.h5. */
 void store_movie(struct movie movie, hid_t type);

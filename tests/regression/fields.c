@@ -25,13 +25,14 @@ void fill_box(struct movie movie, size_t frame, struct box box, double value)
 
 void store_mask(struct shape shape, struct box masked)
 {
-    struct dataset mask = dataset_make(test_text("%dx%d", shape.size[AXIS_Y], shape.size[AXIS_X]));
+    struct test_dataset mask =
+        dataset_make(test_text("%dx%d", shape.size[AXIS_Y], shape.size[AXIS_X]));
     fill_box((struct movie){shape, 1, .values = mask.values}, 0, masked, 1);
     unlink("mask.h5");
     dataset_store("mask.h5", "mask", mask, H5T_NATIVE_UINT8);
 }
 
-struct dataset flow_dataset(const char *name)
+struct test_dataset flow_dataset(const char *name)
 {
     return dataset_load("out.h5", test_text("/flow/%s", name));
 }
@@ -43,7 +44,7 @@ const double *flowed(const char *name)
 
 size_t node_near(double y, double x)
 {
-    struct dataset position = flow_dataset("position");
+    struct test_dataset position = flow_dataset("position");
     size_t nearest = 0;
     double least = INFINITY;
     for (size_t node = 0; node < position.count / 2; node++) {
@@ -75,7 +76,7 @@ static bool find_truth(const struct footage *footage, struct scope scope, const 
 
 struct field_errors field_errors(struct footage footage, struct scope scope)
 {
-    struct dataset position = flow_dataset("position"), status = flow_dataset("status");
+    struct test_dataset position = flow_dataset("position"), status = flow_dataset("status");
     const double *displacement = flowed("displacement"), *frames = flowed("frame_index");
     size_t axes = (size_t)position.rank - 1, nodes = position.count / axes;
     size_t end = scope.pair_count ? (scope.first_pair + scope.pair_count) * nodes : status.count;
@@ -109,7 +110,7 @@ void expect_field_at(const char *file, int line, struct footage footage, double 
 
 size_t count_flagged(size_t pair, unsigned flags)
 {
-    struct dataset status = flow_dataset("status");
+    struct test_dataset status = flow_dataset("status");
     size_t nodes = status.count / status.extents[0], count = 0;
     for (size_t i = pair * nodes; i < (pair + 1) * nodes; i++)
         count += ((unsigned)status.values[i] & flags) != 0;

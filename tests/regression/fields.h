@@ -14,7 +14,7 @@ void fill_box(struct movie movie, size_t frame, struct box box, double value);
 /* Replaces mask.h5. */
 void store_mask(struct shape shape, struct box masked);
 
-struct dataset flow_dataset(const char *name);
+struct test_dataset flow_dataset(const char *name);
 const double *flowed(const char *name);
 
 /* Among one pair's vectors, the one nearest to a place in an image. */

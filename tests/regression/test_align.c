@@ -73,7 +73,7 @@ static void hot_pixels_masks_and_nan_do_not_hold_the_frames_still(void **state)
     enum { WIDTH = 90 };
     struct random random = test_random(1);
     struct movie movie = exposed_movie(&random, 12, 80, WIDTH, 4, 1000);
-    struct dataset mask = dataset_make("80x90");
+    struct test_dataset mask = dataset_make("80x90");
     for (size_t frame = 0; frame < movie.count; frame++) {
         double *pixels = movie_frame(movie, frame);
         pixels[20 * WIDTH + 20] = pixels[60 * WIDTH + 70] = pixels[0] = 1e6;
@@ -105,7 +105,7 @@ static void a_frame_or_an_image_can_be_the_reference(void **state)
     struct movie movie = exposed_movie(&random, 6, 50, 61, 3, 3000);
     movie_frame(movie, 4)[700] = 1e12;
     store_movie(movie, H5T_NATIVE_FLOAT);
-    struct dataset image = dataset_make("50x61");
+    struct test_dataset image = dataset_make("50x61");
     for (size_t i = 0; i < image.count; i++)
         image.values[i] = i == 99 ? NAN : movie_frame(movie, 4)[i] / 1024 - 7;
     dataset_store("image.h5", "image", image, H5T_NATIVE_DOUBLE);
@@ -250,7 +250,7 @@ static void regions_selections_and_scans_keep_their_axes(void **state)
     (void)state;
     struct random random = test_random(1);
     struct movie movie = exposed_movie(&random, 6, 70, 80, 3, 3000);
-    struct dataset scan = dataset_make("2x3x70x80");
+    struct test_dataset scan = dataset_make("2x3x70x80");
     scan.values = movie.values;
     dataset_store("in.h5", "images", scan, H5T_NATIVE_UINT16);
     slabcorr_succeeds("align in.h5 --reference first --roi 10:63,21:80 --write-images");
@@ -281,7 +281,7 @@ static void unreadable_frames_are_skipped_under_a_dark_field(void **state)
     (void)state;
     struct random random = test_random(1);
     struct movie movie = exposed_movie(&random, 9, 50, 61, 2, 1000);
-    struct dataset dark = dataset_random(&random, "50x61", 20000);
+    struct test_dataset dark = dataset_random(&random, "50x61", 20000);
     for (size_t i = 0; i < movie.count * dark.count; i++)
         movie.values[i] += dark.values[i % dark.count];
     dataset_store("dark.h5", "dark", dark, H5T_NATIVE_UINT16);

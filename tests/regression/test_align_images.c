@@ -11,7 +11,7 @@ static const char *const interpolations[] = {"nearest", "linear", "cubic", "four
 static void store_shifts(struct movie movie)
 {
     unlink("shifts.h5");
-    struct dataset shifts = dataset_make(test_text("%zux2", movie.count));
+    struct test_dataset shifts = dataset_make(test_text("%zux2", movie.count));
     for (size_t i = 0; i < shifts.count; i++)
         shifts.values[i] = movie.shifts[i / 2][AXIS_Y + i % 2];
     store_movie(movie, H5T_NATIVE_DOUBLE);
@@ -170,7 +170,7 @@ static void a_second_channel_moves_as_the_first(void **state)
     struct movie movie = exposed_movie(&random, 6, 50, 61, 3, 100);
     fill_frame(movie, 4, 0);
     store_movie(movie, H5T_NATIVE_FLOAT);
-    struct dataset red = movie_dataset(movie);
+    struct test_dataset red = movie_dataset(movie);
     for (size_t i = 0; i < red.count; i++)
         red.values[i] /= 2;
     dataset_store("red.h5", "images", red, H5T_NATIVE_FLOAT);

@@ -1,4 +1,4 @@
-/* Results with a compressed dataset, and what may befall the packing. */
+/* Results with a compressed dataset, and what may befall the compression. */
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -13,7 +13,7 @@
 #define COMPRESS ALIGN " --compress"
 #define BY_SHIFTS "align in.h5:/images --write-images --shifts shifts.h5 --devices cpu"
 #define IMAGES "/align/images"
-#define PACKED "out.h5.partial.packed"
+#define COMPRESSED "out.h5.partial.packed"
 
 enum { POLL_MICROSECONDS = 500 };
 
@@ -21,7 +21,7 @@ enum { POLL_MICROSECONDS = 500 };
 static void make_input(const char *extents, size_t frame_count, hid_t type)
 {
     struct random random = test_random(1);
-    struct dataset images = dataset_random(&random, extents, 250);
+    struct test_dataset images = dataset_random(&random, extents, 250);
     for (size_t i = images.count / frame_count; i < images.count; i++)
         images.values[i] = images.values[i - images.count / frame_count] + (i % 97 == 0);
     shell("rm -f in.h5* out.h5* plain.h5");
@@ -37,7 +37,7 @@ static void expect_chunks(const char *name, const char *path, const char *extent
 {
     hid_t file = H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT);
     hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT), creation = H5Dget_create_plist(dataset);
-    struct dataset chunk = {0};
+    struct test_dataset chunk = {0};
     assert_int_equal(H5Pget_layout(creation), H5D_CHUNKED);
     chunk.rank = H5Pget_chunk(creation, H5S_MAX_RANK, chunk.extents);
     assert_string_equal(dataset_extents(chunk), extents);
@@ -52,7 +52,7 @@ static void expect_chunks(const char *name, const char *path, const char *extent
 
 static void expect_plain_images(const char *file, const char *path)
 {
-    struct dataset found = dataset_load(file, path), plain = dataset_load("plain.h5", IMAGES);
+    struct test_dataset found = dataset_load(file, path), plain = dataset_load("plain.h5", IMAGES);
     assert_string_equal(dataset_extents(found), dataset_extents(plain));
     assert_memory_equal(found.values, plain.values, plain.count * sizeof(double));
 }
@@ -99,7 +99,7 @@ static void a_large_volume_is_split_along_its_slowest_axis(void **state)
     expect_plain_images("out.h5", IMAGES);
 }
 
-static void a_signal_stops_the_packing(void **state)
+static void a_signal_stops_the_compression(void **state)
 {
     (void)state;
     make_large_input("2x20x20", "2x2049x1100", "");
@@ -107,13 +107,13 @@ static void a_signal_stops_the_packing(void **state)
     for (size_t i = 0; i < ARRAY_LENGTH(signals); i++) {
         pid_t child = background_start("\"$SLABCORR\" " BY_SHIFTS
                                        " --compress -o out.h5 --resume --threads 1");
-        while (!file_exists(PACKED) && waitpid(child, NULL, WNOHANG) == 0)
+        while (!file_exists(COMPRESSED) && waitpid(child, NULL, WNOHANG) == 0)
             usleep(POLL_MICROSECONDS);
-        assert_true(file_exists(PACKED));
+        assert_true(file_exists(COMPRESSED));
         kill(child, signals[i]);
         expect_outcome(background_finish(child), STATUS_SIGNAL_BASE + signals[i],
                        "2 of 2 frames are safe in out.h5.partial");
-        assert_false(file_exists(PACKED) || file_exists("out.h5"));
+        assert_false(file_exists(COMPRESSED) || file_exists("out.h5"));
     }
     succeed(BY_SHIFTS " --compress -o out.h5 --resume");
     expect_chunks("out.h5", IMAGES, "1x1025x1100");
@@ -172,7 +172,7 @@ static void find_chunks(const char *name, haddr_t *addresses, size_t count)
     H5Fclose(file);
 }
 
-/* The frames fill several rounds of the packer. */
+/* The frames fill several rounds of the compressor. */
 static void the_threads_do_not_change_the_file(void **state)
 {
     (void)state;
@@ -188,7 +188,7 @@ static void the_threads_do_not_change_the_file(void **state)
     assert_memory_equal(addresses[0], addresses[1], sizeof addresses[0]);
 }
 
-static void a_guest_is_compressed_too(void **state)
+static void a_result_in_place_is_compressed_too(void **state)
 {
     (void)state;
     make_input("3x33x47", 3, H5T_NATIVE_UINT16);
@@ -211,16 +211,16 @@ static void it_says_so_unless_quiet(void **state)
     assert_null(strstr(slabcorr(ALIGN " -o plain.h5").err, "compressing"));
 }
 
-static void the_packed_file_replaces_nothing(void **state)
+static void the_compressed_file_replaces_nothing(void **state)
 {
     (void)state;
     make_input("3x33x47", 3, H5T_NATIVE_UINT16);
-    expect_outcome(slabcorr(COMPRESS " -o out.h5 --trace " PACKED), STATUS_REFUSED,
+    expect_outcome(slabcorr(COMPRESS " -o out.h5 --trace " COMPRESSED), STATUS_REFUSED,
                    "would replace the result");
-    shell("cp in.h5 " PACKED);
-    expect_outcome(slabcorr("align " PACKED ":/images --write-images --compress -o out.h5"),
+    shell("cp in.h5 " COMPRESSED);
+    expect_outcome(slabcorr("align " COMPRESSED ":/images --write-images --compress -o out.h5"),
                    STATUS_REFUSED, "would replace the input");
-    expect_outcome(shell("cmp in.h5 " PACKED), 0, "");
+    expect_outcome(shell("cmp in.h5 " COMPRESSED), 0, "");
 }
 
 static void a_result_does_not_replace_its_shifts(void **state)
@@ -259,7 +259,7 @@ static void expect_room_needed(const char *output, bool is_compressed, const cha
     result_close(&result);
 }
 
-static void the_room_includes_the_packed_file(void **state)
+static void the_room_includes_the_compressed_file(void **state)
 {
     (void)state;
     expect_room_needed("out.h5", false, "needs 256");
@@ -267,18 +267,18 @@ static void the_room_includes_the_packed_file(void **state)
     expect_room_needed("out.h5:/r", true, "needs 769");
 }
 
-/* Strikes at every call from the first on the packed file. Returns how many runs left that. */
+/* Strikes at every call from the first on the compressed file. Returns how many runs left that. */
 static int try_every_call(const char *kind, const char *parent)
 {
     const char *arguments =
         test_text(COMPRESS " --threads 2 --resume -o out.h5%s%s", *parent ? ":" : "", parent);
     const char *images = test_text("%s" IMAGES, parent);
-    const char *packed = *parent ? "out.h5.r.align.partial.packed" : PACKED;
+    const char *compressed = *parent ? "out.h5.r.align.partial.packed" : COMPRESSED;
     for (int call = 1, left = 0;; call++) {
         shell("rm -f struck out.h5*");
         struct outcome outcome = shell("export FAULT_KIND=%s FAULT_AT=%d FAULT_FROM=%s; exec "
                                        "\"$SLABCORR_FAKES/../faulty_disk/slabcorr\" %s",
-                                       kind, call, packed, arguments);
+                                       kind, call, compressed, arguments);
         if (!file_exists("struck")) {
             expect_outcome(outcome, 0, "");
             assert_true(call > 10);
@@ -288,7 +288,7 @@ static int try_every_call(const char *kind, const char *parent)
             expect_outcome(outcome, STATUS_SIGNAL_BASE + SIGKILL, "");
         else if (outcome.status != 0)
             expect_outcome(outcome, STATUS_FAILED, "--resume");
-        left += file_exists(packed);
+        left += file_exists(compressed);
         if (file_exists("out.h5"))
             expect_plain_images("out.h5", images);
         succeed(arguments);
@@ -297,7 +297,7 @@ static int try_every_call(const char *kind, const char *parent)
     }
 }
 
-static void a_kill_or_full_disk_while_packing_is_resumed(void **state)
+static void a_kill_or_full_disk_while_compression_is_resumed(void **state)
 {
     (void)state;
     make_input("3x20x21", 3, H5T_NATIVE_UINT16);
@@ -311,14 +311,14 @@ static void a_kill_or_full_disk_while_packing_is_resumed(void **state)
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_frame_is_a_chunk_and_keeps_its_values),
     cmocka_unit_test(a_large_volume_is_split_along_its_slowest_axis),
-    cmocka_unit_test(a_signal_stops_the_packing),
+    cmocka_unit_test(a_signal_stops_the_compression),
     cmocka_unit_test(every_attribute_is_kept),
     cmocka_unit_test(the_threads_do_not_change_the_file),
-    cmocka_unit_test(a_guest_is_compressed_too),
+    cmocka_unit_test(a_result_in_place_is_compressed_too),
     cmocka_unit_test(it_says_so_unless_quiet),
     cmocka_unit_test(a_result_does_not_replace_its_shifts),
-    cmocka_unit_test(the_room_includes_the_packed_file),
-    cmocka_unit_test(a_kill_or_full_disk_while_packing_is_resumed),
-    cmocka_unit_test(the_packed_file_replaces_nothing),
+    cmocka_unit_test(the_room_includes_the_compressed_file),
+    cmocka_unit_test(a_kill_or_full_disk_while_compression_is_resumed),
+    cmocka_unit_test(the_compressed_file_replaces_nothing),
 };
 SUITE(compress, tests, false);

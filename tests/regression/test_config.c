@@ -276,7 +276,7 @@ static void the_example_finds_spots(void **state)
     (void)state;
     if (!getenv("SLABCORR_SOURCE"))
         skip();
-    struct dataset frame = dataset_make("40x40");
+    struct test_dataset frame = dataset_make("40x40");
     add_spot(frame.values, (struct shape){{1, 40, 40}}, (double[]){0, 15, 22}, 2, 200);
     dataset_store("in.h5", "/data", frame, H5T_NATIVE_UINT16);
     slabcorr_succeeds("run \"$SLABCORR_SOURCE/data/match.ini\" in.h5");

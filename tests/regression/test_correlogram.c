@@ -18,14 +18,14 @@ enum { BINS = 8, NONE = -1 };
 
 static const int rings[] = {1, 4, 12, 20}, offsets[][2] = {{-1, 2}, {0, 0}, {3, -4}, {0, 14}};
 
-static struct dataset result(const char *name)
+static struct test_dataset result(const char *name)
 {
     return dataset_load("out.h5", test_text("/correlogram/%s", name));
 }
 
 static void expect_values(const char *name, const double *expected, size_t count, double tolerance)
 {
-    struct dataset got = result(name);
+    struct test_dataset got = result(name);
     assert_int_equal(got.count, count);
     for (size_t i = 0; i < count; i++)
         expect(is_near(got.values[i], expected[i], tolerance), "%s[%zu] is %.12g, not %.12g", name,
@@ -36,7 +36,7 @@ static void expect_values(const char *name, const double *expected, size_t count
     expect_values(name, (const double[]){__VA_ARGS__},                                             \
                   sizeof((const double[]){__VA_ARGS__}) / sizeof(double), tolerance)
 
-static void store(struct dataset images, hid_t type)
+static void store(struct test_dataset images, hid_t type)
 {
     unlink("in.h5");
     dataset_store("in.h5", "images", images, type);
@@ -44,18 +44,18 @@ static void store(struct dataset images, hid_t type)
 
 static void store_values(const char *extents, const double *values, hid_t type)
 {
-    struct dataset images = dataset_make(extents);
+    struct test_dataset images = dataset_make(extents);
     memcpy(images.values, values, images.count * sizeof *values);
     store(images, type);
 }
 
-static struct dataset make_photos(void)
+static struct test_dataset make_photos(void)
 {
     struct random random = test_random(1);
     return dataset_random(&random, PHOTOS, 255);
 }
 
-static int *bins_of(struct dataset photos)
+static int *bins_of(struct test_dataset photos)
 {
     int *bins = test_memory(photos.count / COLOURS, sizeof *bins);
     for (size_t i = 0; i < photos.count; i++)
@@ -112,7 +112,7 @@ static void check_run(const int *bins, size_t frames, const char *options)
 static void rings_and_offsets_of_both_kinds_are_exact(void **state)
 {
     (void)state;
-    struct dataset photos = make_photos();
+    struct test_dataset photos = make_photos();
     store(photos, H5T_NATIVE_UINT8);
     check_run(bins_of(photos), FRAMES, RINGS);
     check_run(bins_of(photos), FRAMES, RINGS " --kind full");
@@ -145,7 +145,7 @@ static void each_space_puts_known_colours_between_its_edges(void **state)
     store_values("8x1x1x3", colours, H5T_NATIVE_UINT8);
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         slabcorr_succeeds("correlogram in.h5 %s", cases[i].options);
-        struct dataset edges = result("bin_edges");
+        struct test_dataset edges = result("bin_edges");
         assert_string_equal(dataset_extents(edges), cases[i].edge_extents);
         size_t bins = edges.extents[0], each = edges.count / bins;
         double *histogram = test_memory(COUNT * bins, sizeof *histogram);
@@ -187,7 +187,7 @@ static void every_type_gives_the_same_counts(void **state)
                  {H5T_NATIVE_FLOAT, 0, 1 / 255.0, RINGS " --range 0:1.001"},
                  {H5T_NATIVE_DOUBLE, -1e12, 0.5, RINGS " --range -1e12:-999999999872"}};
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        struct dataset photos = make_photos();
+        struct test_dataset photos = make_photos();
         const int *bins = bins_of(photos);
         for (size_t j = 0; j < photos.count; j++)
             photos.values[j] = cases[i].offset + cases[i].gain * photos.values[j];
@@ -208,11 +208,12 @@ static void the_largest_64_bit_integers_are_in_the_last_bin(void **state)
     }
 }
 
-static void store_with_axes(struct dataset photos, const char *axes, hid_t type, bool is_compressed)
+static void store_with_axes(struct test_dataset photos, const char *axes, hid_t type,
+                            bool is_compressed)
 {
     static const char letters[] = "tyxc";
     static const size_t strides[] = {(size_t)PIXELS * COLOURS, (size_t)WIDTH * COLOURS, COLOURS, 1};
-    struct dataset moved = dataset_make(PHOTOS);
+    struct test_dataset moved = dataset_make(PHOTOS);
     size_t from[4];
     for (int axis = 0; axis < 4; axis++) {
         from[axis] = (size_t)(strchr(letters, axes[axis]) - letters);
@@ -239,7 +240,7 @@ static void the_colour_axis_may_be_anywhere(void **state)
 {
     (void)state;
     static const char *const orders[] = {"tyxc", "tcyx", "tycx", "cyxt", "txyc", "yxtc"};
-    struct dataset photos = make_photos();
+    struct test_dataset photos = make_photos();
     const int *bins = bins_of(photos);
     int chosen[2][PIXELS];
     for (int i = 0; i < 2 * PIXELS; i++) {
@@ -265,7 +266,7 @@ static void the_colour_axis_may_be_anywhere(void **state)
 static void one_channel_is_a_grey_image(void **state)
 {
     (void)state;
-    struct dataset photos = make_photos();
+    struct test_dataset photos = make_photos();
     int *bins = bins_of(photos);
     for (size_t i = 0; i < photos.count / COLOURS; i++)
         bins[i] = (int)photos.values[i * COLOURS + 3] / 32;
@@ -277,7 +278,7 @@ static void masked_and_wild_pixels_are_left_out_whatever_their_alpha(void **stat
 {
     (void)state;
     static const double wild[] = {NAN, INFINITY, -0.001, 256};
-    struct dataset photos = make_photos(), mask = dataset_make("11x14");
+    struct test_dataset photos = make_photos(), mask = dataset_make("11x14");
     int *bins = bins_of(photos);
     for (size_t i = 0; i < photos.count / COLOURS; i++) {
         bool is_masked = i % WIDTH == 5, is_wild = i % WIDTH == 9;
@@ -361,7 +362,7 @@ static void a_resume_with_other_bins_is_refused(void **state)
 static void offsets_survive_a_config(void **state)
 {
     (void)state;
-    struct dataset photos = make_photos();
+    struct test_dataset photos = make_photos();
     store(photos, H5T_NATIVE_UINT8);
     write_text_file("job.ini", "[correlogram]\nbins = 2\noffsets = -1,2;0,0; 3,-4;0,14 ; four\n");
     slabcorr_succeeds("run job.ini in.h5");

@@ -13,7 +13,7 @@
 static void store_input(void)
 {
     struct random random = test_random(1);
-    struct dataset input = dataset_random(&random, "61x70x90", 9);
+    struct test_dataset input = dataset_random(&random, "61x70x90", 9);
     input.values[7 * 70 * 90 + 3000] = 1e9;
     input.values[30 * 70 * 90 + 3000] = NAN;
     dataset_store("in.h5", "images", input, H5T_NATIVE_FLOAT);

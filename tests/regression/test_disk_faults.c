@@ -72,7 +72,8 @@ static void prepare(struct host host)
 static void expect_same(const char *file, const char *path, const char *model_file,
                         const char *model_path)
 {
-    struct dataset found = dataset_load(file, path), model = dataset_load(model_file, model_path);
+    struct test_dataset found = dataset_load(file, path),
+                        model = dataset_load(model_file, model_path);
     assert_int_equal(found.count, model.count);
     assert_memory_equal(found.values, model.values, model.count * sizeof(double));
 }

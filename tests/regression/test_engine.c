@@ -50,9 +50,9 @@ static void release_probe(void *state)
     (void)state;
 }
 
-static struct error *open_probe(const void *state, struct workshop *workshop, void *worker)
+static struct error *open_probe(const void *state, struct workspace *workspace, void *worker)
 {
-    (void)workshop;
+    (void)workspace;
     *(const void **)worker = state;
     return NULL;
 }
@@ -143,19 +143,19 @@ static struct error *run_probe(struct probe_settings probe, struct run_settings 
     return error;
 }
 
-static struct dataset store_input(void)
+static struct test_dataset store_input(void)
 {
     struct random random = test_random(1);
-    struct dataset input = dataset_random(&random, "41x6x7", 999);
+    struct test_dataset input = dataset_random(&random, "41x6x7", 999);
     dataset_store("in.h5", "images", input, H5T_NATIVE_UINT16);
     return input;
 }
 
-static void check_result(struct dataset input, enum item_kind kind)
+static void check_result(struct test_dataset input, enum item_kind kind)
 {
     const size_t counts[] = {FRAMES, FRAMES - 1, FRAMES / 2, FRAMES - 1, FRAMES};
-    struct dataset excess = dataset_load("out.h5", "/probe/excess");
-    struct dataset index = dataset_load("out.h5", "/probe/frame_index");
+    struct test_dataset excess = dataset_load("out.h5", "/probe/excess");
+    struct test_dataset index = dataset_load("out.h5", "/probe/frame_index");
     const double *total = dataset_load("out.h5", "/probe/total").values;
     const double(*frames)[PIXELS] = (const void *)input.values;
     size_t per_item = is_pair(kind) ? 2 : 1;
@@ -179,7 +179,7 @@ static void check_result(struct dataset input, enum item_kind kind)
 static void pairs_passes_and_sums_are_right_for_any_split(void **state)
 {
     (void)state;
-    struct dataset input = store_input();
+    struct test_dataset input = store_input();
     for (enum item_kind kind = ITEM_FRAME; kind <= ITEM_FRAME_AFTER_PREVIOUS; kind++) {
         for (size_t batch = 0; batch < 5; batch++) {
             size_t items = 0;
@@ -194,7 +194,7 @@ static void pairs_passes_and_sums_are_right_for_any_split(void **state)
 static void a_run_resumes_in_either_pass(void **state)
 {
     (void)state;
-    struct dataset input = store_input();
+    struct test_dataset input = store_input();
     signal(SIGTERM, SIG_DFL);
     struct run_settings settings = {.resume = true, .batch = 4, .threads = 1};
     size_t items = 0;
@@ -237,12 +237,12 @@ static void an_omitted_output_keeps_what_an_earlier_pass_wrote(void **state)
 }
 
 /* A frame that follows an unreadable one comes with zeros. */
-static void check_skipping(struct dataset input, const char *damage, enum item_kind kind)
+static void check_skipping(struct test_dataset input, const char *damage, enum item_kind kind)
 {
     const double(*frames)[PIXELS] = (const void *)input.values;
     const double *total = dataset_load("out.h5", "/probe/total").values;
     const double *status = dataset_load("out.h5", "/probe/status").values;
-    struct dataset excess = dataset_load("out.h5", "/probe/excess");
+    struct test_dataset excess = dataset_load("out.h5", "/probe/excess");
     double items = 0, sum = 0;
     for (size_t i = 0; i < excess.count; i++) {
         size_t last = i + is_pair(kind), first = last - (kind != ITEM_FRAME && last > 0);
@@ -264,7 +264,7 @@ static void unreadable_items_are_in_no_batch(void **state)
                                            ITEM_FRAME_AFTER_PREVIOUS};
     static const char damage[] = "x..x.xx.xxxx...x.x";
     struct random random = test_random(1);
-    struct dataset input = dataset_random(&random, "18x6x7", 999);
+    struct test_dataset input = dataset_random(&random, "18x6x7", 999);
     dataset_store_damaged("in.h5", input, H5T_NATIVE_UINT16, damage);
     for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
         for (size_t batch = 1; batch <= 16; batch *= 4) {
@@ -282,7 +282,7 @@ static void a_pair_with_the_first_frame_comes_with_its_predecessor(void **state)
     (void)state;
     static const char damage[] = "...x.xx...";
     struct random random = test_random(1);
-    struct dataset input = dataset_random(&random, "10x6x7", 999);
+    struct test_dataset input = dataset_random(&random, "10x6x7", 999);
     dataset_store_damaged("in.h5", input, H5T_NATIVE_UINT16, damage);
     for (size_t batch = 1; batch <= 9; batch *= 3) {
         size_t items = 0;
@@ -326,7 +326,7 @@ static void frames_may_exceed_the_memory_of_an_analysis_that_works_in_tiles(void
 {
     (void)state;
     struct random random = test_random(1);
-    struct dataset input = dataset_random(&random, "2x600x600", 999);
+    struct test_dataset input = dataset_random(&random, "2x600x600", 999);
     dataset_store("in.h5", "images", input, H5T_NATIVE_UINT16);
     size_t items = 0;
     struct probe_settings probe = {ITEM_FRAME, -1};

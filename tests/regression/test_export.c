@@ -20,7 +20,8 @@ static void store_noise(const char *file, const char *extents)
 static void store_drift(const char *file, const char *extents)
 {
     struct random random = test_random(2);
-    struct dataset noise = dataset_random(&random, extents, 255), input = dataset_make(extents);
+    struct test_dataset noise = dataset_random(&random, extents, 255),
+                        input = dataset_make(extents);
     size_t pixels = input.count / input.extents[0], width = input.extents[input.rank - 1];
     for (size_t i = 0; i < input.count; i++)
         input.values[i] =
@@ -93,7 +94,7 @@ static void align_leaves_unmeasured_shifts_empty(void **state)
 {
     (void)state;
     store_drift("drift.h5", "4x48x48");
-    struct dataset input = dataset_load("drift.h5", "images");
+    struct test_dataset input = dataset_load("drift.h5", "images");
     memset(input.values + input.count / 4 * 3, 0, input.count / 4 * sizeof *input.values);
     dataset_store("in.h5", "images", input, H5T_NATIVE_FLOAT);
     slabcorr_succeeds("align in.h5 --reference first");
@@ -147,7 +148,7 @@ static void correlogram_has_a_row_for_each_bin(void **state)
 
 static void expect_reversed(const char *array, const char *source, size_t axes, size_t pair)
 {
-    struct dataset written = dataset_load("a&b.xdmf.h5", array);
+    struct test_dataset written = dataset_load("a&b.xdmf.h5", array);
     size_t nodes = written.count / 3;
     const double *values = stored(source) + pair * nodes * axes;
     for (size_t i = 0; i < written.count; i++)

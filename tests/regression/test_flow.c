@@ -66,7 +66,7 @@ static void positions_are_window_centres_in_the_whole_frame(void **state)
     struct footage footage = {{{1, 200, 240}}, 2, {{0, 1, -2}, .wave = 2}};
     store_footage(footage);
     slabcorr_succeeds("flow in.h5 --roi 30:190,51:240 --step 10x12");
-    struct dataset position = flow_dataset("position");
+    struct test_dataset position = flow_dataset("position");
     assert_string_equal(dataset_extents(position), "13x14x2");
     for (size_t node = 0; node < position.count / 2; node++) {
         size_t row = node / 14, column = node % 14;
@@ -81,7 +81,7 @@ static void type_offset_and_gain_leave_the_vectors_alone(void **state)
     (void)state;
     struct movie movie = store_footage(drift);
     slabcorr_succeeds("flow in.h5");
-    struct dataset expected = flow_dataset("displacement");
+    struct test_dataset expected = flow_dataset("displacement");
     /* The last has unequal laser pulses. */
     const struct {
         hid_t type;

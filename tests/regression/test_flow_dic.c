@@ -9,7 +9,7 @@ static const struct footage strained = {
 /* The RMS error of each element, over a pair's good vectors. */
 static double tensor_error(const char *name, size_t pair, const struct matrix *truth)
 {
-    struct dataset tensor = flow_dataset(name), status = flow_dataset("status");
+    struct test_dataset tensor = flow_dataset(name), status = flow_dataset("status");
     size_t axes = tensor.extents[tensor.rank - 1], first = AXIS_COUNT - axes;
     size_t nodes = status.count / status.extents[0];
     double squares = 0, count = 0;

@@ -19,7 +19,8 @@ static void pairings_give_their_frames_and_velocities(void **state)
     store_footage(stream);
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         slabcorr_succeeds("flow in.h5 --pixel-size 3x2um --time-step 0.5ms %s", cases[i].options);
-        struct dataset index = flow_dataset("frame_index"), velocity = flow_dataset("velocity");
+        struct test_dataset index = flow_dataset("frame_index"),
+                            velocity = flow_dataset("velocity");
         const char *frames = "";
         for (size_t k = 0; k < index.count; k++)
             frames = test_text("%s%.0f", frames, index.values[k]);
@@ -64,7 +65,7 @@ static void each_background_removes_a_reflection(void **state)
     (void)state;
     struct footage footage = {stream.shape, 16, stream.motion, .is_double_shot = true};
     struct movie movie = store_footage(footage);
-    struct dataset image = dataset_make("96x112");
+    struct test_dataset image = dataset_make("96x112");
     image.values = add_reflection(movie);
     dataset_store("still.h5", "image", image, H5T_NATIVE_UINT16);
     slabcorr_succeeds("flow in.h5 --pairs ab");
@@ -99,7 +100,7 @@ static void an_ensemble_measures_where_single_pairs_fail(void **state)
 
 static void expect_statistics(const char *name)
 {
-    struct dataset mean = flow_dataset(test_text("mean_%s", name)), all = flow_dataset(name);
+    struct test_dataset mean = flow_dataset(test_text("mean_%s", name)), all = flow_dataset(name);
     const double *rms = flowed(test_text("rms_%s", name)), *status = flowed("status"),
                  *counts = flowed("vector_count");
     for (size_t i = 0; i < mean.count; i++) {

@@ -13,13 +13,13 @@
 #define LZ4 "bitshuffle-lz4"
 enum { FRAMES = 24, WIDTH = 71, PIXELS = 67 * WIDTH };
 
-static struct dataset sparse_stack(void)
+static struct test_dataset sparse_stack(void)
 {
     if (!codec_for(FILTER_BITSHUFFLE) ||
         (device_under_test() == DEVICE_CPU && !getenv("SLABCORR_FAKES")))
         skip();
     struct random random = test_random(1);
-    struct dataset stack = dataset_make("24x67x71");
+    struct test_dataset stack = dataset_make("24x67x71");
     for (size_t i = 0; i < stack.count / 50; i++)
         stack.values[random_bits(&random) % stack.count]++;
     /* Spots that all frames share give align something to add to its mean. */
@@ -32,7 +32,7 @@ static struct dataset sparse_stack(void)
     return stack;
 }
 
-static void store(struct dataset stack, struct form form)
+static void store(struct test_dataset stack, struct form form)
 {
     remove("in.h5");
     form_store("in.h5", "images", stack, form);
@@ -70,7 +70,7 @@ static void expect_decoded_on_gpu(const char *arguments, size_t element, double 
 static void only_compressed_bytes_cross_the_bus(void **state)
 {
     (void)state;
-    struct dataset stack = sparse_stack();
+    struct test_dataset stack = sparse_stack();
     const hid_t types[] = {H5T_NATIVE_UINT8, H5T_NATIVE_INT32, H5T_NATIVE_UINT16};
     for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
         store(stack, (struct form){types[i], "1x67x71", LZ4});
@@ -96,7 +96,7 @@ static void only_compressed_bytes_cross_the_bus(void **state)
 static void the_host_decodes_all_else(void **state)
 {
     (void)state;
-    struct dataset stack = sparse_stack();
+    struct test_dataset stack = sparse_stack();
     const struct form forms[] = {
         {H5T_STD_U16BE, "1x67x71", LZ4},
         {.chunks = "1x67x40", .filters = LZ4},
@@ -122,7 +122,7 @@ static void the_host_decodes_all_else(void **state)
 static void odd_batches_alone_go_to_the_host(void **state)
 {
     (void)state;
-    struct dataset stack = sparse_stack();
+    struct test_dataset stack = sparse_stack();
     store(stack, (struct form){.chunks = "1x67x71", .filters = LZ4, .unwritten = 1, .fill = 3});
     expect_decoded_on_gpu(MATCH " --batch 2", 2, FRAMES);
     store(stack, (struct form){.chunks = "5x67x71", .filters = LZ4, .raw_edges = true});
@@ -152,7 +152,7 @@ static void damage_ends_as_it_does_on_the_host(void **state)
     enum { HEADER = 6, FIRST_LENGTH = 13, FIRST_TOKEN = 16 };
     /* Only the GPU can see the last: a block that starts with a match. */
     const size_t damages[][3] = {{HEADER, 1, 0}, {FIRST_LENGTH, 1, 0}, {0, 0, 1}, {FIRST_TOKEN}};
-    struct dataset stack = sparse_stack();
+    struct test_dataset stack = sparse_stack();
     for (size_t i = 0; i < ARRAY_LENGTH(damages); i++) {
         store(stack, (struct form){.chunks = "1x67x71", .filters = LZ4});
         damage_chunk(13, damages[i][0], (uint8_t)damages[i][1], damages[i][2]);
@@ -174,7 +174,7 @@ static void a_faulty_block_reaches_no_sum(void **state)
     store(sparse_stack(), (struct form){.chunks = "1x67x71", .filters = LZ4});
     damage_chunk(13, 16, 0, 0);
     agrees_with_the_host("align in.h5 --batch 2 --on-bad-chunk skip", 2);
-    struct dataset status = dataset_load("out.h5", "/align/status");
+    struct test_dataset status = dataset_load("out.h5", "/align/status");
     for (size_t frame = 0; frame < FRAMES; frame++)
         expect((status.values[frame] != 0) == (frame == 13), "frame %zu has status %g", frame,
                status.values[frame]);

@@ -86,11 +86,11 @@ static uint8_t palette_entry(uint32_t index, size_t channel)
     return (uint8_t)(255 - index * (channel + 1));
 }
 
-static struct dataset imported(const char *files, size_t frames, size_t channels)
+static struct test_dataset imported(const char *files, size_t frames, size_t channels)
 {
     struct outcome outcome = shell("slabcorr import %s -o stack.h5 --overwrite", files);
     expect(outcome.status == 0, "%s: %s", files, outcome.err);
-    struct dataset stack = dataset_load("stack.h5", "images");
+    struct test_dataset stack = dataset_load("stack.h5", "images");
     const char *extents = test_text("%zux%dx%d", frames, HEIGHT, WIDTH);
     assert_string_equal(dataset_extents(stack),
                         channels > 1 ? test_text("%sx%zu", extents, channels) : extents);
@@ -209,7 +209,7 @@ static void write_tiff(const char *path, const struct tiff_case *kind, size_t fi
 static void expect_pages(const char *files, const struct tiff_case *kind, size_t pages)
 {
     size_t channels = kind->photometric >= PHOTOMETRIC_RGB ? 3 : 1;
-    struct dataset stack = imported(files, pages, channels);
+    struct test_dataset stack = imported(files, pages, channels);
     for (size_t i = 0; i < stack.count; i++) {
         double expected =
             expected_sample(kind, i / channels / PIXELS, i / channels % PIXELS, i % channels);
@@ -442,7 +442,7 @@ static void every_kind_of_png_is_exact(void **state)
         struct png_case kind = kinds[i];
         write_png("a.png", kind, false);
         write_png("b.png", kind, true);
-        struct dataset stack = imported("a.png b.png", 2, kind.channels);
+        struct test_dataset stack = imported("a.png b.png", 2, kind.channels);
         for (size_t at = 0; at < stack.count; at++) {
             size_t pixel = at / kind.channels % PIXELS, channel = at % kind.channels;
             uint32_t expected = kind.colour == PNG_COLOR_TYPE_PALETTE

@@ -10,9 +10,9 @@
 #include "support/command.h"
 #include "support/datasets.h"
 
-enum { SPOT_SIDE = 9, MOST_RANK = LIMIT_DATASET_AXES + 1 };
+enum { SPOT_SIDE = 9, MAX_RANK = LIMIT_DATASET_AXES + 1 };
 
-static int read_extents(const char *text, hsize_t extents[MOST_RANK])
+static int read_extents(const char *text, hsize_t extents[MAX_RANK])
 {
     int rank = 0;
     for (char *cursor = (char *)text; *cursor; cursor += *cursor == 'x')
@@ -25,7 +25,7 @@ enum storage { CONTIGUOUS, CHUNKED, COMPRESSED };
 /* Replaces in.h5 with one whose /images are uint8 zeros. */
 static void store_blank(const char *shape, enum storage storage)
 {
-    hsize_t extents[MOST_RANK], chunk[MOST_RANK];
+    hsize_t extents[MAX_RANK], chunk[MAX_RANK];
     int rank = read_extents(shape, extents);
     for (int axis = 0; axis < rank; axis++)
         chunk[axis] = size_min(extents[axis], axis < rank - 3 ? 1 : 50);
@@ -48,7 +48,7 @@ static void store_blank(const char *shape, enum storage storage)
 /* Its centre is an index into /images, whose last `axis_count` axes are the image. */
 static void store_spot(const char *centre, int axis_count)
 {
-    hsize_t corner[MOST_RANK], count[MOST_RANK];
+    hsize_t corner[MAX_RANK], count[MAX_RANK];
     int rank = read_extents(centre, corner);
     for (int axis = 0; axis < rank; axis++) {
         count[axis] = axis < rank - axis_count ? 1 : SPOT_SIDE;
@@ -75,14 +75,14 @@ static void store_spot(const char *centre, int axis_count)
 static void expect_spot_found(const char *shape, const char *centre, int axis_count,
                               const char *selection)
 {
-    hsize_t expected[MOST_RANK];
+    hsize_t expected[MAX_RANK];
     int rank = read_extents(centre, expected);
     for (enum storage storage = CONTIGUOUS; storage <= COMPRESSED; storage++) {
         store_blank(shape, storage);
         store_spot(centre, axis_count);
         slabcorr_succeeds("match in.h5 --template gauss:1 --peaks 1 --threshold 0.99 %s",
                           selection);
-        struct dataset position = dataset_load("out.h5", "/match/position");
+        struct test_dataset position = dataset_load("out.h5", "/match/position");
         assert_int_equal(position.count, axis_count);
         for (int axis = 0; axis < axis_count; axis++)
             expect_near(position.values[axis], expected[rank - axis_count + axis], 0.01);

@@ -8,7 +8,7 @@
 
 #define SIGMA 2.0
 
-static struct shape image_shape(struct dataset dataset, int axis_count)
+static struct shape image_shape(struct test_dataset dataset, int axis_count)
 {
     struct shape shape = {{1, 1, 1}};
     for (int back = 1; back <= axis_count; back++)
@@ -16,27 +16,27 @@ static struct shape image_shape(struct dataset dataset, int axis_count)
     return shape;
 }
 
-static void put_spot(struct dataset stack, size_t frame, double y, double x, double height)
+static void put_spot(struct test_dataset stack, size_t frame, double y, double x, double height)
 {
     struct shape shape = image_shape(stack, 2);
     add_spot(stack.values + frame * shape_volume(shape), shape, (double[]){0, y, x}, SIGMA, height);
 }
 
-static void store(const char *file, struct dataset dataset)
+static void store(const char *file, struct test_dataset dataset)
 {
     dataset_store(file, "/data", dataset, H5T_NATIVE_DOUBLE);
 }
 
 static void store_spot_template(const char *file, const char *extents)
 {
-    struct dataset pattern = dataset_make(extents);
+    struct test_dataset pattern = dataset_make(extents);
     pattern.values = spot_image(image_shape(pattern, pattern.rank), SIGMA).pixels;
     store(file, pattern);
 }
 
 static const double *result(const char *name, const char *extents)
 {
-    struct dataset dataset = dataset_load("out.h5", test_text("/match/%s", name));
+    struct test_dataset dataset = dataset_load("out.h5", test_text("/match/%s", name));
     assert_string_equal(dataset_extents(dataset), extents);
     return dataset.values;
 }
@@ -61,7 +61,7 @@ enum { MAP_HEIGHT = HEIGHT - PATTERN_HEIGHT + 1, MAP_WIDTH = WIDTH - PATTERN_WID
 #define MATCH_NOISE "match in.h5 --template template.h5 --write-map"
 
 struct noise {
-    struct dataset frame, pattern;
+    struct test_dataset frame, pattern;
 };
 
 static struct noise store_noise(void)
@@ -123,7 +123,7 @@ static void odd_even_and_drawn_templates_give_sub_pixel_centres(void **state)
 {
     (void)state;
     enum { FRAMES = 10 };
-    struct dataset stack = dataset_make("10x45x52");
+    struct test_dataset stack = dataset_make("10x45x52");
     for (size_t frame = 0; frame < FRAMES; frame++)
         put_spot(stack, frame, 17 + 0.1 * frame, 31 - 0.3 * frame, 100);
     store("in.h5", stack);
@@ -143,7 +143,7 @@ static void odd_even_and_drawn_templates_give_sub_pixel_centres(void **state)
 static void drawn_templates_have_their_documented_size_and_values(void **state)
 {
     (void)state;
-    struct dataset frame = dataset_make("25x25");
+    struct test_dataset frame = dataset_make("25x25");
     frame.values[12 * 25 + 12] = 1;
     store("in.h5", frame);
     slabcorr_succeeds("match in.h5 --template gauss:2 --method plain --write-map");
@@ -163,7 +163,7 @@ static void volumes_give_three_coordinates(void **state)
 {
     (void)state;
     const double centres[2][AXIS_COUNT] = {{9.3, 12.6, 15.1}, {10.75, 9.2, 11.45}};
-    struct dataset stack = dataset_make("2x20x23x26");
+    struct test_dataset stack = dataset_make("2x20x23x26");
     struct shape shape = image_shape(stack, 3);
     for (size_t frame = 0; frame < 2; frame++)
         add_spot(stack.values + frame * shape_volume(shape), shape, centres[frame], SIGMA, 100);
@@ -182,7 +182,7 @@ static void volumes_give_three_coordinates(void **state)
 static void a_scan_keeps_its_leading_axes(void **state)
 {
     (void)state;
-    struct dataset scan = dataset_make("2x3x30x34");
+    struct test_dataset scan = dataset_make("2x3x30x34");
     for (size_t frame = 0; frame < 6; frame++)
         put_spot(scan, frame, 10.0 + frame, 22.0 - frame, 100);
     store("in.h5", scan);
@@ -228,7 +228,7 @@ static void threshold_distance_and_number_select_the_peaks(void **state)
         int y, x;
         double height;
     } pixels[] = {{5, 5, 90}, {5, 6, 80}, {8, 3, 70}, {15, 20, 60}, {15, 24, 50}, {2, 25, 40}};
-    struct dataset stack = dataset_make("2x20x30"), one = dataset_make("1x1");
+    struct test_dataset stack = dataset_make("2x20x30"), one = dataset_make("1x1");
     for (size_t i = 0; i < ARRAY_LENGTH(pixels); i++)
         stack.values[pixels[i].y * 30 + pixels[i].x] = pixels[i].height;
     one.values[0] = 1;
@@ -270,7 +270,7 @@ static double complex frame_wave(int frequency, int y, int x)
     return cexp(2 * M_PI * I * ((double)(row * y) / HEIGHT + (double)(column * x) / WIDTH));
 }
 
-static double complex transform_at(struct dataset image, int frequency)
+static double complex transform_at(struct test_dataset image, int frequency)
 {
     double complex sum = 0;
     int width = (int)image.extents[1];
@@ -304,7 +304,7 @@ static void masked_and_non_finite_pixels_take_no_part(void **state)
 {
     (void)state;
     struct noise noise = store_noise();
-    struct dataset mask = dataset_make("20x23"), hot = dataset_make("20x23");
+    struct test_dataset mask = dataset_make("20x23"), hot = dataset_make("20x23");
     const double missing[] = {NAN, INFINITY, -INFINITY};
     for (size_t i = 0; i < mask.count; i++) {
         mask.values[i] = i % 17 == 0 || (i / WIDTH >= 12 && i % WIDTH >= 14) ? 3 : 0;
@@ -329,7 +329,7 @@ static void masked_and_non_finite_pixels_take_no_part(void **state)
 static void a_constant_frame_has_no_score_and_no_peak(void **state)
 {
     (void)state;
-    struct dataset frame = dataset_make("15x15");
+    struct test_dataset frame = dataset_make("15x15");
     for (size_t i = 0; i < frame.count; i++)
         frame.values[i] = 0.1;
     store("in.h5", frame);
@@ -347,7 +347,7 @@ static void partial_edges_treat_the_outside_as_masked(void **state)
            "the corners have under half of their pixels");
     expect_origin(0, -0.5);
 
-    struct dataset frame = dataset_make("30x40");
+    struct test_dataset frame = dataset_make("30x40");
     put_spot(frame, 0, 2.3, 20.6, 100);
     store("edge.h5", frame);
     slabcorr_succeeds("match edge.h5 --template gauss:2 --peaks 1 --threshold 0.9");
@@ -359,7 +359,7 @@ static void partial_edges_treat_the_outside_as_masked(void **state)
 static void a_region_keeps_the_whole_frame_s_coordinates(void **state)
 {
     (void)state;
-    struct dataset frame = dataset_make("60x70");
+    struct test_dataset frame = dataset_make("60x70");
     put_spot(frame, 0, 10, 10, 100);
     put_spot(frame, 0, 40.25, 45.5, 100);
     store("in.h5", frame);
@@ -389,7 +389,7 @@ static void type_offset_and_gain_leave_the_zncc_alone(void **state)
         {H5T_IEEE_F32LE, 1e6, 0.25}, {H5T_IEEE_F64LE, 0, 1e200}, {H5T_IEEE_F64BE, 0, 1e-200},
     };
     for (size_t form = 0; form < ARRAY_LENGTH(forms); form++) {
-        struct dataset frame = dataset_make("20x23");
+        struct test_dataset frame = dataset_make("20x23");
         for (size_t i = 0; i < frame.count; i++)
             frame.values[i] = forms[form].offset + forms[form].gain * noise.frame.values[i];
         dataset_store("forms.h5", test_text("/%zu", form), frame, forms[form].type);
@@ -439,7 +439,7 @@ static void the_stored_config_repeats_the_run_from_anywhere(void **state)
 {
     (void)state;
     store_noise();
-    struct dataset mask = dataset_make("20x23");
+    struct test_dataset mask = dataset_make("20x23");
     mask.values[7 * WIDTH + 9] = 1;
     store("mask.h5", mask);
     slabcorr_succeeds(MATCH_NOISE " --mask mask.h5 --roi 1:19,2:22 --method phase:0.25 --peaks 7 "

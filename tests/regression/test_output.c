@@ -12,19 +12,19 @@
 #define OPTIONS " --template gauss:1 --peaks 3 --write-map"
 #define MATCH "match in.h5" OPTIONS
 
-static struct dataset prepare(void)
+static struct test_dataset prepare(void)
 {
     struct random random = test_random(1);
-    struct dataset images = dataset_random(&random, "9x20x21", 99);
+    struct test_dataset images = dataset_random(&random, "9x20x21", 99);
     dataset_store("in.h5", "images", images, H5T_NATIVE_UINT8);
     expect_outcome(shell("cp in.h5 original.h5"), 0, "");
     expect_outcome(slabcorr(MATCH " -o whole.h5"), 0, "");
     return images;
 }
 
-static void expect_values(const char *file, const char *path, struct dataset expected)
+static void expect_values(const char *file, const char *path, struct test_dataset expected)
 {
-    struct dataset found = dataset_load(file, path);
+    struct test_dataset found = dataset_load(file, path);
     assert_int_equal(found.count, expected.count);
     assert_memory_equal(found.values, expected.values, expected.count * sizeof(double));
 }
@@ -145,7 +145,7 @@ static void a_file_that_appears_during_the_run_is_kept(void **state)
 static void a_group_goes_into_a_new_file_another_or_the_input(void **state)
 {
     (void)state;
-    struct dataset images = prepare();
+    struct test_dataset images = prepare();
     static const char *const files[] = {"new.h5", "original.h5", "in.h5"};
     for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
         expect_outcome(slabcorr(MATCH " --peaks 1 -o %s:/a/b", files[i]), 0, "");
@@ -166,7 +166,7 @@ static void a_group_goes_into_a_new_file_another_or_the_input(void **state)
 static void changed_pixels_are_noticed_in_the_file_that_is_written(void **state)
 {
     (void)state;
-    struct dataset images = prepare();
+    struct test_dataset images = prepare();
     expect_outcome(slabcorr(MATCH " -o in.h5:/r"), 0, "");
     images.values[images.count - 1]++;
     hid_t file = H5Fopen("in.h5", H5F_ACC_RDWR, H5P_DEFAULT);
@@ -179,7 +179,7 @@ static void changed_pixels_are_noticed_in_the_file_that_is_written(void **state)
 static void only_a_result_is_replaced_and_a_failed_copy_loses_nothing(void **state)
 {
     (void)state;
-    struct dataset images = prepare();
+    struct test_dataset images = prepare();
     pid_t run = background_hold("host.h5.r.match.partial", MATCH " -o host.h5:/r --overwrite");
     dataset_store("host.h5", "/r/match/mine", images, H5T_NATIVE_UINT8);
     expect_outcome(background_let_go(run), 2, "is complete in host.h5.r.match.partial");
@@ -225,7 +225,7 @@ static int keep_every_state(const char *arguments)
 static void a_kill_at_any_point_of_the_copy_leaves_the_input_usable(void **state)
 {
     (void)state;
-    struct dataset images = prepare();
+    struct test_dataset images = prepare();
     for (int round = 0; round < 2; round++) {
         int count = keep_every_state(MATCH " -o in.h5:/r --overwrite");
         assert_true(count > 2);

@@ -71,7 +71,7 @@ static const char *plot_svg(const char *options)
     return texts;
 }
 
-static void store(struct dataset images, hid_t type)
+static void store(struct test_dataset images, hid_t type)
 {
     shell("rm -f in.h5 out.*");
     dataset_store("in.h5", "images", images, type);
@@ -80,7 +80,7 @@ static void store(struct dataset images, hid_t type)
 /* Frame N is black but for a spot at y = 30 + 2 N, x = 70 - 3 N. */
 static void store_spots(const char *leading)
 {
-    struct dataset images = dataset_make(test_text("%sx80x120", leading));
+    struct test_dataset images = dataset_make(test_text("%sx80x120", leading));
     for (size_t i = 0; i < images.count; i++) {
         size_t frame = i / 120 / 80, row = i / 120 % 80;
         double y = (double)row - 30 - 2 * (double)frame;
@@ -94,7 +94,7 @@ static void store_spots(const char *leading)
 static void store_drift(size_t frame_count, const char *frame_extents, size_t blank_frame)
 {
     struct random random = test_random(1);
-    struct dataset images =
+    struct test_dataset images =
         dataset_random(&random, test_text("%zux%s", frame_count, frame_extents), 250);
     size_t size = images.count / frame_count;
     for (size_t i = size; i < images.count; i++)
@@ -217,7 +217,7 @@ static void arrows_have_a_key(void **state)
 static void bins_have_their_colours(void **state)
 {
     (void)state;
-    struct dataset images = dataset_make("1x20x20x3");
+    struct test_dataset images = dataset_make("1x20x20x3");
     for (size_t i = 0; i < images.count; i += 3)
         images.values[i ? i : 2] = 255;
     store(images, H5T_NATIVE_UINT8);

@@ -29,19 +29,19 @@ void *awkward_frames(struct random *random, const struct frame_format *format, s
     return pixels_of_type(values, size, format->type);
 }
 
-struct placing *awkward_placings(struct random *random, int axis_count, size_t count)
+struct frame_shift *awkward_frame_shifts(struct random *random, int axis_count, size_t count)
 {
-    struct placing *placings = test_memory(count, sizeof *placings);
+    struct frame_shift *frame_shifts = test_memory(count, sizeof *frame_shifts);
     for (size_t i = 0; i < count; i++) {
-        placings[i].status = i == 1 ? FLAG_WEAK : 0;
+        frame_shifts[i].status = i == 1 ? FLAG_WEAK : 0;
         for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++) {
             float shift = (float)(10 * random_uniform(random) - 5);
-            placings[i].shift[axis] = i == 1 ? NAN : i == 2 ? rintf(2 * shift) / 2 : shift;
+            frame_shifts[i].shift[axis] = i == 1 ? NAN : i == 2 ? rintf(2 * shift) / 2 : shift;
         }
     }
     if (count > 3)
-        placings[3].shift[random_between(random, AXIS_COUNT - axis_count, AXIS_X)] *= 1e6F;
-    return placings;
+        frame_shifts[3].shift[random_between(random, AXIS_COUNT - axis_count, AXIS_X)] *= 1e6F;
+    return frame_shifts;
 }
 
 struct trial registration_trial(enum stage stage, struct movie movie, const uint8_t *mask,

@@ -18,7 +18,7 @@ void *awkward_frames(struct random *random, const struct frame_format *format, s
 
 /* The second is flagged and has no shift, the third is in halves of pixels, and the fourth leaves
  * the frame. */
-struct placing *awkward_placings(struct random *random, int axis_count, size_t count);
+struct frame_shift *awkward_frame_shifts(struct random *random, int axis_count, size_t count);
 
 /* A trial of the coarse or the refine stage, less its outputs, on the movie made clean. Every frame
  * but the first is measured: against the first, or each against the one before. */

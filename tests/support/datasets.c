@@ -5,9 +5,9 @@
 
 #include "base/file.h"
 
-struct dataset dataset_make(const char *extents)
+struct test_dataset dataset_make(const char *extents)
 {
-    struct dataset dataset = {.count = 1};
+    struct test_dataset dataset = {.count = 1};
     for (char *cursor = (char *)extents; *cursor; cursor += *cursor == 'x') {
         dataset.extents[dataset.rank] = strtoull(cursor, &cursor, 10);
         dataset.count *= dataset.extents[dataset.rank++];
@@ -16,15 +16,15 @@ struct dataset dataset_make(const char *extents)
     return dataset;
 }
 
-struct dataset dataset_random(struct random *random, const char *extents, int most)
+struct test_dataset dataset_random(struct random *random, const char *extents, int most)
 {
-    struct dataset dataset = dataset_make(extents);
+    struct test_dataset dataset = dataset_make(extents);
     for (size_t i = 0; i < dataset.count; i++)
         dataset.values[i] = random_between(random, 0, most);
     return dataset;
 }
 
-const char *dataset_extents(struct dataset dataset)
+const char *dataset_extents(struct test_dataset dataset)
 {
     const char *text = "";
     for (int axis = 0; axis < dataset.rank; axis++)
@@ -32,7 +32,7 @@ const char *dataset_extents(struct dataset dataset)
     return text;
 }
 
-void dataset_store_as(const char *file, const char *path, struct dataset dataset, hid_t type,
+void dataset_store_as(const char *file, const char *path, struct test_dataset dataset, hid_t type,
                       hid_t creation)
 {
     hid_t id = file_exists(file) ? H5Fopen(file, H5F_ACC_RDWR, H5P_DEFAULT)
@@ -48,14 +48,15 @@ void dataset_store_as(const char *file, const char *path, struct dataset dataset
     expect(H5Fclose(id) >= 0 && status >= 0, "cannot write %s:%s", file, path);
 }
 
-void dataset_store(const char *file, const char *path, struct dataset dataset, hid_t type)
+void dataset_store(const char *file, const char *path, struct test_dataset dataset, hid_t type)
 {
     dataset_store_as(file, path, dataset, type, H5P_DEFAULT);
 }
 
-void dataset_store_damaged(const char *file, struct dataset dataset, hid_t type, const char *damage)
+void dataset_store_damaged(const char *file, struct test_dataset dataset, hid_t type,
+                           const char *damage)
 {
-    struct dataset chunk = dataset;
+    struct test_dataset chunk = dataset;
     chunk.extents[0] = 1;
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_chunk(creation, chunk.rank, chunk.extents);
@@ -84,11 +85,11 @@ static hid_t open_object(const char *file, const char *path)
     return object;
 }
 
-struct dataset dataset_load(const char *file, const char *path)
+struct test_dataset dataset_load(const char *file, const char *path)
 {
     hid_t set = open_object(file, path);
     hid_t space = H5Dget_space(set);
-    struct dataset dataset = {.count = (size_t)H5Sget_simple_extent_npoints(space)};
+    struct test_dataset dataset = {.count = (size_t)H5Sget_simple_extent_npoints(space)};
     dataset.rank = H5Sget_simple_extent_dims(space, dataset.extents, NULL);
     dataset.values = test_memory(dataset.count, sizeof *dataset.values);
     herr_t status = H5Dread(set, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, dataset.values);
@@ -152,8 +153,8 @@ void expect_same_results(const char *file, const char *other_file, const char *g
         char name[64] = "";
         H5Lget_name_by_idx(id, ".", H5_INDEX_NAME, H5_ITER_INC, i, name, sizeof name, H5P_DEFAULT);
         const char *path = test_text("%s/%s", group, name);
-        struct dataset a = dataset_load(file, path);
-        struct dataset b = dataset_load(other_file, path);
+        struct test_dataset a = dataset_load(file, path);
+        struct test_dataset b = dataset_load(other_file, path);
         assert_string_equal(dataset_extents(a), dataset_extents(b));
         expect(memcmp((const char *)a.values, (const char *)b.values, a.count * sizeof(double)) ==
                    0,

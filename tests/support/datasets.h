@@ -6,7 +6,7 @@
 
 #include "support/pixels.h"
 
-struct dataset {
+struct test_dataset {
     int rank;
     hsize_t extents[H5S_MAX_RANK];
     size_t count;
@@ -14,20 +14,20 @@ struct dataset {
 };
 
 /* From extents as in "12x61x83", with zeroed values. */
-struct dataset dataset_make(const char *extents);
-struct dataset dataset_random(struct random *random, const char *extents, int most);
-const char *dataset_extents(struct dataset dataset);
+struct test_dataset dataset_make(const char *extents);
+struct test_dataset dataset_random(struct random *random, const char *extents, int most);
+const char *dataset_extents(struct test_dataset dataset);
 
 /* Creates the file and the groups on the way if need be. `creation` may be H5P_DEFAULT. */
-void dataset_store_as(const char *file, const char *path, struct dataset dataset, hid_t type,
+void dataset_store_as(const char *file, const char *path, struct test_dataset dataset, hid_t type,
                       hid_t creation);
-void dataset_store(const char *file, const char *path, struct dataset dataset, hid_t type);
+void dataset_store(const char *file, const char *path, struct test_dataset dataset, hid_t type);
 
 /* Stores /images with a chunk for each frame. Those with an x in `damage` cannot be decoded. */
-void dataset_store_damaged(const char *file, struct dataset dataset, hid_t type,
+void dataset_store_damaged(const char *file, struct test_dataset dataset, hid_t type,
                            const char *damage);
 
-struct dataset dataset_load(const char *file, const char *path);
+struct test_dataset dataset_load(const char *file, const char *path);
 
 const char *attribute_text(const char *file, const char *path, const char *name);
 double attribute_number(const char *file, const char *path, const char *name, size_t index);

@@ -3,13 +3,13 @@
 #include <omp.h>
 #include <string.h>
 
-#include "device/workshop.h"
+#include "device/workspace.h"
 
 enum { THREADS = 2, STREAMS = 2 };
 
 struct bench {
     struct device device;
-    struct workshop workshop;
+    struct workspace workspace;
     struct open_stage stage;
     struct block input, outputs[KERNEL_MAX_OUTPUTS], extras[KERNEL_MAX_EXTRAS];
     struct block carried[TRIAL_MAX_POINTERS];
@@ -48,42 +48,44 @@ static struct error *fill_with_garbage(struct bench *bench)
     static char garbage[1 << 20];
     memset(garbage, TRIAL_GARBAGE, sizeof garbage);
     struct device *device = &bench->device;
-    size_t bytes = bench->workshop.arena.bytes;
+    size_t bytes = bench->workspace.arena.bytes;
     struct error *error = NULL;
     for (size_t done = 0; !error && done < bytes; done += sizeof garbage)
-        error = device->ops->copy_in(device, 0, (char *)bench->workshop.memory + done, garbage,
+        error = device->ops->copy_in(device, 0, (char *)bench->workspace.memory + done, garbage,
                                      size_min(sizeof garbage, bytes - done));
     return error;
 }
 
-static struct error *set_up(struct bench *bench, const struct trial *trial, struct crew *crew)
+static struct error *set_up(struct bench *bench, const struct trial *trial,
+                            struct thread_pool *pool)
 {
     struct error *error = device_open(&bench->device, device_under_test(), STREAMS);
-    workshop_start(&bench->workshop, &bench->device,
-                   (struct kernel_site){.capacity = trial->count + 1,
-                                        .stream_count = STREAMS,
-                                        .crew = crew,
-                                        .spare_bytes = 4 * MEBIBYTE});
+    workspace_start(&bench->workspace, &bench->device,
+                    (struct kernel_site){.capacity = trial->count + 1,
+                                         .stream_count = STREAMS,
+                                         .pool = pool,
+                                         .spare_bytes = 4 * MEBIBYTE});
     if (!error)
-        error = workshop_open_stage(&bench->workshop, trial->stage, trial->problem, &bench->stage);
-    workshop_reserve(&bench->workshop, &bench->input, trial->input_bytes);
+        error =
+            workspace_open_stage(&bench->workspace, trial->stage, trial->problem, &bench->stage);
+    workspace_reserve(&bench->workspace, &bench->input, trial->input_bytes);
     for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
-        workshop_reserve(&bench->workshop, &bench->outputs[i],
-                         trial->output_bytes[i] + trial->sum_bytes[i]);
+        workspace_reserve(&bench->workspace, &bench->outputs[i],
+                          trial->output_bytes[i] + trial->sum_bytes[i]);
     for (int i = 0; i < KERNEL_MAX_EXTRAS; i++)
-        arena_reserve_constant(&bench->workshop.arena, &bench->extras[i], trial->extras[i].values,
+        arena_reserve_constant(&bench->workspace.arena, &bench->extras[i], trial->extras[i].values,
                                trial->extras[i].bytes);
     for (size_t i = 0; i < trial->pointer_count; i++) {
         const void *content = NULL;
         memcpy((void *)&content, bench->arguments + trial->pointers[i].offset, sizeof content);
-        arena_reserve_constant(&bench->workshop.arena, &bench->carried[i], content,
+        arena_reserve_constant(&bench->workspace.arena, &bench->carried[i], content,
                                trial->pointers[i].bytes);
     }
     if (!error)
-        error = workshop_allocate(&bench->workshop);
+        error = workspace_allocate(&bench->workspace);
     if (!error)
         error = fill_with_garbage(bench);
-    return error ? error : workshop_upload(&bench->workshop);
+    return error ? error : workspace_upload(&bench->workspace);
 }
 
 static struct error *run_stage(struct bench *bench, const struct trial *trial,
@@ -129,23 +131,23 @@ struct kernel_call trial_run(const struct trial *trial)
     if (trial->arguments)
         bench->arguments =
             memcpy(test_memory(1, trial->argument_bytes), trial->arguments, trial->argument_bytes);
-    struct crew crew;
+    struct thread_pool pool;
     struct error *error = NULL;
-    crew_init(&crew, THREADS);
-    crew_set_leaders(&crew, 1);
-#pragma omp parallel num_threads(THREADS) default(none) shared(bench, trial, crew, host, error)
+    thread_pool_init(&pool, THREADS);
+    thread_pool_set_leaders(&pool, 1);
+#pragma omp parallel num_threads(THREADS) default(none) shared(bench, trial, pool, host, error)
     {
         if (omp_get_thread_num() == 0) {
-            error = set_up(bench, trial, &crew);
+            error = set_up(bench, trial, &pool);
             if (!error)
                 error = run_stage(bench, trial, &host);
-            workshop_close(&bench->workshop);
+            workspace_close(&bench->workspace);
             device_close(&bench->device);
-            crew_leave(&crew);
+            thread_pool_leave(&pool);
         }
-        crew_serve(&crew);
+        thread_pool_serve(&pool);
     }
-    crew_destroy(&crew);
+    thread_pool_destroy(&pool);
     expect_success(error);
     return host;
 }

@@ -1,7 +1,6 @@
 tests_suites_SOURCES += \
 	%D%/test_arena.c \
 	%D%/test_console.c \
-	%D%/test_crew.c \
 	%D%/test_file.c \
 	%D%/test_identity.c \
 	%D%/test_journal.c \
@@ -9,4 +8,5 @@ tests_suites_SOURCES += \
 	%D%/test_range_set.c \
 	%D%/test_sharing.c \
 	%D%/test_size.c \
-	%D%/test_text.c
+	%D%/test_text.c \
+	%D%/test_thread_pool.c

@@ -3,7 +3,7 @@
 #include "engine/run/schedule.h"
 #include "support/command.h"
 
-enum { MOST_WORKERS = 8, RING = 4 };
+enum { MAX_WORKERS = 8, RING = 4 };
 
 struct model_worker {
     double speed;
@@ -71,8 +71,8 @@ static void every_item_is_dealt_exactly_once(void **state)
         struct random random = test_random(number);
         struct schedule_rules rules = {(size_t)random_between(&random, 1, 5), number % 3 == 0,
                                        number % 2};
-        struct model_worker workers[MOST_WORKERS] = {{0}};
-        size_t count = (size_t)random_between(&random, 1, MOST_WORKERS);
+        struct model_worker workers[MAX_WORKERS] = {{0}};
+        size_t count = (size_t)random_between(&random, 1, MAX_WORKERS);
         for (size_t i = 0; i < count; i++)
             workers[i] =
                 (struct model_worker){exp(3 * random_normal(&random)),

@@ -5,5 +5,5 @@ libslabcorr_a_SOURCES += \
 	%D%/chain.c \
 	%D%/options.c \
 	%D%/passes.c \
-	%D%/placings.c \
-	%D%/survey.c
+	%D%/prescan.c \
+	%D%/shifts.c

@@ -7,8 +7,8 @@
 /* The mean takes values up to this many times the typical contrast, or else a second try more. */
 #define MEAN_RANGE 0x1p18
 
-/* Of host memory, for each pixel: the survey's means, the reference, the draft and three copies of
- * the sums. */
+/* Of host memory, for each pixel: the prescan's means, the reference, the interim mean and three
+ * copies of the sums. */
 enum { HOST_BYTES_PER_PIXEL = 100 };
 
 static struct error *check_request(const struct align_plan *plan)
@@ -21,14 +21,14 @@ static struct error *check_request(const struct align_plan *plan)
     if (settings->shifts && settings->reference.kind != ONTO_MEAN)
         return error_refused("--shifts measures nothing, so it takes no --reference");
     for (int axis = AXIS_COUNT - frame->axis_count; axis < AXIS_COUNT; axis++)
-        if (!settings->shifts && frame->shape.size[axis] < REGISTRATION_LEAST_SIDE)
+        if (!settings->shifts && frame->shape.size[axis] < REGISTRATION_MIN_SIDE)
             return error_refused(
                 "frames of %s are too small to align; each side must be at least %d", shape.text,
-                REGISTRATION_LEAST_SIDE);
+                REGISTRATION_MIN_SIDE);
     if (plan->input->frame_count > LIMIT_SUMMED_FRAMES)
         return error_refused("align takes at most %zu frames; use --frames", LIMIT_SUMMED_FRAMES);
-    size_t bytes =
-        plan->pixels * HOST_BYTES_PER_PIXEL + plan->input->frame_count * 3 * sizeof(struct placing);
+    size_t bytes = plan->pixels * HOST_BYTES_PER_PIXEL +
+                   plan->input->frame_count * 3 * sizeof(struct frame_shift);
     if (bytes > host_available_memory())
         return error_refused(
             "aligning %zu frames of %s needs over %s, but only %s of memory is free; use --roi",
@@ -37,24 +37,25 @@ static struct error *check_request(const struct align_plan *plan)
     return NULL;
 }
 
-static struct error *make_course(struct align_plan *align, struct analysis_plan *plan)
+static struct error *make_pass_state(struct align_plan *align, struct analysis_plan *plan)
 {
-    size_t placing_bytes = align->input->frame_count * sizeof(struct placing);
-    plan->carried_bytes = sizeof(struct course) + placing_bytes +
-                          (has_draft(align) ? align->pixels * sizeof(struct mean_pixel) : 0);
-    plan->carried = align->course = calloc(1, plan->carried_bytes);
-    if (!align->course)
+    size_t shift_bytes = align->input->frame_count * sizeof(struct frame_shift);
+    plan->carried_bytes = sizeof(struct pass_state) + shift_bytes +
+                          (has_interim_mean(align) ? align->pixels * sizeof(struct mean_pixel) : 0);
+    plan->carried = align->pass_state = calloc(1, plan->carried_bytes);
+    if (!align->pass_state)
         return error_out_of_memory();
-    align->placings = (struct placing *)(align->course + 1);
-    if (has_draft(align))
-        align->draft = (struct mean_pixel *)(align->placings + align->input->frame_count);
+    align->frame_shifts = (struct frame_shift *)(align->pass_state + 1);
+    if (has_interim_mean(align))
+        align->interim_mean =
+            (struct mean_pixel *)(align->frame_shifts + align->input->frame_count);
     enum reference_kind kind = align->settings->reference.kind;
     enum step first = kind == ONTO_PREVIOUS ? STEP_PREVIOUS
                       : kind == ONTO_MEAN   ? STEP_SEED
                                             : STEP_FIXED;
-    align->course->steps[0] = align->settings->shifts ? STEP_APPLY : first;
+    align->pass_state->steps[0] = align->settings->shifts ? STEP_APPLY : first;
     plan->item_kind = kind == ONTO_PREVIOUS ? ITEM_FRAME_AFTER_PREVIOUS : ITEM_FRAME;
-    plan->sum_count = align_sum_index(align, SUMS_DRAFT + has_draft(align));
+    plan->sum_count = align_sum_index(align, SUMS_INTERIM + has_interim_mean(align));
     return NULL;
 }
 
@@ -83,16 +84,16 @@ static void pose_problems(struct align_plan *plan)
         plan->moving.frame = (struct frame_format){clean.axis_count, clean.shape, PIXEL_F64};
         plan->moving.interpolation = INTERPOLATION_NEAREST;
     }
-    plan->drafting = (struct move_problem){clean,
-                                           true,
-                                           INTERPOLATION_CUBIC,
-                                           PIXEL_F32,
-                                           .largest_term = largest_term,
-                                           .count_step = DRAFT_COUNT_STEP};
-    plan->leaving_out = plan->drafting;
-    plan->leaving_out.whole_mean = plan->draft;
-    plan->draft_units = largest_term / (2 * CLEAN_LARGEST); /* a cubic overshoots */
-    plan->course->units = largest_term / MEAN_RANGE * fmin(plan->cleaning.scale, 0x1p900);
+    plan->interim_summing = (struct move_problem){clean,
+                                                  true,
+                                                  INTERPOLATION_CUBIC,
+                                                  PIXEL_F32,
+                                                  .largest_term = largest_term,
+                                                  .count_step = INTERIM_COUNT_STEP};
+    plan->leaving_out = plan->interim_summing;
+    plan->leaving_out.whole_mean = plan->interim_mean;
+    plan->interim_units = largest_term / (2 * CLEAN_LARGEST); /* a cubic overshoots */
+    plan->pass_state->units = largest_term / MEAN_RANGE * fmin(plan->cleaning.scale, 0x1p900);
 }
 
 static void declare_outputs(const struct align_plan *align, struct analysis_plan *plan)
@@ -130,11 +131,11 @@ static struct error *plan_align(const void *settings, const struct analysis_inpu
     *align = (struct align_plan){settings, input, shape_volume(input->frame.shape)};
     struct error *error = check_request(align);
     if (!error)
-        error = make_course(align, plan);
+        error = make_pass_state(align, plan);
     if (!error && align->settings->shifts)
-        error = error_add_context(placings_load(align), "--shifts");
+        error = error_add_context(shifts_load(align), "--shifts");
     if (!error)
-        error = align_survey(align);
+        error = align_prescan(align);
     if (error)
         return error;
     pose_problems(align);
@@ -148,34 +149,34 @@ static void release_align(void *state)
     free(plan->mask);
     free(plan->reference);
     free(plan->given_reference);
-    free(plan->course);
+    free(plan->pass_state);
 }
 
 static struct error *summarise_align(const void *state, const struct result_view *result,
                                      FILE *stream)
 {
     const struct align_plan *plan = state;
-    struct flag_tally flags = {0};
+    struct flag_counts flags = {0};
     double longest = 0;
     for (size_t i = 0; i < result->item_count; i++) {
-        const float *shift = plan->placings[i].shift;
-        flag_tally_add(&flags, plan->placings[i].status);
-        if (!plan->placings[i].status)
+        const float *shift = plan->frame_shifts[i].shift;
+        flag_counts_add(&flags, plan->frame_shifts[i].status);
+        if (!plan->frame_shifts[i].status)
             longest = fmax(longest, hypotf(hypotf(shift[AXIS_Y], shift[AXIS_X]), shift[AXIS_Z]));
     }
     float score = NAN;
-    struct error *error = placings_median(plan->placings, result->item_count, AXIS_COUNT, &score);
+    struct error *error = shifts_median(plan->frame_shifts, result->item_count, AXIS_COUNT, &score);
     fprintf(stream, "Aligned %zu of %zu frames", flags.good, result->item_count);
     if (flags.good)
         fprintf(stream, ", by up to %.2f px; the median score is %.2f", longest, score);
     fputc('.', stream);
-    flag_tally_write(&flags, stream);
+    flag_counts_write(&flags, stream);
     if (plan->stuck_count)
         fprintf(stream, " Stuck pixels left out of the measurement: %zu.", plan->stuck_count);
-    if (plan->course->values_left_out)
+    if (plan->pass_state->values_left_out)
         fprintf(stream, " Values too large to add to the mean: %zu; mask them.",
-                (size_t)plan->course->values_left_out);
-    if (plan->course->is_unsettled)
+                (size_t)plan->pass_state->values_left_out);
+    if (plan->pass_state->is_unsettled)
         fputs(" The shifts were still changing in the last pass, so they may be mostly noise.",
               stream);
     fputc('\n', stream);

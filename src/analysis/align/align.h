@@ -29,28 +29,30 @@ extern const struct analysis align_analysis;
 
 enum { ALIGN_SHIFT, ALIGN_SCORE, ALIGN_STATUS, ALIGN_REFERENCE, ALIGN_MEAN, ALIGN_IMAGES };
 
-/* What a pass does. A draft is a mean of clean frames, for the next pass to measure against. */
+/* What a pass does. An interim mean is a mean of clean frames, for the next pass to measure
+ * against. */
 enum step {
     STEP_NONE,
-    STEP_FIXED,    /* measures against one image; makes the mean and the images */
-    STEP_PREVIOUS, /* measures against the frame before */
-    STEP_SEED,     /* measures against one frame; makes a draft */
-    STEP_DRAFT,    /* makes a draft from known placings */
-    STEP_OTHERS, /* measures against the draft less the frame itself; makes a draft and the mean */
-    STEP_APPLY,  /* makes the mean and the images from known placings */
+    STEP_FIXED,        /* measures against one image; makes the mean and the images */
+    STEP_PREVIOUS,     /* measures against the frame before */
+    STEP_SEED,         /* measures against one frame; makes an interim mean */
+    STEP_INTERIM_MEAN, /* makes an interim mean from known shifts */
+    STEP_OTHERS, /* measures against the interim mean less the frame itself; makes an interim mean
+                    and the mean */
+    STEP_APPLY,  /* makes the mean and the images from known shifts */
 };
 
 static inline bool measures(enum step step)
 {
-    return step != STEP_DRAFT && step != STEP_APPLY;
+    return step != STEP_INTERIM_MEAN && step != STEP_APPLY;
 }
 
-enum { ALIGN_MOST_PASSES = 16 };
+enum { ALIGN_MAX_PASSES = 16 };
 
-/* What goes from pass to pass, and into checkpoints, so its layout is part of the format. A placing
- * for each frame follows it, and for --reference mean then the draft. */
-struct course {
-    uint8_t steps[ALIGN_MOST_PASSES];
+/* What goes from pass to pass, and into checkpoints, so its layout is part of the format. A
+ * shift for each frame follows it, and for --reference mean then the interim mean. */
+struct pass_state {
+    uint8_t steps[ALIGN_MAX_PASSES];
     double units; /* of the mean's totals, for each of the input's */
     float least_score;
     uint8_t has_coarse_units, is_unsettled, unused[2];
@@ -58,9 +60,9 @@ struct course {
 };
 
 /* The sums are the overflows, then these for each pixel. The counts have the mean's in their low
- * half and the draft's in their high half. */
-enum { SUMS_TOTALS, SUMS_COUNTS, SUMS_DRAFT };
-#define DRAFT_COUNT_STEP ((int64_t)1 << 32)
+ * half and the interim mean's in their high half. */
+enum { SUMS_TOTALS, SUMS_COUNTS, SUMS_INTERIM };
+#define INTERIM_COUNT_STEP ((int64_t)1 << 32)
 
 struct align_plan {
     const struct align_settings *settings;
@@ -75,12 +77,12 @@ struct align_plan {
 
     struct registration_problem registration;
     struct subshift_problem subshifting;
-    struct move_problem moving, drafting, leaving_out;
-    double draft_units;
+    struct move_problem moving, interim_summing, leaving_out;
+    double interim_units;
 
-    struct course *course;
-    struct placing *placings;
-    struct mean_pixel *draft;
+    struct pass_state *pass_state;
+    struct frame_shift *frame_shifts;
+    struct mean_pixel *interim_mean;
 };
 
 static inline size_t align_sum_index(const struct align_plan *plan, int part)
@@ -88,33 +90,33 @@ static inline size_t align_sum_index(const struct align_plan *plan, int part)
     return 1 + (size_t)part * plan->pixels;
 }
 
-static inline bool has_draft(const struct align_plan *plan)
+static inline bool has_interim_mean(const struct align_plan *plan)
 {
     return !plan->settings->shifts && plan->settings->reference.kind == ONTO_MEAN;
 }
 
 /* Frames that have nothing to measure, whatever the reference. */
-static inline bool is_empty(struct placing placing)
+static inline bool is_empty(struct frame_shift frame_shift)
 {
-    return placing.status & (FLAG_BLANK | FLAG_UNREADABLE);
+    return frame_shift.status & (FLAG_BLANK | FLAG_UNREADABLE);
 }
 
-/* survey.c: looks at a few frames, and sets the mask, the cleaning and the reference. */
-struct error *align_survey(struct align_plan *plan);
+/* prescan.c: looks at a few frames, and sets the mask, the cleaning and the reference. */
+struct error *align_prescan(struct align_plan *plan);
 
 /* batches.c */
 struct align_worker {
     const struct align_plan *plan;
     struct device *device;
     struct open_stage clean, clean_reference, clean_others, coarse, refine;
-    struct open_stage subshift, move, draft, leave_out;
-    struct block reference, known_placings; /* constants */
+    struct open_stage subshift, move, interim_mean, leave_out;
+    struct block reference, known_shifts; /* constants */
     struct block images, levels, shared_image, shared_level, others, other_images, other_levels;
-    struct block starts, placings, subshifted;
+    struct block starts, frame_shifts, subshifted;
     bool has_shared[LIMIT_THREADS]; /* for each stream */
 };
 
-struct error *align_open(const void *state, struct workshop *workshop, void *worker);
+struct error *align_open(const void *state, struct workspace *workspace, void *worker);
 struct error *align_enqueue(void *worker, const struct batch *batch);
 bool align_omits(const void *state, int pass, size_t output);
 
@@ -122,17 +124,18 @@ bool align_omits(const void *state, int pass, size_t output);
 struct error *align_finish_pass(void *state, int pass, const int64_t *sums,
                                 const struct result_view *result, bool *again);
 
-/* placings.c: between the plan's placings and results. */
-struct error *placings_read(const struct align_plan *plan, const struct result_view *result,
-                            struct placing *placings);
-struct error *placings_write(const struct align_plan *plan, const struct result_view *result);
-struct error *placings_load(struct align_plan *plan);
+/* shifts.c: between the plan's shifts and results. */
+struct error *shifts_read(const struct align_plan *plan, const struct result_view *result,
+                          struct frame_shift *frame_shifts);
+struct error *shifts_write(const struct align_plan *plan, const struct result_view *result);
+struct error *shifts_load(struct align_plan *plan);
 
 /* Over the good frames; NaN if there are none. `axis` is AXIS_COUNT for the score. */
-struct error *placings_median(const struct placing *placings, size_t count, int axis,
-                              float *median);
+struct error *shifts_median(const struct frame_shift *frame_shifts, size_t count, int axis,
+                            float *median);
 
-/* chain.c: turns the placings of each frame on the one before into those on the first good one. */
+/* chain.c: turns the shifts of each frame on the one before into those on the first good one.
+ */
 struct error *align_chain(struct align_plan *plan, size_t *origin);
 
 #endif

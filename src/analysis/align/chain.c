@@ -9,8 +9,8 @@
 struct bridge {
     const struct align_plan *plan;
     struct device device;
-    struct crew alone;
-    struct workshop workshop;
+    struct thread_pool alone;
+    struct workspace workspace;
     struct align_worker worker;
     char *frames;
 };
@@ -22,27 +22,27 @@ static struct error *open_bridge(struct bridge *bridge)
     if (!bridge->frames)
         return error_out_of_memory();
     /* Scratch goes by the thread's number. */
-    crew_init(&bridge->alone, crew_thread() + 1);
+    thread_pool_init(&bridge->alone, thread_pool_thread() + 1);
     struct error *error = device_open(&bridge->device, DEVICE_CPU, 1);
-    workshop_start(&bridge->workshop, &bridge->device,
-                   (struct kernel_site){.capacity = 1, .stream_count = 1, .crew = &bridge->alone});
+    workspace_start(&bridge->workspace, &bridge->device,
+                    (struct kernel_site){.capacity = 1, .stream_count = 1, .pool = &bridge->alone});
     if (!error)
-        error = align_open(plan, &bridge->workshop, &bridge->worker);
-    return error ? error : workshop_allocate(&bridge->workshop);
+        error = align_open(plan, &bridge->workspace, &bridge->worker);
+    return error ? error : workspace_allocate(&bridge->workspace);
 }
 
 static void close_bridge(struct bridge *bridge)
 {
     if (!bridge->frames)
         return;
-    workshop_close(&bridge->workshop);
+    workspace_close(&bridge->workspace);
     device_close(&bridge->device);
-    crew_destroy(&bridge->alone);
+    thread_pool_destroy(&bridge->alone);
     free(bridge->frames);
 }
 
 static struct error *measure_across(struct bridge *bridge, size_t onto, size_t frame,
-                                    struct placing *link)
+                                    struct frame_shift *link)
 {
     const struct analysis_input *input = bridge->plan->input;
     size_t frame_bytes = bridge->plan->pixels * pixel_size(input->frame.type);
@@ -58,13 +58,13 @@ static struct error *measure_across(struct bridge *bridge, size_t onto, size_t f
     if (!error)
         error = align_enqueue(&bridge->worker, &batch);
     if (!error)
-        *link = *(const struct placing *)bridge->worker.placings.base;
+        *link = *(const struct frame_shift *)bridge->worker.frame_shifts.base;
     return error;
 }
 
-static bool is_sound(const struct align_plan *plan, struct placing link)
+static bool is_sound(const struct align_plan *plan, struct frame_shift link)
 {
-    return !link.status && link.score >= plan->course->least_score;
+    return !link.status && link.score >= plan->pass_state->least_score;
 }
 
 /* The start of the longest run of frames that each match the one before, so that a bad start does
@@ -73,7 +73,7 @@ static size_t find_anchor(const struct align_plan *plan)
 {
     size_t count = plan->input->frame_count, anchor = count, longest = 0, length = 0;
     for (size_t i = 0; i < count; i++) {
-        struct placing link = plan->placings[i];
+        struct frame_shift link = plan->frame_shifts[i];
         length = is_empty(link) ? 0 : is_sound(plan, link) ? length + 1 : 1;
         if (length > longest) {
             longest = length;
@@ -83,16 +83,16 @@ static size_t find_anchor(const struct align_plan *plan)
     return anchor;
 }
 
-static struct placing reversed(struct placing link)
+static struct frame_shift reversed(struct frame_shift link)
 {
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         link.shift[axis] = -link.shift[axis];
     return link;
 }
 
-/* Flags a link that is not sound, and turns one that is into a placing. The total is kept in
+/* Flags a link that is not sound, and turns one that is into a shift. The total is kept in
  * double, so that rounding does not add up along the chain. */
-static bool add_link(const struct align_plan *plan, struct placing *link, double *total)
+static bool add_link(const struct align_plan *plan, struct frame_shift *link, double *total)
 {
     if (!is_sound(plan, *link)) {
         link->status = link->status ? link->status : FLAG_WEAK;
@@ -107,30 +107,31 @@ static bool add_link(const struct align_plan *plan, struct placing *link, double
  * the other. */
 static struct error *follow_back(struct bridge *bridge, size_t *origin)
 {
-    struct placing *placings = bridge->plan->placings;
+    struct frame_shift *frame_shifts = bridge->plan->frame_shifts;
     size_t anchor = *origin;
-    struct placing onto_before = placings[anchor]; /* the origin's, from the pass */
-    placings[anchor] = (struct placing){0};
+    struct frame_shift onto_before = frame_shifts[anchor]; /* the origin's, from the pass */
+    frame_shifts[anchor] = (struct frame_shift){0};
     double total[AXIS_COUNT] = {0};
     for (size_t frame = anchor; frame-- > 0;) {
-        struct placing own = placings[frame];
+        struct frame_shift own = frame_shifts[frame];
         if (is_empty(own))
             continue;
-        placings[frame] = reversed(onto_before);
-        struct error *error =
-            frame + 1 == *origin ? NULL : measure_across(bridge, *origin, frame, &placings[frame]);
+        frame_shifts[frame] = reversed(onto_before);
+        struct error *error = frame + 1 == *origin
+                                  ? NULL
+                                  : measure_across(bridge, *origin, frame, &frame_shifts[frame]);
         if (error)
             return error;
-        if (add_link(bridge->plan, &placings[frame], total)) {
-            placings[*origin].score = placings[frame].score;
+        if (add_link(bridge->plan, &frame_shifts[frame], total)) {
+            frame_shifts[*origin].score = frame_shifts[frame].score;
             onto_before = own;
             *origin = frame;
         }
     }
-    placings[*origin].score = 1;
+    frame_shifts[*origin].score = 1;
     for (size_t i = *origin; i <= anchor; i++)
         for (int axis = 0; axis < AXIS_COUNT; axis++)
-            placings[i].shift[axis] -= (float)total[axis];
+            frame_shifts[i].shift[axis] -= (float)total[axis];
     return NULL;
 }
 
@@ -139,9 +140,9 @@ static struct error *follow_on(struct bridge *bridge, size_t anchor)
     const struct align_plan *plan = bridge->plan;
     double total[AXIS_COUNT];
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        total[axis] = plan->placings[anchor].shift[axis];
+        total[axis] = plan->frame_shifts[anchor].shift[axis];
     for (size_t last = anchor, frame = anchor + 1; frame < plan->input->frame_count; frame++) {
-        struct placing *link = &plan->placings[frame];
+        struct frame_shift *link = &plan->frame_shifts[frame];
         if (is_empty(*link))
             continue;
         struct error *error = frame == last + 1 ? NULL : measure_across(bridge, last, frame, link);

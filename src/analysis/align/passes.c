@@ -1,4 +1,4 @@
-/* The step on the host after each pass: judging the frames, and choosing what comes next. */
+/* The step on the host after each pass: validating the frames, and choosing what comes next. */
 #include <stdlib.h>
 
 #include "analysis/align/align.h"
@@ -6,9 +6,9 @@
 /* A frame that scores under this share of the median does not belong. */
 #define BELONGING_SHARE (1 / 3.0F)
 
-/* The draft is sharp once three frames in four move less than this from pass to pass. */
+/* The interim mean is sharp once three frames in four move less than this from pass to pass. */
 #define SETTLED_PIXELS 0.2
-enum { MOST_MEASURING_PASSES = 10 };
+enum { MAX_MEASURING_PASSES = 10 };
 
 /* How much the mean's range grows on its second try. */
 #define COARSER_UNITS 0x1p-16
@@ -18,7 +18,7 @@ struct verdict {
     size_t dismissed; /* though they are in this pass's sums */
 };
 
-static bool has_moved(struct placing before, struct placing after)
+static bool has_moved(struct frame_shift before, struct frame_shift after)
 {
     if (before.status || after.status)
         return !before.status != !after.status;
@@ -28,71 +28,73 @@ static bool has_moved(struct placing before, struct placing after)
     return squares > SETTLED_PIXELS * SETTLED_PIXELS;
 }
 
-/* Takes the pass's placings from the result. */
-static struct error *judge(struct align_plan *plan, const struct result_view *result,
-                           struct verdict *verdict)
+/* Takes the pass's shifts from the result. */
+static struct error *validate(struct align_plan *plan, const struct result_view *result,
+                              struct verdict *verdict)
 {
     size_t count = result->item_count;
-    struct placing *fresh = calloc(count, sizeof *fresh);
+    struct frame_shift *fresh = calloc(count, sizeof *fresh);
     if (!fresh)
         return error_out_of_memory();
     float median = NAN;
-    struct error *error = placings_read(plan, result, fresh);
+    struct error *error = shifts_read(plan, result, fresh);
     if (!error)
-        error = placings_median(fresh, count, AXIS_COUNT, &median);
-    plan->course->least_score = isnan(median) ? 0 : BELONGING_SHARE * median;
+        error = shifts_median(fresh, count, AXIS_COUNT, &median);
+    plan->pass_state->least_score = isnan(median) ? 0 : BELONGING_SHARE * median;
     for (size_t i = 0; !error && i < count; i++) {
         verdict->measurable += !is_empty(fresh[i]);
-        verdict->moved += has_moved(plan->placings[i], fresh[i]);
-        bool is_dismissed = !fresh[i].status && fresh[i].score < plan->course->least_score;
+        verdict->moved += has_moved(plan->frame_shifts[i], fresh[i]);
+        bool is_dismissed = !fresh[i].status && fresh[i].score < plan->pass_state->least_score;
         verdict->good += !fresh[i].status && !is_dismissed;
         verdict->dismissed += is_dismissed;
-        plan->placings[i] = fresh[i];
+        plan->frame_shifts[i] = fresh[i];
     }
     free(fresh);
     return error;
 }
 
-/* Not while the draft is in use: a frame in it keeps its placing, to be taken out of it again. */
+/* Not while the interim mean is in use: a frame in it keeps its shift, to be taken out of it
+ * again. */
 static void dismiss_strangers(struct align_plan *plan)
 {
     for (size_t i = 0; i < plan->input->frame_count; i++)
-        if (!plan->placings[i].status && plan->placings[i].score < plan->course->least_score)
-            plan->placings[i].status = FLAG_WEAK;
+        if (!plan->frame_shifts[i].status &&
+            plan->frame_shifts[i].score < plan->pass_state->least_score)
+            plan->frame_shifts[i].status = FLAG_WEAK;
 }
 
-/* The draft and the placings move by whole pixels, to the median position. */
-static struct error *take_draft(struct align_plan *plan, const int64_t *sums)
+/* The interim mean and the shifts move by whole pixels, to the median position. */
+static struct error *take_interim_mean(struct align_plan *plan, const int64_t *sums)
 {
     struct shape shape = plan->input->frame.shape;
     struct point centre = {{0}};
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         float median = NAN;
         struct error *error =
-            placings_median(plan->placings, plan->input->frame_count, axis, &median);
+            shifts_median(plan->frame_shifts, plan->input->frame_count, axis, &median);
         if (error)
             return error;
         centre.at[axis] = isnan(median) ? 0 : (int)rintf(median);
         for (size_t i = 0; i < plan->input->frame_count; i++)
-            plan->placings[i].shift[axis] -= (float)centre.at[axis];
+            plan->frame_shifts[i].shift[axis] -= (float)centre.at[axis];
     }
-    const int64_t *totals = sums + align_sum_index(plan, SUMS_DRAFT);
+    const int64_t *totals = sums + align_sum_index(plan, SUMS_INTERIM);
     const int64_t *counts = sums + align_sum_index(plan, SUMS_COUNTS);
     for (size_t i = 0; i < plan->pixels; i++) {
         struct point from = point_add(shape_point(shape, i), centre);
         size_t source = shape_index(shape, from);
-        int64_t count = shape_contains(shape, from) ? counts[source] / DRAFT_COUNT_STEP : 0;
-        double mean = count ? (double)totals[source] / plan->draft_units / (double)count : 0;
-        plan->draft[i] = (struct mean_pixel){(float)mean, (float)count};
+        int64_t count = shape_contains(shape, from) ? counts[source] / INTERIM_COUNT_STEP : 0;
+        double mean = count ? (double)totals[source] / plan->interim_units / (double)count : 0;
+        plan->interim_mean[i] = (struct mean_pixel){(float)mean, (float)count};
     }
     return NULL;
 }
 
 static double reference_pixel(const struct align_plan *plan, size_t index)
 {
-    if (plan->draft)
-        return plan->draft[index].count > 0
-                   ? plan->draft[index].mean / plan->cleaning.scale + plan->cleaning.offset
+    if (plan->interim_mean)
+        return plan->interim_mean[index].count > 0
+                   ? plan->interim_mean[index].mean / plan->cleaning.scale + plan->cleaning.offset
                    : NAN;
     const uint8_t *mask = plan->input->frame.mask;
     return plan->reference && !(mask && mask[index]) ? plan->given_reference[index] : NAN;
@@ -107,15 +109,15 @@ static struct error *write_images(const struct align_plan *plan, const int64_t *
     if (!image)
         return error_out_of_memory();
     for (size_t i = 0; i < plan->pixels; i++) {
-        int64_t count = counts[i] % DRAFT_COUNT_STEP;
+        int64_t count = counts[i] % INTERIM_COUNT_STEP;
         image[i] = count ? (float)(plan->moving.offset +
-                                   (double)totals[i] / (double)count / plan->course->units)
+                                   (double)totals[i] / (double)count / plan->pass_state->units)
                          : NAN;
     }
     struct error *error = result->write(result->context, ALIGN_MEAN, 0, 1, image);
     for (size_t i = 0; i < plan->pixels; i++)
         image[i] = (float)reference_pixel(plan, i);
-    if (!error && plan->course->steps[0] != STEP_PREVIOUS)
+    if (!error && plan->pass_state->steps[0] != STEP_PREVIOUS)
         error = result->write(result->context, ALIGN_REFERENCE, 0, 1, image);
     free(image);
     return error;
@@ -156,19 +158,19 @@ static struct error *after_seed(struct align_plan *plan, const int64_t *sums,
                                 struct verdict verdict, enum step *next)
 {
     bool has_worked = verdict.good >= 2 && 2 * verdict.good >= verdict.measurable;
-    /* One stranger that is bright enough would be most of the draft. */
+    /* One stranger that is bright enough would be most of the interim mean. */
     if (has_worked && verdict.dismissed) {
         dismiss_strangers(plan);
-        *next = STEP_DRAFT;
+        *next = STEP_INTERIM_MEAN;
         return NULL;
     }
-    *next = has_worked ? STEP_OTHERS : verdict.measurable < 2 ? STEP_APPLY : STEP_DRAFT;
-    if (*next != STEP_DRAFT)
-        return take_draft(plan, sums);
-    plan->course->least_score = 0;
+    *next = has_worked ? STEP_OTHERS : verdict.measurable < 2 ? STEP_APPLY : STEP_INTERIM_MEAN;
+    if (*next != STEP_INTERIM_MEAN)
+        return take_interim_mean(plan, sums);
+    plan->pass_state->least_score = 0;
     for (size_t i = 0; i < plan->input->frame_count; i++)
-        if (!is_empty(plan->placings[i]))
-            plan->placings[i] = (struct placing){.score = NAN};
+        if (!is_empty(plan->frame_shifts[i]))
+            plan->frame_shifts[i] = (struct frame_shift){.score = NAN};
     return NULL;
 }
 
@@ -177,33 +179,33 @@ static struct error *choose_next(struct align_plan *plan, int pass, const int64_
                                  const struct result_view *result, struct verdict verdict,
                                  enum step *next)
 {
-    struct course *course = plan->course;
-    enum step step = course->steps[pass];
-    *next = step == STEP_DRAFT ? STEP_OTHERS : STEP_APPLY;
+    struct pass_state *pass_state = plan->pass_state;
+    enum step step = pass_state->steps[pass];
+    *next = step == STEP_INTERIM_MEAN ? STEP_OTHERS : STEP_APPLY;
     if (step == STEP_PREVIOUS)
         return after_previous(plan, result);
     if (step == STEP_SEED)
         return after_seed(plan, sums, verdict, next);
     if (step == STEP_OTHERS) {
-        course->is_unsettled = verdict.good >= 2 && 4 * verdict.moved > verdict.measurable;
-        if (course->is_unsettled && pass + 1 < MOST_MEASURING_PASSES)
+        pass_state->is_unsettled = verdict.good >= 2 && 4 * verdict.moved > verdict.measurable;
+        if (pass_state->is_unsettled && pass + 1 < MAX_MEASURING_PASSES)
             *next = STEP_OTHERS;
     }
     if (*next == STEP_OTHERS)
-        return take_draft(plan, sums);
+        return take_interim_mean(plan, sums);
 
-    bool lacks_range = sums[0] > 0 && !course->has_coarse_units;
+    bool lacks_range = sums[0] > 0 && !pass_state->has_coarse_units;
     if (lacks_range) {
-        course->has_coarse_units = true;
-        course->units *= COARSER_UNITS;
+        pass_state->has_coarse_units = true;
+        pass_state->units *= COARSER_UNITS;
     }
     if (step != STEP_APPLY)
         dismiss_strangers(plan);
     if (lacks_range || verdict.dismissed || (step == STEP_OTHERS && plan->settings->write_images))
         return NULL;
     *next = STEP_NONE;
-    course->values_left_out = (uint64_t)sums[0];
-    struct error *error = step == STEP_APPLY ? placings_write(plan, result) : NULL;
+    pass_state->values_left_out = (uint64_t)sums[0];
+    struct error *error = step == STEP_APPLY ? shifts_write(plan, result) : NULL;
     return error ? error : write_images(plan, sums, result);
 }
 
@@ -214,10 +216,10 @@ struct error *align_finish_pass(void *state, int pass, const int64_t *sums,
     struct verdict verdict = {0};
     enum step next = STEP_NONE;
     struct error *error =
-        measures(plan->course->steps[pass]) ? judge(plan, result, &verdict) : NULL;
+        measures(plan->pass_state->steps[pass]) ? validate(plan, result, &verdict) : NULL;
     if (!error)
         error = choose_next(plan, pass, sums, result, verdict, &next);
-    plan->course->steps[pass + 1] = (uint8_t)next;
+    plan->pass_state->steps[pass + 1] = (uint8_t)next;
     *again = next != STEP_NONE;
     return error;
 }

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "base/quantile.h"
 #include "base/random.h"
-#include "base/rank.h"
 
-enum { SAMPLES = 1 << 13, LEAST_SPIKE_RANK = 8 };
+enum { SAMPLES = 1 << 13, MIN_SPIKE_RANK = 8 };
 
 /* A spike is this many times as high as what is just common enough to be signal. */
 #define SPIKE_MARGIN 3
@@ -84,7 +84,7 @@ static float least_spike(const struct clean_problem *problem, const void *image,
         if (excess > 0)
             sample->values[peaks++] = excess;
     }
-    size_t rank = size_max((size_t)(share * (double)sample->count), LEAST_SPIKE_RANK);
+    size_t rank = size_max((size_t)(share * (double)sample->count), MIN_SPIKE_RANK);
     double signal =
         peaks ? value_at_rank(sample->values, peaks, peaks - size_min(rank, peaks)) : typical;
     return (float)(SPIKE_MARGIN * signal);

@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-void flag_tally_add(struct flag_tally *tally, uint32_t status)
+void flag_counts_add(struct flag_counts *counts, uint32_t status)
 {
-    tally->good += !status;
-    tally->flagged += status != 0;
-    for (size_t bit = 0; status >> bit && bit < ARRAY_LENGTH(tally->by_bit); bit++)
-        tally->by_bit[bit] += status >> bit & 1;
+    counts->good += !status;
+    counts->flagged += status != 0;
+    for (size_t bit = 0; status >> bit && bit < ARRAY_LENGTH(counts->by_bit); bit++)
+        counts->by_bit[bit] += status >> bit & 1;
 }
 
 /* Nearly all are good, and there may be billions. */
-void flag_tally_add_all(struct flag_tally *tally, const uint16_t *statuses, size_t count)
+void flag_counts_add_all(struct flag_counts *counts, const uint16_t *statuses, size_t count)
 {
     enum { RUN = 64 };
     for (size_t first = 0; first < count; first += RUN) {
@@ -20,23 +20,23 @@ void flag_tally_add_all(struct flag_tally *tally, const uint16_t *statuses, size
 #pragma omp simd reduction(| : any)
         for (size_t i = first; i < end; i++)
             any |= statuses[i];
-        tally->good += any ? 0 : end - first;
+        counts->good += any ? 0 : end - first;
         for (size_t i = first; any && i < end; i++)
-            flag_tally_add(tally, statuses[i]);
+            flag_counts_add(counts, statuses[i]);
     }
 }
 
-void flag_tally_write(const struct flag_tally *tally, FILE *stream)
+void flag_counts_write(const struct flag_counts *counts, FILE *stream)
 {
-    if (!tally->flagged)
+    if (!counts->flagged)
         return;
-    fprintf(stream, " Flagged: %zu", tally->flagged);
+    fprintf(stream, " Flagged: %zu", counts->flagged);
     bool is_first = true;
     const char *meaning = FLAG_MEANINGS;
     for (size_t bit = 0; *meaning; bit++) {
         size_t length = strcspn(meaning, " ");
-        if (tally->by_bit[bit]) {
-            fprintf(stream, "%s%zu %.*s", is_first ? " (" : ", ", tally->by_bit[bit], (int)length,
+        if (counts->by_bit[bit]) {
+            fprintf(stream, "%s%zu %.*s", is_first ? " (" : ", ", counts->by_bit[bit], (int)length,
                     meaning);
             is_first = false;
         }

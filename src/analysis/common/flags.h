@@ -6,16 +6,16 @@
 
 #include "base/output.h"
 
-struct flag_tally {
+struct flag_counts {
     size_t good, flagged;
     size_t by_bit[16];
 };
 
-void flag_tally_add(struct flag_tally *tally, uint32_t status);
+void flag_counts_add(struct flag_counts *counts, uint32_t status);
 
-void flag_tally_add_all(struct flag_tally *tally, const uint16_t *statuses, size_t count);
+void flag_counts_add_all(struct flag_counts *counts, const uint16_t *statuses, size_t count);
 
 /* " Flagged: 3 (1 blank, 2 weak).", or nothing. */
-void flag_tally_write(const struct flag_tally *tally, FILE *stream);
+void flag_counts_write(const struct flag_counts *counts, FILE *stream);
 
 #endif

@@ -145,19 +145,19 @@ static struct error *plan_correlogram(const void *opaque, const struct analysis_
     return check_size(input, plan);
 }
 
-static struct error *open_correlogram(const void *state, struct workshop *workshop, void *opaque)
+static struct error *open_correlogram(const void *state, struct workspace *workspace, void *opaque)
 {
     const struct correlogram_plan *own = state;
     struct correlogram_worker *worker = opaque;
-    workshop_reserve(workshop, &worker->planes,
-                     (size_t)own->counting.planes * shape_volume(own->counting.shape) *
-                         sizeof(uint16_t));
+    workspace_reserve(workspace, &worker->planes,
+                      (size_t)own->counting.planes * shape_volume(own->counting.shape) *
+                          sizeof(uint16_t));
     struct error *error =
-        workshop_open_stage(workshop, STAGE_QUANTISE, &own->quantising, &worker->quantise);
+        workspace_open_stage(workspace, STAGE_QUANTISE, &own->quantising, &worker->quantise);
     if (!error)
-        error = workshop_open_stage(workshop, STAGE_COUNT_PAIRS, &own->counting, &worker->count);
+        error = workspace_open_stage(workspace, STAGE_COUNT_PAIRS, &own->counting, &worker->count);
     if (!error && own->settings->features)
-        error = workshop_open_stage(workshop, STAGE_TEXTURE, &own->describing, &worker->describe);
+        error = workspace_open_stage(workspace, STAGE_TEXTURE, &own->describing, &worker->describe);
     return error;
 }
 

@@ -4,10 +4,10 @@ libslabcorr_a_SOURCES += \
 	%D%/flow.h \
 	%D%/grids.c \
 	%D%/levels.c \
-	%D%/mending.c \
 	%D%/options.c \
 	%D%/outputs.c \
 	%D%/passes.c \
 	%D%/statistics.c \
 	%D%/tiles.c \
-	%D%/tracking.c
+	%D%/tracking.c \
+	%D%/validation.c

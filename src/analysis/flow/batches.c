@@ -1,29 +1,29 @@
 /* What a device does with a batch of pairs. Each pass goes over the frame tile by tile, and the
- * vectors of the whole grid are judged between passes, so no result depends on the tiles. */
+ * vectors of the whole grid are validated between passes, so no result depends on the tiles. */
 #include "analysis/flow/flow.h"
 #include "deform/deform.h"
 #include "subsets/subsets.h"
 
 /* On the CPU, larger tiles only push each other out of the cache. */
-#define MOST_HOST_TILE_BYTES (64 * MEBIBYTE)
+#define MAX_HOST_TILE_BYTES (64 * MEBIBYTE)
 
 struct flow_batch {
     const struct flow_worker *worker;
     const struct batch *batch;
     struct pair_source source;
-    struct mending mending;
-    struct vector *third; /* the buffer that the mending does not have */
+    struct validation validation;
+    struct vector *third; /* the buffer that the validation does not have */
 };
 
-static size_t choose_tile_pixels(const struct flow_plan *plan, const struct workshop *workshop)
+static size_t choose_tile_pixels(const struct flow_plan *plan, const struct workspace *workspace)
 {
     bool is_dic = plan->settings->method == METHOD_DIC;
     if (!flow_resamples(plan))
         return 0;
-    size_t bytes = workshop->site.spare_bytes;
-    if (workshop->device->is_host)
-        bytes = size_min(bytes, MOST_HOST_TILE_BYTES);
-    size_t wanted = bytes / workshop->site.capacity / (2 * sizeof(float)), needed = 0;
+    size_t bytes = workspace->site.spare_bytes;
+    if (workspace->device->is_host)
+        bytes = size_min(bytes, MAX_HOST_TILE_BYTES);
+    size_t wanted = bytes / workspace->site.capacity / (2 * sizeof(float)), needed = 0;
     for (size_t i = 0; i < plan->grid_count; i++) {
         struct tiling tiling = tiling_make(&plan->grids[i], plan->input->frame.axis_count,
                                            is_dic ? SUBSET_MARGIN : 0, wanted);
@@ -33,7 +33,7 @@ static size_t choose_tile_pixels(const struct flow_plan *plan, const struct work
     return needed;
 }
 
-static struct error *open_correlating(struct flow_worker *worker, struct workshop *workshop)
+static struct error *open_correlating(struct flow_worker *worker, struct workspace *workspace)
 {
     const struct flow_plan *plan = worker->plan;
     struct error *error = NULL;
@@ -41,40 +41,41 @@ static struct error *open_correlating(struct flow_worker *worker, struct worksho
         if (i > 0 && shape_equal(plan->grids[i].window, plan->grids[i - 1].window))
             worker->correlate[i] = worker->correlate[i - 1];
         else
-            error = workshop_open_stage(workshop, STAGE_CORRELATE, &plan->correlating[i],
-                                        &worker->correlate[i]);
+            error = workspace_open_stage(workspace, STAGE_CORRELATE, &plan->correlating[i],
+                                         &worker->correlate[i]);
     }
     return error;
 }
 
-struct error *flow_open(const void *state, struct workshop *workshop, void *opaque)
+struct error *flow_open(const void *state, struct workspace *workspace, void *opaque)
 {
     const struct flow_plan *plan = state;
     const struct frame_format *frame = &plan->input->frame;
     struct flow_worker *worker = opaque;
     worker->plan = plan;
-    worker->tile_pixels = choose_tile_pixels(plan, workshop);
-    struct arena *arena = &workshop->arena;
+    worker->tile_pixels = choose_tile_pixels(plan, workspace);
+    struct arena *arena = &workspace->arena;
     arena_reserve_constant(arena, &worker->mask, frame->mask, shape_volume(frame->shape));
     arena_reserve_constant(arena, &worker->background, plan->background,
                            shape_volume(frame->shape) * sizeof(float));
     arena_reserve_constant(arena, &worker->guesses, plan->guesses,
                            plan->guess_count * sizeof *plan->guesses);
-    workshop_reserve(workshop, &worker->tile, worker->tile_pixels * 2 * sizeof(float));
+    workspace_reserve(workspace, &worker->tile, worker->tile_pixels * 2 * sizeof(float));
     for (size_t i = 0; !plan->settings->ensemble && i < ARRAY_LENGTH(worker->vectors); i++)
-        workshop_reserve(workshop, &worker->vectors[i], plan->most_nodes * sizeof(struct vector));
-    struct error *error = open_correlating(worker, workshop);
+        workspace_reserve(workspace, &worker->vectors[i], plan->most_nodes * sizeof(struct vector));
+    struct error *error = open_correlating(worker, workspace);
     if (!error)
-        error = workshop_open_stage(workshop, STAGE_FIELD, NULL, &worker->field);
+        error = workspace_open_stage(workspace, STAGE_FIELD, NULL, &worker->field);
     if (!error && worker->tile_pixels)
-        error = workshop_open_stage(workshop, STAGE_DEFORM, frame, &worker->deform);
+        error = workspace_open_stage(workspace, STAGE_DEFORM, frame, &worker->deform);
     if (!error && plan->sweeps[0] == SWEEP_BACKGROUND)
-        error = workshop_open_stage(workshop, STAGE_BACKDROP, &plan->backdrop, &worker->backdrop);
+        error = workspace_open_stage(workspace, STAGE_BACKGROUND, &plan->background_problem,
+                                     &worker->background_stage);
     if (error || plan->settings->method != METHOD_DIC)
         return error;
-    workshop_reserve(workshop, &worker->gradients,
-                     shape_volume(last_grid(plan)->nodes) * sizeof(struct gradient));
-    return workshop_open_stage(workshop, STAGE_SUBSETS, frame, &worker->subsets);
+    workspace_reserve(workspace, &worker->gradients,
+                      shape_volume(last_grid(plan)->nodes) * sizeof(struct gradient));
+    return workspace_open_stage(workspace, STAGE_SUBSETS, frame, &worker->subsets);
 }
 
 static struct pair_source source_of(const struct flow_worker *worker, const struct batch *batch)
@@ -120,7 +121,7 @@ static struct error *correlate_windows(const struct flow_batch *own, size_t wind
     const struct flow_worker *worker = own->worker;
     const struct flow_plan *plan = worker->plan;
     const struct frame_format *frame = &plan->input->frame;
-    const struct field_arguments *known = &own->mending.arguments;
+    const struct field_arguments *known = &own->validation.arguments;
     const struct pair_source *source = &own->source;
     struct deform_arguments deforming = {
         *source, .image_count = 2, .only_copies = !known->prediction.vectors,
@@ -159,9 +160,9 @@ static struct error *fit_subsets(struct flow_batch *own)
     size_t stream = own->batch->stream;
     struct gradient *gradients = block_at(&worker->gradients, stream);
     struct deform_arguments deforming = {own->source, .image_count = 1};
-    struct subsets_arguments fitting = {own->source, .start = own->mending.arguments.prediction};
+    struct subsets_arguments fitting = {own->source, .start = own->validation.arguments.prediction};
     struct kernel_call call = {.input = block_at(&worker->tile, stream),
-                               .outputs = {own->mending.current, gradients}};
+                               .outputs = {own->validation.current, gradients}};
     struct tiling tiling = tiling_make(&fitting.start.grid, own->source.levels.frame.axis_count,
                                        SUBSET_MARGIN, worker->tile_pixels);
     struct error *error = NULL;
@@ -172,35 +173,35 @@ static struct error *fit_subsets(struct flow_batch *own)
         if (!error)
             error = run_with(own, worker->subsets, call, &fitting, sizeof fitting);
     }
-    return error ? error : mending_judge_subsets(&own->mending, gradients);
+    return error ? error : validate_subsets(&own->validation, gradients);
 }
 
 static struct error *measure_pairs(struct flow_batch *own)
 {
     const struct flow_plan *plan = own->worker->plan;
-    struct mending *mending = &own->mending;
-    bool fits_subsets = plan->settings->method == METHOD_DIC && mending->sweep == SWEEP_PAIRS;
+    struct validation *validation = &own->validation;
+    bool fits_subsets = plan->settings->method == METHOD_DIC && validation->sweep == SWEEP_PAIRS;
     size_t guess_nodes = shape_volume(plan->guess_grid.nodes);
-    if (plan->guesses && mending->sweep == SWEEP_PAIRS)
-        mending->arguments.prediction = (struct field){
+    if (plan->guesses && validation->sweep == SWEEP_PAIRS)
+        validation->arguments.prediction = (struct field){
             plan->guess_grid,
             (const struct vector *)own->worker->guesses.base + own->batch->first_item * guess_nodes,
             guess_nodes};
     struct error *error = NULL;
     for (size_t i = 0; !error && i < plan->grid_count; i++) {
         bool is_last = i + 1 == plan->grid_count && !fits_subsets;
-        error = correlate_windows(own, i, mending->current);
+        error = correlate_windows(own, i, validation->current);
         if (!error)
-            error = mending_judge_peaks(mending, &plan->grids[i], is_last);
+            error = validate_peaks(validation, &plan->grids[i], is_last);
         if (!error && !is_last)
-            error = mending_predict(mending, &own->third);
+            error = validation_predict(validation, &own->third);
     }
     if (!error && fits_subsets)
         error = fit_subsets(own);
     void *outputs[FIELD_OUTPUT_COUNT];
     for (int kind = 0; kind < FIELD_OUTPUT_COUNT; kind++)
         outputs[kind] = plan->outputs[kind] < 0 ? NULL : own->batch->outputs[plan->outputs[kind]];
-    return error ? error : mending_publish(mending, outputs);
+    return error ? error : validation_publish(validation, outputs);
 }
 
 /* Each frame counts once: as the second of its pair, or as the first of all. */
@@ -210,7 +211,7 @@ static struct error *gather_background(const struct flow_batch *own)
     bool is_separate = own->worker->plan->item_kind == ITEM_PAIR_SEPARATE;
     bool takes_first = is_separate || batch->first_item == 0;
     return stage_run(
-        own->worker->backdrop,
+        own->worker->background_stage,
         (struct kernel_call){batch->stream,
                              batch->item_count + (is_separate ? batch->item_count : takes_first),
                              takes_first ? batch->frames : own->source.frames[1],
@@ -230,14 +231,14 @@ struct error *flow_enqueue(void *opaque, const struct batch *batch)
                               block_at(&worker->vectors[0], batch->stream),
                               block_at(&worker->vectors[1], batch->stream)},
                              block_at(&worker->vectors[2], batch->stream)};
-    mending_start(&own.mending, own.source.masks[0]);
+    validation_start(&own.validation, own.source.masks[0]);
     if (sweep == SWEEP_BACKGROUND)
         return gather_background(&own);
     if (sweep != SWEEP_ENSEMBLE)
         return measure_pairs(&own);
     size_t window = ensemble_window(plan, batch->pass);
     if (window > 0)
-        own.mending.arguments.prediction =
+        own.validation.arguments.prediction =
             (struct field){plan->grids[window - 1], (const struct vector *)worker->guesses.base, 0};
     return correlate_windows(&own, window, batch->sums);
 }

@@ -77,8 +77,8 @@ static struct sum_rule sums_of_flow(const void *state, int pass)
     const struct flow_plan *plan = state;
     size_t pixels = shape_volume(plan->input->frame.shape);
     if (plan->sweeps[pass] == SWEEP_BACKGROUND)
-        return (struct sum_rule){plan->backdrop.keeps_least ? pixels : 2 * pixels,
-                                 plan->backdrop.keeps_least};
+        return (struct sum_rule){plan->background_problem.keeps_least ? pixels : 2 * pixels,
+                                 plan->background_problem.keeps_least};
     if (plan->sweeps[pass] != SWEEP_ENSEMBLE)
         return (struct sum_rule){0};
     const struct window_grid *grid = &plan->grids[ensemble_window(plan, pass)];
@@ -144,7 +144,7 @@ static struct error *plan_flow(const void *settings, const struct analysis_input
     /* Room for every frame at the largest value, and for the square of twice that. */
     double room = ldexp(1, 61 - ilogb((double)input->frame_count));
     const char *background = flow->settings->background;
-    flow->backdrop = (struct backdrop_problem){
+    flow->background_problem = (struct background_problem){
         flow->levels, background && is_word(background, "min"), room / CLEAN_LARGEST};
     flow->ensemble_units = room / (4 * CLEAN_LARGEST * CLEAN_LARGEST);
     plan->item_kind = flow->item_kind;

@@ -3,7 +3,7 @@
 #define SLABCORR_ANALYSIS_FLOW_H
 
 #include "analysis/analysis.h"
-#include "backdrop/backdrop.h"
+#include "background/background.h"
 #include "base/limits.h"
 #include "correlate/correlate.h"
 #include "field/field.h"
@@ -77,7 +77,7 @@ struct flow_plan {
     size_t grid_count, most_nodes;
     struct window_grid grids[LIMIT_WINDOWS];
     struct correlate_problem correlating[LIMIT_WINDOWS];
-    struct backdrop_problem backdrop;
+    struct background_problem background_problem;
     double ensemble_units;
 
     int pass_count;
@@ -118,8 +118,8 @@ bool flow_resamples(const struct flow_plan *plan);
 /* outputs.c */
 struct error *flow_declare_outputs(struct flow_plan *flow, struct analysis_plan *plan);
 
-/* mending.c: the field stage's steps in order, on a device or on the host. */
-struct mending {
+/* validation.c: the field stage's steps in order, on a device or on the host. */
+struct validation {
     const struct flow_plan *plan;
     struct open_stage stage; /* zeroed for the host */
     size_t stream, first_pair, pair_count;
@@ -129,27 +129,28 @@ struct mending {
 };
 
 /* Sets the arguments; the caller has set the rest. */
-void mending_start(struct mending *mending, const uint8_t *mask);
+void validation_start(struct validation *validation, const uint8_t *mask);
 
-/* From a pass's peaks, which are what the prediction left, to judged vectors. */
-struct error *mending_judge_peaks(struct mending *mending, const struct window_grid *grid,
-                                  bool is_last);
-struct error *mending_judge_subsets(struct mending *mending, const struct gradient *gradients);
+/* From a pass's peaks, which are what the prediction left, to validated vectors. */
+struct error *validate_peaks(struct validation *validation, const struct window_grid *grid,
+                             bool is_last);
+struct error *validate_subsets(struct validation *validation, const struct gradient *gradients);
 
 /* Fills the gaps, and makes the field the prediction. Its buffer is swapped for `*buffer`. */
-struct error *mending_predict(struct mending *mending, struct vector **buffer);
-struct error *mending_publish(struct mending *mending, void *const outputs[FIELD_OUTPUT_COUNT]);
+struct error *validation_predict(struct validation *validation, struct vector **buffer);
+struct error *validation_publish(struct validation *validation,
+                                 void *const outputs[FIELD_OUTPUT_COUNT]);
 
 /* batches.c */
 struct flow_worker {
     const struct flow_plan *plan;
-    struct open_stage deform, correlate[LIMIT_WINDOWS], field, subsets, backdrop;
+    struct open_stage deform, correlate[LIMIT_WINDOWS], field, subsets, background_stage;
     struct block mask, background, guesses; /* constants */
     struct block tile, vectors[3], gradients;
     size_t tile_pixels; /* of one image */
 };
 
-struct error *flow_open(const void *state, struct workshop *workshop, void *worker);
+struct error *flow_open(const void *state, struct workspace *workspace, void *worker);
 struct error *flow_enqueue(void *worker, const struct batch *batch);
 
 /* tiles.c: boxes of whole rows of nodes, whose windows and a margin fit in so many pixels. */

@@ -1,7 +1,7 @@
 /* From --window and --step to a grid for each pass. */
 #include "analysis/flow/flow.h"
 
-enum { LEAST_WINDOW_SIDE = 4 };
+enum { MIN_WINDOW_SIDE = 4 };
 
 static struct window_choice default_windows(const struct flow_plan *plan)
 {
@@ -41,7 +41,7 @@ static struct error *fit_window(const struct frame_format *frame, bool may_shrin
     bool fits = true;
     for (int axis = AXIS_COUNT - frame->axis_count; axis < AXIS_COUNT; axis++) {
         window->size[axis] = int_min(asked.size[axis], frame->shape.size[axis]);
-        fits &= window->size[axis] >= (may_shrink ? LEAST_WINDOW_SIDE : asked.size[axis]);
+        fits &= window->size[axis] >= (may_shrink ? MIN_WINDOW_SIDE : asked.size[axis]);
     }
     if (!fits)
         return error_refused("a window of %s does not fit frames of %s",
@@ -62,7 +62,7 @@ struct error *flow_plan_grids(struct flow_plan *plan)
         struct window_grid *grid = &plan->grids[plan->grid_count];
         bool is_last = plan->grid_count + 1 == windows.count;
         struct error *error = take_size(windows.sizes[plan->grid_count], frame->axis_count,
-                                        LEAST_WINDOW_SIDE, &grid->window);
+                                        MIN_WINDOW_SIDE, &grid->window);
         if (!error)
             error = fit_window(frame, !is_last || !settings->windows.count, &grid->window);
         if (error)

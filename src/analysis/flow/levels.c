@@ -5,7 +5,7 @@
 #include "analysis/common/contrast.h"
 #include "analysis/flow/flow.h"
 
-enum { WITNESSES = 5, MOST_ATTEMPTS = 32 };
+enum { WITNESSES = 5, MAX_ATTEMPTS = 32 };
 
 static int compare_scales(const void *one, const void *other)
 {
@@ -61,7 +61,7 @@ struct error *flow_find_levels(struct flow_plan *plan)
     struct clean_problem witnesses[WITNESSES];
     /* A lone pair needs both of its frames, so either will do. */
     size_t count = 0, wanted = input->frame_count > 2 ? WITNESSES : 1;
-    size_t attempts = size_min(input->frame_count, MOST_ATTEMPTS);
+    size_t attempts = size_min(input->frame_count, MAX_ATTEMPTS);
     size_t stride = size_divide_up(attempts, WITNESSES);
     for (size_t start = 0; start < stride; start++)
         for (size_t i = start; !error && count < wanted && i < attempts; i += stride)

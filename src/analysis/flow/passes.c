@@ -12,7 +12,7 @@ static struct error *take_background(struct flow_plan *plan, const int64_t *sums
         return error_out_of_memory();
     const uint8_t *mask = plan->input->frame.mask;
     for (size_t i = 0; i < pixels; i++) {
-        plan->background[i] = backdrop_value(&plan->backdrop, sums, i);
+        plan->background[i] = background_value(&plan->background_problem, sums, i);
         image[i] = mask && mask[i]
                        ? NAN
                        : (float)(plan->background[i] / plan->levels.scale + plan->levels.offset);
@@ -23,9 +23,10 @@ static struct error *take_background(struct flow_plan *plan, const int64_t *sums
     return error;
 }
 
-static struct error *publish_ensemble(struct mending *mending, const struct result_view *result)
+static struct error *publish_ensemble(struct validation *validation,
+                                      const struct result_view *result)
 {
-    const struct flow_plan *plan = mending->plan;
+    const struct flow_plan *plan = validation->plan;
     size_t floats = shape_volume(last_grid(plan)->nodes) * AXIS_COUNT;
     float *values = calloc(floats * FIELD_OUTPUT_COUNT, sizeof *values);
     if (!values)
@@ -33,7 +34,7 @@ static struct error *publish_ensemble(struct mending *mending, const struct resu
     void *outputs[FIELD_OUTPUT_COUNT];
     for (size_t kind = 0; kind < FIELD_OUTPUT_COUNT; kind++)
         outputs[kind] = plan->outputs[kind] < 0 ? NULL : values + kind * floats;
-    struct error *error = mending_publish(mending, outputs);
+    struct error *error = validation_publish(validation, outputs);
     for (size_t kind = 0; !error && kind < FIELD_OUTPUT_COUNT; kind++)
         if (outputs[kind])
             error =
@@ -49,19 +50,19 @@ static struct error *read_ensemble(struct flow_plan *plan, size_t window, const 
     struct vector *vectors = calloc(2 * nodes, sizeof *vectors);
     if (!vectors)
         return error_out_of_memory();
-    struct mending mending = {plan, .pair_count = 1, .sweep = SWEEP_ENSEMBLE, .current = vectors,
-                              .spare = vectors + nodes};
-    mending_start(&mending, plan->input->frame.mask);
+    struct validation validation = {plan, .pair_count = 1, .sweep = SWEEP_ENSEMBLE,
+                                    .current = vectors, .spare = vectors + nodes};
+    validation_start(&validation, plan->input->frame.mask);
     if (window > 0)
-        mending.arguments.prediction = (struct field){plan->grids[window - 1], plan->guesses, 0};
+        validation.arguments.prediction = (struct field){plan->grids[window - 1], plan->guesses, 0};
     bool is_last = window + 1 == plan->grid_count;
     struct vector *predicted = NULL;
     struct error *error = ensemble_vectors(&plan->correlating[window], sums, nodes, vectors);
     if (!error)
-        error = mending_judge_peaks(&mending, &plan->grids[window], is_last);
+        error = validate_peaks(&validation, &plan->grids[window], is_last);
     if (!error)
-        error =
-            is_last ? publish_ensemble(&mending, result) : mending_predict(&mending, &predicted);
+        error = is_last ? publish_ensemble(&validation, result)
+                        : validation_predict(&validation, &predicted);
     if (predicted)
         memcpy(plan->guesses, predicted, nodes * sizeof *predicted);
     free(vectors);

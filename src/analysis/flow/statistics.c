@@ -111,13 +111,13 @@ struct error *flow_summarise(const void *state, const struct result_view *result
 {
     const struct flow_plan *plan = state;
     size_t pairs = plan->settings->ensemble ? 1 : result->item_count;
-    struct flag_tally flags = {0};
+    struct flag_counts flags = {0};
     double lengths[2] = {0};
     struct pair_values own;
     struct error *error = values_open(plan, &own);
     for (size_t pair = 0; !error && pair < pairs; pair++) {
         error = result->read(result->context, FIELD_STATUS, pair, 1, own.statuses);
-        flag_tally_add_all(&flags, own.statuses, own.nodes);
+        flag_counts_add_all(&flags, own.statuses, own.nodes);
         if (!error && pair % size_divide_up(pairs, SAMPLED_PAIRS) == 0) {
             error = result->read(result->context, FIELD_DISPLACEMENT, pair, 1, own.values);
             add_lengths(&own, lengths);
@@ -130,7 +130,7 @@ struct error *flow_summarise(const void *state, const struct result_view *result
     if (lengths[1] > 0)
         fprintf(stream, ", and typically %.3g px long", lengths[0] / lengths[1]);
     fputc('.', stream);
-    flag_tally_write(&flags, stream);
+    flag_counts_write(&flags, stream);
     if (plan->item_kind == ITEM_PAIR_SEPARATE && plan->input->frame_count % 2)
         fputs(" The last frame has no partner.", stream);
     fputc('\n', stream);

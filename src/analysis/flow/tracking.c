@@ -7,7 +7,7 @@
 enum { HALFWAY_ROUNDS = 8 };
 
 /* A pair with under this share of the last one's good vectors has only chance matches. */
-#define LEAST_GOOD_SHARE 0.25
+#define MIN_GOOD_SHARE 0.25
 
 struct tracker {
     const struct flow_plan *plan;
@@ -24,10 +24,10 @@ static struct error *read_increments(struct tracker *tracker, const struct resul
 {
     size_t axes = (size_t)tracker->plan->input->frame.axis_count,
            nodes = shape_volume(last_grid(tracker->plan)->nodes);
-    struct flag_tally flags = {0};
+    struct flag_counts flags = {0};
     struct error *error = result->read(result->context, FIELD_STATUS, pair, 1, tracker->statuses);
-    flag_tally_add_all(&flags, tracker->statuses, nodes);
-    if (error || (double)flags.good <= LEAST_GOOD_SHARE * (double)tracker->good_count)
+    flag_counts_add_all(&flags, tracker->statuses, nodes);
+    if (error || (double)flags.good <= MIN_GOOD_SHARE * (double)tracker->good_count)
         return error;
     tracker->good_count = flags.good;
     error = result->read(result->context, FIELD_DISPLACEMENT, pair, 1, tracker->displacements);

@@ -128,18 +128,18 @@ static void release_match(void *state)
     free(((struct match_plan *)state)->scoring.score.pattern.pixels);
 }
 
-static struct error *open_match(const void *state, struct workshop *workshop, void *opaque_worker)
+static struct error *open_match(const void *state, struct workspace *workspace, void *opaque_worker)
 {
     const struct match_plan *match = state;
     struct match_worker *worker = opaque_worker;
     if (!match->write_map)
-        workshop_reserve(workshop, &worker->maps, shape_volume(match->peaks.map) * sizeof(float));
+        workspace_reserve(workspace, &worker->maps, shape_volume(match->peaks.map) * sizeof(float));
     struct error *error =
         match->scoring.power > 0
-            ? workshop_open_stage(workshop, STAGE_PHASE, &match->scoring, &worker->scoring)
-            : workshop_open_stage(workshop, STAGE_SCORE, &match->scoring.score, &worker->scoring);
+            ? workspace_open_stage(workspace, STAGE_PHASE, &match->scoring, &worker->scoring)
+            : workspace_open_stage(workspace, STAGE_SCORE, &match->scoring.score, &worker->scoring);
     return error ? error
-                 : workshop_open_stage(workshop, STAGE_PEAKS, &match->peaks, &worker->peaks);
+                 : workspace_open_stage(workspace, STAGE_PEAKS, &match->peaks, &worker->peaks);
 }
 
 static struct error *enqueue_match(void *opaque_worker, const struct batch *batch)

@@ -7,7 +7,7 @@
 #include "engine/mpi/messaging.h"
 
 /* MPI counts in int. */
-#define MOST_AT_ONCE ((size_t)1 << 27)
+#define MAX_AT_ONCE ((size_t)1 << 27)
 
 static const char *library(void)
 {
@@ -40,15 +40,15 @@ static void finish(void)
 
 static void broadcast(void *data, size_t bytes, int from)
 {
-    for (size_t done = 0; done < bytes; done += MOST_AT_ONCE)
-        MPI_Bcast((char *)data + done, (int)size_min(bytes - done, MOST_AT_ONCE), MPI_BYTE, from,
+    for (size_t done = 0; done < bytes; done += MAX_AT_ONCE)
+        MPI_Bcast((char *)data + done, (int)size_min(bytes - done, MAX_AT_ONCE), MPI_BYTE, from,
                   MPI_COMM_WORLD);
 }
 
 static void merge(int64_t *sums, size_t count, bool keeps_greatest)
 {
-    for (size_t done = 0; done < count; done += MOST_AT_ONCE)
-        MPI_Allreduce(MPI_IN_PLACE, sums + done, (int)size_min(count - done, MOST_AT_ONCE),
+    for (size_t done = 0; done < count; done += MAX_AT_ONCE)
+        MPI_Allreduce(MPI_IN_PLACE, sums + done, (int)size_min(count - done, MAX_AT_ONCE),
                       MPI_INT64_T, keeps_greatest ? MPI_MAX : MPI_SUM, MPI_COMM_WORLD);
 }
 

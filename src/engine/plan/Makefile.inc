@@ -1,11 +1,11 @@
 libslabcorr_a_SOURCES += \
+	%D%/analysis_input.c \
+	%D%/analysis_input.h \
 	%D%/detector.c \
 	%D%/detector.h \
+	%D%/device_choice.c \
+	%D%/device_choice.h \
 	%D%/plan.c \
 	%D%/plan.h \
-	%D%/roster.c \
-	%D%/roster.h \
 	%D%/sizing.c \
-	%D%/sizing.h \
-	%D%/supply.c \
-	%D%/supply.h
+	%D%/sizing.h

@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "base/host.h"
-#include "engine/plan/supply.h"
+#include "engine/plan/analysis_input.h"
 #include "io/reader.h"
 
 size_t plan_item_stride(const struct plan *plan)
@@ -88,7 +88,7 @@ static struct error *plan_channels(struct plan *plan)
 static struct error *plan_analysis(struct plan *plan)
 {
     const struct analysis *analysis = plan->job->analysis;
-    plan->input = supply_input(plan);
+    plan->input = analysis_input_make(plan);
     struct error *error = plan_channels(plan);
     if (error)
         return error;

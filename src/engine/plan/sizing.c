@@ -4,7 +4,7 @@
  * CPU's should stay in the last cache from one stage to the next. */
 #define GPU_BATCH_BYTES (32 * MEBIBYTE)
 #define CPU_BATCH_BYTES MEBIBYTE
-#define MOST_SPARE_BYTES (512 * MEBIBYTE)
+#define MAX_SPARE_BYTES (512 * MEBIBYTE)
 
 /* A batch may grow this many times over to take in whole chunks. */
 enum { GROWTH_FOR_CHUNKS = 8 };
@@ -13,7 +13,7 @@ enum { GROWTH_FOR_CHUNKS = 8 };
 enum { THREADS_PER_CPU_BATCH = 4 };
 
 /* For each device, so that a short stack still overlaps its stages, and can be shared. */
-enum { LEAST_BATCHES = 16 };
+enum { MIN_BATCHES = 16 };
 
 size_t sizing_memory_limit(const struct plan *plan, const struct device *device, size_t sharers,
                            size_t host_bytes)
@@ -39,7 +39,7 @@ static size_t preferred_batch(const struct plan *plan, const struct device *devi
                             ? CPU_BATCH_BYTES * threads_per_batch / THREADS_PER_CPU_BATCH
                             : GPU_BATCH_BYTES;
     size_t most = size_max(most_bytes / item_bytes, least);
-    size_t batch = size_clamp(size_divide_up(plan->item_count, LEAST_BATCHES * peers), least, most);
+    size_t batch = size_clamp(size_divide_up(plan->item_count, MIN_BATCHES * peers), least, most);
     if (plan->item_granule <= GROWTH_FOR_CHUNKS * batch)
         batch = size_max(batch, plan->item_granule);
     return round_to_chunks(plan, size_min(batch, LIMIT_BATCH - 1));
@@ -52,8 +52,8 @@ struct sizing sizing_preferred(const struct plan *plan, const struct device *dev
     size_t batch = size_clamp(asked ? asked : preferred_batch(plan, device, peers, threads), 1,
                               plan->item_count);
     size_t streams = size_clamp(size_divide_up(plan->item_count, batch), 1, device->stream_count);
-    return (struct sizing){batch, streams, threads, (size_t)crew_thread() + 1,
-                           size_min(limit / 4 / streams, MOST_SPARE_BYTES)};
+    return (struct sizing){batch, streams, threads, (size_t)thread_pool_thread() + 1,
+                           size_min(limit / 4 / streams, MAX_SPARE_BYTES)};
 }
 
 /* In proportion, and by at least one. */

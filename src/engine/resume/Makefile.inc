@@ -1,9 +1,9 @@
 libslabcorr_a_SOURCES += \
 	%D%/checkpoint.c \
 	%D%/checkpoint.h \
+	%D%/checkpointer.c \
+	%D%/checkpointer.h \
 	%D%/identity.c \
 	%D%/identity.h \
 	%D%/recovery.c \
-	%D%/recovery.h \
-	%D%/steward.c \
-	%D%/steward.h
+	%D%/recovery.h

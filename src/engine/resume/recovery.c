@@ -5,7 +5,7 @@
 #include "engine/mpi/ranks.h"
 #include "engine/resume/checkpoint.h"
 #include "engine/resume/identity.h"
-#include "formats/hdf5/result/result_pack.h"
+#include "formats/hdf5/result/result_compress.h"
 #include "formats/hdf5/result/result_reopen.h"
 #include "formats/hdf5/result/result_target.h"
 
@@ -52,7 +52,7 @@ static struct error *resume(struct run *run, const struct result_target *target)
 static struct error *begin_without_checkpoint(struct run *run, const struct result_target *target)
 {
     const struct run_settings *settings = run->plan.job->settings;
-    const char *name = run->result.is_guest ? run->report->result_name : run->result.path;
+    const char *name = run->result.is_inplace ? run->report->result_name : run->result.path;
     run->checkpoint.may_replace = settings->overwrite;
     if (!target->is_taken)
         return NULL;
@@ -81,7 +81,7 @@ struct error *recovery_decide(struct run *run)
     if (!error)
         error = result_find_partial(result, &has_checkpoint);
     if (!error)
-        error = identity_make(&run->plan, result->is_guest ? result->path : NULL, &run->identity);
+        error = identity_make(&run->plan, result->is_inplace ? result->path : NULL, &run->identity);
     run->plan.result.identity = run->identity;
     if (!error && has_checkpoint && settings->resume)
         error = resume(run, &target);
@@ -94,7 +94,7 @@ struct error *recovery_decide(struct run *run)
     free(target.identity);
     if (error || run->beginning == BEGIN_FINISHED)
         return error;
-    error = result_check_packing(result->description);
+    error = result_check_compression(result->description);
     return error ? error : stack_blame(&run->plan.stack, result_check_room(result));
 }
 

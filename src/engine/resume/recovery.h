@@ -16,7 +16,7 @@ struct error *recovery_advise(const struct run *run, struct error *error);
 /* A run that fails within its first second leaves nothing behind. Its partial file is kept from the
  * first of these that finds work done. */
 enum milestone {
-    MILESTONE_ROUND_SURVIVED, /* the steward's, with the pass going on and nothing wrong */
+    MILESTONE_ROUND_SURVIVED, /* the checkpointer's, with the pass going on and nothing wrong */
     MILESTONE_PASS_DONE,
     MILESTONE_STOPPED_BY_SIGNAL,
 };

@@ -3,6 +3,10 @@ libslabcorr_a_SOURCES += \
 	%D%/bandwidth.h \
 	%D%/damage.c \
 	%D%/damage.h \
+	%D%/decoding.c \
+	%D%/decoding.h \
+	%D%/executor.c \
+	%D%/executor.h \
 	%D%/inventory.c \
 	%D%/inventory.h \
 	%D%/placement.c \
@@ -12,15 +16,11 @@ libslabcorr_a_SOURCES += \
 	%D%/run.h \
 	%D%/schedule.c \
 	%D%/schedule.h \
-	%D%/station.c \
-	%D%/station.h \
+	%D%/stats.c \
+	%D%/stats.h \
 	%D%/steps.c \
 	%D%/steps.h \
-	%D%/tally.c \
-	%D%/tally.h \
 	%D%/team.c \
 	%D%/team.h \
-	%D%/unpacking.c \
-	%D%/unpacking.h \
 	%D%/worker.c \
 	%D%/worker.h

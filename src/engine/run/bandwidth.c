@@ -106,11 +106,11 @@ static struct error *send_oldest(struct input_ring *ring, size_t *bytes_sent)
 }
 
 struct error *measure_input(struct device *device, const struct link_buffers *buffers,
-                            const struct stack *stack, struct crew *crew, double *rate)
+                            const struct stack *stack, struct thread_pool *pool, double *rate)
 {
     struct input_ring ring = {device, buffers,
                               .batch = buffers->slot_bytes / stack_frame_bytes(stack)};
-    struct error *error = reader_open(&ring.reader, stack, crew);
+    struct error *error = reader_open(&ring.reader, stack, pool);
     if (!error && ring.batch < frames_sharing_chunks(stack))
         error = reader_map_or_stage(&ring.reader, ring.batch, BANDWIDTH_STREAMS * ring.batch,
                                     host_available_memory() / 2);

@@ -25,6 +25,6 @@ struct error *measure_link(struct device *device, const struct link_buffers *buf
 
 /* Reads the stack as a run would, for a few seconds at most. */
 struct error *measure_input(struct device *device, const struct link_buffers *buffers,
-                            const struct stack *stack, struct crew *crew, double *rate);
+                            const struct stack *stack, struct thread_pool *pool, double *rate);
 
 #endif

@@ -7,11 +7,11 @@
 
 #include "engine/run/bandwidth.h"
 
-struct inspection {
+struct device_inspection {
     struct inventory *inventory;
     bool measure_links;
     const struct stack *stack;
-    struct crew crew;
+    struct thread_pool pool;
     struct error *input_error;
 };
 
@@ -39,27 +39,27 @@ static void measure_links(const struct inventory *inventory, struct inventory_en
     }
 }
 
-static void measure_inputs(struct inspection *inspection, struct inventory_entry *own,
+static void measure_inputs(struct device_inspection *inspection, struct inventory_entry *own,
                            const struct link_buffers *buffers)
 {
     for (size_t turn = 0; turn < inspection->inventory->count; turn++) {
 #pragma omp barrier
 #pragma omp single
-        crew_set_leaders(&inspection->crew, 1);
+        thread_pool_set_leaders(&inspection->pool, 1);
         if (own && own == &inspection->inventory->entries[turn]) {
             if (!own->problem && !inspection->input_error)
                 inspection->input_error = measure_input(&own->device, buffers, inspection->stack,
-                                                        &inspection->crew, &own->from_input);
-            crew_leave(&inspection->crew);
+                                                        &inspection->pool, &own->from_input);
+            thread_pool_leave(&inspection->pool);
         }
-        crew_serve(&inspection->crew);
+        thread_pool_serve(&inspection->pool);
     }
 }
 
-static void inspect_device(struct inspection *inspection)
+static void inspect_device(struct device_inspection *inspection)
 {
     struct inventory *inventory = inspection->inventory;
-    size_t thread = (size_t)crew_thread();
+    size_t thread = (size_t)thread_pool_thread();
     struct inventory_entry *own = thread < inventory->count ? &inventory->entries[thread] : NULL;
     if (own) {
         int ordinal = thread + 1 == inventory->count ? DEVICE_CPU : (int)thread;
@@ -81,12 +81,12 @@ static void inspect_device(struct inspection *inspection)
     }
 }
 
-static struct error *inspect_all(struct inspection *inspection)
+static struct error *inspect_all(struct device_inspection *inspection)
 {
     size_t count = inspection->inventory->count;
     int wanted = (int)size_max(count, inspection->stack ? (size_t)omp_get_max_threads() : 1);
     int granted = 0;
-    crew_init(&inspection->crew, wanted);
+    thread_pool_init(&inspection->pool, wanted);
     omp_set_dynamic(0);
 #pragma omp parallel num_threads(wanted) default(none) shared(inspection, granted, count)
     {
@@ -95,7 +95,7 @@ static struct error *inspect_all(struct inspection *inspection)
         if ((size_t)granted >= count)
             inspect_device(inspection);
     }
-    crew_destroy(&inspection->crew);
+    thread_pool_destroy(&inspection->pool);
     if ((size_t)granted < count)
         return error_refused("%zu devices need as many threads; raise OMP_THREAD_LIMIT", count);
     return inspection->input_error;
@@ -118,8 +118,8 @@ struct error *inventory_make(struct inventory *inventory, bool measure, const ch
     struct error *error =
         input ? stack_open(&stack, input, &(struct selection){.image_axes = 2}, &files) : NULL;
     if (!error)
-        error =
-            inspect_all(&(struct inspection){inventory, measure || input, input ? &stack : NULL});
+        error = inspect_all(
+            &(struct device_inspection){inventory, measure || input, input ? &stack : NULL});
     stack_close(&stack);
     name_list_release(&files);
     return error;

@@ -39,13 +39,14 @@ struct placement placement_enter(const struct run *run)
         sched_getaffinity(0, sizeof placement.granted, &placement.granted) != 0)
         return placement;
     int nodes[LIMIT_DEVICES + 1] = {0};
-    for (size_t i = 0; i < run->station_count; i++)
-        nodes[i] = run->stations[i].device.node;
-    int node = placement_node(nodes, run->station_count, (size_t)crew_thread(), &placement.granted);
+    for (size_t i = 0; i < run->executor_count; i++)
+        nodes[i] = run->executors[i].device.node;
+    int node = placement_node(nodes, run->executor_count, (size_t)thread_pool_thread(),
+                              &placement.granted);
     cpu_set_t processors = usable_processors(node, &placement.granted);
     placement.bound =
         CPU_COUNT(&processors) > 0 && sched_setaffinity(0, sizeof processors, &processors) == 0;
-    crew_set_home(placement.bound ? node : NO_NODE);
+    thread_pool_set_home(placement.bound ? node : NO_NODE);
     return placement;
 }
 
@@ -53,5 +54,5 @@ void placement_leave(const struct placement *placement)
 {
     if (placement->bound)
         sched_setaffinity(0, sizeof placement->granted, &placement->granted);
-    crew_set_home(NO_NODE);
+    thread_pool_set_home(NO_NODE);
 }

@@ -16,7 +16,7 @@ struct placement {
  * can still use the other nodes. */
 int placement_node(const int *nodes, size_t device_count, size_t thread, const cpu_set_t *granted);
 
-/* For each thread of the team, once the stations are open. */
+/* For each thread of the team, once the executors are open. */
 struct placement placement_enter(const struct run *run);
 void placement_leave(const struct placement *placement);
 

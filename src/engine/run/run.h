@@ -5,15 +5,15 @@
 #include <stdatomic.h>
 
 #include "engine/mpi/neighbours.h"
-#include "engine/resume/steward.h"
+#include "engine/resume/checkpointer.h"
+#include "engine/run/executor.h"
 #include "engine/run/schedule.h"
-#include "engine/run/station.h"
 #include "io/reader.h"
 
-/* A thread that takes batches through some of a station's streams: all of a GPU's, or one of the
+/* A thread that takes batches through some of an executor's streams: all of a GPU's, or one of the
  * CPU's. */
 struct worker {
-    struct station *station;
+    struct executor *executor;
     size_t first_stream, stream_count;
     size_t items; /* in this pass */
     double stage_seconds[TIME_COUNT];
@@ -25,18 +25,18 @@ enum beginning { BEGIN_AFRESH, BEGIN_RESUMED, BEGIN_FINISHED };
 struct run {
     struct plan plan;
     struct result_file result;
-    struct crew crew;
+    struct thread_pool pool;
     pthread_barrier_t barrier;
     bool decision; /* what one thread found at a barrier */
     struct reader reader;
     struct schedule schedule;
-    struct steward steward;
+    struct checkpointer checkpointer;
     struct neighbours neighbours;
 
-    /* Thread i owns station i and is worker i. The CPU's station is the last, and its other workers
-     * follow. The remaining threads serve the crew. */
-    size_t station_count, worker_count;
-    struct station *stations;
+    /* Thread i owns executor i and is worker i. The CPU's executor is the last, and its other
+     * workers follow. The remaining threads serve the pool. */
+    size_t executor_count, worker_count;
+    struct executor *executors;
     struct worker *workers;
     const char *no_gpu_reason; /* if "auto" came to the CPU */
     char *device_names;
@@ -50,7 +50,7 @@ struct run {
     char *identity;
     enum beginning beginning;
     struct range_set done_before; /* this pass, by earlier runs */
-    struct checkpoint checkpoint; /* of all ranks; the steward's during a pass */
+    struct checkpoint checkpoint; /* of all ranks; the checkpointer's during a pass */
     bool cannot_sync, cannot_record;
     int64_t *spare_sums;
 

@@ -6,11 +6,11 @@
 #include "base/host.h"
 #include "engine/interrupt.h"
 #include "engine/mpi/ranks.h"
-#include "engine/plan/roster.h"
+#include "engine/plan/device_choice.h"
 #include "engine/resume/checkpoint.h"
 #include "engine/resume/recovery.h"
-#include "engine/run/tally.h"
-#include "formats/hdf5/result/result_pack.h"
+#include "engine/run/stats.h"
+#include "formats/hdf5/result/result_compress.h"
 #include "formats/hdf5/result/result_target.h"
 
 static struct error *set_up_reading(struct run *run)
@@ -18,12 +18,12 @@ static struct error *set_up_reading(struct run *run)
     const struct plan *plan = &run->plan;
     size_t least_batch = SIZE_MAX;
     size_t frames_in_flight = 0;
-    for (size_t i = 0; i < run->station_count; i++) {
-        size_t batch = station_batch(&run->stations[i]);
+    for (size_t i = 0; i < run->executor_count; i++) {
+        size_t batch = executor_batch(&run->executors[i]);
         least_batch = size_min(least_batch, batch);
-        frames_in_flight += station_streams(&run->stations[i]) * plan_frame_count(plan, batch);
+        frames_in_flight += executor_streams(&run->executors[i]) * plan_frame_count(plan, batch);
     }
-    struct error *error = reader_open(&run->reader, &plan->stack, &run->crew);
+    struct error *error = reader_open(&run->reader, &plan->stack, &run->pool);
     if (!error && least_batch < size_min(plan->item_granule, plan->item_count))
         error = reader_map_or_stage(&run->reader, least_batch, frames_in_flight,
                                     host_available_memory() / 2 / run->neighbours.on_machine);
@@ -32,19 +32,19 @@ static struct error *set_up_reading(struct run *run)
             schedule_create(&run->schedule, run->worker_count,
                             (struct schedule_rules){.granule = plan->item_granule,
                                                     .in_order = reader_wants_order(&run->reader),
-                                                    .paced = run->station_count > 1});
+                                                    .paced = run->executor_count > 1});
     for (size_t i = 0; !error && i < run->worker_count; i++)
-        run->schedule.slabs[i].batch = station_batch(run->workers[i].station);
+        run->schedule.slabs[i].batch = executor_batch(run->workers[i].executor);
     return error;
 }
 
 static void announce_devices(struct run *run)
 {
     if (run->no_gpu_reason)
-        run_notice(run, NOTICE_INFORMATION, "using the CPU with %d thread%s: %s", run->crew.size,
-                   run->crew.size == 1 ? "" : "s", run->no_gpu_reason);
-    for (size_t i = 0; i < run->station_count; i++) {
-        if (run->stations[i].pinning_refused) {
+        run_notice(run, NOTICE_INFORMATION, "using the CPU with %d thread%s: %s", run->pool.size,
+                   run->pool.size == 1 ? "" : "s", run->no_gpu_reason);
+    for (size_t i = 0; i < run->executor_count; i++) {
+        if (run->executors[i].pinning_refused) {
             run_notice(run, NOTICE_WARNING,
                        "host memory cannot be pinned, so copies are pageable and slower; see "
                        "ulimit -l");
@@ -56,10 +56,11 @@ static void announce_devices(struct run *run)
 struct error *step_begin_run(struct run *run)
 {
     run->report->startup_seconds = host_seconds() - run->planned_at;
-    run->plan.result.devices = run->device_names = tally_device_names(run);
-    run->plan.result.batch = station_batch(&run->stations[0]);
+    run->plan.result.devices = run->device_names = stats_device_names(run);
+    run->plan.result.batch = executor_batch(&run->executors[0]);
     interrupt_catch();
-    struct error *error = run->device_names ? roster_assign_workers(run) : error_out_of_memory();
+    struct error *error =
+        run->device_names ? device_choice_assign_workers(run) : error_out_of_memory();
     if (!error)
         error = set_up_reading(run);
     if (!error && ranks_self().index == 0 && run->beginning == BEGIN_AFRESH)
@@ -85,7 +86,7 @@ void step_begin_pass(struct run *run)
     size_t granule = size_clamp(all.count / (size_t)self.count, 1, run->plan.item_granule);
     schedule_deal(&run->schedule, share_of(all, granule, (size_t)self.index, (size_t)self.count),
                   host_seconds());
-    steward_start(&run->steward, run);
+    checkpointer_start(&run->checkpointer, run);
 }
 
 static struct error *stop_if_signalled(void)
@@ -99,7 +100,7 @@ static struct error *stop_if_signalled(void)
 
 struct error *step_end_work(struct run *run)
 {
-    steward_finish(&run->steward);
+    checkpointer_finish(&run->checkpointer);
     return stop_if_signalled();
 }
 
@@ -143,12 +144,12 @@ bool step_share_pass(struct run *run)
     return run->wants_another_pass;
 }
 
-static struct error *pack_result(struct run *run)
+static struct error *compress_result(struct run *run)
 {
-    if (!result_needs_packing(&run->plan.result))
+    if (!result_needs_compression(&run->plan.result))
         return NULL;
     run_notice(run, NOTICE_INFORMATION, "compressing the result");
-    return result_pack(&run->result, stop_if_signalled);
+    return result_compress(&run->result, stop_if_signalled);
 }
 
 struct error *step_finish_run(struct run *run)
@@ -165,7 +166,7 @@ struct error *step_finish_run(struct run *run)
     fclose(findings);
     run->report->unreadable_items = (size_t)run->checkpoint.sums[run->plan.analysis.sum_count];
     if (!error)
-        error = pack_result(run);
+        error = compress_result(run);
     run->is_committing = !error;
     interrupt_defer_all();
     if (!error)

@@ -5,7 +5,7 @@
 
 #include "engine/run/run.h"
 
-/* Once the stations are equipped: sets up workers, reading and the result file. */
+/* Once the executors are equipped: sets up workers, reading and the result file. */
 struct error *step_begin_run(struct run *run);
 
 /* The other ranks open the file that rank 0 created. */

@@ -5,16 +5,17 @@
 
 #include "base/host.h"
 #include "engine/mpi/ranks.h"
-#include "engine/plan/roster.h"
+#include "engine/plan/device_choice.h"
 #include "engine/run/placement.h"
+#include "engine/run/stats.h"
 #include "engine/run/steps.h"
-#include "engine/run/tally.h"
 #include "engine/run/worker.h"
-#include "formats/hdf5/result/result_pack.h"
+#include "formats/hdf5/result/result_compress.h"
 
 /* A barrier, which returns true to one thread. OpenMP's spins, so two threads that the system has
- * put on one core lose a time slice at each, and the steward must fight them all for a core. */
-static bool meet(struct run *run)
+ * put on one core lose a time slice at each, and the checkpointer must fight them all for a core.
+ */
+static bool barrier(struct run *run)
 {
     return pthread_barrier_wait(&run->barrier) != 0;
 }
@@ -22,9 +23,9 @@ static bool meet(struct run *run)
 /* One thread decides, once all are there, and all learn its answer. */
 static bool decide(struct run *run, bool (*decision)(struct run *))
 {
-    if (meet(run))
+    if (barrier(run))
         run->decision = decision(run);
-    meet(run);
+    barrier(run);
     return run->decision;
 }
 
@@ -40,43 +41,43 @@ static bool all_is_well(struct run *run)
     return decide(run, agree_on_error);
 }
 
-static void fail_on(struct run *run, const struct station *station, struct error *error)
+static void fail_on(struct run *run, const struct executor *executor, struct error *error)
 {
-    run_fail(run, error_add_context(error, "%s", station->device.name.text));
+    run_fail(run, error_add_context(error, "%s", executor->device.name.text));
 }
 
-/* Of the machine's free memory, for each station. */
+/* Of the machine's free memory, for each executor. */
 static size_t host_share(const struct run *run)
 {
-    return host_available_memory() / 8 * 7 / run->station_count / run->neighbours.on_machine;
+    return host_available_memory() / 8 * 7 / run->executor_count / run->neighbours.on_machine;
 }
 
 /* The workers do `work` while the other threads serve them. */
-static void work_as_crew(struct run *run, struct error *(*work)(struct run *, size_t))
+static void work_as_pool(struct run *run, struct error *(*work)(struct run *, size_t))
 {
-    if (meet(run))
-        crew_set_leaders(&run->crew, (int)run->worker_count);
-    meet(run);
-    size_t thread = (size_t)crew_thread();
+    if (barrier(run))
+        thread_pool_set_leaders(&run->pool, (int)run->worker_count);
+    barrier(run);
+    size_t thread = (size_t)thread_pool_thread();
     if (thread < run->worker_count) {
         run_fail(run, work(run, thread));
-        crew_leave(&run->crew);
+        thread_pool_leave(&run->pool);
     }
-    crew_serve(&run->crew);
+    thread_pool_serve(&run->pool);
 }
 
 /* One thread takes the step, if all is well. */
 static void take_step(struct run *run, struct error *(*step)(struct run *))
 {
-    if (all_is_well(run) && meet(run))
+    if (all_is_well(run) && barrier(run))
         run_fail(run, step(run));
-    meet(run);
+    barrier(run);
 }
 
 /* Compressing hands out OpenMP tasks, which only threads at OpenMP's own barrier take. */
 static void finish_run(struct run *run)
 {
-    if (!result_needs_packing(&run->plan.result)) {
+    if (!result_needs_compression(&run->plan.result)) {
         take_step(run, step_finish_run);
     } else if (all_is_well(run)) {
 #pragma omp single
@@ -84,20 +85,20 @@ static void finish_run(struct run *run)
     }
 }
 
-static void run_passes(struct run *run, struct station *station)
+static void run_passes(struct run *run, struct executor *executor)
 {
     for (bool again = true; again && all_is_well(run);) {
-        if (meet(run))
+        if (barrier(run))
             step_begin_pass(run);
-        work_as_crew(run, worker_run_pass);
-        if (meet(run))
+        work_as_pool(run, worker_run_pass);
+        if (barrier(run))
             run_fail(run, step_end_work(run));
         take_step(run, step_finish_pass);
         if (!all_is_well(run))
             return;
         again = decide(run, step_share_pass);
-        if (again && station)
-            fail_on(run, station, workshop_upload(&station->workshop));
+        if (again && executor)
+            fail_on(run, executor, workspace_upload(&executor->workspace));
     }
 }
 
@@ -105,30 +106,30 @@ static void run_thread(struct run *run)
 {
 #pragma omp single
     {
-        crew_init(&run->crew, omp_get_num_threads());
-        pthread_barrier_init(&run->barrier, NULL, (unsigned)run->crew.size);
-        roster_fit_team(run, run->crew.size);
+        thread_pool_init(&run->pool, omp_get_num_threads());
+        pthread_barrier_init(&run->barrier, NULL, (unsigned)run->pool.size);
+        device_choice_fit_team(run, run->pool.size);
     }
-    size_t thread = (size_t)crew_thread();
-    struct station *station = thread < run->station_count ? &run->stations[thread] : NULL;
-    if (station)
-        fail_on(run, station, station_open(station));
+    size_t thread = (size_t)thread_pool_thread();
+    struct executor *executor = thread < run->executor_count ? &run->executors[thread] : NULL;
+    if (executor)
+        fail_on(run, executor, executor_open(executor));
 
     /* Memory that is pinned before a context exists is not pinned for that context. */
     bool all_are_open = all_is_well(run);
     struct placement placement = placement_enter(run);
-    if (all_are_open && station)
-        fail_on(run, station, station_equip(station, &run->crew, host_share(run)));
+    if (all_are_open && executor)
+        fail_on(run, executor, executor_equip(executor, &run->pool, host_share(run)));
 
     take_step(run, step_begin_run);
     take_step(run, step_share_result);
-    run_passes(run, station);
+    run_passes(run, executor);
     finish_run(run);
     if (all_is_well(run) && run->plan.job->measure_resident)
-        work_as_crew(run, worker_measure_resident);
-    take_step(run, tally_report);
-    if (station)
-        station_close(station);
+        work_as_pool(run, worker_measure_resident);
+    take_step(run, stats_report);
+    if (executor)
+        executor_close(executor);
     placement_leave(&placement);
 }
 
@@ -138,5 +139,5 @@ void team_run(struct run *run, int team_size)
 #pragma omp parallel num_threads(team_size) default(none) shared(run)
     run_thread(run);
     pthread_barrier_destroy(&run->barrier);
-    crew_destroy(&run->crew);
+    thread_pool_destroy(&run->pool);
 }

@@ -15,8 +15,8 @@ struct slot {
     struct item_range items;
     struct frame_read read;
     struct error *read_error;
-    bool is_packed; /* the device decodes it, and `packed` takes the place of `read` */
-    struct packed_slot packed;
+    bool is_encoded; /* the device decodes it, and `encoded` takes the place of `read` */
+    struct encoded_slot encoded;
 
     /* Items that are written, and are not done until the sums over them have been collected. */
     struct range_set unsettled;
@@ -49,7 +49,7 @@ static struct error *blame_batch(const struct ring *ring, const struct slot *slo
     size_t first = stack->first_frame + frames.first * stack->frame_step;
     return error_add_context(error, "frames %zu to %zu on %s", first,
                              first + (frames.count - 1) * stack->frame_step,
-                             ring->worker->station->device.name.text);
+                             ring->worker->executor->device.name.text);
 }
 
 struct error *worker_start_reading(struct run *run, struct frame_read *read,
@@ -81,7 +81,7 @@ static void start_decoding_on_host(struct ring *ring, struct slot *slot)
 {
     slot->read_error =
         worker_start_reading(ring->run, &slot->read, slot->items,
-                             block_at(&ring->worker->station->host.frames, slot->stream));
+                             block_at(&ring->worker->executor->host.frames, slot->stream));
 }
 
 /* Returns false if no slot is free, or there is nothing to take. */
@@ -93,9 +93,9 @@ static bool start_next(struct ring *ring)
     struct slot *slot = slot_of(ring, ring->started++);
     slot->items = items;
     double began = host_seconds();
-    slot->is_packed = unpacking_start_reading(ring->worker->station, &ring->run->reader,
-                                              slot->stream, items, &slot->packed);
-    if (!slot->is_packed)
+    slot->is_encoded = decoding_start_reading(ring->worker->executor, &ring->run->reader,
+                                              slot->stream, items, &slot->encoded);
+    if (!slot->is_encoded)
         start_decoding_on_host(ring, slot);
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
     return true;
@@ -103,8 +103,8 @@ static bool start_next(struct ring *ring)
 
 static struct error *finish_reading(struct ring *ring, struct slot *slot)
 {
-    if (slot->is_packed) {
-        packed_read_finish(&slot->packed.read, &slot->packed.batch);
+    if (slot->is_encoded) {
+        encoded_read_finish(&slot->encoded.read, &slot->encoded.batch);
         return NULL;
     }
     struct error *error =
@@ -113,13 +113,13 @@ static struct error *finish_reading(struct ring *ring, struct slot *slot)
     return error;
 }
 
-static struct error *send_packed(struct ring *ring)
+static struct error *send_encoded(struct ring *ring)
 {
     struct slot *slot = slot_of(ring, ring->sent++);
     double began = host_seconds();
     struct error *error =
-        unpacking_send(ring->worker->station, slot->stream, &slot->packed, &slot->is_packed);
-    if (!slot->is_packed)
+        decoding_send(ring->worker->executor, slot->stream, &slot->encoded, &slot->is_encoded);
+    if (!slot->is_encoded)
         start_decoding_on_host(ring, slot);
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
     return blame_batch(ring, slot, error);
@@ -129,27 +129,27 @@ static struct error *send_packed(struct ring *ring)
 static struct error *await_verdict(struct ring *ring, struct slot *slot)
 {
     struct error *error =
-        unpacking_await(ring->worker->station, slot->stream, &slot->packed, &slot->is_packed);
-    if (!slot->is_packed)
+        decoding_await(ring->worker->executor, slot->stream, &slot->encoded, &slot->is_encoded);
+    if (!slot->is_encoded)
         start_decoding_on_host(ring, slot);
     return blame_batch(ring, slot, error);
 }
 
-static struct error *launch(struct ring *ring)
+static struct error *launch_next(struct ring *ring)
 {
     struct slot *slot = slot_of(ring, ring->launched++);
-    struct station *station = ring->worker->station;
-    struct error *error = slot->is_packed ? await_verdict(ring, slot) : NULL;
+    struct executor *executor = ring->worker->executor;
+    struct error *error = slot->is_encoded ? await_verdict(ring, slot) : NULL;
     if (error)
         return error;
     uint16_t *flags =
-        memset(block_at(&station->flags, slot->stream), 0, slot->items.count * sizeof *flags);
+        memset(block_at(&executor->flags, slot->stream), 0, slot->items.count * sizeof *flags);
     double began = host_seconds();
     error = finish_reading(ring, slot);
     if (error && ring->run->plan.job->settings->on_bad_chunk == BAD_CHUNK_IS_SKIPPED) {
         error_free(error);
         error = damage_salvage(ring->run, slot->items,
-                               block_at(&station->host.frames, slot->stream), flags);
+                               block_at(&executor->host.frames, slot->stream), flags);
     }
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
     if (error)
@@ -161,31 +161,31 @@ static struct error *launch(struct ring *ring)
             began +
             fmax(SUM_SECONDS, (double)(sum_count * ring->run->worker_count) / SUMS_PER_SECOND);
     slot->ends_sums = sum_count == 0 || began >= slot->sums_due_at;
-    struct order order = {slot->stream,   ring->run->checkpoint.pass,
-                          slot->items,    flags,
-                          starts_sums,    slot->ends_sums,
-                          slot->is_packed};
-    return blame_batch(ring, slot, station_launch(station, &order));
+    struct launch launch = {slot->stream,    ring->run->checkpoint.pass,
+                            slot->items,     flags,
+                            starts_sums,     slot->ends_sums,
+                            slot->is_encoded};
+    return blame_batch(ring, slot, executor_launch(executor, &launch));
 }
 
 static struct error *write_outputs(const struct ring *ring, const struct slot *slot,
                                    struct item_range items)
 {
     const struct plan *plan = &ring->run->plan;
-    const struct station *station = ring->worker->station;
+    const struct executor *executor = ring->worker->executor;
     const struct result_file *result = &ring->run->result;
-    const uint16_t *flags = block_at(&station->flags, slot->stream);
+    const uint16_t *flags = block_at(&executor->flags, slot->stream);
     struct error *error = NULL;
     for (size_t i = 0; !error && i < plan->analysis.output_count; i++) {
         if (!plan_fills(plan, ring->run->checkpoint.pass, i))
             continue;
-        void *values = block_at(&station->host.outputs[i], slot->stream);
+        void *values = block_at(&executor->host.outputs[i], slot->stream);
         damage_blank_output(&plan->analysis.outputs[i], flags, items.count, values);
         error = result_write(result, i, items.first, items.count, values);
     }
     if (!error && plan->status_output)
         error = result_write(result, plan->status_output, items.first, items.count, flags);
-    uint64_t *indices = block_at(&station->frame_indices, slot->stream);
+    uint64_t *indices = block_at(&executor->frame_indices, slot->stream);
     plan_frame_indices(plan, items, indices);
     return error
                ? error
@@ -194,7 +194,7 @@ static struct error *write_outputs(const struct ring *ring, const struct slot *s
 
 static size_t count_flagged(const struct ring *ring, const struct slot *slot, size_t items)
 {
-    const uint16_t *flags = block_at(&ring->worker->station->flags, slot->stream);
+    const uint16_t *flags = block_at(&ring->worker->executor->flags, slot->stream);
     size_t count = 0;
     for (size_t i = 0; i < items; i++)
         count += flags[i] != 0;
@@ -205,7 +205,7 @@ static struct error *settle(struct ring *ring, struct slot *slot)
 {
     struct error *error =
         run_settle(ring->run, &slot->unsettled,
-                   block_at(&ring->worker->station->host.sums, slot->stream), slot->unreadable);
+                   block_at(&ring->worker->executor->host.sums, slot->stream), slot->unreadable);
     slot->unsettled.count = slot->unreadable = 0;
     return error;
 }
@@ -213,10 +213,10 @@ static struct error *settle(struct ring *ring, struct slot *slot)
 /* For a stream whose last batch left its sums on the device. */
 static struct error *settle_idle(struct ring *ring, struct slot *slot)
 {
-    struct station *station = ring->worker->station;
-    struct error *error = station_fetch_sums(station, slot->stream, ring->run->checkpoint.pass);
+    struct executor *executor = ring->worker->executor;
+    struct error *error = executor_fetch_sums(executor, slot->stream, ring->run->checkpoint.pass);
     if (!error)
-        error = device_drain(&station->device, slot->stream);
+        error = device_drain(&executor->device, slot->stream);
     return error ? blame_batch(ring, slot, error) : settle(ring, slot);
 }
 
@@ -224,8 +224,8 @@ static struct error *retire(struct ring *ring)
 {
     struct slot *slot = slot_of(ring, ring->retired++);
     struct worker *worker = ring->worker;
-    struct device *device = &worker->station->device;
-    struct batch_trace trace = {(size_t)(worker->station - ring->run->stations), slot->stream,
+    struct device *device = &worker->executor->device;
+    struct batch_trace trace = {(size_t)(worker->executor - ring->run->executors), slot->stream,
                                 device->name.text, slot->items.first, slot->items.count};
     double *marks = trace.marks;
     /* A GPU's faults surface late; here they are laid to the right batch. */
@@ -260,20 +260,20 @@ static struct error *retire(struct ring *ring)
 static struct error *feed(struct ring *ring)
 {
     const struct slot *oldest = slot_of(ring, ring->launched);
-    if (ring->sent == ring->launched && oldest->is_packed)
-        return send_packed(ring);
+    if (ring->sent == ring->launched && oldest->is_encoded)
+        return send_encoded(ring);
     if (ring->sent == ring->launched)
         ring->sent++;
     const struct slot *next = slot_of(ring, ring->sent);
-    bool launches = !oldest->is_packed || ring->sent == ring->started || !next->is_packed ||
-                    !packed_read_is_over(&next->packed.read);
+    bool launches = !oldest->is_encoded || ring->sent == ring->started || !next->is_encoded ||
+                    !encoded_read_is_over(&next->encoded.read);
     if (!launches) {
-        struct device *device = &ring->worker->station->device;
+        struct device *device = &ring->worker->executor->device;
         struct error *error = device->ops->poll(device, oldest->stream, &launches);
         if (error)
             return blame_batch(ring, oldest, error);
     }
-    return launches ? launch(ring) : send_packed(ring);
+    return launches ? launch_next(ring) : send_encoded(ring);
 }
 
 /* Frees a slot if one is ready, since that lets the readers go on; otherwise feeds the device. */
@@ -281,7 +281,7 @@ static struct error *advance(struct ring *ring)
 {
     bool ready = ring->launched == ring->started;
     if (!ready && ring->retired < ring->launched) {
-        struct device *device = &ring->worker->station->device;
+        struct device *device = &ring->worker->executor->device;
         const struct slot *oldest = slot_of(ring, ring->retired);
         struct error *error = device->ops->poll(device, oldest->stream, &ready);
         if (error)

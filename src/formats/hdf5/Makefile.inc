@@ -5,5 +5,5 @@ libslabcorr_a_SOURCES += \
 	%D%/codec_plugins.h \
 	%D%/driver.c \
 	%D%/driver.h \
-	%D%/library.c \
-	%D%/library.h
+	%D%/hdf5.c \
+	%D%/hdf5.h

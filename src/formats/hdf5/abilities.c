@@ -1,14 +1,14 @@
 #include "formats/hdf5/abilities.h"
 
 #include "codec/codec.h"
-#include "formats/hdf5/library.h"
+#include "formats/hdf5/hdf5.h"
 
 struct short_text hdf5_version(void)
 {
     unsigned major = 0, minor = 0, release = 0;
-    library_lock();
+    hdf5_lock();
     H5get_libversion(&major, &minor, &release);
-    library_unlock();
+    hdf5_unlock();
     return format_short("%u.%u.%u", major, minor, release);
 }
 

@@ -6,7 +6,7 @@
 
 enum { WIDTH = 1200, CURVE_TOP = FIGURE_TOP + 14, CURVE_HEIGHT = 210, MEAN_SIDE = 460 };
 enum { MEANS_TOP = CURVE_TOP + CURVE_HEIGHT + PANEL_BELOW + 36, MEANS_GAP = 30 };
-enum { CURVE_COLUMNS = 1024, MOST_DOTS = 100 };
+enum { CURVE_COLUMNS = 1024, MAX_DOTS = 100 };
 enum { COLOUR_FLAGGED = 0xF6B8B4, COLOUR_CHOSEN = 0xC8C8C8 };
 
 /* From Okabe and Ito's palette, which the colour-blind can tell apart. */
@@ -113,7 +113,7 @@ static void draw_component(const struct panel *panel, const struct drift *drift,
         if (most > least)
             spots[count++] = panel_spot(panel, drift->indices[first], most);
         if (!isfinite(least) || first + stride >= drift->count) {
-            draw_run(panel, spots, count, drift->count <= MOST_DOTS, colour);
+            draw_run(panel, spots, count, drift->count <= MAX_DOTS, colour);
             count = 0;
         }
     }

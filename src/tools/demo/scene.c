@@ -37,10 +37,10 @@ struct error *scene_generate(const struct scene *scene, const char *file, void *
 
 struct error *scene_check(const struct scene *scene, const void *truth, const char *result)
 {
-    struct scene_dataset found[SCENE_MOST_DATASETS] = {0};
+    struct scene_dataset found[SCENE_MAX_DATASETS] = {0};
     struct name_list files = {0}, groups = {0};
     struct error *error = NULL;
-    for (int i = 0; !error && i < SCENE_MOST_DATASETS && scene->datasets[i]; i++)
+    for (int i = 0; !error && i < SCENE_MAX_DATASETS && scene->datasets[i]; i++)
         error = result_values_load(result, scene->analysis, scene->datasets[i], &files, &groups,
                                    &found[i].values, &found[i].count);
     if (!error) {
@@ -51,7 +51,7 @@ struct error *scene_check(const struct scene *scene, const void *truth, const ch
                                  "device is faulty",
                                  scene->analysis, scene->acceptable_error, verdict.error);
     }
-    for (int i = 0; i < SCENE_MOST_DATASETS; i++)
+    for (int i = 0; i < SCENE_MAX_DATASETS; i++)
         free(found[i].values);
     name_list_release(&files);
     name_list_release(&groups);

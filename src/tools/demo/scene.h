@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "formats/frame_form.h"
 
-enum { SCENE_MOST_DATASETS = 2 };
+enum { SCENE_MAX_DATASETS = 2 };
 
 struct scene_dataset {
     double *values;
@@ -28,7 +28,7 @@ struct scene {
     struct frame_form form;
     size_t frames;
     size_t truth_bytes;
-    const char *datasets[SCENE_MOST_DATASETS]; /* of the result, for judge */
+    const char *datasets[SCENE_MAX_DATASETS]; /* of the result, for judge */
     double acceptable_error;
 
     /* Both `truth` and `pixels` start zeroed. */

@@ -35,7 +35,7 @@ static size_t last_extent(struct result_dataset dataset)
 
 static struct column *add_index(struct table *table, const char *name, struct pacing pacing)
 {
-    assert(table->column_count < MOST_COLUMNS);
+    assert(table->column_count < MAX_COLUMNS);
     struct column *column = &table->columns[table->column_count++];
     *column = (struct column){.pacing = pacing, .item_values = 1, .is_integer = true};
     snprintf(column->name, sizeof column->name, "%s", name);

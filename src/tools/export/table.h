@@ -6,7 +6,7 @@
 
 #include "formats/hdf5/result/result_reader.h"
 
-enum { MOST_COLUMNS = 48 };
+enum { MAX_COLUMNS = 48 };
 
 /* Which of a dataset's items a row shows: each lasts `rows_each` rows, and they repeat after
  * `period` of them. With `group_rows`, the next `period` items take over after that many rows. */
@@ -29,7 +29,7 @@ struct column {
 struct table {
     const struct result_reader *reader;
     size_t rows, column_count;
-    struct column columns[MOST_COLUMNS];
+    struct column columns[MAX_COLUMNS];
     struct error *error;
 };
 

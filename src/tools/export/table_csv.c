@@ -52,7 +52,7 @@ struct error *table_write_csv(struct table *table, FILE *stream)
     for (size_t i = 0; i < count; i++)
         fprintf(stream, "%s%c", table->columns[i].name, i + 1 < count ? ',' : '\n');
     for (size_t row = 0; row < table->rows && !ferror(stream); row++) {
-        double values[MOST_COLUMNS] = {0};
+        double values[MAX_COLUMNS] = {0};
         bool is_kept = true;
         for (size_t i = 0; is_kept && i < count; i++) {
             struct error *error = find_value(table, &table->columns[i], row, &values[i]);

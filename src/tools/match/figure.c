@@ -3,7 +3,7 @@
 
 #include "tools/plot/figure.h"
 
-enum { MOST_NUMBERED = 20, TAG_TEXT_SIZE = 14, TAG_HEIGHT = 18, TAG_GAP = 10 };
+enum { MAX_NUMBERED = 20, TAG_TEXT_SIZE = 14, TAG_HEIGHT = 18, TAG_GAP = 10 };
 
 struct peaks {
     size_t count, axis_count;
@@ -99,7 +99,7 @@ static void draw_peaks(const struct panel *panel, const struct peaks *peaks,
         else
             canvas_ring(panel->canvas, at, radius, COLOUR_MARK, 0.8 + radius / 8);
     }
-    if (peaks->count < 2 || peaks->count > MOST_NUMBERED)
+    if (peaks->count < 2 || peaks->count > MAX_NUMBERED)
         return;
     for (size_t i = peaks->count; i-- > 0;)
         draw_number(panel, peak_spot(panel, peaks, i), i + 1);

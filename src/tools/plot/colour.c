@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/rank.h"
+#include "base/quantile.h"
 #include "base/size.h"
 
 static const uint32_t grey[] = {0x000000, 0xFFFFFF};

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "io/locator.h"
 
-enum { TITLE_LEFT = 28, LEAST_WIDTH = 760, MAP_WIDTH = 950, MAP_HEIGHT = 620 };
+enum { TITLE_LEFT = 28, MIN_WIDTH = 760, MAP_WIDTH = 950, MAP_HEIGHT = 620 };
 
 /* Without its folders, which mean nothing to an audience. */
 static struct error *draw_input_name(const struct figure *figure, struct spot at,
@@ -46,7 +46,7 @@ struct error *figure_begin_map(struct figure *figure, struct panel *panel, const
 {
     panel->box =
         panel_fit(panel, (struct rectangle){PANEL_LEFT, FIGURE_TOP, MAP_WIDTH, MAP_HEIGHT});
-    double needed = PANEL_LEFT + panel->box.width + PANEL_BAR, width = fmax(needed, LEAST_WIDTH);
+    double needed = PANEL_LEFT + panel->box.width + PANEL_BAR, width = fmax(needed, MIN_WIDTH);
     panel->box.x += round((width - needed) / 2);
     struct error *error =
         figure_begin(figure, width, FIGURE_TOP + panel->box.height + PANEL_BELOW, title, caption);

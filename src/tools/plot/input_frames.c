@@ -5,7 +5,7 @@
 
 #include "io/reader.h"
 
-enum { MOST_AVERAGED = 1000, LEAST_AVERAGED = 8, AVERAGED_PIXELS = 1 << 28 };
+enum { MAX_AVERAGED = 1000, MIN_AVERAGED = 8, AVERAGED_PIXELS = 1 << 28 };
 
 void input_frames_open(struct input_frames *frames, const struct analysis *analysis,
                        const struct run_settings *settings, const char *identity,
@@ -80,7 +80,7 @@ double *input_frames_average(struct input_frames *frames, size_t plane, size_t *
     size_t area = plane_pixels(frames);
     size_t wanted =
         size_min(stack->frame_count, size_clamp(AVERAGED_PIXELS / shape_volume(stack->region.shape),
-                                                LEAST_AVERAGED, MOST_AVERAGED));
+                                                MIN_AVERAGED, MAX_AVERAGED));
     void *stored = malloc(stack_frame_bytes(stack));
     double *sums = calloc(area, sizeof *sums);
     uint16_t *counts = calloc(area, sizeof *counts);

@@ -2,14 +2,14 @@
 
 #include <math.h>
 
-enum { TICK_LENGTH = 6, BAR_GAP = 22, BAR_WIDTH = 22, BAR_TIP = 14, LEAST_SIDE = 120 };
-enum { ROOM_FOR_X_TICK = 80, ROOM_FOR_Y_TICK = 30, ENOUGH_Y_TICKS = 10, MOST_TICKS = 32 };
+enum { TICK_LENGTH = 6, BAR_GAP = 22, BAR_WIDTH = 22, BAR_TIP = 14, MIN_SIDE = 120 };
+enum { ROOM_FOR_X_TICK = 80, ROOM_FOR_Y_TICK = 30, ENOUGH_Y_TICKS = 10, MAX_TICKS = 32 };
 
 enum side { SIDE_LEFT, SIDE_RIGHT };
 
 struct ticks {
     size_t count;
-    double values[MOST_TICKS];
+    double values[MAX_TICKS];
 };
 
 struct panel_axis axis_of_cells(const char *label, double first, double step, size_t count)
@@ -21,8 +21,8 @@ struct rectangle panel_fit(const struct panel *panel, struct rectangle most)
 {
     double width = panel->x.to - panel->x.from, height = panel->y.to - panel->y.from;
     double scale = fmin(most.width / width, most.height / height);
-    return (struct rectangle){most.x, most.y, round(fmax(width * scale, LEAST_SIDE)),
-                              round(fmax(height * scale, LEAST_SIDE))};
+    return (struct rectangle){most.x, most.y, round(fmax(width * scale, MIN_SIDE)),
+                              round(fmax(height * scale, MIN_SIDE))};
 }
 
 static double fraction_along(const struct panel_axis *axis, double value)
@@ -50,7 +50,7 @@ static struct ticks space_ticks(const struct panel_axis *axis, double wanted)
         step = fmax(step, 1);
     struct ticks ticks = {0};
     double first = ceil(low / step - 1e-9);
-    while (ticks.count < MOST_TICKS && first + (double)ticks.count <= high / step + 1e-9) {
+    while (ticks.count < MAX_TICKS && first + (double)ticks.count <= high / step + 1e-9) {
         ticks.values[ticks.count] = (first + (double)ticks.count) * step;
         ticks.count++;
     }

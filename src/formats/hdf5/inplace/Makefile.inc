@@ -3,12 +3,12 @@ libslabcorr_a_SOURCES += \
 	%D%/edit_locks.h \
 	%D%/file_edit.c \
 	%D%/file_edit.h \
-	%D%/holding_driver.c \
-	%D%/holding_driver.h \
+	%D%/inplace.c \
+	%D%/inplace.h \
+	%D%/overlay_driver.c \
+	%D%/overlay_driver.h \
 	%D%/patch.c \
 	%D%/patch.h \
-	%D%/result_guest.c \
-	%D%/result_guest.h \
 	%D%/sheltered_call.c \
 	%D%/sheltered_call.h \
 	%D%/undo_record.c \

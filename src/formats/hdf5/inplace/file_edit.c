@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/inplace/undo_record.h"
 #include "formats/hdf5/input/probe_driver.h"
-#include "formats/hdf5/library.h"
 
 /* HDF5 fills the gaps of a file that keeps a list of them, with more than a patch can hold. The
  * file is asked read-only, since opening it to write may free what it still uses on the disk. */
@@ -26,47 +26,47 @@ static void find_free_gaps(struct file_edit *edit)
     if (gaps && H5Fget_free_sections(file, H5FD_MEM_DEFAULT, (size_t)count, gaps) == count) {
         for (ssize_t i = 0; i < count; i++)
             gaps[i].addr += user_block;
-        edit->held.free_gap_count = (size_t)count;
+        edit->overlay.free_gap_count = (size_t)count;
     }
-    edit->held.free_gaps = gaps;
-    library_close(creation);
-    library_close(file);
-    library_close(access_list);
+    edit->overlay.free_gaps = gaps;
+    hdf5_close(creation);
+    hdf5_close(file);
+    hdf5_close(access_list);
 }
 
 static struct error *create_through_driver(struct file_edit *edit)
 {
-    hid_t access_list = holding_driver_access_list(&edit->held);
+    hid_t access_list = overlay_driver_access_list(&edit->overlay);
     H5Pset_libver_bounds(access_list, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110);
     edit->file = H5Fcreate(edit->path, H5F_ACC_TRUNC, H5P_DEFAULT, access_list);
-    struct error *error = edit->file < 0 ? error_failed("%s", library_reason().text) : NULL;
-    library_close(access_list);
+    struct error *error = edit->file < 0 ? error_failed("%s", hdf5_reason().text) : NULL;
+    hdf5_close(access_list);
     return error;
 }
 
 /* A file in the 1.10 format says itself that a writer has it open, and HDF5 does not wait. */
 static struct error *open_through_driver(struct file_edit *edit)
 {
-    struct held_file *held = &edit->held;
-    hid_t access_list = holding_driver_access_list(held);
+    struct overlay *overlay = &edit->overlay;
+    hid_t access_list = overlay_driver_access_list(overlay);
     H5Pset_libver_bounds(access_list, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST);
     struct short_text reason = {""};
     for (int attempt = 0; edit->file < 0 && attempt < LOCK_ATTEMPTS; attempt++) {
         if (attempt > 0)
             usleep(LOCK_PAUSE_MICROSECONDS);
-        patch_release(&held->patch);
-        off_t size = lseek(held->descriptor, 0, SEEK_END);
+        patch_release(&overlay->patch);
+        off_t size = lseek(overlay->descriptor, 0, SEEK_END);
         edit->first_size = size > 0 ? (uint64_t)size : 0;
-        *held = (struct held_file){
-            .descriptor = held->descriptor, .used_end = UINT64_MAX, .size = edit->first_size};
+        *overlay = (struct overlay){
+            .descriptor = overlay->descriptor, .used_end = UINT64_MAX, .size = edit->first_size};
         edit->file = H5Fopen(edit->path, H5F_ACC_RDWR, access_list);
-        reason = library_reason();
+        reason = hdf5_reason();
     }
-    library_close(access_list);
+    hdf5_close(access_list);
     if (edit->file < 0)
         return error_failed("is it open in another program? (%.80s)", reason.text);
     /* What a killed copy left beyond this end is written over. */
-    held->used_end = held->highest_address;
+    overlay->used_end = overlay->highest_address;
     find_free_gaps(edit);
     return NULL;
 }
@@ -75,14 +75,14 @@ struct error *file_edit_begin(struct file_edit *edit, const char *path, bool is_
 {
     int descriptor = open(path, O_RDWR | O_CLOEXEC | (is_new ? O_CREAT | O_EXCL : 0), 0666);
     *edit = (struct file_edit){
-        .file = H5I_INVALID_HID, .path = path, .is_new = is_new, .held.descriptor = descriptor};
+        .file = H5I_INVALID_HID, .path = path, .is_new = is_new, .overlay.descriptor = descriptor};
     if (descriptor < 0)
         return error_from_errno("cannot open it");
     struct error *error = lock_as_hdf5_writer(descriptor);
     if (!error)
         error = is_new ? create_through_driver(edit) : open_through_driver(edit);
     edit->can_be_cut_back = !error;
-    if (!error && !file_reserve(descriptor, edit->held.used_end, bytes))
+    if (!error && !file_reserve(descriptor, edit->overlay.used_end, bytes))
         error = error_from_errno("cannot reserve %s", format_bytes(bytes).text);
     return error;
 }
@@ -91,7 +91,7 @@ static struct error *explain_failure(int failure)
 {
     if (failure == ENOBUFS)
         return error_failed("more than %s of it would change; write to a file of its own",
-                            format_bytes(PATCH_MOST_BYTES).text);
+                            format_bytes(PATCH_MAX_BYTES).text);
     errno = failure;
     return error_from_errno("cannot copy the result");
 }
@@ -99,33 +99,33 @@ static struct error *explain_failure(int failure)
 /* The file gets shorter only once nothing on the disk needs its end. */
 static struct error *commit(struct file_edit *edit)
 {
-    struct held_file *held = &edit->held;
-    if ((lseek(held->descriptor, 0, SEEK_END) < (off_t)held->size &&
-         ftruncate(held->descriptor, (off_t)held->size) != 0) ||
-        fsync(held->descriptor) != 0)
+    struct overlay *overlay = &edit->overlay;
+    if ((lseek(overlay->descriptor, 0, SEEK_END) < (off_t)overlay->size &&
+         ftruncate(overlay->descriptor, (off_t)overlay->size) != 0) ||
+        fsync(overlay->descriptor) != 0)
         return explain_failure(errno);
     struct error *error = edit->is_new ? NULL
-                                       : undo_record_apply(edit->path, held->descriptor,
-                                                           &held->patch, &edit->can_be_cut_back);
+                                       : undo_record_apply(edit->path, overlay->descriptor,
+                                                           &overlay->patch, &edit->can_be_cut_back);
     if (!error)
-        (void)!ftruncate(held->descriptor, (off_t)held->size);
+        (void)!ftruncate(overlay->descriptor, (off_t)overlay->size);
     return error;
 }
 
 struct error *file_edit_finish(struct file_edit *edit, struct error *error)
 {
-    struct held_file *held = &edit->held;
+    struct overlay *overlay = &edit->overlay;
     if (edit->file >= 0 && H5Fclose(edit->file) < 0 && !error)
-        error = error_failed("%s", library_reason().text);
-    if (held->failure)
-        error = error_first(explain_failure(held->failure), error);
+        error = error_failed("%s", hdf5_reason().text);
+    if (overlay->failure)
+        error = error_first(explain_failure(overlay->failure), error);
     if (!error)
         error = commit(edit);
     if (error && edit->can_be_cut_back)
-        (void)!ftruncate(held->descriptor, (off_t)edit->first_size);
-    if (held->descriptor >= 0)
-        close(held->descriptor);
-    patch_release(&held->patch);
-    free(held->free_gaps);
+        (void)!ftruncate(overlay->descriptor, (off_t)edit->first_size);
+    if (overlay->descriptor >= 0)
+        close(overlay->descriptor);
+    patch_release(&overlay->patch);
+    free(overlay->free_gaps);
     return error;
 }

@@ -3,7 +3,7 @@
 #ifndef SLABCORR_FORMATS_HDF5_INPLACE_FILE_EDIT_H
 #define SLABCORR_FORMATS_HDF5_INPLACE_FILE_EDIT_H
 
-#include "formats/hdf5/inplace/holding_driver.h"
+#include "formats/hdf5/inplace/overlay_driver.h"
 
 struct file_edit {
     hid_t file;
@@ -11,7 +11,7 @@ struct file_edit {
     bool is_new;
     bool can_be_cut_back; /* nothing on the disk leads to what was appended */
     uint64_t first_size;
-    struct held_file held;
+    struct overlay overlay;
 };
 
 /* The file may grow by `bytes`. Finish the edit after an error too. */

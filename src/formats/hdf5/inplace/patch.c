@@ -46,7 +46,7 @@ static struct patch_span *insert_span(struct patch *patch, size_t index, size_t 
                                       uint64_t offset)
 {
     size_t total = size_add(patch->bytes, size_add(bytes, SPAN_HEAD_BYTES));
-    if (total > PATCH_MOST_BYTES) {
+    if (total > PATCH_MAX_BYTES) {
         errno = ENOBUFS;
         return NULL;
     }

@@ -6,8 +6,8 @@
 #include "base/size.h"
 
 /* A new link changes a few KiB, or the whole name heap of a very large group. */
-#define PATCH_MOST_BYTES (64 * MEBIBYTE)
-#define PATCH_MOST_RECORD_BYTES (3 * PATCH_MOST_BYTES)
+#define PATCH_MAX_BYTES (64 * MEBIBYTE)
+#define PATCH_MAX_RECORD_BYTES (3 * PATCH_MAX_BYTES)
 
 struct patch_span {
     uint64_t offset;

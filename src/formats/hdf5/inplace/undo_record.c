@@ -139,7 +139,7 @@ static struct error *read_record(const struct record *record, struct patch *patc
         return error_from_errno("cannot open the record");
     struct stat status = {0};
     bool is_plausible = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
-                        (size_t)status.st_size <= PATCH_MOST_RECORD_BYTES;
+                        (size_t)status.st_size <= PATCH_MAX_RECORD_BYTES;
     *owner = status.st_uid;
     size_t bytes = is_plausible ? (size_t)status.st_size : 0;
     uint8_t *encoded = malloc(bytes + 1);

@@ -3,13 +3,13 @@ libslabcorr_a_SOURCES += \
 	%D%/array.h \
 	%D%/catalogue.c \
 	%D%/catalogue.h \
+	%D%/dataset.c \
+	%D%/dataset.h \
 	%D%/discover.c \
 	%D%/discover.h \
+	%D%/inspect.c \
+	%D%/inspect.h \
 	%D%/probe_driver.c \
 	%D%/probe_driver.h \
-	%D%/source.c \
-	%D%/source.h \
-	%D%/survey.c \
-	%D%/survey.h \
 	%D%/virtual.c \
 	%D%/virtual.h

@@ -11,9 +11,9 @@ struct error *array_add_source(struct array *array, const char *file, const char
     struct error *error = list_grow(&array->sources, array->source_count, sizeof *array->sources);
     if (error)
         return error;
-    struct source *source = &array->sources[array->source_count++];
-    error = source_describe(source, file, path, files);
-    source_close(source);
+    struct dataset *source = &array->sources[array->source_count++];
+    error = dataset_describe(source, file, path, files);
+    dataset_close(source);
     return error;
 }
 
@@ -28,18 +28,18 @@ struct error *array_add_span(struct array *array, struct span span)
 void array_drop_sources(struct array *array, size_t first)
 {
     while (array->source_count > first)
-        source_release(&array->sources[--array->source_count]);
+        dataset_release(&array->sources[--array->source_count]);
 }
 
-static struct error *check_member(const struct array *array, const struct source *source)
+static struct error *check_member(const struct array *array, const struct dataset *source)
 {
     size_t trailing = (size_t)(array->rank - 1) * sizeof(size_t);
     if (source->rank == array->rank && source->type == array->type &&
         memcmp(source->extents + 1, array->extents + 1, trailing) == 0)
         return NULL;
-    const struct source *first = &array->sources[0];
+    const struct dataset *first = &array->sources[0];
     int skipped = first->added_axis;
-    return source_blame(
+    return dataset_blame(
         source,
         error_refused("it is %s %s, but %s is %s %s; name a single dataset instead",
                       format_extents(source->extents + skipped, source->rank - skipped).text,
@@ -54,10 +54,10 @@ static struct error *add_member(struct array *array, const struct discovery *fou
     size_t index = array->source_count;
     struct error *error = array_add_source(array, found->file, found->paths.names[member], files);
     if (!error && found->kind == FOUND_FRAMES)
-        error = source_add_axis(&array->sources[index]);
+        error = dataset_add_axis(&array->sources[index]);
     if (error)
         return error;
-    const struct source *source = &array->sources[index];
+    const struct dataset *source = &array->sources[index];
     if (member == 0) {
         array->rank = source->rank;
         array->type = source->type;
@@ -86,10 +86,10 @@ struct error *array_open(struct array *array, const struct discovery *found,
     *array = (struct array){0};
     /* Were the file to close between members, each would read the whole group's names again. */
     hid_t file = H5I_INVALID_HID;
-    struct error *error = library_open_file(found->file, &file);
+    struct error *error = hdf5_open_file(found->file, &file);
     for (size_t member = 0; !error && member < found->paths.count; member++)
         error = add_member(array, found, member, files);
-    library_close(file);
+    hdf5_close(file);
     if (!error && array->span_count > 1)
         qsort(array->spans, array->span_count, sizeof *array->spans, compare_spans);
     return error;
@@ -130,9 +130,9 @@ struct span array_span_at(const struct array *array, size_t index)
 /* A source stays open while it has users, and its place among the last opened counts as one. */
 struct error *array_borrow(struct array *array, size_t index)
 {
-    struct source *source = &array->sources[index];
+    struct dataset *source = &array->sources[index];
     if (source->users == 0) {
-        struct error *error = source_open(source);
+        struct error *error = dataset_open(source);
         if (error)
             return error;
         size_t *place = &array->open[array->opened_count % ARRAY_MAX_OPEN];
@@ -148,13 +148,13 @@ struct error *array_borrow(struct array *array, size_t index)
 void array_put_back(struct array *array, size_t index)
 {
     /* Nearly always another user is left, and readers need not queue for the lock again. */
-    struct source *source = &array->sources[index];
+    struct dataset *source = &array->sources[index];
     int users = source->users;
     while (users > 1)
         if (atomic_compare_exchange_weak(&source->users, &users, users - 1))
             return;
-    library_lock();
+    hdf5_lock();
     if (--source->users == 0)
-        source_close(source);
-    library_unlock();
+        dataset_close(source);
+    hdf5_unlock();
 }

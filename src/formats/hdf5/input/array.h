@@ -3,8 +3,8 @@
 #ifndef SLABCORR_FORMATS_HDF5_INPUT_ARRAY_H
 #define SLABCORR_FORMATS_HDF5_INPUT_ARRAY_H
 
+#include "formats/hdf5/input/dataset.h"
 #include "formats/hdf5/input/discover.h"
-#include "formats/hdf5/input/source.h"
 
 /* `count` indices of the first axis, and where they are on that of a source. */
 struct span {
@@ -21,7 +21,7 @@ struct array {
     size_t extents[LIMIT_DATASET_AXES];
     enum pixel_type type;
     size_t source_count, span_count;
-    struct source *sources;
+    struct dataset *sources;
     struct span *spans; /* by their first index */
 
     /* The sources opened last; there may be more files than a process may open. */

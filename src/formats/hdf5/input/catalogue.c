@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "formats/hdf5/input/dataset.h"
 #include "formats/hdf5/input/probe_driver.h"
-#include "formats/hdf5/input/source.h"
 #include "formats/hdf5/result/result_layout.h"
 
 enum { DEEPEST_GROUP = 64 };
@@ -33,12 +33,12 @@ bool is_series_name(const char *name)
 int image_rank(hid_t object)
 {
     enum pixel_type type = PIXEL_U8;
-    if (H5Iget_type(object) != H5I_DATASET || !source_pixel_type(object, &type))
+    if (H5Iget_type(object) != H5I_DATASET || !dataset_pixel_type(object, &type))
         return 0;
     hsize_t extents[H5S_MAX_RANK];
     hid_t space = H5Dget_space(object);
     int rank = H5Sget_simple_extent_dims(space, extents, NULL);
-    library_close(space);
+    hdf5_close(space);
     int long_axes = 0;
     for (int axis = 0; axis < rank; axis++)
         long_axes += extents[axis] > 1;
@@ -80,7 +80,7 @@ static struct error *visit(struct walk *walk, const char *path, int depth);
 static struct error *visit_group(struct walk *walk, hid_t group, const char *path, int depth)
 {
     struct name_list names = {0};
-    struct error *error = library_list_group(group, &names);
+    struct error *error = hdf5_list_group(group, &names);
     bool has_series = false;
     for (size_t i = 0; !error && i < names.count; i++) {
         if (is_series_name(names.names[i])) {
@@ -90,7 +90,7 @@ static struct error *visit_group(struct walk *walk, hid_t group, const char *pat
         /* MATLAB keeps the parts of its cell arrays and objects under such names. */
         if (names.names[i][0] == '#')
             continue;
-        char *child = library_child_path(path, names.names[i]);
+        char *child = hdf5_child_path(path, names.names[i]);
         error = child ? visit(walk, child, depth + 1) : error_out_of_memory();
         free(child);
     }
@@ -114,7 +114,7 @@ static struct error *visit(struct walk *walk, const char *path, int depth)
     else if (is_new && depth < DEEPEST_GROUP && H5Iget_type(object) == H5I_GROUP &&
              !is_result_group(object))
         error = visit_group(walk, object, path, depth);
-    library_close(object);
+    hdf5_close(object);
     return error;
 }
 

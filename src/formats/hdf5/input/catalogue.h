@@ -2,7 +2,7 @@
 #ifndef SLABCORR_FORMATS_HDF5_INPUT_CATALOGUE_H
 #define SLABCORR_FORMATS_HDF5_INPUT_CATALOGUE_H
 
-#include "formats/hdf5/library.h"
+#include "formats/hdf5/hdf5.h"
 
 /* Paths. An object with several names is listed once. */
 struct catalogue {

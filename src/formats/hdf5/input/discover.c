@@ -26,19 +26,19 @@ static struct error *follow_defaults(hid_t file, struct discovery *found, bool *
 {
     for (int step = 0; step < LONGEST_DEFAULT_CHAIN; step++) {
         hid_t object = H5I_INVALID_HID;
-        struct error *error = library_open_object(file, found->path, &object);
+        struct error *error = hdf5_open_object(file, found->path, &object);
         if (error)
             return error;
         char *next = NULL;
         if (H5Iget_type(object) == H5I_GROUP && !is_result_group(object)) {
-            next = library_text_attribute(object, "signal");
-            next = next ? next : library_text_attribute(object, "default");
+            next = hdf5_text_attribute(object, "signal");
+            next = next ? next : hdf5_text_attribute(object, "default");
         }
-        library_close(object);
+        hdf5_close(object);
         bool follows = next && *next && !is_series_name(next);
         *moved = *moved || (next && *next);
         if (follows)
-            error = move_to(found, library_child_path(found->path, next));
+            error = move_to(found, hdf5_child_path(found->path, next));
         free(next);
         if (error || !follows)
             return error;
@@ -75,8 +75,8 @@ static struct error *choose_only_candidate(hid_t file, struct discovery *found)
     if (!error && !has_stacks && catalogue.broken_links.count > 0) {
         /* The stack may be what is missing; some other image must not stand in for it. */
         hid_t object = H5I_INVALID_HID;
-        error = library_open_object(file, catalogue.broken_links.names[0], &object);
-        library_close(object);
+        error = hdf5_open_object(file, catalogue.broken_links.names[0], &object);
+        hdf5_close(object);
     }
     if (!error && candidates->count == 1)
         error = move_to(found, strdup(candidates->names[0]));
@@ -90,14 +90,14 @@ static struct error *choose_only_candidate(hid_t file, struct discovery *found)
 
 static struct error *add_if_member(hid_t file, struct discovery *found, const char *name)
 {
-    char *path = library_child_path(found->path, name);
+    char *path = hdf5_child_path(found->path, name);
     if (!path)
         return error_out_of_memory();
     hid_t object = H5I_INVALID_HID;
     bool series = found->kind == FOUND_SERIES;
-    struct error *error = series ? NULL : library_open_object(file, path, &object);
+    struct error *error = series ? NULL : hdf5_open_object(file, path, &object);
     bool is_member = series ? is_series_name(name) : !error && image_rank(object) > 0;
-    library_close(object);
+    hdf5_close(object);
     if (is_member)
         return name_list_take(&found->paths, path);
     free(path);
@@ -111,14 +111,14 @@ static bool starts_series(hid_t group, const char *name)
         return false;
     hid_t object = H5Oopen(group, name, H5P_DEFAULT);
     bool is_image = object >= 0 && image_rank(object) == 2;
-    library_close(object);
+    hdf5_close(object);
     return !is_image;
 }
 
 static struct error *list_members(hid_t file, hid_t group, struct discovery *found)
 {
     struct name_list names = {0};
-    struct error *error = library_list_group(group, &names);
+    struct error *error = hdf5_list_group(group, &names);
     size_t first = 0;
     while (first < names.count && !is_series_name(names.names[first]))
         first++;
@@ -136,7 +136,7 @@ static struct error *list_members(hid_t file, hid_t group, struct discovery *fou
     if (!series && found->paths.count == 1)
         found->kind = FOUND_DATASET;
     hid_t mask = series ? H5Oopen(file, master_mask_path, H5P_DEFAULT) : H5I_INVALID_HID;
-    library_close(mask);
+    hdf5_close(mask);
     if (mask < 0)
         return NULL;
     found->mask_path = strdup(master_mask_path);
@@ -147,10 +147,10 @@ static struct error *list_members(hid_t file, hid_t group, struct discovery *fou
 static bool leads_to_images(hid_t file, const char *path)
 {
     hid_t object = H5Oopen(file, path, H5P_DEFAULT);
-    char *signal = library_text_attribute(object, "signal");
+    char *signal = hdf5_text_attribute(object, "signal");
     bool suits = image_rank(object) > 0 || (signal && is_series_name(signal));
     free(signal);
-    library_close(object);
+    hdf5_close(object);
     return suits;
 }
 
@@ -162,12 +162,12 @@ static struct error *search_file(hid_t file, bool bare, struct discovery *found)
         error = choose_only_candidate(file, found);
     hid_t object = H5I_INVALID_HID;
     if (!error)
-        error = library_open_object(file, found->path, &object);
+        error = hdf5_open_object(file, found->path, &object);
     if (!error)
         error = H5Iget_type(object) == H5I_GROUP
                     ? list_members(file, object, found)
                     : name_list_take(&found->paths, strdup(found->path));
-    library_close(object);
+    hdf5_close(object);
     return error;
 }
 
@@ -183,10 +183,10 @@ struct error *discover(const char *name, struct discovery *found)
         error = move_to(found, strdup("/"));
     hid_t file = H5I_INVALID_HID;
     if (!error)
-        error = library_open_file(found->file, &file);
+        error = hdf5_open_file(found->file, &file);
     if (!error)
         error = error_add_context(search_file(file, bare, found), "%s", name);
-    library_close(file);
+    hdf5_close(file);
     return error;
 }
 

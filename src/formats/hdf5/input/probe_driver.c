@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 #include "formats/hdf5/driver.h"
+#include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/inplace/undo_record.h"
-#include "formats/hdf5/library.h"
 
 struct probe_file {
     struct driver_file common;
@@ -137,7 +137,7 @@ int probe_driver_descriptor(hid_t object)
     hid_t file = H5Iget_file_id(object);
     void *handle = NULL;
     int descriptor = H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0 ? -1 : *(int *)handle;
-    library_close(file);
+    hdf5_close(file);
     return descriptor;
 }
 

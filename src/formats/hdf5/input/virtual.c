@@ -98,7 +98,7 @@ static struct hyperslab hyperslab_of(hid_t space)
 }
 
 /* How many indices of its unlimited axis a selection has in a dataset as it is now. */
-static size_t unlimited_length(const struct hyperslab *slab, const struct source *source)
+static size_t unlimited_length(const struct hyperslab *slab, const struct dataset *source)
 {
     int axis = slab->unlimited_axis;
     size_t extent = axis < source->rank ? source->extents[axis + source->added_axis] : 0;
@@ -110,8 +110,8 @@ static size_t unlimited_length(const struct hyperslab *slab, const struct source
 }
 
 /* With unlimited mappings the longest source sets the whole's size, so others can fall short. */
-static bool holds_selection(const struct source *source, hid_t source_space,
-                            const struct source *whole, hid_t virtual_space)
+static bool holds_selection(const struct dataset *source, hid_t source_space,
+                            const struct dataset *whole, hid_t virtual_space)
 {
     struct hyperslab from = hyperslab_of(source_space);
     struct hyperslab to = hyperslab_of(virtual_space);
@@ -143,7 +143,7 @@ static bool holds_selection(const struct source *source, hid_t source_space,
 }
 
 /* Whether the selection is whole along every axis of `source` but the first. */
-static bool selects_slices(hid_t space, const struct source *source, struct slices *slices)
+static bool selects_slices(hid_t space, const struct dataset *source, struct slices *slices)
 {
     *slices = (struct slices){0, 1, 1, source->extents[0]};
     if (H5Sget_select_type(space) == H5S_SEL_ALL)
@@ -189,9 +189,9 @@ static struct error *map_last_source(struct resolver *resolver, hid_t source_spa
                                      hid_t virtual_space)
 {
     struct array *array = resolver->array;
-    const struct source *whole = &array->sources[resolver->index];
-    struct source *part = &array->sources[array->source_count - 1];
-    struct error *error = part->rank == whole->rank - 1 ? source_add_axis(part) : NULL;
+    const struct dataset *whole = &array->sources[resolver->index];
+    struct dataset *part = &array->sources[array->source_count - 1];
+    struct error *error = part->rank == whole->rank - 1 ? dataset_add_axis(part) : NULL;
     struct slices to, from;
     resolver->mappable =
         !error && part->rank == whole->rank && part->type == whole->type &&
@@ -222,8 +222,8 @@ static struct error *check_source(struct resolver *resolver, const char *file, c
         return error;
     if (!holds_selection(&array->sources[index], source_space, &array->sources[resolver->index],
                          virtual_space))
-        return source_blame(&array->sources[index],
-                            error_refused("it is smaller than the part that is mapped"));
+        return dataset_blame(&array->sources[index],
+                             error_refused("it is smaller than the part that is mapped"));
     return resolver->mappable ? map_last_source(resolver, source_space, virtual_space) : NULL;
 }
 
@@ -234,7 +234,7 @@ static struct error *check_block(struct resolver *resolver, size_t mapping, size
     char *path = mapping_name(H5Pget_virtual_dsetname, resolver->creation, mapping, block);
     const char *own_file = resolver->array->sources[resolver->index].data_file;
     char *file = name ? find_source_file(own_file, name) : NULL;
-    char *absolute_path = path ? library_child_path("/", path) : NULL;
+    char *absolute_path = path ? hdf5_child_path("/", path) : NULL;
     struct error *error = file && absolute_path ? check_source(resolver, file, absolute_path,
                                                                source_space, virtual_space)
                                                 : error_out_of_memory();
@@ -266,8 +266,8 @@ static struct error *check_mapping(struct resolver *resolver, size_t mapping)
             to.start[axis] += to.stride[axis];
         }
     }
-    library_close(source_space);
-    library_close(virtual_space);
+    hdf5_close(source_space);
+    hdf5_close(virtual_space);
     return error;
 }
 
@@ -303,24 +303,24 @@ static struct error *resolve(struct resolver resolver, bool *mapped)
     struct array *array = resolver.array;
     if (resolver.depth > DEEPEST_NESTING)
         return error_refused("virtual datasets refer to each other in a loop");
-    struct source *source = &array->sources[resolver.index];
-    struct error *error = source_open(source);
+    struct dataset *source = &array->sources[resolver.index];
+    struct error *error = dataset_open(source);
     if (error)
         return error;
     resolver.creation = H5Dget_create_plist(source->dataset);
-    source_close(source);
+    dataset_close(source);
 
     size_t source_count = array->source_count;
     size_t span_count = array->span_count;
     error = check_mappings(&resolver);
-    library_close(resolver.creation);
+    hdf5_close(resolver.creation);
     *mapped = !error && resolver.mappable && array->span_count > span_count &&
               spans_are_disjoint(array, span_count, array->sources[resolver.index].extents[0]);
     if (!*mapped) {
         array_drop_sources(array, source_count);
         array->span_count = span_count;
     }
-    return source_blame(&array->sources[resolver.index], error);
+    return dataset_blame(&array->sources[resolver.index], error);
 }
 
 struct error *virtual_resolve(struct array *array, size_t index, bool may_map,

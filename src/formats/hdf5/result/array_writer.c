@@ -2,15 +2,15 @@
 
 #include <errno.h>
 
-#include "formats/hdf5/library.h"
+#include "formats/hdf5/hdf5.h"
 
 struct error *array_writer_open(struct array_writer *writer, const char *file)
 {
-    library_lock();
+    hdf5_lock();
     errno = 0;
     writer->file = H5Fcreate(file, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
-    struct error *error = writer->file < 0 ? library_write_failure() : NULL;
-    library_unlock();
+    struct error *error = writer->file < 0 ? hdf5_write_failure() : NULL;
+    hdf5_unlock();
     return error;
 }
 
@@ -20,7 +20,7 @@ struct error *array_writer_put(struct array_writer *writer, const char *name, in
     hsize_t sizes[H5S_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         sizes[axis] = extents[axis];
-    library_lock();
+    hdf5_lock();
     errno = 0;
     hid_t space = H5Screate_simple(rank, sizes, NULL);
     hid_t dataset = H5Dcreate2(writer->file, name, H5T_NATIVE_FLOAT, space, H5P_DEFAULT,
@@ -28,21 +28,21 @@ struct error *array_writer_put(struct array_writer *writer, const char *name, in
     struct error *error = NULL;
     if (dataset < 0 ||
         H5Dwrite(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) < 0)
-        error = library_write_failure();
+        error = hdf5_write_failure();
     /* A small array reaches the file only now. */
     if (dataset >= 0 && H5Dclose(dataset) < 0 && !error)
-        error = library_write_failure();
-    library_close(space);
-    library_unlock();
+        error = hdf5_write_failure();
+    hdf5_close(space);
+    hdf5_unlock();
     return error;
 }
 
 struct error *array_writer_close(struct array_writer *writer)
 {
-    library_lock();
+    hdf5_lock();
     errno = 0;
     struct error *error =
-        writer->file >= 0 && H5Fclose(writer->file) < 0 ? library_write_failure() : NULL;
-    library_unlock();
+        writer->file >= 0 && H5Fclose(writer->file) < 0 ? hdf5_write_failure() : NULL;
+    hdf5_unlock();
     return error;
 }

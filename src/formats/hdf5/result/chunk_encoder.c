@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "config.h"
-#include "formats/hdf5/library.h"
+#include "formats/hdf5/hdf5.h"
 
 #ifdef HAVE_LIBDEFLATE
 #include <libdeflate.h>
@@ -98,9 +98,9 @@ herr_t write_encoded_chunk(hid_t dataset, const struct chunk_grid *grid, size_t 
     hid_t part = H5Screate_simple(grid->rank, cell.extents, NULL);
     H5Sselect_hyperslab(whole, H5S_SELECT_SET, cell.corner, NULL, cell.extents, NULL);
     herr_t outcome = H5Dwrite(dataset, type, part, whole, H5P_DEFAULT, buffer);
-    library_close(part);
-    library_close(whole);
-    library_close(type);
+    hdf5_close(part);
+    hdf5_close(whole);
+    hdf5_close(type);
     return outcome;
 }
 

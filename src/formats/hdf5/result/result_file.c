@@ -61,7 +61,7 @@ static char *partial_name(const struct result_file *result)
     if (!stream)
         return NULL;
     fputs(result->path, stream);
-    for (const char *letter = result->group; result->is_guest && *letter; letter++) {
+    for (const char *letter = result->group; result->is_inplace && *letter; letter++) {
         if (*letter == '.' || *letter == '%')
             fprintf(stream, "%%%02X", (unsigned)*letter);
         else
@@ -80,17 +80,17 @@ struct error *result_name(struct result_file *result, const char *output, const 
     struct locator locator;
     struct error *error = locator_parse(output, &locator);
     if (!error) {
-        result->is_guest = locator.path != NULL;
+        result->is_inplace = locator.path != NULL;
         result->path = resolve_link(locator.file);
         result->group = normal_group(locator.path, analysis);
         result->partial_path = result->path && result->group ? partial_name(result) : NULL;
         result->new_host_path =
             result->partial_path ? text_format("%s.new", result->partial_path) : NULL;
-        result->packed_path =
+        result->compressed_path =
             result->new_host_path ? text_format("%s.packed", result->partial_path) : NULL;
     }
     locator_release(&locator);
-    return error || result->packed_path ? error : error_out_of_memory();
+    return error || result->compressed_path ? error : error_out_of_memory();
 }
 
 static struct error *refuse_second_run(const struct result_file *result)
@@ -129,7 +129,7 @@ struct error *result_find_partial(struct result_file *result, bool *has_checkpoi
     struct error *error = open_and_lock(result, 0);
     if (error || !result->is_open)
         return error;
-    unlink(result->packed_path);
+    unlink(result->compressed_path);
     error = journal_find(&result->journal, result->descriptor, has_checkpoint);
     if (!error && !*has_checkpoint)
         result_discard_partial(result);
@@ -247,7 +247,7 @@ void result_close(struct result_file *result)
         close(result->descriptor);
     free(result->path);
     free(result->partial_path);
-    free(result->packed_path);
+    free(result->compressed_path);
     free(result->new_host_path);
     free(result->group);
     *result = (struct result_file){0};

@@ -25,10 +25,11 @@ struct result_description {
 struct result_file {
     const struct result_description *description;
     char *path, *partial_path;
-    char *packed_path; /* of the copy with compressed datasets; the partial file's lock covers it */
-    char *new_host_path; /* where a guest's file is made, if there is none */
-    char *group;         /* the result's in the final file, as /results/match */
-    bool is_guest;       /* it is copied into a file that may hold other things */
+    char *compressed_path; /* of the copy with compressed datasets; the partial file's lock covers
+                              it */
+    char *new_host_path;   /* where the file for a result in place is made, if there is none */
+    char *group;           /* the result's in the final file, as /results/match */
+    bool is_inplace;       /* it is copied into a file that may hold other things */
 
     int descriptor;
     bool is_open;
@@ -41,7 +42,7 @@ struct result_file {
 struct error *result_name(struct result_file *result, const char *output, const char *analysis);
 
 /* Locks the partial file of an earlier run, if there is one, and says whether it has a checkpoint.
- * What that run had packed is removed. */
+ * What that run had compressed is removed. */
 struct error *result_find_partial(struct result_file *result, bool *has_checkpoint);
 
 /* Starts the partial file afresh. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "config.h"
-#include "formats/hdf5/input/source.h"
+#include "formats/hdf5/input/dataset.h"
 
 /* Keeps the first failure; the steps after it fail harmlessly, so only the end needs a check. */
 struct layout {
@@ -14,7 +14,7 @@ struct layout {
 static hid_t checked(struct layout *layout, hid_t outcome)
 {
     if (outcome < 0 && !layout->error)
-        layout->error = error_failed("cannot write it: %s", library_reason().text);
+        layout->error = error_failed("cannot write it: %s", hdf5_reason().text);
     return outcome;
 }
 
@@ -26,15 +26,15 @@ static void put_attribute(struct layout *layout, hid_t object, const char *name,
     hid_t attribute =
         checked(layout, H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
     checked(layout, H5Awrite(attribute, type, values));
-    library_close(attribute);
-    library_close(space);
+    hdf5_close(attribute);
+    hdf5_close(space);
 }
 
 static void put_text(struct layout *layout, hid_t object, const char *name, const char *text)
 {
-    hid_t type = library_text_type();
+    hid_t type = hdf5_text_type();
     put_attribute(layout, object, name, type, 0, &text);
-    library_close(type);
+    hdf5_close(type);
 }
 
 static uint64_t put_dataset(struct layout *layout, hid_t group,
@@ -67,10 +67,10 @@ static uint64_t put_dataset(struct layout *layout, hid_t group,
     }
     haddr_t offset = H5Dget_offset(dataset);
     checked(layout, offset == HADDR_UNDEF ? -1 : 0);
-    library_close(dataset);
-    library_close(type);
-    library_close(creation);
-    library_close(space);
+    hdf5_close(dataset);
+    hdf5_close(type);
+    hdf5_close(creation);
+    hdf5_close(space);
     return offset;
 }
 
@@ -92,14 +92,14 @@ static void put_group(struct layout *layout, hid_t file,
     put_attribute(layout, group, "batch", H5T_NATIVE_UINT64, 0, &batch);
     for (size_t i = 0; i < description->output_count; i++)
         offsets[i] = put_dataset(layout, group, description, &description->outputs[i]);
-    library_close(group);
+    hdf5_close(group);
 }
 
 struct error *result_lay_out(const char *path, const struct result_description *description,
                              uint64_t *offsets)
 {
     struct layout layout = {NULL};
-    library_lock();
+    hdf5_lock();
     hid_t access_list = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_libver_bounds(access_list, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110);
     /* The caller holds a lock of its own, and on NFS the library's would collide with it. */
@@ -109,14 +109,14 @@ struct error *result_lay_out(const char *path, const struct result_description *
         put_group(&layout, file, description, offsets);
         checked(&layout, H5Fclose(file));
     }
-    library_close(access_list);
-    library_unlock();
+    hdf5_close(access_list);
+    hdf5_unlock();
     return layout.error;
 }
 
 bool is_result_group(hid_t group)
 {
-    char *program = library_text_attribute(group, "program");
+    char *program = hdf5_text_attribute(group, "program");
     bool ours =
         program && strcmp(program, PACKAGE_NAME) == 0 && H5Aexists(group, "format_version") > 0;
     free(program);

@@ -2,7 +2,7 @@
 #ifndef SLABCORR_FORMATS_HDF5_RESULT_RESULT_LAYOUT_H
 #define SLABCORR_FORMATS_HDF5_RESULT_RESULT_LAYOUT_H
 
-#include "formats/hdf5/library.h"
+#include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/result/result_file.h"
 
 /* Writes all but the datasets' values, and gives the offset of each dataset in the file. */

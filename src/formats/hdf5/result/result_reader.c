@@ -18,7 +18,7 @@ static bool holds_result_at(hid_t group, const char *path)
 {
     hid_t inner = H5Gopen2(group, path, H5P_DEFAULT);
     bool is_result = inner >= 0 && is_result_group(inner);
-    library_close(inner);
+    hdf5_close(inner);
     return is_result;
 }
 
@@ -27,7 +27,7 @@ static herr_t note_result(hid_t group, const char *path, const H5L_info_t *link,
     struct search *search = context;
     bool is_wanted = !search->analysis || strcmp(path_base_name(path), search->analysis) == 0;
     if (link->type == H5L_TYPE_HARD && is_wanted && holds_result_at(group, path))
-        search->error = name_list_take(&search->paths, library_child_path(search->start, path));
+        search->error = name_list_take(&search->paths, hdf5_child_path(search->start, path));
     return search->error ? -1 : 0;
 }
 
@@ -51,11 +51,11 @@ static struct error *search_under(hid_t start, struct search *search)
     if (is_result_group(start))
         return name_list_take(&search->paths, strdup(search->start));
     if (search->analysis && holds_result_at(start, search->analysis))
-        return name_list_take(&search->paths, library_child_path(search->start, search->analysis));
+        return name_list_take(&search->paths, hdf5_child_path(search->start, search->analysis));
     if (H5Iget_type(start) == H5I_GROUP &&
         H5Lvisit(start, H5_INDEX_NAME, H5_ITER_INC, note_result, search) < 0)
         return search->error ? search->error
-                             : error_refused("cannot list it: %s", library_reason().text);
+                             : error_refused("cannot list it: %s", hdf5_reason().text);
     return NULL;
 }
 
@@ -64,7 +64,7 @@ static struct error *open_group(struct result_reader *reader, hid_t file, const 
 {
     struct search search = {path, analysis};
     hid_t start = H5I_INVALID_HID;
-    struct error *error = library_open_object(file, path, &start);
+    struct error *error = hdf5_open_object(file, path, &start);
     if (!error)
         error = search_under(start, &search);
     if (!error && search.paths.count == 0)
@@ -75,10 +75,10 @@ static struct error *open_group(struct result_reader *reader, hid_t file, const 
     if (!error && search.paths.count > 1)
         error = refuse_several(reader->file, &search.paths);
     if (!error)
-        error = library_open_object(file, search.paths.names[0], &reader->group);
+        error = hdf5_open_object(file, search.paths.names[0], &reader->group);
     if (!error)
         reader->name = text_format("%s:%s", reader->file, search.paths.names[0]);
-    library_close(start);
+    hdf5_close(start);
     name_list_release(&search.paths);
     if (error || !reader->name)
         return error ? error : error_out_of_memory();
@@ -96,28 +96,28 @@ struct error *result_reader_open(struct result_reader *reader, const char *name,
     struct locator locator;
     hid_t file = H5I_INVALID_HID;
     struct error *error = locator_parse(name, &locator);
-    library_lock();
+    hdf5_lock();
     if (!error && path_has_suffix(locator.file, ".partial"))
         error = error_refused("%s is of an unfinished run; --resume finishes it", locator.file);
     if (!error)
-        error = library_open_file(locator.file, &file);
+        error = hdf5_open_file(locator.file, &file);
     if (!error) {
         reader->file = locator.file;
         locator.file = NULL;
         const char *path = locator.path && *locator.path ? locator.path : "/";
         error = error_add_context(open_group(reader, file, path, analysis), "%s", name);
     }
-    library_close(file);
-    library_unlock();
+    hdf5_close(file);
+    hdf5_unlock();
     locator_release(&locator);
     return error_as_refusal(error);
 }
 
 void result_reader_close(struct result_reader *reader)
 {
-    library_lock();
-    library_close(reader->group);
-    library_unlock();
+    hdf5_lock();
+    hdf5_close(reader->group);
+    hdf5_unlock();
     free(reader->file);
     free(reader->name);
     *reader = (struct result_reader){0};
@@ -125,23 +125,23 @@ void result_reader_close(struct result_reader *reader)
 
 char *result_reader_text(const struct result_reader *reader, const char *attribute)
 {
-    library_lock();
-    char *text = library_text_attribute(reader->group, attribute);
-    library_unlock();
+    hdf5_lock();
+    char *text = hdf5_text_attribute(reader->group, attribute);
+    hdf5_unlock();
     return text;
 }
 
 bool result_reader_has(const struct result_reader *reader, const char *name)
 {
-    library_lock();
+    hdf5_lock();
     bool exists = H5Lexists(reader->group, name, H5P_DEFAULT) > 0;
-    library_unlock();
+    hdf5_unlock();
     return exists;
 }
 
 static void describe_attributes(hid_t source, struct result_dataset *dataset)
 {
-    char *units = library_text_attribute(source, "units");
+    char *units = hdf5_text_attribute(source, "units");
     snprintf(dataset->units, sizeof dataset->units, "%s", units ? units : "");
     free(units);
     hid_t origin = H5Aopen(source, "origin", H5P_DEFAULT);
@@ -150,8 +150,8 @@ static void describe_attributes(hid_t source, struct result_dataset *dataset)
     if (count > 0 && count <= AXIS_COUNT &&
         H5Aread(origin, H5T_NATIVE_DOUBLE, dataset->origin) >= 0)
         dataset->origin_count = (int)count;
-    library_close(space);
-    library_close(origin);
+    hdf5_close(space);
+    hdf5_close(origin);
 }
 
 struct error *result_reader_describe(const struct result_reader *reader, const char *name,
@@ -159,14 +159,14 @@ struct error *result_reader_describe(const struct result_reader *reader, const c
 {
     *dataset = (struct result_dataset){.name = name, .value_count = 1};
     hsize_t extents[H5S_MAX_RANK];
-    library_lock();
+    hdf5_lock();
     hid_t source = H5Dopen2(reader->group, name, H5P_DEFAULT);
     hid_t space = H5Dget_space(source);
     int rank = H5Sget_simple_extent_dims(space, extents, NULL);
     describe_attributes(source, dataset);
-    library_close(space);
-    library_close(source);
-    library_unlock();
+    hdf5_close(space);
+    hdf5_close(source);
+    hdf5_unlock();
     if (rank < 1 || rank > RESULT_MAX_AXES)
         return error_refused("%s has no array %s", reader->name, name);
     dataset->rank = rank;
@@ -203,7 +203,7 @@ struct error *result_reader_read(const struct result_reader *reader,
         return error_refused("%s of %s is smaller than the rest of the result", dataset->name,
                              reader->name);
     struct error *error = NULL;
-    library_lock();
+    hdf5_lock();
     hid_t source = H5Dopen2(reader->group, dataset->name, H5P_DEFAULT);
     hid_t space = H5Dget_space(source);
     for (size_t next = first * item_values; !error && next < end;) {
@@ -213,14 +213,14 @@ struct error *result_reader_read(const struct result_reader *reader,
         hid_t memory = H5Screate_simple(dataset->rank, extents, NULL);
         if (H5Dread(source, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, values) < 0)
             error = error_refused("cannot read %s of %s: %s", dataset->name, reader->name,
-                                  library_reason().text);
-        library_close(memory);
+                                  hdf5_reason().text);
+        hdf5_close(memory);
         values += taken;
         next += taken;
     }
-    library_close(space);
-    library_close(source);
-    library_unlock();
+    hdf5_close(space);
+    hdf5_close(source);
+    hdf5_unlock();
     return error;
 }
 

@@ -5,22 +5,22 @@
 static hid_t open_result(const char *path, const char *group_path)
 {
     hid_t file = H5I_INVALID_HID;
-    error_free(library_open_file(path, &file));
+    error_free(hdf5_open_file(path, &file));
     hid_t group = file < 0 ? file : H5Gopen2(file, group_path, H5P_DEFAULT);
-    library_close(file);
+    hdf5_close(file);
     if (group < 0 || is_result_group(group))
         return group;
-    library_close(group);
+    hdf5_close(group);
     return H5I_INVALID_HID;
 }
 
 char *result_read_identity(const char *file, const char *group_path)
 {
-    library_lock();
+    hdf5_lock();
     hid_t group = open_result(file, group_path);
-    char *identity = group < 0 ? NULL : library_text_attribute(group, "identity");
-    library_close(group);
-    library_unlock();
+    char *identity = group < 0 ? NULL : hdf5_text_attribute(group, "identity");
+    hdf5_close(group);
+    hdf5_unlock();
     return identity;
 }
 
@@ -32,7 +32,7 @@ static struct error *find_dataset(struct result_file *result, hid_t group, size_
     result->offsets[output] = H5Dget_offset(dataset);
     bool fits = H5Dget_storage_size(dataset) == bytes &&
                 size_add(result->offsets[output], bytes) <= result->journal.start;
-    library_close(dataset);
+    hdf5_close(dataset);
     return fits ? NULL
                 : error_refused("its dataset %s does not fit this run; --overwrite starts again",
                                 name);
@@ -45,17 +45,17 @@ static bool has_this_format(hid_t group)
     hid_t space = H5Aget_space(attribute);
     if (H5Sget_simple_extent_npoints(space) == 1)
         H5Aread(attribute, H5T_NATIVE_INT, &version);
-    library_close(space);
-    library_close(attribute);
+    hdf5_close(space);
+    hdf5_close(attribute);
     return version == RESULT_FORMAT_VERSION;
 }
 
 struct error *result_reopen(struct result_file *result, char **identity)
 {
     const struct result_description *description = result->description;
-    library_lock();
+    hdf5_lock();
     hid_t group = open_result(result->partial_path, description->analysis);
-    *identity = group < 0 ? NULL : library_text_attribute(group, "identity");
+    *identity = group < 0 ? NULL : hdf5_text_attribute(group, "identity");
     struct error *error = *identity
                               ? NULL
                               : error_refused("it is not a run of %s; --overwrite starts again",
@@ -64,7 +64,7 @@ struct error *result_reopen(struct result_file *result, char **identity)
         error = error_refused("a later version of slabcorr wrote it; use that, or remove it");
     for (size_t i = 0; !error && i < description->output_count; i++)
         error = find_dataset(result, group, i);
-    library_close(group);
-    library_unlock();
+    hdf5_close(group);
+    hdf5_unlock();
     return error;
 }

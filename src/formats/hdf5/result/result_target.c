@@ -8,8 +8,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "formats/hdf5/inplace/result_guest.h"
-#include "formats/hdf5/result/result_pack.h"
+#include "formats/hdf5/inplace/inplace.h"
+#include "formats/hdf5/result/result_compress.h"
 #include "formats/hdf5/result/result_reopen.h"
 
 #define METADATA_ALLOWANCE (64 * KIBIBYTE)
@@ -26,10 +26,10 @@ static struct error *examine(const struct result_file *result, const struct name
                              struct result_target *target)
 {
     for (size_t i = 0; i < inputs->count; i++)
-        if ((!result->is_guest && same_file(result->path, inputs->names[i])) ||
+        if ((!result->is_inplace && same_file(result->path, inputs->names[i])) ||
             same_file(result->partial_path, inputs->names[i]) ||
-            same_file(result->packed_path, inputs->names[i]) ||
-            (result->is_guest && same_file(result->new_host_path, inputs->names[i])))
+            same_file(result->compressed_path, inputs->names[i]) ||
+            (result->is_inplace && same_file(result->new_host_path, inputs->names[i])))
             return error_refused("it would replace the input %s; choose another --output, or a "
                                  "group in that file, as in %s:/results",
                                  inputs->names[i], inputs->names[i]);
@@ -39,10 +39,10 @@ static struct error *examine(const struct result_file *result, const struct name
     if (!S_ISREG(status.st_mode))
         return error_refused("it is %s; --output needs a file's name",
                              S_ISDIR(status.st_mode) ? "a folder" : "a device or pipe");
-    if (result->is_guest && access(result->path, W_OK) != 0)
+    if (result->is_inplace && access(result->path, W_OK) != 0)
         return error_as_refusal(error_from_errno("cannot write it"));
     target->is_taken = true;
-    struct error *error = result->is_guest ? guest_examine(result, &target->is_taken) : NULL;
+    struct error *error = result->is_inplace ? inplace_examine(result, &target->is_taken) : NULL;
     if (!error && target->is_taken)
         target->identity = result_read_identity(result->path, result->group);
     return error;
@@ -65,13 +65,13 @@ struct error *result_check_room(const struct result_file *result)
     const struct result_description *description = result->description;
     size_t partial_bytes = size_add(result_bytes(description), journal_bytes(description->journal));
     /* How well the values will compress is not known, so they are taken not to. */
-    size_t bytes = size_add(result_bytes(description), result_packing_overhead(description));
-    size_t copies = (size_t)result_needs_packing(description) + result->is_guest;
+    size_t bytes = size_add(result_bytes(description), result_compression_overhead(description));
+    size_t copies = (size_t)result_needs_compression(description) + result->is_inplace;
     size_t needed = size_add(partial_bytes, size_multiply(copies, bytes));
     size_t largest_file = size_max(partial_bytes, bytes);
     size_t free_bytes = free_bytes_beside(result->path);
     struct stat status;
-    if (result->is_guest && stat(result->path, &status) == 0)
+    if (result->is_inplace && stat(result->path, &status) == 0)
         largest_file = size_max(largest_file, size_add(bytes, (size_t)status.st_size));
     if (stat(result->partial_path, &status) == 0)
         free_bytes = size_add(free_bytes, (size_t)status.st_blocks * 512 + METADATA_ALLOWANCE);
@@ -100,8 +100,8 @@ static struct error *rename_into_place(const struct result_file *result, const c
 static struct error *put_in_place(const struct result_file *result, const char *source,
                                   size_t bytes, bool may_replace)
 {
-    struct error *error = result->is_guest ? guest_copy_in(result, source, bytes, may_replace)
-                                           : rename_into_place(result, source, may_replace);
+    struct error *error = result->is_inplace ? inplace_copy_in(result, source, bytes, may_replace)
+                                             : rename_into_place(result, source, may_replace);
     result_sync_folder(result);
     return error;
 }
@@ -115,22 +115,23 @@ static struct error *commit_partial(struct result_file *result, bool may_replace
     if (error)
         return error;
     /* The journal goes last: a file that still has it opens just as well. */
-    if (result->is_guest)
+    if (result->is_inplace)
         result_discard_partial(result);
     else
         (void)!ftruncate(result->descriptor, (off_t)result->journal.start);
     return NULL;
 }
 
-/* The packed file goes first, since the next run looks for one only beside a partial file. */
-static struct error *commit_packed(struct result_file *result, bool may_replace)
+/* The compressed file goes first, since the next run looks for one only beside a partial file. */
+static struct error *commit_compressed(struct result_file *result, bool may_replace)
 {
-    struct stat packed;
-    if (stat(result->packed_path, &packed) != 0)
-        return error_from_errno("cannot open %s", result->packed_path);
-    struct error *error = put_in_place(result, result->packed_path,
-                                       (size_t)packed.st_size + METADATA_ALLOWANCE, may_replace);
-    unlink(result->packed_path);
+    struct stat compressed;
+    if (stat(result->compressed_path, &compressed) != 0)
+        return error_from_errno("cannot open %s", result->compressed_path);
+    struct error *error =
+        put_in_place(result, result->compressed_path,
+                     (size_t)compressed.st_size + METADATA_ALLOWANCE, may_replace);
+    unlink(result->compressed_path);
     if (!error)
         result_discard_partial(result);
     return error;
@@ -138,8 +139,8 @@ static struct error *commit_packed(struct result_file *result, bool may_replace)
 
 struct error *result_commit(struct result_file *result, bool may_replace)
 {
-    struct error *error = result_needs_packing(result->description)
-                              ? commit_packed(result, may_replace)
+    struct error *error = result_needs_compression(result->description)
+                              ? commit_compressed(result, may_replace)
                               : commit_partial(result, may_replace);
     return error_add_context(
         error, "the result is complete in %s, and --resume will try again to put it in place",

@@ -16,8 +16,8 @@ struct error *result_examine_target(const struct result_file *result,
 /* Refuses a result that is larger than the free space or the limit on files. */
 struct error *result_check_room(const struct result_file *result);
 
-/* Moves or copies the finished partial file into place, or the packed one if result_needs_packing.
- * After an error the partial file is still there. */
+/* Moves or copies the finished partial file into place, or the compressed one if
+ * result_needs_compression. After an error the partial file is still there. */
 struct error *result_commit(struct result_file *result, bool may_replace);
 
 #endif

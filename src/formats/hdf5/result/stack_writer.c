@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "formats/hdf5/input/source.h"
+#include "formats/hdf5/input/dataset.h"
 
 /* The reader takes a last axis up to this long for colour. */
 enum { WIDEST_AMBIGUOUS_FRAME = 4 };
@@ -25,9 +25,9 @@ static struct error *create_images(struct stack_writer *writer, struct frame_for
     H5Pset_chunk(creation, rank, chunk);
     writer->images =
         H5Dcreate2(writer->file, "images", writer->type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
-    struct error *error = writer->images < 0 ? library_write_failure() : NULL;
-    library_close(creation);
-    library_close(space);
+    struct error *error = writer->images < 0 ? hdf5_write_failure() : NULL;
+    hdf5_close(creation);
+    hdf5_close(space);
     return error;
 }
 
@@ -37,15 +37,14 @@ struct error *stack_writer_open(const char *file, struct frame_form form, size_t
     *writer = malloc(sizeof **writer);
     if (!*writer)
         return error_out_of_memory();
-    library_lock();
+    hdf5_lock();
     hid_t type = pixel_file_type(form.type);
     errno = 0;
     **writer =
         (struct stack_writer){frames, type, H5Fcreate(file, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT),
                               H5I_INVALID_HID, H5I_INVALID_HID};
-    struct error *error =
-        (*writer)->file < 0 ? library_write_failure() : create_images(*writer, form);
-    library_unlock();
+    struct error *error = (*writer)->file < 0 ? hdf5_write_failure() : create_images(*writer, form);
+    hdf5_unlock();
     return error;
 }
 
@@ -60,18 +59,18 @@ static struct error *write_slice(hid_t dataset, hid_t type, size_t index, const 
     H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extents, NULL);
     errno = 0;
     struct error *error = H5Dwrite(dataset, type, slice, space, H5P_DEFAULT, values) < 0
-                              ? library_write_failure()
+                              ? hdf5_write_failure()
                               : NULL;
-    library_close(slice);
-    library_close(space);
+    hdf5_close(slice);
+    hdf5_close(space);
     return error;
 }
 
 struct error *stack_writer_put(struct stack_writer *writer, size_t frame, const void *pixels)
 {
-    library_lock();
+    hdf5_lock();
     struct error *error = write_slice(writer->images, writer->type, frame, pixels);
-    library_unlock();
+    hdf5_unlock();
     return error;
 }
 
@@ -81,8 +80,8 @@ static struct error *create_sources(struct stack_writer *writer, hid_t text)
     hid_t space = H5Screate_simple(ARRAY_LENGTH(extents), extents, NULL);
     writer->sources =
         H5Dcreate2(writer->file, "sources", text, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    struct error *error = writer->sources < 0 ? library_write_failure() : NULL;
-    library_close(space);
+    struct error *error = writer->sources < 0 ? hdf5_write_failure() : NULL;
+    hdf5_close(space);
     return error;
 }
 
@@ -91,13 +90,13 @@ struct error *stack_writer_put_source(struct stack_writer *writer, size_t frame,
 {
     struct short_text number = format_short("%zu", page);
     const char *row[] = {file, number.text};
-    library_lock();
-    hid_t text = library_text_type();
+    hdf5_lock();
+    hid_t text = hdf5_text_type();
     struct error *error = writer->sources < 0 ? create_sources(writer, text) : NULL;
     if (!error)
         error = write_slice(writer->sources, text, frame, row);
-    library_close(text);
-    library_unlock();
+    hdf5_close(text);
+    hdf5_unlock();
     return error;
 }
 
@@ -107,12 +106,12 @@ struct error *stack_writer_close(struct stack_writer *writer)
         return NULL;
     struct error *error = NULL;
     hid_t parts[] = {writer->type, writer->sources, writer->images, writer->file};
-    library_lock();
+    hdf5_lock();
     errno = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
         if (parts[i] >= 0 && H5Idec_ref(parts[i]) < 0 && !error)
-            error = library_write_failure();
-    library_unlock();
+            error = hdf5_write_failure();
+    hdf5_unlock();
     free(writer);
     return error;
 }

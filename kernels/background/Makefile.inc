@@ -1,0 +1,8 @@
+cuda_sources += \
+	%D%/background_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/background.h
+
+libtuned_a_SOURCES += \
+	%D%/background_cpu.c

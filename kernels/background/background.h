@@ -1,0 +1,59 @@
+/* Gathers each pixel's mean or least over frames, into int64 sums: for the mean, every pixel's
+ * total and then every pixel's count; for the least, every pixel's key. */
+#ifndef SLABCORR_KERNELS_BACKGROUND_H
+#define SLABCORR_KERNELS_BACKGROUND_H
+
+#include "clean/clean.h"
+
+BEGIN_C_DECLARATIONS
+
+struct background_problem {
+    struct clean_problem levels; /* its mask and its spike are not used */
+    bool keeps_least;
+    double units; /* of a total, for each clean unit */
+};
+
+extern const struct kernel background_cpu;
+extern const struct kernel background_cuda;
+
+/* A lower value has a greater key, and none has 0, which the sums start from. */
+SHARED_INLINE int64_t background_key(float value)
+{
+    return (int64_t)(rank_key(-value, 0) >> 32);
+}
+
+SHARED_INLINE void background_add(const struct background_problem *problem, enum pixel_type type,
+                                  const void *frames, size_t count, size_t pixel, int64_t *sums)
+{
+    size_t pixels = shape_volume(problem->levels.frame.shape);
+    int64_t own = sums[pixel], counted = 0;
+    for (size_t frame = 0; frame < count; frame++) {
+        float value = clean_load(&problem->levels, frames, type, frame * pixels + pixel);
+        if (isnan(value))
+            continue;
+        if (problem->keeps_least)
+            own = background_key(value) > own ? background_key(value) : own;
+        else
+            own += llrint(value * problem->units);
+        counted++;
+    }
+    sums[pixel] = own;
+    if (!problem->keeps_least)
+        sums[pixels + pixel] += counted;
+}
+
+/* In clean units; NaN if no frame had the pixel. */
+SHARED_INLINE float background_value(const struct background_problem *problem, const int64_t *sums,
+                                     size_t pixel)
+{
+    if (!problem->keeps_least) {
+        int64_t count = sums[shape_volume(problem->levels.frame.shape) + pixel];
+        return count ? (float)((double)sums[pixel] / (double)count / problem->units) : NAN;
+    }
+    uint32_t bits = (uint32_t)sums[pixel];
+    return bits ? -float_from_bits(bits >> 31 ? bits & ~(1U << 31) : ~bits) : NAN;
+}
+
+END_C_DECLARATIONS
+
+#endif

@@ -1,0 +1,41 @@
+#include "background/background.h"
+#include "common/launch.cuh"
+
+namespace
+{
+
+constexpr int THREADS = 256;
+
+struct background_state {
+    const background_problem *problem;
+    const kernel_site *site;
+};
+
+// The sums are the stream's own, so they need no atomics.
+__global__ void add_pixels(const __grid_constant__ background_problem problem, const void *frames,
+                           size_t count, int64_t *sums)
+{
+    for (size_t pixel = grid_thread(); pixel < shape_volume(problem.levels.frame.shape);
+         pixel += grid_threads())
+        background_add(&problem, problem.levels.frame.type, frames, count, pixel, sums);
+}
+
+error *open_background(void *opaque, const void *problem, const kernel_site *site)
+{
+    *static_cast<background_state *>(opaque) = {static_cast<const background_problem *>(problem),
+                                                site};
+    return preload(add_pixels);
+}
+
+error *run_background(void *opaque, const kernel_call *call)
+{
+    const auto &state = *static_cast<const background_state *>(opaque);
+    add_pixels<<<stride_blocks(shape_volume(state.problem->levels.frame.shape), THREADS), THREADS,
+                 0, stream_of(state.site, call)>>>(*state.problem, call->input, call->count,
+                                                   static_cast<int64_t *>(call->outputs[0]));
+    return check_launches("gathering the background");
+}
+
+} // namespace
+
+const kernel background_cuda = {sizeof(background_state), open_background, run_background, nullptr};

@@ -1,0 +1,30 @@
+/* Decodes blocks of bitshuffle-LZ4. The table of blocks is trusted, and their bytes are not. */
+#ifndef SLABCORR_KERNELS_DECODE_H
+#define SLABCORR_KERNELS_DECODE_H
+
+#include "base/encoded_block.h"
+#include "common/kernel.h"
+
+BEGIN_C_DECLARATIONS
+
+struct decode_problem {
+    size_t element_bytes; /* 1, 2 or 4 */
+};
+
+/* A call counts blocks, of any number, and its input is their table. Its one extra is the stored
+ * bytes, which must start on a multiple of ENCODED_ALIGNMENT and be readable up to another. */
+enum decode_output {
+    DECODE_PIXELS, /* those of a faulty block are left as they were */
+    DECODE_FAULTS, /* a byte for each block: 1 if it is faulty, otherwise 0 */
+};
+
+/* No block of the call has more bytes than these. */
+enum decode_number { DECODE_MAX_STORED, DECODE_MAX_DECODED };
+
+extern const struct kernel decode_cpu;
+extern const struct kernel decode_cuda;
+void decode_reference(const struct decode_problem *problem, const struct kernel_call *call);
+
+END_C_DECLARATIONS
+
+#endif

@@ -1,0 +1,259 @@
+/* What is learnt from a few frames before the first pass. */
+#include <stdlib.h>
+
+#include "analysis/align/align.h"
+#include "analysis/common/contrast.h"
+#include "base/host.h"
+#include "base/quantile.h"
+
+enum { GROUP_FRAMES = 4, SEED_ATTEMPTS = 32, WITNESSES = 5 };
+#define GROUP_BYTES (256 * MEBIBYTE)
+
+/* The shares of pixels that may be spikes in one frame, and stuck in all. */
+#define SPIKE_SHARE 0.001
+#define STUCK_SHARE 0.01
+
+/* A frame is typical if its contrast is within this many octaves of the median. */
+enum { TYPICAL_OCTAVES = 3 };
+
+/* The mean of a few frames in a row. */
+struct group {
+    struct clean_problem cleaning;
+    double *mean;
+};
+
+struct prescan {
+    struct align_plan *plan;
+    size_t frame_bytes, group_frames;
+    char *frames;
+    void *seed; /* a frame that is not blank, if there is one */
+    bool has_seed;
+    double seed_scale;
+    struct group groups[2];
+};
+
+/* A frame that cannot be read is for the pass to report or skip. */
+static bool try_reading(const struct prescan *prescan, size_t selected, size_t count)
+{
+    const struct analysis_input *input = prescan->plan->input;
+    struct error *error = input->read_frames(
+        input->context, input->first_frame + selected * input->frame_step, count, prescan->frames);
+    bool was_read = !error;
+    error_free(error);
+    return was_read;
+}
+
+static struct error *offer_seed(struct prescan *prescan, const void *frame)
+{
+    if (prescan->has_seed)
+        return NULL;
+    struct clean_problem problem = {prescan->plan->input->frame};
+    bool is_blank = true;
+    struct error *error = contrast_measure(&problem, frame, 0, &is_blank);
+    memcpy(prescan->seed, frame, prescan->frame_bytes);
+    prescan->has_seed = !is_blank;
+    prescan->seed_scale = problem.scale;
+    return error;
+}
+
+/* The seed sets the units of every frame, so it must not be a flash or a closed shutter. */
+static struct error *replace_odd_seed(struct prescan *prescan)
+{
+    size_t count = prescan->plan->input->frame_count, attempts = size_min(count, WITNESSES);
+    size_t frames[WITNESSES], found = 0;
+    double scales[WITNESSES], sorted[WITNESSES];
+    for (size_t i = 0; i < attempts; i++) {
+        frames[found] = (2 * i + 1) * count / (2 * attempts);
+        struct clean_problem problem = {prescan->plan->input->frame};
+        bool is_blank = true;
+        struct error *error = try_reading(prescan, frames[found], 1)
+                                  ? contrast_measure(&problem, prescan->frames, 0, &is_blank)
+                                  : NULL;
+        if (error)
+            return error;
+        scales[found] = sorted[found] = problem.scale;
+        found += !is_blank;
+    }
+    double typical = found ? value_at_rank(sorted, found, (found - 1) / 2) : prescan->seed_scale;
+    if (abs(ilogb(typical) - ilogb(prescan->seed_scale)) <= TYPICAL_OCTAVES)
+        return NULL;
+    for (size_t i = 0; i < found; i++)
+        if (scales[i] == typical && try_reading(prescan, frames[i], 1)) {
+            prescan->has_seed = false;
+            return offer_seed(prescan, prescan->frames);
+        }
+    return NULL;
+}
+
+static struct error *prescan_group(struct prescan *prescan, size_t first, struct group *group)
+{
+    const struct frame_format *format = &prescan->plan->input->frame;
+    if (!try_reading(prescan, first, prescan->group_frames))
+        return NULL;
+    int width = format->shape.size[AXIS_X];
+    double *row = group->mean = calloc(prescan->plan->pixels + (size_t)width, sizeof(double));
+    if (!group->mean)
+        return error_out_of_memory();
+    host_populate(group->mean, prescan->plan->pixels * sizeof(double));
+    double *loaded = group->mean + prescan->plan->pixels, share = 1 / (double)prescan->group_frames;
+    for (size_t i = 0; i < shape_rows(format->shape); i++, row += width)
+        for (size_t frame = 0; frame < prescan->group_frames; frame++) {
+            frame_load_row(format, prescan->frames, frame, shape_row_start(format->shape, i), width,
+                           loaded);
+#pragma omp simd
+            for (int x = 0; x < width; x++)
+                row[x] += loaded[x] * share;
+        }
+    struct clean_problem cleaning = {{format->axis_count, format->shape, PIXEL_F64}};
+    struct error *error = contrast_measure(&cleaning, group->mean, STUCK_SHARE, NULL);
+    group->cleaning = cleaning;
+    for (size_t frame = 0; !error && frame < prescan->group_frames; frame++)
+        error = offer_seed(prescan, prescan->frames + frame * prescan->frame_bytes);
+    return error;
+}
+
+static bool may_be_spike(const struct group *group, size_t index, size_t width, size_t pixels)
+{
+    if (index < width || index + width >= pixels || index % width == 0 || (index + 1) % width == 0)
+        return true;
+    const double *at = group->mean + index;
+    double scale = group->cleaning.scale;
+    return !is_plainly_clean(0, (float)((at[-1] - *at) * scale), (float)((at[1] - *at) * scale),
+                             (float)((*(at - width) - *at) * scale),
+                             (float)((at[width] - *at) * scale), group->cleaning.least_spike);
+}
+
+/* A spike in the same place at two times is the detector's, and would hold the frames still. Means
+ * show one that is too faint to stand out in each frame. */
+static struct error *mask_stuck_pixels(struct prescan *prescan)
+{
+    struct align_plan *plan = prescan->plan;
+    const struct frame_format *format = &plan->input->frame;
+    const struct group *groups = prescan->groups;
+    for (size_t i = 0; groups[0].mean && groups[1].mean && i < plan->pixels; i++) {
+        if (!may_be_spike(&groups[0], i, (size_t)format->shape.size[AXIS_X], plan->pixels) ||
+            !contrast_is_spike(&groups[0].cleaning, groups[0].mean,
+                               shape_point(format->shape, i)) ||
+            !contrast_is_spike(&groups[1].cleaning, groups[1].mean, shape_point(format->shape, i)))
+            continue;
+        if (!plan->mask)
+            plan->mask = calloc(plan->pixels, 1);
+        if (!plan->mask)
+            return error_out_of_memory();
+        if (plan->stuck_count++ == 0 && format->mask)
+            memcpy(plan->mask, format->mask, plan->pixels);
+        plan->mask[i] = 1;
+    }
+    return NULL;
+}
+
+static struct error *prescan_frames(struct prescan *prescan)
+{
+    struct align_plan *plan = prescan->plan;
+    size_t count = plan->input->frame_count, spare = count - prescan->group_frames;
+    bool finds_spikes = !plan->settings->keep_spikes && !plan->settings->shifts;
+    /* The seed comes from the middle, which the other frames have drifted least from. */
+    struct error *error = prescan_group(prescan, spare / 2, &prescan->groups[0]);
+    size_t later = spare / 2 + size_max(prescan->group_frames, spare / 4);
+    if (!error && finds_spikes && count > 1)
+        error = prescan_group(prescan, later <= spare ? later : 0, &prescan->groups[1]);
+    size_t attempts = size_min(count, SEED_ATTEMPTS);
+    for (size_t i = 0; !error && !prescan->has_seed && i < attempts; i++)
+        if (try_reading(prescan, i * count / attempts, 1))
+            error = offer_seed(prescan, prescan->frames);
+    if (!error && prescan->has_seed)
+        error = replace_odd_seed(prescan);
+    if (!error)
+        error = mask_stuck_pixels(prescan);
+    plan->cleaning.frame = plan->input->frame;
+    if (plan->mask)
+        plan->cleaning.frame.mask = plan->mask;
+    return error ? error
+                 : contrast_measure(&plan->cleaning, prescan->seed, finds_spikes ? SPIKE_SHARE : 0,
+                                    NULL);
+}
+
+/* `source` has the image's format and level. */
+static struct error *take_reference(struct align_plan *plan, struct clean_problem source,
+                                    const void *image)
+{
+    plan->reference = calloc(plan->pixels, sizeof *plan->reference);
+    plan->given_reference = calloc(plan->pixels, sizeof *plan->given_reference);
+    if (!plan->reference || !plan->given_reference)
+        return error_out_of_memory();
+    for (size_t i = 0; i < plan->pixels; i++) {
+        plan->reference[i] = clean_load(&source, image, source.frame.type, i);
+        plan->given_reference[i] =
+            isnan(plan->reference[i]) ? NAN : (float)pixel_load(image, source.frame.type, i);
+    }
+    source.frame.type = PIXEL_F32;
+    plan->reference_cleaning = (struct clean_problem){source.frame, 0, 1, source.least_spike};
+    return NULL;
+}
+
+static struct error *take_frame(struct prescan *prescan, size_t frame)
+{
+    struct align_plan *plan = prescan->plan;
+    const struct analysis_input *input = plan->input;
+    if (frame >= input->input_frame_count)
+        return error_refused("there is no frame %zu; the input has %zu, which count from 0", frame,
+                             input->input_frame_count);
+    struct clean_problem own = {plan->cleaning.frame};
+    bool is_blank = false;
+    struct error *error = input->read_frames(input->context, frame, 1, prescan->frames);
+    if (!error)
+        error = contrast_measure(&own, prescan->frames, 0, &is_blank);
+    if (!error && is_blank)
+        error = error_refused("frame %zu is blank; name another by its number, or use mean", frame);
+    return error ? error : take_reference(plan, plan->cleaning, prescan->frames);
+}
+
+static struct error *take_image(struct align_plan *plan, const char *name)
+{
+    struct image image = {0};
+    struct clean_problem own = {plan->cleaning.frame};
+    own.frame.type = PIXEL_F64;
+    bool is_blank = false;
+    struct error *error = analysis_load_frame(plan->input, name, &image);
+    if (!error)
+        error = contrast_measure(&own, image.pixels, plan->settings->keep_spikes ? 0 : SPIKE_SHARE,
+                                 &is_blank);
+    if (!error && is_blank)
+        error = error_refused("%s is constant, so nothing can be aligned to it", name);
+    if (!error)
+        error = take_reference(plan, own, image.pixels);
+    free(image.pixels);
+    return error;
+}
+
+static struct error *choose_reference(struct prescan *prescan)
+{
+    struct align_plan *plan = prescan->plan;
+    const struct reference_choice *choice = &plan->settings->reference;
+    if (plan->settings->shifts || choice->kind == ONTO_PREVIOUS)
+        return NULL;
+    if (choice->kind == ONTO_MEAN)
+        return take_reference(plan, plan->cleaning, prescan->seed);
+    if (choice->kind == ONTO_IMAGE)
+        return take_image(plan, choice->text);
+    return take_frame(prescan,
+                      choice->kind == ONTO_FIRST ? plan->input->first_frame : choice->frame);
+}
+
+struct error *align_prescan(struct align_plan *plan)
+{
+    struct prescan prescan = {plan, plan->pixels * pixel_size(plan->input->frame.type)};
+    prescan.group_frames = size_clamp(
+        size_min(plan->input->frame_count / 3, GROUP_BYTES / prescan.frame_bytes), 1, GROUP_FRAMES);
+    prescan.frames = calloc(prescan.group_frames, prescan.frame_bytes);
+    prescan.seed = calloc(1, prescan.frame_bytes);
+    struct error *error =
+        prescan.frames && prescan.seed ? prescan_frames(&prescan) : error_out_of_memory();
+    free(prescan.groups[0].mean);
+    free(prescan.groups[1].mean);
+    if (!error)
+        error = error_add_context(choose_reference(&prescan), "--reference");
+    free(prescan.frames);
+    free(prescan.seed);
+    return error;
+}

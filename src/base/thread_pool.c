@@ -1,0 +1,150 @@
+#include "base/thread_pool.h"
+
+#include <omp.h>
+
+void thread_pool_init(struct thread_pool *pool, int size)
+{
+    *pool = (struct thread_pool){.size = size, .computing = size};
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->work_posted, NULL);
+    pthread_cond_init(&pool->job_finished, NULL);
+}
+
+void thread_pool_destroy(struct thread_pool *pool)
+{
+    pthread_cond_destroy(&pool->job_finished);
+    pthread_cond_destroy(&pool->work_posted);
+    pthread_mutex_destroy(&pool->lock);
+}
+
+static _Thread_local int home = -1;
+
+void thread_pool_set_home(int node)
+{
+    home = node;
+}
+
+int thread_pool_thread(void)
+{
+    return omp_get_thread_num();
+}
+
+/* A job is in the queue exactly while it has tasks that nobody has taken. */
+static void unqueue(struct thread_pool *pool, struct thread_pool_job *job)
+{
+    struct thread_pool_job **link = &pool->oldest;
+    while (*link && *link != job)
+        link = &(*link)->later;
+    if (*link)
+        *link = job->later;
+    job->next = job->count;
+}
+
+/* Called, and returns, with the lock held. */
+static void run_next_task(struct thread_pool *pool, struct thread_pool_job *job)
+{
+    size_t index = job->next++;
+    if (job->next == job->count)
+        unqueue(pool, job);
+    job->running++;
+    pthread_mutex_unlock(&pool->lock);
+
+    struct error *error = job->task(job->context, index, thread_pool_thread());
+
+    pthread_mutex_lock(&pool->lock);
+    if (error) {
+        job->error = error_first(job->error, error);
+        unqueue(pool, job);
+    }
+    if (--job->running == 0 && job->next == job->count)
+        pthread_cond_broadcast(&pool->job_finished);
+}
+
+static void enqueue(struct thread_pool *pool, struct thread_pool_job *job)
+{
+    size_t count = job->count;
+    if (count == 0)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    struct thread_pool_job **link = &pool->oldest;
+    while (*link && (*link)->urgent >= job->urgent)
+        link = &(*link)->later;
+    job->later = *link;
+    *link = job;
+    pthread_mutex_unlock(&pool->lock);
+    if (count == 1)
+        pthread_cond_signal(&pool->work_posted);
+    else
+        pthread_cond_broadcast(&pool->work_posted);
+}
+
+void thread_pool_post(struct thread_pool *pool, struct thread_pool_job *job, thread_pool_task *task,
+                      void *context, size_t count)
+{
+    *job = (struct thread_pool_job){task, context, count, .urgent = true, .home = home};
+    enqueue(pool, job);
+}
+
+void thread_pool_join(struct thread_pool *pool, struct thread_pool_job *job)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (job->next < job->count)
+        run_next_task(pool, job);
+    while (job->running > 0)
+        pthread_cond_wait(&pool->job_finished, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+struct error *thread_pool_wait(struct thread_pool *pool, struct thread_pool_job *job)
+{
+    thread_pool_join(pool, job);
+    struct error *error = job->error;
+    job->error = NULL;
+    return error;
+}
+
+struct error *thread_pool_run(struct thread_pool *pool, thread_pool_task *task, void *context,
+                              size_t count)
+{
+    struct thread_pool_job job = {task, context, count, .home = home};
+    enqueue(pool, &job);
+    return thread_pool_wait(pool, &job);
+}
+
+void thread_pool_set_leaders(struct thread_pool *pool, int count)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->leaders = count;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void thread_pool_leave(struct thread_pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    if (--pool->leaders == 0)
+        pthread_cond_broadcast(&pool->work_posted);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static struct thread_pool_job *choose_job(const struct thread_pool *pool)
+{
+    for (struct thread_pool_job *job = pool->oldest; job && job->urgent; job = job->later)
+        if (job->home == home)
+            return job;
+    bool may_take =
+        pool->oldest && (pool->oldest->urgent || thread_pool_thread() < pool->computing);
+    return may_take ? pool->oldest : NULL;
+}
+
+void thread_pool_serve(struct thread_pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (pool->leaders > 0) {
+        struct thread_pool_job *job = choose_job(pool);
+        if (job)
+            run_next_task(pool, job);
+        else
+            pthread_cond_wait(&pool->work_posted, &pool->lock);
+    }
+    pthread_mutex_unlock(&pool->lock);
+}

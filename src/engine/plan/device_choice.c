@@ -1,0 +1,136 @@
+#include "engine/plan/device_choice.h"
+
+#include <omp.h>
+#include <stdlib.h>
+
+#include "engine/mpi/ranks.h"
+
+/* One batch each in copying and computing, and two being read. A batch that the GPU decodes also
+ * waits there for its verdict, and keeps fewer readers busy. */
+enum { DEFAULT_GPU_STREAMS = 4, DEFAULT_DECODING_STREAMS = 8 };
+
+static size_t gpu_streams(const struct plan *plan)
+{
+    const struct run_settings *settings = plan->job->settings;
+    if (settings->streams)
+        return settings->streams;
+    /* Under a cap, more streams would take the room of the batch, and then that of decoding. */
+    bool decodes = encoded_read_suits(&plan->stack) && settings->transfer != TRANSFER_MAPPED;
+    return decodes && !settings->memory ? DEFAULT_DECODING_STREAMS : DEFAULT_GPU_STREAMS;
+}
+
+static struct error *add_executor(struct run *run, int ordinal)
+{
+    if (ordinal != DEVICE_CPU && run->executor_count == LIMIT_DEVICES)
+        return error_refused("--devices: a run may use at most %d GPUs", LIMIT_DEVICES);
+    struct error *error = list_grow(&run->executors, run->executor_count, sizeof *run->executors);
+    if (error)
+        return error;
+    run->executors[run->executor_count++] = (struct executor){
+        .plan = &run->plan,
+        .ordinal = ordinal,
+        .most_streams = gpu_streams(&run->plan),
+    };
+    return NULL;
+}
+
+static struct error *add_gpus(struct run *run, const struct device_choice *choice, int present,
+                              const char *reason)
+{
+    bool automatic = !choice->all_gpus && !choice->cpu && choice->gpu_count == 0;
+    if (present == 0 && (automatic || (choice->cpu && choice->gpu_count == 0))) {
+        run->no_gpu_reason = reason;
+        return NULL;
+    }
+    if (present == 0 && choice->all_gpus)
+        return error_refused("--devices: there is no GPU (%s); use --devices cpu", reason);
+
+    struct error *error = NULL;
+    for (int ordinal = 0; !error && (automatic || choice->all_gpus) && ordinal < present; ordinal++)
+        error = add_executor(run, ordinal);
+    for (size_t i = 0; !error && i < choice->gpu_count; i++) {
+        int ordinal = choice->gpus[i];
+        if (present == 0)
+            return error_refused("--devices: there is no GPU %d (%s); use --devices cpu", ordinal,
+                                 reason);
+        if (ordinal >= present)
+            return error_refused("--devices: there is no GPU %d; the last visible one is %d",
+                                 ordinal, present - 1);
+        error = add_executor(run, ordinal);
+    }
+    return error;
+}
+
+/* Ranks that see the same GPUs take them in turn. If there are more ranks, each takes one. */
+static void keep_own_gpus(struct run *run)
+{
+    size_t ranks = run->neighbours.on_same_gpus;
+    size_t listed = run->executor_count;
+    if (listed == 0)
+        return;
+    size_t turns = size_max(listed, ranks);
+    for (size_t i = 0; i < listed; i++)
+        for (size_t turn = 0; turn < turns; turn++)
+            run->executors[i].sharers +=
+                run->executors[turn % listed].ordinal == run->executors[i].ordinal;
+    run->executor_count = 0;
+    for (size_t turn = run->neighbours.gpu_place; turn < turns; turn += ranks)
+        run->executors[run->executor_count++] = run->executors[turn % listed];
+}
+
+static size_t default_threads(const struct run *run)
+{
+    size_t threads = (size_t)omp_get_max_threads();
+    return getenv("OMP_NUM_THREADS") ? threads : threads / run->neighbours.on_same_cores;
+}
+
+struct error *device_choice_resolve(struct run *run, int *team_size)
+{
+    const struct run_settings *settings = run->plan.job->settings;
+    const struct device_choice *choice = &settings->devices;
+    /* Even counting GPUs starts the driver, which a run on the CPU alone need not wait for. */
+    bool cpu_only = choice->cpu && !choice->all_gpus && choice->gpu_count == 0;
+    const char *reason = NULL;
+    int present = cpu_only ? 0 : gpu_count(&reason);
+    run->neighbours = neighbours_find(present);
+    struct error *error = add_gpus(run, choice, present, reason);
+    keep_own_gpus(run);
+    if (!error && (choice->cpu || run->executor_count == 0))
+        error = add_executor(run, DEVICE_CPU);
+    size_t threads = settings->threads ? settings->threads : default_threads(run);
+    *team_size = (int)size_max(size_min(threads, LIMIT_THREADS), run->executor_count);
+    return error;
+}
+
+void device_choice_fit_team(struct run *run, int team_size)
+{
+    if (run->executor_count > (size_t)team_size) {
+        run_notice(run, NOTICE_WARNING,
+                   "OpenMP allows only %d of the %zu threads that the devices need, so the last "
+                   "are left idle; see OMP_THREAD_LIMIT",
+                   team_size, run->executor_count);
+        run->executor_count = (size_t)team_size;
+    }
+    for (size_t i = 0; i < run->executor_count; i++) {
+        struct executor *executor = &run->executors[i];
+        executor->peers = run->executor_count * (size_t)ranks_self().count;
+        /* Beside GPUs the CPU has one batch at a time, which the readers help with when idle. */
+        if (executor->ordinal == DEVICE_CPU)
+            executor->most_streams = run->executor_count == 1 ? (size_t)team_size : 1;
+    }
+}
+
+struct error *device_choice_assign_workers(struct run *run)
+{
+    run->workers = calloc((size_t)run->pool.size, sizeof *run->workers);
+    if (!run->workers)
+        return error_out_of_memory();
+    for (size_t i = 0; i < run->executor_count; i++) {
+        struct executor *executor = &run->executors[i];
+        size_t each = executor->device.is_host ? 1 : executor_streams(executor);
+        for (size_t stream = 0; stream < executor_streams(executor); stream += each)
+            run->workers[run->worker_count++] =
+                (struct worker){executor, .first_stream = stream, .stream_count = each};
+    }
+    return NULL;
+}

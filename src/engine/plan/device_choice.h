@@ -1,0 +1,18 @@
+/* Which devices a run uses, and which thread does what. */
+#ifndef SLABCORR_ENGINE_PLAN_DEVICE_CHOICE_H
+#define SLABCORR_ENGINE_PLAN_DEVICE_CHOICE_H
+
+#include "engine/run/run.h"
+
+/* Makes an executor for each of this rank's devices, and gives the number of threads to ask for. It
+ * is an exchange among the ranks.
+ */
+struct error *device_choice_resolve(struct run *run, int *team_size);
+
+/* OpenMP may grant fewer. Devices that get no thread are left out. */
+void device_choice_fit_team(struct run *run, int team_size);
+
+/* Once the executors are equipped. */
+struct error *device_choice_assign_workers(struct run *run);
+
+#endif

@@ -1,0 +1,146 @@
+#include "formats/hdf5/input/inspect.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/hdf5/input/array.h"
+#include "formats/hdf5/input/catalogue.h"
+#include "io/locator.h"
+
+/* Keeps the message of a refusal, which is a finding here. */
+static struct error *keep_refusal(struct error *error, char **message)
+{
+    if (!error || error->status != STATUS_REFUSED)
+        return error;
+    *message = strdup(error->message);
+    error_free(error);
+    return *message ? NULL : error_out_of_memory();
+}
+
+static char *filter_name(int id)
+{
+    static const char *const library_filters[] = {[H5Z_FILTER_DEFLATE] = "gzip",
+                                                  [H5Z_FILTER_SZIP] = "szip",
+                                                  [H5Z_FILTER_NBIT] = "n-bit",
+                                                  [H5Z_FILTER_SCALEOFFSET] = "scale-offset"};
+    if (codec_for(id))
+        return strdup(codec_for(id)->name);
+    if (id >= 0 && (size_t)id < ARRAY_LENGTH(library_filters) && library_filters[id])
+        return strdup(library_filters[id]);
+    return text_format("filter %d", id);
+}
+
+static struct error *describe(const struct array *array, struct inspection_entry *entry)
+{
+    entry->rank = array->rank;
+    entry->type = array->type;
+    memcpy(entry->extents, array->extents, sizeof entry->extents);
+    entry->bytes = pixel_size(array->type);
+    for (int axis = 0; axis < array->rank; axis++)
+        entry->bytes = size_multiply(entry->bytes, array->extents[axis]);
+    for (size_t i = 0; i < array->span_count; i++)
+        if (array->sources[array->spans[i].source].slow_reason)
+            entry->slow_reason = array->sources[array->spans[i].source].slow_reason;
+    entry->part_count =
+        array->source_count - (array->source_count > 1 && array->sources[0].is_virtual);
+
+    const struct dataset *first = &array->sources[array->span_count ? array->spans[0].source : 0];
+    entry->chunk_rank = first->chunked ? first->rank : 0;
+    memcpy(entry->chunk, first->chunk, sizeof entry->chunk);
+    struct error *error = NULL;
+    for (int i = 0; !error && i < first->pipeline.count; i++)
+        error = name_list_take(&entry->filters, filter_name(first->pipeline.filters[i].id));
+    return error;
+}
+
+static struct error *add_entry(struct inspection *inspection, const char *file, const char *path)
+{
+    struct error *error =
+        list_grow(&inspection->entries, inspection->count, sizeof *inspection->entries);
+    if (error)
+        return error;
+    struct inspection_entry *entry = &inspection->entries[inspection->count++];
+    *entry = (struct inspection_entry){.path = strdup(path)};
+    char *name = text_format("%s:%s", file, path);
+    struct discovery found = {0};
+    struct array array = {0};
+    struct name_list files = {0};
+    error = entry->path && name ? discover(name, &found) : error_out_of_memory();
+    if (!error)
+        error = array_open(&array, &found, &files);
+    if (!error)
+        error = describe(&array, entry);
+    name_list_release(&files);
+    array_release(&array);
+    discovery_release(&found);
+    free(name);
+    return keep_refusal(error, &entry->problem);
+}
+
+static bool has_entry(const struct inspection *inspection, const char *path)
+{
+    for (size_t i = 0; i < inspection->count; i++)
+        if (strcmp(inspection->entries[i].path, path) == 0)
+            return true;
+    return false;
+}
+
+static struct error *add_catalogue(struct inspection *inspection, hid_t id, const char *file)
+{
+    struct catalogue catalogue;
+    struct error *error = catalogue_make(id, &catalogue);
+    const struct name_list *lists[] = {&catalogue.stacks, &catalogue.images,
+                                       &catalogue.broken_links};
+    for (size_t list = 0; list < ARRAY_LENGTH(lists); list++)
+        for (size_t i = 0; !error && i < lists[list]->count; i++)
+            error = add_entry(inspection, file, lists[list]->names[i]);
+    catalogue_release(&catalogue);
+    return error;
+}
+
+static struct error *find_default(struct inspection *inspection, const char *name,
+                                  const struct locator *locator)
+{
+    struct discovery found;
+    struct error *error = discover(name, &found);
+    if (!error) {
+        inspection->default_path = found.path;
+        found.path = NULL;
+        if (!has_entry(inspection, inspection->default_path))
+            error = add_entry(inspection, locator->file, inspection->default_path);
+    }
+    discovery_release(&found);
+    return locator->path ? error : keep_refusal(error, &inspection->default_problem);
+}
+
+struct error *inspect_file(const char *name, struct inspection *inspection)
+{
+    *inspection = (struct inspection){0};
+    struct locator locator;
+    hid_t file = H5I_INVALID_HID;
+    hdf5_lock();
+    struct error *error = locator_parse(name, &locator);
+    if (!error)
+        error = hdf5_open_file(locator.file, &file);
+    if (!error && !locator.path)
+        error = add_catalogue(inspection, file, locator.file);
+    if (!error)
+        error = find_default(inspection, name, &locator);
+    hdf5_close(file);
+    hdf5_unlock();
+    locator_release(&locator);
+    return error;
+}
+
+void inspection_release(struct inspection *inspection)
+{
+    for (size_t i = 0; i < inspection->count; i++) {
+        free(inspection->entries[i].path);
+        free(inspection->entries[i].problem);
+        name_list_release(&inspection->entries[i].filters);
+    }
+    free(inspection->entries);
+    free(inspection->default_path);
+    free(inspection->default_problem);
+    *inspection = (struct inspection){0};
+}

@@ -1,0 +1,19 @@
+/* Fills a compressed dataset from the partial file's contiguous one. */
+#ifndef SLABCORR_FORMATS_HDF5_RESULT_CHUNK_COMPRESSOR_H
+#define SLABCORR_FORMATS_HDF5_RESULT_CHUNK_COMPRESSOR_H
+
+#include "formats/hdf5/result/chunk_grid.h"
+
+struct compression {
+    const struct result_file *result;
+    size_t output;
+    struct chunk_grid grid;
+    hid_t dataset;
+    const int *write_failure;          /* an errno that the file's driver keeps from the library */
+    struct error *(*check_stop)(void); /* any thread asks, before each chunk */
+};
+
+/* Needs the library's lock. The team's other threads help if they wait at an OpenMP barrier. */
+struct error *compress_chunks(const struct compression *compression);
+
+#endif
