@@ -3,12 +3,13 @@ ARFLAGS = cr
 
 project_includes = -I$(top_srcdir)/src -I$(top_srcdir)/kernels
 AM_CPPFLAGS = -D_GNU_SOURCE $(project_includes) $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(INIH_CFLAGS) \
-	$(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
+	$(JANSSON_CFLAGS) $(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 # Without fused multiply-adds, every instruction set rounds alike.
 AM_CFLAGS = -std=c11 -ffp-contract=off -pthread $(OPENMP_CFLAGS) $(WARNING_CFLAGS)
 
 core_libraries = libprogram.a libslabcorr.a libtuned.a
-system_libraries = $(HDF5_LIBS) $(FFTW_LIBS) $(INIH_LIBS) $(OPTIONAL_LIBS) $(MPI_LIBS) -lm
+system_libraries = $(HDF5_LIBS) $(FFTW_LIBS) $(INIH_LIBS) $(JANSSON_LIBS) $(OPTIONAL_LIBS) \
+	$(MPI_LIBS) -lm
 # The archives call each other.
 LDADD = $(core_libraries) libgpu.a $(core_libraries) $(system_libraries) $(CUDA_LIBS)
 

@@ -53,6 +53,7 @@ hdf5_summary=${HDF5_LIBS:-$($PKG_CONFIG --modversion hdf5 2>/dev/null)}
 SLABCORR_REQUIRE([HDF5], [hdf5 >= 1.10.7], [libhdf5-dev])
 SLABCORR_REQUIRE([FFTW], [fftw3 fftw3f], [libfftw3-dev])
 SLABCORR_REQUIRE([INIH], [inih], [libinih-dev])
+SLABCORR_REQUIRE([JANSSON], [jansson], [libjansson-dev])
 
 SLABCORR_CODEC([LIBDEFLATE], [libdeflate], [libdeflate])
 SLABCORR_CODEC([LZ4], [lz4], [liblz4])
