@@ -74,6 +74,16 @@ struct kernel {
     void (*close)(void *state);
 };
 
+struct open_stage {
+    const struct kernel *kernel;
+    void *state;
+};
+
+static inline struct error *stage_run(struct open_stage stage, struct kernel_call call)
+{
+    return stage.kernel->run(stage.state, &call);
+}
+
 extern const struct kernel *const cpu_kernels[STAGE_COUNT];
 extern const struct kernel *const cuda_kernels[STAGE_COUNT];
 

@@ -15,7 +15,20 @@ struct condition_problem {
     const double *gain;           /* multiplies what is left; may be NULL */
 };
 
-/* The one output is the frames in the working type. */
+struct condition_arguments {
+    size_t frame_count;
+    const void *stored;
+    void *working;
+};
+
+static inline struct error *condition_run(struct open_stage stage, size_t stream,
+                                          const struct condition_arguments *arguments)
+{
+    struct kernel_call call = {
+        stream, arguments->frame_count, arguments->stored, {arguments->working}};
+    return stage_run(stage, call);
+}
+
 extern const struct kernel condition_cpu;
 extern const struct kernel condition_cuda;
 void condition_reference(const struct condition_problem *problem, const struct kernel_call *call);

@@ -14,8 +14,8 @@ struct condition_work {
     size_t tasks_per_frame;
 };
 
-SHARED_INLINE void condition_run(struct condition_problem problem, enum pixel_type stored_type,
-                                 const struct kernel_call *call, size_t frame, size_t begin)
+SHARED_INLINE void condition_range(struct condition_problem problem, enum pixel_type stored_type,
+                                   const struct kernel_call *call, size_t frame, size_t begin)
 {
     problem.stored_type = stored_type;
     const void *stored = call->input;
@@ -34,15 +34,15 @@ SIMD_CLONES static struct error *condition_task(void *context, size_t index, int
     size_t begin = index % work->tasks_per_frame * TASK_PIXELS;
     /* The types that detectors write get loops of their own, which vectorise. */
     if (problem.stored_type == PIXEL_U16)
-        condition_run(problem, PIXEL_U16, work->call, frame, begin);
+        condition_range(problem, PIXEL_U16, work->call, frame, begin);
     else if (problem.stored_type == PIXEL_I16)
-        condition_run(problem, PIXEL_I16, work->call, frame, begin);
+        condition_range(problem, PIXEL_I16, work->call, frame, begin);
     else if (problem.stored_type == PIXEL_U32)
-        condition_run(problem, PIXEL_U32, work->call, frame, begin);
+        condition_range(problem, PIXEL_U32, work->call, frame, begin);
     else if (problem.stored_type == PIXEL_I32)
-        condition_run(problem, PIXEL_I32, work->call, frame, begin);
+        condition_range(problem, PIXEL_I32, work->call, frame, begin);
     else
-        condition_run(problem, problem.stored_type, work->call, frame, begin);
+        condition_range(problem, problem.stored_type, work->call, frame, begin);
     return NULL;
 }
 

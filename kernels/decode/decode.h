@@ -21,6 +21,24 @@ enum decode_output {
 /* No block of the call has more bytes than these. */
 enum decode_number { DECODE_MAX_STORED, DECODE_MAX_DECODED };
 
+struct decode_arguments {
+    size_t block_count;
+    const struct encoded_block *table;
+    const uint8_t *stored;
+    size_t max_stored_bytes, max_decoded_bytes;
+    uint8_t *pixels, *faults;
+};
+
+static inline struct error *decode_run(struct open_stage stage, size_t stream,
+                                       const struct decode_arguments *own)
+{
+    struct kernel_call call = {
+        stream,        own->block_count,
+        own->table,    {own->pixels, own->faults},
+        {own->stored}, {(double)own->max_stored_bytes, (double)own->max_decoded_bytes}};
+    return stage_run(stage, call);
+}
+
 extern const struct kernel decode_cpu;
 extern const struct kernel decode_cuda;
 void decode_reference(const struct decode_problem *problem, const struct kernel_call *call);

@@ -6,11 +6,6 @@
 
 enum { WORKSPACE_MAX_STAGES = 24 };
 
-struct open_stage {
-    const struct kernel *kernel;
-    void *state;
-};
-
 /* It must not move once it is started. */
 struct workspace {
     struct device *device;
@@ -38,10 +33,5 @@ struct error *workspace_allocate(struct workspace *workspace);
 struct error *workspace_upload(struct workspace *workspace);
 
 void workspace_close(struct workspace *workspace);
-
-static inline struct error *stage_run(struct open_stage stage, struct kernel_call call)
-{
-    return stage.kernel->run(stage.state, &call);
-}
 
 #endif

@@ -74,18 +74,18 @@ static struct error *decode(struct executor *executor, size_t stream,
     const struct encoded_batch *batch = &slot->batch;
     struct device *device = &executor->device;
     const struct encoded_block *table = block_at(&decoding->encoded, stream);
-    char *frames = block_at(&executor->on_device.frames, stream);
+    uint8_t *frames = block_at(&executor->on_device.frames, stream);
     void *faults = block_at(&decoding->faults, stream);
-    struct kernel_call call = {
-        .stream = stream,
-        .count = batch->block_count,
-        .input = table,
-        .outputs = {[DECODE_PIXELS] = frames + slot->lead_bytes, [DECODE_FAULTS] = faults},
-        .extras = {table + batch->block_count},
-        .numbers = {[DECODE_MAX_STORED] = (double)batch->most_stored_bytes,
-                    [DECODE_MAX_DECODED] = (double)batch->most_decoded_bytes},
+    struct decode_arguments arguments = {
+        .block_count = batch->block_count,
+        .table = table,
+        .stored = (const uint8_t *)(table + batch->block_count),
+        .max_stored_bytes = batch->most_stored_bytes,
+        .max_decoded_bytes = batch->most_decoded_bytes,
+        .pixels = frames + slot->lead_bytes,
+        .faults = faults,
     };
-    struct error *error = stage_run(decoding->stage, call);
+    struct error *error = decode_run(decoding->stage, stream, &arguments);
     if (!error)
         error = device->ops->copy_out(device, stream, block_at(&decoding->faults_on_host, stream),
                                       faults, batch->block_count);

@@ -199,9 +199,9 @@ struct error *executor_compute(struct executor *executor, const struct launch *l
         void *conditioned = block_at(&executor->conditioned, stream);
         if (executor->frames_stay)
             conditioned = mapped(executor, conditioned);
-        error = stage_run(
-            executor->conditioning,
-            (struct kernel_call){stream, plan_frame_count(plan, count), frames, {conditioned}});
+        error = condition_run(
+            executor->conditioning, stream,
+            &(struct condition_arguments){plan_frame_count(plan, count), frames, conditioned});
         frames = conditioned;
     }
     struct batch batch = {stream, launch->pass, launch->items.first, count,
