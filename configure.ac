@@ -68,6 +68,8 @@ AC_SUBST([OPTIONAL_LIBS])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka="no (make check needs it)"])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+# make finds the suites. This hides the list from Automake, which would try to expand it.
+AC_SUBST([SUITE_FILES], ['$(suite_files)'])
 
 SLABCORR_CUDA
 SLABCORR_MPI

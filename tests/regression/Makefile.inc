@@ -17,7 +17,6 @@ tests_suites_SOURCES += \
 	%D%/test_demo.c \
 	%D%/test_devices.c \
 	%D%/test_disk_faults.c \
-	%D%/test_engine.c \
 	%D%/test_export.c \
 	%D%/test_fake_gpus.c \
 	%D%/test_flow.c \

@@ -168,14 +168,16 @@ static ssize_t write_tap_line(void *cookie, const char *line, size_t size)
     return write(STDOUT_FILENO, line + dropped, size - dropped) < 0 ? 0 : (ssize_t)size;
 }
 
-int run_suites(const struct suite *const *suites, size_t count, int argument_count,
-               char **arguments)
+extern const struct suite *const suites[] __asm__("__start_suites");
+extern const struct suite *const end_of_suites[] __asm__("__stop_suites");
+
+int run_suites(int argument_count, char **arguments)
 {
     stdout = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_tap_line});
     setvbuf(stdout, NULL, _IOLBF, 0);
     cmocka_set_message_output(CM_OUTPUT_TAP);
     int ran = 0, failures = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; &suites[i] < end_of_suites; i++) {
         for (int gpu = 0; gpu <= suites[i]->for_each_device; gpu++) {
             const char *device = gpu ? "-gpu" : "-cpu";
             char name[64];

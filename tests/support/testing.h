@@ -19,12 +19,14 @@ struct suite {
     bool for_each_device; /* it runs as NAME-cpu and as NAME-gpu */
 };
 
+/* The linker gathers the suites in one section. The Makefile finds their names by this macro, which
+ * must start a line and end on it. */
 #define SUITE(name, tests, for_each_device)                                                        \
-    const struct suite name##_suite = {#name, tests, ARRAY_LENGTH(tests), for_each_device}
+    static const struct suite this_suite = {#name, tests, ARRAY_LENGTH(tests), for_each_device};   \
+    __attribute__((section("suites"))) const struct suite *const name##_suite = &this_suite
 
 /* Runs the suites that the arguments name, or all, and prints TAP. */
-int run_suites(const struct suite *const *suites, size_t count, int argument_count,
-               char **arguments);
+int run_suites(int argument_count, char **arguments);
 
 /* DEVICE_CPU, or GPU 0. */
 int device_under_test(void);

@@ -1,0 +1,20 @@
+# The rates of the standard workloads. It needs h5py and SciPy, and a folder with 20 GB free.
+BENCH_FOLDER = bench-data
+bench: slabcorr$(EXEEXT)
+	$(top_srcdir)/%D%/rates.sh ./slabcorr$(EXEEXT) $(BENCH_FOLDER) $(BENCH_DEVICES)
+.PHONY: bench
+
+# Built on request: make tests/bench/read_bench tests/bench/sparse_bench
+EXTRA_PROGRAMS += %D%/read_bench %D%/sparse_bench
+tests_bench_read_bench_CPPFLAGS = $(test_cppflags)
+tests_bench_read_bench_SOURCES = %D%/read_bench.c tests/input/encoders.c
+tests_bench_sparse_bench_CPPFLAGS = $(test_cppflags)
+tests_bench_sparse_bench_SOURCES = %D%/sparse_bench.c tests/input/encoders.c
+
+EXTRA_DIST += \
+	%D%/align_accuracy.py \
+	%D%/correlogram_speed.py \
+	%D%/flow_accuracy.py \
+	%D%/peers.py \
+	%D%/rates.sh \
+	%D%/scaling.sh

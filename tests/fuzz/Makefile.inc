@@ -1,0 +1,17 @@
+# libFuzzer targets, which .ci/fuzz builds with clang.
+fuzz_programs = \
+	%D%/chunk \
+	%D%/config \
+	%D%/identity \
+	%D%/journal \
+	%D%/locator \
+	%D%/options \
+	%D%/patch
+
+EXTRA_PROGRAMS += $(fuzz_programs)
+tests_fuzz_config_SOURCES = %D%/config.c %D%/repeat.c %D%/repeat.h
+tests_fuzz_options_SOURCES = %D%/options.c %D%/repeat.c %D%/repeat.h
+EXTRA_DIST += %D%/fuzz.h
+
+# This flag brings libFuzzer's main, so it cannot be among the LDFLAGS that configure tries.
+$(fuzz_programs): AM_LDFLAGS = -fsanitize=fuzzer
