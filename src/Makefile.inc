@@ -18,6 +18,7 @@ include %D%/formats/hdf5/Makefile.inc
 include %D%/formats/hdf5/inplace/Makefile.inc
 include %D%/formats/hdf5/input/Makefile.inc
 include %D%/formats/hdf5/result/Makefile.inc
+include %D%/formats/memory/Makefile.inc
 include %D%/formats/png/Makefile.inc
 include %D%/formats/tiff/Makefile.inc
 include %D%/io/Makefile.inc

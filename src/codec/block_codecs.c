@@ -73,13 +73,6 @@ static bool take_block(struct coding *coding, struct coding *block)
     return block->input != NULL;
 }
 
-bool is_bitshuffle_lz4(const struct filter *filter, size_t element)
-{
-    return filter->id == FILTER_BITSHUFFLE && codec_for(filter->id) &&
-           filter->values[BITSHUFFLE_CODEC] == INNER_LZ4 &&
-           filter->values[BITSHUFFLE_ELEMENT] == element;
-}
-
 size_t block_walk_begin(struct block_walk *walk, struct coding chunk, size_t element)
 {
     size_t block_bytes = take_header(&chunk);
@@ -102,6 +95,16 @@ bool block_walk_next(struct block_walk *walk, struct coding *block)
     walk->rest.output_bytes -= block->output_bytes;
     return take_block(&walk->rest, block);
 }
+
+static enum device_decoder bitshuffle_decoder(const struct filter *filter, size_t element)
+{
+    bool suits = filter->values[BITSHUFFLE_CODEC] == INNER_LZ4 &&
+                 filter->values[BITSHUFFLE_ELEMENT] == element && element <= sizeof(uint32_t);
+    return suits ? DEVICE_DECODER_BITSHUFFLE_LZ4 : DEVICE_DECODER_NONE;
+}
+
+const struct device_codec bitshuffle_on_device = {bitshuffle_decoder, block_walk_begin,
+                                                  block_walk_next};
 
 #ifdef HAVE_LZ4
 

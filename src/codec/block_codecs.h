@@ -13,20 +13,11 @@ codec_decoder decode_lz4_blocks, decode_bitshuffle, decode_zstd;
 size_t framed_bytes(const struct filter *filter, const uint8_t *input, size_t bytes);
 size_t bitshuffle_bytes(const struct filter *filter, const uint8_t *input, size_t bytes);
 
-/* Whether the filter is bitshuffle with LZ4 on elements of this size, and this build decodes it. */
-bool is_bitshuffle_lz4(const struct filter *filter, size_t element);
+/* With LZ4 inside. */
+extern const struct device_codec bitshuffle_on_device;
 
-/* Goes through the blocks of a compressed bitshuffle chunk without decoding them. */
-struct block_walk {
-    struct coding rest;
-    size_t block_bytes, tail_bytes;
-};
-
-/* Returns how many blocks there are, or 0 if the header is corrupt. Elements that are stored as
- * they are at the end count as one. No output is touched. */
+/* Its walk. Elements that are stored as they are at the end count as one block. */
 size_t block_walk_begin(struct block_walk *walk, struct coding chunk, size_t element);
-
-/* Returns false if the chunk ends too soon. */
 bool block_walk_next(struct block_walk *walk, struct coding *block);
 
 #endif

@@ -190,7 +190,8 @@ const struct codec codecs[] = {
 #endif
 #ifdef HAVE_LZ4
     {FILTER_LZ4, "lz4", true, decode_lz4_blocks, framed_bytes},
-    {FILTER_BITSHUFFLE, "bitshuffle", true, decode_bitshuffle, bitshuffle_bytes},
+    {FILTER_BITSHUFFLE, "bitshuffle", true, decode_bitshuffle, bitshuffle_bytes,
+     &bitshuffle_on_device},
 #endif
 #ifdef HAVE_ZSTD
     {FILTER_ZSTD, "zstd", true, decode_zstd, zstd_bytes},

@@ -1,9 +1,9 @@
-/* Decoders for HDF5's filters, which run outside the library and on many threads. All input is
- * untrusted. */
+/* Decoders for the filters of chunks, under HDF5's numbers for them. They run on many threads. All
+ * input is untrusted. */
 #ifndef SLABCORR_CODEC_CODEC_H
 #define SLABCORR_CODEC_CODEC_H
 
-#include "base/portable.h"
+#include "base/encoded_block.h"
 
 enum filter_id {
     FILTER_GZIP = 1,
@@ -51,6 +51,24 @@ struct coding {
 typedef const char *codec_decoder(const struct filter *filter, struct codec_context *context,
                                   struct coding coding);
 
+struct block_walk {
+    struct coding rest;
+    size_t block_bytes, tail_bytes;
+};
+
+/* How the host prepares a codec's chunks for a device: it goes through their blocks without
+ * decoding them, and touches no output. */
+struct device_codec {
+    /* The one for a filter with these values, on elements of this size. */
+    enum device_decoder (*decoder)(const struct filter *filter, size_t element);
+
+    /* Returns how many blocks there are, or 0 if the header is corrupt. */
+    size_t (*walk_begin)(struct block_walk *walk, struct coding chunk, size_t element);
+
+    /* Returns false if the chunk ends too soon. */
+    bool (*walk_next)(struct block_walk *walk, struct coding *block);
+};
+
 struct codec {
     int id;
     const char *name;
@@ -59,6 +77,8 @@ struct codec {
 
     /* For HDF5's own reads, which do not say how large a chunk is. 0 if it cannot be told. */
     size_t (*decoded_bytes)(const struct filter *filter, const uint8_t *input, size_t bytes);
+
+    const struct device_codec *on_device; /* or NULL */
 };
 
 /* Those in this build; ends on a row without a name. */

@@ -15,10 +15,13 @@ libslabcorr_a_SOURCES += \
 	%D%/locator.h \
 	%D%/mapped_piece.c \
 	%D%/mapped_piece.h \
+	%D%/memory_array.h \
 	%D%/piece.c \
 	%D%/piece.h \
 	%D%/reader.c \
 	%D%/reader.h \
+	%D%/source.c \
+	%D%/source.h \
 	%D%/stack.c \
 	%D%/stack.h \
 	%D%/staging.c \

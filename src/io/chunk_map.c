@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "base/host.h"
-#include "formats/hdf5/input/probe_driver.h"
 
 #define NOT_IN_MAPPING UINT64_MAX
 
@@ -15,39 +14,55 @@
  * were shed. */
 enum { BYTES_PER_TABLE_BYTE = 512 };
 
+static void find_corner(const struct source_part *part, size_t number, size_t *corner)
+{
+    for (int axis = part->rank - 1; axis >= 0; axis--) {
+        size_t chunks = size_divide_up(part->extents[axis], part->chunk[axis]);
+        corner[axis] = number % chunks * part->chunk[axis];
+        number /= chunks;
+    }
+}
+
+/* An ordinary read will meet an error again, and report it. */
+static bool locate(const struct chunk_map *map, struct chunk_place *places, size_t count)
+{
+    struct error *error = source_locate(map->source, 0, places, count);
+    bool located = !error;
+    error_free(error);
+    return located;
+}
+
+/* If the first and last chunks are in one file, the others are likely to be. */
 static bool open_file(struct chunk_map *map)
 {
-    hdf5_lock();
-    struct error *error = array_borrow(map->array, 0);
-    hdf5_unlock();
-    if (error) {
-        /* The first read will meet it again, and report it. */
-        error_free(error);
+    struct chunk_place *ends = map->ends;
+    find_corner(map->source->parts[0], map->table_bytes / sizeof *map->addresses - 1,
+                ends[1].corner);
+    if (!locate(map, ends, ARRAY_LENGTH(map->ends)))
         return false;
-    }
-    if (file_map_open(&map->file, map->array->sources->descriptor))
+    if (ends[0].descriptor == ends[1].descriptor && file_map_open(&map->file, ends[0].descriptor))
         return true;
-    array_put_back(map->array, 0);
+    source_put_back(map->source, 0, ends, ARRAY_LENGTH(map->ends));
     return false;
 }
 
-struct chunk_map *chunk_map_create(struct array *array, size_t span_frames, size_t span_bytes,
+struct chunk_map *chunk_map_create(struct source *source, size_t span_frames, size_t span_bytes,
                                    size_t most_bytes)
 {
-    const struct dataset *source = array->sources;
-    if (array->source_count > 1 || source->access == ACCESS_LIBRARY || source->pipeline.count > 0)
+    const struct source_part *part = source->parts[0];
+    if (source->part_count > 1 || part->access != ACCESS_FILE || part->pipeline.count > 0)
         return NULL;
     struct chunk_map *map = calloc(1, sizeof *map);
     if (!map)
         return NULL;
-    map->array = array;
+    map->source = source;
     map->frames_between_sheds = span_frames * size_divide_up(MIN_SHED_BYTES, span_bytes);
-    map->chunk_bytes = pixel_size(source->type);
+    map->chunk_bytes = pixel_size(part->type);
     map->table_bytes = sizeof *map->addresses;
-    for (int axis = 0; axis < source->rank; axis++) {
-        map->chunk_bytes = size_multiply(map->chunk_bytes, source->chunk[axis]);
-        map->table_bytes = size_multiply(
-            map->table_bytes, size_divide_up(source->extents[axis], source->chunk[axis]));
+    for (int axis = 0; axis < part->rank; axis++) {
+        map->chunk_bytes = size_multiply(map->chunk_bytes, part->chunk[axis]);
+        map->table_bytes =
+            size_multiply(map->table_bytes, size_divide_up(part->extents[axis], part->chunk[axis]));
     }
     if (open_file(map)) {
         /* Reads under way may straddle two spans. */
@@ -68,47 +83,40 @@ void chunk_map_destroy(struct chunk_map *map)
     host_unmap((void *)map->addresses, map->table_bytes);
     if (map->file.bytes) {
         file_map_close(&map->file);
-        array_put_back(map->array, 0);
+        source_put_back(map->source, 0, map->ends, ARRAY_LENGTH(map->ends));
     }
     free(map);
 }
 
-/* Needs the library's lock. */
-static uint64_t look_up(const struct chunk_map *map, size_t number)
+static uint64_t table_entry(const struct chunk_map *map, const struct chunk_place *place)
 {
-    const struct dataset *source = map->array->sources;
-    hsize_t corner[LIMIT_DATASET_AXES];
-    for (int axis = source->rank - 1; axis >= 0; axis--) {
-        size_t chunks = size_divide_up(source->extents[axis], source->chunk[axis]);
-        corner[axis] = number % chunks * source->chunk[axis];
-        number /= chunks;
-    }
-    struct chunk_place place = {source->address, map->chunk_bytes, 0};
-    if (source->access == ACCESS_CHUNKS)
-        place = probe_chunk(source->dataset, corner + source->added_axis);
-    bool whole = place.bytes >= map->chunk_bytes && place.address < map->file.size &&
-                 map->chunk_bytes <= map->file.size - place.address;
-    return whole ? place.address : NOT_IN_MAPPING;
+    bool whole = place->descriptor == map->file.descriptor && place->bytes >= map->chunk_bytes &&
+                 place->address < map->file.size &&
+                 map->chunk_bytes <= map->file.size - place->address;
+    return whole ? place->address + 1 : NOT_IN_MAPPING;
 }
 
 bool chunk_map_locate(struct chunk_map *map, const size_t *numbers, size_t count,
                       uint64_t *addresses)
 {
-    bool locked = false, found = true;
-    for (size_t i = 0; found && i < count; i++) {
-        _Atomic uint64_t *known = &map->addresses[numbers[i]];
-        if (!locked && *known == 0) {
-            hdf5_lock();
-            locked = true;
-        }
-        addresses[i] = *known;
-        if (addresses[i] == 0 && locked)
-            *known = addresses[i] = look_up(map, numbers[i]);
-        /* It is 0 if another thread has just shed it. */
-        found = addresses[i] != 0 && addresses[i] != NOT_IN_MAPPING;
+    struct chunk_place places[CHUNK_MAP_AT_ONCE];
+    size_t unknown = 0;
+    for (size_t i = 0; i < count; i++) {
+        addresses[i] = map->addresses[numbers[i]];
+        if (addresses[i] == 0)
+            find_corner(map->source->parts[0], numbers[i], places[unknown++].corner);
     }
-    if (locked)
-        hdf5_unlock();
+    if (unknown > 0 && !locate(map, places, unknown))
+        return false;
+    bool found = true;
+    for (size_t i = 0, next = 0; i < count; i++) {
+        if (addresses[i] == 0)
+            map->addresses[numbers[i]] = addresses[i] = table_entry(map, &places[next++]);
+        found = found && addresses[i] != NOT_IN_MAPPING;
+        addresses[i]--;
+    }
+    if (unknown > 0)
+        source_put_back(map->source, 0, places, unknown);
     return found;
 }
 

@@ -1,11 +1,9 @@
 #include "io/encoded_read.h"
 
 #include "base/file.h"
-#include "codec/block_codecs.h"
-#include "formats/hdf5/input/array.h"
-#include "formats/hdf5/input/probe_driver.h"
+#include "io/source.h"
 
-/* Tasks are long, because the library's lock is idle while it passes from one thread to another. */
+/* Tasks are long, because a format's lock is idle while it passes from one thread to another. */
 #define TASK_DECODED_BYTES (8 * MEBIBYTE)
 enum { MAX_CHUNKS_PER_TASK = 128 };
 
@@ -14,11 +12,6 @@ enum { MIN_USUAL_BLOCK_BYTES = 512 };
 
 /* A short last block, and the elements after it. */
 enum { EXTRA_BLOCKS_PER_CHUNK = 2 };
-
-struct chunk_key {
-    size_t source;
-    hsize_t corner[LIMIT_DATASET_AXES];
-};
 
 static int count_leading_time_axes(const struct stack *stack)
 {
@@ -43,30 +36,43 @@ static bool frames_are_wanted_as_stored(const struct stack *stack)
     return true;
 }
 
-/* 0 unless its chunks are runs of whole frames in the right format. */
-static size_t frames_per_chunk(const struct stack *stack, const struct dataset *source)
+static const struct device_codec *device_codec_of(const struct source_part *part)
 {
-    if (source->access != ACCESS_CHUNKS || source->swapped || source->pipeline.count != 1 ||
-        !is_bitshuffle_lz4(&source->pipeline.filters[0], pixel_size(stack->type)))
+    bool decoded_here = part->access == ACCESS_FILE && part->pipeline.count == 1;
+    return decoded_here ? codec_for(part->pipeline.filters[0].id)->on_device : NULL;
+}
+
+static enum device_decoder decoder_of(const struct source_part *part)
+{
+    const struct device_codec *codec = device_codec_of(part);
+    return codec && !part->swapped
+               ? codec->decoder(&part->pipeline.filters[0], pixel_size(part->type))
+               : DEVICE_DECODER_NONE;
+}
+
+/* 0 unless its chunks are runs of whole frames that a device can decode. */
+static size_t frames_per_chunk(const struct stack *stack, const struct source_part *part)
+{
+    if (decoder_of(part) == DEVICE_DECODER_NONE)
         return 0;
     int last_time_axis = count_leading_time_axes(stack) - 1;
     for (int axis = 0; axis < stack->rank; axis++) {
         size_t wanted = axis < last_time_axis ? 1 : stack->extents[axis];
-        if (axis != last_time_axis && source->chunk[axis] != wanted)
+        if (part->order[axis] != axis || (axis != last_time_axis && part->chunk[axis] != wanted))
             return 0;
     }
-    return last_time_axis < 0 ? 0 : source->chunk[last_time_axis];
+    return last_time_axis < 0 ? 0 : part->chunk[last_time_axis];
 }
 
 static size_t frames_in_first_chunk(const struct stack *stack)
 {
-    return frames_per_chunk(stack, &stack->array->sources[array_span_at(stack->array, 0).source]);
+    return frames_per_chunk(stack, source_first_part(stack->source));
 }
 
 bool encoded_read_suits(const struct stack *stack)
 {
     size_t frames = frames_in_first_chunk(stack);
-    return pixel_size(stack->type) <= sizeof(uint32_t) && frames_are_wanted_as_stored(stack) &&
+    return frames_are_wanted_as_stored(stack) &&
            (frames == 1 || (frames > 1 && stack->frame_step == 1));
 }
 
@@ -78,29 +84,31 @@ size_t encoded_read_most_blocks(const struct stack *stack, size_t buffer_bytes)
 }
 
 /* Returns false unless the frames of the read's `index`th chunk are all those of one in a file. */
-static bool find_chunk(const struct encoded_read *read, size_t index, struct chunk_key *key)
+static bool find_chunk(const struct encoded_read *read, size_t index, size_t *part_index,
+                       size_t *corner)
 {
     const struct stack *stack = read->reader->stack;
     size_t frames = read->chunk_frames;
     size_t frame = stack->first_frame + (read->first_frame + index * frames) * stack->frame_step;
     int time_axes = count_leading_time_axes(stack);
-    *key = (struct chunk_key){0};
+    for (int axis = 0; axis < stack->rank; axis++)
+        corner[axis] = 0;
     for (int axis = time_axes - 1; axis >= 0; axis--) {
-        key->corner[axis] = frame % stack->extents[axis];
+        corner[axis] = frame % stack->extents[axis];
         frame /= stack->extents[axis];
     }
-    struct span span = array_span_at(stack->array, key->corner[0]);
-    const struct dataset *source = &stack->array->sources[span.source];
-    key->source = span.source;
-    key->corner[0] = span.source_first;
-    if (frames_per_chunk(stack, source) != frames)
+    struct span span = source_span_at(stack->source, corner[0]);
+    const struct source_part *part = stack->source->parts[span.part];
+    *part_index = span.part;
+    corner[0] = span.part_first;
+    if (frames_per_chunk(stack, part) != frames || decoder_of(part) != read->decoder)
         return false;
     if (frames == 1)
         return true;
-    size_t start = key->corner[time_axes - 1];
+    size_t start = corner[time_axes - 1];
     if (time_axes > 1)
         return start % frames == 0 && start + frames <= stack->extents[time_axes - 1];
-    return start % frames == 0 && span.step == 1 && span.source_step == 1 && span.count >= frames;
+    return start % frames == 0 && span.step == 1 && span.part_step == 1 && span.count >= frames;
 }
 
 static void raise_to(atomic_size_t *most, size_t value)
@@ -110,11 +118,12 @@ static void raise_to(atomic_size_t *most, size_t value)
         continue;
 }
 
-static bool list_blocks(struct encoded_read *read, size_t chunk, size_t from, size_t stored_bytes)
+static bool list_blocks(struct encoded_read *read, const struct device_codec *codec, size_t chunk,
+                        size_t from, size_t stored_bytes)
 {
     struct block_walk walk;
     struct coding coding = {read->stored + from, stored_bytes, NULL, read->chunk_bytes};
-    size_t count = block_walk_begin(&walk, coding, pixel_size(read->reader->stack->type));
+    size_t count = codec->walk_begin(&walk, coding, pixel_size(read->reader->stack->type));
     size_t end = atomic_fetch_add(&read->block_count, count) + count;
     if (count == 0 || end > read->table_room)
         return false;
@@ -122,7 +131,7 @@ static bool list_blocks(struct encoded_read *read, size_t chunk, size_t from, si
     size_t to = chunk * read->chunk_bytes, most_stored = 0, most_decoded = 0;
     for (size_t i = 0; i < count; i++) {
         struct coding block;
-        if (!block_walk_next(&walk, &block) || block.input_bytes > ENCODED_MAX_STORED_BYTES ||
+        if (!codec->walk_next(&walk, &block) || block.input_bytes > ENCODED_MAX_STORED_BYTES ||
             block.output_bytes > ENCODED_MAX_DECODED_BYTES)
             return false;
         rows[i] = (struct encoded_block){(uint32_t)(block.input - read->stored),
@@ -138,12 +147,15 @@ static bool list_blocks(struct encoded_read *read, size_t chunk, size_t from, si
 }
 
 /* Chunks that follow each other in the file take one read. */
-static bool fetch_chunks(struct encoded_read *read, int descriptor,
+static bool fetch_chunks(struct encoded_read *read, const struct device_codec *codec,
                          const struct chunk_place *places, size_t first_chunk, size_t count)
 {
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
+        int descriptor = places[begin].descriptor;
         size_t bytes = 0;
-        for (; end < count && places[end].address == places[begin].address + bytes; end++) {
+        for (; end < count && places[end].descriptor == descriptor &&
+               places[end].address == places[begin].address + bytes;
+             end++) {
             if (places[end].bytes == 0 || places[end].bytes > read->stored_room ||
                 places[end].filter_mask)
                 return false;
@@ -155,42 +167,39 @@ static bool fetch_chunks(struct encoded_read *read, int descriptor,
                 (ptrdiff_t)bytes)
             return false;
         for (size_t i = begin; i < end; from += places[i++].bytes)
-            if (!list_blocks(read, first_chunk + i, from, places[i].bytes))
+            if (!list_blocks(read, codec, first_chunk + i, from, places[i].bytes))
                 return false;
     }
     return true;
 }
 
-static bool read_from_one_source(struct encoded_read *read, const struct chunk_key *keys,
-                                 size_t first_chunk, size_t count)
+static bool read_from_one_part(struct encoded_read *read, size_t part, struct chunk_place *places,
+                               size_t first_chunk, size_t count)
 {
-    struct array *array = read->reader->stack->array;
-    const struct dataset *source = &array->sources[keys->source];
-    struct chunk_place places[MAX_CHUNKS_PER_TASK];
-    hdf5_lock();
-    struct error *error = array_borrow(array, keys->source);
-    for (size_t i = 0; !error && i < count; i++)
-        places[i] = probe_chunk(source->dataset, keys[i].corner + source->added_axis);
-    hdf5_unlock();
+    struct source *source = read->reader->stack->source;
+    struct error *error = source_locate(source, part, places, count);
     if (error) {
         error_free(error);
         return false;
     }
-    bool fetched = fetch_chunks(read, source->descriptor, places, first_chunk, count);
-    array_put_back(array, keys->source);
+    bool fetched =
+        fetch_chunks(read, device_codec_of(source->parts[part]), places, first_chunk, count);
+    source_put_back(source, part, places, count);
     return fetched;
 }
 
 static bool read_chunks(struct encoded_read *read, size_t first_chunk, size_t count)
 {
-    struct chunk_key keys[MAX_CHUNKS_PER_TASK];
+    size_t parts[MAX_CHUNKS_PER_TASK];
+    struct chunk_place places[MAX_CHUNKS_PER_TASK];
     for (size_t i = 0; i < count; i++)
-        if (!find_chunk(read, first_chunk + i, &keys[i]))
+        if (!find_chunk(read, first_chunk + i, &parts[i], places[i].corner))
             return false;
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
-        while (end < count && keys[end].source == keys[begin].source)
+        while (end < count && parts[end] == parts[begin])
             end++;
-        if (!read_from_one_source(read, keys + begin, first_chunk + begin, end - begin))
+        if (!read_from_one_part(read, parts[begin], places + begin, first_chunk + begin,
+                                end - begin))
             return false;
     }
     return true;
@@ -220,6 +229,7 @@ bool encoded_read_start(struct encoded_read *read, const struct reader *reader, 
     size_t chunk_bytes = frames * stack_frame_bytes(stack);
     *read = (struct encoded_read){
         .reader = reader,
+        .decoder = decoder_of(source_first_part(stack->source)),
         .first_frame = first,
         .chunk_count = count / frames,
         .chunk_frames = frames,
@@ -229,8 +239,8 @@ bool encoded_read_start(struct encoded_read *read, const struct reader *reader, 
         .stored_room = (buffer_bytes - table_bytes) / ENCODED_ALIGNMENT * ENCODED_ALIGNMENT,
         .table_room = table_room,
     };
-    struct chunk_key key;
-    if (!find_chunk(read, 0, &key))
+    size_t part = 0, corner[LIMIT_DATASET_AXES];
+    if (!find_chunk(read, 0, &part, corner))
         return false;
     size_t tasks = size_divide_up(read->chunk_count, read->chunks_per_task);
     read->tasks_left = tasks;

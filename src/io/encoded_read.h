@@ -1,4 +1,4 @@
-/* Reads chunks of bitshuffle-LZ4 as they are stored, with a table of their blocks, for a device to
+/* Reads chunks as they are stored, with a table of their blocks, for a device to
  * decode. It reports no errors: what it declines is for an ordinary read, which names the cause. */
 #ifndef SLABCORR_IO_ENCODED_READ_H
 #define SLABCORR_IO_ENCODED_READ_H
@@ -18,6 +18,7 @@ struct encoded_batch {
 
 struct encoded_read {
     const struct reader *reader;
+    enum device_decoder decoder;
     size_t first_frame, chunk_count;
     size_t chunk_frames, chunk_bytes, chunks_per_task;
     uint8_t *stored;
@@ -29,7 +30,8 @@ struct encoded_read {
     struct thread_pool_job job;
 };
 
-/* Whether the stack starts with chunks of whole frames, as they are wanted, in that format. */
+/* Whether the stack starts with chunks of whole frames, as they are wanted, and in a codec
+ * that names a device decoder. */
 bool encoded_read_suits(const struct stack *stack);
 
 /* The most rows that the table in a buffer of this size can have. */

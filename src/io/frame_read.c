@@ -13,9 +13,9 @@ enum { MIN_MAPPED_RUN_BYTES = 64, MIN_MAPPED_SHARE_BYTES = 1024 };
 /* The kernel maps this much around a page that is touched. */
 #define FAULT_AROUND_BYTES (64 * KIBIBYTE)
 
-/* How the cells of a stack's first source hold its frames. */
+/* How the cells of a stack's first part hold its frames. */
 struct sharing {
-    const struct dataset *source;
+    const struct source_part *part;
     size_t frames;        /* from the first in a cell to the last */
     size_t frames_in_row; /* along the last t axis */
     size_t frame_share;   /* a cell's bytes of one frame */
@@ -23,14 +23,23 @@ struct sharing {
     bool tiled;           /* a cell has only part of a frame */
 };
 
+/* How many frames one step along a t axis passes. */
+static size_t frames_per_index(const struct stack *stack, int axis)
+{
+    size_t frames = 1;
+    for (int later = axis + 1; later < stack->rank; later++)
+        frames *= stack->letters[later] == 't' ? stack->extents[later] : 1;
+    return frames;
+}
+
 static struct sharing measure_sharing(const struct stack *stack)
 {
-    const struct dataset *source = &stack->array->sources[array_span_at(stack->array, 0).source];
+    const struct source_part *part = source_first_part(stack->source);
     size_t cell[LIMIT_DATASET_AXES];
-    dataset_cell_extents(source, cell);
-    struct sharing sharing = {source, 1, 1, pixel_size(stack->type)};
-    size_t later_frames = 1;
-    for (int axis = stack->rank - 1; axis >= 0; axis--) {
+    part_cell_extents(part, cell);
+    struct sharing sharing = {part, 1, 1, pixel_size(stack->type)};
+    for (int stored = stack->rank - 1; stored >= 0; stored--) {
+        int axis = part->order[stored];
         size_t extent = size_min(cell[axis], stack->extents[axis]);
         if (stack->letters[axis] != 't') {
             sharing.frame_share *= extent;
@@ -38,9 +47,11 @@ static struct sharing measure_sharing(const struct stack *stack)
             sharing.tiled |= extent < stack->extents[axis];
             continue;
         }
-        sharing.frames = extent > 1 ? extent * later_frames : sharing.frames;
+        if (extent == 1)
+            continue;
+        size_t later_frames = frames_per_index(stack, axis);
+        sharing.frames = size_max(sharing.frames, extent * later_frames);
         sharing.frames_in_row = later_frames == 1 ? extent : sharing.frames_in_row;
-        later_frames *= stack->extents[axis];
     }
     return sharing;
 }
@@ -48,9 +59,11 @@ static struct sharing measure_sharing(const struct stack *stack)
 size_t frames_sharing_chunks(const struct stack *stack)
 {
     struct sharing sharing = measure_sharing(stack);
-    if (sharing.source->pipeline.count > 0 || sharing.interleaved)
+    if (sharing.part->access == ACCESS_MEMORY)
+        return 1;
+    if (sharing.part->pipeline.count > 0 || sharing.interleaved)
         return sharing.frames;
-    if (!sharing.source->chunked)
+    if (!sharing.part->chunked)
         return 1;
     size_t worthwhile = size_divide_up(WORTHWHILE_READ_BYTES, sharing.frame_share);
     return worthwhile <= sharing.frames_in_row ? worthwhile : sharing.frames;
@@ -62,22 +75,22 @@ bool chunks_scatter_over_frames(const struct stack *stack)
     return sharing.frames > 1 && (sharing.interleaved || sharing.tiled);
 }
 
-static bool batch_takes_enough(const struct stack *stack, const struct dataset *source,
+static bool batch_takes_enough(const struct stack *stack, const struct source_part *part,
                                size_t batch)
 {
     size_t run = pixel_size(stack->type), share = run;
     bool unbroken = true;
-    for (int axis = stack->rank - 1; axis >= 0; axis--) {
+    for (int stored = stack->rank - 1; stored >= 0; stored--) {
+        int axis = part->order[stored];
         char letter = stack->letters[axis];
         size_t step = letter == 't' ? stack->frame_step : 1;
-        size_t wanted = letter == 't'   ? batch
+        size_t wanted = letter == 't'   ? size_divide_up(batch, frames_per_index(stack, axis))
                         : letter == 'c' ? 1
                                         : (size_t)stack->region.shape.size[axis_of_letter(letter)];
-        size_t taken = size_min(wanted, size_divide_up(source->chunk[axis], step));
-        batch = letter == 't' ? size_divide_up(batch, stack->extents[axis]) : batch;
+        size_t taken = size_min(wanted, size_divide_up(part->chunk[axis], step));
         share *= taken;
         run *= unbroken && step == 1 ? taken : 1;
-        unbroken = unbroken && taken == source->chunk[axis];
+        unbroken = unbroken && taken == part->chunk[axis];
     }
     return run >= MIN_MAPPED_RUN_BYTES && share >= MIN_MAPPED_SHARE_BYTES;
 }
@@ -85,7 +98,7 @@ static bool batch_takes_enough(const struct stack *stack, const struct dataset *
 struct chunk_map *map_for_batches(const struct stack *stack, size_t batch, size_t most_bytes)
 {
     struct sharing sharing = measure_sharing(stack);
-    if (!batch_takes_enough(stack, sharing.source, batch))
+    if (!batch_takes_enough(stack, sharing.part, batch))
         return NULL;
     size_t span = sharing.frames;
     size_t around = size_divide_up(FAULT_AROUND_BYTES, sharing.frame_share);
@@ -99,14 +112,15 @@ struct chunk_map *map_for_batches(const struct stack *stack, size_t batch, size_
             stored_frame_bytes = size_multiply(stored_frame_bytes, stack->extents[axis]);
     }
     span = size_min(span, frames);
-    return chunk_map_create(stack->array, size_divide_up(span, stack->frame_step),
+    return chunk_map_create(stack->source, size_divide_up(span, stack->frame_step),
                             size_multiply(span, stored_frame_bytes), most_bytes);
 }
 
 /* Sets the box's image and channel axes, and every stride. */
-static void select_pixels(const struct stack *stack, size_t frame_stride, struct piece *box)
+static void select_pixels(const struct stack *stack, struct box pixels, size_t frame_stride,
+                          struct piece *box)
 {
-    const struct box *region = &stack->region;
+    struct point corner = point_add(stack->region.corner, pixels.corner);
     for (int axis = stack->rank - 1; axis >= 0; axis--) {
         struct piece_axis *along = &box->axes[axis];
         int image_axis = axis_of_letter(stack->letters[axis]);
@@ -115,11 +129,11 @@ static void select_pixels(const struct stack *stack, size_t frame_stride, struct
             along->to_stride = frame_stride;
             frame_stride *= stack->extents[axis];
         } else if (image_axis < AXIS_COUNT) {
-            along->start = (size_t)region->corner.at[image_axis];
-            along->count = (size_t)region->shape.size[image_axis];
+            along->start = (size_t)corner.at[image_axis];
+            along->count = (size_t)pixels.shape.size[image_axis];
             along->to_stride = pixel_size(stack->type);
             for (int later = image_axis + 1; later < AXIS_COUNT; later++)
-                along->to_stride *= (size_t)region->shape.size[later];
+                along->to_stride *= (size_t)pixels.shape.size[later];
         }
     }
 }
@@ -147,29 +161,36 @@ static size_t select_frames(const struct stack *stack, size_t frame, size_t most
     return taken;
 }
 
-/* Cuts a box where the array's first axis passes from one source to another. */
+/* What one part has of a box, from the `done`th index of its first axis on. */
+static struct piece cut_piece(const struct source *source, const struct piece *box, size_t done)
+{
+    const struct piece_axis *first = &box->axes[0];
+    struct span span = source_span_at(source, first->start + done * first->step);
+    size_t stride = first->step % span.step == 0 ? first->step / span.step : 0;
+    struct piece piece = *box;
+    piece.part = span.part;
+    piece.axes[0].start = span.part_first;
+    piece.axes[0].step = stride ? stride * span.part_step : 1;
+    piece.axes[0].count =
+        stride ? size_min(first->count - done, size_divide_up(span.count, stride)) : 1;
+    return piece;
+}
+
 static struct error *add_pieces(struct frame_read *read, const struct piece *box)
 {
-    const struct array *array = read->reader->stack->array;
-    const struct piece_axis *first = &box->axes[0];
-    for (size_t done = 0; done < first->count;) {
+    const struct source *source = read->reader->stack->source;
+    for (size_t done = 0; done < box->axes[0].count;) {
         struct error *error = list_grow(&read->pieces, read->piece_count, sizeof *read->pieces);
         if (error)
             return error;
-        struct span span = array_span_at(array, first->start + done * first->step);
-        size_t stride = first->step % span.step == 0 ? first->step / span.step : 0;
         struct piece *piece = &read->pieces[read->piece_count++];
-        *piece = *box;
-        piece->source = span.source;
-        piece->destination += done * first->to_stride;
-        piece->axes[0].start = span.source_first;
-        piece->axes[0].step = stride ? stride * span.source_step : 1;
-        piece->axes[0].count =
-            stride ? size_min(first->count - done, size_divide_up(span.count, stride)) : 1;
+        *piece = cut_piece(source, box, done);
+        piece->destination += done * box->axes[0].to_stride;
         piece->first_task = read->task_count;
-        const struct dataset *source = &array->sources[span.source];
-        read->task_count +=
-            read->reader->map ? mapped_piece_divide(piece, source) : piece_divide(piece, source);
+        const struct source_part *part = source->parts[piece->part];
+        read->task_count += read->reader->map || part->access == ACCESS_MEMORY
+                                ? mapped_piece_divide(piece, part)
+                                : piece_divide(piece, part);
         done += piece->axes[0].count;
     }
     return NULL;
@@ -188,21 +209,25 @@ static struct error *read_task(void *context, size_t task, int thread)
     }
     const struct piece *piece = &read->pieces[low];
     const struct reader *reader = read->reader;
+    struct source *source = reader->stack->source;
     task -= piece->first_task;
+    if (source->parts[piece->part]->access == ACCESS_MEMORY)
+        return memory_piece_read_task(piece, source, task, &reader->decoders[thread]);
     if (reader->map)
         return mapped_piece_read_task(piece, reader->map, task, &reader->decoders[thread]);
-    return piece_read_task(piece, reader->stack->array, task, &reader->decoders[thread]);
+    return piece_read_task(piece, source, task, &reader->decoders[thread]);
 }
 
 struct error *frame_read_post(struct frame_read *read, const struct reader *reader, size_t first,
-                              size_t count, void *destination, size_t frame_stride)
+                              size_t count, struct box pixels, void *destination,
+                              size_t frame_stride)
 {
     const struct stack *stack = reader->stack;
     read->reader = reader;
     read->frame_count = count;
     read->piece_count = read->task_count = 0;
     struct piece box = {0};
-    select_pixels(stack, frame_stride, &box);
+    select_pixels(stack, pixels, frame_stride, &box);
     struct error *error = NULL;
     for (size_t done = 0; !error && done < count;) {
         size_t frame = stack->first_frame + (first + done) * stack->frame_step;
@@ -219,4 +244,25 @@ void frame_read_release(struct frame_read *read)
     error_free(read->job.error);
     free(read->pieces);
     *read = (struct frame_read){0};
+}
+
+const void *frames_in_memory(const struct stack *stack, size_t first, size_t count,
+                             struct box pixels)
+{
+    size_t frame_bytes = stack_box_bytes(stack, pixels);
+    struct piece box = {0};
+    select_pixels(stack, pixels, frame_bytes, &box);
+    const uint8_t *start = NULL;
+    for (size_t done = 0, taken = 0; done < count; done += taken) {
+        size_t frame = stack->first_frame + (first + done) * stack->frame_step;
+        taken = select_frames(stack, frame, count - done, &box);
+        struct piece piece = cut_piece(stack->source, &box, 0);
+        const uint8_t *view = piece.axes[0].count == box.axes[0].count
+                                  ? memory_piece_view(&piece, stack->source)
+                                  : NULL;
+        start = done == 0 ? view : start;
+        if (!view || view != start + done * frame_bytes)
+            return NULL;
+    }
+    return start;
 }

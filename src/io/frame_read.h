@@ -18,15 +18,21 @@ struct frame_read {
     const struct reader *reader;
     struct piece *pieces;
     size_t frame_count, piece_count, task_count;
+    bool is_staged; /* it has no job of its own */
     struct thread_pool_job job;
 };
 
-/* Posts the job that puts the selected frames from `first` at `destination`, `frame_stride` bytes
- * apart, each in z, y, x order and this machine's byte order. Wait for read->job after an error
- * too. */
+/* Posts the job that puts a box of the region, from each of the selected frames from `first`, at
+ * `destination`, `frame_stride` bytes apart, each in z, y, x order and this machine's byte order.
+ * Wait for read->job after an error too. */
 struct error *frame_read_post(struct frame_read *read, const struct reader *reader, size_t first,
-                              size_t count, void *destination, size_t frame_stride);
+                              size_t count, struct box pixels, void *destination,
+                              size_t frame_stride);
 void frame_read_release(struct frame_read *read);
+
+/* See reader_view. */
+const void *frames_in_memory(const struct stack *stack, size_t first, size_t count,
+                             struct box pixels);
 
 /* How many of the input's frames are best read together, because chunks span them. */
 size_t frames_sharing_chunks(const struct stack *stack);

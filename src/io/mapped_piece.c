@@ -1,10 +1,16 @@
 #include "io/mapped_piece.h"
 
+#include "base/size.h"
 #include "io/strided_copy.h"
 
 #define BLOCK_BYTES (128 * KIBIBYTE)
 #define AMPLE_RUN_BYTES (4 * KIBIBYTE)
-enum { BLOCKS_PER_TASK = 8, SHARES_AT_ONCE = 32, CACHE_LINE_BYTES = 64, LINES_AHEAD = 16 };
+enum {
+    BLOCKS_PER_TASK = 8,
+    SHARES_AT_ONCE = CHUNK_MAP_AT_ONCE,
+    CACHE_LINE_BYTES = 64,
+    LINES_AHEAD = 16
+};
 
 /* The axes from the destination's fastest to its slowest. */
 static void order_axes(const struct piece *piece, int rank, int *order)
@@ -18,22 +24,23 @@ static void order_axes(const struct piece *piece, int rank, int *order)
     }
 }
 
-size_t mapped_piece_divide(struct piece *piece, const struct dataset *source)
+size_t mapped_piece_divide(struct piece *piece, const struct source_part *part)
 {
     /* A block starts as one run of the file, and grows along the runs of the destination. */
-    size_t bytes = pixel_size(source->type);
+    size_t bytes = pixel_size(part->type);
     bool unbroken = true;
-    for (int i = source->rank - 1; i >= 0; i--) {
+    for (int stored = part->rank - 1; stored >= 0; stored--) {
+        int i = part->order[stored];
         struct piece_axis *axis = &piece->axes[i];
-        size_t in_chunk = size_min(axis->count, size_divide_up(source->chunk[i], axis->step));
+        size_t in_chunk = size_min(axis->count, size_divide_up(part->chunk[i], axis->step));
         axis->cell = unbroken ? size_clamp(AMPLE_RUN_BYTES / bytes, 1, in_chunk) : 1;
         bytes *= axis->cell;
-        unbroken = unbroken && (axis->cell == source->chunk[i] || bytes < CACHE_LINE_BYTES);
+        unbroken = unbroken && (axis->cell == part->chunk[i] || bytes < CACHE_LINE_BYTES);
     }
     int order[LIMIT_DATASET_AXES];
-    order_axes(piece, source->rank, order);
+    order_axes(piece, part->rank, order);
     piece->cell_count = 1;
-    for (int i = 0; i < source->rank; i++) {
+    for (int i = 0; i < part->rank; i++) {
         struct piece_axis *axis = &piece->axes[order[i]];
         size_t grown = size_min(BLOCK_BYTES / bytes * axis->cell, axis->count);
         bytes = bytes / axis->cell * grown;
@@ -67,7 +74,7 @@ struct share {
 
 struct gathering {
     const struct piece *block;
-    const struct dataset *source;
+    const struct source_part *part;
     size_t file_strides[LIMIT_DATASET_AXES], block_strides[LIMIT_DATASET_AXES];
     uint8_t *packed;   /* one share, in the file's order */
     uint8_t *arranged; /* the block, in the destination's */
@@ -84,15 +91,15 @@ struct gathering {
  * that a share is spread over would compete for one set of the cache. */
 static size_t choose_strides(struct gathering *gathering)
 {
-    const struct dataset *source = gathering->source;
+    const struct source_part *part = gathering->part;
     const struct piece_axis *axes = gathering->block->axes;
     int order[LIMIT_DATASET_AXES];
-    order_axes(gathering->block, source->rank, order);
-    size_t in_file = pixel_size(source->type), in_block = in_file;
-    for (int i = 0; i < source->rank; i++) {
-        int axis = source->rank - 1 - i;
-        gathering->file_strides[axis] = in_file * axes[axis].step;
-        in_file *= source->chunk[axis];
+    order_axes(gathering->block, part->rank, order);
+    size_t in_file = pixel_size(part->type), in_block = in_file;
+    for (int i = 0; i < part->rank; i++) {
+        int axis = part->order[part->rank - 1 - i];
+        gathering->file_strides[axis] = in_file;
+        in_file *= part->chunk[axis];
         if (in_block >= 8 * CACHE_LINE_BYTES)
             in_block = (size_divide_up(in_block, CACHE_LINE_BYTES) | 1) * CACHE_LINE_BYTES;
         gathering->block_strides[order[i]] = in_block;
@@ -103,24 +110,23 @@ static size_t choose_strides(struct gathering *gathering)
 
 static void list_share(struct gathering *gathering)
 {
-    const struct dataset *source = gathering->source;
+    const struct source_part *part = gathering->part;
     struct share *share = &gathering->shares[gathering->count];
-    size_t number = 0, element = 0;
-    share->in_block = 0;
-    for (int i = 0; i < source->rank; i++) {
+    size_t number = 0;
+    share->in_chunk = share->in_block = 0;
+    for (int i = 0; i < part->rank; i++) {
         const struct piece_axis *axis = &gathering->block->axes[i];
-        size_t chunk = source->chunk[i], next = gathering->next[i];
+        size_t chunk = part->chunk[i], next = gathering->next[i];
         size_t first = axis->start + next * axis->step;
-        number = number * size_divide_up(source->extents[i], chunk) + first / chunk;
-        element = element * chunk + first % chunk;
+        number = number * size_divide_up(part->extents[i], chunk) + first / chunk;
+        share->in_chunk += first % chunk * gathering->file_strides[i];
         share->counts[i] =
             size_min(axis->count - next, size_divide_up(chunk - first % chunk, axis->step));
         share->in_block += next * gathering->block_strides[i];
     }
-    share->in_chunk = element * pixel_size(source->type);
     gathering->chunk_numbers[gathering->count++] = number;
 
-    for (int i = source->rank - 1; i >= 0; i--) {
+    for (int i = part->rank - 1; i >= 0; i--) {
         gathering->next[i] += share->counts[i];
         if (gathering->next[i] < gathering->block->axes[i].count)
             return;
@@ -142,15 +148,17 @@ static void prefetch_share(const struct gathering *gathering, size_t index,
 static size_t gather_shares(void *context, const uint8_t *file)
 {
     const struct gathering *gathering = context;
-    const struct dataset *source = gathering->source;
-    size_t element = pixel_size(source->type), end = 0;
+    const struct source_part *part = gathering->part;
+    size_t element = pixel_size(part->type), end = 0;
     for (size_t i = 0; i < gathering->count; i++) {
         const struct share *share = &gathering->shares[i];
-        struct strided_copy pack = {.element = element, .rank = source->rank}, arrange = pack;
+        struct strided_copy pack = {.element = element, .rank = part->rank}, arrange = pack;
         size_t bytes = element;
-        for (int axis = source->rank - 1; axis >= 0; axis--) {
+        for (int stored = part->rank - 1; stored >= 0; stored--) {
+            int axis = part->order[stored];
             size_t count = share->counts[axis];
-            pack.axes[axis] = (struct copy_axis){count, gathering->file_strides[axis], bytes};
+            size_t stride = gathering->file_strides[axis] * gathering->block->axes[axis].step;
+            pack.axes[axis] = (struct copy_axis){count, stride, bytes};
             arrange.axes[axis] = (struct copy_axis){count, bytes, gathering->block_strides[axis]};
             bytes *= count;
         }
@@ -161,7 +169,7 @@ static size_t gather_shares(void *context, const uint8_t *file)
         strided_copy_run(&pack, file + offset, gathering->packed);
         if (i + 1 < gathering->count)
             prefetch_share(gathering, i + 1, &pack, file);
-        if (source->swapped)
+        if (part->swapped)
             swap_byte_order(gathering->packed, bytes, element);
         strided_copy_run(&arrange, gathering->packed, gathering->arranged + share->in_block);
     }
@@ -171,8 +179,8 @@ static size_t gather_shares(void *context, const uint8_t *file)
 static bool read_from_mapping(const struct piece *block, struct chunk_map *map,
                               struct decoder *decoder)
 {
-    const struct dataset *source = map->array->sources;
-    struct gathering gathering = {.block = block, .source = source};
+    const struct source_part *part = map->source->parts[0];
+    struct gathering gathering = {.block = block, .part = part};
     size_t bytes = size_round_up(choose_strides(&gathering), CACHE_LINE_BYTES);
     uint8_t *scratch = scratch_get(&decoder->decoded, 2 * bytes + CACHE_LINE_BYTES);
     if (!scratch)
@@ -187,8 +195,8 @@ static bool read_from_mapping(const struct piece *block, struct chunk_map *map,
             !file_map_visit(&map->file, gather_shares, &gathering))
             return false;
     }
-    struct strided_copy deliver = {.element = pixel_size(source->type), .rank = source->rank};
-    for (int i = 0; i < source->rank; i++)
+    struct strided_copy deliver = {.element = pixel_size(part->type), .rank = part->rank};
+    for (int i = 0; i < part->rank; i++)
         deliver.axes[i] = (struct copy_axis){block->axes[i].count, gathering.block_strides[i],
                                              block->axes[i].to_stride};
     strided_copy_simplify(&deliver);
@@ -197,13 +205,13 @@ static bool read_from_mapping(const struct piece *block, struct chunk_map *map,
 }
 
 /* This fills in chunks that were never written, and can say why a read fails. */
-static struct error *read_from_file(struct piece *block, struct array *array,
+static struct error *read_from_file(struct piece *block, struct source *source,
                                     struct decoder *decoder)
 {
-    size_t tasks = piece_divide(block, array->sources);
+    size_t tasks = piece_divide(block, source->parts[0]);
     struct error *error = NULL;
     for (size_t task = 0; !error && task < tasks; task++)
-        error = piece_read_task(block, array, task, decoder);
+        error = piece_read_task(block, source, task, decoder);
     return error;
 }
 
@@ -213,9 +221,81 @@ struct error *mapped_piece_read_task(const struct piece *piece, struct chunk_map
     size_t end = size_min((task + 1) * piece->cells_per_task, piece->cell_count);
     struct error *error = NULL;
     for (size_t index = task * piece->cells_per_task; !error && index < end; index++) {
-        struct piece block = cut_block(piece, map->array->sources->rank, index);
+        struct piece block = cut_block(piece, map->source->rank, index);
         if (!read_from_mapping(&block, map, decoder))
-            error = read_from_file(&block, map->array, decoder);
+            error = read_from_file(&block, map->source, decoder);
     }
     return error;
+}
+
+/* Gives the piece's first element, and the copy from there to its destination. */
+static struct error *find_in_memory(const struct piece *piece, struct source *source,
+                                    const uint8_t **first, struct strided_copy *copy)
+{
+    const struct source_part *part = source->parts[piece->part];
+    struct chunk_place place = {0};
+    struct error *error = source_locate(source, piece->part, &place, 1);
+    if (error)
+        return error;
+    source_put_back(source, piece->part, &place, 1);
+    *first = place.pointer;
+    *copy = (struct strided_copy){.element = pixel_size(part->type), .rank = part->rank};
+    for (int i = 0; i < part->rank; i++) {
+        const struct piece_axis *axis = &piece->axes[i];
+        *first += (ptrdiff_t)axis->start * part->strides[i];
+        copy->axes[i] = (struct copy_axis){axis->count, (ptrdiff_t)axis->step * part->strides[i],
+                                           axis->to_stride};
+    }
+    strided_copy_simplify(copy);
+    return NULL;
+}
+
+static struct error *copy_swapped(struct strided_copy copy, const uint8_t *from, uint8_t *to,
+                                  struct decoder *decoder)
+{
+    struct strided_copy deliver = copy;
+    size_t bytes = copy.element;
+    for (int i = copy.rank - 1; i >= 0; i--) {
+        copy.axes[i].to_stride = bytes;
+        deliver.axes[i].from_stride = (ptrdiff_t)bytes;
+        bytes *= copy.axes[i].count;
+    }
+    uint8_t *packed = scratch_get(&decoder->decoded, bytes);
+    if (!packed)
+        return error_out_of_memory();
+    strided_copy_run(&copy, from, packed);
+    swap_byte_order(packed, bytes, copy.element);
+    strided_copy_run(&deliver, packed, to);
+    return NULL;
+}
+
+struct error *memory_piece_read_task(const struct piece *piece, struct source *source, size_t task,
+                                     struct decoder *decoder)
+{
+    size_t end = size_min((task + 1) * piece->cells_per_task, piece->cell_count);
+    struct error *error = NULL;
+    for (size_t index = task * piece->cells_per_task; !error && index < end; index++) {
+        struct piece block = cut_block(piece, source->rank, index);
+        const uint8_t *first = NULL;
+        struct strided_copy copy;
+        error = find_in_memory(&block, source, &first, &copy);
+        if (!error && source->parts[piece->part]->swapped)
+            error = copy_swapped(copy, first, block.destination, decoder);
+        else if (!error)
+            strided_copy_run(&copy, first, block.destination);
+    }
+    return error;
+}
+
+const void *memory_piece_view(const struct piece *piece, struct source *source)
+{
+    const struct source_part *part = source->parts[piece->part];
+    if (part->access != ACCESS_MEMORY || part->swapped)
+        return NULL;
+    const uint8_t *first = NULL;
+    struct strided_copy copy;
+    struct error *error = find_in_memory(piece, source, &first, &copy);
+    bool suits = !error && strided_copy_is_plain(&copy) && (uintptr_t)first % copy.element == 0;
+    error_free(error);
+    return suits ? first : NULL;
 }

@@ -3,38 +3,37 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "formats/hdf5/input/probe_driver.h"
+#include "base/text.h"
 #include "io/strided_copy.h"
 
 #define PLAIN_CELL_BYTES (512 * KIBIBYTE)
-#define LIBRARY_CELL_BYTES (8 * MEBIBYTE)
+#define FALLBACK_CELL_BYTES (8 * MEBIBYTE)
 #define PLAIN_TASK_BYTES MEBIBYTE
 #define DECODING_TASK_BYTES (256 * KIBIBYTE)
 enum { MAX_CELLS_PER_TASK = 32 };
 
 /* What a piece needs of one cell. */
 struct cell {
-    hsize_t chunk_corner[LIMIT_DATASET_AXES];
-    hsize_t first[LIMIT_DATASET_AXES];
-    hsize_t count[LIMIT_DATASET_AXES];
+    struct part_box box;
     uint8_t *destination;
-    struct chunk_place place;
+    struct chunk_place *place;
 };
 
-static bool must_decode(const struct dataset *source)
+static bool must_decode(const struct source_part *part)
 {
-    return source->pipeline.count > 0;
+    return part->pipeline.count > 0;
 }
 
-void dataset_cell_extents(const struct dataset *source, size_t *extents)
+void part_cell_extents(const struct source_part *part, size_t *extents)
 {
-    size_t room = source->access == ACCESS_LIBRARY ? LIBRARY_CELL_BYTES : PLAIN_CELL_BYTES;
-    room /= pixel_size(source->type);
-    for (int axis = source->rank - 1; axis >= 0; axis--) {
-        extents[axis] = source->chunk[axis];
-        if (!must_decode(source))
+    size_t room = part->access == ACCESS_FALLBACK ? FALLBACK_CELL_BYTES : PLAIN_CELL_BYTES;
+    room /= pixel_size(part->type);
+    for (int i = part->rank - 1; i >= 0; i--) {
+        int axis = part->order[i];
+        extents[axis] = part->chunk[axis];
+        if (!must_decode(part))
             extents[axis] = size_clamp(room, 1, extents[axis]);
-        room /= source->chunk[axis];
+        room /= part->chunk[axis];
     }
 }
 
@@ -44,24 +43,24 @@ static size_t cell_number(size_t coordinate, size_t chunk, size_t cell)
     return coordinate / chunk * size_divide_up(chunk, cell) + coordinate % chunk / cell;
 }
 
-size_t piece_divide(struct piece *piece, const struct dataset *source)
+size_t piece_divide(struct piece *piece, const struct source_part *part)
 {
     size_t extents[LIMIT_DATASET_AXES];
-    dataset_cell_extents(source, extents);
-    size_t cell_bytes = pixel_size(source->type);
+    part_cell_extents(part, extents);
+    size_t cell_bytes = pixel_size(part->type);
     piece->cell_count = 1;
-    for (int i = 0; i < source->rank; i++) {
+    for (int i = 0; i < part->rank; i++) {
         struct piece_axis *axis = &piece->axes[i];
         size_t last = axis->start + (axis->count - 1) * axis->step;
         axis->cell = extents[i];
         axis->cell_count = axis->step >= axis->cell
                                ? axis->count
-                               : cell_number(last, source->chunk[i], axis->cell) -
-                                     cell_number(axis->start, source->chunk[i], axis->cell) + 1;
+                               : cell_number(last, part->chunk[i], axis->cell) -
+                                     cell_number(axis->start, part->chunk[i], axis->cell) + 1;
         piece->cell_count *= axis->cell_count;
         cell_bytes = size_multiply(cell_bytes, axis->cell);
     }
-    size_t task_bytes = must_decode(source) ? DECODING_TASK_BYTES : PLAIN_TASK_BYTES;
+    size_t task_bytes = must_decode(part) ? DECODING_TASK_BYTES : PLAIN_TASK_BYTES;
     piece->cells_per_task = size_clamp(task_bytes / size_max(cell_bytes, 1), 1, MAX_CELLS_PER_TASK);
     return size_divide_up(piece->cell_count, piece->cells_per_task);
 }
@@ -84,21 +83,21 @@ static void elements_in_cell(const struct piece_axis *axis, size_t chunk, size_t
 }
 
 /* Returns false if the piece's steps pass over the cell. */
-static bool find_cell(const struct piece *piece, const struct dataset *source, size_t index,
+static bool find_cell(const struct piece *piece, const struct source_part *part, size_t index,
                       struct cell *cell)
 {
     cell->destination = piece->destination;
-    cell->place = (struct chunk_place){source->address, SIZE_MAX, 0};
-    for (int i = source->rank - 1; i >= 0; i--) {
+    for (int i = part->rank - 1; i >= 0; i--) {
         const struct piece_axis *axis = &piece->axes[i];
         size_t begin = 0, end = 0;
-        elements_in_cell(axis, source->chunk[i], index % axis->cell_count, &begin, &end);
+        elements_in_cell(axis, part->chunk[i], index % axis->cell_count, &begin, &end);
         index /= axis->cell_count;
         if (begin >= end)
             return false;
-        cell->first[i] = axis->start + begin * axis->step;
-        cell->count[i] = end - begin;
-        cell->chunk_corner[i] = cell->first[i] / source->chunk[i] * source->chunk[i];
+        cell->box.first[i] = axis->start + begin * axis->step;
+        cell->box.step[i] = axis->step;
+        cell->box.count[i] = end - begin;
+        cell->place->corner[i] = cell->box.first[i] / part->chunk[i] * part->chunk[i];
         cell->destination += begin * axis->to_stride;
     }
     return true;
@@ -110,166 +109,128 @@ struct cell_layout {
     size_t offset, chunk_bytes;
 };
 
-static struct cell_layout lay_out(const struct piece *piece, const struct dataset *source,
+static struct cell_layout lay_out(const struct piece *piece, const struct source_part *part,
                                   const struct cell *cell)
 {
-    size_t element = pixel_size(source->type);
-    struct cell_layout layout = {{.element = element, .rank = source->rank}, 0, element};
-    for (int i = source->rank - 1; i >= 0; i--) {
+    size_t element = pixel_size(part->type);
+    struct cell_layout layout = {{.element = element, .rank = part->rank}, 0, element};
+    for (int stored = part->rank - 1; stored >= 0; stored--) {
+        int i = part->order[stored];
         const struct piece_axis *axis = &piece->axes[i];
-        layout.copy.axes[i] =
-            (struct copy_axis){cell->count[i], layout.chunk_bytes * axis->step, axis->to_stride};
-        layout.offset += (cell->first[i] - cell->chunk_corner[i]) * layout.chunk_bytes;
-        layout.chunk_bytes = size_multiply(layout.chunk_bytes, source->chunk[i]);
+        layout.copy.axes[i] = (struct copy_axis){cell->box.count[i],
+                                                 layout.chunk_bytes * axis->step, axis->to_stride};
+        layout.offset += (cell->box.first[i] - cell->place->corner[i]) * layout.chunk_bytes;
+        layout.chunk_bytes = size_multiply(layout.chunk_bytes, part->chunk[i]);
     }
     strided_copy_simplify(&layout.copy);
     return layout;
 }
 
-static struct error *read_exactly(const struct dataset *source, void *data, size_t bytes,
-                                  uint64_t address)
+static struct error *read_exactly(const struct chunk_place *place, void *data, size_t bytes,
+                                  size_t offset)
 {
-    ptrdiff_t count = file_read_at(source->descriptor, data, bytes, address);
+    ptrdiff_t count = file_read_at(place->descriptor, data, bytes, place->address + offset);
     if (count < 0)
         return error_from_errno("cannot read");
     return (size_t)count == bytes ? NULL : error_failed("the file is truncated");
 }
 
-static uint32_t skipped_filters(const struct dataset *source, const struct cell *cell)
-{
-    for (int axis = 0; source->raw_edges && axis < source->rank; axis++)
-        if (cell->chunk_corner[axis] + source->chunk[axis] > source->extents[axis])
-            return UINT32_MAX;
-    return cell->place.filter_mask;
-}
-
-static struct error *decode_chunk(const struct dataset *source, const struct cell *cell,
+static struct error *decode_chunk(const struct source_part *part, const struct cell *cell,
                                   struct decoder *decoder, uint8_t *chunk, size_t chunk_bytes)
 {
-    uint8_t *stored = scratch_get(&decoder->stored, cell->place.bytes);
+    uint8_t *stored = scratch_get(&decoder->stored, cell->place->bytes);
     if (!stored)
         return error_out_of_memory();
-    struct error *error = read_exactly(source, stored, cell->place.bytes, cell->place.address);
+    struct error *error = read_exactly(cell->place, stored, cell->place->bytes, 0);
     if (error)
         return error;
-    return pipeline_decode(&source->pipeline, skipped_filters(source, cell), decoder,
-                           (struct coding){stored, cell->place.bytes, chunk, chunk_bytes});
+    return pipeline_decode(&part->pipeline, cell->place->filter_mask, decoder,
+                           (struct coding){stored, cell->place->bytes, chunk, chunk_bytes});
 }
 
-static struct error *read_directly(const struct piece *piece, const struct dataset *source,
+static struct error *read_directly(const struct piece *piece, const struct source_part *part,
                                    const struct cell *cell, struct decoder *decoder)
 {
-    struct cell_layout layout = lay_out(piece, source, cell);
+    struct cell_layout layout = lay_out(piece, part, cell);
     size_t reach = strided_copy_reach(&layout.copy);
-    size_t bytes = must_decode(source) ? layout.chunk_bytes : reach;
+    size_t bytes = must_decode(part) ? layout.chunk_bytes : reach;
     bool in_place = strided_copy_is_plain(&layout.copy) && bytes == reach;
     uint8_t *pixels = in_place ? cell->destination : scratch_get(&decoder->decoded, bytes);
     if (!pixels)
         return error_out_of_memory();
     struct error *error = NULL;
-    if (must_decode(source)) {
-        error = decode_chunk(source, cell, decoder, pixels, bytes);
+    if (must_decode(part)) {
+        error = decode_chunk(part, cell, decoder, pixels, bytes);
         pixels += layout.offset;
-    } else if (cell->place.bytes < layout.chunk_bytes) {
+    } else if (cell->place->bytes < layout.chunk_bytes) {
         error =
-            error_failed("it has %zu bytes instead of %zu", cell->place.bytes, layout.chunk_bytes);
+            error_failed("it has %zu bytes instead of %zu", cell->place->bytes, layout.chunk_bytes);
     } else {
-        error = read_exactly(source, pixels, bytes, cell->place.address + layout.offset);
+        error = read_exactly(cell->place, pixels, bytes, layout.offset);
     }
-    if (!error && source->swapped)
+    if (!error && part->swapped)
         swap_byte_order(pixels, reach, layout.copy.element);
     if (!error && !in_place)
         strided_copy_run(&layout.copy, pixels, cell->destination);
     return error;
 }
 
-static struct error *call_library(const struct piece *piece, const struct dataset *source,
-                                  const struct cell *cell, void *pixels)
+static struct error *read_through_format(const struct piece *piece, struct source *source,
+                                         const struct cell *cell, struct decoder *decoder)
 {
-    int skipped = source->added_axis;
-    hsize_t steps[LIMIT_DATASET_AXES];
-    for (int i = 0; i < source->rank; i++)
-        steps[i] = piece->axes[i].step;
-    hdf5_lock();
-    hid_t type = dataset_memory_type(source);
-    hid_t file_space = H5Dget_space(source->dataset);
-    hid_t memory_space = H5Screate_simple(source->rank - skipped, cell->count + skipped, NULL);
-    struct error *error = NULL;
-    if (H5Sselect_hyperslab(file_space, H5S_SELECT_SET, cell->first + skipped, steps + skipped,
-                            cell->count + skipped, NULL) < 0 ||
-        H5Dread(source->dataset, type, memory_space, file_space, H5P_DEFAULT, pixels) < 0)
-        error = error_failed("cannot read it: %s", hdf5_reason().text);
-    if (source->is_virtual && probe_driver_lacked_descriptors())
-        error = error_first(error_failed("it has more source files than may be open at once; "
-                                         "raise the limit with ulimit -n"),
-                            error);
-    hdf5_close(memory_space);
-    hdf5_close(file_space);
-    hdf5_close(type);
-    hdf5_unlock();
-    return error;
-}
-
-static struct error *read_through_library(const struct piece *piece, const struct dataset *source,
-                                          const struct cell *cell, struct decoder *decoder)
-{
-    struct strided_copy copy = {.element = pixel_size(source->type), .rank = source->rank};
+    const struct source_part *part = source->parts[piece->part];
+    struct strided_copy copy = {.element = pixel_size(part->type), .rank = part->rank};
     size_t bytes = copy.element;
-    for (int i = source->rank - 1; i >= 0; i--) {
-        copy.axes[i] = (struct copy_axis){cell->count[i], bytes, piece->axes[i].to_stride};
-        bytes *= cell->count[i];
+    for (int i = part->rank - 1; i >= 0; i--) {
+        copy.axes[i] = (struct copy_axis){cell->box.count[i], bytes, piece->axes[i].to_stride};
+        bytes *= cell->box.count[i];
     }
     strided_copy_simplify(&copy);
     bool in_place = strided_copy_is_plain(&copy);
     uint8_t *pixels = in_place ? cell->destination : scratch_get(&decoder->decoded, bytes);
     if (!pixels)
         return error_out_of_memory();
-    /* With no fill value, HDF5 leaves alone what was never written. */
     memset(pixels, 0, bytes);
-    struct error *error = call_library(piece, source, cell, pixels);
+    struct error *error = source->format->read(source, piece->part, &cell->box, pixels);
     if (!error && !in_place)
         strided_copy_run(&copy, pixels, cell->destination);
     return error;
 }
 
-static struct error *blame_cell(const struct dataset *source, const struct cell *cell,
-                                struct error *error)
+static struct error *blame_chunk(const struct source_part *part, const struct chunk_place *place,
+                                 struct error *error)
 {
-    if (!error || !source->chunked)
-        return dataset_blame(source, error);
-    size_t corner[LIMIT_DATASET_AXES];
-    for (int axis = source->added_axis; axis < source->rank; axis++)
-        corner[axis - source->added_axis] = cell->chunk_corner[axis];
-    struct short_text place = format_extents(corner, source->rank - source->added_axis);
-    for (char *cross = strchr(place.text, 'x'); cross; cross = strchr(cross, 'x'))
+    if (!part->chunked)
+        return error;
+    struct short_text corner =
+        format_extents(place->corner + part->added_axis, part->rank - part->added_axis);
+    for (char *cross = strchr(corner.text, 'x'); cross; cross = strchr(cross, 'x'))
         *cross = ',';
-    return dataset_blame(source, error_add_context(error, "the chunk at (%s)", place.text));
+    return error_add_context(error, "the chunk at (%s)", corner.text);
 }
 
-struct error *piece_read_task(const struct piece *piece, struct array *array, size_t task,
+struct error *piece_read_task(const struct piece *piece, struct source *source, size_t task,
                               struct decoder *decoder)
 {
-    const struct dataset *source = &array->sources[piece->source];
+    const struct source_part *part = source->parts[piece->part];
     struct cell cells[MAX_CELLS_PER_TASK];
+    struct chunk_place places[MAX_CELLS_PER_TASK];
     size_t count = 0;
     size_t end = size_min((task + 1) * piece->cells_per_task, piece->cell_count);
-    for (size_t index = task * piece->cells_per_task; index < end; index++)
-        count += find_cell(piece, source, index, &cells[count]);
-
-    hdf5_lock();
-    struct error *error = array_borrow(array, piece->source);
-    bool borrowed = !error;
-    for (size_t i = 0; !error && source->access == ACCESS_CHUNKS && i < count; i++)
-        cells[i].place = probe_chunk(source->dataset, cells[i].chunk_corner + source->added_axis);
-    hdf5_unlock();
-
-    for (size_t i = 0; !error && i < count; i++) {
-        error = source->access == ACCESS_LIBRARY || cells[i].place.bytes == 0
-                    ? read_through_library(piece, source, &cells[i], decoder)
-                    : read_directly(piece, source, &cells[i], decoder);
-        error = blame_cell(source, &cells[i], error);
+    for (size_t index = task * piece->cells_per_task; index < end; index++) {
+        cells[count].place = &places[count];
+        count += find_cell(piece, part, index, &cells[count]);
     }
-    if (borrowed)
-        array_put_back(array, piece->source);
+
+    struct error *error = source_locate(source, piece->part, places, count);
+    if (error)
+        return error;
+    for (size_t i = 0; !error && i < count; i++) {
+        error = places[i].bytes == 0 ? read_through_format(piece, source, &cells[i], decoder)
+                                     : read_directly(piece, part, &cells[i], decoder);
+        if (error)
+            error = source_blame(source, piece->part, blame_chunk(part, &places[i], error));
+    }
+    source_put_back(source, piece->part, places, count);
     return error;
 }

@@ -44,18 +44,39 @@ bool reader_wants_order(const struct reader *reader)
     return reader->staging || reader->map;
 }
 
+/* Staging decodes whole frames, which is a waste for a box that itself goes through its chunks. */
+static bool is_better_staged(const struct stack *stack, size_t count, struct box pixels)
+{
+    return shape_equal(pixels.shape, stack->region.shape) ||
+           count < size_min(size_divide_up(frames_sharing_chunks(stack), stack->frame_step),
+                            stack->frame_count);
+}
+
+struct error *reader_start_box(const struct reader *reader, struct frame_read *read, size_t first,
+                               size_t count, struct box pixels, void *destination)
+{
+    read->is_staged = reader->staging && is_better_staged(reader->stack, count, pixels);
+    if (read->is_staged)
+        return staging_copy(reader->staging, first, count, pixels, destination);
+    return frame_read_post(read, reader, first, count, pixels, destination,
+                           stack_box_bytes(reader->stack, pixels));
+}
+
 struct error *reader_start(const struct reader *reader, struct frame_read *read, size_t first,
                            size_t count, void *destination)
 {
-    if (reader->staging)
-        return staging_copy(reader->staging, first, count, destination);
-    return frame_read_post(read, reader, first, count, destination,
-                           stack_frame_bytes(reader->stack));
+    return reader_start_box(reader, read, first, count, stack_all_pixels(reader->stack),
+                            destination);
+}
+
+const void *reader_view(const struct reader *reader, size_t first, size_t count, struct box pixels)
+{
+    return frames_in_memory(reader->stack, first, count, pixels);
 }
 
 struct error *reader_finish(const struct reader *reader, struct frame_read *read)
 {
-    if (reader->staging)
+    if (read->is_staged)
         return NULL;
     struct error *error = thread_pool_wait(reader->pool, &read->job);
     if (reader->map)
@@ -65,7 +86,7 @@ struct error *reader_finish(const struct reader *reader, struct frame_read *read
 
 /* With one thread, it is the caller, which may be one of a team. */
 static struct error *read_with_own_pool(const struct stack *stack, size_t first, size_t count,
-                                        void *destination, int threads)
+                                        struct box pixels, void *destination, int threads)
 {
     struct thread_pool pool;
     struct reader reader;
@@ -73,7 +94,7 @@ static struct error *read_with_own_pool(const struct stack *stack, size_t first,
     thread_pool_init(&pool, threads > 1 ? threads : thread_pool_thread() + 1);
     struct error *error = reader_open(&reader, stack, &pool);
     if (!error) {
-        error = reader_start(&reader, &read, first, count, destination);
+        error = reader_start_box(&reader, &read, first, count, pixels, destination);
         if (threads > 1) {
 #pragma omp parallel num_threads(threads) default(none) shared(pool, read)
             thread_pool_join(&pool, &read.job);
@@ -89,7 +110,13 @@ static struct error *read_with_own_pool(const struct stack *stack, size_t first,
 struct error *stack_read_now(const struct stack *stack, size_t first, size_t count,
                              void *destination)
 {
-    return read_with_own_pool(stack, first, count, destination, 1);
+    return stack_read_box_now(stack, first, count, stack_all_pixels(stack), destination);
+}
+
+struct error *stack_read_box_now(const struct stack *stack, size_t first, size_t count,
+                                 struct box pixels, void *destination)
+{
+    return read_with_own_pool(stack, first, count, pixels, destination, 1);
 }
 
 /* A few frames cost as much as all those that share their chunks. */
@@ -104,5 +131,5 @@ struct error *stack_read_on_threads(const struct stack *stack, size_t first, siz
                                     void *destination, int threads)
 {
     threads = omp_in_parallel() ? 1 : threads_worth_starting(stack, count, threads);
-    return read_with_own_pool(stack, first, count, destination, threads);
+    return read_with_own_pool(stack, first, count, stack_all_pixels(stack), destination, threads);
 }

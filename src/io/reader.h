@@ -26,9 +26,20 @@ struct error *reader_start(const struct reader *reader, struct frame_read *read,
                            size_t count, void *destination);
 struct error *reader_finish(const struct reader *reader, struct frame_read *read);
 
-/* Reads on the calling thread alone. */
+/* As reader_start, for a box that lies within the stack's region and counts from its corner. The
+ * frames land densely, in the box's shape. */
+struct error *reader_start_box(const struct reader *reader, struct frame_read *read, size_t first,
+                               size_t count, struct box pixels, void *destination);
+
+/* Where those pixels already lie in memory as a read would put them, aligned for their type, for as
+ * long as the stack is open. NULL if they need a read. */
+const void *reader_view(const struct reader *reader, size_t first, size_t count, struct box pixels);
+
+/* These read on the calling thread alone. */
 struct error *stack_read_now(const struct stack *stack, size_t first, size_t count,
                              void *destination);
+struct error *stack_read_box_now(const struct stack *stack, size_t first, size_t count,
+                                 struct box pixels, void *destination);
 
 /* For use before the team exists: starts up to `threads` of its own, if the read repays them. */
 struct error *stack_read_on_threads(const struct stack *stack, size_t first, size_t count,

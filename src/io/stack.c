@@ -1,10 +1,9 @@
 #include "io/stack.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "formats/hdf5/input/array.h"
+#include "io/source.h"
 
 int axis_of_letter(char letter)
 {
@@ -163,37 +162,33 @@ static struct error *apply_selection(struct stack *stack, const struct selection
     return error ? error : select_frames(stack, selection);
 }
 
-static struct error *open_array(struct stack *stack, const struct discovery *found,
-                                struct name_list *files)
+struct error *stack_open_source(struct stack *stack, struct source *source,
+                                const struct selection *selection)
 {
-    stack->name = text_format("%s:%s", found->file, found->path);
-    stack->array = calloc(1, sizeof *stack->array);
-    stack->marks_dead_pixels = found->kind == FOUND_SERIES;
-    if (found->mask_path)
-        stack->detector_mask = text_format("%s:%s", found->file, found->mask_path);
-    if (!stack->name || !stack->array || (found->mask_path && !stack->detector_mask))
-        return error_out_of_memory();
-    struct error *error = name_list_take(files, strdup(found->file));
-    if (!error)
-        error = array_open(stack->array, found, files);
-    stack->rank = stack->array->rank;
-    stack->type = stack->array->type;
-    memcpy(stack->extents, stack->array->extents, sizeof stack->extents);
-    return error;
+    *stack = (struct stack){.source = source,
+                            .name = source->name,
+                            .detector_mask = source->detector_mask,
+                            .marks_dead_pixels = source->marks_dead_pixels,
+                            .rank = source->rank,
+                            .type = source->type};
+    memcpy(stack->extents, source->extents, sizeof stack->extents);
+    return stack_blame(stack, apply_selection(stack, selection));
 }
 
 struct error *stack_open(struct stack *stack, const char *name, const struct selection *selection,
                          struct name_list *files)
 {
     *stack = (struct stack){0};
-    struct discovery found;
-    hdf5_lock();
-    struct error *error = discover(name, &found);
-    if (!error)
-        error = open_array(stack, &found, files);
-    hdf5_unlock();
-    discovery_release(&found);
-    return error ? error : stack_blame(stack, apply_selection(stack, selection));
+    struct error *error = source_open(name, files, &stack->source);
+    return error ? error : stack_open_source(stack, stack->source, selection);
+}
+
+struct error *stack_open_array(struct stack *stack, const char *name,
+                               const struct memory_array *array, const struct selection *selection)
+{
+    *stack = (struct stack){0};
+    struct error *error = source_open_array(name, array, &stack->source);
+    return error ? error : stack_open_source(stack, stack->source, selection);
 }
 
 bool stack_take_channels(struct stack *stack)
@@ -218,13 +213,6 @@ bool stack_take_channels(struct stack *stack)
 
 void stack_close(struct stack *stack)
 {
-    if (stack->array) {
-        hdf5_lock();
-        array_release(stack->array);
-        hdf5_unlock();
-    }
-    free(stack->array);
-    free(stack->name);
-    free(stack->detector_mask);
+    source_close(stack->source);
     *stack = (struct stack){0};
 }

@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "base/pixel.h"
 #include "base/text.h"
+#include "io/memory_array.h"
 
 #define OPEN_END SIZE_MAX
 
@@ -48,10 +49,10 @@ struct selection {
 };
 
 struct stack {
-    char *name;             /* FILE:/path, with the path resolved */
-    char *detector_mask;    /* a DECTRIS master's, in the same form; or NULL */
-    bool marks_dead_pixels; /* with the type's largest value */
-    struct array *array;
+    struct source *source;
+    const char *name;          /* the source's, as FILE:/path with the path resolved */
+    const char *detector_mask; /* a DECTRIS master's, in the same form; or NULL */
+    bool marks_dead_pixels;    /* with the type's largest value */
 
     int rank;
     size_t extents[LIMIT_DATASET_AXES];
@@ -72,6 +73,14 @@ struct stack {
 /* `files` gains every file that the stack depends on. Close it after an error too. */
 struct error *stack_open(struct stack *stack, const char *name, const struct selection *selection,
                          struct name_list *files);
+
+/* The same for an array in memory, whose pixels must outlive the stack. `name` is for messages. */
+struct error *stack_open_array(struct stack *stack, const char *name,
+                               const struct memory_array *array, const struct selection *selection);
+
+/* The same for a source that is open, which is the stack's from now on. */
+struct error *stack_open_source(struct stack *stack, struct source *source,
+                                const struct selection *selection);
 void stack_close(struct stack *stack);
 
 /* From now on a frame of a stack of images has all its channels, as a volume does its planes. They
@@ -84,9 +93,20 @@ int axis_of_letter(char letter);
 /* "NAME (12x61x83 uint8)" before the message. */
 struct error *stack_blame(const struct stack *stack, struct error *error);
 
+/* All of the region, as a box of pixels within it. */
+static inline struct box stack_all_pixels(const struct stack *stack)
+{
+    return (struct box){.shape = stack->region.shape};
+}
+
+static inline size_t stack_box_bytes(const struct stack *stack, struct box pixels)
+{
+    return shape_volume(pixels.shape) * pixel_size(stack->type);
+}
+
 static inline size_t stack_frame_bytes(const struct stack *stack)
 {
-    return shape_volume(stack->region.shape) * pixel_size(stack->type);
+    return stack_box_bytes(stack, stack->region);
 }
 
 #endif

@@ -103,7 +103,7 @@ static struct error *load_shelf(struct staging *staging, struct shelf *shelf, si
     error_free(shelf->read.job.error);
     struct error *error =
         frame_read_post(&shelf->read, staging->reader, shelf->first, shelf->end - shelf->first,
-                        shelf->frames, staging->frame_stride);
+                        stack_all_pixels(stack), shelf->frames, staging->frame_stride);
     if (error)
         shelf->end = shelf->first;
     return error;
@@ -128,21 +128,36 @@ static struct error *find_shelf(struct staging *staging, size_t selected, struct
 }
 
 struct copy_work {
+    const struct stack *stack;
+    struct box pixels;
     const uint8_t *from;
     uint8_t *to;
-    size_t bytes, frame_bytes, from_stride;
+    size_t bytes, from_stride;
 };
+
+/* How many of a box's pixels follow each other in a frame. */
+static size_t run_length(struct shape box, struct shape frame)
+{
+    size_t run = (size_t)box.size[AXIS_X];
+    for (int axis = AXIS_X; axis > AXIS_Z && box.size[axis] == frame.size[axis]; axis--)
+        run *= (size_t)box.size[axis - 1];
+    return run;
+}
 
 static struct error *copy_task(void *context, size_t index, int thread)
 {
     (void)thread;
     const struct copy_work *work = context;
+    struct shape box = work->pixels.shape, frame = work->stack->region.shape;
+    size_t element = pixel_size(work->stack->type);
+    size_t box_bytes = shape_volume(box) * element, run_bytes = run_length(box, frame) * element;
     size_t end = size_min((index + 1) * COPY_TASK_BYTES, work->bytes);
     for (size_t offset = index * COPY_TASK_BYTES; offset < end;) {
-        size_t frame = offset / work->frame_bytes;
-        size_t within = offset % work->frame_bytes;
-        size_t bytes = size_min(work->frame_bytes - within, end - offset);
-        memcpy(work->to + offset, work->from + frame * work->from_stride + within, bytes);
+        struct point first =
+            point_add(work->pixels.corner, shape_point(box, offset % box_bytes / element));
+        size_t from = offset / box_bytes * work->from_stride + shape_index(frame, first) * element;
+        size_t bytes = size_min(run_bytes - offset % run_bytes, end - offset);
+        memcpy(work->to + offset, work->from + from, bytes);
         offset += bytes;
     }
     return NULL;
@@ -150,7 +165,7 @@ static struct error *copy_task(void *context, size_t index, int thread)
 
 /* Copies those of the frames that lie in the first one's block. */
 static struct error *copy_from_block(struct staging *staging, size_t first, size_t *count,
-                                     uint8_t *destination)
+                                     struct box pixels, uint8_t *destination)
 {
     struct shelf *shelf = NULL;
     pthread_mutex_lock(&staging->lock);
@@ -161,11 +176,17 @@ static struct error *copy_from_block(struct staging *staging, size_t first, size
         return error;
 
     struct thread_pool *pool = staging->reader->pool;
-    size_t frame_bytes = stack_frame_bytes(staging->reader->stack);
+    const struct stack *stack = staging->reader->stack;
     thread_pool_join(pool, &shelf->read.job);
     *count = size_min(*count, shelf->end - first);
-    struct copy_work work = {shelf->frames + (first - shelf->first) * staging->frame_stride,
-                             destination, *count * frame_bytes, frame_bytes, staging->frame_stride};
+    struct copy_work work = {
+        .stack = stack,
+        .pixels = pixels,
+        .from = shelf->frames + (first - shelf->first) * staging->frame_stride,
+        .to = destination,
+        .bytes = *count * stack_box_bytes(stack, pixels),
+        .from_stride = staging->frame_stride,
+    };
     const struct error *failure = shelf->read.job.error;
     error = failure ? error_new(failure->status, "%s", failure->message)
                     : thread_pool_run(pool, copy_task, &work,
@@ -178,13 +199,14 @@ static struct error *copy_from_block(struct staging *staging, size_t first, size
     return error;
 }
 
-struct error *staging_copy(struct staging *staging, size_t first, size_t count, void *destination)
+struct error *staging_copy(struct staging *staging, size_t first, size_t count, struct box pixels,
+                           void *destination)
 {
-    size_t frame_bytes = stack_frame_bytes(staging->reader->stack);
+    size_t frame_bytes = stack_box_bytes(staging->reader->stack, pixels);
     struct error *error = NULL;
     for (size_t done = 0; !error && done < count;) {
         size_t copied = count - done;
-        error = copy_from_block(staging, first + done, &copied,
+        error = copy_from_block(staging, first + done, &copied, pixels,
                                 (uint8_t *)destination + done * frame_bytes);
         done += copied;
     }

@@ -11,6 +11,7 @@ struct error *staging_create(const struct reader *reader, size_t frames_in_fligh
 void staging_destroy(struct staging *staging);
 
 /* May be called by several threads at once; those that wait for a block help to read it. */
-struct error *staging_copy(struct staging *staging, size_t first, size_t count, void *destination);
+struct error *staging_copy(struct staging *staging, size_t first, size_t count, struct box pixels,
+                           void *destination);
 
 #endif

@@ -1,5 +1,6 @@
 #include "io/strided_copy.h"
 
+#include <stdlib.h>
 #include <string.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -13,6 +14,11 @@ enum { STRIP_BYTES = 64, VECTOR_BYTES = 16 };
 
 /* The processor does not fetch ahead for rows this far apart, since they soon leave the page. */
 enum { FAR_STRIDE_BYTES = 256, ROWS_AHEAD = 16 };
+
+SHARED_INLINE ptrdiff_t strides(size_t count, ptrdiff_t stride)
+{
+    return (ptrdiff_t)count * stride;
+}
 
 void strided_copy_simplify(struct strided_copy *copy)
 {
@@ -34,7 +40,7 @@ void strided_copy_simplify(struct strided_copy *copy)
     for (int i = 1; i < kept; i++) {
         struct copy_axis inner = axes[i];
         struct copy_axis *outer = &axes[copy->rank - 1];
-        if (outer->from_stride == inner.from_stride * inner.count &&
+        if (outer->from_stride == strides(inner.count, inner.from_stride) &&
             outer->to_stride == inner.to_stride * inner.count)
             *outer =
                 (struct copy_axis){outer->count * inner.count, inner.from_stride, inner.to_stride};
@@ -45,7 +51,7 @@ void strided_copy_simplify(struct strided_copy *copy)
 
 static bool is_run(struct copy_axis axis, size_t element)
 {
-    return axis.from_stride == element && axis.to_stride == element;
+    return axis.from_stride == (ptrdiff_t)element && axis.to_stride == element;
 }
 
 bool strided_copy_is_plain(const struct strided_copy *copy)
@@ -57,21 +63,23 @@ size_t strided_copy_reach(const struct strided_copy *copy)
 {
     size_t reach = copy->element;
     for (int i = 0; i < copy->rank; i++)
-        reach += (copy->axes[i].count - 1) * copy->axes[i].from_stride;
+        reach += (copy->axes[i].count - 1) * (size_t)copy->axes[i].from_stride;
     return reach;
 }
 
 SHARED_INLINE void gather(struct copy_axis outer, struct copy_axis inner, size_t element,
                           const uint8_t *restrict from, uint8_t *restrict to)
 {
-    size_t strip = outer.from_stride < inner.from_stride ? STRIP_BYTES / element : inner.count;
+    size_t strip =
+        labs(outer.from_stride) < labs(inner.from_stride) ? STRIP_BYTES / element : inner.count;
     for (size_t begin = 0; begin < inner.count; begin += strip) {
         size_t end = size_min(begin + strip, inner.count);
         for (size_t i = 0; i < outer.count; i++)
 #pragma GCC unroll 8
             for (size_t j = begin; j < end; j++)
                 memcpy(to + i * outer.to_stride + j * inner.to_stride,
-                       from + i * outer.from_stride + j * inner.from_stride, element);
+                       from + strides(i, outer.from_stride) + strides(j, inner.from_stride),
+                       element);
     }
 }
 
@@ -90,14 +98,14 @@ SHARED_INLINE void interleave(__m128i a, __m128i b, size_t element, __m128i halv
 
 /* A square whose rows are one vector each. Interleaving its halves log2(side) times transposes it.
  */
-SHARED_INLINE void transpose_tile(const uint8_t *from, size_t from_stride, uint8_t *to,
+SHARED_INLINE void transpose_tile(const uint8_t *from, ptrdiff_t from_stride, uint8_t *to,
                                   size_t to_stride, size_t element)
 {
     size_t side = VECTOR_BYTES / element;
     __m128i rows[VECTOR_BYTES], mixed[VECTOR_BYTES];
 #pragma GCC unroll 16
     for (size_t i = 0; i < side; i++)
-        rows[i] = _mm_loadu_si128((const __m128i *)(from + i * from_stride));
+        rows[i] = _mm_loadu_si128((const __m128i *)(from + strides(i, from_stride)));
 #pragma GCC unroll 4
     for (size_t round = 1; round < side; round *= 2) {
 #pragma GCC unroll 8
@@ -112,7 +120,7 @@ SHARED_INLINE void transpose_tile(const uint8_t *from, size_t from_stride, uint8
         _mm_storeu_si128((__m128i *)(to + i * to_stride), rows[i]);
 }
 #else
-SHARED_INLINE void transpose_tile(const uint8_t *from, size_t from_stride, uint8_t *to,
+SHARED_INLINE void transpose_tile(const uint8_t *from, ptrdiff_t from_stride, uint8_t *to,
                                   size_t to_stride, size_t element)
 {
     size_t side = VECTOR_BYTES / element;
@@ -126,23 +134,25 @@ SHARED_INLINE void rearrange(struct copy_axis outer, struct copy_axis inner, siz
                              const uint8_t *from, uint8_t *to)
 {
     size_t side = VECTOR_BYTES / element;
-    bool transposes = outer.from_stride == element && inner.to_stride == element;
+    bool transposes = outer.from_stride == (ptrdiff_t)element && inner.to_stride == element;
     size_t rows = transposes ? outer.count / side * side : 0;
     size_t columns = inner.count / side * side;
     for (size_t begin = 0; rows > 0 && begin < columns; begin += STRIP_BYTES / element) {
         size_t end = size_min(begin + STRIP_BYTES / element, columns);
         for (size_t i = 0; i < rows; i += side)
             for (size_t j = begin; j < end; j += side)
-                transpose_tile(from + i * element + j * inner.from_stride, inner.from_stride,
-                               to + i * outer.to_stride + j * element, outer.to_stride, element);
+                transpose_tile(from + i * element + strides(j, inner.from_stride),
+                               inner.from_stride, to + i * outer.to_stride + j * element,
+                               outer.to_stride, element);
     }
     if (rows > 0 && columns < inner.count)
         gather((struct copy_axis){rows, outer.from_stride, outer.to_stride},
                (struct copy_axis){inner.count - columns, inner.from_stride, inner.to_stride},
-               element, from + columns * inner.from_stride, to + columns * element);
+               element, from + strides(columns, inner.from_stride), to + columns * element);
     outer.count -= rows;
     if (outer.count > 0)
-        gather(outer, inner, element, from + rows * outer.from_stride, to + rows * outer.to_stride);
+        gather(outer, inner, element, from + strides(rows, outer.from_stride),
+               to + rows * outer.to_stride);
 }
 
 /* The last vector may overlap the one before. */
@@ -152,11 +162,11 @@ SHARED_INLINE void copy_short_rows(struct copy_axis rows, size_t bytes, const ui
     size_t fetched = rows.from_stride >= FAR_STRIDE_BYTES ? rows.count : 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < rows.count; i++) {
-        const uint8_t *from_row = from + i * rows.from_stride;
+        const uint8_t *from_row = from + strides(i, rows.from_stride);
         uint8_t *to_row = to + i * rows.to_stride;
         if (i + ROWS_AHEAD < fetched) {
-            __builtin_prefetch(from_row + ROWS_AHEAD * rows.from_stride);
-            __builtin_prefetch(from_row + ROWS_AHEAD * rows.from_stride + bytes - 1);
+            __builtin_prefetch(from_row + strides(ROWS_AHEAD, rows.from_stride));
+            __builtin_prefetch(from_row + strides(ROWS_AHEAD, rows.from_stride) + bytes - 1);
         }
         for (size_t done = 0; done < bytes; done += VECTOR_BYTES) {
             size_t at = size_min(done, bytes - VECTOR_BYTES);
@@ -169,7 +179,8 @@ SHARED_INLINE void copy_short_planes(struct copy_axis planes, struct copy_axis r
                                      const uint8_t *from, uint8_t *to)
 {
     for (size_t i = 0; i < planes.count; i++)
-        copy_short_rows(rows, bytes, from + i * planes.from_stride, to + i * planes.to_stride);
+        copy_short_rows(rows, bytes, from + strides(i, planes.from_stride),
+                        to + i * planes.to_stride);
 }
 
 static void copy_plane(struct copy_axis outer, struct copy_axis inner, size_t element,
@@ -177,7 +188,8 @@ static void copy_plane(struct copy_axis outer, struct copy_axis inner, size_t el
 {
     if (is_run(inner, element))
         for (size_t i = 0; i < outer.count; i++)
-            memcpy(to + i * outer.to_stride, from + i * outer.from_stride, inner.count * element);
+            memcpy(to + i * outer.to_stride, from + strides(i, outer.from_stride),
+                   inner.count * element);
     else if (element == 1)
         rearrange(outer, inner, 1, from, to);
     else if (element == 2)
@@ -201,7 +213,7 @@ static void copy_planes(struct copy_axis planes, struct copy_axis outer, struct 
         copy_short_planes(planes, outer, run, from, to);
     else
         for (size_t i = 0; i < planes.count; i++)
-            copy_plane(outer, inner, element, from + i * planes.from_stride,
+            copy_plane(outer, inner, element, from + strides(i, planes.from_stride),
                        to + i * planes.to_stride);
 }
 
@@ -213,7 +225,7 @@ void strided_copy_run(const struct strided_copy *copy, const uint8_t *from, uint
     int fastest = 0;
     for (int i = 0; i < others; i++) {
         axes[i] = copy->axes[i];
-        fastest = axes[i].from_stride < axes[fastest].from_stride ? i : fastest;
+        fastest = labs(axes[i].from_stride) < labs(axes[fastest].from_stride) ? i : fastest;
     }
     struct copy_axis outer = {1, 0, 0};
     if (others > 0) {
@@ -227,7 +239,8 @@ void strided_copy_run(const struct strided_copy *copy, const uint8_t *from, uint
     }
 
     size_t at[LIMIT_DATASET_AXES] = {0};
-    size_t from_offset = 0, to_offset = 0;
+    ptrdiff_t from_offset = 0;
+    size_t to_offset = 0;
     for (int axis = 0; axis >= 0;) {
         copy_planes(planes, outer, copy->axes[others], copy->element, from + from_offset,
                     to + to_offset);
@@ -236,7 +249,7 @@ void strided_copy_run(const struct strided_copy *copy, const uint8_t *from, uint
             to_offset += axes[axis].to_stride;
             if (++at[axis] < axes[axis].count)
                 break;
-            from_offset -= at[axis] * axes[axis].from_stride;
+            from_offset -= strides(at[axis], axes[axis].from_stride);
             to_offset -= at[axis] * axes[axis].to_stride;
             at[axis] = 0;
         }

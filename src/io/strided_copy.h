@@ -4,9 +4,11 @@
 #include "base/limits.h"
 #include "base/portable.h"
 
-/* Strides are in bytes. */
+/* Strides are in bytes. Those that are read along may be 0 or negative. */
 struct copy_axis {
-    size_t count, from_stride, to_stride;
+    size_t count;
+    ptrdiff_t from_stride;
+    size_t to_stride;
 };
 
 struct strided_copy {
@@ -22,7 +24,7 @@ void strided_copy_simplify(struct strided_copy *copy);
 /* Whether both sides are the same unbroken run of bytes. */
 bool strided_copy_is_plain(const struct strided_copy *copy);
 
-/* From the first byte read to the last. */
+/* From the first byte read to the last, if no stride is negative. */
 size_t strided_copy_reach(const struct strided_copy *copy);
 
 void strided_copy_run(const struct strided_copy *copy, const uint8_t *from, uint8_t *to);

@@ -4,11 +4,11 @@
 
 #include "base/host.h"
 #include "base/random.h"
-#include "formats/hdf5/input/array.h"
-#include "formats/hdf5/input/probe_driver.h"
+#include "formats/hdf5/hdf5.h"
 #include "input/encoders.h"
 #include "io/encoded_read.h"
 #include "io/reader.h"
+#include "io/source.h"
 
 enum { SIDE = 256, PIXELS = SIDE * SIDE, FRAME_BYTES = PIXELS * sizeof(uint16_t) };
 enum { DEFAULT_FRAMES = 65536, DISTINCT_FRAMES = 251, BATCH = 256 };
@@ -64,15 +64,17 @@ static void write_frames(const char *name, size_t frames)
 /* Only one thread at a time can do this, so it bounds the rate of any number of them. */
 static void time_locating(const struct stack *stack)
 {
-    hdf5_lock();
-    check_success(array_borrow(stack->array, 0));
+    static struct chunk_place places[BATCH];
     double began = host_seconds();
-    for (size_t i = 0; i < stack->frame_count; i++)
-        probe_chunk(stack->array->sources[0].dataset, (hsize_t[]){i, 0, 0});
+    for (size_t first = 0; first < stack->frame_count; first += BATCH) {
+        size_t count = size_min(BATCH, stack->frame_count - first);
+        for (size_t i = 0; i < count; i++)
+            places[i].corner[0] = first + i;
+        check_success(source_locate(stack->source, 0, places, count));
+        source_put_back(stack->source, 0, places, count);
+    }
     printf("locating: %.0f chunks a second\n",
            (double)stack->frame_count / (host_seconds() - began));
-    hdf5_unlock();
-    array_put_back(stack->array, 0);
 }
 
 static void time_reading(const struct stack *stack)

@@ -147,7 +147,7 @@ static void read_in_batches(const struct stack *stack, struct reading reading, u
     expect_success(reader_open(&reader, stack, &pool));
     /* A span that is said to be huge is shed after every other batch. */
     if (reading.mapped)
-        reader.map = chunk_map_create(stack->array, 2 * reading.batch, SIZE_MAX / 4, SIZE_MAX);
+        reader.map = chunk_map_create(stack->source, 2 * reading.batch, SIZE_MAX / 4, SIZE_MAX);
     if (reading.staging_bytes && !reader.map)
         expect_success(reader_map_or_stage(&reader, reading.batch,
                                            reading.batch * (size_t)reading.leaders,

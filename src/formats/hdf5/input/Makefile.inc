@@ -7,6 +7,8 @@ libslabcorr_a_SOURCES += \
 	%D%/dataset.h \
 	%D%/discover.c \
 	%D%/discover.h \
+	%D%/hdf5_source.c \
+	%D%/hdf5_source.h \
 	%D%/inspect.c \
 	%D%/inspect.h \
 	%D%/probe_driver.c \

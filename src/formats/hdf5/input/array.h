@@ -6,46 +6,31 @@
 #include "formats/hdf5/input/dataset.h"
 #include "formats/hdf5/input/discover.h"
 
-/* `count` indices of the first axis, and where they are on that of a source. */
-struct span {
-    size_t source;
-    size_t first, step;
-    size_t source_first, source_step;
-    size_t count;
-};
-
 enum { ARRAY_MAX_OPEN = 64 };
 
 struct array {
-    int rank;
-    size_t extents[LIMIT_DATASET_AXES];
-    enum pixel_type type;
-    size_t source_count, span_count;
-    struct dataset *sources;
-    struct span *spans; /* by their first index */
+    struct source source;
+    size_t dataset_count;
+    struct dataset *datasets; /* the source's parts */
 
-    /* The sources opened last; there may be more files than a process may open. */
+    /* The datasets opened last; there may be more files than a process may open. */
     size_t open[ARRAY_MAX_OPEN];
     size_t opened_count;
 };
 
-/* All but array_span_at and array_put_back need the library's lock. `files` gains each file that
- * pixels lie in. */
+/* All but array_put_back need the library's lock. The array starts with no parts. `files` gains
+ * each file that pixels lie in. */
 struct error *array_open(struct array *array, const struct discovery *found,
                          struct name_list *files);
 void array_release(struct array *array);
 
-/* Describes a dataset as a new last source. */
-struct error *array_add_source(struct array *array, const char *file, const char *path,
-                               struct name_list *files);
-struct error *array_add_span(struct array *array, struct span span);
-void array_drop_sources(struct array *array, size_t first);
+/* Describes a new last dataset. */
+struct error *array_add_dataset(struct array *array, const char *file, const char *path,
+                                struct name_list *files);
+void array_drop_datasets(struct array *array, size_t first);
 
-/* The span from `index` on. A virtual dataset answers for its own gaps. */
-struct span array_span_at(const struct array *array, size_t index);
-
-/* Keeps a source open until it is put back. */
-struct error *array_borrow(struct array *array, size_t source);
-void array_put_back(struct array *array, size_t source);
+/* Keeps a dataset open until it is put back. */
+struct error *array_borrow(struct array *array, size_t index);
+void array_put_back(struct array *array, size_t index);
 
 #endif

@@ -16,11 +16,11 @@ enum { LIBRARY_CACHE_SLOTS = 1021 };
  * turns a lost file into a refusal instead of a shorter stack. */
 enum { LONGEST_NOTICED_GAP = 16 };
 
-hid_t dataset_memory_type(const struct dataset *source)
+hid_t dataset_memory_type(const struct dataset *dataset)
 {
-    hid_t type = pixel_file_type(source->type);
+    hid_t type = pixel_file_type(dataset->part.type);
     /* HDF5 converts a bit field only to another. */
-    hid_t stored = H5Dget_type(source->dataset);
+    hid_t stored = H5Dget_type(dataset->id);
     if (H5Tget_class(stored) == H5T_BITFIELD) {
         H5Tset_order(stored, H5Tget_order(H5T_NATIVE_INT));
         hdf5_close(type);
@@ -73,31 +73,31 @@ bool dataset_pixel_type(hid_t dataset, enum pixel_type *type)
     return numeric;
 }
 
-struct error *dataset_blame(const struct dataset *source, struct error *error)
+struct error *dataset_blame(const struct dataset *dataset, struct error *error)
 {
-    if (source->data_file && strcmp(source->data_file, source->file) != 0)
-        return error_add_context(error, "%s:%s (in %s)", source->file, source->path,
-                                 source->data_file);
-    return error_add_context(error, "%s:%s", source->file, source->path);
+    if (dataset->data_file && strcmp(dataset->data_file, dataset->file) != 0)
+        return error_add_context(error, "%s:%s (in %s)", dataset->file, dataset->path,
+                                 dataset->data_file);
+    return error_add_context(error, "%s:%s", dataset->file, dataset->path);
 }
 
-static struct error *open_dataset(struct dataset *source)
+static struct error *open_dataset(struct dataset *dataset)
 {
     hid_t file = H5I_INVALID_HID;
-    struct error *error = hdf5_open_file(source->file, &file);
+    struct error *error = hdf5_open_file(dataset->file, &file);
     if (error)
         return error;
     hid_t access_list = H5Pcreate(H5P_DATASET_ACCESS);
     H5Pset_efile_prefix(access_list, "${ORIGIN}");
     H5Pset_virtual_printf_gap(access_list, LONGEST_NOTICED_GAP);
-    if (source->access == ACCESS_LIBRARY)
+    if (dataset->part.access == ACCESS_FALLBACK)
         H5Pset_chunk_cache(access_list, LIBRARY_CACHE_SLOTS, LIBRARY_CACHE_BYTES, 1);
-    source->dataset = H5Dopen2(file, source->path, access_list);
-    if (source->dataset < 0) {
+    dataset->id = H5Dopen2(file, dataset->path, access_list);
+    if (dataset->id < 0) {
         struct short_text reason = hdf5_reason();
         hid_t object = H5I_INVALID_HID;
-        error = hdf5_open_object(file, source->path, &object);
-        error = dataset_blame(source, error ? error : error_refused("%s", reason.text));
+        error = hdf5_open_object(file, dataset->path, &object);
+        error = dataset_blame(dataset, error ? error : error_refused("%s", reason.text));
         hdf5_close(object);
     }
     hdf5_close(access_list);
@@ -105,54 +105,49 @@ static struct error *open_dataset(struct dataset *source)
     return error;
 }
 
-struct error *dataset_open(struct dataset *source)
+struct error *dataset_open(struct dataset *dataset)
 {
-    struct error *error = open_dataset(source);
+    struct error *error = open_dataset(dataset);
     if (!error)
-        source->descriptor = probe_driver_descriptor(source->dataset);
+        dataset->descriptor = probe_driver_descriptor(dataset->id);
     return error;
 }
 
-void dataset_close(struct dataset *source)
+void dataset_close(struct dataset *dataset)
 {
-    hdf5_close(source->dataset);
-    source->dataset = H5I_INVALID_HID;
+    hdf5_close(dataset->id);
+    dataset->id = H5I_INVALID_HID;
 }
 
-void dataset_release(struct dataset *source)
+void dataset_release(struct dataset *dataset)
 {
-    dataset_close(source);
-    free(source->file);
-    free(source->path);
-    free(source->data_file);
-    *source = (struct dataset){0};
+    dataset_close(dataset);
+    free(dataset->file);
+    free(dataset->path);
+    free(dataset->data_file);
+    *dataset = (struct dataset){0};
 }
 
-static struct error *describe_extents(struct dataset *source)
+static struct error *describe_extents(struct dataset *dataset)
 {
-    hid_t space = H5Dget_space(source->dataset);
-    hsize_t extents[H5S_MAX_RANK] = {0};
-    source->rank = H5Sget_simple_extent_dims(space, extents, NULL);
+    hid_t space = H5Dget_space(dataset->id);
+    hsize_t in_file[H5S_MAX_RANK] = {0};
+    int rank = H5Sget_simple_extent_dims(space, in_file, NULL);
     hdf5_close(space);
-    if (source->rank < 1)
-        return error_refused("it is a single value, not an image");
-    if (source->rank > LIMIT_DATASET_AXES)
-        return error_refused("it has %d axes; the limit is %d", source->rank, LIMIT_DATASET_AXES);
-    for (int axis = 0; axis < source->rank; axis++) {
-        source->extents[axis] = extents[axis];
-        source->chunk[axis] = size_max(extents[axis], 1);
-    }
-    return NULL;
+    size_t extents[LIMIT_DATASET_AXES];
+    for (int axis = 0; axis < LIMIT_DATASET_AXES; axis++)
+        extents[axis] = in_file[axis];
+    return part_set_extents(&dataset->part, rank, extents);
 }
 
-static void use_library(struct dataset *source, const char *reason)
+static void use_library(struct dataset *dataset, const char *reason)
 {
-    if (source->access != ACCESS_LIBRARY)
-        source->slow_reason = reason;
-    source->access = ACCESS_LIBRARY;
+    if (dataset->part.access != ACCESS_FALLBACK)
+        dataset->slow_reason = reason;
+    dataset->part.access = ACCESS_FALLBACK;
 }
 
-static struct error *describe_filters(struct dataset *source, hid_t creation)
+static struct error *describe_filters(struct dataset *dataset, hid_t creation)
 {
     int count = H5Pget_nfilters(creation);
     for (int i = 0; i < count; i++) {
@@ -166,41 +161,41 @@ static struct error *describe_filters(struct dataset *source, hid_t creation)
                                  "its plugin and name the folder in HDF5_PLUGIN_PATH",
                                  filter.id, *name ? " (" : "", name, *name ? ")" : "");
         if (i < PIPELINE_MAX_FILTERS)
-            source->pipeline.filters[source->pipeline.count++] = filter;
+            dataset->part.pipeline.filters[dataset->part.pipeline.count++] = filter;
     }
-    if (count > PIPELINE_MAX_FILTERS || !pipeline_is_built_in(&source->pipeline))
-        use_library(source, "its filters are not built in");
+    if (count > PIPELINE_MAX_FILTERS || !pipeline_is_built_in(&dataset->part.pipeline))
+        use_library(dataset, "its filters are not built in");
     return NULL;
 }
 
-static struct error *describe_chunks(struct dataset *source, hid_t creation)
+static struct error *describe_chunks(struct dataset *dataset, hid_t creation)
 {
     hsize_t chunk[LIMIT_DATASET_AXES];
     unsigned options = 0;
-    if (H5Pget_chunk(creation, source->rank, chunk) != source->rank)
+    if (H5Pget_chunk(creation, dataset->part.rank, chunk) != dataset->part.rank)
         return error_refused("its chunks do not have its axes");
     H5Pget_chunk_opts(creation, &options);
-    source->chunked = true;
-    source->raw_edges = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
-    for (int axis = 0; axis < source->rank; axis++) {
+    dataset->part.chunked = true;
+    dataset->raw_edges = options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS;
+    for (int axis = 0; axis < dataset->part.rank; axis++) {
         if (chunk[axis] == 0)
             return error_refused("its chunks are empty");
-        source->chunk[axis] = chunk[axis];
+        dataset->part.chunk[axis] = chunk[axis];
     }
-    return describe_filters(source, creation);
+    return describe_filters(dataset, creation);
 }
 
 /* HDF5 would read what a short raw file lacks as zeros. */
-static struct error *check_external_files(const struct dataset *source, hid_t creation,
+static struct error *check_external_files(const struct dataset *dataset, hid_t creation,
                                           struct name_list *files)
 {
-    hid_t type = H5Dget_type(source->dataset);
+    hid_t type = H5Dget_type(dataset->id);
     size_t needed = H5Tget_size(type);
     hdf5_close(type);
-    for (int axis = 0; axis < source->rank; axis++)
-        needed = size_multiply(needed, source->extents[axis]);
+    for (int axis = 0; axis < dataset->part.rank; axis++)
+        needed = size_multiply(needed, dataset->part.extents[axis]);
 
-    char *folder = path_folder(source->data_file);
+    char *folder = path_folder(dataset->data_file);
     struct error *error = folder ? NULL : error_out_of_memory();
     for (int i = 0; !error && needed > 0 && i < H5Pget_external_count(creation); i++) {
         char name[PATH_MAX] = "";
@@ -223,73 +218,75 @@ static struct error *check_external_files(const struct dataset *source, hid_t cr
     return error;
 }
 
-static struct error *describe_storage(struct dataset *source, struct name_list *files)
+static struct error *describe_storage(struct dataset *dataset, struct name_list *files)
 {
-    hid_t creation = H5Dget_create_plist(source->dataset);
+    hid_t creation = H5Dget_create_plist(dataset->id);
     H5D_layout_t layout = H5Pget_layout(creation);
     H5D_space_status_t allocation = H5D_SPACE_STATUS_ERROR;
     struct error *error = NULL;
-    source->access = layout == H5D_CHUNKED ? ACCESS_CHUNKS : ACCESS_CONTIGUOUS;
-    source->is_virtual = layout == H5D_VIRTUAL;
+    dataset->is_virtual = layout == H5D_VIRTUAL;
     if (layout == H5D_CHUNKED) {
-        error = describe_chunks(source, creation);
+        error = describe_chunks(dataset, creation);
     } else if (layout != H5D_CONTIGUOUS) {
-        use_library(source, source->is_virtual ? "it is a virtual dataset that does not map whole "
-                                                 "frames of its own type"
-                                               : "it is stored in its header");
+        use_library(dataset, dataset->is_virtual
+                                 ? "it is a virtual dataset that does not map whole "
+                                   "frames of its own type"
+                                 : "it is stored in its header");
     } else if (H5Pget_external_count(creation) > 0) {
-        use_library(source, "it is stored in external raw files");
-        error = check_external_files(source, creation, files);
-    } else if (H5Dget_space_status(source->dataset, &allocation) < 0 ||
+        use_library(dataset, "it is stored in external raw files");
+        error = check_external_files(dataset, creation, files);
+    } else if (H5Dget_space_status(dataset->id, &allocation) < 0 ||
                allocation != H5D_SPACE_STATUS_ALLOCATED) {
-        use_library(source, "it was never written");
+        use_library(dataset, "it was never written");
     } else {
-        source->address = H5Dget_offset(source->dataset);
+        dataset->address = H5Dget_offset(dataset->id);
     }
     hdf5_close(creation);
     return error;
 }
 
-static struct error *describe_open(struct dataset *source, struct name_list *files)
+static struct error *describe_open(struct dataset *dataset, struct name_list *files)
 {
-    source->data_file = hdf5_file_name(source->dataset);
+    dataset->data_file = hdf5_file_name(dataset->id);
     struct error *error =
-        name_list_take(files, source->data_file ? strdup(source->data_file) : NULL);
+        name_list_take(files, dataset->data_file ? strdup(dataset->data_file) : NULL);
     if (error)
         return error;
-    if (!dataset_pixel_type(source->dataset, &source->type))
+    if (!dataset_pixel_type(dataset->id, &dataset->part.type))
         return error_refused("it does not hold plain integers or floating-point numbers");
-    error = describe_extents(source);
+    error = describe_extents(dataset);
     if (!error)
-        error = describe_storage(source, files);
+        error = describe_storage(dataset, files);
 
-    hid_t stored = stored_type(source->dataset);
-    if (!has_layout_of(stored, source->type) || source->descriptor < 0)
-        use_library(source, "its numbers have an unusual layout");
-    source->swapped = source->access != ACCESS_LIBRARY && pixel_size(source->type) > 1 &&
-                      H5Tget_order(stored) != H5Tget_order(H5T_NATIVE_INT);
+    hid_t stored = stored_type(dataset->id);
+    if (!has_layout_of(stored, dataset->part.type) || dataset->descriptor < 0)
+        use_library(dataset, "its numbers have an unusual layout");
+    dataset->part.swapped = dataset->part.access != ACCESS_FALLBACK &&
+                            pixel_size(dataset->part.type) > 1 &&
+                            H5Tget_order(stored) != H5Tget_order(H5T_NATIVE_INT);
     hdf5_close(stored);
     return error;
 }
 
-struct error *dataset_describe(struct dataset *source, const char *file, const char *path,
+struct error *dataset_describe(struct dataset *dataset, const char *file, const char *path,
                                struct name_list *files)
 {
-    *source = (struct dataset){.file = strdup(file), .path = strdup(path)};
-    if (!source->file || !source->path)
+    *dataset = (struct dataset){.file = strdup(file), .path = strdup(path)};
+    if (!dataset->file || !dataset->path)
         return error_out_of_memory();
-    struct error *error = dataset_open(source);
-    return error ? error : dataset_blame(source, describe_open(source, files));
+    struct error *error = dataset_open(dataset);
+    return error ? error : dataset_blame(dataset, describe_open(dataset, files));
 }
 
-struct error *dataset_add_axis(struct dataset *source)
+struct error *dataset_add_axis(struct dataset *dataset)
 {
-    if (source->rank == LIMIT_DATASET_AXES)
-        return dataset_blame(source, error_refused("it has too many axes"));
-    size_t bytes = (size_t)source->rank++ * sizeof(size_t);
-    memmove(source->extents + 1, source->extents, bytes);
-    memmove(source->chunk + 1, source->chunk, bytes);
-    source->extents[0] = source->chunk[0] = 1;
-    source->added_axis = true;
+    if (dataset->part.rank == LIMIT_DATASET_AXES)
+        return dataset_blame(dataset, error_refused("it has too many axes"));
+    size_t bytes = (size_t)dataset->part.rank++ * sizeof(size_t);
+    memmove(dataset->part.extents + 1, dataset->part.extents, bytes);
+    memmove(dataset->part.chunk + 1, dataset->part.chunk, bytes);
+    dataset->part.extents[0] = dataset->part.chunk[0] = 1;
+    dataset->part.order[dataset->part.rank - 1] = dataset->part.rank - 1;
+    dataset->part.added_axis = true;
     return NULL;
 }

@@ -32,24 +32,25 @@ static char *filter_name(int id)
 
 static struct error *describe(const struct array *array, struct inspection_entry *entry)
 {
-    entry->rank = array->rank;
-    entry->type = array->type;
-    memcpy(entry->extents, array->extents, sizeof entry->extents);
-    entry->bytes = pixel_size(array->type);
-    for (int axis = 0; axis < array->rank; axis++)
-        entry->bytes = size_multiply(entry->bytes, array->extents[axis]);
-    for (size_t i = 0; i < array->span_count; i++)
-        if (array->sources[array->spans[i].source].slow_reason)
-            entry->slow_reason = array->sources[array->spans[i].source].slow_reason;
+    entry->rank = array->source.rank;
+    entry->type = array->source.type;
+    memcpy(entry->extents, array->source.extents, sizeof entry->extents);
+    entry->bytes = pixel_size(array->source.type);
+    for (int axis = 0; axis < array->source.rank; axis++)
+        entry->bytes = size_multiply(entry->bytes, array->source.extents[axis]);
+    for (size_t i = 0; i < array->source.span_count; i++)
+        if (array->datasets[array->source.spans[i].part].slow_reason)
+            entry->slow_reason = array->datasets[array->source.spans[i].part].slow_reason;
     entry->part_count =
-        array->source_count - (array->source_count > 1 && array->sources[0].is_virtual);
+        array->dataset_count - (array->dataset_count > 1 && array->datasets[0].is_virtual);
 
-    const struct dataset *first = &array->sources[array->span_count ? array->spans[0].source : 0];
-    entry->chunk_rank = first->chunked ? first->rank : 0;
-    memcpy(entry->chunk, first->chunk, sizeof entry->chunk);
+    const struct dataset *first =
+        &array->datasets[array->source.span_count ? array->source.spans[0].part : 0];
+    entry->chunk_rank = first->part.chunked ? first->part.rank : 0;
+    memcpy(entry->chunk, first->part.chunk, sizeof entry->chunk);
     struct error *error = NULL;
-    for (int i = 0; !error && i < first->pipeline.count; i++)
-        error = name_list_take(&entry->filters, filter_name(first->pipeline.filters[i].id));
+    for (int i = 0; !error && i < first->part.pipeline.count; i++)
+        error = name_list_take(&entry->filters, filter_name(first->part.pipeline.filters[i].id));
     return error;
 }
 

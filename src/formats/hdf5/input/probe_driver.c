@@ -146,9 +146,9 @@ bool probe_driver_lacked_descriptors(void)
     return lacked_descriptors;
 }
 
-struct chunk_place probe_chunk(hid_t dataset, const hsize_t *corner)
+void probe_chunk(hid_t dataset, const hsize_t *corner, struct chunk_place *place)
 {
-    probed = (struct chunk_place){0};
+    probed.address = probed.bytes = 0;
     uint32_t filter_mask = 0;
 #if H5_VERSION_GE(2, 0, 0)
     size_t room = SIZE_MAX;
@@ -156,5 +156,7 @@ struct chunk_place probe_chunk(hid_t dataset, const hsize_t *corner)
 #else
     herr_t status = H5Dread_chunk(dataset, H5P_DEFAULT, corner, &filter_mask, &probed);
 #endif
-    return (struct chunk_place){probed.address, status < 0 ? 0 : probed.bytes, filter_mask};
+    place->address = probed.address;
+    place->bytes = status < 0 ? 0 : probed.bytes;
+    place->filter_mask = filter_mask;
 }

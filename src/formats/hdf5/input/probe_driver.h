@@ -9,13 +9,7 @@
 
 #include <hdf5.h>
 
-#include "base/portable.h"
-
-struct chunk_place {
-    uint64_t address;
-    size_t bytes;         /* 0 if the chunk was not found */
-    uint32_t filter_mask; /* a bit for each filter that was skipped */
-};
+#include "io/source.h"
 
 hid_t probe_driver_access_list(void);
 
@@ -26,8 +20,9 @@ int probe_driver_descriptor(hid_t object);
  * source of a virtual dataset, and gives the fill value. */
 bool probe_driver_lacked_descriptors(void);
 
-/* A chunk that was never written and a damaged index fail alike, but for the words of the message.
+/* Sets the place's address, bytes and filter mask.
+ * A chunk that was never written and a damaged index fail alike, but for the words of the message.
  * H5Dread tells them apart, so leave to it a chunk that is not found. */
-struct chunk_place probe_chunk(hid_t dataset, const hsize_t *corner);
+void probe_chunk(hid_t dataset, const hsize_t *corner, struct chunk_place *place);
 
 #endif

@@ -98,10 +98,11 @@ static struct hyperslab hyperslab_of(hid_t space)
 }
 
 /* How many indices of its unlimited axis a selection has in a dataset as it is now. */
-static size_t unlimited_length(const struct hyperslab *slab, const struct dataset *source)
+static size_t unlimited_length(const struct hyperslab *slab, const struct dataset *dataset)
 {
     int axis = slab->unlimited_axis;
-    size_t extent = axis < source->rank ? source->extents[axis + source->added_axis] : 0;
+    size_t extent =
+        axis < dataset->part.rank ? dataset->part.extents[axis + dataset->part.added_axis] : 0;
     size_t reach = extent - size_min(extent, slab->start[axis]);
     if (slab->block[axis] == H5S_UNLIMITED)
         return reach;
@@ -110,56 +111,57 @@ static size_t unlimited_length(const struct hyperslab *slab, const struct datase
 }
 
 /* With unlimited mappings the longest source sets the whole's size, so others can fall short. */
-static bool holds_selection(const struct dataset *source, hid_t source_space,
+static bool holds_selection(const struct dataset *dataset, hid_t source_space,
                             const struct dataset *whole, hid_t virtual_space)
 {
     struct hyperslab from = hyperslab_of(source_space);
     struct hyperslab to = hyperslab_of(virtual_space);
     if (from.unlimited_axis >= 0 && to.unlimited_axis >= 0) {
-        bool holds = unlimited_length(&from, source) >= unlimited_length(&to, whole);
-        for (int axis = 0; holds && axis < source->rank; axis++)
+        bool holds = unlimited_length(&from, dataset) >= unlimited_length(&to, whole);
+        for (int axis = 0; holds && axis < dataset->part.rank; axis++)
             holds =
                 axis == from.unlimited_axis ||
                 from.start[axis] + (from.count[axis] - 1) * from.stride[axis] + from.block[axis] <=
-                    source->extents[axis];
+                    dataset->part.extents[axis];
         return holds;
     }
     if (H5Sget_select_type(source_space) == H5S_SEL_ALL) {
         size_t size = 1;
-        for (int axis = 0; axis < source->rank; axis++)
-            size = size_multiply(size, source->extents[axis]);
+        for (int axis = 0; axis < dataset->part.rank; axis++)
+            size = size_multiply(size, dataset->part.extents[axis]);
         return size >= (size_t)H5Sget_select_npoints(virtual_space);
     }
     hsize_t low[H5S_MAX_RANK], high[H5S_MAX_RANK];
     if (H5Sget_select_npoints(source_space) == 0)
         return true;
-    if (H5Sget_simple_extent_ndims(source_space) != source->rank ||
+    if (H5Sget_simple_extent_ndims(source_space) != dataset->part.rank ||
         H5Sget_select_bounds(source_space, low, high) < 0)
         return false;
-    for (int axis = 0; axis < source->rank; axis++)
-        if (high[axis] >= source->extents[axis])
+    for (int axis = 0; axis < dataset->part.rank; axis++)
+        if (high[axis] >= dataset->part.extents[axis])
             return false;
     return true;
 }
 
-/* Whether the selection is whole along every axis of `source` but the first. */
-static bool selects_slices(hid_t space, const struct dataset *source, struct slices *slices)
+/* Whether the selection is whole along every axis of `dataset` but the first. */
+static bool selects_slices(hid_t space, const struct dataset *dataset, struct slices *slices)
 {
-    *slices = (struct slices){0, 1, 1, source->extents[0]};
+    *slices = (struct slices){0, 1, 1, dataset->part.extents[0]};
     if (H5Sget_select_type(space) == H5S_SEL_ALL)
         return true;
     struct hyperslab slab = hyperslab_of(space);
-    if (!slab.regular || slab.unlimited_axis >= !source->added_axis)
+    if (!slab.regular || slab.unlimited_axis >= !dataset->part.added_axis)
         return false;
     /* Blocks do not overlap, so selecting as many as there are is selecting all. */
-    for (int axis = !source->added_axis; axis < source->rank - source->added_axis; axis++)
-        if (slab.start[axis] != 0 ||
-            slab.count[axis] * slab.block[axis] != source->extents[axis + source->added_axis])
+    for (int axis = !dataset->part.added_axis; axis < dataset->part.rank - dataset->part.added_axis;
+         axis++)
+        if (slab.start[axis] != 0 || slab.count[axis] * slab.block[axis] !=
+                                         dataset->part.extents[axis + dataset->part.added_axis])
             return false;
-    if (source->added_axis)
+    if (dataset->part.added_axis)
         return true;
     size_t length =
-        slab.unlimited_axis == 0 ? unlimited_length(&slab, source) : slab.count[0] * slab.block[0];
+        slab.unlimited_axis == 0 ? unlimited_length(&slab, dataset) : slab.count[0] * slab.block[0];
     *slices = (struct slices){slab.start[0], 1, 1, length};
     if (slab.count[0] == 1 || slab.stride[0] == slab.block[0])
         return true;
@@ -167,52 +169,55 @@ static bool selects_slices(hid_t space, const struct dataset *source, struct sli
     return length % slab.block[0] == 0;
 }
 
-static struct error *add_spans(struct array *array, size_t source, struct slices to,
+static struct error *add_spans(struct array *array, size_t dataset, struct slices to,
                                struct slices from)
 {
     size_t source_step = from.count == 1 ? 1 : from.stride;
     if (to.count == 0 || to.block == 0)
         return NULL;
     if (to.block == 1)
-        return array_add_span(
-            array, (struct span){source, to.start, to.stride, from.start, source_step, to.count});
+        return source_add_span(&array->source, (struct span){dataset, to.start, to.stride,
+                                                             from.start, source_step, to.count});
     struct error *error = NULL;
     for (size_t i = 0; !error && i < to.count; i++)
-        error = array_add_span(array, (struct span){source, to.start + i * to.stride, 1,
-                                                    from.start + i * to.block * source_step,
-                                                    source_step, to.block});
+        error =
+            source_add_span(&array->source, (struct span){dataset, to.start + i * to.stride, 1,
+                                                          from.start + i * to.block * source_step,
+                                                          source_step, to.block});
     return error;
 }
 
-/* The array's last source is the mapping's. */
-static struct error *map_last_source(struct resolver *resolver, hid_t source_space,
-                                     hid_t virtual_space)
+/* The array's last dataset is the mapping's. */
+static struct error *map_last_dataset(struct resolver *resolver, hid_t source_space,
+                                      hid_t virtual_space)
 {
     struct array *array = resolver->array;
-    const struct dataset *whole = &array->sources[resolver->index];
-    struct dataset *part = &array->sources[array->source_count - 1];
-    struct error *error = part->rank == whole->rank - 1 ? dataset_add_axis(part) : NULL;
+    const struct dataset *whole = &array->datasets[resolver->index];
+    struct dataset *dataset = &array->datasets[array->dataset_count - 1];
+    struct error *error =
+        dataset->part.rank == whole->part.rank - 1 ? dataset_add_axis(dataset) : NULL;
     struct slices to, from;
     resolver->mappable =
-        !error && part->rank == whole->rank && part->type == whole->type &&
-        memcmp(part->extents + 1, whole->extents + 1, (size_t)(part->rank - 1) * sizeof(size_t)) ==
-            0 &&
-        selects_slices(virtual_space, whole, &to) && selects_slices(source_space, part, &from) &&
+        !error && dataset->part.rank == whole->part.rank &&
+        dataset->part.type == whole->part.type &&
+        memcmp(dataset->part.extents + 1, whole->part.extents + 1,
+               (size_t)(dataset->part.rank - 1) * sizeof(size_t)) == 0 &&
+        selects_slices(virtual_space, whole, &to) && selects_slices(source_space, dataset, &from) &&
         (from.count == 1 || from.block == 1) && from.count * from.block == to.count * to.block;
-    return resolver->mappable ? add_spans(array, array->source_count - 1, to, from) : error;
+    return resolver->mappable ? add_spans(array, array->dataset_count - 1, to, from) : error;
 }
 
 static struct error *check_source(struct resolver *resolver, const char *file, const char *path,
                                   hid_t source_space, hid_t virtual_space)
 {
     struct array *array = resolver->array;
-    size_t index = array->source_count;
+    size_t index = array->dataset_count;
     struct error *error = name_list_take(resolver->files, strdup(file));
     if (!error)
-        error = array_add_source(array, file, path, resolver->files);
+        error = array_add_dataset(array, file, path, resolver->files);
     if (error)
         return error;
-    if (array->sources[index].is_virtual) {
+    if (array->datasets[index].is_virtual) {
         bool mapped = false;
         error = resolve(
             (struct resolver){array, index, .files = resolver->files, .depth = resolver->depth + 1},
@@ -220,11 +225,11 @@ static struct error *check_source(struct resolver *resolver, const char *file, c
     }
     if (error)
         return error;
-    if (!holds_selection(&array->sources[index], source_space, &array->sources[resolver->index],
+    if (!holds_selection(&array->datasets[index], source_space, &array->datasets[resolver->index],
                          virtual_space))
-        return dataset_blame(&array->sources[index],
+        return dataset_blame(&array->datasets[index],
                              error_refused("it is smaller than the part that is mapped"));
-    return resolver->mappable ? map_last_source(resolver, source_space, virtual_space) : NULL;
+    return resolver->mappable ? map_last_dataset(resolver, source_space, virtual_space) : NULL;
 }
 
 static struct error *check_block(struct resolver *resolver, size_t mapping, size_t block,
@@ -232,7 +237,7 @@ static struct error *check_block(struct resolver *resolver, size_t mapping, size
 {
     char *name = mapping_name(H5Pget_virtual_filename, resolver->creation, mapping, block);
     char *path = mapping_name(H5Pget_virtual_dsetname, resolver->creation, mapping, block);
-    const char *own_file = resolver->array->sources[resolver->index].data_file;
+    const char *own_file = resolver->array->datasets[resolver->index].data_file;
     char *file = name ? find_source_file(own_file, name) : NULL;
     char *absolute_path = path ? hdf5_child_path("/", path) : NULL;
     struct error *error = file && absolute_path ? check_source(resolver, file, absolute_path,
@@ -256,7 +261,7 @@ static struct error *check_mapping(struct resolver *resolver, size_t mapping)
     if (axis < 0 || hyperslab_of(source_space).unlimited_axis >= 0) {
         error = check_block(resolver, mapping, 0, source_space, virtual_space);
     } else {
-        size_t length = unlimited_length(&to, &resolver->array->sources[resolver->index]);
+        size_t length = unlimited_length(&to, &resolver->array->datasets[resolver->index]);
         size_t block_count = size_max(size_divide_up(length, to.block[axis]), 1);
         to.count[axis] = 1;
         for (size_t block = 0; !error && block < block_count; block++) {
@@ -286,8 +291,8 @@ static bool spans_are_disjoint(const struct array *array, size_t first_span, siz
 {
     bool *taken = calloc(extent + 1, sizeof *taken);
     bool disjoint = taken != NULL;
-    for (size_t i = first_span; disjoint && i < array->span_count; i++) {
-        const struct span *span = &array->spans[i];
+    for (size_t i = first_span; disjoint && i < array->source.span_count; i++) {
+        const struct span *span = &array->source.spans[i];
         for (size_t j = 0; disjoint && j < span->count; j++) {
             size_t index = size_min(span->first + j * span->step, extent);
             disjoint = index < extent && !taken[index];
@@ -303,24 +308,25 @@ static struct error *resolve(struct resolver resolver, bool *mapped)
     struct array *array = resolver.array;
     if (resolver.depth > DEEPEST_NESTING)
         return error_refused("virtual datasets refer to each other in a loop");
-    struct dataset *source = &array->sources[resolver.index];
-    struct error *error = dataset_open(source);
+    struct dataset *dataset = &array->datasets[resolver.index];
+    struct error *error = dataset_open(dataset);
     if (error)
         return error;
-    resolver.creation = H5Dget_create_plist(source->dataset);
-    dataset_close(source);
+    resolver.creation = H5Dget_create_plist(dataset->id);
+    dataset_close(dataset);
 
-    size_t source_count = array->source_count;
-    size_t span_count = array->span_count;
+    size_t dataset_count = array->dataset_count;
+    size_t span_count = array->source.span_count;
     error = check_mappings(&resolver);
     hdf5_close(resolver.creation);
-    *mapped = !error && resolver.mappable && array->span_count > span_count &&
-              spans_are_disjoint(array, span_count, array->sources[resolver.index].extents[0]);
+    *mapped =
+        !error && resolver.mappable && array->source.span_count > span_count &&
+        spans_are_disjoint(array, span_count, array->datasets[resolver.index].part.extents[0]);
     if (!*mapped) {
-        array_drop_sources(array, source_count);
-        array->span_count = span_count;
+        array_drop_datasets(array, dataset_count);
+        array->source.span_count = span_count;
     }
-    return dataset_blame(&array->sources[resolver.index], error);
+    return dataset_blame(&array->datasets[resolver.index], error);
 }
 
 struct error *virtual_resolve(struct array *array, size_t index, bool may_map,

@@ -5,7 +5,7 @@
 
 #include "formats/hdf5/input/array.h"
 
-/* Checks the sources of the array's source `index`. With `may_map`, and if each gives whole slices
+/* Checks the sources of the array's dataset `index`. With `may_map`, and if each gives whole slices
  * along the first axis, they are added with their spans, so that they can be read directly. */
 struct error *virtual_resolve(struct array *array, size_t index, bool may_map,
                               struct name_list *files, bool *mapped);

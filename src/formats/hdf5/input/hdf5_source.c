@@ -1,0 +1,140 @@
+#include "formats/hdf5/input/hdf5_source.h"
+
+#include <stdlib.h>
+
+#include "formats/hdf5/input/array.h"
+#include "formats/hdf5/input/probe_driver.h"
+
+/* Opening says what is wrong with a name that is no format's. */
+static bool probe(const char *name)
+{
+    (void)name;
+    return true;
+}
+
+static struct error *name_source(struct source *source, const struct discovery *found)
+{
+    source->name = text_format("%s:%s", found->file, found->path);
+    source->marks_dead_pixels = found->kind == FOUND_SERIES;
+    if (found->mask_path)
+        source->detector_mask = text_format("%s:%s", found->file, found->mask_path);
+    return source->name && (source->detector_mask || !found->mask_path) ? NULL
+                                                                        : error_out_of_memory();
+}
+
+static struct error *open_source(const char *name, struct name_list *files, struct source **source)
+{
+    struct array *array = calloc(1, sizeof *array);
+    if (!array)
+        return error_out_of_memory();
+    *source = &array->source;
+    array->source.format = &hdf5_format;
+    struct discovery found;
+    hdf5_lock();
+    struct error *error = discover(name, &found);
+    if (!error)
+        error = name_source(*source, &found);
+    if (!error)
+        error = name_list_take(files, text_format("%s", found.file));
+    if (!error)
+        error = array_open(array, &found, files);
+    hdf5_unlock();
+    discovery_release(&found);
+    return error;
+}
+
+static void close_source(struct source *source)
+{
+    hdf5_lock();
+    array_release((struct array *)source);
+    hdf5_unlock();
+    free(source);
+}
+
+/* Leaves out an axis that was added. */
+static void to_file_axes(const struct source_part *part, const size_t *values, hsize_t *in_file)
+{
+    for (int axis = part->added_axis; axis < part->rank; axis++)
+        in_file[axis - part->added_axis] = values[axis];
+}
+
+static void locate_chunk(const struct dataset *dataset, struct chunk_place *place)
+{
+    const struct source_part *part = &dataset->part;
+    place->descriptor = dataset->descriptor;
+    if (!part->chunked) {
+        place->address = dataset->address;
+        place->bytes = SIZE_MAX;
+        return;
+    }
+    hsize_t corner[LIMIT_DATASET_AXES];
+    to_file_axes(part, place->corner, corner);
+    probe_chunk(dataset->id, corner, place);
+    for (int axis = 0; dataset->raw_edges && axis < part->rank; axis++)
+        if (place->corner[axis] + part->chunk[axis] > part->extents[axis])
+            place->filter_mask = UINT32_MAX;
+}
+
+static struct error *locate(struct source *source, size_t part, struct chunk_place *places,
+                            size_t count)
+{
+    struct array *array = (struct array *)source;
+    const struct dataset *dataset = &array->datasets[part];
+    hdf5_lock();
+    struct error *error = array_borrow(array, part);
+    for (size_t i = 0; !error && dataset->part.access == ACCESS_FILE && i < count; i++)
+        locate_chunk(dataset, &places[i]);
+    hdf5_unlock();
+    return error;
+}
+
+static void put_back(struct source *source, size_t part, const struct chunk_place *places,
+                     size_t count)
+{
+    (void)places, (void)count;
+    array_put_back((struct array *)source, part);
+}
+
+/* With no fill value, HDF5 leaves the zeros where nothing was ever written. */
+static struct error *read_box(struct source *source, size_t part, const struct part_box *box,
+                              void *pixels)
+{
+    const struct dataset *dataset = &((struct array *)source)->datasets[part];
+    hsize_t first[LIMIT_DATASET_AXES], step[LIMIT_DATASET_AXES], count[LIMIT_DATASET_AXES];
+    to_file_axes(&dataset->part, box->first, first);
+    to_file_axes(&dataset->part, box->step, step);
+    to_file_axes(&dataset->part, box->count, count);
+    hdf5_lock();
+    hid_t type = dataset_memory_type(dataset);
+    hid_t file_space = H5Dget_space(dataset->id);
+    hid_t memory_space =
+        H5Screate_simple(dataset->part.rank - dataset->part.added_axis, count, NULL);
+    struct error *error = NULL;
+    if (H5Sselect_hyperslab(file_space, H5S_SELECT_SET, first, step, count, NULL) < 0 ||
+        H5Dread(dataset->id, type, memory_space, file_space, H5P_DEFAULT, pixels) < 0)
+        error = error_failed("cannot read it: %s", hdf5_reason().text);
+    if (dataset->is_virtual && probe_driver_lacked_descriptors())
+        error = error_first(error_failed("it has more source files than may be open at once; "
+                                         "raise the limit with ulimit -n"),
+                            error);
+    hdf5_close(memory_space);
+    hdf5_close(file_space);
+    hdf5_close(type);
+    hdf5_unlock();
+    return error;
+}
+
+static struct error *blame(const struct source *source, size_t part, struct error *error)
+{
+    return dataset_blame(&((const struct array *)source)->datasets[part], error);
+}
+
+const struct source_format hdf5_format = {
+    .probe = probe,
+    .open = open_source,
+    .close = close_source,
+    .locate = locate,
+    .put_back = put_back,
+    .read = read_box,
+    .blame = blame,
+};
