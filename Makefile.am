@@ -81,7 +81,8 @@ uninstall-local: examples.stamp
 CLEANFILES += slabcorr.1 completion/slabcorr examples.stamp examples/*.ini
 
 # build-aux/lint asks for this.
-lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
+lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(JANSSON_CFLAGS) $(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) \
+	$(MPI_CFLAGS)
 
 pages = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.png)
 nobase_dist_doc_DATA = README.md $(pages:$(srcdir)/%=%)
