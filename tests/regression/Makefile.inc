@@ -31,4 +31,7 @@ tests_suites_SOURCES += \
 	%D%/test_match.c \
 	%D%/test_output.c \
 	%D%/test_plot.c \
+	%D%/test_released.c \
 	%D%/test_resume.c
+
+EXTRA_DIST += %D%/released/0.1.0.tar.gz %D%/released/make.py
