@@ -1,16 +1,15 @@
-#include <signal.h>
 #include <stdio.h>
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/resources.h"
 #include "engine/mpi/ranks.h"
 
 int main(int count, char **words)
 {
-    /* At a limit on file size, a write should fail with a message and not end the process. */
-    signal(SIGXFSZ, SIG_IGN);
-
+    resources_survive_size_limit();
     struct error *error = ranks_start();
+    resources_prepare_for_reading();
     if (!error)
         error = dispatch((struct arguments){count - 1, words + 1, words});
     if (!error && (fflush(stdout) != 0 || ferror(stdout)))

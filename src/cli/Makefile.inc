@@ -14,6 +14,8 @@ libprogram_a_SOURCES += \
 	%D%/plot.c \
 	%D%/report.c \
 	%D%/report.h \
+	%D%/resources.c \
+	%D%/resources.h \
 	%D%/temp_file.c \
 	%D%/temp_file.h \
 	%D%/trace.c \

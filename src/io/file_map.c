@@ -1,8 +1,6 @@
 #include "io/file_map.h"
 
-#include <pthread.h>
 #include <setjmp.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -13,21 +11,19 @@ struct visit {
 };
 
 static _Thread_local struct visit *volatile current_visit;
+static bool is_allowed;
 
-/* The handler is in place while any map is open. */
-static pthread_mutex_t handler_lock = PTHREAD_MUTEX_INITIALIZER;
-static int open_maps;
-static struct sigaction inherited;
-
-static void escape_from_fault(int number, siginfo_t *fault, void *machine)
+void file_map_allow(bool allowed)
 {
-    (void)machine;
+    is_allowed = allowed;
+}
+
+void file_map_escape(const siginfo_t *fault)
+{
     struct visit *visit = current_visit;
     if (visit && fault->si_code > 0 &&
         (uintptr_t)fault->si_addr - (uintptr_t)visit->map->bytes < visit->map->size)
         siglongjmp(visit->escape, 1);
-    sigaction(number, &inherited, NULL);
-    raise(number);
 }
 
 /* A fault kills a thread that blocks its signal, and a limited address space is better spent on
@@ -36,8 +32,9 @@ static bool may_map(void)
 {
     sigset_t blocked;
     struct rlimit space;
-    return pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 && !sigismember(&blocked, SIGBUS) &&
-           getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur == RLIM_INFINITY;
+    return is_allowed && pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 &&
+           !sigismember(&blocked, SIGBUS) && getrlimit(RLIMIT_AS, &space) == 0 &&
+           space.rlim_cur == RLIM_INFINITY;
 }
 
 static size_t size_now(int descriptor)
@@ -55,13 +52,6 @@ bool file_map_open(struct file_map *map, int descriptor)
     if (bytes == MAP_FAILED)
         return false;
     map->bytes = bytes;
-    /* With SA_NODEFER the jump has no mask to restore, and a visit no system call to save one. */
-    struct sigaction action = {.sa_sigaction = escape_from_fault,
-                               .sa_flags = SA_SIGINFO | SA_NODEFER};
-    pthread_mutex_lock(&handler_lock);
-    if (open_maps++ == 0)
-        sigaction(SIGBUS, &action, &inherited);
-    pthread_mutex_unlock(&handler_lock);
     return true;
 }
 
@@ -71,10 +61,6 @@ void file_map_close(struct file_map *map)
         return;
     munmap((void *)map->bytes, map->size);
     map->bytes = NULL;
-    pthread_mutex_lock(&handler_lock);
-    if (--open_maps == 0)
-        sigaction(SIGBUS, &inherited, NULL);
-    pthread_mutex_unlock(&handler_lock);
 }
 
 bool file_map_visit(const struct file_map *map, file_map_visitor *visitor, void *context)

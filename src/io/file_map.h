@@ -2,6 +2,8 @@
 #ifndef SLABCORR_IO_FILE_MAP_H
 #define SLABCORR_IO_FILE_MAP_H
 
+#include <signal.h>
+
 #include "base/portable.h"
 
 struct file_map {
@@ -9,6 +11,13 @@ struct file_map {
     const uint8_t *bytes; /* NULL if it is not open */
     size_t size;
 };
+
+/* No file is mapped until the program says that its handler for SIGBUS calls file_map_escape. That
+ * needs SA_NODEFER, so that the jump has no mask to restore, and a visit none to save. */
+void file_map_allow(bool allowed);
+
+/* Returns only if the fault is not that of this thread's visit. */
+void file_map_escape(const siginfo_t *fault);
 
 /* Returns false if the file cannot be mapped safely. The descriptor must outlive the map. */
 bool file_map_open(struct file_map *map, int descriptor);

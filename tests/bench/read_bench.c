@@ -8,6 +8,7 @@
 
 #include "base/host.h"
 #include "base/random.h"
+#include "cli/resources.h"
 #include "formats/hdf5/hdf5.h"
 #include "input/encoders.h"
 #include "io/reader.h"
@@ -255,6 +256,7 @@ int main(int count, char **arguments)
     };
     check(bench.threads >= 1 && bench.threads <= LIMIT_THREADS, "THREADS is out of range");
     check(bench.file && bench.pixels && bench.ring, "out of memory");
+    resources_prepare_for_reading();
     setvbuf(stdout, NULL, _IOLBF, 0);
     make_pixels(bench.pixels);
     printf("%s, %d threads; HDF5 %d.%d.%d; %dx%dx%d uint16\n", host_processor_name().text,

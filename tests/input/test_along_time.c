@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/resources.h"
 #include "input/forms.h"
 #include "io/chunk_map.h"
 #include "io/reader.h"
@@ -57,6 +58,7 @@ static struct error *read_frames(struct input *input, size_t first, size_t count
 static void a_mapping_is_used_where_it_gains(void **state)
 {
     (void)state;
+    resources_prepare_for_reading();
     const struct {
         const char *axes, *chunks, *filters;
         size_t batch, most_bytes;
@@ -84,10 +86,9 @@ static void a_mapping_is_used_where_it_gains(void **state)
 static void a_file_truncated_under_its_mapping(void **state)
 {
     (void)state;
+    resources_prepare_for_reading();
     for (int i = 0; i < 8; i++) {
         store("64x64x64", (struct form){.chunks = i & 1 ? "8x8x64" : NULL});
-        struct sigaction before, after;
-        sigaction(SIGBUS, NULL, &before);
         struct input input;
         open_input(&input, "yxt", BATCH, MEBIBYTE);
         assert_non_null(input.reader.map);
@@ -98,9 +99,36 @@ static void a_file_truncated_under_its_mapping(void **state)
         for (int attempt = 0; attempt < 2; attempt++)
             expect_failure(read_frames(&input, BATCH, BATCH), "truncated");
         close_input(&input);
-        sigaction(SIGBUS, NULL, &after);
-        assert_true(after.sa_handler == before.sa_handler);
     }
+}
+
+static void nothing_is_mapped_unless_the_program_allows_it(void **state)
+{
+    (void)state;
+    file_map_allow(false);
+    store("64x64x64", (struct form){0});
+    struct input input;
+    open_input(&input, "yxt", BATCH, MEBIBYTE);
+    bool staged = input.reader.staging && !input.reader.map;
+    close_input(&input);
+    assert_true(staged);
+}
+
+static volatile sig_atomic_t bus_errors;
+
+static void count_bus_error(int number)
+{
+    (void)number;
+    bus_errors++;
+}
+
+static void another_bus_error_reaches_the_earlier_handler(void **state)
+{
+    (void)state;
+    signal(SIGBUS, count_bus_error);
+    resources_prepare_for_reading();
+    raise(SIGBUS);
+    assert_int_equal(bus_errors, 1);
 }
 
 static size_t resident_bytes(const struct file_map *map)
@@ -122,6 +150,7 @@ static size_t resident_bytes(const struct file_map *map)
 static void mapped_pages_do_not_pile_up(void **state)
 {
     (void)state;
+    resources_prepare_for_reading();
     store("1536x64x64", (struct form){H5T_IEEE_F64LE, "64x8x8"});
     struct input input;
     open_input(&input, "tyx", BATCH, 64 * MEBIBYTE);
@@ -156,6 +185,8 @@ static void threads_of_its_own_read_the_same(void **state)
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_mapping_is_used_where_it_gains),
     cmocka_unit_test(a_file_truncated_under_its_mapping),
+    cmocka_unit_test(nothing_is_mapped_unless_the_program_allows_it),
+    cmocka_unit_test(another_bus_error_reaches_the_earlier_handler),
     cmocka_unit_test(mapped_pages_do_not_pile_up),
     cmocka_unit_test(threads_of_its_own_read_the_same),
 };

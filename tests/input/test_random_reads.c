@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/resources.h"
 #include "input/encoders.h"
 #include "input/forms.h"
 #include "io/chunk_map.h"
@@ -216,6 +217,7 @@ static void check_selection(struct random *random, const struct example *example
 static void check_examples(uint64_t purpose, int count, int longest_axis, bool unfiltered)
 {
     struct random random = test_random(purpose);
+    resources_prepare_for_reading();
     for (int i = 0; i < count; i++) {
         struct example example = {0};
         choose_axes(&random, &example, longest_axis);

@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,16 +14,6 @@
 #include "formats/picture.h"
 
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-
-/* HDF5 keeps open every source of a virtual dataset that it has read from. */
-static void allow_most_open_files(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        return;
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 void hdf5_lock(void)
 {
@@ -37,10 +26,8 @@ void hdf5_lock(void)
         H5dont_atexit();
     if (!silenced)
         H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    if (!started) {
+    if (!started)
         codec_plugins_register();
-        allow_most_open_files();
-    }
     started = silenced = true;
 }
 

@@ -1,0 +1,39 @@
+#include "cli/resources.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "io/file_map.h"
+
+static struct sigaction inherited;
+
+void resources_survive_size_limit(void)
+{
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+/* HDF5 keeps open every source of a virtual dataset that it has read from. */
+static void allow_most_open_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void handle_bus_error(int number, siginfo_t *fault, void *machine)
+{
+    (void)machine;
+    file_map_escape(fault);
+    sigaction(number, &inherited, NULL);
+    raise(number);
+}
+
+void resources_prepare_for_reading(void)
+{
+    allow_most_open_files();
+    struct sigaction action = {.sa_sigaction = handle_bus_error,
+                               .sa_flags = SA_SIGINFO | SA_NODEFER};
+    file_map_allow(sigaction(SIGBUS, &action, &inherited) == 0);
+}
