@@ -7,6 +7,12 @@
 
 BEGIN_C_DECLARATIONS
 
+/* The stage behind the decoder that a codec names. All take this problem and these arguments. */
+static inline enum stage decode_stage(enum device_decoder decoder)
+{
+    return decoder == DEVICE_DECODER_BITSHUFFLE_LZ4 ? STAGE_DECODE : STAGE_COUNT;
+}
+
 struct decode_problem {
     size_t element_bytes; /* 1, 2 or 4 */
 };

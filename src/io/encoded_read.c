@@ -76,6 +76,11 @@ bool encoded_read_suits(const struct stack *stack)
            (frames == 1 || (frames > 1 && stack->frame_step == 1));
 }
 
+enum device_decoder encoded_read_decoder(const struct stack *stack)
+{
+    return decoder_of(source_first_part(stack->source));
+}
+
 size_t encoded_read_most_blocks(const struct stack *stack, size_t buffer_bytes)
 {
     size_t frames = size_max(frames_in_first_chunk(stack), 1);
@@ -229,7 +234,7 @@ bool encoded_read_start(struct encoded_read *read, const struct reader *reader, 
     size_t chunk_bytes = frames * stack_frame_bytes(stack);
     *read = (struct encoded_read){
         .reader = reader,
-        .decoder = decoder_of(source_first_part(stack->source)),
+        .decoder = encoded_read_decoder(stack),
         .first_frame = first,
         .chunk_count = count / frames,
         .chunk_frames = frames,

@@ -1,5 +1,5 @@
-/* Reads chunks as they are stored, with a table of their blocks, for a device to
- * decode. It reports no errors: what it declines is for an ordinary read, which names the cause. */
+/* Reads chunks as they are stored, with a table of their blocks, for a device to decode. It reports
+ * no errors: what it declines is for an ordinary read, which names the cause. */
 #ifndef SLABCORR_IO_ENCODED_READ_H
 #define SLABCORR_IO_ENCODED_READ_H
 
@@ -30,9 +30,12 @@ struct encoded_read {
     struct thread_pool_job job;
 };
 
-/* Whether the stack starts with chunks of whole frames, as they are wanted, and in a codec
- * that names a device decoder. */
+/* Whether the stack starts with chunks of whole frames, as they are wanted, and in a codec that
+ * names a device decoder. */
 bool encoded_read_suits(const struct stack *stack);
+
+/* That decoder. Chunks that need another are declined. */
+enum device_decoder encoded_read_decoder(const struct stack *stack);
 
 /* The most rows that the table in a buffer of this size can have. */
 size_t encoded_read_most_blocks(const struct stack *stack, size_t buffer_bytes);

@@ -21,8 +21,8 @@ struct error *decoding_open(struct executor *executor)
     arena_reserve(arena, &decoding->encoded, streams, bytes);
     arena_reserve(arena, &decoding->faults, streams, blocks);
     arena_reserve(&executor->ring, &decoding->faults_on_host, streams, blocks);
-    return workspace_open_stage(&executor->workspace, STAGE_DECODE, &decoding->problem,
-                                &decoding->stage);
+    return workspace_open_stage(&executor->workspace, decode_stage(encoded_read_decoder(stack)),
+                                &decoding->problem, &decoding->stage);
 }
 
 bool decoding_start_reading(struct executor *executor, const struct reader *reader, size_t stream,
