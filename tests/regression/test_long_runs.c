@@ -76,20 +76,52 @@ static long peak_kibibytes(int frames)
     return usage.ru_maxrss;
 }
 
-/* The longer run reads 64 MB and writes 48 MB. Its chunks are left unwritten. */
+enum { LONG_FRAMES = 8192, SIDE = 32, SLAB_FRAMES = 64 };
+
+/* A slab at a time, because a child's peak starts at the size of the process that forked it. */
+static void store_long_stack(hid_t creation, bool is_written)
+{
+    struct random random = test_random(1);
+    const hsize_t slab[] = {SLAB_FRAMES, SIDE, SIDE};
+    const double *values = random_values(&random, SLAB_FRAMES * SIDE * SIDE, 1);
+    hid_t file = H5Fcreate("in.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    hid_t space = H5Screate_simple(3, (hsize_t[]){LONG_FRAMES, SIDE, SIDE}, NULL);
+    hid_t memory = H5Screate_simple(3, slab, NULL);
+    hid_t images =
+        H5Dcreate2(file, "images", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    for (hsize_t first = 0; is_written && first < LONG_FRAMES; first += SLAB_FRAMES) {
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){first, 0, 0}, NULL, slab, NULL);
+        assert_true(H5Dwrite(images, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, values) >= 0);
+    }
+    H5Dclose(images);
+    H5Sclose(memory);
+    H5Sclose(space);
+    H5Fclose(file);
+}
+
+/* The longer run reads 64 MiB and writes 48. */
 static void memory_is_flat_in_the_number_of_frames(void **state)
 {
     (void)state;
-    hid_t file = H5Fcreate("in.h5", H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
-    hid_t space = H5Screate_simple(3, (hsize_t[]){8000, 32, 32}, NULL);
-    hid_t creation = chunked(4, 32, 32);
-    H5Dclose(
-        H5Dcreate2(file, "images", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, creation, H5P_DEFAULT));
-    H5Pclose(creation);
-    H5Sclose(space);
-    H5Fclose(file);
-    long few = peak_kibibytes(400), many = peak_kibibytes(8000);
-    expect(many < few + 16384, "%ld KiB for 400 frames, but %ld for 8000", few, many);
+    const struct {
+        const char *way;
+        hsize_t chunk_frames, chunk_side;
+        bool is_filtered, is_written;
+    } cases[] = {
+        {"read directly", 4, SIDE, false, true},
+        {"decoded and staged", SLAB_FRAMES, 8, true, true},
+        {"filled in by HDF5", 4, SIDE, false, false},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        hid_t creation = chunked(cases[i].chunk_frames, cases[i].chunk_side, cases[i].chunk_side);
+        if (cases[i].is_filtered)
+            H5Pset_shuffle(creation);
+        store_long_stack(creation, cases[i].is_written);
+        H5Pclose(creation);
+        long few = peak_kibibytes(400), many = peak_kibibytes(LONG_FRAMES);
+        expect(many < few + 16384, "%s: %ld KiB for 400 frames, but %ld for %d", cases[i].way, few,
+               many, LONG_FRAMES);
+    }
 }
 
 static const struct CMUnitTest tests[] = {
