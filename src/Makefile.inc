@@ -23,6 +23,7 @@ include %D%/formats/png/Makefile.inc
 include %D%/formats/tiff/Makefile.inc
 include %D%/io/Makefile.inc
 include %D%/options/Makefile.inc
+include %D%/tools/Makefile.inc
 include %D%/tools/align/Makefile.inc
 include %D%/tools/correlogram/Makefile.inc
 include %D%/tools/demo/Makefile.inc

@@ -9,13 +9,11 @@
 #include "engine/job.h"
 #include "options/run_options.h"
 #include "tools/demo/files.h"
+#include "tools/tools.h"
 
 struct demo_settings {
     const char *folder, *devices;
 };
-
-static const struct scene *const scenes[] = {&spots_scene, &cells_scene, &vortex_scene,
-                                             &textures_scene};
 
 static bool can_plot(void)
 {
@@ -64,33 +62,47 @@ static struct error *run_scene(const struct scene *scene, const struct demo_file
     return error;
 }
 
-/* Users' scripts know the files of match by these names too. */
-static struct error *link_spots(const struct demo_files *files, const char *folder)
+static struct error *link_aliases(const struct scene *scene, const struct demo_files *files,
+                                  const char *folder)
 {
-    struct error *error = demo_files_link(files->paths[DEMO_INPUT], folder, "demo-spots.h5");
-    return error ? error
-                 : demo_files_link(files->paths[DEMO_RESULT], folder, "demo-spots.match.h5");
+    struct error *error = NULL;
+    if (scene->input_alias)
+        error = demo_files_link(files->paths[DEMO_INPUT], folder, scene->input_alias);
+    if (!error && scene->result_alias)
+        error = demo_files_link(files->paths[DEMO_RESULT], folder, scene->result_alias);
+    return error;
+}
+
+/* Of every scene, so that a refusal comes before any file is written. */
+static struct error *check_names_are_free(const char *folder)
+{
+    struct error *error = NULL;
+    for (const struct analysis_tools *tools = analysis_tools; !error && tools->analysis; tools++) {
+        struct demo_files files = {0};
+        error = demo_files_claim(&files, tools->scene, folder);
+        demo_files_release(&files);
+    }
+    return error;
 }
 
 static struct error *run_demo(const struct demo_settings *settings)
 {
     if (mkdir(settings->folder, 0777) != 0 && errno != EEXIST)
         return error_as_refusal(error_from_errno("cannot make the folder %s", settings->folder));
-    struct demo_files files[ARRAY_LENGTH(scenes)] = {0};
-    struct error *error = NULL;
-    for (size_t i = 0; !error && i < ARRAY_LENGTH(scenes); i++)
-        error = demo_files_claim(&files[i], scenes[i], settings->folder);
-    for (size_t i = 0; !error && i < ARRAY_LENGTH(scenes); i++) {
-        error = run_scene(scenes[i], &files[i], settings->devices);
-        if (!error && scenes[i] == &spots_scene)
-            error = link_spots(&files[i], settings->folder);
+    struct error *error = check_names_are_free(settings->folder);
+    for (const struct analysis_tools *tools = analysis_tools; !error && tools->analysis; tools++) {
+        struct demo_files files = {0};
+        error = demo_files_claim(&files, tools->scene, settings->folder);
+        if (!error)
+            error = run_scene(tools->scene, &files, settings->devices);
+        if (!error)
+            error = link_aliases(tools->scene, &files, settings->folder);
+        demo_files_release(&files);
     }
     if (!error && !can_plot())
         puts("There are no plots, since this build cannot draw them; that needs Cairo.");
     if (!error)
         printf("Every error is within its limit. The files are in %s\n", settings->folder);
-    for (size_t i = 0; i < ARRAY_LENGTH(scenes); i++)
-        demo_files_release(&files[i]);
     return error;
 }
 

@@ -4,8 +4,7 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/temp_file.h"
-#include "tools/export/table.h"
-#include "tools/export/xdmf.h"
+#include "tools/tools.h"
 
 struct export_settings {
     const char *result, *output;
@@ -23,11 +22,16 @@ static struct error *begin_output(struct temp_file *temp_file, const char *path,
 static struct error *export_csv(const struct export_settings *settings,
                                 const struct result_reader *reader)
 {
-    struct table table;
+    const struct analysis_tools *tools = analysis_tools_named(reader->analysis);
+    if (!tools)
+        return error_refused("%s: the group is not named after an analysis that export knows",
+                             reader->name);
+    struct table table = {reader};
+    tools->describe(&table);
     struct temp_file temp_file = {0};
     FILE *file = NULL;
     bool has_file = settings->output && strcmp(settings->output, "-") != 0;
-    struct error *error = table_of_result(&table, reader);
+    struct error *error = table.error;
     if (!error && has_file)
         error = begin_output(&temp_file, settings->output, reader, settings->overwrite);
     if (!error && has_file)
@@ -39,11 +43,18 @@ static struct error *export_csv(const struct export_settings *settings,
     return temp_file_finish(&temp_file, error);
 }
 
+static bool has_fields(const struct analysis_tools *tools)
+{
+    return tools->fields != NULL;
+}
+
 static struct error *export_xdmf(const struct export_settings *settings,
                                  const struct result_reader *reader)
 {
-    if (strcmp(reader->analysis, "flow") != 0)
-        return error_refused("%s: only flow has fields for XDMF; use -o FILE.csv", reader->name);
+    const struct analysis_tools *tools = analysis_tools_named(reader->analysis);
+    if (!tools || !has_fields(tools))
+        return error_refused("%s: only %s has fields for XDMF; use -o FILE.csv", reader->name,
+                             analysis_tools_list(has_fields).text);
     char *arrays_path = text_format("%s.h5", settings->output);
     if (!arrays_path)
         return error_out_of_memory();
@@ -57,7 +68,8 @@ static struct error *export_xdmf(const struct export_settings *settings,
     if (!error)
         error = temp_file_open_stream(&xml, &stream);
     if (!error)
-        error = xdmf_write(reader, stream, arrays.temporary, path_base_name(arrays_path));
+        error = xdmf_write(reader, tools->fields, stream, arrays.temporary,
+                           path_base_name(arrays_path));
     error = error_first(error, temp_file_close_stream(&xml, stream));
     free(arrays_path);
     return temp_file_finish(&xml, temp_file_finish(&arrays, error));
@@ -70,7 +82,8 @@ static struct error *run_export(const struct export_settings *settings)
     const char *output = settings->output ? settings->output : "-";
     for (size_t i = 0; i < ARRAY_LENGTH(misleading); i++)
         if (path_has_suffix(output, misleading[i]))
-            return error_refused("-o %s: export writes FILE.csv, or for flow FILE.xdmf", output);
+            return error_refused("-o %s: export writes FILE.csv, or for %s FILE.xdmf", output,
+                                 analysis_tools_list(has_fields).text);
     bool is_xdmf = path_has_suffix(output, ".xdmf") || path_has_suffix(output, ".xmf");
     struct result_reader reader;
     struct error *error = result_reader_open(&reader, settings->result, NULL);

@@ -8,7 +8,7 @@
 #include "io/locator.h"
 #include "options/config_apply.h"
 #include "options/request.h"
-#include "tools/plot/figure.h"
+#include "tools/tools.h"
 
 struct plot_settings {
     const char *result, *output;
@@ -36,14 +36,6 @@ static const struct option_spec plot_options[] = {
      .help = "Do not say where the picture went"},
     {0},
 };
-
-static const struct drawing {
-    const char *analysis;
-    struct error *(*draw)(struct figure *figure);
-} drawings[] = {{"match", draw_match},
-                {"align", draw_align},
-                {"flow", draw_flow},
-                {"correlogram", draw_correlogram}};
 
 /* The settings of the run that made the result. */
 static struct error *recall_request(const struct result_reader *result, struct request *request)
@@ -108,16 +100,28 @@ static struct error *spare_sources(const char *path, const struct name_list *sou
     return NULL;
 }
 
+static bool takes_quantity(const struct analysis_tools *tools)
+{
+    return tools->takes_quantity;
+}
+
+static bool takes_relation(const struct analysis_tools *tools)
+{
+    return tools->takes_relation;
+}
+
 static struct error *draw(const struct analysis *analysis, struct figure *figure)
 {
-    if (figure->choices.quantity && strcmp(analysis->name, "flow") != 0)
-        return error_refused("--quantity is for results of flow, not of %s", analysis->name);
-    if (figure->choices.relation && strcmp(analysis->name, "correlogram") != 0)
-        return error_refused("--relation is for results of correlogram, not of %s", analysis->name);
-    for (size_t i = 0; i < ARRAY_LENGTH(drawings); i++)
-        if (strcmp(analysis->name, drawings[i].analysis) == 0)
-            return drawings[i].draw(figure);
-    return error_refused("there is no plot for %s", analysis->name);
+    const struct analysis_tools *tools = analysis_tools_named(analysis->name);
+    if (!tools)
+        return error_refused("there is no plot for %s", analysis->name);
+    if (figure->choices.quantity && !takes_quantity(tools))
+        return error_refused("--quantity is for results of %s, not of %s",
+                             analysis_tools_list(takes_quantity).text, analysis->name);
+    if (figure->choices.relation && !takes_relation(tools))
+        return error_refused("--relation is for results of %s, not of %s",
+                             analysis_tools_list(takes_relation).text, analysis->name);
+    return tools->draw(figure);
 }
 
 static struct error *draw_into(const char *path, bool may_replace, const struct analysis *analysis,

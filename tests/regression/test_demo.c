@@ -1,8 +1,9 @@
 #include <stdlib.h>
 
+#include "analysis/analysis.h"
 #include "base/file.h"
 #include "support/command.h"
-#include "tools/demo/scene.h"
+#include "tools/tools.h"
 
 static void the_demo_runs_every_analysis_and_replaces_its_own_files(void **state)
 {
@@ -11,12 +12,14 @@ static void the_demo_runs_every_analysis_and_replaces_its_own_files(void **state
     struct outcome demo = succeeded(slabcorr("demo --folder 'my demo'"));
     expect_part(demo.out, "$ slabcorr run 'my demo/match.ini'");
     expect_part(demo.out, "5000 of 5000 spots found, RMS error 0.0");
-    assert_int_equal(occurrences(demo.out, "Against the truth"), 4);
-    assert_int_equal(occurrences(demo.err, " a second) on "), 4);
     bool has_plots = !occurrences(demo.out, "There are no plots");
-    succeeded(shell("cd 'my demo' && for name in match align flow correlogram; do "
-                    "ls $name.h5 $name.ini $name.result.h5 %s || exit 1; done",
-                    has_plots ? "$name.png" : ""));
+    size_t count = 0;
+    for (; analyses[count]; count++)
+        succeeded(shell("cd 'my demo' && name=%s && ls $name.h5 $name.ini $name.result.h5 %s && "
+                        "slabcorr export $name.result.h5",
+                        analyses[count]->name, has_plots ? "$name.png" : ""));
+    assert_int_equal(occurrences(demo.out, "Against the truth"), count);
+    assert_int_equal(occurrences(demo.err, " a second) on "), count);
     expect(same_file("my demo/demo-spots.h5", "my demo/match.h5"), "the stack has one name");
     expect(same_file("my demo/demo-spots.match.h5", "my demo/match.result.h5"),
            "the result has one name");
@@ -39,18 +42,18 @@ static void a_wrong_result_fails_the_demo(void **state)
 {
     (void)state;
     const struct {
-        const struct scene *scene;
-        const char *mistake;
-    } cases[] = {{&spots_scene, "--template gauss:2 --peaks 25 --roi 0:128,:"},
-                 {&cells_scene, "--max-shift 3"},
-                 {&vortex_scene, "--pairs ab --smooth 60"},
-                 {&textures_scene, "--axes tyxc --distances 1,2,3,5,8,12,17"}};
+        const char *analysis, *mistake;
+    } cases[] = {{"match", "--template gauss:2 --peaks 25 --roi 0:128,:"},
+                 {"align", "--max-shift 3"},
+                 {"flow", "--pairs ab --smooth 60"},
+                 {"correlogram", "--axes tyxc --distances 1,2,3,5,8,12,17"}};
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        const struct scene *scene = analysis_tools_named(cases[i].analysis)->scene;
         void *truth = NULL;
         remove("in.h5");
-        assert_null(scene_generate(cases[i].scene, "in.h5", &truth));
-        slabcorr_succeeds("%s in.h5 %s", cases[i].scene->analysis, cases[i].mistake);
-        struct error *error = scene_check(cases[i].scene, truth, "out.h5");
+        assert_null(scene_generate(scene, "in.h5", &truth));
+        slabcorr_succeeds("%s in.h5 %s", cases[i].analysis, cases[i].mistake);
+        struct error *error = scene_check(scene, truth, "out.h5");
         expect_part(error ? error->message : "", "is faulty");
         error_free(error);
         free(truth);

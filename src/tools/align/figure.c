@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/plot/figure.h"
+#include "tools/align/tools.h"
 
 enum { WIDTH = 1200, CURVE_TOP = FIGURE_TOP + 14, CURVE_HEIGHT = 210, MEAN_SIDE = 460 };
 enum { MEANS_TOP = CURVE_TOP + CURVE_HEIGHT + PANEL_BELOW + 36, MEANS_GAP = 30 };

@@ -1,5 +1,5 @@
 /* For align: cells on a drifting stage, at so low a dose that one frame shows little. */
-#include "tools/demo/scene.h"
+#include "tools/align/tools.h"
 #include "tools/demo/light.h"
 
 enum {
@@ -55,7 +55,7 @@ static void draw_cells(void *truth, void *pixels, struct random *random)
 }
 
 /* A shift undoes the drift up to the place of the reference, which is arbitrary. */
-static struct verdict judge_shifts(const void *truth, const struct scene_dataset *found)
+static struct verdict validate_shifts(const void *truth, const struct scene_dataset *found)
 {
     const struct cells *cells = truth;
     double variance = 0;
@@ -82,5 +82,5 @@ const struct scene cells_scene = {
     .datasets = {"shift"},
     .acceptable_error = 0.2,
     .draw = draw_cells,
-    .judge = judge_shifts,
+    .validate = validate_shifts,
 };

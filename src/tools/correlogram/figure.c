@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/correlogram/correlogram.h"
-#include "tools/plot/figure.h"
+#include "tools/correlogram/tools.h"
 
 enum { STRIP = 24, STRIP_ROOM = STRIP + 6 };
 enum { WIDTH = 1200, HISTOGRAM_HEIGHT = 150, TABLE_HEIGHT = 330, MATRIX_SIDE = 600 };

@@ -1,7 +1,7 @@
 /* For correlogram: overlapping disks, in which each colour has a size of its own. */
 #include <stdlib.h>
 
-#include "tools/demo/scene.h"
+#include "tools/correlogram/tools.h"
 
 enum {
     IMAGES = 6,
@@ -67,7 +67,7 @@ static int count_alike_on_ring(const uint8_t colours[SIDE][SIDE], int y, int x, 
     return count;
 }
 
-static struct verdict judge_counts(const void *truth, const struct scene_dataset *found)
+static struct verdict validate_counts(const void *truth, const struct scene_dataset *found)
 {
     const struct textures *textures = truth;
     const double *count = found->values;
@@ -103,5 +103,5 @@ const struct scene textures_scene = {
     .datasets = {"count"},
     .acceptable_error = 0,
     .draw = draw_textures,
-    .judge = judge_counts,
+    .validate = validate_counts,
 };

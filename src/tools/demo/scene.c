@@ -44,7 +44,7 @@ struct error *scene_check(const struct scene *scene, const void *truth, const ch
         error = result_values_load(result, scene->analysis, scene->datasets[i], &files, &groups,
                                    &found[i].values, &found[i].count);
     if (!error) {
-        struct verdict verdict = scene->judge(truth, found);
+        struct verdict verdict = scene->validate(truth, found);
         printf("Against the truth: %s.\n", verdict.finding.text);
         if (!(verdict.error <= scene->acceptable_error))
             error = error_failed("the error of %s should be at most %g, not %g; this build or "

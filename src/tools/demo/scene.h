@@ -28,15 +28,14 @@ struct scene {
     struct frame_form form;
     size_t frames;
     size_t truth_bytes;
-    const char *datasets[SCENE_MAX_DATASETS]; /* of the result, for judge */
+    const char *datasets[SCENE_MAX_DATASETS]; /* of the result, for validate */
     double acceptable_error;
+    const char *input_alias, *result_alias; /* optional: second names for those files */
 
     /* Both `truth` and `pixels` start zeroed. */
     void (*draw)(void *truth, void *pixels, struct random *random);
-    struct verdict (*judge)(const void *truth, const struct scene_dataset *found);
+    struct verdict (*validate)(const void *truth, const struct scene_dataset *found);
 };
-
-extern const struct scene spots_scene, cells_scene, vortex_scene, textures_scene;
 
 /* Writes the frames to `file`, which must not exist. Free the truth, after an error too. */
 struct error *scene_generate(const struct scene *scene, const char *file, void **truth);

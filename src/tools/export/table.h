@@ -33,8 +33,31 @@ struct table {
     struct error *error;
 };
 
-/* Describes the result of any analysis. Release the table after an error too. */
-struct error *table_of_result(struct table *table, const struct result_reader *reader);
+static inline struct pacing pacing_every(size_t rows)
+{
+    return (struct pacing){rows, SIZE_MAX};
+}
+
+static inline size_t last_extent(struct result_dataset dataset)
+{
+    return dataset.extents[dataset.rank - 1];
+}
+
+/* After an error the extents are 1, so that the arithmetic on them stays harmless. */
+struct result_dataset table_dataset(struct table *table, const char *name, int least_rank);
+
+struct column *table_add_index(struct table *table, const char *name, struct pacing pacing);
+struct column *table_add_integer(struct table *table, const char *name, const char *dataset,
+                                 struct pacing pacing);
+struct column *table_add_measure(struct table *table, const char *dataset, struct pacing pacing);
+
+/* A column for each component of a vector (`order` 1) or a tensor (2): PREFIXy or PREFIXyx. */
+void table_add_components(struct table *table, const char *prefix, const char *dataset, int order,
+                          struct pacing pacing);
+
+/* The frame's number and its place in a scan, for a table with `rows_each` rows a frame. */
+void table_add_frames(struct table *table, size_t rows_each);
+
 void table_release(struct table *table);
 
 /* Stops early if the stream fails, which is for the caller to report. */

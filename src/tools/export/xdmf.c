@@ -7,35 +7,16 @@
 #include "base/text.h"
 #include "formats/hdf5/result/array_writer.h"
 
-enum order { SCALAR, VECTOR, TENSOR };
-
 static const struct {
     const char *name;
     size_t components;
 } orders[] = {{"Scalar", 1}, {"Vector", 3}, {"Tensor", 9}};
 
-static const struct field {
-    const char *name;
-    enum order order;
-    bool is_steady; /* one array serves every pair */
-} fields[] = {
-    {"displacement", VECTOR},
-    {"velocity", VECTOR},
-    {"strain", TENSOR},
-    {"score", SCALAR},
-    {"peak_ratio", SCALAR},
-    {"status", SCALAR},
-    {"mean_displacement", VECTOR, true},
-    {"rms_displacement", VECTOR, true},
-    {"mean_velocity", VECTOR, true},
-    {"rms_velocity", VECTOR, true},
-    {"vector_count", SCALAR, true},
-};
-
-static const struct field position = {"position", VECTOR, true};
+static const struct xdmf_field position = {"position", XDMF_VECTOR, true};
 
 struct series {
     const struct result_reader *reader;
+    const struct xdmf_field *fields;
     FILE *stream;
     const char *arrays_name;
     struct array_writer arrays;
@@ -52,13 +33,16 @@ struct error *xdmf_check_name(const char *name)
     return NULL;
 }
 
-static size_t stored_components(const struct series *series, enum order order)
+static size_t stored_components(const struct series *series, enum xdmf_order order)
 {
-    return order == SCALAR ? 1 : order == VECTOR ? series->axes : series->axes * series->axes;
+    return order == XDMF_SCALAR   ? 1
+           : order == XDMF_VECTOR ? series->axes
+                                  : series->axes * series->axes;
 }
 
 /* Reverses the axes. What a 2-D result lacks stays 0. */
-static void reorder(const struct series *series, enum order order, const double *from, float *to)
+static void reorder(const struct series *series, enum xdmf_order order, const double *from,
+                    float *to)
 {
     size_t stored = stored_components(series, order), axes = series->axes;
     for (size_t node = 0; node < series->nodes; node++)
@@ -67,12 +51,12 @@ static void reorder(const struct series *series, enum order order, const double 
                 (float)from[(node + 1) * stored - 1 - i];
 }
 
-static struct short_text array_name(const struct field *field, size_t pair)
+static struct short_text array_name(const struct xdmf_field *field, size_t pair)
 {
     return format_short("%s_%zu", field->name, field->is_steady ? 0 : pair);
 }
 
-static struct error *copy_array(struct series *series, const struct field *field, size_t pair)
+static struct error *copy_array(struct series *series, const struct xdmf_field *field, size_t pair)
 {
     size_t extents[] = {series->grid[AXIS_Z], series->grid[AXIS_Y], series->grid[AXIS_X],
                         orders[field->order].components};
@@ -89,7 +73,7 @@ static struct error *copy_array(struct series *series, const struct field *field
     if (!error) {
         reorder(series, field->order, stored, values);
         error = array_writer_put(&series->arrays, array_name(field, pair).text,
-                                 AXIS_COUNT + (field->order != SCALAR), extents, values);
+                                 AXIS_COUNT + (field->order != XDMF_SCALAR), extents, values);
         error_add_context(error, "%s", series->arrays_name);
     }
     free(stored);
@@ -97,14 +81,15 @@ static struct error *copy_array(struct series *series, const struct field *field
     return error;
 }
 
-static void write_reference(const struct series *series, const struct field *field, size_t pair)
+static void write_reference(const struct series *series, const struct xdmf_field *field,
+                            size_t pair)
 {
     FILE *stream = series->stream;
     fprintf(stream,
             "<DataItem Format=\"HDF\" NumberType=\"Float\" Precision=\"4\" "
             "Dimensions=\"%zu %zu %zu",
             series->grid[AXIS_Z], series->grid[AXIS_Y], series->grid[AXIS_X]);
-    if (field->order != SCALAR)
+    if (field->order != XDMF_SCALAR)
         fprintf(stream, " %zu", orders[field->order].components);
     fputs("\">", stream);
     xml_write_text(stream, series->arrays_name);
@@ -123,14 +108,14 @@ static struct error *write_step(struct series *series, size_t pair)
     write_reference(series, &position, 0);
     fputs("</Geometry>\n", stream);
     struct error *error = NULL;
-    for (size_t i = 0; !error && i < ARRAY_LENGTH(fields); i++) {
-        if (!result_reader_has(series->reader, fields[i].name))
+    for (const struct xdmf_field *field = series->fields; !error && field->name; field++) {
+        if (!result_reader_has(series->reader, field->name))
             continue;
-        if (pair == 0 || !fields[i].is_steady)
-            error = copy_array(series, &fields[i], pair);
+        if (pair == 0 || !field->is_steady)
+            error = copy_array(series, field, pair);
         fprintf(stream, "   <Attribute Name=\"%s\" AttributeType=\"%s\" Center=\"Node\">",
-                fields[i].name, orders[fields[i].order].name);
-        write_reference(series, &fields[i], pair);
+                field->name, orders[field->order].name);
+        write_reference(series, field, pair);
         fputs("</Attribute>\n", stream);
     }
     fputs("  </Grid>\n", stream);
@@ -154,10 +139,10 @@ static struct error *measure_grid(struct series *series, size_t *pairs)
     return NULL;
 }
 
-struct error *xdmf_write(const struct result_reader *reader, FILE *stream, const char *arrays_path,
-                         const char *arrays_name)
+struct error *xdmf_write(const struct result_reader *reader, const struct xdmf_field *fields,
+                         FILE *stream, const char *arrays_path, const char *arrays_name)
 {
-    struct series series = {reader, stream, arrays_name};
+    struct series series = {reader, fields, stream, arrays_name};
     size_t pairs = 0;
     struct error *error = measure_grid(&series, &pairs);
     if (error)

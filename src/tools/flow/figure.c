@@ -3,6 +3,7 @@
 
 #include "analysis/flow/flow.h"
 #include "tools/flow/layer.h"
+#include "tools/flow/tools.h"
 
 enum { ARROW_SPACING = 22, LONE_NODE_STEP = 16, KEY_TEXT_ROOM = 170 };
 

@@ -1,6 +1,6 @@
 /* For flow: double frames of particles in a Lamb-Oseen vortex. */
-#include "tools/demo/scene.h"
 #include "tools/demo/light.h"
+#include "tools/flow/tools.h"
 
 enum { PAIRS = 4, FRAMES = 2 * PAIRS, SIDE = 512, PARTICLES = 12000, MARGIN = 8 };
 
@@ -47,7 +47,7 @@ static void draw_particles(void *truth, void *pixels, struct random *random)
     }
 }
 
-static struct verdict judge_vectors(const void *truth, const struct scene_dataset *found)
+static struct verdict validate_vectors(const void *truth, const struct scene_dataset *found)
 {
     (void)truth;
     struct scene_dataset positions = found[0], displacements = found[1];
@@ -74,5 +74,5 @@ const struct scene vortex_scene = {
     .datasets = {"position", "displacement"},
     .acceptable_error = 0.1,
     .draw = draw_particles,
-    .judge = judge_vectors,
+    .validate = validate_vectors,
 };

@@ -1,7 +1,7 @@
 /* The peaks of one item on their frame. */
 #include <stdlib.h>
 
-#include "tools/plot/figure.h"
+#include "tools/match/tools.h"
 
 enum { MAX_NUMBERED = 20, TAG_TEXT_SIZE = 14, TAG_HEIGHT = 18, TAG_GAP = 10 };
 

@@ -1,6 +1,6 @@
 /* For match: spots that wander about the cells of a grid. */
-#include "tools/demo/scene.h"
 #include "tools/demo/light.h"
+#include "tools/match/tools.h"
 
 enum { FRAMES = 200, SIDE = 256, GRID = 5, SPOTS = GRID * GRID };
 
@@ -30,7 +30,7 @@ static void draw_spots(void *truth, void *pixels, struct random *random)
     }
 }
 
-static struct verdict judge_positions(const void *truth, const struct scene_dataset *found)
+static struct verdict validate_positions(const void *truth, const struct scene_dataset *found)
 {
     const struct spots *spots = truth;
     int hits = 0;
@@ -65,6 +65,9 @@ const struct scene spots_scene = {
     .truth_bytes = sizeof(struct spots),
     .datasets = {"position"},
     .acceptable_error = 0.1,
+    /* Users' scripts know these names. */
+    .input_alias = "demo-spots.h5",
+    .result_alias = "demo-spots.match.h5",
     .draw = draw_spots,
-    .judge = judge_positions,
+    .validate = validate_positions,
 };

@@ -28,12 +28,6 @@ struct figure {
     double right; /* where its texts end */
 };
 
-/* Each opens the figure's canvas and draws on it. */
-struct error *draw_match(struct figure *figure);
-struct error *draw_align(struct figure *figure);
-struct error *draw_flow(struct figure *figure);
-struct error *draw_correlogram(struct figure *figure);
-
 /* Opens the canvas, and heads it with the title, the input's name and a caption. */
 struct error *figure_begin(struct figure *figure, double width, double height, const char *title,
                            const char *caption);

@@ -1,0 +1,3 @@
+libprogram_a_SOURCES += \
+	%D%/tools.c \
+	%D%/tools.h
