@@ -1,3 +1,5 @@
+libslabcorr_a_SOURCES += %D%/stages.def
+
 include %D%/background/Makefile.inc
 include %D%/clean/Makefile.inc
 include %D%/coarse/Makefile.inc

@@ -13,8 +13,17 @@ struct background_problem {
     double units; /* of a total, for each clean unit */
 };
 
-extern const struct kernel background_cpu;
-extern const struct kernel background_cuda;
+struct background_arguments {
+    size_t frame_count;
+    const void *frames;
+    int64_t *sums;
+};
+
+static inline struct error *background_run(struct open_stage stage, size_t stream,
+                                           const struct background_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
 
 /* A lower value has a greater key, and none has 0, which the sums start from. */
 SHARED_INLINE int64_t background_key(float value)

@@ -10,15 +10,15 @@ struct background_state {
 
 struct background_work {
     const struct background_problem *problem;
-    const struct kernel_call *call;
+    const struct background_arguments *call;
 };
 
 SHARED_INLINE void add_run(struct background_problem problem, enum pixel_type type,
-                           const struct kernel_call *call, size_t first)
+                           const struct background_arguments *call, size_t first)
 {
     size_t end = size_min(first + TASK_PIXELS, shape_volume(problem.levels.frame.shape));
     for (size_t pixel = first; pixel < end; pixel++)
-        background_add(&problem, type, call->input, call->count, pixel, call->outputs[0]);
+        background_add(&problem, type, call->frames, call->frame_count, pixel, call->sums);
 }
 
 static struct error *add_pixels(void *context, size_t task, int thread)
@@ -37,11 +37,12 @@ static struct error *open_background(void *opaque, const void *problem,
     return NULL;
 }
 
-static struct error *run_background(void *opaque, const struct kernel_call *call)
+static struct error *run_background(void *opaque, size_t stream, const void *arguments)
 {
+    (void)stream;
     const struct background_state *state = opaque;
     return thread_pool_run(
-        state->site->pool, add_pixels, &(struct background_work){state->problem, call},
+        state->site->pool, add_pixels, &(struct background_work){state->problem, arguments},
         size_divide_up(shape_volume(state->problem->levels.frame.shape), TASK_PIXELS));
 }
 

@@ -27,12 +27,13 @@ error *open_background(void *opaque, const void *problem, const kernel_site *sit
     return preload(add_pixels);
 }
 
-error *run_background(void *opaque, const kernel_call *call)
+error *run_background(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const background_state *>(opaque);
+    const auto *call = static_cast<const background_arguments *>(arguments);
     add_pixels<<<stride_blocks(shape_volume(state.problem->levels.frame.shape), THREADS), THREADS,
-                 0, stream_of(state.site, call)>>>(*state.problem, call->input, call->count,
-                                                   static_cast<int64_t *>(call->outputs[0]));
+                 0, stream_of(state.site, stream_index)>>>(*state.problem, call->frames,
+                                                           call->frame_count, call->sums);
     return check_launches("gathering the background");
 }
 

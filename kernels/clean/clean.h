@@ -28,11 +28,20 @@ struct clean_level {
     uint32_t is_blank;
 };
 
-enum { CLEAN_IMAGES, CLEAN_LEVELS };
+struct clean_arguments {
+    size_t frame_count;
+    const void *frames;
+    float *images;
+    struct clean_level *levels;
+};
 
-extern const struct kernel clean_cpu;
-extern const struct kernel clean_cuda;
-void clean_reference(const struct clean_problem *problem, const struct kernel_call *call);
+static inline struct error *clean_run(struct open_stage stage, size_t stream,
+                                      const struct clean_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
+void clean_reference(const struct clean_problem *problem, const struct clean_arguments *call);
 
 /* A clean pixel's last bit says that it is a hole, which saves every later stage a second array. */
 SHARED_INLINE bool is_hole(float pixel)

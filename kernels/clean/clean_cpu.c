@@ -13,7 +13,8 @@ struct clean_state {
 
 struct clean_work {
     const struct clean_state *state;
-    const struct kernel_call *call;
+    const struct clean_arguments *call;
+    size_t stream;
 };
 
 SHARED_INLINE void load_run(struct clean_problem problem, const void *frames, enum pixel_type type,
@@ -95,7 +96,7 @@ static struct error *clean_band(void *context, size_t task, int thread)
     size_t frame = task / band_count(shape);
     struct band band = band_at(shape, task % band_count(shape));
     float *ring = block_at(&work->state->rings, (size_t)thread);
-    float *image = (float *)work->call->outputs[CLEAN_IMAGES] + frame * shape_volume(shape);
+    float *image = work->call->images + frame * shape_volume(shape);
     struct clean_stats stats = {0, 0, INFINITY, -INFINITY};
     for (size_t row = band.first_row; row < band.end_row; row++) {
         struct point start = shape_row_start(shape, row);
@@ -106,13 +107,13 @@ static struct error *clean_band(void *context, size_t task, int thread)
             rows[i] =
                 ring + (size_t)(i / 3 * 3 + (from.at[AXIS_Y] + 1) % 3) * (size_t)(width + 2) + 1;
             if (is_fresh || i % 3 == 2)
-                clean_load_row(problem, work->call->input, frame * shape_volume(shape), from,
+                clean_load_row(problem, work->call->frames, frame * shape_volume(shape), from,
                                width + 2, rows[i] - 1);
         }
         stats = clean_stats_merge(stats, clean_row(rows, 3 * planes, width, problem->least_spike,
                                                    image + row * (size_t)width));
     }
-    ((struct clean_stats *)block_at(&work->state->partial_stats, work->call->stream))[task] = stats;
+    ((struct clean_stats *)block_at(&work->state->partial_stats, work->stream))[task] = stats;
     return NULL;
 }
 
@@ -130,18 +131,20 @@ static struct error *open_clean(void *opaque, const void *problem, const struct 
     return NULL;
 }
 
-static struct error *run_clean(void *opaque, const struct kernel_call *call)
+static struct error *run_clean(void *opaque, size_t stream, const void *arguments)
 {
+    const struct clean_arguments *call = arguments;
     const struct clean_state *state = opaque;
     size_t bands = band_count(state->problem->frame.shape);
-    struct error *error = thread_pool_run(state->site->pool, clean_band,
-                                          &(struct clean_work){state, call}, call->count * bands);
-    const struct clean_stats *partial_stats = block_at(&state->partial_stats, call->stream);
-    for (size_t frame = 0; !error && frame < call->count; frame++) {
+    struct error *error =
+        thread_pool_run(state->site->pool, clean_band, &(struct clean_work){state, call, stream},
+                        call->frame_count * bands);
+    const struct clean_stats *partial_stats = block_at(&state->partial_stats, stream);
+    for (size_t frame = 0; !error && frame < call->frame_count; frame++) {
         struct clean_stats stats = partial_stats[frame * bands];
         for (size_t band = 1; band < bands; band++)
             stats = clean_stats_merge(stats, partial_stats[frame * bands + band]);
-        ((struct clean_level *)call->outputs[CLEAN_LEVELS])[frame] = clean_stats_level(stats);
+        call->levels[frame] = clean_stats_level(stats);
     }
     return error;
 }

@@ -166,22 +166,21 @@ error *open_clean(void *opaque, const void *problem, const kernel_site *site)
     return preload(kernel_for(format.type), find_levels);
 }
 
-error *run_clean(void *opaque, const kernel_call *call)
+error *run_clean(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const clean_state *>(opaque);
+    const auto *call = static_cast<const clean_arguments *>(arguments);
     clean_problem problem = *state.problem;
     problem.frame.mask = buffer<const uint8_t>(state.mask);
     shape image = problem.frame.shape;
-    cudaStream_t stream = stream_of(state.site, call);
-    auto *partial_stats = buffer<clean_stats>(state.partial_stats, call->stream);
+    cudaStream_t stream = stream_of(state.site, stream_index);
+    auto *partial_stats = buffer<clean_stats>(state.partial_stats, stream_index);
     auto clean = kernel_for(problem.frame.type);
-    clean<<<cover::grid(image, call->count), STRIP_THREADS, 0, stream>>>(
-        problem, static_cast<const char *>(call->input),
-        shape_volume(image) * pixel_size(problem.frame.type),
-        static_cast<float *>(call->outputs[CLEAN_IMAGES]), partial_stats);
-    find_levels<<<call->count, WARP_SIZE, 0, stream>>>(
-        partial_stats, cover::count(image),
-        static_cast<clean_level *>(call->outputs[CLEAN_LEVELS]));
+    clean<<<cover::grid(image, call->frame_count), STRIP_THREADS, 0, stream>>>(
+        problem, static_cast<const char *>(call->frames),
+        shape_volume(image) * pixel_size(problem.frame.type), call->images, partial_stats);
+    find_levels<<<call->frame_count, WARP_SIZE, 0, stream>>>(partial_stats, cover::count(image),
+                                                             call->levels);
     return check_launches("cleaning frames");
 }
 

@@ -41,18 +41,18 @@ static float cleaned(const struct clean_problem *problem, const void *frames, si
     return with_hole_bit((float)filling, true);
 }
 
-void clean_reference(const struct clean_problem *problem, const struct kernel_call *call)
+void clean_reference(const struct clean_problem *problem, const struct clean_arguments *call)
 {
     struct shape shape = problem->frame.shape;
-    for (size_t frame = 0; frame < call->count; frame++) {
-        float *image = (float *)call->outputs[CLEAN_IMAGES] + frame * shape_volume(shape);
+    for (size_t frame = 0; frame < call->frame_count; frame++) {
+        float *image = call->images + frame * shape_volume(shape);
         struct clean_stats stats = {0, 0, INFINITY, -INFINITY};
         for (size_t i = 0; i < shape_volume(shape); i++) {
-            image[i] = cleaned(problem, call->input, frame, shape_point(shape, i));
+            image[i] = cleaned(problem, call->frames, frame, shape_point(shape, i));
             if (!is_hole(image[i]))
                 stats =
                     clean_stats_merge(stats, (struct clean_stats){1, image[i], image[i], image[i]});
         }
-        ((struct clean_level *)call->outputs[CLEAN_LEVELS])[frame] = clean_stats_level(stats);
+        call->levels[frame] = clean_stats_level(stats);
     }
 }

@@ -9,12 +9,21 @@
 
 BEGIN_C_DECLARATIONS
 
-/* The problem is a registration_problem. The one output is a shift for each frame, whose
- * score is NaN and whose status is 0, FLAG_BLANK or FLAG_OUT_OF_RANGE. */
-extern const struct kernel coarse_cpu;
-extern const struct kernel coarse_cuda;
+struct coarse_arguments {
+    size_t frame_count;
+    struct registration registration;
+    bool keeps_reference; /* the shared one is that of this stream's last call with a shared one */
+    struct frame_shift *frame_shifts; /* score NaN; status 0, FLAG_BLANK or FLAG_OUT_OF_RANGE */
+};
+
+static inline struct error *coarse_run(struct open_stage stage, size_t stream,
+                                       const struct coarse_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
 struct error *coarse_reference(const struct registration_problem *problem,
-                               const struct kernel_call *call);
+                               const struct coarse_arguments *call);
 
 struct coarse_layout {
     struct shape frame;

@@ -13,8 +13,8 @@ struct coarse_state {
 
 struct coarse_work {
     const struct coarse_state *state;
-    const struct kernel_call *call;
-    struct registration registration;
+    const struct coarse_arguments *call;
+    size_t stream;
 };
 
 SHARED_INLINE void add_binned(const float *pixels, float mean, int bin, int count, float *sums)
@@ -117,10 +117,10 @@ static struct error *locate_frame(void *context, size_t frame, int thread)
 {
     const struct coarse_work *work = context;
     const struct coarse_state *state = work->state;
-    const struct registration *own = &work->registration;
+    const struct registration *own = &work->call->registration;
     const struct coarse_layout *layout = &state->tables.layout;
     void *spectrum = block_at(&state->spectra, (size_t)thread);
-    void *reference = block_at(&state->shared_spectrum, work->call->stream);
+    void *reference = block_at(&state->shared_spectrum, work->stream);
     if (own->reference_step) {
         reference = block_at(&state->reference_spectra, (size_t)thread);
         transform(state, own->references, own->reference_levels, frame, thread, reference);
@@ -130,7 +130,7 @@ static struct error *locate_frame(void *context, size_t frame, int thread)
              shape_volume(shape_of_half_spectrum(layout->field)));
     float *map = block_at(&state->fields, (size_t)thread);
     fftwf_execute_dft_c2r(state->backward, spectrum, map);
-    ((struct frame_shift *)work->call->outputs[0])[frame] =
+    work->call->frame_shifts[frame] =
         coarse_place(layout, map, find_peaks(layout, own->reach, map), own->levels[frame].is_blank);
     return NULL;
 }
@@ -155,14 +155,16 @@ static struct error *open_coarse(void *opaque, const void *problem, const struct
     return state->forward && state->backward ? NULL : error_out_of_memory();
 }
 
-static struct error *run_coarse(void *opaque, const struct kernel_call *call)
+static struct error *run_coarse(void *opaque, size_t stream, const void *arguments)
 {
+    const struct coarse_arguments *call = arguments;
     const struct coarse_state *state = opaque;
-    struct coarse_work work = {state, call, registration_of(state->problem, call)};
-    if ((int)call->numbers[NUMBER_SHARING] == REFERENCE_SHARED)
-        transform(state, work.registration.references, work.registration.reference_levels, 0,
-                  thread_pool_thread(), block_at(&state->shared_spectrum, call->stream));
-    return thread_pool_run(state->site->pool, locate_frame, &work, call->count);
+    struct coarse_work work = {state, call, stream};
+    const struct registration *own = &call->registration;
+    if (!own->reference_step && !call->keeps_reference)
+        transform(state, own->references, own->reference_levels, 0, thread_pool_thread(),
+                  block_at(&state->shared_spectrum, stream));
+    return thread_pool_run(state->site->pool, locate_frame, &work, call->frame_count);
 }
 
 static void close_coarse(void *opaque)

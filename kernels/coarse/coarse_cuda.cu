@@ -151,70 +151,75 @@ error *open_coarse(void *opaque, const void *problem, const kernel_site *site)
     return preload(fill_fields, multiply, find_peaks, place_frames);
 }
 
-error *transform(const coarse_state &state, const kernel_call *call, const float *images,
+error *transform(const coarse_state &state, size_t stream_index, const float *images,
                  const clean_level *levels, size_t first, size_t count, const block &spectra)
 {
     const coarse_layout &layout = state.tables.layout;
-    auto *fields = buffer<float>(state.fields, call->stream);
+    auto *fields = buffer<float>(state.fields, stream_index);
     fill_fields<<<cover::grid(layout.field, state.transforms.group), STRIP_THREADS, 0,
-                  stream_of(state.site, call)>>>(layout, buffer<float>(state.tapers),
-                                                 images + first * shape_volume(layout.frame),
-                                                 levels + first, count, fields);
-    return transform_forward(state.transforms, call->stream, fields,
-                             block_at(&spectra, call->stream));
+                  stream_of(state.site, stream_index)>>>(
+        layout, buffer<float>(state.tapers), images + first * shape_volume(layout.frame),
+        levels + first, count, fields);
+    return transform_forward(state.transforms, stream_index, fields,
+                             block_at(&spectra, stream_index));
 }
 
-error *run_group(const coarse_state &state, const kernel_call *call, const registration &own,
+error *run_group(const coarse_state &state, size_t stream_index, const coarse_arguments *call,
                  size_t first, size_t count)
 {
+    const registration &own = call->registration;
     const coarse_layout &layout = state.tables.layout;
-    cudaStream_t stream = stream_of(state.site, call);
-    auto *spectra = buffer<complex_float>(state.spectra, call->stream);
-    auto *maps = buffer<float>(state.fields, call->stream);
-    auto *peaks = buffer<coarse_peaks>(state.peaks, call->stream);
+    cudaStream_t stream = stream_of(state.site, stream_index);
+    auto *spectra = buffer<complex_float>(state.spectra, stream_index);
+    auto *maps = buffer<float>(state.fields, stream_index);
+    auto *peaks = buffer<coarse_peaks>(state.peaks, stream_index);
     const block &references = own.reference_step ? state.reference_spectra : state.shared_spectrum;
-    error *error = transform(state, call, own.frames, own.levels, first, count, state.spectra);
+    error *error =
+        transform(state, stream_index, own.frames, own.levels, first, count, state.spectra);
     if (!error && own.reference_step)
-        error =
-            transform(state, call, own.references, own.reference_levels, first, count, references);
+        error = transform(state, stream_index, own.references, own.reference_levels, first, count,
+                          references);
     if (error)
         return error;
     size_t frequencies = frequency_count(state);
     multiply<<<dim3(stride_blocks(frequencies, 2 * THREADS), count), THREADS, 0, stream>>>(
-        spectra, buffer<complex_float>(references, call->stream), own.reference_step,
+        spectra, buffer<complex_float>(references, stream_index), own.reference_step,
         buffer<float>(state.weights), frequencies, peaks);
-    error = transform_backward(state.transforms, call->stream, spectra, maps);
+    error = transform_backward(state.transforms, stream_index, spectra, maps);
     if (error)
         return error;
     find_peaks<<<strips<SEARCH_ROWS>::grid(layout.field, count), STRIP_THREADS, 0, stream>>>(
         layout, own, maps, peaks);
     place_frames<<<1, count, 0, stream>>>(layout, maps, peaks, own.levels + first,
-                                          static_cast<frame_shift *>(call->outputs[0]) + first);
+                                          call->frame_shifts + first);
     return check_launches("locating frames");
 }
 
-error *share_reference(const coarse_state &state, const kernel_call *call, const registration &own)
+error *share_reference(const coarse_state &state, size_t stream_index, const registration &own)
 {
     error *error =
-        transform(state, call, own.references, own.reference_levels, 0, 1, state.spectra);
+        transform(state, stream_index, own.references, own.reference_levels, 0, 1, state.spectra);
     if (error)
         return error;
-    return cuda_check(cudaMemcpyAsync(block_at(&state.shared_spectrum, call->stream),
-                                      block_at(&state.spectra, call->stream),
+    return cuda_check(cudaMemcpyAsync(block_at(&state.shared_spectrum, stream_index),
+                                      block_at(&state.spectra, stream_index),
                                       frequency_count(state) * sizeof(complex_float),
-                                      cudaMemcpyDeviceToDevice, stream_of(state.site, call)),
+                                      cudaMemcpyDeviceToDevice,
+                                      stream_of(state.site, stream_index)),
                       "keeping the reference's spectrum");
 }
 
-error *run_coarse(void *opaque, const kernel_call *call)
+error *run_coarse(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const coarse_state *>(opaque);
-    registration own = registration_of(state.problem, call);
-    bool is_new = static_cast<int>(call->numbers[NUMBER_SHARING]) == REFERENCE_SHARED;
-    error *error = is_new ? share_reference(state, call, own) : nullptr;
+    const auto *call = static_cast<const coarse_arguments *>(arguments);
+    const registration &own = call->registration;
+    bool is_new = !own.reference_step && !call->keeps_reference;
+    error *error = is_new ? share_reference(state, stream_index, own) : nullptr;
     size_t group = state.transforms.group;
-    for (size_t first = 0; !error && first < call->count; first += group)
-        error = run_group(state, call, own, first, size_min(group, call->count - first));
+    for (size_t first = 0; !error && first < call->frame_count; first += group)
+        error =
+            run_group(state, stream_index, call, first, size_min(group, call->frame_count - first));
     return error;
 }
 

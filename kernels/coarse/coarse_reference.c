@@ -55,9 +55,9 @@ static struct coarse_peaks find_peaks(const struct coarse_layout *layout, const 
 }
 
 struct error *coarse_reference(const struct registration_problem *problem,
-                               const struct kernel_call *call)
+                               const struct coarse_arguments *call)
 {
-    struct registration own = registration_of(problem, call);
+    struct registration own = call->registration;
     struct coarse_tables tables = {0};
     struct error *error = coarse_tables_make(problem, &tables);
     size_t pixels = shape_volume(problem->shape), places = shape_volume(tables.layout.field);
@@ -65,7 +65,7 @@ struct error *coarse_reference(const struct registration_problem *problem,
     float *map = calloc(places, sizeof *map);
     if (!error && !(fields && map))
         error = error_out_of_memory();
-    for (size_t frame = 0; !error && frame < call->count; frame++) {
+    for (size_t frame = 0; !error && frame < call->frame_count; frame++) {
         size_t other = frame * own.reference_step;
         error = transform(&tables, own.frames + frame * pixels, own.levels[frame].mean, fields);
         if (!error)
@@ -75,7 +75,7 @@ struct error *coarse_reference(const struct registration_problem *problem,
             error = correlate(&tables, fields, fields + places);
         for (size_t i = 0; i < places; i++)
             map[i] = (float)fields[i].re;
-        ((struct frame_shift *)call->outputs[0])[frame] =
+        call->frame_shifts[frame] =
             coarse_place(&tables.layout, map, find_peaks(&tables.layout, own.reach, map),
                          own.levels[frame].is_blank);
     }

@@ -12,28 +12,10 @@
 BEGIN_C_DECLARATIONS
 
 enum stage {
-    STAGE_CONDITION,
-    STAGE_SCORE,
-    STAGE_PHASE,
-    STAGE_PEAKS,
-    STAGE_CLEAN,
-    STAGE_COARSE,
-    STAGE_REFINE,
-    STAGE_SUBSHIFT,
-    STAGE_MOVE,
-    STAGE_BACKGROUND,
-    STAGE_DEFORM,
-    STAGE_CORRELATE,
-    STAGE_FIELD,
-    STAGE_SUBSETS,
-    STAGE_QUANTISE,
-    STAGE_COUNT_PAIRS,
-    STAGE_TEXTURE,
-    STAGE_DECODE,
+#define STAGE(name, ...) name,
+#include "stages.def"
     STAGE_COUNT
 };
-
-enum { KERNEL_MAX_OUTPUTS = 8, KERNEL_MAX_EXTRAS = 4, KERNEL_MAX_NUMBERS = 4 };
 
 /* Where a stage is going to run. */
 struct kernel_site {
@@ -45,21 +27,6 @@ struct kernel_site {
     size_t spare_bytes; /* what it may take, for each stream, of scratch that only adds speed */
 };
 
-/* Pointers are the device's. A frame's result depends on no other frame of the call. */
-struct kernel_call {
-    size_t stream;
-    size_t count;
-    const void *input;
-    void *outputs[KERNEL_MAX_OUTPUTS];
-    const void *extras[KERNEL_MAX_EXTRAS]; /* further inputs */
-    double numbers[KERNEL_MAX_NUMBERS];    /* what changes from call to call */
-
-    /* Where that is more than numbers: a struct that the stage's header gives. It is in host
-     * memory, and lasts only until `run` returns. */
-    const void *arguments;
-    size_t argument_bytes;
-};
-
 struct kernel {
     size_t state_bytes;
 
@@ -67,8 +34,10 @@ struct kernel {
      * the type of `problem`; it and `site` outlive the state. */
     struct error *(*open)(void *state, const void *problem, const struct kernel_site *site);
 
-    /* Enqueues the call on its stream, or on the CPU does it. Allocates nothing. */
-    struct error *(*run)(void *state, const struct kernel_call *call);
+    /* Enqueues a call on the stream, or on the CPU does it. Allocates nothing. The arguments are in
+     * host memory and last only until this returns; the pointers in them are the device's. A
+     * frame's result depends on no other frame of the call. */
+    struct error *(*run)(void *state, size_t stream, const void *arguments);
 
     /* Optional. Also called after an open that failed. */
     void (*close)(void *state);
@@ -79,10 +48,14 @@ struct open_stage {
     void *state;
 };
 
-static inline struct error *stage_run(struct open_stage stage, struct kernel_call call)
+/* For the typed call in each stage's header. */
+static inline struct error *stage_run(struct open_stage stage, size_t stream, const void *arguments)
 {
-    return stage.kernel->run(stage.state, &call);
+    return stage.kernel->run(stage.state, stream, arguments);
 }
+
+#define STAGE(name, cpu, cuda, ...) extern const struct kernel cpu, cuda;
+#include "stages.def"
 
 extern const struct kernel *const cpu_kernels[STAGE_COUNT];
 extern const struct kernel *const cuda_kernels[STAGE_COUNT];

@@ -41,14 +41,21 @@ template <typename Kernel, typename... Others> error *preload(Kernel kernel, Oth
     return error_first(preload(kernel), preload(others...));
 }
 
-inline cudaStream_t stream_of(const kernel_site *site, const kernel_call *call)
+inline cudaStream_t stream_of(const kernel_site *site, size_t stream_index)
 {
-    return static_cast<cudaStream_t>(site->streams[call->stream]);
+    return static_cast<cudaStream_t>(site->streams[stream_index]);
 }
 
 template <typename Element> Element *buffer(const block &from, size_t copy = 0)
 {
     return static_cast<Element *>(block_at(&from, copy));
+}
+
+// CUDA's atomics take 64-bit integers as this type, in which a signed sum wraps to the same bits.
+template <typename Integer> __host__ __device__ unsigned long long *for_atomics(Integer *integers)
+{
+    static_assert(sizeof(Integer) == sizeof(unsigned long long));
+    return reinterpret_cast<unsigned long long *>(integers);
 }
 
 // Blocks for a kernel that strides over `count` elements.

@@ -20,43 +20,25 @@ struct registration_problem {
     double max_shift;
 };
 
-/* A call's input is clean frames. These are its extras, */
-enum { EXTRA_LEVELS, EXTRA_REFERENCES, EXTRA_REFERENCE_LEVELS, EXTRA_STARTS };
-/* and these its numbers. The slack multiplies max_shift. */
-enum { NUMBER_SHARING, NUMBER_SLACK, NUMBER_MIN_SCORE };
-
-enum reference_sharing {
-    REFERENCE_FOR_EACH,
-    REFERENCE_SHARED,
-    REFERENCE_SHARED_AGAIN /* the one that this stream's last shared call had */
-};
-
-/* A call's arguments, with their types. */
+/* Clean frames, and the clean references to measure them against. */
 struct registration {
     const float *frames, *references;
     const struct clean_level *levels, *reference_levels;
-    size_t reference_step;   /* 0 or 1 */
+    size_t reference_step;   /* 1 if each frame has its own, or 0 if they share one */
     float reach[AXIS_COUNT]; /* a shift this long is out of range */
     float least_score;
 };
 
-static inline struct registration registration_of(const struct registration_problem *problem,
-                                                  const struct kernel_call *call)
+/* The slack multiplies the problem's max_shift. */
+static inline void registration_set_reach(struct registration *registration,
+                                          const struct registration_problem *problem, double slack)
 {
-    struct registration own = {
-        (const float *)call->input,
-        (const float *)call->extras[EXTRA_REFERENCES],
-        (const struct clean_level *)call->extras[EXTRA_LEVELS],
-        (const struct clean_level *)call->extras[EXTRA_REFERENCE_LEVELS],
-        (int)call->numbers[NUMBER_SHARING] == REFERENCE_FOR_EACH,
-        {1, 1, 1},
-        (float)call->numbers[NUMBER_MIN_SCORE],
-    };
     /* A circular correlation cannot tell a shift of over half the side from the opposite one. */
-    for (int axis = AXIS_COUNT - problem->axis_count; axis < AXIS_COUNT; axis++)
-        own.reach[axis] = (float)fmin(problem->max_shift * call->numbers[NUMBER_SLACK],
-                                      problem->shape.size[axis] / 2.0);
-    return own;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        registration->reach[axis] =
+            axis < AXIS_COUNT - problem->axis_count
+                ? 1
+                : (float)fmin(problem->max_shift * slack, problem->shape.size[axis] / 2.0);
 }
 
 #endif

@@ -24,14 +24,11 @@ struct condition_arguments {
 static inline struct error *condition_run(struct open_stage stage, size_t stream,
                                           const struct condition_arguments *arguments)
 {
-    struct kernel_call call = {
-        stream, arguments->frame_count, arguments->stored, {arguments->working}};
-    return stage_run(stage, call);
+    return stage_run(stage, stream, arguments);
 }
 
-extern const struct kernel condition_cpu;
-extern const struct kernel condition_cuda;
-void condition_reference(const struct condition_problem *problem, const struct kernel_call *call);
+void condition_reference(const struct condition_problem *problem,
+                         const struct condition_arguments *call);
 
 /* `index` counts from the start of the batch, `pixel` from that of the frame. */
 SHARED_INLINE double condition_value(const struct condition_problem *problem, const void *stored,

@@ -10,16 +10,17 @@ struct condition_state {
 
 struct condition_work {
     const struct condition_problem *problem;
-    const struct kernel_call *call;
+    const struct condition_arguments *call;
     size_t tasks_per_frame;
 };
 
 SHARED_INLINE void condition_range(struct condition_problem problem, enum pixel_type stored_type,
-                                   const struct kernel_call *call, size_t frame, size_t begin)
+                                   const struct condition_arguments *call, size_t frame,
+                                   size_t begin)
 {
     problem.stored_type = stored_type;
-    const void *stored = call->input;
-    void *working = call->outputs[0];
+    const void *stored = call->stored;
+    void *working = call->working;
     size_t end = size_min(begin + TASK_PIXELS, problem.frame_pixels);
     for (size_t pixel = begin; pixel < end; pixel++)
         condition_pixel(&problem, stored, frame * problem.frame_pixels + pixel, pixel, working);
@@ -53,12 +54,15 @@ static struct error *open_condition(void *state, const void *problem,
     return NULL;
 }
 
-static struct error *run_condition(void *opaque, const struct kernel_call *call)
+static struct error *run_condition(void *opaque, size_t stream, const void *arguments)
 {
+    (void)stream;
+    const struct condition_arguments *call = arguments;
     const struct condition_state *state = opaque;
     struct condition_work work = {state->problem, call,
                                   size_divide_up(state->problem->frame_pixels, TASK_PIXELS)};
-    return thread_pool_run(state->pool, condition_task, &work, call->count * work.tasks_per_frame);
+    return thread_pool_run(state->pool, condition_task, &work,
+                           call->frame_count * work.tasks_per_frame);
 }
 
 const struct kernel condition_cpu = {sizeof(struct condition_state), open_condition, run_condition,

@@ -31,15 +31,16 @@ error *open_condition(void *opaque, const void *problem, const kernel_site *site
     return preload(condition_frames);
 }
 
-error *run_condition(void *opaque, const kernel_call *call)
+error *run_condition(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto *state = static_cast<const condition_state *>(opaque);
+    const auto *call = static_cast<const condition_arguments *>(arguments);
     condition_problem problem = *state->problem;
     problem.dark = buffer<const double>(state->dark);
     problem.gain = buffer<const double>(state->gain);
-    dim3 grid(stride_blocks(problem.frame_pixels, THREADS * PIXELS_PER_THREAD), call->count);
-    condition_frames<<<grid, THREADS, 0, stream_of(state->site, call)>>>(problem, call->input,
-                                                                         call->outputs[0]);
+    dim3 grid(stride_blocks(problem.frame_pixels, THREADS * PIXELS_PER_THREAD), call->frame_count);
+    condition_frames<<<grid, THREADS, 0, stream_of(state->site, stream_index)>>>(
+        problem, call->stored, call->working);
     return check_launches("converting pixels");
 }
 

@@ -30,16 +30,24 @@ struct correlate_arguments {
     struct window_grid grid;
     struct box nodes; /* whole rows of the grid */
     double units;     /* of an ensemble's sums */
+    size_t pair_count;
+
+    /* The problem says which one is written. Either covers the whole grid. */
+    struct vector *vectors; /* for each pair and node */
+    int64_t *sums;          /* an ensemble's */
 };
 
-/* The one output covers the whole grid: a vector for each pair and node. For an ensemble it is
- * int64 sums over the pairs, for each node: the covariance at each lag, and then these. */
+/* An ensemble's sums are, for each node, the covariance at each lag and then these. */
 enum { ENSEMBLE_FIRST_VARIANCE, ENSEMBLE_SECOND_VARIANCE, ENSEMBLE_UNMASKED, ENSEMBLE_EXTRAS };
 
-extern const struct kernel correlate_cpu;
-extern const struct kernel correlate_cuda;
+static inline struct error *correlate_run(struct open_stage stage, size_t stream,
+                                          const struct correlate_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
 struct error *correlate_reference(const struct correlate_problem *problem,
-                                  const struct kernel_call *call);
+                                  const struct correlate_arguments *own);
 
 /* On the host: the vectors of an ensemble's sums. */
 struct error *ensemble_vectors(const struct correlate_problem *problem, const int64_t *sums,

@@ -25,8 +25,7 @@ struct correlate_state {
 struct correlate_work {
     const struct correlate_state *state;
     const struct correlate_arguments *own;
-    void *output;
-    size_t pair_count, task_nodes, tasks_in_row;
+    size_t task_nodes, tasks_in_row;
 };
 
 static size_t dense_floats(struct shape window)
@@ -196,7 +195,7 @@ static void add_to_ensemble(const struct correlate_work *work, float *plane, flo
 static struct vector *vector_at(const struct correlate_work *work, size_t pair, struct point node)
 {
     struct shape nodes = work->own->grid.nodes;
-    return (struct vector *)work->output + pair * shape_volume(nodes) + shape_index(nodes, node);
+    return work->own->vectors + pair * shape_volume(nodes) + shape_index(nodes, node);
 }
 
 static void correlate_two(const struct correlate_work *work, size_t pair, struct point node,
@@ -226,7 +225,7 @@ static void correlate_two(const struct correlate_work *work, size_t pair, struct
         if (!statuses[i])
             decode_plane(state, parts++, plane);
         if (problem->is_ensemble) {
-            int64_t *sums = (int64_t *)work->output + index * ensemble_stride(problem->window);
+            int64_t *sums = work->own->sums + index * ensemble_stride(problem->window);
             sums[shape_volume(problem->window) + ENSEMBLE_UNMASKED] += statuses[i] != FLAG_MASKED;
             if (!statuses[i])
                 add_to_ensemble(work, plane, scale, &moments[i], sums);
@@ -247,7 +246,7 @@ static int group_of(const struct correlate_state *state)
 }
 
 /* A task takes its nodes of every pair, so that no two add to one node of an ensemble. */
-static struct error *correlate_run(void *context, size_t task, int thread)
+static struct error *correlate_nodes(void *context, size_t task, int thread)
 {
     const struct correlate_work *work = context;
     struct box nodes = work->own->nodes;
@@ -256,7 +255,7 @@ static struct error *correlate_run(void *context, size_t task, int thread)
     int first = (int)(task % work->tasks_in_row * work->task_nodes);
     int end = int_min(first + (int)work->task_nodes, nodes.shape.size[AXIS_X]);
     int group = group_of(work->state);
-    for (size_t pair = 0; pair < work->pair_count; pair++)
+    for (size_t pair = 0; pair < work->own->pair_count; pair++)
         for (node.at[AXIS_X] = first; node.at[AXIS_X] < end; node.at[AXIS_X] += group) {
             int count = int_min(group, end - node.at[AXIS_X]);
             if (work->state->uses_simd)
@@ -288,15 +287,16 @@ static struct error *open_correlate(void *opaque, const void *problem,
     return error;
 }
 
-static struct error *run_correlate(void *opaque, const struct kernel_call *call)
+static struct error *run_correlate(void *opaque, size_t stream, const void *arguments)
 {
-    struct correlate_work work = {opaque, call->arguments, call->outputs[0], call->count};
+    (void)stream;
+    struct correlate_work work = {opaque, arguments};
     struct shape nodes = work.own->nodes.shape;
     work.task_nodes =
         size_round_up(size_divide_up(TASK_PIXELS, shape_volume(work.own->grid.window)),
                       (size_t)group_of(work.state));
     work.tasks_in_row = size_divide_up((size_t)nodes.size[AXIS_X], work.task_nodes);
-    return thread_pool_run(work.state->site->pool, correlate_run, &work,
+    return thread_pool_run(work.state->site->pool, correlate_nodes, &work,
                            shape_rows(nodes) * work.tasks_in_row);
 }
 

@@ -200,60 +200,59 @@ error *open_correlate(void *opaque, const void *problem, const kernel_site *site
     return preload(gather_windows, multiply, find_vectors, add_to_ensemble);
 }
 
-error *run_group(const correlate_state &state, const kernel_call *call, size_t first, size_t count)
+error *run_group(const correlate_state &state, size_t stream_index, const correlate_arguments &own,
+                 size_t first, size_t count)
 {
-    const auto &own = *static_cast<const correlate_arguments *>(call->arguments);
-    cudaStream_t stream = stream_of(state.site, call);
-    float *fields[] = {buffer<float>(state.fields[0], call->stream),
-                       buffer<float>(state.fields[1], call->stream)};
-    complex_float *spectra[] = {buffer<complex_float>(state.spectra[0], call->stream),
-                                buffer<complex_float>(state.spectra[1], call->stream)};
-    auto *moments = buffer<window_moments>(state.moments, call->stream);
+    cudaStream_t stream = stream_of(state.site, stream_index);
+    float *fields[] = {buffer<float>(state.fields[0], stream_index),
+                       buffer<float>(state.fields[1], stream_index)};
+    complex_float *spectra[] = {buffer<complex_float>(state.spectra[0], stream_index),
+                                buffer<complex_float>(state.spectra[1], stream_index)};
+    auto *moments = buffer<window_moments>(state.moments, stream_index);
     gather_windows<<<state.transforms.group, THREADS, 0, stream>>>(own, first, count, fields[0],
                                                                    fields[1], moments);
     error *error = nullptr;
     for (int image = 0; !error && image < 2; image++)
-        error = transform_forward(state.transforms, call->stream, fields[image], spectra[image]);
+        error = transform_forward(state.transforms, stream_index, fields[image], spectra[image]);
     if (error)
         return error;
     size_t frequencies = count * shape_volume(shape_of_half_spectrum(own.grid.window));
     multiply<<<stride_blocks(frequencies, 2 * THREADS), THREADS, 0, stream>>>(
         spectra[0], spectra[1], frequencies);
-    error = transform_backward(state.transforms, call->stream, spectra[0], fields[0]);
+    error = transform_backward(state.transforms, stream_index, spectra[0], fields[0]);
     if (error)
         return error;
     if (state.problem->is_ensemble)
-        add_to_ensemble<<<count, THREADS, 0, stream>>>(own, first, fields[0], moments,
-                                                       call->outputs[0]);
+        add_to_ensemble<<<count, THREADS, 0, stream>>>(own, first, fields[0], moments, own.sums);
     else
         find_vectors<<<count, THREADS, 0, stream>>>(own, state.problem->axis_count, first,
-                                                    fields[0], moments,
-                                                    static_cast<vector *>(call->outputs[0]));
+                                                    fields[0], moments, own.vectors);
     return check_launches("correlating windows");
 }
 
-error *run_correlate(void *opaque, const kernel_call *call)
+error *run_correlate(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const correlate_state *>(opaque);
-    const auto &own = *static_cast<const correlate_arguments *>(call->arguments);
-    size_t count = call->count * shape_volume(own.nodes.shape);
+    const auto &own = *static_cast<const correlate_arguments *>(arguments);
+    size_t count = own.pair_count * shape_volume(own.nodes.shape);
     if (auto fused = state.fused.function) {
         fused<<<size_divide_up(count, state.fused.windows), state.fused.threads,
-                state.fused.shared_bytes, stream_of(state.site, call)>>>(
-            own, count, static_cast<vector *>(call->outputs[0]));
+                state.fused.shared_bytes, stream_of(state.site, stream_index)>>>(own, count,
+                                                                                 own.vectors);
         return check_launches("correlating windows");
     }
     if (auto direct = state.direct.function) {
+        void *output = state.problem->is_ensemble ? static_cast<void *>(own.sums) : own.vectors;
         for (size_t first = 0; first < count; first += INT32_MAX)
             direct<<<size_min(count - first, INT32_MAX), state.direct.threads,
-                     state.direct.shared_bytes, stream_of(state.site, call)>>>(
-                own, first, buffer<direct_turns>(state.turns), state.problem->is_ensemble,
-                call->outputs[0]);
+                     state.direct.shared_bytes, stream_of(state.site, stream_index)>>>(
+                own, first, buffer<direct_turns>(state.turns), state.problem->is_ensemble, output);
         return check_launches("correlating windows");
     }
     error *error = nullptr;
     for (size_t first = 0; !error && first < count; first += state.transforms.group)
-        error = run_group(state, call, first, size_min(state.transforms.group, count - first));
+        error = run_group(state, stream_index, own, first,
+                          size_min(state.transforms.group, count - first));
     return error;
 }
 

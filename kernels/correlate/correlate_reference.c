@@ -117,15 +117,14 @@ static void add_to_ensemble(const struct window *window, uint32_t status, double
 }
 
 struct error *correlate_reference(const struct correlate_problem *problem,
-                                  const struct kernel_call *call)
+                                  const struct correlate_arguments *own)
 {
-    const struct correlate_arguments *own = call->arguments;
     size_t pixels = shape_volume(problem->window);
     double *values = calloc(3 * pixels, sizeof *values);
     if (!values)
         return error_out_of_memory();
     struct window window = {problem->window, {values, values + pixels}, values + 2 * pixels};
-    for (size_t pair = 0; pair < call->count; pair++)
+    for (size_t pair = 0; pair < own->pair_count; pair++)
         for (size_t i = 0; i < shape_volume(own->nodes.shape); i++) {
             struct point node = point_add(own->nodes.corner, shape_point(own->nodes.shape, i));
             size_t index = shape_index(own->grid.nodes, node);
@@ -135,10 +134,9 @@ struct error *correlate_reference(const struct correlate_problem *problem,
                 correlate(&window);
             if (problem->is_ensemble)
                 add_to_ensemble(&window, status, own->units,
-                                (int64_t *)call->outputs[0] +
-                                    index * ensemble_stride(window.shape));
+                                own->sums + index * ensemble_stride(window.shape));
             else
-                ((struct vector *)call->outputs[0])[pair * shape_volume(own->grid.nodes) + index] =
+                own->vectors[pair * shape_volume(own->grid.nodes) + index] =
                     status ? vector_unmeasured(status) : find_vector(&window, problem->axis_count);
         }
     free(values);

@@ -25,12 +25,22 @@ struct count_problem {
     const struct relation *relations;
 };
 
-/* The first three are uint64, and the last float. */
-enum { COUNT_HISTOGRAM, COUNT_COUNT, COUNT_PAIRS, COUNT_PROBABILITY };
+struct count_arguments {
+    size_t frame_count;
+    const uint16_t *planes;
+    uint64_t *histograms; /* [frame][bin] */
+    uint64_t *counts;     /* [frame][relation][cell] */
+    uint64_t *pairs;      /* [frame][relation][bin] */
+    float *probabilities; /* as the counts */
+};
 
-extern const struct kernel count_cpu;
-extern const struct kernel count_cuda;
-void count_reference(const struct count_problem *problem, const struct kernel_call *call);
+static inline struct error *count_run(struct open_stage stage, size_t stream,
+                                      const struct count_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
+void count_reference(const struct count_problem *problem, const struct count_arguments *call);
 
 /* The counts of one relation. */
 SHARED_INLINE size_t count_cells(const struct count_problem *problem)

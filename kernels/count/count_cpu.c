@@ -20,7 +20,7 @@ struct count_state {
 
 struct count_work {
     const struct count_state *state;
-    const struct kernel_call *call;
+    const struct count_arguments *call;
     bool *gaps;
 };
 
@@ -179,11 +179,10 @@ static struct counter counter_of(const struct count_work *work, size_t frame, in
 {
     const struct count_problem *problem = work->state->problem;
     const struct block *rows = &work->state->rows;
-    return (struct counter){problem->shape,
-                            (const uint16_t *)work->call->input +
-                                frame * (size_t)problem->planes * shape_volume(problem->shape),
-                            .pixel_counts =
-                                (uint16_t *)(rows->base + (size_t)thread * rows->stride)};
+    return (struct counter){
+        problem->shape,
+        work->call->planes + frame * (size_t)problem->planes * shape_volume(problem->shape),
+        .pixel_counts = (uint16_t *)(rows->base + (size_t)thread * rows->stride)};
 }
 
 static struct error *count_pixels(void *context, size_t task, int thread)
@@ -206,7 +205,7 @@ static struct error *count_pixels(void *context, size_t task, int thread)
         gaps -= table[bin];
     if (gaps)
         __atomic_store_n(&work->gaps[frame], true, __ATOMIC_RELAXED);
-    add_table(table, bins, (uint64_t *)work->call->outputs[COUNT_HISTOGRAM] + frame * bins);
+    add_table(table, bins, work->call->histograms + frame * bins);
     return NULL;
 }
 
@@ -217,8 +216,8 @@ static struct error *count_pairs(void *context, size_t task, int thread)
     const struct count_problem *problem = state->problem;
     size_t row = task / state->bands, frame = row / problem->relation_count;
     size_t bins = (size_t)problem->bins, cells = count_cells(problem);
-    uint64_t *counts = (uint64_t *)work->call->outputs[COUNT_COUNT] + row * cells;
-    uint64_t *pairs = (uint64_t *)work->call->outputs[COUNT_PAIRS] + row * bins;
+    uint64_t *counts = work->call->counts + row * cells;
+    uint64_t *pairs = work->call->pairs + row * bins;
     bool is_alone = state->bands == 1;
     uint64_t *table = is_alone ? counts
                                : memset(block_at(&state->tables, (size_t)thread), 0,
@@ -267,14 +266,12 @@ static struct error *finish_relation(void *context, size_t row, int thread)
     (void)thread;
     const struct count_work *work = context;
     const struct count_problem *problem = work->state->problem;
-    void *const *outputs = work->call->outputs;
+    const struct count_arguments *call = work->call;
     size_t bins = (size_t)problem->bins, cells = count_cells(problem);
     struct walk walk = work->state->walks.walks[row % problem->relation_count];
-    const uint64_t *histogram =
-        (uint64_t *)outputs[COUNT_HISTOGRAM] + row / problem->relation_count * bins;
-    uint64_t *counts = (uint64_t *)outputs[COUNT_COUNT] + row * cells,
-             *pairs = (uint64_t *)outputs[COUNT_PAIRS] + row * bins;
-    float *probabilities = (float *)outputs[COUNT_PROBABILITY] + row * cells;
+    const uint64_t *histogram = call->histograms + row / problem->relation_count * bins;
+    uint64_t *counts = call->counts + row * cells, *pairs = call->pairs + row * bins;
+    float *probabilities = call->probabilities + row * cells;
     if (problem->is_full)
         finish_matrix(walk, bins, counts, pairs, probabilities);
     for (size_t bin = 0; !problem->is_full && bin < bins; bin++)
@@ -298,19 +295,20 @@ static struct error *open_count(void *opaque, const void *problem, const struct 
     return walks_make(problem, &state->walks);
 }
 
-static struct error *run_count(void *opaque, const struct kernel_call *call)
+static struct error *run_count(void *opaque, size_t stream, const void *arguments)
 {
+    const struct count_arguments *call = arguments;
     const struct count_state *state = opaque;
     const struct count_problem *problem = state->problem;
-    size_t rows = call->count * problem->relation_count,
+    size_t rows = call->frame_count * problem->relation_count,
            bin_bytes = (size_t)problem->bins * sizeof(uint64_t);
     struct count_work work = {
-        state, call, memset(block_at(&state->gaps, call->stream), 0, call->count * sizeof(bool))};
-    memset(call->outputs[COUNT_HISTOGRAM], 0, call->count * bin_bytes);
-    memset(call->outputs[COUNT_COUNT], 0, rows * count_cells(problem) * sizeof(uint64_t));
-    memset(call->outputs[COUNT_PAIRS], 0, rows * bin_bytes);
+        state, call, memset(block_at(&state->gaps, stream), 0, call->frame_count * sizeof(bool))};
+    memset(call->histograms, 0, call->frame_count * bin_bytes);
+    memset(call->counts, 0, rows * count_cells(problem) * sizeof(uint64_t));
+    memset(call->pairs, 0, rows * bin_bytes);
     struct error *error = thread_pool_run(state->site->pool, count_pixels, &work,
-                                          call->count * band_count(problem->shape));
+                                          call->frame_count * band_count(problem->shape));
     if (!error)
         error = thread_pool_run(state->site->pool, count_pairs, &work, rows * state->bands);
     return error ? error : thread_pool_run(state->site->pool, finish_relation, &work, rows);

@@ -237,17 +237,17 @@ void launch_all(count_work work, size_t frames, cudaStream_t stream)
     finish_matrices<<<stride_blocks(rows * WARP_SIZE, THREADS), THREADS, 0, stream>>>(work, rows);
 }
 
-error *run_count(void *opaque, const kernel_call *call)
+error *run_count(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const count_state *>(opaque);
+    const auto *call = static_cast<const count_arguments *>(arguments);
     const count_problem &problem = *state.problem;
-    cudaStream_t stream = stream_of(state.site, call);
-    size_t rows = call->count * problem.relation_count;
-    const size_t sizes[] = {call->count * problem.bins, rows * count_cells(&problem),
+    cudaStream_t stream = stream_of(state.site, stream_index);
+    size_t rows = call->frame_count * problem.relation_count;
+    const size_t sizes[] = {call->frame_count * problem.bins, rows * count_cells(&problem),
                             rows * problem.bins};
-    unsigned long long *tables[COUNT_PROBABILITY];
-    for (int i = 0; i < COUNT_PROBABILITY; i++) {
-        tables[i] = static_cast<unsigned long long *>(call->outputs[i]);
+    uint64_t *const tables[] = {call->histograms, call->counts, call->pairs};
+    for (size_t i = 0; i < ARRAY_LENGTH(tables); i++) {
         if (error *error =
                 cuda_check(cudaMemsetAsync(tables[i], 0, sizes[i] * sizeof(uint64_t), stream),
                            "clearing counts"))
@@ -259,14 +259,14 @@ error *run_count(void *opaque, const kernel_call *call)
                        state.host.reach,
                        1,
                        false,
-                       static_cast<const uint16_t *>(call->input),
-                       tables[COUNT_HISTOGRAM],
-                       tables[COUNT_COUNT],
-                       tables[COUNT_PAIRS],
-                       static_cast<float *>(call->outputs[COUNT_PROBABILITY])};
-    launch_alike(work, call->count, stream);
+                       call->planes,
+                       for_atomics(call->histograms),
+                       for_atomics(call->counts),
+                       for_atomics(call->pairs),
+                       call->probabilities};
+    launch_alike(work, call->frame_count, stream);
     if (problem.is_full)
-        launch_all(work, call->count, stream);
+        launch_all(work, call->frame_count, stream);
     return check_launches("counting pairs");
 }
 

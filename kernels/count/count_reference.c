@@ -32,17 +32,16 @@ static void count_partners(const struct count_problem *problem, struct relation 
         }
 }
 
-void count_reference(const struct count_problem *problem, const struct kernel_call *call)
+void count_reference(const struct count_problem *problem, const struct count_arguments *call)
 {
     size_t bins = (size_t)problem->bins, cells = count_cells(problem),
-           rows = call->count * problem->relation_count;
+           rows = call->frame_count * problem->relation_count;
     size_t pixels = shape_volume(problem->shape);
-    uint64_t *histograms =
-        memset(call->outputs[COUNT_HISTOGRAM], 0, call->count * bins * sizeof(uint64_t));
-    uint64_t *counts = memset(call->outputs[COUNT_COUNT], 0, rows * cells * sizeof(uint64_t));
-    uint64_t *pairs = memset(call->outputs[COUNT_PAIRS], 0, rows * bins * sizeof(uint64_t));
-    for (size_t layer = 0; layer < call->count * (size_t)problem->planes; layer++) {
-        const uint16_t *plane = (const uint16_t *)call->input + layer * pixels;
+    uint64_t *histograms = memset(call->histograms, 0, call->frame_count * bins * sizeof(uint64_t));
+    uint64_t *counts = memset(call->counts, 0, rows * cells * sizeof(uint64_t));
+    uint64_t *pairs = memset(call->pairs, 0, rows * bins * sizeof(uint64_t));
+    for (size_t layer = 0; layer < call->frame_count * (size_t)problem->planes; layer++) {
+        const uint16_t *plane = call->planes + layer * pixels;
         size_t frame = layer / (size_t)problem->planes;
         for (size_t pixel = 0; pixel < pixels; pixel++) {
             if (plane[pixel] == NO_BIN)
@@ -57,7 +56,6 @@ void count_reference(const struct count_problem *problem, const struct kernel_ca
     }
     for (size_t i = 0; i < rows * cells; i++) {
         uint64_t all = pairs[i / (cells / bins)];
-        ((float *)call->outputs[COUNT_PROBABILITY])[i] =
-            all ? (float)((double)counts[i] / (double)all) : NAN;
+        call->probabilities[i] = all ? (float)((double)counts[i] / (double)all) : NAN;
     }
 }

@@ -17,37 +17,22 @@ struct decode_problem {
     size_t element_bytes; /* 1, 2 or 4 */
 };
 
-/* A call counts blocks, of any number, and its input is their table. Its one extra is the stored
- * bytes, which must start on a multiple of ENCODED_ALIGNMENT and be readable up to another. */
-enum decode_output {
-    DECODE_PIXELS, /* those of a faulty block are left as they were */
-    DECODE_FAULTS, /* a byte for each block: 1 if it is faulty, otherwise 0 */
-};
-
-/* No block of the call has more bytes than these. */
-enum decode_number { DECODE_MAX_STORED, DECODE_MAX_DECODED };
-
 struct decode_arguments {
-    size_t block_count;
+    size_t block_count; /* any number, whatever the site's capacity */
     const struct encoded_block *table;
-    const uint8_t *stored;
-    size_t max_stored_bytes, max_decoded_bytes;
-    uint8_t *pixels, *faults;
+    const uint8_t *stored; /* from a multiple of ENCODED_ALIGNMENT, and readable up to another */
+    size_t max_stored_bytes, max_decoded_bytes; /* of any block of the call */
+    uint8_t *pixels;                            /* those of a faulty block are left as they were */
+    uint8_t *faults;                            /* for each block: 1 if it is faulty, otherwise 0 */
 };
 
 static inline struct error *decode_run(struct open_stage stage, size_t stream,
-                                       const struct decode_arguments *own)
+                                       const struct decode_arguments *arguments)
 {
-    struct kernel_call call = {
-        stream,        own->block_count,
-        own->table,    {own->pixels, own->faults},
-        {own->stored}, {(double)own->max_stored_bytes, (double)own->max_decoded_bytes}};
-    return stage_run(stage, call);
+    return stage_run(stage, stream, arguments);
 }
 
-extern const struct kernel decode_cpu;
-extern const struct kernel decode_cuda;
-void decode_reference(const struct decode_problem *problem, const struct kernel_call *call);
+void decode_reference(const struct decode_problem *problem, const struct decode_arguments *call);
 
 END_C_DECLARATIONS
 

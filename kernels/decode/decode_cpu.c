@@ -10,7 +10,7 @@ struct decode_state {
 
 struct decode_work {
     size_t element;
-    const struct kernel_call *call;
+    const struct decode_arguments *call;
 };
 
 static bool decode_block(size_t element, const uint8_t *stored, struct encoded_block block,
@@ -38,11 +38,10 @@ static struct error *decode_task(void *context, size_t index, int thread)
 {
     (void)thread;
     const struct decode_work *work = context;
-    const struct kernel_call *call = work->call;
-    struct encoded_block block = ((const struct encoded_block *)call->input)[index];
-    const uint8_t *stored = call->extras[0];
-    uint8_t *pixels = call->outputs[DECODE_PIXELS], *faults = call->outputs[DECODE_FAULTS];
-    faults[index] = !decode_block(work->element, stored + block.from, block, pixels + block.to);
+    const struct decode_arguments *call = work->call;
+    struct encoded_block block = call->table[index];
+    call->faults[index] =
+        !decode_block(work->element, call->stored + block.from, block, call->pixels + block.to);
     return NULL;
 }
 
@@ -53,11 +52,13 @@ static struct error *open_decode(void *state, const void *problem, const struct 
     return NULL;
 }
 
-static struct error *run_decode(void *opaque, const struct kernel_call *call)
+static struct error *run_decode(void *opaque, size_t stream, const void *arguments)
 {
+    (void)stream;
+    const struct decode_arguments *call = arguments;
     const struct decode_state *state = opaque;
     struct decode_work work = {state->element, call};
-    return thread_pool_run(state->pool, decode_task, &work, call->count);
+    return thread_pool_run(state->pool, decode_task, &work, call->block_count);
 }
 
 const struct kernel decode_cpu = {sizeof(struct decode_state), open_decode, run_decode, NULL};

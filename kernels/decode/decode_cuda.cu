@@ -161,17 +161,15 @@ __global__ void __launch_bounds__(WARP_SIZE)
         faults[blockIdx.x] = !sound;
 }
 
-template <typename Element> void launch(const decode_state *state, const kernel_call *call)
+template <typename Element>
+void launch(const decode_state *state, size_t stream_index, const decode_arguments *call)
 {
     // Sparse blocks are short, and the less room each takes, the more warps hide the latency.
-    size_t vectors = vectors_for(static_cast<uint32_t>(call->numbers[DECODE_MAX_DECODED])) +
-                     vectors_for(static_cast<uint32_t>(call->numbers[DECODE_MAX_STORED])) + 1;
-    decode_blocks<Element>
-        <<<call->count, WARP_SIZE, vectors * sizeof(uint4), stream_of(state->site, call)>>>(
-            static_cast<const encoded_block *>(call->input),
-            static_cast<const uint8_t *>(call->extras[0]),
-            static_cast<uint8_t *>(call->outputs[DECODE_PIXELS]),
-            static_cast<uint8_t *>(call->outputs[DECODE_FAULTS]));
+    size_t vectors = vectors_for(static_cast<uint32_t>(call->max_decoded_bytes)) +
+                     vectors_for(static_cast<uint32_t>(call->max_stored_bytes)) + 1;
+    decode_blocks<Element><<<call->block_count, WARP_SIZE, vectors * sizeof(uint4),
+                             stream_of(state->site, stream_index)>>>(call->table, call->stored,
+                                                                     call->pixels, call->faults);
 }
 
 error *open_decode(void *opaque, const void *problem, const kernel_site *site)
@@ -181,15 +179,16 @@ error *open_decode(void *opaque, const void *problem, const kernel_site *site)
     return preload(decode_blocks<uint8_t>, decode_blocks<uint16_t>, decode_blocks<uint32_t>);
 }
 
-error *run_decode(void *opaque, const kernel_call *call)
+error *run_decode(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto *state = static_cast<const decode_state *>(opaque);
+    const auto *call = static_cast<const decode_arguments *>(arguments);
     if (state->element_bytes == 1)
-        launch<uint8_t>(state, call);
+        launch<uint8_t>(state, stream_index, call);
     else if (state->element_bytes == 2)
-        launch<uint16_t>(state, call);
+        launch<uint16_t>(state, stream_index, call);
     else
-        launch<uint32_t>(state, call);
+        launch<uint32_t>(state, stream_index, call);
     return check_launches("decoding chunks");
 }
 

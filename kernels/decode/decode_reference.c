@@ -21,12 +21,12 @@ static bool decode_block(size_t element, const uint8_t *stored, struct encoded_b
     return true;
 }
 
-void decode_reference(const struct decode_problem *problem, const struct kernel_call *call)
+void decode_reference(const struct decode_problem *problem, const struct decode_arguments *call)
 {
-    const struct encoded_block *blocks = call->input;
-    const uint8_t *stored = call->extras[0];
-    uint8_t *pixels = call->outputs[DECODE_PIXELS], *faults = call->outputs[DECODE_FAULTS];
-    for (size_t i = 0; i < call->count; i++)
+    const struct encoded_block *blocks = call->table;
+    const uint8_t *stored = call->stored;
+    uint8_t *pixels = call->pixels, *faults = call->faults;
+    for (size_t i = 0; i < call->block_count; i++)
         faults[i] = !decode_block(problem->element_bytes, stored + blocks[i].from, blocks[i],
                                   pixels + blocks[i].to);
 }

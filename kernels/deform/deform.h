@@ -17,11 +17,17 @@ struct deform_arguments {
     bool only_copies;  /* the pixels as they are, without sampling's blur */
     struct field field;
     float shares[2]; /* of the displacement, at which each image is sampled */
+    size_t pair_count;
+    float *images;
 };
 
-extern const struct kernel deform_cpu;
-extern const struct kernel deform_cuda;
-void deform_reference(const struct kernel_call *call);
+static inline struct error *deform_run(struct open_stage stage, size_t stream,
+                                       const struct deform_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
+void deform_reference(const struct deform_arguments *own);
 
 END_C_DECLARATIONS
 

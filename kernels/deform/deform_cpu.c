@@ -12,7 +12,6 @@ struct deform_state {
 struct deform_work {
     const struct deform_state *state;
     const struct deform_arguments *own;
-    float *images;
     size_t patches; /* of one pair */
 };
 
@@ -104,8 +103,8 @@ static struct error *deform_patch(void *context, size_t task, int thread)
     if (!own->only_copies)
         draw_field(&own->field, axis_count, pair, patch);
     for (int image = 0; image < own->image_count; image++) {
-        float *out = work->images + (pair * (size_t)own->image_count + (size_t)image) *
-                                        shape_volume(own->region.shape);
+        float *out = own->images + (pair * (size_t)own->image_count + (size_t)image) *
+                                       shape_volume(own->region.shape);
         if (!own->only_copies)
             patch_sample(patch, &own->source, image, pair, own->shares[image]);
         for (size_t row = 0; row < shape_rows(box.shape); row++) {
@@ -131,12 +130,14 @@ static struct error *open_deform(void *opaque, const void *problem, const struct
     return NULL;
 }
 
-static struct error *run_deform(void *opaque, const struct kernel_call *call)
+static struct error *run_deform(void *opaque, size_t stream, const void *arguments)
 {
-    const struct deform_arguments *own = call->arguments;
-    struct deform_work work = {opaque, own, call->outputs[0],
+    (void)stream;
+    const struct deform_arguments *own = arguments;
+    struct deform_work work = {opaque, own,
                                patch_count(own->region.shape, own->source.levels.frame.axis_count)};
-    return thread_pool_run(work.state->site->pool, deform_patch, &work, call->count * work.patches);
+    return thread_pool_run(work.state->site->pool, deform_patch, &work,
+                           own->pair_count * work.patches);
 }
 
 const struct kernel deform_cpu = {sizeof(struct deform_state), open_deform, run_deform};

@@ -107,15 +107,15 @@ error *open_deform(void *opaque, const void *problem, const kernel_site *site)
     return preload(kernel_for(*static_cast<const frame_format *>(problem)));
 }
 
-error *run_deform(void *opaque, const kernel_call *call)
+error *run_deform(void *opaque, size_t stream_index, const void *arguments)
 {
-    const auto &own = *static_cast<const deform_arguments *>(call->arguments);
+    const auto &own = *static_cast<const deform_arguments *>(arguments);
     auto deform = kernel_for(own.source.levels.frame);
     deform<<<dim3(shape_volume(blocks_over(own.region.shape, own.source.levels.frame.axis_count)),
-                  call->count),
+                  own.pair_count),
              dim3(WARP_SIZE, BLOCK_ROWS), 0,
-             stream_of(static_cast<const deform_state *>(opaque)->site, call)>>>(
-        own, static_cast<float *>(call->outputs[0]));
+             stream_of(static_cast<const deform_state *>(opaque)->site, stream_index)>>>(
+        own, own.images);
     return check_launches("deforming images");
 }
 

@@ -12,11 +12,10 @@ static double deformed(const struct deform_arguments *own, int image, size_t pai
     return pair_sample_reference(&own->source, image, pair, at, displacement, own->shares[image]);
 }
 
-void deform_reference(const struct kernel_call *call)
+void deform_reference(const struct deform_arguments *own)
 {
-    const struct deform_arguments *own = call->arguments;
-    float *out = call->outputs[0];
-    for (size_t pair = 0; pair < call->count; pair++)
+    float *out = own->images;
+    for (size_t pair = 0; pair < own->pair_count; pair++)
         for (int image = 0; image < own->image_count; image++)
             for (size_t i = 0; i < shape_volume(own->region.shape); i++)
                 *out++ = (float)deformed(

@@ -17,16 +17,12 @@ enum field_step {
     FIELD_PUBLISH   /* writes what a result holds */
 };
 
-/* The outputs of FIELD_PUBLISH. Those after the status may be NULL. */
-enum {
-    FIELD_DISPLACEMENT,
-    FIELD_SCORE,
-    FIELD_PEAK_RATIO,
-    FIELD_STATUS,
-    FIELD_VELOCITY,
-    FIELD_GRADIENT,
-    FIELD_STRAIN,
-    FIELD_OUTPUT_COUNT
+/* What FIELD_PUBLISH writes for each pair and node. Those after the statuses may be NULL, the last
+ * two together. */
+struct field_outputs {
+    float *displacements, *scores, *peak_ratios;
+    uint16_t *statuses;
+    float *velocities, *gradients, *strains;
 };
 
 /* du_i/dx_j, in pixels. */
@@ -34,8 +30,7 @@ struct gradient {
     float of[AXIS_COUNT][AXIS_COUNT];
 };
 
-/* There is no problem. The input is vectors, and so is the one output of every step but the last.
- */
+/* There is no problem. */
 struct field_arguments {
     enum field_step step;
     struct frame_format frame;
@@ -54,13 +49,21 @@ struct field_arguments {
     float pixel_size[AXIS_COUNT];
     size_t first_pair;                    /* of the call, in the whole stack */
     double first_interval, interval_step; /* the time between a pair's images, and its growth */
+
+    size_t pair_count;
+    const struct vector *vectors;
+    struct vector *next; /* what every step but the last writes */
+    struct field_outputs published;
 };
 
-extern const struct kernel field_cpu;
-extern const struct kernel field_cuda;
+static inline struct error *field_run(struct open_stage stage, size_t stream,
+                                      const struct field_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
 
 /* On the calling thread. Its maths is shared with every device, so it is also the reference. */
-void field_on_host(const struct kernel_call *call);
+void field_on_host(const struct field_arguments *call);
 
 END_C_DECLARATIONS
 

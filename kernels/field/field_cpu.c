@@ -6,31 +6,25 @@ struct field_state {
     const struct kernel_site *site;
 };
 
-static size_t node_count(const struct kernel_call *call)
+static size_t task_count(const struct field_arguments *own)
 {
-    return shape_volume(((const struct field_arguments *)call->arguments)->grid.nodes);
-}
-
-static size_t task_count(const struct kernel_call *call)
-{
-    return size_divide_up(call->count * node_count(call), TASK_NODES);
+    return size_divide_up(own->pair_count * shape_volume(own->grid.nodes), TASK_NODES);
 }
 
 static struct error *map_nodes(void *context, size_t task, int thread)
 {
     (void)thread;
-    const struct kernel_call *call = context;
-    const struct field_arguments *own = call->arguments;
-    size_t nodes = node_count(call);
-    for (size_t i = task * TASK_NODES; i < size_min((task + 1) * TASK_NODES, call->count * nodes);
-         i++)
-        field_node(own, own->step, call->input, i / nodes, i % nodes, call->outputs);
+    const struct field_arguments *own = context;
+    size_t nodes = shape_volume(own->grid.nodes);
+    size_t end = size_min((task + 1) * TASK_NODES, own->pair_count * nodes);
+    for (size_t i = task * TASK_NODES; i < end; i++)
+        field_node(own, own->step, i / nodes, i % nodes);
     return NULL;
 }
 
-void field_on_host(const struct kernel_call *call)
+void field_on_host(const struct field_arguments *call)
 {
-    struct kernel_call own = *call;
+    struct field_arguments own = *call;
     for (size_t task = 0; task < task_count(call); task++)
         map_nodes(&own, task, 0);
 }
@@ -42,11 +36,12 @@ static struct error *open_field(void *opaque, const void *problem, const struct 
     return NULL;
 }
 
-static struct error *run_field(void *opaque, const struct kernel_call *call)
+static struct error *run_field(void *opaque, size_t stream, const void *arguments)
 {
-    struct kernel_call own = *call;
+    (void)stream;
+    struct field_arguments own = *(const struct field_arguments *)arguments;
     return thread_pool_run(((const struct field_state *)opaque)->site->pool, map_nodes, &own,
-                           task_count(call));
+                           task_count(&own));
 }
 
 const struct kernel field_cpu = {sizeof(struct field_state), open_field, run_field};

@@ -10,22 +10,16 @@ struct field_state {
     const kernel_site *site;
 };
 
-struct field_outputs {
-    void *pointers[FIELD_OUTPUT_COUNT];
-};
-
 template <field_step Step>
-__global__ void __launch_bounds__(THREADS)
-    map_nodes(const __grid_constant__ field_arguments own, const vector *input,
-              const __grid_constant__ field_outputs outputs)
+__global__ void __launch_bounds__(THREADS) map_nodes(const __grid_constant__ field_arguments own)
 {
     if (grid_thread() < shape_volume(own.grid.nodes))
-        field_node(&own, Step, input, blockIdx.y, grid_thread(), outputs.pointers);
+        field_node(&own, Step, blockIdx.y, grid_thread());
 }
 
-void (*const kernels[])(field_arguments, const vector *, field_outputs) = {
-    map_nodes<FIELD_ADD>,     map_nodes<FIELD_VALIDATE>, map_nodes<FIELD_FILL>,
-    map_nodes<FIELD_REGRESS>, map_nodes<FIELD_SMOOTH>,   map_nodes<FIELD_PUBLISH>};
+void (*const kernels[])(field_arguments) = {map_nodes<FIELD_ADD>,    map_nodes<FIELD_VALIDATE>,
+                                            map_nodes<FIELD_FILL>,   map_nodes<FIELD_REGRESS>,
+                                            map_nodes<FIELD_SMOOTH>, map_nodes<FIELD_PUBLISH>};
 
 error *open_field(void *opaque, const void *, const kernel_site *site)
 {
@@ -36,15 +30,12 @@ error *open_field(void *opaque, const void *, const kernel_site *site)
     return error;
 }
 
-error *run_field(void *opaque, const kernel_call *call)
+error *run_field(void *opaque, size_t stream_index, const void *arguments)
 {
-    const auto &own = *static_cast<const field_arguments *>(call->arguments);
-    field_outputs outputs;
-    memcpy(outputs.pointers, call->outputs, sizeof outputs.pointers);
+    const auto &own = *static_cast<const field_arguments *>(arguments);
     auto map = kernels[own.step];
-    map<<<dim3(size_divide_up(shape_volume(own.grid.nodes), THREADS), call->count), THREADS, 0,
-          stream_of(static_cast<const field_state *>(opaque)->site, call)>>>(
-        own, static_cast<const vector *>(call->input), outputs);
+    map<<<dim3(size_divide_up(shape_volume(own.grid.nodes), THREADS), own.pair_count), THREADS, 0,
+          stream_of(static_cast<const field_state *>(opaque)->site, stream_index)>>>(own);
     return check_launches("going over the vectors");
 }
 

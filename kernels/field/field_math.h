@@ -33,18 +33,17 @@ SHARED_INLINE struct vector field_add(const struct field_arguments *own, size_t 
 }
 
 /* `step` is the arguments', as a constant. */
-SHARED_INLINE void field_node(const struct field_arguments *own, enum field_step step,
-                              const struct vector *input, size_t pair, size_t node_index,
-                              void *const *outputs)
+SHARED_INLINE void field_node(const struct field_arguments *own, enum field_step step, size_t pair,
+                              size_t node_index)
 {
     size_t first = pair * shape_volume(own->grid.nodes);
-    const struct vector *vectors = input + first;
+    const struct vector *vectors = own->vectors + first;
     struct point node = shape_point(own->grid.nodes, node_index);
     struct vector vector = vectors[node_index];
     if (step == FIELD_PUBLISH)
-        field_publish(own, vectors, pair, node, vector, outputs);
+        field_publish(own, vectors, pair, node, vector);
     else
-        ((struct vector *)outputs[0])[first + node_index] =
+        own->next[first + node_index] =
             step == FIELD_ADD        ? field_add(own, pair, node, vector)
             : step == FIELD_VALIDATE ? field_validate(own, vectors, pair, node, vector)
             : step == FIELD_FILL     ? field_fill(own, vectors, node, vector)

@@ -41,7 +41,7 @@ SHARED_INLINE struct matrix fit_gradient(const struct field_arguments *own,
 
 /* `gradient` is NULL if it was not measured. */
 SHARED_INLINE void publish_strain(const struct field_arguments *own, size_t index,
-                                  const struct matrix *gradient, void *const *outputs)
+                                  const struct matrix *gradient)
 {
     int axes = own->frame.axis_count, first = AXIS_COUNT - axes;
     struct gradient real = {{{0}}};
@@ -56,14 +56,13 @@ SHARED_INLINE void publish_strain(const struct field_arguments *own, size_t inde
             float twice = real.of[i][j] + real.of[j][i];
             for (int k = first; k < AXIS_COUNT; k++)
                 twice += real.of[k][i] * real.of[k][j];
-            ((float *)outputs[FIELD_GRADIENT])[place] = real.of[i][j];
-            ((float *)outputs[FIELD_STRAIN])[place] = twice / 2;
+            own->published.gradients[place] = real.of[i][j];
+            own->published.strains[place] = twice / 2;
         }
 }
 
 SHARED_INLINE void field_publish(const struct field_arguments *own, const struct vector *vectors,
-                                 size_t pair, struct point node, struct vector vector,
-                                 void *const *outputs)
+                                 size_t pair, struct point node, struct vector vector)
 {
     size_t axes = (size_t)own->frame.axis_count;
     size_t index = pair * shape_volume(own->grid.nodes) + shape_index(own->grid.nodes, node);
@@ -72,21 +71,21 @@ SHARED_INLINE void field_publish(const struct field_arguments *own, const struct
     for (size_t i = 0; i < axes; i++) {
         size_t axis = AXIS_COUNT - axes + i;
         float moved = is_measured || is_filled ? vector.displacement[axis] : NAN;
-        ((float *)outputs[FIELD_DISPLACEMENT])[index * axes + i] = moved;
-        if (outputs[FIELD_VELOCITY])
-            ((float *)outputs[FIELD_VELOCITY])[index * axes + i] =
+        own->published.displacements[index * axes + i] = moved;
+        if (own->published.velocities)
+            own->published.velocities[index * axes + i] =
                 (float)((double)moved * own->pixel_size[axis] /
                         (own->first_interval +
                          (double)(own->first_pair + pair) * own->interval_step));
     }
-    ((float *)outputs[FIELD_SCORE])[index] = is_measured ? vector.score : NAN;
-    ((float *)outputs[FIELD_PEAK_RATIO])[index] = is_measured ? vector.peak_ratio : NAN;
-    ((uint16_t *)outputs[FIELD_STATUS])[index] = (uint16_t)vector.status;
-    if (outputs[FIELD_GRADIENT] && is_measured && !is_filled) {
+    own->published.scores[index] = is_measured ? vector.score : NAN;
+    own->published.peak_ratios[index] = is_measured ? vector.peak_ratio : NAN;
+    own->published.statuses[index] = (uint16_t)vector.status;
+    if (own->published.gradients && is_measured && !is_filled) {
         struct matrix gradient = fit_gradient(own, vectors, node, &own->gradients[index]);
-        publish_strain(own, index, &gradient, outputs);
-    } else if (outputs[FIELD_GRADIENT]) {
-        publish_strain(own, index, NULL, outputs);
+        publish_strain(own, index, &gradient);
+    } else if (own->published.gradients) {
+        publish_strain(own, index, NULL);
     }
 }
 

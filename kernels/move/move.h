@@ -37,16 +37,25 @@ struct move_problem {
     int64_t count_step;
 };
 
-/* The one extra is the shifts, and the one number the units. The images may be NULL, and so
- * may the three sums together. They are int64; the last is a single count. */
-enum { MOVE_IMAGES, MOVE_TOTALS, MOVE_COUNTS, MOVE_OVERFLOWS };
-
 #define MOVE_LARGEST_TERM 0x1p50
 #define LARGEST_HALF 65504.0
 
-extern const struct kernel move_cpu;
-extern const struct kernel move_cuda;
-void move_reference(const struct move_problem *problem, const struct kernel_call *call);
+struct move_arguments {
+    size_t frame_count;
+    const void *frames;
+    const struct frame_shift *frame_shifts;
+    double units;
+    void *images;                         /* may be NULL */
+    int64_t *totals, *counts, *overflows; /* may be NULL together; the last is a single count */
+};
+
+static inline struct error *move_run(struct open_stage stage, size_t stream,
+                                     const struct move_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
+void move_reference(const struct move_problem *problem, const struct move_arguments *call);
 
 enum { MOVE_TAPS = 4 };
 

@@ -14,13 +14,13 @@ struct move_state {
 
 struct move_work {
     const struct move_state *state;
-    const struct kernel_call *call;
+    const struct move_arguments *call;
     size_t parts; /* of the rows */
 };
 
 struct mover {
     const struct move_problem *problem;
-    const struct kernel_call *call;
+    const struct move_arguments *call;
     size_t frame;
     struct frame_shift frame_shift;
     struct move_taps taps[AXIS_COUNT];
@@ -44,9 +44,9 @@ static const double *source_row(struct mover *mover, int z, int y)
     int slot = start.at[AXIS_Z] % MOVE_TAPS * MOVE_TAPS + start.at[AXIS_Y] % MOVE_TAPS;
     size_t index = mover->frame * shape_volume(format->shape) + shape_index(format->shape, start);
     if (mover->held[slot] != index && mover->problem->is_clean)
-        blank_holes((const float *)mover->call->input + index, size[AXIS_X], mover->rows[slot]);
+        blank_holes((const float *)mover->call->frames + index, size[AXIS_X], mover->rows[slot]);
     else if (mover->held[slot] != index)
-        frame_load_row(format, mover->call->input, mover->frame, start, size[AXIS_X],
+        frame_load_row(format, mover->call->frames, mover->frame, start, size[AXIS_X],
                        mover->rows[slot]);
     mover->held[slot] = index;
     return mover->rows[slot];
@@ -113,7 +113,7 @@ SIMD_CLONES static void move_row(struct mover *mover, struct point start)
     const double *nearest_row = source_row(mover, source.at[AXIS_Z], source.at[AXIS_Y]);
     for (int x = first; x < end; x++)
         if (!isfinite(moved[x]) && !isnan(nearest_row[x + nearest]))
-            moved[x] = move_beside_hole(mover->problem, mover->call->input, mover->frame,
+            moved[x] = move_beside_hole(mover->problem, mover->call->frames, mover->frame,
                                         mover->frame_shift, point_add(start, point_make(0, 0, x)));
 }
 
@@ -131,7 +131,7 @@ SIMD_CLONES static void store_row(const struct mover *mover, size_t index)
     const double *moved = mover->rows[ROW_MOVED];
     int width = problem->frame.shape.size[AXIS_X];
     size_t first = mover->frame * shape_volume(problem->frame.shape) + index;
-    void *images = mover->call->outputs[MOVE_IMAGES];
+    void *images = mover->call->images;
     if (problem->whole_mean) {
         const struct mean_pixel *whole = problem->whole_mean + index;
 #pragma omp simd
@@ -152,9 +152,9 @@ SIMD_CLONES static int64_t add_row(const struct mover *mover, size_t index)
 {
     const struct move_problem problem = *mover->problem;
     const double *moved = mover->rows[ROW_MOVED];
-    int64_t *totals = (int64_t *)mover->call->outputs[MOVE_TOTALS] + index;
-    int64_t *counts = (int64_t *)mover->call->outputs[MOVE_COUNTS] + index;
-    double units = mover->call->numbers[0];
+    int64_t *totals = mover->call->totals + index;
+    int64_t *counts = mover->call->counts + index;
+    double units = mover->call->units;
     int64_t overflows = 0;
 #pragma omp simd reduction(+ : overflows)
     for (int x = 0; x < problem.frame.shape.size[AXIS_X]; x++) {
@@ -172,7 +172,7 @@ SIMD_CLONES static int64_t add_row(const struct mover *mover, size_t index)
 static struct error *move_band(void *context, size_t task, int thread)
 {
     const struct move_work *work = context;
-    const struct kernel_call *call = work->call;
+    const struct move_arguments *call = work->call;
     struct mover mover = {work->state->problem, call};
     struct shape shape = mover.problem->frame.shape;
     size_t pitch = (size_t)shape.size[AXIS_X] + 2 * MARGIN;
@@ -182,8 +182,8 @@ static struct error *move_band(void *context, size_t task, int thread)
     size_t first_row = task * shape_rows(shape) / work->parts;
     size_t end_row = (task + 1) * shape_rows(shape) / work->parts;
     int64_t overflows = 0;
-    for (; mover.frame < call->count; mover.frame++) {
-        mover.frame_shift = ((const struct frame_shift *)call->extras[0])[mover.frame];
+    for (; mover.frame < call->frame_count; mover.frame++) {
+        mover.frame_shift = call->frame_shifts[mover.frame];
         for (int axis = 0; axis < AXIS_COUNT; axis++)
             mover.taps[axis] =
                 move_taps_of(mover.problem->interpolation,
@@ -191,14 +191,14 @@ static struct error *move_band(void *context, size_t task, int thread)
         for (size_t row = first_row; row < end_row; row++) {
             struct point start = shape_row_start(shape, row);
             move_row(&mover, start);
-            if (call->outputs[MOVE_IMAGES])
+            if (call->images)
                 store_row(&mover, shape_index(shape, start));
-            if (call->outputs[MOVE_TOTALS])
+            if (call->totals)
                 overflows += add_row(&mover, shape_index(shape, start));
         }
     }
     if (overflows)
-        __atomic_add_fetch((int64_t *)call->outputs[MOVE_OVERFLOWS], overflows, __ATOMIC_RELAXED);
+        __atomic_add_fetch(call->overflows, overflows, __ATOMIC_RELAXED);
     return NULL;
 }
 
@@ -213,15 +213,16 @@ static struct error *open_move(void *opaque, const void *problem, const struct k
     return NULL;
 }
 
-static struct error *run_move(void *opaque, const struct kernel_call *call)
+static struct error *run_move(void *opaque, size_t stream, const void *arguments)
 {
+    (void)stream;
     const struct move_state *state = opaque;
     struct shape shape = state->problem->frame.shape;
     /* Narrower than a band, so that its sums stay in the second cache from frame to frame. */
     size_t parts =
         size_clamp(4 * band_count(shape), 1, size_divide_up(shape_rows(shape), MIN_BAND_ROWS));
-    return thread_pool_run(state->site->pool, move_band, &(struct move_work){state, call, parts},
-                           parts);
+    return thread_pool_run(state->site->pool, move_band,
+                           &(struct move_work){state, arguments, parts}, parts);
 }
 
 const struct kernel move_cpu = {sizeof(struct move_state), open_move, run_move};

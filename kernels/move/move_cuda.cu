@@ -224,21 +224,24 @@ error *open_move(void *opaque, const void *problem, const kernel_site *site)
     return preload(kernel_for(*state->problem));
 }
 
-error *run_move(void *opaque, const kernel_call *call)
+error *run_move(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const move_state *>(opaque);
-    auto sums = [call](int output) {
-        return static_cast<unsigned long long *>(call->outputs[output]);
-    };
-    move_work work = {
-        *state.problem,    call->input,       static_cast<const frame_shift *>(call->extras[0]),
-        call->count,       call->numbers[0],  call->outputs[MOVE_IMAGES],
-        sums(MOVE_TOTALS), sums(MOVE_COUNTS), sums(MOVE_OVERFLOWS)};
+    const auto *call = static_cast<const move_arguments *>(arguments);
+    move_work work = {*state.problem,
+                      call->frames,
+                      call->frame_shifts,
+                      call->frame_count,
+                      call->units,
+                      call->images,
+                      for_atomics(call->totals),
+                      for_atomics(call->counts),
+                      for_atomics(call->overflows)};
     work.problem.frame.mask = buffer<const uint8_t>(state.mask);
     work.problem.whole_mean = buffer<const mean_pixel>(state.whole_mean);
     auto move = kernel_for(work.problem);
-    move<<<cover::grid(work.problem.frame.shape, size_divide_up(call->count, GROUP)), STRIP_THREADS,
-           0, stream_of(state.site, call)>>>(work);
+    move<<<cover::grid(work.problem.frame.shape, size_divide_up(call->frame_count, GROUP)),
+           STRIP_THREADS, 0, stream_of(state.site, stream_index)>>>(work);
     return check_launches("moving frames");
 }
 

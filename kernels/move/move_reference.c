@@ -1,10 +1,10 @@
 #include "move/move.h"
 
 /* NaN where the frame does not cover the place. */
-static double moved_pixel(const struct move_problem *problem, const struct kernel_call *call,
+static double moved_pixel(const struct move_problem *problem, const struct move_arguments *call,
                           size_t frame, struct point at)
 {
-    struct frame_shift frame_shift = ((const struct frame_shift *)call->extras[0])[frame];
+    struct frame_shift frame_shift = call->frame_shifts[frame];
     if (frame_shift.status)
         return NAN;
     struct shape shape = problem->frame.shape;
@@ -26,28 +26,28 @@ static double moved_pixel(const struct move_problem *problem, const struct kerne
             from.at[axis] =
                 int_clamp(at.at[axis] + taps[axis].lag + tap.at[axis] - 1, 0, shape.size[axis] - 1);
         }
-        sum += weight * move_source(problem, call->input, frame, from);
+        sum += weight * move_source(problem, call->frames, frame, from);
     }
-    return isfinite(sum) ? sum : move_beside_hole(problem, call->input, frame, frame_shift, at);
+    return isfinite(sum) ? sum : move_beside_hole(problem, call->frames, frame, frame_shift, at);
 }
 
-static void add_to_sums(const struct move_problem *problem, const struct kernel_call *call,
+static void add_to_sums(const struct move_problem *problem, const struct move_arguments *call,
                         size_t index, double value)
 {
-    double term = (value - problem->offset) * call->numbers[0];
+    double term = (value - problem->offset) * call->units;
     if (fabs(term) > problem->largest_term) {
-        ++*(int64_t *)call->outputs[MOVE_OVERFLOWS];
+        ++*call->overflows;
         return;
     }
-    ((int64_t *)call->outputs[MOVE_TOTALS])[index] += llrint(term);
-    ((int64_t *)call->outputs[MOVE_COUNTS])[index] += problem->count_step;
+    call->totals[index] += llrint(term);
+    call->counts[index] += problem->count_step;
 }
 
-void move_reference(const struct move_problem *problem, const struct kernel_call *call)
+void move_reference(const struct move_problem *problem, const struct move_arguments *call)
 {
     size_t pixels = shape_volume(problem->frame.shape);
-    void *images = call->outputs[MOVE_IMAGES];
-    for (size_t place = 0; place < call->count * pixels; place++) {
+    void *images = call->images;
+    for (size_t place = 0; place < call->frame_count * pixels; place++) {
         size_t index = place % pixels;
         double value =
             moved_pixel(problem, call, place / pixels, shape_point(problem->frame.shape, index));
@@ -55,7 +55,7 @@ void move_reference(const struct move_problem *problem, const struct kernel_call
             ((float *)images)[place] = mean_of_others(problem->whole_mean[index], value);
         else if (images)
             move_store(images, problem->image_type, place, value, problem->fill);
-        if (call->outputs[MOVE_TOTALS] && !isnan(value))
+        if (call->totals && !isnan(value))
             add_to_sums(problem, call, index, value);
     }
 }

@@ -17,16 +17,23 @@ struct peaks_problem {
     double origin[AXIS_COUNT]; /* the position of the map's first value */
 };
 
-/* The input is float maps. Slots past the count hold NaN. */
-enum peaks_output {
-    PEAKS_POSITION, /* float [frame][wanted][axis_count], best first */
-    PEAKS_SCORE,    /* float [frame][wanted] */
-    PEAKS_COUNT,    /* uint64_t [frame] */
+/* Slots past a frame's count hold NaN. */
+struct peaks_arguments {
+    size_t frame_count;
+    const float *maps;
+    float *positions; /* [frame][wanted][axis_count], best first */
+    float *scores;    /* [frame][wanted] */
+    uint64_t *counts; /* [frame] */
 };
 
-extern const struct kernel peaks_cpu;
-extern const struct kernel peaks_cuda;
-struct error *peaks_reference(const struct peaks_problem *problem, const struct kernel_call *call);
+static inline struct error *peaks_run(struct open_stage stage, size_t stream,
+                                      const struct peaks_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
+struct error *peaks_reference(const struct peaks_problem *problem,
+                              const struct peaks_arguments *call);
 
 END_C_DECLARATIONS
 

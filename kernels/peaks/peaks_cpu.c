@@ -22,7 +22,7 @@ struct peaks_state {
 
 struct peaks_work {
     const struct peaks_state *state;
-    const struct kernel_call *call;
+    const struct peaks_arguments *call;
     size_t first_frame; /* among those of all streams */
 };
 
@@ -85,7 +85,7 @@ static struct error *search_band(void *context, size_t index, int thread)
     const struct peaks_problem *problem = state->problem;
     size_t width = (size_t)problem->map.size[AXIS_X];
     size_t size = shape_volume(problem->map);
-    const float *map = (const float *)work->call->input + index / state->band_count * size;
+    const float *map = work->call->maps + index / state->band_count * size;
     struct heap *heap = block_at(&state->band_heaps, work->first_frame * state->band_count + index);
     heap->count = 0;
 
@@ -127,7 +127,7 @@ static struct error *merge_bands(void *context, size_t frame, int thread)
             heap_offer(best, state->frame_capacity, heap->keys[i]);
     }
 
-    ((uint64_t *)work->call->outputs[PEAKS_COUNT])[frame] = best->count;
+    work->call->counts[frame] = best->count;
     for (size_t rank = best->count; rank < state->problem->wanted; rank++)
         write_peak(state->problem, work->call, frame, rank, 0);
     while (best->count > 0) {
@@ -159,13 +159,14 @@ static struct error *open_peaks(void *opaque, const void *opaque_problem,
     return NULL;
 }
 
-static struct error *run_peaks(void *opaque, const struct kernel_call *call)
+static struct error *run_peaks(void *opaque, size_t stream, const void *arguments)
 {
+    const struct peaks_arguments *call = arguments;
     const struct peaks_state *state = opaque;
-    struct peaks_work work = {state, call, call->stream * state->capacity};
+    struct peaks_work work = {state, call, stream * state->capacity};
     struct error *error =
-        thread_pool_run(state->pool, search_band, &work, call->count * state->band_count);
-    return error ? error : thread_pool_run(state->pool, merge_bands, &work, call->count);
+        thread_pool_run(state->pool, search_band, &work, call->frame_count * state->band_count);
+    return error ? error : thread_pool_run(state->pool, merge_bands, &work, call->frame_count);
 }
 
 const struct kernel peaks_cpu = {sizeof(struct peaks_state), open_peaks, run_peaks, NULL};

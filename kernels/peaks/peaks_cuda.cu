@@ -187,7 +187,7 @@ __device__ unsigned sort_range(select_storage &shared, const uint64_t *keys, uns
 // A block takes a frame, in as many rounds as the number of peaks wanted needs.
 __global__ void __launch_bounds__(SELECT_THREADS)
     select_peaks(const __grid_constant__ peaks_problem problem,
-                 const __grid_constant__ kernel_call call, peak_lists lists)
+                 const __grid_constant__ peaks_arguments call, peak_lists lists)
 {
     __shared__ select_storage shared;
     size_t frame = blockIdx.x;
@@ -213,7 +213,7 @@ __global__ void __launch_bounds__(SELECT_THREADS)
     for (size_t rank = kept + threadIdx.x; rank < problem.wanted; rank += SELECT_THREADS)
         write_peak(&problem, &call, frame, rank, 0);
     if (threadIdx.x == 0)
-        static_cast<uint64_t *>(call.outputs[PEAKS_COUNT])[frame] = kept;
+        call.counts[frame] = kept;
 }
 
 struct peaks_state {
@@ -235,21 +235,23 @@ error *open_peaks(void *opaque, const void *problem, const kernel_site *site)
     return error ? error : preload(select_peaks);
 }
 
-error *run_peaks(void *opaque, const kernel_call *call)
+error *run_peaks(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto *state = static_cast<const peaks_state *>(opaque);
+    const auto *call = static_cast<const peaks_arguments *>(arguments);
     const peaks_problem &problem = *state->problem;
-    cudaStream_t stream = stream_of(state->site, call);
-    peak_lists lists = {buffer<uint64_t>(state->keys, call->stream),
-                        buffer<unsigned>(state->counts, call->stream), most_peaks(&problem)};
-    error *error = cuda_check(
-        cudaMemsetAsync(lists.counts, 0, call->count * sizeof(unsigned), stream), "finding peaks");
+    cudaStream_t stream = stream_of(state->site, stream_index);
+    peak_lists lists = {buffer<uint64_t>(state->keys, stream_index),
+                        buffer<unsigned>(state->counts, stream_index), most_peaks(&problem)};
+    error *error =
+        cuda_check(cudaMemsetAsync(lists.counts, 0, call->frame_count * sizeof(unsigned), stream),
+                   "finding peaks");
     if (error)
         return error;
-    dim3 grid(size_divide_up(shape_volume(strips_of(problem.map)), LIST_THREADS), call->count);
-    list_peaks<<<grid, LIST_THREADS, 0, stream>>>(problem, static_cast<const float *>(call->input),
-                                                  lists);
-    select_peaks<<<call->count, SELECT_THREADS, 0, stream>>>(problem, *call, lists);
+    dim3 grid(size_divide_up(shape_volume(strips_of(problem.map)), LIST_THREADS),
+              call->frame_count);
+    list_peaks<<<grid, LIST_THREADS, 0, stream>>>(problem, call->maps, lists);
+    select_peaks<<<call->frame_count, SELECT_THREADS, 0, stream>>>(problem, *call, lists);
     return check_launches("finding peaks");
 }
 

@@ -93,19 +93,20 @@ SHARED_INLINE void refine_peak(struct shape shape, const float *map, struct poin
 }
 
 /* Fills one slot of a frame's outputs: from a peak's key, or with NaN if the key is 0. */
-SHARED_INLINE void write_peak(const struct peaks_problem *problem, const struct kernel_call *call,
-                              size_t frame, size_t rank, uint64_t key)
+SHARED_INLINE void write_peak(const struct peaks_problem *problem,
+                              const struct peaks_arguments *call, size_t frame, size_t rank,
+                              uint64_t key)
 {
     size_t slot = frame * problem->wanted + rank;
-    const float *map = (const float *)call->input + frame * shape_volume(problem->map);
-    float *position = (float *)call->outputs[PEAKS_POSITION] + slot * (size_t)problem->axis_count;
+    const float *map = call->maps + frame * shape_volume(problem->map);
+    float *position = call->positions + slot * (size_t)problem->axis_count;
     struct point centre = {{0, 0, 0}};
     double offset[AXIS_COUNT] = {NAN, NAN, NAN};
     if (key) {
         centre = shape_point(problem->map, rank_key_index(key));
         refine_peak(problem->map, map, centre, offset);
     }
-    ((float *)call->outputs[PEAKS_SCORE])[slot] = key ? map[rank_key_index(key)] : NAN;
+    call->scores[slot] = key ? map[rank_key_index(key)] : NAN;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         if (axis >= AXIS_COUNT - problem->axis_count)
             *position++ = (float)(problem->origin[axis] + centre.at[axis] + offset[axis]);

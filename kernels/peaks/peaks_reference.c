@@ -36,21 +36,22 @@ static bool is_beaten(const struct peaks_problem *problem, const float *map, siz
     return false;
 }
 
-struct error *peaks_reference(const struct peaks_problem *problem, const struct kernel_call *call)
+struct error *peaks_reference(const struct peaks_problem *problem,
+                              const struct peaks_arguments *call)
 {
     size_t size = shape_volume(problem->map);
     struct candidate *peaks = calloc(size, sizeof *peaks);
     if (!peaks)
         return error_out_of_memory();
-    for (size_t frame = 0; frame < call->count; frame++) {
-        const float *map = (const float *)call->input + frame * size;
+    for (size_t frame = 0; frame < call->frame_count; frame++) {
+        const float *map = call->maps + frame * size;
         size_t count = 0;
         for (size_t i = 0; i < size; i++)
             if (map[i] >= problem->threshold && !is_beaten(problem, map, i))
                 peaks[count++] = (struct candidate){map[i], i};
         qsort(peaks, count, sizeof *peaks, best_first);
         count = size_min(count, problem->wanted);
-        ((uint64_t *)call->outputs[PEAKS_COUNT])[frame] = count;
+        call->counts[frame] = count;
         for (size_t rank = 0; rank < problem->wanted; rank++)
             write_peak(problem, call, frame, rank,
                        rank < count ? rank_key(peaks[rank].score, peaks[rank].index) : 0);

@@ -16,10 +16,20 @@ struct phase_problem {
     double power;               /* above 0, up to 1 */
 };
 
-/* The one output is as the score stage's. */
-extern const struct kernel phase_cpu;
-extern const struct kernel phase_cuda;
-struct error *phase_reference(const struct phase_problem *problem, const struct kernel_call *call);
+struct phase_arguments {
+    size_t frame_count;
+    const void *frames;
+    float *maps; /* as the score stage's */
+};
+
+static inline struct error *phase_run(struct open_stage stage, size_t stream,
+                                      const struct phase_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
+struct error *phase_reference(const struct phase_problem *problem,
+                              const struct phase_arguments *call);
 
 /* The template's weighted conjugate half spectrum over the transform's size. Free it. */
 struct error *phase_template_spectrum(const struct phase_problem *problem,

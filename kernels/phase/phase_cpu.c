@@ -17,7 +17,8 @@ struct phase_state {
 
 struct phase_work {
     const struct phase_state *state;
-    const struct kernel_call *call;
+    const struct phase_arguments *call;
+    size_t stream;
 };
 
 SIMD_CLONES static struct phase_stats load_field(const struct phase_problem *problem,
@@ -43,13 +44,13 @@ static struct error *correlate_frame(void *context, size_t frame, int thread)
     const struct phase_work *work = context;
     const struct phase_state *state = work->state;
     const struct phase_problem problem = *state->problem;
-    size_t copy = state->scratch_by_thread ? (size_t)thread
-                                           : work->call->stream * state->site->capacity + frame;
+    size_t copy =
+        state->scratch_by_thread ? (size_t)thread : work->stream * state->site->capacity + frame;
     double *field = block_at(&state->field, copy);
     struct complex_double *spectrum = block_at(&state->spectrum, copy);
     struct shape shape = phase_field_shape(&problem);
 
-    struct phase_stats stats = load_field(&problem, work->call->input, frame, field);
+    struct phase_stats stats = load_field(&problem, work->call->frames, frame, field);
     fftw_execute_dft_r2c(state->forward, field, (fftw_complex *)spectrum);
     size_t frequencies = shape_volume(shape_of_half_spectrum(shape));
     for (size_t i = 0; i < frequencies; i++)
@@ -58,7 +59,7 @@ static struct error *correlate_frame(void *context, size_t frame, int thread)
 
     struct shape map = score_map_shape(&problem.score);
     size_t width = (size_t)map.size[AXIS_X];
-    float *scores = (float *)work->call->outputs[0] + frame * shape_volume(map);
+    float *scores = work->call->maps + frame * shape_volume(map);
     for (size_t row = 0; row < shape_volume(map); row += width) {
         const double *values = field + shape_index(shape, shape_point(map, row));
         for (size_t x = 0; x < width; x++)
@@ -86,11 +87,12 @@ static struct error *open_phase(void *opaque, const void *problem, const struct 
     return phase_template_spectrum(state->problem, &state->template_spectrum);
 }
 
-static struct error *run_phase(void *opaque, const struct kernel_call *call)
+static struct error *run_phase(void *opaque, size_t stream, const void *arguments)
 {
+    const struct phase_arguments *call = arguments;
     const struct phase_state *state = opaque;
-    struct phase_work work = {state, call};
-    return thread_pool_run(state->site->pool, correlate_frame, &work, call->count);
+    struct phase_work work = {state, call, stream};
+    return thread_pool_run(state->site->pool, correlate_frame, &work, call->frame_count);
 }
 
 static void close_phase(void *opaque)

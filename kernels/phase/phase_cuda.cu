@@ -121,41 +121,42 @@ error *open_phase(void *opaque, const void *problem, const kernel_site *site)
     return preload(find_frame_stats, fill_fields, weigh_spectra, crop_maps);
 }
 
-error *run_group(const phase_state &state, const kernel_call *call, size_t first, size_t count)
+error *run_group(const phase_state &state, size_t stream_index, const phase_arguments *call,
+                 size_t first, size_t count)
 {
     phase_problem problem = *state.problem;
     problem.score.frame.mask = buffer<const uint8_t>(state.mask);
-    cudaStream_t stream = stream_of(state.site, call);
-    auto *parts = buffer<phase_stats>(state.partial_stats, call->stream);
-    auto *fields = buffer<double>(state.fields, call->stream);
-    auto *spectra = buffer<complex_double>(state.spectra, call->stream);
-    float *maps = static_cast<float *>(call->outputs[0]) +
-                  first * shape_volume(score_map_shape(&problem.score));
+    cudaStream_t stream = stream_of(state.site, stream_index);
+    auto *parts = buffer<phase_stats>(state.partial_stats, stream_index);
+    auto *fields = buffer<double>(state.fields, stream_index);
+    auto *spectra = buffer<complex_double>(state.spectra, stream_index);
+    float *maps = call->maps + first * shape_volume(score_map_shape(&problem.score));
     unsigned blocks = stride_blocks(shape_volume(phase_field_shape(&problem)), 8 * THREADS);
 
     find_frame_stats<<<dim3(STATS_PARTS, count), THREADS, 0, stream>>>(problem.score.frame,
-                                                                       call->input, first, parts);
+                                                                       call->frames, first, parts);
     fill_fields<<<dim3(blocks, state.transforms.group), THREADS, 0, stream>>>(
-        problem, call->input, first, count, parts, fields);
-    error *error = transform_forward(state.transforms, call->stream, fields, spectra);
+        problem, call->frames, first, count, parts, fields);
+    error *error = transform_forward(state.transforms, stream_index, fields, spectra);
     if (error)
         return error;
     weigh_spectra<<<dim3(blocks, count), THREADS, 0, stream>>>(
         problem, parts, buffer<complex_double>(state.template_spectrum), spectra);
-    error = transform_backward(state.transforms, call->stream, spectra, fields);
+    error = transform_backward(state.transforms, stream_index, spectra, fields);
     if (error)
         return error;
     crop_maps<<<dim3(blocks, count), THREADS, 0, stream>>>(problem, parts, fields, maps);
     return check_launches("correlating phases");
 }
 
-error *run_phase(void *opaque, const kernel_call *call)
+error *run_phase(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const phase_state *>(opaque);
+    const auto *call = static_cast<const phase_arguments *>(arguments);
     error *error = nullptr;
-    for (size_t first = 0; !error && first < call->count; first += state.transforms.group)
-        error =
-            run_group(state, call, first, size_min(state.transforms.group, call->count - first));
+    for (size_t first = 0; !error && first < call->frame_count; first += state.transforms.group)
+        error = run_group(state, stream_index, call, first,
+                          size_min(state.transforms.group, call->frame_count - first));
     return error;
 }
 

@@ -64,7 +64,8 @@ static bool transform_frame(const struct phase_problem *problem, const void *fra
     return stats.count > 0;
 }
 
-struct error *phase_reference(const struct phase_problem *problem, const struct kernel_call *call)
+struct error *phase_reference(const struct phase_problem *problem,
+                              const struct phase_arguments *call)
 {
     struct shape field = phase_field_shape(problem);
     struct shape map = score_map_shape(&problem->score);
@@ -76,9 +77,9 @@ struct error *phase_reference(const struct phase_problem *problem, const struct 
     double complex *scratch = values + size;
 
     transform_template(problem, pattern, scratch);
-    float *score = call->outputs[0];
-    for (size_t frame = 0; frame < call->count; frame++) {
-        bool measured = transform_frame(problem, call->input, frame, values, scratch);
+    float *score = call->maps;
+    for (size_t frame = 0; frame < call->frame_count; frame++) {
+        bool measured = transform_frame(problem, call->frames, frame, values, scratch);
         for (size_t i = 0; i < size; i++)
             values[i] *= conj(pattern[i]) / (double)size;
         transform(values, scratch, field, 1);

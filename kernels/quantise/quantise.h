@@ -1,6 +1,5 @@
-/* Turns each pixel into the number of its bin. The one output is uint16 planes: one for each frame,
- * or with SPACE_CHANNELS one for each channel of each frame. Every device gives the same numbers,
- * so each rounding here is spelled out. */
+/* Turns each pixel into the number of its bin. Every device gives the same numbers, so each
+ * rounding here is spelled out. */
 #ifndef SLABCORR_KERNELS_QUANTISE_H
 #define SLABCORR_KERNELS_QUANTISE_H
 
@@ -24,9 +23,20 @@ struct quantise_problem {
     double low, high;
 };
 
-extern const struct kernel quantise_cpu;
-extern const struct kernel quantise_cuda;
-void quantise_reference(const struct quantise_problem *problem, const struct kernel_call *call);
+struct quantise_arguments {
+    size_t frame_count;
+    const void *frames;
+    uint16_t *planes; /* one for each frame, or with SPACE_CHANNELS for each channel of each */
+};
+
+static inline struct error *quantise_run(struct open_stage stage, size_t stream,
+                                         const struct quantise_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
+void quantise_reference(const struct quantise_problem *problem,
+                        const struct quantise_arguments *call);
 
 /* For frames of u8 or u16 whose components are their channels: for each component and value, what
  * it adds to the bin's number, or NO_BIN. NULL for other problems. Free it. */

@@ -13,16 +13,16 @@ struct quantise_state {
 
 struct quantise_work {
     const struct quantise_state *state;
-    const struct kernel_call *call;
+    const struct quantise_arguments *call;
     size_t parts; /* of a plane */
 };
 
-SHARED_INLINE void quantise_run(const struct quantise_work *work, enum pixel_type type,
-                                size_t layer, size_t first, size_t end, uint16_t *bins)
+SHARED_INLINE void quantise_range(const struct quantise_work *work, enum pixel_type type,
+                                  size_t layer, size_t first, size_t end, uint16_t *bins)
 {
     const struct quantise_problem problem = *work->state->problem;
     const uint16_t *table = work->state->table;
-    const void *frames = work->call->input;
+    const void *frames = work->call->frames;
     size_t frame = layer / (size_t)quantise_planes(&problem);
     int plane = (int)(layer % (size_t)quantise_planes(&problem));
     if (!table || !pixel_is_integer(type)) {
@@ -47,8 +47,8 @@ SIMD_CLONES static struct error *quantise_part(void *context, size_t task, int t
     const struct frame_format *format = &work->state->problem->frame;
     size_t pixels = shape_volume(format->shape), layer = task / work->parts;
     size_t first = task % work->parts * TASK_PIXELS, end = size_min(first + TASK_PIXELS, pixels);
-    uint16_t *bins = (uint16_t *)work->call->outputs[0] + layer * pixels;
-    WITH_WORKING_TYPE(format->type, type, quantise_run(work, type, layer, first, end, bins));
+    uint16_t *bins = work->call->planes + layer * pixels;
+    WITH_WORKING_TYPE(format->type, type, quantise_range(work, type, layer, first, end, bins));
     const uint8_t *mask = format->mask;
     if (!mask)
         return NULL;
@@ -67,13 +67,16 @@ static struct error *open_quantise(void *opaque, const void *problem,
     return quantise_table(problem, &state->table, &bytes);
 }
 
-static struct error *run_quantise(void *opaque, const struct kernel_call *call)
+static struct error *run_quantise(void *opaque, size_t stream, const void *arguments)
 {
+    (void)stream;
+    const struct quantise_arguments *call = arguments;
     const struct quantise_state *state = opaque;
     struct quantise_work work = {
         state, call, size_divide_up(shape_volume(state->problem->frame.shape), TASK_PIXELS)};
     return thread_pool_run(state->site->pool, quantise_part, &work,
-                           call->count * (size_t)quantise_planes(state->problem) * work.parts);
+                           call->frame_count * (size_t)quantise_planes(state->problem) *
+                               work.parts);
 }
 
 static void close_quantise(void *opaque)

@@ -63,17 +63,17 @@ error *open_quantise(void *opaque, const void *problem, const kernel_site *site)
     return error ? error : preload(kernel_for(*state));
 }
 
-error *run_quantise(void *opaque, const kernel_call *call)
+error *run_quantise(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const quantise_state *>(opaque);
+    const auto *call = static_cast<const quantise_arguments *>(arguments);
     quantise_problem problem = *state.problem;
     problem.frame.mask = buffer<const uint8_t>(state.mask);
-    dim3 grid(size_divide_up(shape_volume(problem.frame.shape), THREADS * PIXELS_EACH), call->count,
-              quantise_planes(&problem));
+    dim3 grid(size_divide_up(shape_volume(problem.frame.shape), THREADS * PIXELS_EACH),
+              call->frame_count, quantise_planes(&problem));
     auto quantise = kernel_for(state);
-    quantise<<<grid, THREADS, 0, stream_of(state.site, call)>>>(
-        problem, buffer<const uint16_t>(state.table), call->input,
-        static_cast<uint16_t *>(call->outputs[0]));
+    quantise<<<grid, THREADS, 0, stream_of(state.site, stream_index)>>>(
+        problem, buffer<const uint16_t>(state.table), call->frames, call->planes);
     return check_launches("quantising colours");
 }
 

@@ -15,15 +15,29 @@
 
 BEGIN_C_DECLARATIONS
 
-/* The problem is a registration_problem, and EXTRA_STARTS has the coarse shifts. The outputs
- * after the first are its fields as a result holds them: a float for each axis of the image, a
- * float, and a uint16. */
-enum { REFINE_FRAME_SHIFTS, REFINE_SHIFTS, REFINE_SCORES, REFINE_STATUSES };
+/* Those after the first are its fields as a result holds them. */
+struct refine_outputs {
+    struct frame_shift *frame_shifts;
+    float *shifts; /* for each axis of the image */
+    float *scores;
+    uint16_t *statuses;
+};
 
-extern const struct kernel refine_cpu;
-extern const struct kernel refine_cuda;
+struct refine_arguments {
+    size_t frame_count;
+    struct registration registration;
+    const struct frame_shift *starts; /* the coarse stage's */
+    struct refine_outputs outputs;
+};
+
+static inline struct error *refine_run(struct open_stage stage, size_t stream,
+                                       const struct refine_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
 struct error *refine_reference(const struct registration_problem *problem,
-                               const struct kernel_call *call);
+                               const struct refine_arguments *call);
 
 END_C_DECLARATIONS
 

@@ -321,17 +321,16 @@ static struct error *open_refine(void *opaque, const void *problem, const struct
     return NULL;
 }
 
-static struct error *run_refine(void *opaque, const struct kernel_call *call)
+static struct error *run_refine(void *opaque, size_t stream, const void *arguments)
 {
+    const struct refine_arguments *call = arguments;
     const struct refine_state *state = opaque;
     const struct registration_problem *problem = state->problem;
-    struct refine_work work = {state, registration_of(problem, call),
-                               block_at(&state->refinements, call->stream), call->stream,
-                               block_at(&state->sums, call->stream)};
-    for (size_t frame = 0; frame < call->count; frame++)
-        refine_start(problem, &work.call, call->extras[EXTRA_STARTS], frame,
-                     &work.refinements[frame]);
-    size_t tasks = call->count * band_count(problem->shape);
+    struct refine_work work = {state, call->registration, block_at(&state->refinements, stream),
+                               stream, block_at(&state->sums, stream)};
+    for (size_t frame = 0; frame < call->frame_count; frame++)
+        refine_start(problem, &work.call, call->starts, frame, &work.refinements[frame]);
+    size_t tasks = call->frame_count * band_count(problem->shape);
     struct error *error = NULL;
     int round = 0;
     do {
@@ -339,10 +338,10 @@ static struct error *run_refine(void *opaque, const struct kernel_call *call)
             error = thread_pool_run(state->site->pool, weigh_band, &work, tasks);
         if (!error)
             error = thread_pool_run(state->site->pool, sum_band, &work, tasks);
-    } while (!error && advance_frames(&work, call->count, round++));
-    for (size_t frame = 0; frame < call->count; frame++)
+    } while (!error && advance_frames(&work, call->frame_count, round++));
+    for (size_t frame = 0; frame < call->frame_count; frame++)
         refine_publish(problem->axis_count, work.refinements[frame].frame_shift, frame,
-                       call->outputs);
+                       &call->outputs);
     return error;
 }
 

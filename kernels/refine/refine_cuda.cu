@@ -19,7 +19,7 @@ __global__ void start_frames(const __grid_constant__ refine_work work, const fra
     if (frame >= count)
         return;
     refine_start(&work.problem, &work.call, starts, frame, &work.refinements[frame]);
-    refine_publish(work.problem.axis_count, starts[frame], frame, work.outputs);
+    refine_publish(work.problem.axis_count, starts[frame], frame, &work.outputs);
 }
 
 // A warp for each sum.
@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(SUM_COUNT *WARP_SIZE)
     if (threadIdx.x > 0)
         return;
     refine_advance(&work.problem, &work.call, sums, round, own);
-    refine_publish(work.problem.axis_count, own->frame_shift, frame, work.outputs);
+    refine_publish(work.problem.axis_count, own->frame_shift, frame, &work.outputs);
 }
 
 error *open_refine(void *opaque, const void *problem, const kernel_site *site)
@@ -63,27 +63,27 @@ error *open_refine(void *opaque, const void *problem, const kernel_site *site)
                        state->kernels.weigh ? preload(state->kernels.weigh) : nullptr);
 }
 
-error *run_refine(void *opaque, const kernel_call *call)
+error *run_refine(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const refine_state *>(opaque);
+    const auto *call = static_cast<const refine_arguments *>(arguments);
     refine_work work = {*state.problem,
-                        registration_of(state.problem, call),
-                        buffer<refinement>(state.refinements, call->stream),
-                        buffer<float>(state.weighted, call->stream),
-                        buffer<float>(state.sums, call->stream),
+                        call->registration,
+                        buffer<refinement>(state.refinements, stream_index),
+                        buffer<float>(state.weighted, stream_index),
+                        buffer<float>(state.sums, stream_index),
                         state.kernels.strip_count,
-                        {}};
-    memcpy(work.outputs, call->outputs, sizeof work.outputs);
-    cudaStream_t stream = stream_of(state.site, call);
+                        call->outputs};
+    cudaStream_t stream = stream_of(state.site, stream_index);
     auto weigh = state.kernels.weigh, sum = state.kernels.sum;
-    dim3 grid(size_divide_up(work.strip_count, STRIP_THREADS / WARP_SIZE), call->count);
-    start_frames<<<stride_blocks(call->count, WARP_SIZE), WARP_SIZE, 0, stream>>>(
-        work, static_cast<const frame_shift *>(call->extras[EXTRA_STARTS]), call->count);
+    dim3 grid(size_divide_up(work.strip_count, STRIP_THREADS / WARP_SIZE), call->frame_count);
+    start_frames<<<stride_blocks(call->frame_count, WARP_SIZE), WARP_SIZE, 0, stream>>>(
+        work, call->starts, call->frame_count);
     for (int round = 0; round < REFINE_ROUNDS; round++) {
         if (weigh)
             weigh<<<grid, STRIP_THREADS, 0, stream>>>(work);
         sum<<<grid, STRIP_THREADS, 0, stream>>>(work);
-        advance_frames<<<call->count, SUM_COUNT * WARP_SIZE, 0, stream>>>(work, round);
+        advance_frames<<<call->frame_count, SUM_COUNT * WARP_SIZE, 0, stream>>>(work, round);
     }
     return check_launches("refining shifts");
 }

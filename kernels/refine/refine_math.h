@@ -209,14 +209,14 @@ SHARED_INLINE void refine_advance(const struct registration_problem *problem,
 }
 
 SHARED_INLINE void refine_publish(int axis_count, struct frame_shift frame_shift, size_t frame,
-                                  void *const *outputs)
+                                  const struct refine_outputs *outputs)
 {
-    ((struct frame_shift *)outputs[REFINE_FRAME_SHIFTS])[frame] = frame_shift;
-    float *shift = (float *)outputs[REFINE_SHIFTS] + frame * (size_t)axis_count;
+    outputs->frame_shifts[frame] = frame_shift;
+    float *shift = outputs->shifts + frame * (size_t)axis_count;
     for (int axis = 0; axis < axis_count; axis++)
         shift[axis] = frame_shift.status ? NAN : frame_shift.shift[AXIS_COUNT - axis_count + axis];
-    ((float *)outputs[REFINE_SCORES])[frame] = frame_shift.score;
-    ((uint16_t *)outputs[REFINE_STATUSES])[frame] = (uint16_t)frame_shift.status;
+    outputs->scores[frame] = frame_shift.score;
+    outputs->statuses[frame] = (uint16_t)frame_shift.status;
 }
 
 #endif

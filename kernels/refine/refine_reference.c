@@ -98,17 +98,17 @@ static void add_pixel(const struct pair *pair, size_t index, double *sums)
 }
 
 struct error *refine_reference(const struct registration_problem *problem,
-                               const struct kernel_call *call)
+                               const struct refine_arguments *call)
 {
-    struct registration given = registration_of(problem, call);
+    struct registration given = call->registration;
     size_t pixels = shape_volume(problem->shape);
     double *images = calloc(4 * pixels, sizeof *images);
     if (!images)
         return error_out_of_memory();
     struct pair pair = {problem, .frame = images, .reference = images + pixels,
                         .weights = images + 2 * pixels, .weighted = images + 3 * pixels};
-    for (size_t frame = 0; frame < call->count; frame++) {
-        refine_start(problem, &given, call->extras[EXTRA_STARTS], frame, &pair.own);
+    for (size_t frame = 0; frame < call->frame_count; frame++) {
+        refine_start(problem, &given, call->starts, frame, &pair.own);
         for (int round = 0; !pair.own.is_over; round++) {
             weigh(&pair, given.frames + frame * pixels,
                   given.references + frame * given.reference_step * pixels);
@@ -118,7 +118,7 @@ struct error *refine_reference(const struct registration_problem *problem,
                     add_pixel(&pair, i, sums);
             refine_advance(problem, &given, sums, round, &pair.own);
         }
-        refine_publish(problem->axis_count, pair.own.frame_shift, frame, call->outputs);
+        refine_publish(problem->axis_count, pair.own.frame_shift, frame, &call->outputs);
     }
     free(images);
     return NULL;

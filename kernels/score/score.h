@@ -27,7 +27,7 @@ struct score_problem {
     enum score_method method;
 };
 
-/* The one output is a float map of this shape for each frame. */
+/* Of each frame's map. */
 SHARED_INLINE struct shape score_map_shape(const struct score_problem *problem)
 {
     struct shape map = problem->frame.shape;
@@ -36,9 +36,19 @@ SHARED_INLINE struct shape score_map_shape(const struct score_problem *problem)
     return map;
 }
 
-extern const struct kernel score_cpu;
-extern const struct kernel score_cuda;
-void score_reference(const struct score_problem *problem, const struct kernel_call *call);
+struct score_arguments {
+    size_t frame_count;
+    const void *frames;
+    float *maps;
+};
+
+static inline struct error *score_run(struct open_stage stage, size_t stream,
+                                      const struct score_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
+void score_reference(const struct score_problem *problem, const struct score_arguments *call);
 
 END_C_DECLARATIONS
 

@@ -16,7 +16,7 @@ struct score_state {
 
 struct score_work {
     const struct score_state *state;
-    const struct kernel_call *call;
+    const struct score_arguments *call;
 };
 
 static struct error *score_task(void *context, size_t index, int thread)
@@ -25,8 +25,8 @@ static struct error *score_task(void *context, size_t index, int thread)
     const struct score_state *state = work->state;
     const struct score_tiling *tiling = &state->tiling;
     size_t frame = index / state->tasks_per_frame;
-    float *map = (float *)work->call->outputs[0] + frame * shape_volume(tiling->map);
-    struct tile_task task = {tiling, work->call->input, frame, map, thread};
+    float *map = work->call->maps + frame * shape_volume(tiling->map);
+    struct tile_task task = {tiling, work->call->frames, frame, map, thread};
 
     size_t begin = index % state->tasks_per_frame * state->tiles_per_task;
     size_t end = size_min(begin + state->tiles_per_task, shape_volume(tiling->tiles));
@@ -60,11 +60,14 @@ static struct error *open_score(void *opaque, const void *problem, const struct 
     return error ? error : f64_cpu_open(&state->f64, tiling, site);
 }
 
-static struct error *run_score(void *opaque, const struct kernel_call *call)
+static struct error *run_score(void *opaque, size_t stream, const void *arguments)
 {
+    (void)stream;
+    const struct score_arguments *call = arguments;
     const struct score_state *state = opaque;
     struct score_work work = {state, call};
-    return thread_pool_run(state->pool, score_task, &work, call->count * state->tasks_per_frame);
+    return thread_pool_run(state->pool, score_task, &work,
+                           call->frame_count * state->tasks_per_frame);
 }
 
 static void close_score(void *opaque)

@@ -83,22 +83,23 @@ score_tiling tiling_on_device(const score_state &state)
     return tiling;
 }
 
-error *run_score(void *opaque, const kernel_call *call)
+error *run_score(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const score_state *>(opaque);
-    cudaStream_t stream = stream_of(state.site, call);
+    const auto *call = static_cast<const score_arguments *>(arguments);
+    cudaStream_t stream = stream_of(state.site, stream_index);
     score_tiling tiling = tiling_on_device(state);
-    score_batch batch = {call->input,
-                         static_cast<unsigned>(call->count),
-                         static_cast<float *>(call->outputs[0]),
-                         buffer<f32_tile>(state.f32_tiles, call->stream),
-                         buffer<unsigned>(state.f64_count, call->stream),
-                         buffer<unsigned>(state.f64_list, call->stream)};
+    score_batch batch = {call->frames,
+                         static_cast<unsigned>(call->frame_count),
+                         call->maps,
+                         buffer<f32_tile>(state.f32_tiles, stream_index),
+                         buffer<unsigned>(state.f64_count, stream_index),
+                         buffer<unsigned>(state.f64_list, stream_index)};
     if (tiling.f32_spectrum) {
         f32_correlate(tiling, batch, stream);
         f32_normalise(tiling, batch, stream);
     }
-    f64_cuda_score(state.f64, tiling, batch, call->stream, stream);
+    f64_cuda_score(state.f64, tiling, batch, stream_index, stream);
     return check_launches("scoring the template");
 }
 

@@ -38,12 +38,12 @@ static float score_window(const struct score_problem *problem, const void *frame
     return (float)((sum_xt - sum_x * sum_t / count) / sqrtl(spread_x * spread_t));
 }
 
-void score_reference(const struct score_problem *problem, const struct kernel_call *call)
+void score_reference(const struct score_problem *problem, const struct score_arguments *call)
 {
     struct shape map = score_map_shape(problem);
-    float *score = call->outputs[0];
-    for (size_t frame = 0; frame < call->count; frame++)
+    float *score = call->maps;
+    for (size_t frame = 0; frame < call->frame_count; frame++)
         for (size_t i = 0; i < shape_volume(map); i++)
-            *score++ = score_window(problem, call->input, frame,
+            *score++ = score_window(problem, call->frames, frame,
                                     point_subtract(shape_point(map, i), problem->padding));
 }

@@ -13,21 +13,27 @@ BEGIN_C_DECLARATIONS
 /* The first image's gradient takes this many pixels on each side. */
 enum { SUBSET_MARGIN = 2 };
 
-/* The problem is the frames' frame_format. The input is each pair's first image, as the deform
- * stage samples it in place over `region`. */
+/* The problem is the frames' frame_format. */
 struct subsets_arguments {
     struct pair_source source;
     struct box region;  /* the nodes' windows, and the margin */
     struct field start; /* its grid is the subsets'; each keeps its peak ratio */
     struct box nodes;
+    size_t pair_count;
+    const float *firsts; /* the first images, as the deform stage samples the region in place */
+
+    /* Each covers the whole grid. */
+    struct vector *vectors;
+    struct gradient *gradients;
 };
 
-/* Each covers the whole grid. */
-enum { SUBSETS_VECTORS, SUBSETS_GRADIENTS };
+static inline struct error *subsets_run(struct open_stage stage, size_t stream,
+                                        const struct subsets_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
 
-extern const struct kernel subsets_cpu;
-extern const struct kernel subsets_cuda;
-void subsets_reference(const struct kernel_call *call);
+void subsets_reference(const struct subsets_arguments *own);
 
 END_C_DECLARATIONS
 

@@ -15,7 +15,7 @@ struct subsets_state {
 
 struct subsets_work {
     const struct subsets_state *state;
-    const struct kernel_call *call;
+    const struct subsets_arguments *own;
 };
 
 static void offsets_of(const struct window_grid *grid, struct point node, struct point at,
@@ -119,13 +119,13 @@ SIMD_CLONES static void add_patch(const struct subsets_arguments *own, const flo
 static struct error *fit_subset(void *context, size_t task, int thread)
 {
     const struct subsets_work *work = context;
-    const struct subsets_arguments *own = work->call->arguments;
+    const struct subsets_arguments *own = work->own;
     const struct window_grid *grid = &own->start.grid;
     int axes = own->source.levels.frame.axis_count;
     size_t pair = task / shape_volume(own->nodes.shape);
     struct point node = point_add(
         own->nodes.corner, shape_point(own->nodes.shape, task % shape_volume(own->nodes.shape)));
-    const float *first = (const float *)work->call->input + pair * shape_volume(own->region.shape);
+    const float *first = own->firsts + pair * shape_volume(own->region.shape);
     struct scratch *scratch = block_at(&work->state->scratch, (size_t)thread);
     struct subset subset;
     subset_start(own, axes, first, pair, node, &subset);
@@ -141,8 +141,8 @@ static struct error *fit_subset(void *context, size_t task, int thread)
         subset_advance(own, axes, node, sums, round, &subset);
     }
     size_t index = pair * shape_volume(grid->nodes) + shape_index(grid->nodes, node);
-    ((struct vector *)work->call->outputs[SUBSETS_VECTORS])[index] = subset.vector;
-    ((struct gradient *)work->call->outputs[SUBSETS_GRADIENTS])[index] = subset.gradient;
+    own->vectors[index] = subset.vector;
+    own->gradients[index] = subset.gradient;
     return NULL;
 }
 
@@ -156,12 +156,13 @@ static struct error *open_subsets(void *opaque, const void *problem, const struc
     return NULL;
 }
 
-static struct error *run_subsets(void *opaque, const struct kernel_call *call)
+static struct error *run_subsets(void *opaque, size_t stream, const void *arguments)
 {
-    const struct subsets_arguments *own = call->arguments;
-    struct subsets_work work = {opaque, call};
+    (void)stream;
+    const struct subsets_arguments *own = arguments;
+    struct subsets_work work = {opaque, own};
     return thread_pool_run(work.state->site->pool, fit_subset, &work,
-                           call->count * shape_volume(own->nodes.shape));
+                           own->pair_count * shape_volume(own->nodes.shape));
 }
 
 const struct kernel subsets_cpu = {sizeof(struct subsets_state), open_subsets, run_subsets};

@@ -130,15 +130,13 @@ error *open_subsets(void *opaque, const void *problem, const kernel_site *site)
     return preload(kernel_for(*static_cast<const frame_format *>(problem)));
 }
 
-error *run_subsets(void *opaque, const kernel_call *call)
+error *run_subsets(void *opaque, size_t stream_index, const void *arguments)
 {
-    const auto &own = *static_cast<const subsets_arguments *>(call->arguments);
+    const auto &own = *static_cast<const subsets_arguments *>(arguments);
     auto fit = kernel_for(own.source.levels.frame);
-    fit<<<dim3(shape_volume(own.nodes.shape), call->count), THREADS, 0,
-          stream_of(static_cast<const subsets_state *>(opaque)->site, call)>>>(
-        own, static_cast<const float *>(call->input),
-        static_cast<vector *>(call->outputs[SUBSETS_VECTORS]),
-        static_cast<gradient *>(call->outputs[SUBSETS_GRADIENTS]));
+    fit<<<dim3(shape_volume(own.nodes.shape), own.pair_count), THREADS, 0,
+          stream_of(static_cast<const subsets_state *>(opaque)->site, stream_index)>>>(
+        own, own.firsts, own.vectors, own.gradients);
     return check_launches("fitting subsets");
 }
 

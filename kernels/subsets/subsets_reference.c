@@ -54,18 +54,16 @@ static struct subset fit(const struct subsets_arguments *own, const float *first
     return subset;
 }
 
-void subsets_reference(const struct kernel_call *call)
+void subsets_reference(const struct subsets_arguments *own)
 {
-    const struct subsets_arguments *own = call->arguments;
     struct shape nodes = own->start.grid.nodes;
-    for (size_t pair = 0; pair < call->count; pair++)
+    for (size_t pair = 0; pair < own->pair_count; pair++)
         for (size_t i = 0; i < shape_volume(own->nodes.shape); i++) {
             struct point node = point_add(own->nodes.corner, shape_point(own->nodes.shape, i));
             struct subset subset =
-                fit(own, (const float *)call->input + pair * shape_volume(own->region.shape), pair,
-                    node);
+                fit(own, own->firsts + pair * shape_volume(own->region.shape), pair, node);
             size_t index = pair * shape_volume(nodes) + shape_index(nodes, node);
-            ((struct vector *)call->outputs[SUBSETS_VECTORS])[index] = subset.vector;
-            ((struct gradient *)call->outputs[SUBSETS_GRADIENTS])[index] = subset.gradient;
+            own->vectors[index] = subset.vector;
+            own->gradients[index] = subset.gradient;
         }
 }

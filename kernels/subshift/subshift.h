@@ -13,11 +13,21 @@ struct subshift_problem {
     double level; /* a typical value, for a hole that has only holes beside it */
 };
 
-/* The one extra is the shifts, and the one output the frames in f64. */
-extern const struct kernel subshift_cpu;
-extern const struct kernel subshift_cuda;
+struct subshift_arguments {
+    size_t frame_count;
+    const void *frames;
+    const struct frame_shift *frame_shifts;
+    double *shifted;
+};
+
+static inline struct error *subshift_run(struct open_stage stage, size_t stream,
+                                         const struct subshift_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
+
 struct error *subshift_reference(const struct subshift_problem *problem,
-                                 const struct kernel_call *call);
+                                 const struct subshift_arguments *call);
 
 /* What is transformed: the pixel less the level, or for a hole the mean of those around it. */
 SHARED_INLINE double subshift_source(const struct subshift_problem *problem, const void *frames,

@@ -10,7 +10,7 @@ struct subshift_state {
 
 struct subshift_work {
     const struct subshift_state *state;
-    const struct kernel_call *call;
+    const struct subshift_arguments *call;
 };
 
 static void turn_spectrum(struct shape shape, struct frame_shift frame_shift,
@@ -36,19 +36,19 @@ static struct error *shift_frame(void *context, size_t frame, int thread)
     const struct subshift_problem *problem = state->problem;
     struct shape shape = problem->frame.shape;
     size_t pixels = shape_volume(shape);
-    double *out = (double *)work->call->outputs[0] + frame * pixels;
+    double *out = work->call->shifted + frame * pixels;
     double *field = block_at(&state->fields, (size_t)thread);
     void *spectrum = block_at(&state->spectra, (size_t)thread);
     for (size_t row = 0; row < shape_rows(shape); row++)
-        frame_load_row(&problem->frame, work->call->input, frame, shape_row_start(shape, row),
+        frame_load_row(&problem->frame, work->call->frames, frame, shape_row_start(shape, row),
                        shape.size[AXIS_X], out + row * (size_t)shape.size[AXIS_X]);
     for (size_t i = 0; i < pixels; i++)
         field[i] = isnan(out[i])
-                       ? subshift_source(problem, work->call->input, frame, shape_point(shape, i))
+                       ? subshift_source(problem, work->call->frames, frame, shape_point(shape, i))
                        : out[i] - problem->level;
     fftw_execute_dft_r2c(state->forward, field, spectrum);
-    turn_spectrum(shape, ((const struct frame_shift *)work->call->extras[0])[frame],
-                  block_at(&state->turns, (size_t)thread), spectrum);
+    turn_spectrum(shape, work->call->frame_shifts[frame], block_at(&state->turns, (size_t)thread),
+                  spectrum);
     fftw_execute_dft_c2r(state->backward, spectrum, field);
     for (size_t i = 0; i < pixels; i++)
         out[i] = isnan(out[i]) ? NAN : field[i] + problem->level;
@@ -72,11 +72,13 @@ static struct error *open_subshift(void *opaque, const void *problem,
     return state->forward && state->backward ? NULL : error_out_of_memory();
 }
 
-static struct error *run_subshift(void *opaque, const struct kernel_call *call)
+static struct error *run_subshift(void *opaque, size_t stream, const void *arguments)
 {
+    (void)stream;
+    const struct subshift_arguments *call = arguments;
     const struct subshift_state *state = opaque;
     return thread_pool_run(state->site->pool, shift_frame, &(struct subshift_work){state, call},
-                           call->count);
+                           call->frame_count);
 }
 
 static void close_subshift(void *opaque)

@@ -70,36 +70,39 @@ error *open_subshift(void *opaque, const void *problem, const kernel_site *site)
     return preload(fill_fields, turn_spectra, store_frames);
 }
 
-error *run_group(const subshift_state &state, const kernel_call *call, size_t first, size_t count)
+error *run_group(const subshift_state &state, size_t stream_index, const subshift_arguments *call,
+                 size_t first, size_t count)
 {
     subshift_problem problem = *state.problem;
     problem.frame.mask = buffer<const uint8_t>(state.mask);
-    cudaStream_t stream = stream_of(state.site, call);
-    auto *fields = buffer<double>(state.fields, call->stream);
-    auto *spectra = buffer<complex_double>(state.spectra, call->stream);
+    cudaStream_t stream = stream_of(state.site, stream_index);
+    auto *fields = buffer<double>(state.fields, stream_index);
+    auto *spectra = buffer<complex_double>(state.spectra, stream_index);
     unsigned blocks = stride_blocks(shape_volume(problem.frame.shape), 4 * THREADS);
-    fill_fields<<<dim3(blocks, state.transforms.group), THREADS, 0, stream>>>(problem, call->input,
+    fill_fields<<<dim3(blocks, state.transforms.group), THREADS, 0, stream>>>(problem, call->frames,
                                                                               first, count, fields);
-    error *error = transform_forward(state.transforms, call->stream, fields, spectra);
+    error *error = transform_forward(state.transforms, stream_index, fields, spectra);
     if (error)
         return error;
-    turn_spectra<<<dim3(blocks, count), THREADS, 0, stream>>>(
-        problem.frame.shape, static_cast<const frame_shift *>(call->extras[0]) + first, spectra);
-    error = transform_backward(state.transforms, call->stream, spectra, fields);
+    turn_spectra<<<dim3(blocks, count), THREADS, 0, stream>>>(problem.frame.shape,
+                                                              call->frame_shifts + first, spectra);
+    error = transform_backward(state.transforms, stream_index, spectra, fields);
     if (error)
         return error;
-    store_frames<<<dim3(blocks, count), THREADS, 0, stream>>>(
-        problem, call->input, first, fields, static_cast<double *>(call->outputs[0]));
+    store_frames<<<dim3(blocks, count), THREADS, 0, stream>>>(problem, call->frames, first, fields,
+                                                              call->shifted);
     return check_launches("shifting by fractions of a pixel");
 }
 
-error *run_subshift(void *opaque, const kernel_call *call)
+error *run_subshift(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const subshift_state *>(opaque);
+    const auto *call = static_cast<const subshift_arguments *>(arguments);
     size_t group = state.transforms.group;
     error *error = nullptr;
-    for (size_t first = 0; !error && first < call->count; first += group)
-        error = run_group(state, call, first, size_min(group, call->count - first));
+    for (size_t first = 0; !error && first < call->frame_count; first += group)
+        error =
+            run_group(state, stream_index, call, first, size_min(group, call->frame_count - first));
     return error;
 }
 

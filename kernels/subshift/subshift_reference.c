@@ -4,15 +4,15 @@
 #include "subshift/subshift.h"
 
 static struct error *shift_frame(const struct subshift_problem *problem,
-                                 const struct kernel_call *call, size_t frame,
+                                 const struct subshift_arguments *call, size_t frame,
                                  struct complex_double *field)
 {
     struct shape shape = problem->frame.shape;
-    struct frame_shift frame_shift = ((const struct frame_shift *)call->extras[0])[frame];
+    struct frame_shift frame_shift = call->frame_shifts[frame];
     size_t pixels = shape_volume(shape);
     for (size_t i = 0; i < pixels; i++)
         field[i] =
-            complex_make(subshift_source(problem, call->input, frame, shape_point(shape, i)), 0);
+            complex_make(subshift_source(problem, call->frames, frame, shape_point(shape, i)), 0);
     struct error *error = fourier_transform((fftw_complex *)field, shape, FFTW_FORWARD);
     if (error)
         return error;
@@ -22,22 +22,22 @@ static struct error *shift_frame(const struct subshift_problem *problem,
                 field[i],
                 subshift_turn(frame_shift, axis, shape_point(shape, i).at[axis], shape.size[axis]));
     error = fourier_transform((fftw_complex *)field, shape, FFTW_BACKWARD);
-    double *shifted = (double *)call->outputs[0] + frame * pixels;
+    double *shifted = call->shifted + frame * pixels;
     for (size_t i = 0; i < pixels; i++)
-        shifted[i] = isnan(frame_pixel(&problem->frame, call->input, frame, shape_point(shape, i)))
+        shifted[i] = isnan(frame_pixel(&problem->frame, call->frames, frame, shape_point(shape, i)))
                          ? NAN
                          : field[i].re + problem->level;
     return error;
 }
 
 struct error *subshift_reference(const struct subshift_problem *problem,
-                                 const struct kernel_call *call)
+                                 const struct subshift_arguments *call)
 {
     struct complex_double *field = calloc(shape_volume(problem->frame.shape), sizeof *field);
     if (!field)
         return error_out_of_memory();
     struct error *error = NULL;
-    for (size_t frame = 0; !error && frame < call->count; frame++)
+    for (size_t frame = 0; !error && frame < call->frame_count; frame++)
         error = shift_frame(problem, call, frame, field);
     free(field);
     return error;

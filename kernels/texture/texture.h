@@ -26,8 +26,17 @@ enum {
     TEXTURE_COUNT
 };
 
-extern const struct kernel texture_cpu;
-extern const struct kernel texture_cuda;
+struct texture_arguments {
+    size_t frame_count;
+    const uint64_t *matrices;
+    float *features[TEXTURE_COUNT];
+};
+
+static inline struct error *texture_run(struct open_stage stage, size_t stream,
+                                        const struct texture_arguments *arguments)
+{
+    return stage_run(stage, stream, arguments);
+}
 
 /* The first three are summed in one walk over a block, and the rest in a second. */
 enum {
@@ -46,13 +55,12 @@ struct texture_block {
 };
 
 SHARED_INLINE struct texture_block texture_block_at(const struct texture_problem *problem,
-                                                    const void *matrices, size_t index)
+                                                    const uint64_t *matrices, size_t index)
 {
     size_t bins = (size_t)problem->starts[problem->block_count],
            blocks = (size_t)problem->block_count;
     size_t start = (size_t)problem->starts[index % blocks];
-    struct texture_block block = {(const uint64_t *)matrices +
-                                      (index / blocks * bins + start) * bins + start,
+    struct texture_block block = {matrices + (index / blocks * bins + start) * bins + start,
                                   (size_t)problem->starts[index % blocks + 1] - start, bins};
     return block;
 }
@@ -94,14 +102,14 @@ SHARED_INLINE void texture_walk(struct texture_block block, uint32_t first, uint
     }
 }
 
-SHARED_INLINE void texture_publish(double *moments, size_t index, void *const *outputs)
+SHARED_INLINE void texture_publish(double *moments, size_t index, float *const *outputs)
 {
     double *features = moments + MOMENT_FEATURES,
            spread = sqrt(moments[MOMENT_ROW_SPREAD] * moments[MOMENT_COLUMN_SPREAD]);
     features[TEXTURE_ENERGY] = sqrt(features[TEXTURE_ENERGY]);
     features[TEXTURE_CORRELATION] = spread > 0 ? features[TEXTURE_CORRELATION] / spread : NAN;
     for (int i = 0; i < TEXTURE_COUNT; i++)
-        ((float *)outputs[i])[index] = moments[MOMENT_TOTAL] > 0 ? (float)features[i] : NAN;
+        outputs[i][index] = moments[MOMENT_TOTAL] > 0 ? (float)features[i] : NAN;
 }
 
 END_C_DECLARATIONS

@@ -14,11 +14,11 @@ struct texture_state {
 };
 
 struct texture_outputs {
-    void *pointers[TEXTURE_COUNT];
+    float *pointers[TEXTURE_COUNT];
 };
 
 __global__ void __launch_bounds__(THREADS)
-    describe_blocks(const __grid_constant__ texture_problem problem, const void *matrices,
+    describe_blocks(const __grid_constant__ texture_problem problem, const uint64_t *matrices,
                     const __grid_constant__ texture_outputs outputs)
 {
     texture_block own = texture_block_at(&problem, matrices, blockIdx.x);
@@ -41,14 +41,16 @@ error *open_texture(void *opaque, const void *problem, const kernel_site *site)
     return preload(describe_blocks);
 }
 
-error *run_texture(void *opaque, const kernel_call *call)
+error *run_texture(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const texture_state *>(opaque);
+    const auto *call = static_cast<const texture_arguments *>(arguments);
     texture_outputs outputs;
-    memcpy(outputs.pointers, call->outputs, sizeof outputs.pointers);
-    describe_blocks<<<call->count * state.problem->relation_count * state.problem->block_count,
-                      THREADS, 0, stream_of(state.site, call)>>>(*state.problem, call->input,
-                                                                 outputs);
+    memcpy(outputs.pointers, call->features, sizeof outputs.pointers);
+    describe_blocks<<<call->frame_count * state.problem->relation_count *
+                          state.problem->block_count,
+                      THREADS, 0, stream_of(state.site, stream_index)>>>(*state.problem,
+                                                                         call->matrices, outputs);
     return check_launches("describing textures");
 }
 

@@ -10,8 +10,8 @@ void workspace_start(struct workspace *workspace, struct device *device, struct 
     workspace->site.streams = device->streams;
 }
 
-struct error *workspace_open_stage(struct workspace *workspace, enum stage stage,
-                                   const void *problem, struct open_stage *opened)
+struct error *workspace_open_any_stage(struct workspace *workspace, enum stage stage,
+                                       const void *problem, struct open_stage *opened)
 {
     if (workspace->stage_count == WORKSPACE_MAX_STAGES)
         return error_failed("an analysis may open only %d stages", WORKSPACE_MAX_STAGES);

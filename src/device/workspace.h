@@ -20,8 +20,17 @@ struct workspace {
 void workspace_start(struct workspace *workspace, struct device *device, struct kernel_site site);
 
 /* `problem` must outlive the workspace. */
-struct error *workspace_open_stage(struct workspace *workspace, enum stage stage,
-                                   const void *problem, struct open_stage *opened);
+struct error *workspace_open_any_stage(struct workspace *workspace, enum stage stage,
+                                       const void *problem, struct open_stage *opened);
+
+union stage_problem {
+#define STAGE(name, cpu, cuda, problem, ...) const problem *name;
+#include "stages.def"
+};
+
+/* The same for a stage given by its name, so that the compiler checks the problem's type. */
+#define workspace_open_stage(workspace, name, problem, opened)                                     \
+    workspace_open_any_stage(workspace, name, (union stage_problem){.name = (problem)}.name, opened)
 
 /* A buffer for each stream, with room for `bytes_per_frame` times the capacity. */
 void workspace_reserve(struct workspace *workspace, struct block *block, size_t bytes_per_frame);

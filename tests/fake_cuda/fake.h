@@ -38,8 +38,14 @@ bool fake_is_pinned(const void *memory);
 /* Books the current GPU for `frames`, and returns when that work will be over. */
 double fake_book_time(size_t frames);
 
+struct fake_kernel_call {
+    struct open_stage stage;
+    size_t stream;
+    const void *arguments;
+    size_t argument_bytes;
+};
+
 /* Enqueues a kernel, which takes the time of `frames`. */
-cudaError_t fake_launch(cudaStream_t stream, const struct kernel *kernel, void *state,
-                        const struct kernel_call *call, size_t frames);
+cudaError_t fake_launch(cudaStream_t stream, struct fake_kernel_call call, size_t frames);
 
 #endif

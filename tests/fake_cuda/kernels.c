@@ -1,27 +1,34 @@
 /* The fake's kernels are the CPU's, run when their stream gets to them. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "background/background.h"
+#include "clean/clean.h"
+#include "coarse/coarse.h"
+#include "condition/condition.h"
+#include "correlate/correlate.h"
+#include "count/count.h"
+#include "decode/decode.h"
+#include "deform/deform.h"
 #include "fake.h"
+#include "field/field.h"
+#include "move/move.h"
+#include "peaks/peaks.h"
+#include "phase/phase.h"
+#include "quantise/quantise.h"
+#include "refine/refine.h"
+#include "score/score.h"
+#include "subsets/subsets.h"
+#include "subshift/subshift.h"
+#include "texture/texture.h"
 
-#define EACH_STAGE(DO)                                                                             \
-    DO(STAGE_CONDITION, condition)                                                                 \
-    DO(STAGE_SCORE, score)                                                                         \
-    DO(STAGE_PHASE, phase)                                                                         \
-    DO(STAGE_PEAKS, peaks)                                                                         \
-    DO(STAGE_CLEAN, clean)                                                                         \
-    DO(STAGE_COARSE, coarse)                                                                       \
-    DO(STAGE_REFINE, refine)                                                                       \
-    DO(STAGE_SUBSHIFT, subshift)                                                                   \
-    DO(STAGE_MOVE, move)                                                                           \
-    DO(STAGE_BACKGROUND, background)                                                               \
-    DO(STAGE_DEFORM, deform)                                                                       \
-    DO(STAGE_CORRELATE, correlate)                                                                 \
-    DO(STAGE_FIELD, field)                                                                         \
-    DO(STAGE_SUBSETS, subsets)                                                                     \
-    DO(STAGE_QUANTISE, quantise)                                                                   \
-    DO(STAGE_COUNT_PAIRS, count)                                                                   \
-    DO(STAGE_TEXTURE, texture)                                                                     \
-    DO(STAGE_DECODE, decode)
+static const struct {
+    size_t bytes, first_output;
+} layouts[STAGE_COUNT] = {
+#define STAGE(name, cpu, cuda, problem, arguments, output)                                         \
+    [name] = {sizeof(arguments), offsetof(arguments, output)},
+#include "stages.def"
+};
 
 struct deferred {
     enum stage stage;
@@ -43,12 +50,25 @@ static struct error *open_deferred(struct deferred *state, enum stage stage, con
                         : error_out_of_memory();
 }
 
-static struct error *run_deferred(void *opaque, const struct kernel_call *call)
+static void check_outputs(enum stage stage, const char *arguments)
+{
+    for (size_t at = layouts[stage].first_output; at < layouts[stage].bytes; at += sizeof(void *)) {
+        const void *output = NULL;
+        memcpy((void *)&output, arguments + at, sizeof output);
+        if (output && !fake_is_device_memory(output, 1) && !fake_is_pinned(output))
+            fake_violation("a kernel writes to memory that is neither this GPU's nor pinned");
+    }
+}
+
+static struct error *run_deferred(void *opaque, size_t stream, const void *arguments)
 {
     const struct deferred *state = opaque;
-    cudaError_t status =
-        fake_launch(state->site.streams[call->stream], cpu_kernels[state->stage], state->inner,
-                    call, state->stage == STAGE_SCORE ? call->count : 0);
+    struct fake_kernel_call call = {
+        {cpu_kernels[state->stage], state->inner}, stream, arguments, layouts[state->stage].bytes};
+    size_t frames =
+        state->stage == STAGE_SCORE ? ((const struct score_arguments *)arguments)->frame_count : 0;
+    cudaError_t status = fake_launch(state->site.streams[stream], call, frames);
+    check_outputs(state->stage, arguments);
     return status == cudaSuccess ? NULL : error_failed("launching: %s", cudaGetErrorString(status));
 }
 
@@ -61,15 +81,17 @@ static void close_deferred(void *opaque)
     thread_pool_destroy(&state->alone);
 }
 
-#define DEFERRED_OPEN(stage, name)                                                                 \
+#define STAGE(name, ...)                                                                           \
     static struct error *open_##name(void *state, const void *problem,                             \
                                      const struct kernel_site *site)                               \
     {                                                                                              \
-        return open_deferred(state, stage, problem, site);                                         \
+        return open_deferred(state, name, problem, site);                                          \
     }
-EACH_STAGE(DEFERRED_OPEN)
+#include "stages.def"
 
-#define DEFERRED_ROW(stage, name)                                                                  \
-    [stage] = &(const struct kernel){sizeof(struct deferred), open_##name, run_deferred,           \
-                                     close_deferred},
-const struct kernel *const cuda_kernels[STAGE_COUNT] = {EACH_STAGE(DEFERRED_ROW)};
+const struct kernel *const cuda_kernels[STAGE_COUNT] = {
+#define STAGE(name, ...)                                                                           \
+    [name] = &(const struct kernel){sizeof(struct deferred), open_##name, run_deferred,            \
+                                    close_deferred},
+#include "stages.def"
+};

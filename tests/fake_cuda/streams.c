@@ -19,9 +19,7 @@ struct operation {
     size_t bytes;
     uint64_t hash; /* of a copy's host data when it was enqueued */
     int value;
-    const struct kernel *kernel;
-    void *state;
-    struct kernel_call call;
+    struct fake_kernel_call call;
     _Alignas(8) char arguments[512]; /* a launch copies them */
 };
 
@@ -60,14 +58,13 @@ static cudaError_t enter_stream(const char *call, const struct fake_stream *stre
 static void execute_next(struct fake_stream *stream)
 {
     struct operation *next = &stream->queue[stream->executed++ % QUEUE_LENGTH];
-    next->call.arguments = next->arguments;
     if (next->kind == COPY_IN && hash_bytes(HASH_START, next->from, next->bytes) != next->hash)
         fake_violation("a host buffer was reused before its copy to the GPU had run");
     if (next->kind == COPY_IN || next->kind == COPY_OUT)
         memcpy(next->to, next->from, next->bytes);
     else if (next->kind == CLEAR)
         memset(next->to, next->value, next->bytes);
-    else if (next->kernel->run(next->state, &next->call))
+    else if (stage_run(next->call.stage, next->call.stream, next->arguments))
         fake_violation("a kernel failed");
 }
 
@@ -141,22 +138,16 @@ cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t 
     return status;
 }
 
-cudaError_t fake_launch(cudaStream_t stream, const struct kernel *kernel, void *state,
-                        const struct kernel_call *call, size_t frames)
+cudaError_t fake_launch(cudaStream_t stream, struct fake_kernel_call call, size_t frames)
 {
     cudaError_t status = enter_stream("a kernel launch", stream);
-    for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
-        if (call->outputs[i] && !fake_is_device_memory(call->outputs[i], 1) &&
-            !fake_is_pinned(call->outputs[i]))
-            fake_violation("a kernel writes to memory that is neither this GPU's nor pinned");
     if (status != cudaSuccess)
         return status;
     stream->ready_at = fake_book_time(frames);
-    struct operation launch = {KERNEL, .kernel = kernel, .state = state, .call = *call};
-    if (call->argument_bytes > sizeof launch.arguments)
+    struct operation launch = {KERNEL, .call = call};
+    if (call.argument_bytes > sizeof launch.arguments)
         fake_violation("a kernel has too many arguments");
-    if (call->arguments)
-        memcpy(launch.arguments, call->arguments, call->argument_bytes);
+    memcpy(launch.arguments, call.arguments, call.argument_bytes);
     enqueue(stream, launch);
     return cudaSuccess;
 }

@@ -47,14 +47,14 @@ static void check_background(bool keeps_least)
         const struct frame_format *format = &problem.levels.frame;
         size_t pixels = shape_volume(format->shape), bytes = pixels * pixel_size(format->type);
         const char *frames = make_frames(&random, format);
-        struct trial trial = {STAGE_BACKGROUND,
-                              &problem,
-                              FRAMES,
-                              frames,
-                              bytes,
-                              .sum_bytes = {(keeps_least ? 1 : 2) * pixels * sizeof(int64_t)}};
-        const int64_t *got = trial_run(&trial).outputs[0];
-        int64_t *one_by_one = trial_call(&trial).outputs[0];
+        size_t sum_bytes = (keeps_least ? 1 : 2) * pixels * sizeof(int64_t);
+        struct background_arguments call = {FRAMES, frames};
+        struct trial trial = {STAGE_BACKGROUND, &problem, FRAMES, &call, sizeof call};
+        trial_input(&trial, &call.frames, FRAMES * bytes);
+        trial_sums(&trial, &call.sums, sum_bytes);
+        const struct background_arguments *tuned = trial_run(&trial);
+        const int64_t *got = tuned->sums;
+        int64_t *one_by_one = test_memory(sum_bytes, 1);
         for (size_t pixel = 0; pixel < pixels; pixel++) {
             expect_near(background_value(&problem, got, pixel),
                         plain_value(&problem, frames, pixel), keeps_least ? 0 : 1e-6);
@@ -62,7 +62,7 @@ static void check_background(bool keeps_least)
                 background_add(&problem, format->type, frames + frame * bytes, 1, pixel,
                                one_by_one);
         }
-        assert_memory_equal(got, one_by_one, trial.sum_bytes[0]);
+        assert_memory_equal(got, one_by_one, sum_bytes);
     }
 }
 

@@ -1,30 +1,28 @@
 #include "clean/clean.h"
 #include "support/awkward.h"
 
-static struct kernel_call check_clean(const struct clean_problem *problem, const void *frames,
-                                      size_t count)
+static const void *check_clean(const struct clean_problem *problem, const void *frames,
+                               size_t count)
 {
     size_t pixels = shape_volume(problem->frame.shape);
-    struct trial trial = {STAGE_CLEAN,
-                          problem,
-                          count,
-                          frames,
-                          pixels * pixel_size(problem->frame.type),
-                          {pixels * sizeof(float), sizeof(struct clean_level)}};
-    struct kernel_call reference = trial_call(&trial), tuned = trial_run(&trial);
-    clean_reference(problem, &reference);
-    const float *got = tuned.outputs[CLEAN_IMAGES], *expected = reference.outputs[CLEAN_IMAGES];
+    struct clean_arguments call = {count, frames};
+    struct trial trial = {STAGE_CLEAN, problem, count, &call, sizeof call};
+    trial_input(&trial, &call.frames, count * pixels * pixel_size(problem->frame.type));
+    trial_output(&trial, &call.images, count * pixels * sizeof(float));
+    trial_output(&trial, &call.levels, count * sizeof(struct clean_level));
+    const struct clean_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
+    clean_reference(problem, reference);
+    const float *got = tuned->images, *expected = reference->images;
     for (size_t i = 0; i < count * pixels; i++) {
         assert_int_equal(is_hole(got[i]), is_hole(expected[i]));
         expect_near(got[i], expected[i], is_hole(got[i]) ? 1e-5 * (1 + fabsf(expected[i])) : 0);
     }
-    const struct clean_level *levels = tuned.outputs[CLEAN_LEVELS];
-    const struct clean_level *true_levels = reference.outputs[CLEAN_LEVELS];
+    const struct clean_level *levels = tuned->levels, *true_levels = reference->levels;
     for (size_t i = 0; i < count; i++) {
         expect_near(levels[i].mean, true_levels[i].mean, 1e-5 * (1 + fabsf(true_levels[i].mean)));
         assert_int_equal(levels[i].is_blank, true_levels[i].is_blank);
     }
-    return tuned;
+    return got;
 }
 
 static void awkward_sizes_agree_with_the_reference(void **state)
@@ -57,7 +55,7 @@ static void a_spike_is_filled_in_and_a_narrow_spot_kept(void **state)
     add_spot(frame[0], problem.frame.shape, (double[]){0, 14, 14}, 0.64, 1000);
     frame[3][3] = frame[3][4] = 1e300;
     frame[0][9] = frame[19][0] = -50;
-    const float(*got)[20] = check_clean(&problem, frame, 1).outputs[CLEAN_IMAGES];
+    const float(*got)[20] = check_clean(&problem, frame, 1);
     assert_true(is_hole(got[3][3]) && is_hole(got[3][4]) && is_hole(got[0][9]) &&
                 is_hole(got[19][0]));
     expect_near(got[3][3], 0, 1e-6);

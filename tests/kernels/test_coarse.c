@@ -1,13 +1,17 @@
 #include "coarse/coarse.h"
 #include "support/awkward.h"
 
-static const struct frame_shift *check_coarse(struct trial trial)
+static const struct frame_shift *check_coarse(struct registration_case own, bool keeps_reference)
 {
-    trial.output_bytes[0] = sizeof(struct frame_shift);
-    struct kernel_call reference = trial_call(&trial);
-    expect_success(coarse_reference(trial.problem, &reference));
-    const struct frame_shift *got = trial_run(&trial).outputs[0], *expected = reference.outputs[0];
-    for (size_t i = 0; i < trial.count; i++) {
+    struct coarse_arguments call = {own.count, own.registration};
+    struct trial trial = {STAGE_COARSE, &own.problem, own.count, &call, sizeof call};
+    trial.set_in_second_run = keeps_reference ? &call.keeps_reference : NULL;
+    trial_input_registration(&trial, &call.registration);
+    trial_output(&trial, &call.frame_shifts, own.count * sizeof(struct frame_shift));
+    const struct coarse_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
+    expect_success(coarse_reference(&own.problem, reference));
+    const struct frame_shift *got = tuned->frame_shifts, *expected = reference->frame_shifts;
+    for (size_t i = 0; i < own.count; i++) {
         assert_int_equal(got[i].status, expected[i].status);
         expect_near(got[i].score, NAN, 0);
         for (int axis = 0; axis < AXIS_COUNT; axis++)
@@ -19,7 +23,6 @@ static const struct frame_shift *check_coarse(struct trial trial)
 static void awkward_sizes_agree_with_the_reference(void **state)
 {
     (void)state;
-    static const double again[KERNEL_MAX_NUMBERS] = {REFERENCE_SHARED_AGAIN, 1};
     for (int number = 0; number < AWKWARD_FORMATS; number++) {
         struct random random = test_random((uint64_t)number);
         struct frame_format format = awkward_format(&random, number);
@@ -28,12 +31,10 @@ static void awkward_sizes_agree_with_the_reference(void **state)
         movie_frame(movie, 1)[20] = NAN;
         memset(movie_frame(movie, 3), 0, shape_volume(format.shape) * sizeof(double));
         double max_shift = number % 3 ? INFINITY : 1.7;
-        check_coarse(
-            registration_trial(STAGE_COARSE, movie, format.mask, max_shift, REFERENCE_FOR_EACH));
-        struct trial shared =
-            registration_trial(STAGE_COARSE, movie, format.mask, max_shift, REFERENCE_SHARED);
-        shared.second_numbers = number % 2 ? again : NULL;
-        assert_int_equal(check_coarse(shared)[2].status, FLAG_BLANK);
+        check_coarse(registration_case(movie, format.mask, max_shift, REFERENCE_FOR_EACH), false);
+        struct registration_case shared =
+            registration_case(movie, format.mask, max_shift, REFERENCE_SHARED);
+        assert_int_equal(check_coarse(shared, number % 2)[2].status, FLAG_BLANK);
     }
 }
 
@@ -43,8 +44,8 @@ static void more_frames_than_one_transform_takes_agree(void **state)
     struct random random = test_random(20);
     struct movie movie = movie_make(&random, (struct shape){{1, 13, 19}}, 300, 2);
     movie_expose(&random, movie, 100);
-    check_coarse(registration_trial(STAGE_COARSE, movie, NULL, INFINITY, REFERENCE_FOR_EACH));
-    check_coarse(registration_trial(STAGE_COARSE, movie, NULL, INFINITY, REFERENCE_SHARED));
+    check_coarse(registration_case(movie, NULL, INFINITY, REFERENCE_FOR_EACH), false);
+    check_coarse(registration_case(movie, NULL, INFINITY, REFERENCE_SHARED), false);
 }
 
 static void a_shift_is_found_if_it_is_within_reach(void **state)
@@ -55,10 +56,10 @@ static void a_shift_is_found_if_it_is_within_reach(void **state)
     movie.shifts[1][AXIS_Y] = -7.3;
     movie.shifts[1][AXIS_X] = 21.4;
     movie_draw(&random, movie);
-    struct trial trial = registration_trial(STAGE_COARSE, movie, NULL, 12, REFERENCE_SHARED);
-    assert_int_equal(check_coarse(trial)->status, FLAG_OUT_OF_RANGE);
-    trial.numbers[NUMBER_SLACK] = 2;
-    const struct frame_shift *got = check_coarse(trial);
+    struct registration_case own = registration_case(movie, NULL, 12, REFERENCE_SHARED);
+    assert_int_equal(check_coarse(own, false)->status, FLAG_OUT_OF_RANGE);
+    registration_set_reach(&own.registration, &own.problem, 2);
+    const struct frame_shift *got = check_coarse(own, false);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         expect_near(got->shift[axis], movie.shifts[1][axis], 0.3);
 }

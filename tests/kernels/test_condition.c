@@ -2,15 +2,20 @@
 #include "support/pixels.h"
 #include "support/trial.h"
 
-static struct trial trial_of(const struct condition_problem *problem, const void *stored,
-                             size_t count)
+static const void *check_condition(const struct condition_problem *problem, const void *stored,
+                                   size_t count)
 {
-    return (struct trial){STAGE_CONDITION,
-                          problem,
-                          count,
-                          stored,
-                          problem->frame_pixels * pixel_size(problem->stored_type),
-                          {problem->frame_pixels * pixel_size(problem->working_type)}};
+    size_t pixels = count * problem->frame_pixels;
+    struct condition_arguments call = {count, stored};
+    struct trial trial = {STAGE_CONDITION, problem, count, &call, sizeof call};
+    trial_input(&trial, &call.stored, pixels * pixel_size(problem->stored_type));
+    trial_output(&trial, &call.working, pixels * pixel_size(problem->working_type));
+    const struct condition_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
+    condition_reference(problem, reference);
+    for (size_t i = 0; i < pixels; i++)
+        expect_near(pixel_load(tuned->working, problem->working_type, i),
+                    pixel_load(reference->working, problem->working_type, i), 0);
+    return tuned->working;
 }
 
 static void every_type_agrees_with_the_reference(void **state)
@@ -32,13 +37,7 @@ static void every_type_agrees_with_the_reference(void **state)
         };
         const void *stored = pixels_of_type(random_values(&random, FRAMES * size * 8, 255),
                                             FRAMES * size * 8, PIXEL_U8);
-        struct trial trial = trial_of(&problem, stored, FRAMES);
-        struct kernel_call reference = trial_call(&trial);
-        condition_reference(&problem, &reference);
-        const void *got = trial_run(&trial).outputs[0];
-        for (size_t i = 0; i < FRAMES * size; i++)
-            expect_near(pixel_load(got, problem.working_type, i),
-                        pixel_load(reference.outputs[0], problem.working_type, i), 0);
+        check_condition(&problem, stored, FRAMES);
     }
 }
 
@@ -49,8 +48,7 @@ static void half_floats_have_their_known_values(void **state)
                              0xC100, 0x7BFF, 0xFC00, 0x7E00};
     const double values[] = {0, 0x1p-24, 1023 * 0x1p-24, 0x1p-14, 1, -2.5, 65504, -INFINITY, NAN};
     struct condition_problem problem = {ARRAY_LENGTH(bits), PIXEL_F16, PIXEL_F32, NAN};
-    struct trial trial = trial_of(&problem, bits, 1);
-    const float *got = trial_run(&trial).outputs[0];
+    const float *got = check_condition(&problem, bits, 1);
     for (size_t i = 0; i < ARRAY_LENGTH(bits); i++)
         expect_near(got[i], values[i], 0);
 }

@@ -81,29 +81,35 @@ static struct trial trial_of(const struct scene *scene, enum pixel_type type, st
         {type, {window_corner(&scene->grid, nodes.corner), scene->frame}},
         scene->grid,
         nodes,
-        0x1p30};
-    struct trial trial = {STAGE_CORRELATE, &scene->problem, scene->pairs, .arguments = own,
-                          .argument_bytes = sizeof *own};
+        0x1p30,
+        scene->pairs};
+    struct trial trial = {STAGE_CORRELATE, &scene->problem, scene->pairs, own, sizeof *own};
     size_t skipped = shape_index(scene->frame, own->images.region.corner);
     size_t count = scene->pairs * pixels - skipped;
     for (int image = 0; image < 2; image++) {
         own->images.pixels[image] = pixels_of_type(scene->images[image] + skipped, count, type);
         own->images.strides[image] = pixels;
-        trial_carry(&trial, (const void *)&own->images.pixels[image], count * pixel_size(type));
+        trial_input(&trial, &own->images.pixels[image], count * pixel_size(type));
     }
     if (scene->problem.is_ensemble)
-        trial.sum_bytes[0] = node_count * ensemble_stride(scene->grid.window) * sizeof(int64_t);
+        trial_sums(&trial, &own->sums,
+                   node_count * ensemble_stride(scene->grid.window) * sizeof(int64_t));
     else
-        trial.output_bytes[0] = node_count * sizeof(struct vector);
+        trial_output(&trial, &own->vectors, scene->pairs * node_count * sizeof(struct vector));
     return trial;
+}
+
+static const struct correlate_arguments *correlate(const struct trial *trial)
+{
+    return trial_run(trial);
 }
 
 static const struct vector *check_vectors(const struct scene *scene, enum pixel_type type)
 {
     struct trial trial = trial_of(scene, type, (struct box){.shape = scene->grid.nodes});
-    struct kernel_call reference = trial_call(&trial);
-    expect_success(correlate_reference(&scene->problem, &reference));
-    const struct vector *got = trial_run(&trial).outputs[0], *expected = reference.outputs[0];
+    const struct correlate_arguments *reference = trial_call(&trial);
+    expect_success(correlate_reference(&scene->problem, reference));
+    const struct vector *got = correlate(&trial)->vectors, *expected = reference->vectors;
     for (size_t i = 0; i < scene->pairs * shape_volume(scene->grid.nodes); i++)
         expect_vector_near(&got[i], &expected[i], TOLERANCE);
     return got;
@@ -165,7 +171,7 @@ static void a_constant_window_is_blank_however_large(void **state)
         for (size_t i = 0; i < NODES; i++)
             fill_window(&scene, (int)(i % 2), i, 1, 0.1 + random_uniform(&random));
         struct trial trial = trial_of(&scene, PIXEL_F32, (struct box){.shape = scene.grid.nodes});
-        const struct vector *got = trial_run(&trial).outputs[0];
+        const struct vector *got = correlate(&trial)->vectors;
         for (size_t i = 0; i < NODES; i++)
             assert_int_equal(got[i].status, FLAG_BLANK);
     }
@@ -224,8 +230,7 @@ static void a_tile_has_the_bits_of_the_whole_and_writes_nothing_else(void **stat
         struct box part = {point_make(number > 0, 1, 0), {{1, 1, 3}}};
         struct trial all = trial_of(&scene, PIXEL_U16, (struct box){.shape = nodes}),
                      some = trial_of(&scene, PIXEL_U16, part);
-        const struct vector *whole = trial_run(&all).outputs[0],
-                            *tile = trial_run(&some).outputs[0];
+        const struct vector *whole = correlate(&all)->vectors, *tile = correlate(&some)->vectors;
         for (size_t i = 0; i < scene.pairs * shape_volume(nodes); i++) {
             struct point node = shape_point(nodes, i % shape_volume(nodes));
             if (shape_contains(part.shape, point_subtract(node, part.corner)))
@@ -252,9 +257,9 @@ static void ensembles_agree_with_the_reference(void **state)
             fill_window(&scene, 1, pair * NODES + 4, 1, pair ? NAN : 3);
         }
         struct trial trial = trial_of(&scene, PIXEL_F32, (struct box){.shape = scene.grid.nodes});
-        struct kernel_call reference = trial_call(&trial);
-        expect_success(correlate_reference(&scene.problem, &reference));
-        const int64_t *got = trial_run(&trial).outputs[0], *expected = reference.outputs[0];
+        const struct correlate_arguments *reference = trial_call(&trial);
+        expect_success(correlate_reference(&scene.problem, reference));
+        const int64_t *got = correlate(&trial)->sums, *expected = reference->sums;
         size_t stride = ensemble_stride(shapes[number]);
         for (size_t i = 0; i < NODES * stride; i++)
             expect_near((double)got[i], (double)expected[i],

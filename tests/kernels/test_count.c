@@ -42,22 +42,26 @@ static void check_count(struct count_problem problem, size_t frames, enum patter
                                          shape_point(planes, i % pixels), problem.bins);
     size_t cells = problem.relation_count * count_cells(&problem);
     const size_t sizes[] = {bins, cells, problem.relation_count * bins};
-    struct trial trial = {STAGE_COUNT_PAIRS, &problem, frames, input, pixels * sizeof *input};
-    for (int output = 0; output < COUNT_PROBABILITY; output++)
-        trial.output_bytes[output] = sizes[output] * sizeof(uint64_t);
-    trial.output_bytes[COUNT_PROBABILITY] = cells * sizeof(float);
-    struct kernel_call reference = trial_call(&trial), tuned = trial_run(&trial);
-    count_reference(&problem, &reference);
-    for (int output = 0; output < COUNT_PROBABILITY; output++) {
-        const uint64_t *got = tuned.outputs[output], *expected = reference.outputs[output];
+    struct count_arguments call = {frames, input};
+    struct trial trial = {STAGE_COUNT_PAIRS, &problem, frames, &call, sizeof call};
+    trial_input(&trial, &call.planes, frames * pixels * sizeof *input);
+    trial_output(&trial, &call.histograms, frames * sizes[0] * sizeof(uint64_t));
+    trial_output(&trial, &call.counts, frames * sizes[1] * sizeof(uint64_t));
+    trial_output(&trial, &call.pairs, frames * sizes[2] * sizeof(uint64_t));
+    trial_output(&trial, &call.probabilities, frames * cells * sizeof(float));
+    const struct count_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
+    count_reference(&problem, reference);
+    const uint64_t *tables[][2] = {{tuned->histograms, reference->histograms},
+                                   {tuned->counts, reference->counts},
+                                   {tuned->pairs, reference->pairs}};
+    for (int output = 0; output < (int)ARRAY_LENGTH(tables); output++) {
+        const uint64_t *got = tables[output][0], *expected = tables[output][1];
         for (size_t i = 0; i < frames * sizes[output]; i++)
             expect(got[i] == expected[i], "%zu bins, full %d: output %d has %ju at %zu, not %ju",
                    bins, problem.is_full, output, (uintmax_t)got[i], i, (uintmax_t)expected[i]);
     }
-    const float *got = tuned.outputs[COUNT_PROBABILITY],
-                *expected = reference.outputs[COUNT_PROBABILITY];
     for (size_t i = 0; i < frames * cells; i++)
-        expect_near(got[i], expected[i], 0);
+        expect_near(tuned->probabilities[i], reference->probabilities[i], 0);
 }
 
 static void check_both_kinds(struct count_problem problem, size_t frames, enum pattern first)

@@ -68,28 +68,22 @@ static size_t encode_and_walk(struct block_walk *walk, const uint8_t *pixels, si
 }
 
 /* Checks the stage against its reference, also in the bytes that no block may write. */
-static struct kernel_call decode(const struct blocks *blocks, size_t bytes)
+static const struct decode_arguments *decode(const struct blocks *blocks, size_t bytes)
 {
-    struct trial trial = {
-        STAGE_DECODE,
-        &blocks->problem,
-        blocks->count,
-        blocks->table,
-        sizeof *blocks->table,
-        .output_bytes = {[DECODE_FAULTS] = 1},
-        .sum_bytes = {[DECODE_PIXELS] = bytes},
-        .extras = {{blocks->stored, size_round_up(blocks->stored_bytes, ENCODED_ALIGNMENT)}},
-    };
+    struct decode_arguments call = {blocks->count, blocks->table, blocks->stored};
     for (size_t i = 0; i < blocks->count; i++) {
-        double *most = trial.numbers;
-        most[DECODE_MAX_STORED] = fmax(most[DECODE_MAX_STORED], blocks->table[i].stored_bytes);
-        most[DECODE_MAX_DECODED] = fmax(most[DECODE_MAX_DECODED], blocks->table[i].decoded_bytes);
+        call.max_stored_bytes = size_max(call.max_stored_bytes, blocks->table[i].stored_bytes);
+        call.max_decoded_bytes = size_max(call.max_decoded_bytes, blocks->table[i].decoded_bytes);
     }
-    struct kernel_call reference = trial_call(&trial), got = trial_run(&trial);
-    decode_reference(&blocks->problem, &reference);
-    assert_memory_equal(got.outputs[DECODE_FAULTS], reference.outputs[DECODE_FAULTS],
-                        blocks->count);
-    expect(memcmp(got.outputs[DECODE_PIXELS], reference.outputs[DECODE_PIXELS], bytes) == 0,
+    struct trial trial = {STAGE_DECODE, &blocks->problem, blocks->count, &call, sizeof call};
+    trial_input(&trial, &call.table, blocks->count * sizeof *blocks->table);
+    trial_input(&trial, &call.stored, size_round_up(blocks->stored_bytes, ENCODED_ALIGNMENT));
+    trial_sums(&trial, &call.pixels, bytes);
+    trial_output(&trial, &call.faults, blocks->count);
+    const struct decode_arguments *reference = trial_call(&trial), *got = trial_run(&trial);
+    decode_reference(&blocks->problem, reference);
+    assert_memory_equal(got->faults, reference->faults, blocks->count);
+    expect(memcmp(got->pixels, reference->pixels, bytes) == 0,
            "the pixels are not the reference's");
     return got;
 }
@@ -115,9 +109,9 @@ static void encoded_chunks_come_back(void **state)
                 add_block(blocks, block, bytes);
             }
         }
-        struct kernel_call got = decode(blocks, bytes);
-        assert_null(memchr(got.outputs[DECODE_FAULTS], 1, blocks->count));
-        expect(memcmp(got.outputs[DECODE_PIXELS], expected, bytes) == 0, "case %zu", number);
+        const struct decode_arguments *got = decode(blocks, bytes);
+        assert_null(memchr(got->faults, 1, blocks->count));
+        expect(memcmp(got->pixels, expected, bytes) == 0, "case %zu", number);
     }
 }
 
@@ -174,11 +168,11 @@ static void damaged_blocks_are_faulty_or_decode_as_on_the_host(void **state)
             assert_true(block_walk_next(&walk, &block));
             add_block(blocks, damage(&random, block, element), i * STRIDE);
         }
-        struct kernel_call got = decode(blocks, (size_t)COUNT * STRIDE);
+        const struct decode_arguments *got = decode(blocks, (size_t)COUNT * STRIDE);
         for (size_t i = 0; i < COUNT; i++) {
-            if (((const uint8_t *)got.outputs[DECODE_FAULTS])[i])
+            if (got->faults[i])
                 continue;
-            expect_the_host_agrees(blocks, i, got.outputs[DECODE_PIXELS]);
+            expect_the_host_agrees(blocks, i, got->pixels);
             sound++;
         }
         expect(sound > 0 && sound < COUNT / 2, "%zu blocks were sound", sound);
@@ -207,12 +201,11 @@ static void the_rules_of_the_format_hold_to_the_byte(void **state)
         add_block(blocks,
                   (struct coding){(const uint8_t *)cases[i].bytes, cases[i].length, NULL, 32},
                   32 * i);
-    struct kernel_call got = decode(blocks, 32 * ARRAY_LENGTH(cases));
+    const struct decode_arguments *got = decode(blocks, 32 * ARRAY_LENGTH(cases));
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        expect(((const uint8_t *)got.outputs[DECODE_FAULTS])[i] == cases[i].is_faulty, "case %zu",
-               i);
+        expect(got->faults[i] == cases[i].is_faulty, "case %zu", i);
         if (!cases[i].is_faulty)
-            expect_the_host_agrees(blocks, i, got.outputs[DECODE_PIXELS]);
+            expect_the_host_agrees(blocks, i, got->pixels);
     }
 }
 

@@ -8,34 +8,35 @@ enum { PAIRS = 2 };
 /* Each is a little more than a patch and a block along every axis. */
 static const struct shape image_shape = {{1, 35, 67}}, volume_shape = {{9, 10, 33}};
 
+static size_t sample_count(const struct deform_arguments *own)
+{
+    return PAIRS * (size_t)own->image_count * shape_volume(own->region.shape);
+}
+
 static struct trial trial_of(const struct deform_arguments *own)
 {
-    struct trial trial = {STAGE_DEFORM,
-                          &own->source.levels.frame,
-                          PAIRS,
-                          .output_bytes = {(size_t)own->image_count *
-                                           shape_volume(own->region.shape) * sizeof(float)},
-                          .arguments = own,
-                          .argument_bytes = sizeof *own};
-    trial_carry_source(&trial, &own->source);
-    trial_carry_field(&trial, &own->field);
+    struct trial trial = {STAGE_DEFORM, &own->source.levels.frame, PAIRS, own, sizeof *own};
+    trial_output(&trial, &own->images, sample_count(own) * sizeof(float));
+    trial_input_source(&trial, &own->source);
+    trial_input_field(&trial, &own->field);
     return trial;
 }
 
 static const float *deform(const struct deform_arguments *own)
 {
     struct trial trial = trial_of(own);
-    return trial_run(&trial).outputs[0];
+    const struct deform_arguments *tuned = trial_run(&trial);
+    return tuned->images;
 }
 
 /* Returns the share of the samples that are numbers. */
 static double check_deform(const struct deform_arguments *own, double tolerance)
 {
     struct trial trial = trial_of(own);
-    struct kernel_call reference = trial_call(&trial);
-    deform_reference(&reference);
-    const float *got = deform(own), *expected = reference.outputs[0];
-    size_t count = PAIRS * trial.output_bytes[0] / sizeof *got, numbers = 0, disputed = 0;
+    const struct deform_arguments *reference = trial_call(&trial);
+    deform_reference(reference);
+    const float *got = deform(own), *expected = reference->images;
+    size_t count = sample_count(own), numbers = 0, disputed = 0;
     for (size_t i = 0; i < count; i++) {
         if (!isnan(got[i]) != !isnan(expected[i]))
             disputed++;
@@ -77,7 +78,8 @@ static struct deform_arguments noise_to_deform(struct random *random, struct sha
                                      2,
                                      false,
                                      random_field(random, shape, 5, 2),
-                                     {-0.5F, 0.5F}};
+                                     {-0.5F, 0.5F},
+                                     PAIRS};
 }
 
 static void add_mask_and_background(struct random *random, struct pair_source *source)
@@ -171,7 +173,8 @@ static void a_blank_image_stays_blank(void **state)
                                        1,
                                        false,
                                        random_field(&random, shape, 5, 1),
-                                       {1}};
+                                       {1},
+                                       PAIRS};
         const float *got = deform(&own);
         double count = (double)shape_volume(own.region.shape), sum = 0, squares = 0;
         for (size_t i = 0; i < shape_volume(own.region.shape); i++) {

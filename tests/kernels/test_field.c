@@ -25,7 +25,8 @@ static struct field_arguments arguments_for(struct shape nodes)
         .strain_reach = 1,
         .pixel_size = {2, 3, 0.5F},
         .first_interval = 4,
-        .interval_step = 1};
+        .interval_step = 1,
+        .pair_count = PAIRS};
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         own.frame.shape.size[axis] =
             (nodes.size[axis] - 1) * own.grid.step.size[axis] + own.grid.window.size[axis];
@@ -69,18 +70,12 @@ static struct trial trial_of(struct field_arguments *own, enum field_step step,
                              const struct vector *vectors)
 {
     own->step = step;
-    size_t bytes = shape_volume(own->grid.nodes) * sizeof *vectors;
-    struct trial trial = {STAGE_FIELD,
-                          NULL,
-                          PAIRS,
-                          vectors,
-                          bytes,
-                          {bytes},
-                          .arguments = own,
-                          .argument_bytes = sizeof *own};
-    trial_carry_field(&trial, &own->prediction);
-    trial_carry(&trial, (const void *)&own->frame.mask, shape_volume(own->frame.shape));
-    trial_carry(&trial, (const void *)&own->gradients, vector_count(own) * sizeof *own->gradients);
+    own->vectors = vectors;
+    struct trial trial = {STAGE_FIELD, NULL, PAIRS, own, sizeof *own};
+    trial_input(&trial, &own->vectors, vector_count(own) * sizeof *vectors);
+    trial_input_field(&trial, &own->prediction);
+    trial_input(&trial, &own->frame.mask, shape_volume(own->frame.shape));
+    trial_input(&trial, &own->gradients, vector_count(own) * sizeof *own->gradients);
     return trial;
 }
 
@@ -89,12 +84,12 @@ static struct vector *take_step(struct field_arguments *own, enum field_step ste
                                 const struct vector *vectors)
 {
     struct trial trial = trial_of(own, step, vectors);
-    struct kernel_call host = trial_call(&trial);
-    field_on_host(&host);
-    struct vector *got = trial_run(&trial).outputs[0];
+    trial_output(&trial, &own->next, vector_count(own) * sizeof *vectors);
+    const struct field_arguments *host = trial_call(&trial), *tuned = trial_run(&trial);
+    field_on_host(host);
     for (size_t i = 0; i < vector_count(own); i++)
-        expect_vector_near(&got[i], (const struct vector *)host.outputs[0] + i, 1e-4);
-    return got;
+        expect_vector_near(&tuned->next[i], &host->next[i], 1e-4);
+    return tuned->next;
 }
 
 static void expect_displacements(const struct vector *got, const struct vector *expected,
@@ -345,6 +340,21 @@ static void expect_strain(const struct field_arguments *own, const float *gradie
         }
 }
 
+static struct field_outputs publish(struct field_arguments *own, const struct vector *vectors)
+{
+    struct trial trial = trial_of(own, FIELD_PUBLISH, vectors);
+    size_t axes = (size_t)own->frame.axis_count, bytes = vector_count(own) * sizeof(float);
+    trial_output(&trial, &own->published.displacements, bytes * axes);
+    trial_output(&trial, &own->published.scores, bytes);
+    trial_output(&trial, &own->published.peak_ratios, bytes);
+    trial_output(&trial, &own->published.statuses, vector_count(own) * sizeof(uint16_t));
+    trial_output(&trial, &own->published.velocities, bytes * axes);
+    trial_output(&trial, &own->published.gradients, bytes * axes * axes);
+    trial_output(&trial, &own->published.strains, bytes * axes * axes);
+    const struct field_arguments *tuned = trial_run(&trial);
+    return tuned->published;
+}
+
 static void a_known_map_is_published_with_its_velocity_and_strain(void **state)
 {
     (void)state;
@@ -361,26 +371,21 @@ static void a_known_map_is_published_with_its_velocity_and_strain(void **state)
             vectors[i].displacement[AXIS_X] += vectors[i].status == FLAG_OUTLIER ? 9 : 0;
         }
         own.gradients = gradients;
-        struct trial trial = trial_of(&own, FIELD_PUBLISH, vectors);
-        const size_t bytes[] = {4 * axes, 4, 4, 2, 4 * axes, 4 * axes * axes, 4 * axes * axes};
-        for (size_t kind = 0; kind < FIELD_OUTPUT_COUNT; kind++)
-            trial.output_bytes[kind] = nodes * bytes[kind];
-        struct kernel_call got = trial_run(&trial);
+        struct field_outputs got = publish(&own, vectors);
         for (size_t i = 0; i < PAIRS * nodes; i++) {
             bool is_measured = !(vectors[i].status & (FLAG_BLANK | FLAG_MASKED));
             for (size_t k = 0, axis = AXIS_COUNT - axes; k < axes; k++, axis++) {
                 double moved =
                     vectors[i].status == FLAG_BLANK ? NAN : vectors[i].displacement[axis];
-                expect_near(((float *)got.outputs[FIELD_DISPLACEMENT])[i * axes + k], moved, 0);
-                expect_near(((float *)got.outputs[FIELD_VELOCITY])[i * axes + k],
+                expect_near(got.displacements[i * axes + k], moved, 0);
+                expect_near(got.velocities[i * axes + k],
                             moved * own.pixel_size[axis] / (i < nodes ? 4 : 5), 1e-5);
             }
-            expect_near(((float *)got.outputs[FIELD_SCORE])[i], is_measured ? 0.9F : NAN, 0);
-            expect_near(((float *)got.outputs[FIELD_PEAK_RATIO])[i], is_measured ? 3 : NAN, 0);
-            assert_int_equal(((uint16_t *)got.outputs[FIELD_STATUS])[i],
-                             vectors[i].status & 0xFFFF);
-            expect_strain(&own, (float *)got.outputs[FIELD_GRADIENT] + i * axes * axes,
-                          (float *)got.outputs[FIELD_STRAIN] + i * axes * axes, is_measured);
+            expect_near(got.scores[i], is_measured ? 0.9F : NAN, 0);
+            expect_near(got.peak_ratios[i], is_measured ? 3 : NAN, 0);
+            assert_int_equal(got.statuses[i], vectors[i].status & 0xFFFF);
+            expect_strain(&own, got.gradients + i * axes * axes, got.strains + i * axes * axes,
+                          is_measured);
         }
     }
 }

@@ -5,51 +5,52 @@
 
 enum wanted { IMAGES = 1, SUMS = 2, BOTH = IMAGES | SUMS };
 
-static void compare_sums(size_t pixels, size_t count, struct kernel_call tuned,
-                         struct kernel_call reference)
+static void compare_sums(size_t pixels, const struct move_arguments *tuned,
+                         const struct move_arguments *reference)
 {
-    for (int output = MOVE_TOTALS; output <= MOVE_OVERFLOWS; output++) {
-        const int64_t *got = tuned.outputs[output], *expected = reference.outputs[output];
-        for (size_t i = 0; i < (output == MOVE_OVERFLOWS ? 1 : pixels); i++)
-            expect_near((double)got[i], (double)expected[i],
-                        output == MOVE_TOTALS ? (double)count : 0);
+    for (size_t i = 0; i < pixels; i++) {
+        expect_near((double)tuned->totals[i], (double)reference->totals[i],
+                    (double)tuned->frame_count);
+        assert_int_equal(tuned->counts[i], reference->counts[i]);
     }
+    assert_int_equal(*tuned->overflows, *reference->overflows);
 }
 
-static struct kernel_call check_move(const struct move_problem *problem, const void *frames,
-                                     const struct frame_shift *frame_shifts, size_t count,
-                                     enum wanted wanted)
+static const void *check_move(const struct move_problem *problem, const void *frames,
+                              const struct frame_shift *frame_shifts, size_t count,
+                              enum wanted wanted)
 {
     size_t pixels = shape_volume(problem->frame.shape);
-    size_t sum_bytes = wanted & SUMS ? sizeof(int64_t) : 0;
     enum pixel_type type = problem->image_type;
-    struct trial trial = {STAGE_MOVE,
-                          problem,
-                          count,
-                          frames,
-                          pixels * pixel_size(problem->frame.type),
-                          {wanted & IMAGES ? pixels * pixel_size(type) : 0},
-                          {0, pixels * sum_bytes, pixels * sum_bytes, sum_bytes},
-                          {{frame_shifts, count * sizeof *frame_shifts}},
-                          {UNITS}};
-    struct kernel_call reference = trial_call(&trial), tuned = trial_run(&trial);
-    move_reference(problem, &reference);
+    struct move_arguments call = {count, frames, frame_shifts, UNITS};
+    struct trial trial = {STAGE_MOVE, problem, count, &call, sizeof call};
+    trial_input(&trial, &call.frames, count * pixels * pixel_size(problem->frame.type));
+    trial_input(&trial, &call.frame_shifts, count * sizeof *frame_shifts);
+    if (wanted & IMAGES)
+        trial_output(&trial, &call.images, count * pixels * pixel_size(type));
+    if (wanted & SUMS) {
+        trial_sums(&trial, &call.totals, pixels * sizeof(int64_t));
+        trial_sums(&trial, &call.counts, pixels * sizeof(int64_t));
+        trial_sums(&trial, &call.overflows, sizeof(int64_t));
+    }
+    const struct move_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
+    move_reference(problem, reference);
     if (wanted & SUMS)
-        compare_sums(pixels, count, tuned, reference);
+        compare_sums(pixels, tuned, reference);
 
     /* A value halfway between two that the type holds may go either way. */
     double precision = type == PIXEL_F16 ? 1e-3 : type == PIXEL_F32 ? 1e-6 : 1e-12;
     size_t ties = 0;
     for (size_t i = 0; wanted & IMAGES && i < count * pixels; i++) {
-        double got = pixel_load(tuned.outputs[MOVE_IMAGES], type, i);
-        double expected = pixel_load(reference.outputs[MOVE_IMAGES], type, i);
+        double got = pixel_load(tuned->images, type, i);
+        double expected = pixel_load(reference->images, type, i);
         if (pixel_is_integer(type) && fabs(got - expected) == 1)
             ties++;
         else
             expect_near(got, expected, precision * (200 + fabs(expected)));
     }
     assert_true(ties <= pixels / 50);
-    return tuned;
+    return tuned->images;
 }
 
 static void awkward_sizes_agree_with_the_reference(void **state)
@@ -120,7 +121,7 @@ static void cubic_interpolation_is_exact_for_a_cubic(void **state)
         for (int x = 0; x < SIDE; x++)
             frame[y][x] = cubic_surface(y, x);
     struct frame_shift frame_shift = {{0, 1.25F, -0.625F}};
-    const double(*got)[SIDE] = check_move(&problem, frame, &frame_shift, 1, IMAGES).outputs[0];
+    const double(*got)[SIDE] = check_move(&problem, frame, &frame_shift, 1, IMAGES);
     for (int i = 3; i < SIDE - 2; i++) {
         expect_near(got[i][SIDE - i], cubic_surface(i - 1.25, SIDE - i + 0.625), 1e-9);
         assert_true(isnan(got[0][i]) && isnan(got[i][SIDE - 1]) && !isnan(got[1][i]));

@@ -2,35 +2,24 @@
 #include "support/pixels.h"
 #include "support/trial.h"
 
-static struct trial trial_of(const struct peaks_problem *problem, const float *maps, size_t count)
+static const struct peaks_arguments *check_peaks(const struct peaks_problem *problem,
+                                                 const float *maps, size_t count)
 {
-    return (struct trial){
-        STAGE_PEAKS,
-        problem,
-        count,
-        maps,
-        shape_volume(problem->map) * sizeof(float),
-        {problem->wanted * (size_t)problem->axis_count * sizeof(float),
-         problem->wanted * sizeof(float), sizeof(uint64_t)},
-    };
-}
-
-/* Returns the first frame's count. */
-static uint64_t check_peaks(const struct peaks_problem *problem, const float *maps, size_t count)
-{
-    struct trial trial = trial_of(problem, maps, count);
-    struct kernel_call expected = trial_call(&trial);
-    expect_success(peaks_reference(problem, &expected));
-    struct kernel_call got = trial_run(&trial);
-    assert_memory_equal(got.outputs[PEAKS_COUNT], expected.outputs[PEAKS_COUNT],
-                        count * sizeof(uint64_t));
-    for (int output = PEAKS_POSITION; output <= PEAKS_SCORE; output++) {
-        const float *values = got.outputs[output];
-        const float *right = expected.outputs[output];
-        for (size_t i = 0; i < count * trial.output_bytes[output] / sizeof(float); i++)
-            expect_near(values[i], right[i], output == PEAKS_SCORE ? 0 : 1e-3);
-    }
-    return *(const uint64_t *)got.outputs[PEAKS_COUNT];
+    size_t slots = count * problem->wanted, axes = (size_t)problem->axis_count;
+    struct peaks_arguments call = {count, maps};
+    struct trial trial = {STAGE_PEAKS, problem, count, &call, sizeof call};
+    trial_input(&trial, &call.maps, count * shape_volume(problem->map) * sizeof(float));
+    trial_output(&trial, &call.positions, slots * axes * sizeof(float));
+    trial_output(&trial, &call.scores, slots * sizeof(float));
+    trial_output(&trial, &call.counts, count * sizeof(uint64_t));
+    const struct peaks_arguments *expected = trial_call(&trial), *got = trial_run(&trial);
+    expect_success(peaks_reference(problem, expected));
+    assert_memory_equal(got->counts, expected->counts, count * sizeof(uint64_t));
+    for (size_t i = 0; i < slots * axes; i++)
+        expect_near(got->positions[i], expected->positions[i], 1e-3);
+    for (size_t i = 0; i < slots; i++)
+        expect_near(got->scores[i], expected->scores[i], 0);
+    return got;
 }
 
 /* With few levels, most values tie. */
@@ -75,9 +64,9 @@ static void a_large_map_gives_few_or_all_of_its_peaks(void **state)
     for (int levels = 1; levels <= 1 << 20; levels <<= 10) {
         float *map = random_maps(&random, shape_volume(problem.map), levels);
         problem.wanted = 100;
-        assert_int_equal(check_peaks(&problem, map, 1), 100);
+        assert_int_equal(check_peaks(&problem, map, 1)->counts[0], 100);
         problem.wanted = 200000;
-        assert_in_range(check_peaks(&problem, map, 1), 10000, 199999);
+        assert_in_range(check_peaks(&problem, map, 1)->counts[0], 10000, 199999);
     }
 }
 
@@ -86,10 +75,10 @@ static void a_plateau_has_one_peak_and_nan_has_none(void **state)
     (void)state;
     struct peaks_problem problem = {2, {{1, 40, 50}}, 1, -INFINITY, 5};
     float *map = test_memory(shape_volume(problem.map), sizeof *map);
-    assert_int_equal(check_peaks(&problem, map, 1), 1);
+    assert_int_equal(check_peaks(&problem, map, 1)->counts[0], 1);
     for (size_t i = 0; i < shape_volume(problem.map); i++)
         map[i] = NAN;
-    assert_int_equal(check_peaks(&problem, map, 1), 0);
+    assert_int_equal(check_peaks(&problem, map, 1)->counts[0], 0);
 }
 
 static void a_tilted_quadratic_is_located_exactly(void **state)
@@ -105,8 +94,7 @@ static void a_tilted_quadratic_is_located_exactly(void **state)
         map[i] =
             (float)(1 - 0.01 * (z * z + 2 * y * y + x * x + 1.5 * x * y - 0.5 * z * x + z * y));
     }
-    struct trial trial = trial_of(&problem, map, 1);
-    const float *position = trial_run(&trial).outputs[PEAKS_POSITION];
+    const float *position = check_peaks(&problem, map, 1)->positions;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         expect_near(position[axis], problem.origin[axis] + summit[axis], 1e-4);
 }

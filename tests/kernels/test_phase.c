@@ -2,25 +2,19 @@
 #include "support/pixels.h"
 #include "support/trial.h"
 
-static struct trial trial_of(const struct phase_problem *problem, const void *frames, size_t count)
+static const float *check_phase(const struct phase_problem *problem, const void *frames,
+                                size_t count)
 {
     const struct frame_format *format = &problem->score.frame;
-    return (struct trial){STAGE_PHASE,
-                          problem,
-                          count,
-                          frames,
-                          shape_volume(format->shape) * pixel_size(format->type),
-                          {shape_volume(score_map_shape(&problem->score)) * sizeof(float)}};
-}
-
-static void check_phase(const struct phase_problem *problem, const void *frames, size_t count)
-{
-    struct trial trial = trial_of(problem, frames, count);
-    struct kernel_call reference = trial_call(&trial);
-    expect_success(phase_reference(problem, &reference));
-    size_t size = trial.output_bytes[0] / sizeof(float);
-    const float *expected = reference.outputs[0];
-    const float *got = trial_run(&trial).outputs[0];
+    size_t size = shape_volume(score_map_shape(&problem->score));
+    struct phase_arguments call = {count, frames};
+    struct trial trial = {STAGE_PHASE, problem, count, &call, sizeof call};
+    trial_input(&trial, &call.frames,
+                count * shape_volume(format->shape) * pixel_size(format->type));
+    trial_output(&trial, &call.maps, count * size * sizeof(float));
+    const struct phase_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
+    expect_success(phase_reference(problem, reference));
+    const float *got = tuned->maps, *expected = reference->maps;
     for (size_t first = 0; first < count * size; first += size) {
         double largest = 0;
         for (size_t i = first; i < first + size; i++)
@@ -28,6 +22,7 @@ static void check_phase(const struct phase_problem *problem, const void *frames,
         for (size_t i = first; i < first + size; i++)
             expect_near(got[i], expected[i], 1e-6 * largest);
     }
+    return got;
 }
 
 static void awkward_sizes_agree_with_the_reference(void **state)
@@ -87,8 +82,7 @@ static void a_shifted_copy_gives_a_unit_spike(void **state)
         frame[shape_index(problem.score.frame.shape,
                           point_add(corner, shape_point(pattern.shape, i)))] =
             40 * pattern.pixels[i];
-    struct trial trial = trial_of(&problem, frame, 1);
-    const float *got = trial_run(&trial).outputs[0];
+    const float *got = check_phase(&problem, frame, 1);
     struct shape map = score_map_shape(&problem.score);
     for (size_t i = 0; i < shape_volume(map); i++)
         expect_near(got[i], i == shape_index(map, corner), 1e-6);

@@ -10,15 +10,14 @@ static const uint16_t *check_quantise(const struct quantise_problem *problem, co
     size_t pixels = shape_volume(problem->frame.shape);
     size_t inputs = pixels * (size_t)problem->channels.count,
            outputs = pixels * (size_t)quantise_planes(problem);
-    struct trial trial = {STAGE_QUANTISE,
-                          problem,
-                          frames,
-                          pixels_of_type(values, frames * inputs, problem->frame.type),
-                          inputs * pixel_size(problem->frame.type),
-                          {outputs * sizeof(uint16_t)}};
-    struct kernel_call reference = trial_call(&trial);
-    quantise_reference(problem, &reference);
-    const uint16_t *got = trial_run(&trial).outputs[0], *expected = reference.outputs[0];
+    struct quantise_arguments call = {frames,
+                                      pixels_of_type(values, frames * inputs, problem->frame.type)};
+    struct trial trial = {STAGE_QUANTISE, problem, frames, &call, sizeof call};
+    trial_input(&trial, &call.frames, frames * inputs * pixel_size(problem->frame.type));
+    trial_output(&trial, &call.planes, frames * outputs * sizeof(uint16_t));
+    const struct quantise_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
+    quantise_reference(problem, reference);
+    const uint16_t *got = tuned->planes, *expected = reference->planes;
     for (size_t i = 0; i < frames * outputs; i++)
         expect(got[i] == expected[i], "space %d of %s: bin %d at %zu, not %d", problem->space,
                pixel_type_name(problem->frame.type), got[i], i, expected[i]);

@@ -6,7 +6,7 @@
 
 /* Within 0.4 of the truth. */
 static struct frame_shift *starts_for(struct random *random, struct movie movie,
-                                      enum reference_sharing sharing)
+                                      enum sharing sharing)
 {
     struct frame_shift *starts = test_memory(movie.count, sizeof *starts);
     for (size_t i = 0; i + 1 < movie.count; i++) {
@@ -19,22 +19,26 @@ static struct frame_shift *starts_for(struct random *random, struct movie movie,
     return starts;
 }
 
-static const struct frame_shift *check_refine(struct trial trial, const struct frame_shift *starts)
+static const struct frame_shift *check_refine(struct registration_case given,
+                                              const struct frame_shift *starts)
 {
-    size_t axes = (size_t)((const struct registration_problem *)trial.problem)->axis_count;
-    trial.extras[EXTRA_STARTS] = (struct trial_extra){starts, trial.count * sizeof *starts};
-    trial.output_bytes[REFINE_FRAME_SHIFTS] = sizeof(struct frame_shift);
-    trial.output_bytes[REFINE_SHIFTS] = axes * sizeof(float);
-    trial.output_bytes[REFINE_SCORES] = sizeof(float);
-    trial.output_bytes[REFINE_STATUSES] = sizeof(uint16_t);
-    struct kernel_call reference = trial_call(&trial), tuned = trial_run(&trial);
-    expect_success(refine_reference(trial.problem, &reference));
-    const struct frame_shift *got = tuned.outputs[REFINE_FRAME_SHIFTS];
-    const struct frame_shift *expected = reference.outputs[REFINE_FRAME_SHIFTS];
-    const float *shifts = tuned.outputs[REFINE_SHIFTS], *scores = tuned.outputs[REFINE_SCORES];
-    for (size_t i = 0; i < trial.count; i++) {
+    size_t axes = (size_t)given.problem.axis_count, count = given.count;
+    struct refine_arguments call = {count, given.registration, starts};
+    struct trial trial = {STAGE_REFINE, &given.problem, count, &call, sizeof call};
+    trial_input_registration(&trial, &call.registration);
+    trial_input(&trial, &call.starts, count * sizeof *starts);
+    trial_output(&trial, &call.outputs.frame_shifts, count * sizeof *starts);
+    trial_output(&trial, &call.outputs.shifts, count * axes * sizeof(float));
+    trial_output(&trial, &call.outputs.scores, count * sizeof(float));
+    trial_output(&trial, &call.outputs.statuses, count * sizeof(uint16_t));
+    const struct refine_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
+    expect_success(refine_reference(&given.problem, reference));
+    const struct frame_shift *got = tuned->outputs.frame_shifts,
+                             *expected = reference->outputs.frame_shifts;
+    const float *shifts = tuned->outputs.shifts, *scores = tuned->outputs.scores;
+    for (size_t i = 0; i < count; i++) {
         assert_int_equal(got[i].status, expected[i].status);
-        assert_int_equal(((const uint16_t *)tuned.outputs[REFINE_STATUSES])[i], got[i].status);
+        assert_int_equal(tuned->outputs.statuses[i], got[i].status);
         expect_near(got[i].score, expected[i].score, got[i].status ? 0.05 : 1e-4);
         expect_near(scores[i], got[i].score, 0);
         for (size_t axis = 0; axis < axes; axis++) {
@@ -57,11 +61,11 @@ static void awkward_sizes_agree_with_the_reference(void **state)
         struct movie movie = movie_make(&random, format.shape, 5, number % 5 == 1 ? 3 : 1);
         movie_expose(&random, movie, 300);
         movie_frame(movie, 1)[shape_volume(format.shape) / 2 + 4] = INFINITY;
-        enum reference_sharing sharing = number % 2 ? REFERENCE_SHARED : REFERENCE_FOR_EACH;
+        enum sharing sharing = number % 2 ? REFERENCE_SHARED : REFERENCE_FOR_EACH;
         struct frame_shift *starts = starts_for(&random, movie, sharing);
         starts[1] = (struct frame_shift){.score = NAN, .status = FLAG_BLANK};
-        const struct frame_shift *got = check_refine(
-            registration_trial(STAGE_REFINE, movie, format.mask, INFINITY, sharing), starts);
+        const struct frame_shift *got =
+            check_refine(registration_case(movie, format.mask, INFINITY, sharing), starts);
         for (size_t i = 0; i + 1 < movie.count; i++)
             good += !got[i].status;
     }
@@ -74,7 +78,7 @@ static void many_frames_find_their_true_shifts(void **state)
     struct random random = test_random(20);
     struct movie movie = movie_make(&random, (struct shape){{1, 41, 47}}, 70, 4);
     const struct frame_shift *got =
-        check_refine(registration_trial(STAGE_REFINE, movie, NULL, INFINITY, REFERENCE_SHARED),
+        check_refine(registration_case(movie, NULL, INFINITY, REFERENCE_SHARED),
                      starts_for(&random, movie, REFERENCE_SHARED));
     for (size_t i = 0; i + 1 < movie.count; i++)
         for (int axis = 0; axis < AXIS_COUNT; axis++)
@@ -92,13 +96,13 @@ static void what_does_not_match_is_flagged(void **state)
         movie_frame(movie, 2)[i] = random_uniform(&random);
     struct frame_shift *starts = starts_for(&random, movie, REFERENCE_SHARED);
     starts[2].shift[AXIS_Y] = 51; /* no overlap */
-    struct trial trial = registration_trial(STAGE_REFINE, movie, NULL, 4, REFERENCE_SHARED);
-    const struct frame_shift *got = check_refine(trial, starts);
+    struct registration_case given = registration_case(movie, NULL, 4, REFERENCE_SHARED);
+    const struct frame_shift *got = check_refine(given, starts);
     const uint32_t statuses[] = {FLAG_OUT_OF_RANGE, FLAG_WEAK, FLAG_WEAK, 0};
     for (size_t i = 0; i < ARRAY_LENGTH(statuses); i++)
         assert_int_equal(got[i].status, statuses[i]);
-    trial.numbers[NUMBER_MIN_SCORE] = 1.5;
-    assert_int_equal(check_refine(trial, starts)[3].status, FLAG_WEAK);
+    given.registration.least_score = 1.5F;
+    assert_int_equal(check_refine(given, starts)[3].status, FLAG_WEAK);
 }
 
 static const struct CMUnitTest tests[] = {

@@ -106,16 +106,14 @@ static double check_scores(const struct score_problem *problem, const void *fram
                            const char *label)
 {
     size_t map_size = shape_volume(score_map_shape(problem));
-    struct trial trial = {STAGE_SCORE,
-                          problem,
-                          count,
-                          frames,
-                          shape_volume(problem->frame.shape) * pixel_size(problem->frame.type),
-                          {map_size * sizeof(float)}};
-    struct kernel_call reference = trial_call(&trial);
-    score_reference(problem, &reference);
-    const float *expected = reference.outputs[0];
-    const float *got = trial_run(&trial).outputs[0];
+    struct score_arguments call = {count, frames};
+    struct trial trial = {STAGE_SCORE, problem, count, &call, sizeof call};
+    trial_input(&trial, &call.frames,
+                count * shape_volume(problem->frame.shape) * pixel_size(problem->frame.type));
+    trial_output(&trial, &call.maps, count * map_size * sizeof(float));
+    const struct score_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
+    score_reference(problem, reference);
+    const float *got = tuned->maps, *expected = reference->maps;
     double worst = 0;
     for (size_t i = 0; i < count * map_size; i++) {
         double scale = score_scale(problem, frames, i);
@@ -267,7 +265,7 @@ static void the_reference_gives_known_answers(void **state)
     double pattern[] = {0, 1, 5};
     struct score_problem problem = {{2, {{1, 1, 8}}, PIXEL_F64}, {{{1, 1, 3}}, pattern}};
     float got[6];
-    struct kernel_call call = {0, 1, frame, {got}};
+    struct score_arguments call = {1, frame, got};
     const double zncc[] = {5 / sqrt(28), 6 / sqrt(84), NAN, NAN, NAN, NAN};
     const double plain[] = {17, 18, 18, 3, 0, 0};
     score_reference(&problem, &call);

@@ -89,7 +89,8 @@ static struct trial trial_of(const struct scene *scene, enum pixel_type type, co
         pairs_of(scene->frame, type, PAIRS, scene->images[0], scene->images[1]),
         {window_corner(&scene->grid, nodes.corner), {{1, 1, 1}}},
         {scene->grid, scene->starts, node_count},
-        nodes};
+        nodes,
+        PAIRS};
     own->source.masks[0] = own->source.masks[1] = mask;
     for (int axis = scene->first_axis; axis < AXIS_COUNT; axis++) {
         own->region.corner.at[axis] -= SUBSET_MARGIN;
@@ -98,21 +99,15 @@ static struct trial trial_of(const struct scene *scene, enum pixel_type type, co
     }
     size_t bytes = shape_volume(own->region.shape) * sizeof(float);
     float *firsts = test_memory(PAIRS, bytes);
-    deform_reference(&(struct kernel_call){
-        .count = PAIRS,
-        .outputs = {firsts},
-        .arguments = &(struct deform_arguments){own->source, own->region, 1}});
-    struct trial trial = {
-        STAGE_SUBSETS,
-        &own->source.levels.frame,
-        PAIRS,
-        firsts,
-        bytes,
-        {node_count * sizeof(struct vector), node_count * sizeof(struct gradient)},
-        .arguments = own,
-        .argument_bytes = sizeof *own};
-    trial_carry_source(&trial, &own->source);
-    trial_carry_field(&trial, &own->start);
+    deform_reference(&(struct deform_arguments){own->source, own->region, 1, .pair_count = PAIRS,
+                                                .images = firsts});
+    own->firsts = firsts;
+    struct trial trial = {STAGE_SUBSETS, &own->source.levels.frame, PAIRS, own, sizeof *own};
+    trial_input(&trial, &own->firsts, PAIRS * bytes);
+    trial_output(&trial, &own->vectors, PAIRS * node_count * sizeof(struct vector));
+    trial_output(&trial, &own->gradients, PAIRS * node_count * sizeof(struct gradient));
+    trial_input_source(&trial, &own->source);
+    trial_input_field(&trial, &own->start);
     return trial;
 }
 
@@ -124,14 +119,18 @@ static void expect_gradient_near(const struct gradient *got, const struct gradie
             expect_near(got->of[i][j], expected->of[i][j], tolerance);
 }
 
-static struct kernel_call check_subsets(const struct scene *scene, enum pixel_type type,
-                                        const uint8_t *mask)
+static const struct subsets_arguments *fit(const struct trial *trial)
+{
+    return trial_run(trial);
+}
+
+static const struct subsets_arguments *check_subsets(const struct scene *scene,
+                                                     enum pixel_type type, const uint8_t *mask)
 {
     struct trial trial = trial_of(scene, type, mask, (struct box){.shape = scene->grid.nodes});
-    struct kernel_call reference = trial_call(&trial), tuned = trial_run(&trial);
-    subsets_reference(&reference);
-    const struct vector *got = tuned.outputs[SUBSETS_VECTORS],
-                        *expected = reference.outputs[SUBSETS_VECTORS];
+    const struct subsets_arguments *reference = trial_call(&trial), *tuned = fit(&trial);
+    subsets_reference(reference);
+    const struct vector *got = tuned->vectors, *expected = reference->vectors;
     for (size_t i = 0; i < PAIRS * shape_volume(scene->grid.nodes); i++) {
         assert_int_equal(got[i].status, expected[i].status);
         if (got[i].status) {
@@ -141,9 +140,7 @@ static struct kernel_call check_subsets(const struct scene *scene, enum pixel_ty
         }
         expect_vector_near(&got[i], &expected[i], TOLERANCE);
         expect_near(got[i].peak_ratio, scene->starts[i].peak_ratio, 0);
-        expect_gradient_near((const struct gradient *)tuned.outputs[SUBSETS_GRADIENTS] + i,
-                             (const struct gradient *)reference.outputs[SUBSETS_GRADIENTS] + i,
-                             TOLERANCE / 4);
+        expect_gradient_near(tuned->gradients + i, reference->gradients + i, TOLERANCE / 4);
     }
     return tuned;
 }
@@ -157,15 +154,14 @@ static void every_format_finds_an_affine_map(void **state)
     for (int number = 0; number < 8; number++) {
         struct random random = test_random((uint64_t)number);
         struct scene scene = make_scene(&random, frames[number / 2], windows[number / 2], 8);
-        struct kernel_call got = check_subsets(&scene, working_type(number), NULL);
+        const struct subsets_arguments *got = check_subsets(&scene, working_type(number), NULL);
         for (size_t i = 0; i < PAIRS * shape_volume(scene.grid.nodes); i++) {
-            const struct vector *vector = (const struct vector *)got.outputs[SUBSETS_VECTORS] + i;
+            const struct vector *vector = got->vectors + i;
             assert_int_equal(vector->status, 0);
             expect_near(vector->score, 1, 0.005);
             for (int axis = 0; axis < AXIS_COUNT; axis++)
                 expect_near(vector->displacement[axis], scene.truths[i].displacement[axis], 0.02);
-            expect_gradient_near((const struct gradient *)got.outputs[SUBSETS_GRADIENTS] + i,
-                                 &scene.slopes, 0.005);
+            expect_gradient_near(got->gradients + i, &scene.slopes, 0.005);
         }
     }
 }
@@ -190,7 +186,7 @@ static void what_cannot_be_fitted_says_why_and_keeps_its_start(void **state)
             scene.images[0][i] = scene.images[1][i] = 100 + 50 * sin(x);
     }
     scene.starts[PAIRS * 8 - 1].displacement[AXIS_Y] = 1e20F;
-    const struct vector *got = check_subsets(&scene, PIXEL_F32, mask).outputs[SUBSETS_VECTORS];
+    const struct vector *got = check_subsets(&scene, PIXEL_F32, mask)->vectors;
     const uint32_t statuses[] = {0, 0, FLAG_MASKED, FLAG_BLANK, FLAG_BLANK, FLAG_UNCONVERGED, 0, 0};
     for (size_t i = 0; i < ARRAY_LENGTH(statuses); i++)
         assert_int_equal(got[i].status, statuses[i]);
@@ -211,7 +207,7 @@ static void contrast_is_judged_truly_at_any_level(void **state)
         scene.images[1][pixels + i] += 4e5;
     }
     struct trial trial = trial_of(&scene, PIXEL_F64, NULL, (struct box){.shape = scene.grid.nodes});
-    const struct vector *got = trial_run(&trial).outputs[SUBSETS_VECTORS];
+    const struct vector *got = fit(&trial)->vectors;
     for (size_t i = 0; i < nodes; i++) {
         assert_int_equal(got[i].status, FLAG_BLANK);
         assert_int_equal(got[nodes + i].status, 0);
@@ -230,8 +226,7 @@ static void a_tile_has_the_bits_of_the_whole_and_writes_nothing_else(void **stat
     struct box part = {point_make(0, 1, 0), {{1, 2, nodes.size[AXIS_X]}}};
     struct trial all = trial_of(&scene, PIXEL_U8, NULL, (struct box){.shape = nodes}),
                  some = trial_of(&scene, PIXEL_U8, NULL, part);
-    const struct vector *whole = trial_run(&all).outputs[SUBSETS_VECTORS],
-                        *tile = trial_run(&some).outputs[SUBSETS_VECTORS];
+    const struct vector *whole = fit(&all)->vectors, *tile = fit(&some)->vectors;
     for (size_t i = 0; i < PAIRS * shape_volume(nodes); i++) {
         struct point node = shape_point(nodes, i % shape_volume(nodes));
         if (shape_contains(part.shape, point_subtract(node, part.corner)))

@@ -5,16 +5,14 @@ static const double *check_subshift(const struct subshift_problem *problem, cons
                                     const struct frame_shift *frame_shifts, size_t count)
 {
     size_t pixels = shape_volume(problem->frame.shape);
-    struct trial trial = {STAGE_SUBSHIFT,
-                          problem,
-                          count,
-                          frames,
-                          pixels * pixel_size(problem->frame.type),
-                          {pixels * sizeof(double)},
-                          .extras = {{frame_shifts, count * sizeof *frame_shifts}}};
-    struct kernel_call reference = trial_call(&trial);
-    expect_success(subshift_reference(problem, &reference));
-    const double *got = trial_run(&trial).outputs[0], *expected = reference.outputs[0];
+    struct subshift_arguments call = {count, frames, frame_shifts};
+    struct trial trial = {STAGE_SUBSHIFT, problem, count, &call, sizeof call};
+    trial_input(&trial, &call.frames, count * pixels * pixel_size(problem->frame.type));
+    trial_input(&trial, &call.frame_shifts, count * sizeof *frame_shifts);
+    trial_output(&trial, &call.shifted, count * pixels * sizeof(double));
+    const struct subshift_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
+    expect_success(subshift_reference(problem, reference));
+    const double *got = tuned->shifted, *expected = reference->shifted;
     for (size_t i = 0; i < count * pixels; i++)
         expect_near(got[i], expected[i], 1e-9);
     return got;

@@ -63,14 +63,15 @@ static void check_texture(struct texture_problem problem, size_t frames)
                 &random, i / blocks % PATTERN_COUNT, cell / side, cell % side, side - 1);
         describe(corner, side, bins, expected[i]);
     }
-    struct trial trial = {STAGE_TEXTURE, &problem, frames, counts,
-                          problem.relation_count * bins * bins * sizeof *counts};
+    struct texture_arguments call = {frames, counts};
+    struct trial trial = {STAGE_TEXTURE, &problem, frames, &call, sizeof call};
+    trial_input(&trial, &call.matrices, matrices * bins * bins * sizeof *counts);
     for (int feature = 0; feature < TEXTURE_COUNT; feature++)
-        trial.output_bytes[feature] = problem.relation_count * blocks * sizeof(float);
-    struct kernel_call tuned = trial_run(&trial);
+        trial_output(&trial, &call.features[feature], matrices * blocks * sizeof(float));
+    const struct texture_arguments *tuned = trial_run(&trial);
     for (size_t i = 0; i < matrices * blocks; i++)
         for (int feature = 0; feature < TEXTURE_COUNT; feature++) {
-            double got = ((const float *)tuned.outputs[feature])[i], wanted = expected[i][feature];
+            double got = tuned->features[feature][i], wanted = expected[i][feature];
             expect(is_near(got, wanted, 1e-9 + 2e-7 * fabs(wanted)),
                    "%zu bins: feature %d of block %zu is %.9g, not %.9g", bins, feature, i, got,
                    wanted);

@@ -140,7 +140,7 @@ static void kernels_index_the_largest_frame(void **state)
     assert_true(is_peak(&problem, second, place));
     assert_false(is_peak(&problem, second, point_add(place, point_make(0, -2, -2))));
     float positions[2][2], scores[2];
-    write_peak(&problem, &(struct kernel_call){0, 2, frames, {positions, scores}}, 1, 0,
+    write_peak(&problem, &(struct peaks_arguments){2, frames, (float *)positions, scores}, 1, 0,
                rank_key(7, index));
     assert_true(scores[1] == 7 && positions[1][0] == 65533 && positions[1][1] == 65535);
     munmap(frames, bytes);

@@ -44,29 +44,31 @@ struct frame_shift *awkward_frame_shifts(struct random *random, int axis_count, 
     return frame_shifts;
 }
 
-struct trial registration_trial(enum stage stage, struct movie movie, const uint8_t *mask,
-                                double max_shift, enum reference_sharing sharing)
+struct registration_case registration_case(struct movie movie, const uint8_t *mask,
+                                           double max_shift, enum sharing sharing)
 {
     int axis_count = movie_axis_count(movie);
-    size_t pixels = shape_volume(movie.shape), count = movie.count - 1;
+    size_t pixels = shape_volume(movie.shape);
     float *images = test_memory(movie.count * pixels, sizeof *images);
     struct clean_level *levels = test_memory(movie.count, sizeof *levels);
     clean_reference(
         &(struct clean_problem){{axis_count, movie.shape, PIXEL_F64, mask}, 0, 1, INFINITY},
-        &(struct kernel_call){0, movie.count, movie.values, {images, levels}});
+        &(struct clean_arguments){movie.count, movie.values, images, levels});
+    struct registration_case own = {
+        {axis_count, movie.shape, max_shift},
+        movie.count - 1,
+        {images + pixels, images, levels + 1, levels, sharing == REFERENCE_FOR_EACH}};
+    registration_set_reach(&own.registration, &own.problem, 1);
+    return own;
+}
 
-    struct registration_problem *problem = test_memory(1, sizeof *problem);
-    *problem = (struct registration_problem){axis_count, movie.shape, max_shift};
-    size_t references = sharing == REFERENCE_FOR_EACH ? count : 1;
-    return (struct trial){
-        stage,
-        problem,
-        count,
-        images + pixels,
-        pixels * sizeof *images,
-        .extras = {[EXTRA_LEVELS] = {levels + 1, count * sizeof *levels},
-                   [EXTRA_REFERENCES] = {images, references * pixels * sizeof *images},
-                   [EXTRA_REFERENCE_LEVELS] = {levels, references * sizeof *levels}},
-        .numbers = {[NUMBER_SHARING] = sharing, [NUMBER_SLACK] = 1},
-    };
+void trial_input_registration(struct trial *trial, const struct registration *registration)
+{
+    const struct registration_problem *problem = trial->problem;
+    size_t bytes = shape_volume(problem->shape) * sizeof(float);
+    size_t references = registration->reference_step ? trial->count : 1;
+    trial_input(trial, &registration->frames, trial->count * bytes);
+    trial_input(trial, &registration->levels, trial->count * sizeof(struct clean_level));
+    trial_input(trial, &registration->references, references * bytes);
+    trial_input(trial, &registration->reference_levels, references * sizeof(struct clean_level));
 }

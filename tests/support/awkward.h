@@ -20,9 +20,20 @@ void *awkward_frames(struct random *random, const struct frame_format *format, s
  * the frame. */
 struct frame_shift *awkward_frame_shifts(struct random *random, int axis_count, size_t count);
 
-/* A trial of the coarse or the refine stage, less its outputs, on the movie made clean. Every frame
- * but the first is measured: against the first, or each against the one before. */
-struct trial registration_trial(enum stage stage, struct movie movie, const uint8_t *mask,
-                                double max_shift, enum reference_sharing sharing);
+/* The movie made clean, for the coarse or the refine stage. */
+struct registration_case {
+    struct registration_problem problem;
+    size_t count;
+    struct registration registration;
+};
+
+enum sharing { REFERENCE_FOR_EACH, REFERENCE_SHARED };
+
+/* Every frame but the first is measured: each against the one before, or against the first. */
+struct registration_case registration_case(struct movie movie, const uint8_t *mask,
+                                           double max_shift, enum sharing sharing);
+
+/* Declares the pointers of a registration that lies in the trial's arguments. */
+void trial_input_registration(struct trial *trial, const struct registration *registration);
 
 #endif

@@ -31,21 +31,21 @@ struct window_grid grid_over(struct shape frame, struct shape window, struct sha
     return grid;
 }
 
-void trial_carry_source(struct trial *trial, const struct pair_source *source)
+void trial_input_source(struct trial *trial, const struct pair_source *source)
 {
     size_t pixels = shape_volume(source->levels.frame.shape);
     for (int image = 0; image < 2; image++) {
-        trial_carry(trial, (const void *)&source->frames[image],
+        trial_input(trial, &source->frames[image],
                     ((trial->count - 1) * source->strides[image] + pixels) *
                         pixel_size(source->levels.frame.type));
-        trial_carry(trial, (const void *)&source->masks[image], pixels);
+        trial_input(trial, &source->masks[image], pixels);
     }
-    trial_carry(trial, (const void *)&source->background, pixels * sizeof(float));
+    trial_input(trial, &source->background, pixels * sizeof(float));
 }
 
-void trial_carry_field(struct trial *trial, const struct field *field)
+void trial_input_field(struct trial *trial, const struct field *field)
 {
-    trial_carry(trial, (const void *)&field->vectors,
+    trial_input(trial, &field->vectors,
                 ((trial->count - 1) * field->stride + shape_volume(field->grid.nodes)) *
                     sizeof(struct vector));
 }

@@ -20,8 +20,8 @@ struct pair_source pairs_of(struct shape shape, enum pixel_type type, size_t cou
 struct window_grid grid_over(struct shape frame, struct shape window, struct shape step);
 
 /* Declares the pointers of a source or a field that lies in the trial's arguments. */
-void trial_carry_source(struct trial *trial, const struct pair_source *source);
-void trial_carry_field(struct trial *trial, const struct field *field);
+void trial_input_source(struct trial *trial, const struct pair_source *source);
+void trial_input_field(struct trial *trial, const struct field *field);
 
 void expect_vector_near(const struct vector *got, const struct vector *expected, double tolerance);
 

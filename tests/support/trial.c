@@ -11,35 +11,47 @@ struct bench {
     struct device device;
     struct workspace workspace;
     struct open_stage stage;
-    struct block input, outputs[KERNEL_MAX_OUTPUTS], extras[KERNEL_MAX_EXTRAS];
-    struct block carried[TRIAL_MAX_POINTERS];
+    struct block buffers[TRIAL_MAX_BUFFERS];
     char *arguments; /* with the device's pointers */
 };
 
-void trial_carry(struct trial *trial, const void *member, size_t bytes)
+static size_t offset_of(const struct trial *trial, const void *member)
 {
-    assert_true(trial->pointer_count < TRIAL_MAX_POINTERS);
-    trial->pointers[trial->pointer_count++] = (struct trial_pointer){
-        (size_t)((const char *)member - (const char *)trial->arguments), bytes};
+    size_t offset = (size_t)((const char *)member - (const char *)trial->arguments);
+    assert_true(offset < trial->argument_bytes);
+    return offset;
 }
 
-static size_t whole_output_bytes(const struct trial *trial, int output)
+void trial_declare(struct trial *trial, const void *member, size_t bytes, enum trial_role role)
 {
-    return trial->count * trial->output_bytes[output] + trial->sum_bytes[output];
+    assert_true(trial->buffer_count < TRIAL_MAX_BUFFERS);
+    trial->buffers[trial->buffer_count++] =
+        (struct trial_buffer){offset_of(trial, member), bytes, role};
 }
 
-struct kernel_call trial_call(const struct trial *trial)
+static void *pointer_in(const void *arguments, struct trial_buffer buffer)
 {
-    struct kernel_call call = {.count = trial->count,
-                               .input = trial->input,
-                               .arguments = trial->arguments,
-                               .argument_bytes = trial->argument_bytes};
-    for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
-        if (whole_output_bytes(trial, i))
-            call.outputs[i] = test_memory(whole_output_bytes(trial, i), 1);
-    for (int i = 0; i < KERNEL_MAX_EXTRAS; i++)
-        call.extras[i] = trial->extras[i].values;
-    memcpy(call.numbers, trial->numbers, sizeof call.numbers);
+    void *pointer = NULL;
+    memcpy((void *)&pointer, (const char *)arguments + buffer.offset, sizeof pointer);
+    return pointer;
+}
+
+static void point_at(void *arguments, struct trial_buffer buffer, void *pointer)
+{
+    memcpy((char *)arguments + buffer.offset, (const void *)&pointer, sizeof pointer);
+}
+
+static void *copy_arguments(const struct trial *trial)
+{
+    return memcpy(test_memory(1, trial->argument_bytes), trial->arguments, trial->argument_bytes);
+}
+
+void *trial_call(const struct trial *trial)
+{
+    void *call = copy_arguments(trial);
+    for (size_t i = 0; i < trial->buffer_count; i++)
+        if (trial->buffers[i].role != TRIAL_INPUT)
+            point_at(call, trial->buffers[i], test_memory(trial->buffers[i].bytes, 1));
     return call;
 }
 
@@ -66,20 +78,15 @@ static struct error *set_up(struct bench *bench, const struct trial *trial,
                                          .pool = pool,
                                          .spare_bytes = 4 * MEBIBYTE});
     if (!error)
-        error =
-            workspace_open_stage(&bench->workspace, trial->stage, trial->problem, &bench->stage);
-    workspace_reserve(&bench->workspace, &bench->input, trial->input_bytes);
-    for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
-        workspace_reserve(&bench->workspace, &bench->outputs[i],
-                          trial->output_bytes[i] + trial->sum_bytes[i]);
-    for (int i = 0; i < KERNEL_MAX_EXTRAS; i++)
-        arena_reserve_constant(&bench->workspace.arena, &bench->extras[i], trial->extras[i].values,
-                               trial->extras[i].bytes);
-    for (size_t i = 0; i < trial->pointer_count; i++) {
-        const void *content = NULL;
-        memcpy((void *)&content, bench->arguments + trial->pointers[i].offset, sizeof content);
-        arena_reserve_constant(&bench->workspace.arena, &bench->carried[i], content,
-                               trial->pointers[i].bytes);
+        error = workspace_open_any_stage(&bench->workspace, trial->stage, trial->problem,
+                                         &bench->stage);
+    for (size_t i = 0; i < trial->buffer_count; i++) {
+        struct trial_buffer buffer = trial->buffers[i];
+        if (buffer.role == TRIAL_INPUT)
+            arena_reserve_constant(&bench->workspace.arena, &bench->buffers[i],
+                                   pointer_in(trial->arguments, buffer), buffer.bytes);
+        else
+            arena_reserve(&bench->workspace.arena, &bench->buffers[i], 1, buffer.bytes);
     }
     if (!error)
         error = workspace_allocate(&bench->workspace);
@@ -88,49 +95,35 @@ static struct error *set_up(struct bench *bench, const struct trial *trial,
     return error ? error : workspace_upload(&bench->workspace);
 }
 
-static struct error *run_stage(struct bench *bench, const struct trial *trial,
-                               const struct kernel_call *host)
+static struct error *run_stage(struct bench *bench, const struct trial *trial, const void *host)
 {
     struct device *device = &bench->device;
     const size_t stream = STREAMS - 1;
-    struct kernel_call call = {stream, trial->count, block_at(&bench->input, stream)};
-    for (int i = 0; i < KERNEL_MAX_OUTPUTS; i++)
-        call.outputs[i] = host->outputs[i] ? block_at(&bench->outputs[i], stream) : NULL;
-    for (int i = 0; i < KERNEL_MAX_EXTRAS; i++)
-        call.extras[i] = host->extras[i] ? bench->extras[i].base : NULL;
-    for (size_t i = 0; i < trial->pointer_count; i++)
-        memcpy(bench->arguments + trial->pointers[i].offset, (const void *)&bench->carried[i].base,
-               sizeof(void *));
-    call.arguments = bench->arguments;
-    call.argument_bytes = trial->argument_bytes;
+    for (size_t i = 0; i < trial->buffer_count; i++)
+        point_at(bench->arguments, trial->buffers[i], bench->buffers[i].base);
     struct error *error = NULL;
-    if (trial->input)
-        error = device->ops->copy_in(device, stream, block_at(&bench->input, stream), trial->input,
-                                     trial->count * trial->input_bytes);
     for (int round = 0; !error && round < 2; round++) {
-        memcpy(call.numbers,
-               round && trial->second_numbers ? trial->second_numbers : trial->numbers,
-               sizeof call.numbers);
-        for (int i = 0; !error && i < KERNEL_MAX_OUTPUTS; i++)
-            if (trial->sum_bytes[i])
-                error = device->ops->clear(device, stream, call.outputs[i], trial->sum_bytes[i]);
+        if (round && trial->set_in_second_run)
+            *(bool *)(bench->arguments + offset_of(trial, trial->set_in_second_run)) = true;
+        for (size_t i = 0; !error && i < trial->buffer_count; i++)
+            if (trial->buffers[i].role == TRIAL_SUMS)
+                error = device->ops->clear(device, stream, bench->buffers[i].base,
+                                           trial->buffers[i].bytes);
         if (!error)
-            error = stage_run(bench->stage, call);
+            error = stage_run(bench->stage, stream, bench->arguments);
     }
-    for (int i = 0; !error && i < KERNEL_MAX_OUTPUTS; i++)
-        if (call.outputs[i])
-            error = device->ops->copy_out(device, stream, host->outputs[i], call.outputs[i],
-                                          whole_output_bytes(trial, i));
+    for (size_t i = 0; !error && i < trial->buffer_count; i++)
+        if (trial->buffers[i].role != TRIAL_INPUT)
+            error = device->ops->copy_out(device, stream, pointer_in(host, trial->buffers[i]),
+                                          bench->buffers[i].base, trial->buffers[i].bytes);
     return error ? error : device_drain(device, stream);
 }
 
-struct kernel_call trial_run(const struct trial *trial)
+void *trial_run(const struct trial *trial)
 {
-    struct kernel_call host = trial_call(trial);
+    void *host = trial_call(trial);
     struct bench *bench = test_memory(1, sizeof *bench);
-    if (trial->arguments)
-        bench->arguments =
-            memcpy(test_memory(1, trial->argument_bytes), trial->arguments, trial->argument_bytes);
+    bench->arguments = copy_arguments(trial);
     struct thread_pool pool;
     struct error *error = NULL;
     thread_pool_init(&pool, THREADS);
@@ -140,7 +133,7 @@ struct kernel_call trial_run(const struct trial *trial)
         if (omp_get_thread_num() == 0) {
             error = set_up(bench, trial, &pool);
             if (!error)
-                error = run_stage(bench, trial, &host);
+                error = run_stage(bench, trial, host);
             workspace_close(&bench->workspace);
             device_close(&bench->device);
             thread_pool_leave(&pool);

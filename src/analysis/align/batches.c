@@ -1,5 +1,6 @@
 /* What a device does with a batch, in each kind of pass. */
 #include "analysis/align/align.h"
+#include "coarse/coarse.h"
 #include "refine/refine.h"
 
 static struct error *open_measuring(struct align_worker *worker, struct workspace *workspace)
@@ -72,79 +73,91 @@ bool align_omits(const void *state, int pass, size_t output)
 static struct error *clean(struct open_stage stage, size_t stream, size_t count, const void *frames,
                            const struct block *images, const struct block *levels)
 {
-    return stage_run(
-        stage, (struct kernel_call){
-                   stream, count, frames, {block_at(images, stream), block_at(levels, stream)}});
+    return clean_run(stage, stream,
+                     &(struct clean_arguments){count, frames, block_at(images, stream),
+                                               block_at(levels, stream)});
 }
 
 /* Points the call at its references, and makes them if need be. */
-static struct error *point_at_references(struct align_worker *worker, enum step step,
-                                         const struct frame_shift *known, struct kernel_call *call)
+static struct error *point_at_references(struct align_worker *worker, enum step step, size_t stream,
+                                         const struct frame_shift *known,
+                                         struct coarse_arguments *call)
 {
-    size_t stream = call->stream;
+    struct registration *own = &call->registration;
+    bool is_shared = step != STEP_PREVIOUS && step != STEP_OTHERS;
+    own->reference_step = !is_shared;
     if (step == STEP_PREVIOUS) {
-        call->extras[EXTRA_REFERENCES] = call->input;
-        call->extras[EXTRA_REFERENCE_LEVELS] = call->extras[EXTRA_LEVELS];
-        call->input = (const float *)call->input + worker->plan->pixels;
-        call->extras[EXTRA_LEVELS] = (const struct clean_level *)call->extras[EXTRA_LEVELS] + 1;
+        own->references = own->frames;
+        own->reference_levels = own->levels;
+        own->frames += worker->plan->pixels;
+        own->levels++;
         return NULL;
     }
-    bool is_shared = step != STEP_OTHERS;
     const struct block *images = is_shared ? &worker->shared_image : &worker->other_images;
     const struct block *levels = is_shared ? &worker->shared_level : &worker->other_levels;
-    call->extras[EXTRA_REFERENCES] = block_at(images, stream);
-    call->extras[EXTRA_REFERENCE_LEVELS] = block_at(levels, stream);
+    own->references = block_at(images, stream);
+    own->reference_levels = block_at(levels, stream);
     if (is_shared) {
-        bool is_ready = worker->has_shared[stream];
+        call->keeps_reference = worker->has_shared[stream];
         worker->has_shared[stream] = true;
-        call->numbers[NUMBER_SHARING] = is_ready ? REFERENCE_SHARED_AGAIN : REFERENCE_SHARED;
-        return is_ready ? NULL
-                        : clean(worker->clean_reference, stream, 1, worker->reference.base, images,
-                                levels);
+        return call->keeps_reference ? NULL
+                                     : clean(worker->clean_reference, stream, 1,
+                                             worker->reference.base, images, levels);
     }
     void *others = block_at(&worker->others, stream);
     struct error *error =
-        stage_run(worker->leave_out,
-                  (struct kernel_call){stream, call->count, call->input, {others}, {known}});
-    return error ? error : clean(worker->clean_others, stream, call->count, others, images, levels);
+        move_run(worker->leave_out, stream,
+                 &(struct move_arguments){call->frame_count, own->frames, known, .images = others});
+    return error ? error
+                 : clean(worker->clean_others, stream, call->frame_count, others, images, levels);
 }
 
 static struct error *measure(struct align_worker *worker, enum step step, const struct batch *batch,
                              const struct frame_shift *known)
 {
     size_t stream = batch->stream;
-    struct kernel_call call = {stream,
-                               batch->item_count,
-                               block_at(&worker->images, stream),
-                               {block_at(&worker->starts, stream)},
-                               {block_at(&worker->levels, stream)}};
+    struct coarse_arguments locating = {batch->item_count,
+                                        {.frames = block_at(&worker->images, stream),
+                                         .levels = block_at(&worker->levels, stream),
+                                         .least_score = worker->plan->pass_state->least_score},
+                                        .frame_shifts = block_at(&worker->starts, stream)};
     /* The seed may itself be as far from the middle as any frame. */
-    call.numbers[NUMBER_SLACK] = step == STEP_SEED ? 2 : 1;
-    call.numbers[NUMBER_MIN_SCORE] = worker->plan->pass_state->least_score;
-    struct error *error = point_at_references(worker, step, known, &call);
+    registration_set_reach(&locating.registration, &worker->plan->registration,
+                           step == STEP_SEED ? 2 : 1);
+    struct error *error = point_at_references(worker, step, stream, known, &locating);
     if (!error)
-        error = stage_run(worker->coarse, call);
-    call.extras[EXTRA_STARTS] = call.outputs[0];
-    call.outputs[REFINE_FRAME_SHIFTS] = block_at(&worker->frame_shifts, stream);
-    call.outputs[REFINE_SHIFTS] = batch->outputs[ALIGN_SHIFT];
-    call.outputs[REFINE_SCORES] = batch->outputs[ALIGN_SCORE];
-    call.outputs[REFINE_STATUSES] = batch->outputs[ALIGN_STATUS];
-    return error ? error : stage_run(worker->refine, call);
+        error = coarse_run(worker->coarse, stream, &locating);
+    struct refine_arguments refining = {batch->item_count,
+                                        locating.registration,
+                                        locating.frame_shifts,
+                                        {block_at(&worker->frame_shifts, stream),
+                                         batch->outputs[ALIGN_SHIFT], batch->outputs[ALIGN_SCORE],
+                                         batch->outputs[ALIGN_STATUS]}};
+    return error ? error : refine_run(worker->refine, stream, &refining);
 }
 
-static struct kernel_call summing(const struct align_plan *plan, const struct batch *batch,
-                                  const void *frames, const struct frame_shift *frame_shifts,
-                                  int totals)
+static struct move_arguments summing(const struct align_plan *plan, const struct batch *batch,
+                                     const void *frames, const struct frame_shift *frame_shifts,
+                                     int totals)
 {
-    return (struct kernel_call){
-        batch->stream,
-        batch->item_count,
-        frames,
-        {[MOVE_TOTALS] = batch->sums + align_sum_index(plan, totals),
-         [MOVE_COUNTS] = batch->sums + align_sum_index(plan, SUMS_COUNTS),
-         [MOVE_OVERFLOWS] = batch->sums},
-        {frame_shifts},
-        {totals == SUMS_INTERIM ? plan->interim_units : plan->pass_state->units}};
+    return (struct move_arguments){
+        .frame_count = batch->item_count,
+        .frames = frames,
+        .frame_shifts = frame_shifts,
+        .units = totals == SUMS_INTERIM ? plan->interim_units : plan->pass_state->units,
+        .totals = batch->sums + align_sum_index(plan, totals),
+        .counts = batch->sums + align_sum_index(plan, SUMS_COUNTS),
+        .overflows = batch->sums,
+    };
+}
+
+static struct error *add_to_interim_mean(const struct align_worker *worker,
+                                         const struct batch *batch,
+                                         const struct frame_shift *frame_shifts)
+{
+    struct move_arguments moving = summing(
+        worker->plan, batch, block_at(&worker->images, batch->stream), frame_shifts, SUMS_INTERIM);
+    return move_run(worker->interim_mean, batch->stream, &moving);
 }
 
 static struct error *add_to_mean(const struct align_worker *worker, const struct batch *batch,
@@ -154,18 +167,16 @@ static struct error *add_to_mean(const struct align_worker *worker, const struct
     size_t lead = plan->pass_state->steps[0] == STEP_PREVIOUS;
     const char *frames =
         (const char *)batch->frames + lead * plan->pixels * pixel_size(plan->input->frame.type);
-    struct kernel_call call = summing(plan, batch, frames, frame_shifts, SUMS_TOTALS);
-    call.outputs[MOVE_IMAGES] = batch->outputs[ALIGN_IMAGES];
+    struct move_arguments moving = summing(plan, batch, frames, frame_shifts, SUMS_TOTALS);
+    moving.images = batch->outputs[ALIGN_IMAGES];
     struct error *error = NULL;
     if (worker->subshift.kernel) {
-        void *subshifted = block_at(&worker->subshifted, batch->stream);
-        error =
-            stage_run(worker->subshift,
-                      (struct kernel_call){
-                          batch->stream, batch->item_count, frames, {subshifted}, {frame_shifts}});
-        call.input = subshifted;
+        struct subshift_arguments shifting = {batch->item_count, frames, frame_shifts,
+                                              block_at(&worker->subshifted, batch->stream)};
+        error = subshift_run(worker->subshift, batch->stream, &shifting);
+        moving.frames = shifting.shifted;
     }
-    return error ? error : stage_run(worker->move, call);
+    return error ? error : move_run(worker->move, batch->stream, &moving);
 }
 
 struct error *align_enqueue(void *opaque, const struct batch *batch)
@@ -189,9 +200,7 @@ struct error *align_enqueue(void *opaque, const struct batch *batch)
                                        batch->item_count * sizeof(uint16_t));
     }
     if (!error && (step == STEP_SEED || step == STEP_INTERIM_MEAN || step == STEP_OTHERS))
-        error = stage_run(worker->interim_mean,
-                          summing(plan, batch, block_at(&worker->images, batch->stream),
-                                  frame_shifts, SUMS_INTERIM));
+        error = add_to_interim_mean(worker, batch, frame_shifts);
     if (!error && (step == STEP_FIXED || step == STEP_OTHERS || step == STEP_APPLY))
         error = add_to_mean(worker, batch, frame_shifts);
     return error;

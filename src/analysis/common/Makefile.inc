@@ -2,4 +2,8 @@ libslabcorr_a_SOURCES += \
 	%D%/contrast.c \
 	%D%/contrast.h \
 	%D%/flags.c \
-	%D%/flags.h
+	%D%/flags.h \
+	%D%/tiles.c \
+	%D%/tiles.h \
+	%D%/validation.c \
+	%D%/validation.h

@@ -5,7 +5,15 @@
 #include "base/host.h"
 #include "texture/texture.h"
 
-enum { OUTPUT_EDGES = COUNT_PROBABILITY + 1, OUTPUT_RELATIONS, OUTPUT_FEATURES };
+enum {
+    OUTPUT_HISTOGRAM,
+    OUTPUT_COUNT,
+    OUTPUT_PAIRS,
+    OUTPUT_PROBABILITY,
+    OUTPUT_EDGES,
+    OUTPUT_RELATIONS,
+    OUTPUT_FEATURES
+};
 
 struct correlogram_plan {
     const struct correlogram_settings *settings;
@@ -56,9 +64,9 @@ static void declare_outputs(const struct correlogram_plan *own, struct analysis_
     size_t bins = (size_t)own->counting.bins, relations = own->counting.relation_count;
     bool is_full = own->counting.is_full, has_offsets = own->settings->offsets.count > 0;
     struct output *outputs = plan->outputs;
-    outputs[COUNT_HISTOGRAM] = (struct output){
+    outputs[OUTPUT_HISTOGRAM] = (struct output){
         "histogram", "1", "The pixels in each bin", PIXEL_U64, .axis_count = 1, .extents = {bins}};
-    outputs[COUNT_COUNT] = (struct output){
+    outputs[OUTPUT_COUNT] = (struct output){
         "count",
         "1",
         is_full ? "Ordered pairs of pixels, by the bin of the first and that of the second"
@@ -66,18 +74,18 @@ static void declare_outputs(const struct correlogram_plan *own, struct analysis_
         PIXEL_U64,
         .axis_count = 2 + is_full,
         .extents = {relations, bins, bins}};
-    outputs[COUNT_PAIRS] = (struct output){"pairs",
-                                           "1",
-                                           "Ordered pairs of pixels whose first is in the bin",
-                                           PIXEL_U64,
-                                           .axis_count = 2,
-                                           .extents = {relations, bins}};
-    outputs[COUNT_PROBABILITY] = (struct output){"probability",
-                                                 "1",
-                                                 "count / pairs; NaN where there are no pairs",
-                                                 PIXEL_F32,
-                                                 .axis_count = 2 + is_full,
-                                                 .extents = {relations, bins, bins}};
+    outputs[OUTPUT_PAIRS] = (struct output){"pairs",
+                                            "1",
+                                            "Ordered pairs of pixels whose first is in the bin",
+                                            PIXEL_U64,
+                                            .axis_count = 2,
+                                            .extents = {relations, bins}};
+    outputs[OUTPUT_PROBABILITY] = (struct output){"probability",
+                                                  "1",
+                                                  "count / pairs; NaN where there are no pairs",
+                                                  PIXEL_F32,
+                                                  .axis_count = 2 + is_full,
+                                                  .extents = {relations, bins, bins}};
     outputs[OUTPUT_EDGES] =
         (struct output){"bin_edges",
                         "arbitrary",
@@ -104,8 +112,8 @@ static void declare_outputs(const struct correlogram_plan *own, struct analysis_
 static struct error *check_size(const struct analysis_input *input,
                                 const struct analysis_plan *plan)
 {
-    size_t bytes = size_add(output_bytes(&plan->outputs[COUNT_COUNT]),
-                            output_bytes(&plan->outputs[COUNT_PROBABILITY]));
+    size_t bytes = size_add(output_bytes(&plan->outputs[OUTPUT_COUNT]),
+                            output_bytes(&plan->outputs[OUTPUT_PROBABILITY]));
     if (bytes <= host_available_memory())
         return NULL;
     return error_refused("the result needs %s, of which one frame's %s must fit in memory, but "
@@ -164,19 +172,24 @@ static struct error *open_correlogram(const void *state, struct workspace *works
 static struct error *enqueue_correlogram(void *opaque, const struct batch *batch)
 {
     const struct correlogram_worker *worker = opaque;
-    void *planes = block_at(&worker->planes, batch->stream);
-    struct kernel_call counting = {batch->stream, batch->item_count, planes};
-    struct kernel_call describing = {batch->stream, batch->item_count, batch->outputs[COUNT_COUNT]};
-    for (int i = 0; i <= COUNT_PROBABILITY; i++)
-        counting.outputs[i] = batch->outputs[i];
+    void *const *outputs = batch->outputs;
+    size_t stream = batch->stream, count = batch->item_count;
+    struct quantise_arguments quantising = {count, batch->frames,
+                                            block_at(&worker->planes, stream)};
+    struct count_arguments counting = {.frame_count = count,
+                                       .planes = quantising.planes,
+                                       .histograms = outputs[OUTPUT_HISTOGRAM],
+                                       .counts = outputs[OUTPUT_COUNT],
+                                       .pairs = outputs[OUTPUT_PAIRS],
+                                       .probabilities = outputs[OUTPUT_PROBABILITY]};
+    struct texture_arguments describing = {count, counting.counts};
     for (int i = 0; i < TEXTURE_COUNT; i++)
-        describing.outputs[i] = batch->outputs[OUTPUT_FEATURES + i];
-    struct error *error =
-        stage_run(worker->quantise,
-                  (struct kernel_call){batch->stream, batch->item_count, batch->frames, {planes}});
+        describing.features[i] = outputs[OUTPUT_FEATURES + i];
+    struct error *error = quantise_run(worker->quantise, stream, &quantising);
     if (!error)
-        error = stage_run(worker->count, counting);
-    return error || !worker->describe.kernel ? error : stage_run(worker->describe, describing);
+        error = count_run(worker->count, stream, &counting);
+    return error || !worker->describe.kernel ? error
+                                             : texture_run(worker->describe, stream, &describing);
 }
 
 /* Writes what the axes of the result mean. */
@@ -211,7 +224,7 @@ static struct error *total_histogram(const struct result_view *result, size_t bi
     struct error *error = histograms ? NULL : error_out_of_memory();
     for (size_t first = 0; !error && first < result->item_count; first += at_once) {
         size_t count = size_min(at_once, result->item_count - first);
-        error = result->read(result->context, COUNT_HISTOGRAM, first, count, histograms);
+        error = result->read(result->context, OUTPUT_HISTOGRAM, first, count, histograms);
         for (size_t frame = 0; !error && frame < count; frame++)
             for (size_t bin = 0; bin < bins; bin++)
                 totals[bin] += histograms[frame * bins + bin];

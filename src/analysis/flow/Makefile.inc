@@ -1,5 +1,6 @@
 libslabcorr_a_SOURCES += \
 	%D%/batches.c \
+	%D%/fields.c \
 	%D%/flow.c \
 	%D%/flow.h \
 	%D%/grids.c \
@@ -8,6 +9,4 @@ libslabcorr_a_SOURCES += \
 	%D%/outputs.c \
 	%D%/passes.c \
 	%D%/statistics.c \
-	%D%/tiles.c \
-	%D%/tracking.c \
-	%D%/validation.c
+	%D%/tracking.c

@@ -1,5 +1,6 @@
 /* What a device does with a batch of pairs. Each pass goes over the frame tile by tile, and the
  * vectors of the whole grid are validated between passes, so no result depends on the tiles. */
+#include "analysis/common/tiles.h"
 #include "analysis/flow/flow.h"
 #include "deform/deform.h"
 #include "subsets/subsets.h"
@@ -99,39 +100,31 @@ static struct pair_source source_of(const struct flow_worker *worker, const stru
     return source;
 }
 
-static struct error *run_with(const struct flow_batch *own, struct open_stage stage,
-                              struct kernel_call call, const void *arguments, size_t argument_bytes)
-{
-    call.stream = own->batch->stream;
-    call.count = own->batch->item_count;
-    call.arguments = arguments;
-    call.argument_bytes = argument_bytes;
-    return stage_run(stage, call);
-}
-
-static struct error *deform_tile(const struct flow_batch *own,
-                                 const struct deform_arguments *arguments)
-{
-    struct kernel_call call = {.outputs = {block_at(&own->worker->tile, own->batch->stream)}};
-    return run_with(own, own->worker->deform, call, arguments, sizeof *arguments);
-}
-
-static struct error *correlate_windows(const struct flow_batch *own, size_t window, void *output)
+/* Into the validation's current vectors, or an ensemble's sums. */
+static struct error *correlate_windows(const struct flow_batch *own, size_t window)
 {
     const struct flow_worker *worker = own->worker;
     const struct flow_plan *plan = worker->plan;
     const struct frame_format *frame = &plan->input->frame;
     const struct field_arguments *known = &own->validation.arguments;
     const struct pair_source *source = &own->source;
-    struct deform_arguments deforming = {
-        *source, .image_count = 2, .only_copies = !known->prediction.vectors,
-        .field = known->prediction, .shares = {known->shares[0], known->shares[1]}};
+    size_t stream = own->batch->stream, pair_count = own->batch->item_count;
+    struct deform_arguments deforming = {*source,
+                                         .image_count = 2,
+                                         .only_copies = !known->prediction.vectors,
+                                         .field = known->prediction,
+                                         .shares = {known->shares[0], known->shares[1]},
+                                         .pair_count = pair_count,
+                                         .images = block_at(&worker->tile, stream)};
     struct correlate_arguments correlating = {{frame->type,
                                                {.shape = frame->shape},
                                                {source->frames[0], source->frames[1]},
                                                {source->strides[0], source->strides[1]}},
                                               plan->grids[window],
-                                              .units = plan->ensemble_units};
+                                              .units = plan->ensemble_units,
+                                              .pair_count = pair_count,
+                                              .vectors = own->validation.current,
+                                              .sums = own->batch->sums};
     bool is_direct = deforming.only_copies && flow_takes_frames_as_they_are(plan);
     struct tiling tiling = tiling_make(&plan->grids[window], frame->axis_count, 0,
                                        is_direct ? SIZE_MAX : worker->tile_pixels);
@@ -141,15 +134,13 @@ static struct error *correlate_windows(const struct flow_batch *own, size_t wind
         if (!is_direct) {
             deforming.region = tiling_region(&tiling, correlating.nodes);
             size_t pixels = shape_volume(deforming.region.shape);
-            const float *tile = block_at(&worker->tile, own->batch->stream);
+            const float *tile = deforming.images;
             correlating.images = (struct window_images){
                 PIXEL_F32, deforming.region, {tile, tile + pixels}, {2 * pixels, 2 * pixels}};
-            error = deform_tile(own, &deforming);
+            error = deform_run(worker->deform, stream, &deforming);
         }
         if (!error)
-            error =
-                run_with(own, worker->correlate[window], (struct kernel_call){.outputs = {output}},
-                         &correlating, sizeof correlating);
+            error = correlate_run(worker->correlate[window], stream, &correlating);
     }
     return error;
 }
@@ -157,32 +148,35 @@ static struct error *correlate_windows(const struct flow_batch *own, size_t wind
 static struct error *fit_subsets(struct flow_batch *own)
 {
     const struct flow_worker *worker = own->worker;
-    size_t stream = own->batch->stream;
-    struct gradient *gradients = block_at(&worker->gradients, stream);
-    struct deform_arguments deforming = {own->source, .image_count = 1};
-    struct subsets_arguments fitting = {own->source, .start = own->validation.arguments.prediction};
-    struct kernel_call call = {.input = block_at(&worker->tile, stream),
-                               .outputs = {own->validation.current, gradients}};
+    size_t stream = own->batch->stream, pair_count = own->batch->item_count;
+    struct deform_arguments deforming = {own->source, .image_count = 1, .pair_count = pair_count,
+                                         .images = block_at(&worker->tile, stream)};
+    struct subsets_arguments fitting = {own->source,
+                                        .start = own->validation.arguments.prediction,
+                                        .pair_count = pair_count,
+                                        .firsts = deforming.images,
+                                        .vectors = own->validation.current,
+                                        .gradients = block_at(&worker->gradients, stream)};
     struct tiling tiling = tiling_make(&fitting.start.grid, own->source.levels.frame.axis_count,
                                        SUBSET_MARGIN, worker->tile_pixels);
     struct error *error = NULL;
     for (size_t i = 0; !error && i < shape_volume(tiling.tiles); i++) {
         fitting.nodes = tiling_nodes(&tiling, i);
         fitting.region = deforming.region = tiling_region(&tiling, fitting.nodes);
-        error = deform_tile(own, &deforming);
+        error = deform_run(worker->deform, stream, &deforming);
         if (!error)
-            error = run_with(own, worker->subsets, call, &fitting, sizeof fitting);
+            error = subsets_run(worker->subsets, stream, &fitting);
     }
-    return error ? error : validate_subsets(&own->validation, gradients);
+    return error ? error : flow_validate_subsets(worker->plan, &own->validation, fitting.gradients);
 }
 
-static struct error *measure_pairs(struct flow_batch *own)
+static struct error *measure_pairs(struct flow_batch *own, enum sweep sweep)
 {
     const struct flow_plan *plan = own->worker->plan;
     struct validation *validation = &own->validation;
-    bool fits_subsets = plan->settings->method == METHOD_DIC && validation->sweep == SWEEP_PAIRS;
+    bool fits_subsets = plan->settings->method == METHOD_DIC && sweep == SWEEP_PAIRS;
     size_t guess_nodes = shape_volume(plan->guess_grid.nodes);
-    if (plan->guesses && validation->sweep == SWEEP_PAIRS)
+    if (plan->guesses && sweep == SWEEP_PAIRS)
         validation->arguments.prediction = (struct field){
             plan->guess_grid,
             (const struct vector *)own->worker->guesses.base + own->batch->first_item * guess_nodes,
@@ -190,18 +184,18 @@ static struct error *measure_pairs(struct flow_batch *own)
     struct error *error = NULL;
     for (size_t i = 0; !error && i < plan->grid_count; i++) {
         bool is_last = i + 1 == plan->grid_count && !fits_subsets;
-        error = correlate_windows(own, i, validation->current);
+        error = correlate_windows(own, i);
         if (!error)
-            error = validate_peaks(validation, &plan->grids[i], is_last);
+            error = flow_validate_peaks(plan, sweep, validation, i, is_last);
         if (!error && !is_last)
             error = validation_predict(validation, &own->third);
     }
     if (!error && fits_subsets)
         error = fit_subsets(own);
-    void *outputs[FIELD_OUTPUT_COUNT];
-    for (int kind = 0; kind < FIELD_OUTPUT_COUNT; kind++)
+    void *outputs[FLOW_FIELD_KINDS];
+    for (int kind = 0; kind < FLOW_FIELD_KINDS; kind++)
         outputs[kind] = plan->outputs[kind] < 0 ? NULL : own->batch->outputs[plan->outputs[kind]];
-    return error ? error : validation_publish(validation, outputs);
+    return error ? error : flow_publish(plan, sweep, validation, outputs);
 }
 
 /* Each frame counts once: as the second of its pair, or as the first of all. */
@@ -210,12 +204,10 @@ static struct error *gather_background(const struct flow_batch *own)
     const struct batch *batch = own->batch;
     bool is_separate = own->worker->plan->item_kind == ITEM_PAIR_SEPARATE;
     bool takes_first = is_separate || batch->first_item == 0;
-    return stage_run(
-        own->worker->background_stage,
-        (struct kernel_call){batch->stream,
-                             batch->item_count + (is_separate ? batch->item_count : takes_first),
-                             takes_first ? batch->frames : own->source.frames[1],
-                             {batch->sums}});
+    struct background_arguments gathering = {
+        batch->item_count + (is_separate ? batch->item_count : takes_first),
+        takes_first ? batch->frames : own->source.frames[1], batch->sums};
+    return background_run(own->worker->background_stage, batch->stream, &gathering);
 }
 
 struct error *flow_enqueue(void *opaque, const struct batch *batch)
@@ -226,19 +218,19 @@ struct error *flow_enqueue(void *opaque, const struct batch *batch)
     struct flow_batch own = {worker,
                              batch,
                              source_of(worker, batch),
-                             {plan, worker->field, batch->stream, batch->first_item,
-                              batch->item_count, sweep,
+                             {worker->field, batch->stream,
                               block_at(&worker->vectors[0], batch->stream),
                               block_at(&worker->vectors[1], batch->stream)},
                              block_at(&worker->vectors[2], batch->stream)};
-    validation_start(&own.validation, own.source.masks[0]);
+    own.validation.arguments = flow_field_arguments(plan, sweep, own.source.masks[0],
+                                                    batch->first_item, batch->item_count);
     if (sweep == SWEEP_BACKGROUND)
         return gather_background(&own);
     if (sweep != SWEEP_ENSEMBLE)
-        return measure_pairs(&own);
+        return measure_pairs(&own, sweep);
     size_t window = ensemble_window(plan, batch->pass);
     if (window > 0)
         own.validation.arguments.prediction =
             (struct field){plan->grids[window - 1], (const struct vector *)worker->guesses.base, 0};
-    return correlate_windows(&own, window, batch->sums);
+    return correlate_windows(&own, window);
 }

@@ -166,7 +166,7 @@ static bool flow_omits(const void *state, int pass, size_t output)
 {
     const struct flow_plan *plan = state;
     return plan->sweeps[pass] == SWEEP_BACKGROUND ||
-           (plan->sweeps[pass] == SWEEP_INCREMENTS && output > FIELD_STATUS);
+           (plan->sweeps[pass] == SWEEP_INCREMENTS && output > FLOW_STATUS);
 }
 
 const struct analysis flow_analysis = {

@@ -3,10 +3,10 @@
 #define SLABCORR_ANALYSIS_FLOW_H
 
 #include "analysis/analysis.h"
+#include "analysis/common/validation.h"
 #include "background/background.h"
 #include "base/limits.h"
 #include "correlate/correlate.h"
-#include "field/field.h"
 
 /* One number for every axis, or one for each. */
 struct size_choice {
@@ -47,9 +47,16 @@ struct flow_settings {
 extern const struct option_spec flow_options[];
 extern const struct analysis flow_analysis;
 
-/* After the field stage's. */
 enum {
-    FLOW_POSITION = FIELD_OUTPUT_COUNT,
+    FLOW_DISPLACEMENT,
+    FLOW_SCORE,
+    FLOW_PEAK_RATIO,
+    FLOW_STATUS,
+    FLOW_VELOCITY,
+    FLOW_GRADIENT,
+    FLOW_STRAIN,
+    FLOW_FIELD_KINDS, /* the field stage writes those above */
+    FLOW_POSITION = FLOW_FIELD_KINDS,
     FLOW_BACKGROUND,
     FLOW_COUNT,
     FLOW_MEAN,
@@ -118,28 +125,16 @@ bool flow_resamples(const struct flow_plan *plan);
 /* outputs.c */
 struct error *flow_declare_outputs(struct flow_plan *flow, struct analysis_plan *plan);
 
-/* validation.c: the field stage's steps in order, on a device or on the host. */
-struct validation {
-    const struct flow_plan *plan;
-    struct open_stage stage; /* zeroed for the host */
-    size_t stream, first_pair, pair_count;
-    enum sweep sweep;
-    struct vector *current, *spare; /* they change places at each step */
-    struct field_arguments arguments;
-};
-
-/* Sets the arguments; the caller has set the rest. */
-void validation_start(struct validation *validation, const uint8_t *mask);
-
-/* From a pass's peaks, which are what the prediction left, to validated vectors. */
-struct error *validate_peaks(struct validation *validation, const struct window_grid *grid,
-                             bool is_last);
-struct error *validate_subsets(struct validation *validation, const struct gradient *gradients);
-
-/* Fills the gaps, and makes the field the prediction. Its buffer is swapped for `*buffer`. */
-struct error *validation_predict(struct validation *validation, struct vector **buffer);
-struct error *validation_publish(struct validation *validation,
-                                 void *const outputs[FIELD_OUTPUT_COUNT]);
+/* fields.c: the steps of a validation, as the settings and the sweep have them. */
+struct field_arguments flow_field_arguments(const struct flow_plan *plan, enum sweep sweep,
+                                            const uint8_t *mask, size_t first_pair,
+                                            size_t pair_count);
+struct error *flow_validate_peaks(const struct flow_plan *plan, enum sweep sweep,
+                                  struct validation *validation, size_t window, bool is_last);
+struct error *flow_validate_subsets(const struct flow_plan *plan, struct validation *validation,
+                                    const struct gradient *gradients);
+struct error *flow_publish(const struct flow_plan *plan, enum sweep sweep,
+                           struct validation *validation, void *const outputs[FLOW_FIELD_KINDS]);
 
 /* batches.c */
 struct flow_worker {
@@ -152,18 +147,6 @@ struct flow_worker {
 
 struct error *flow_open(const void *state, struct workspace *workspace, void *worker);
 struct error *flow_enqueue(void *worker, const struct batch *batch);
-
-/* tiles.c: boxes of whole rows of nodes, whose windows and a margin fit in so many pixels. */
-struct tiling {
-    struct window_grid grid;
-    struct point margin;
-    struct shape tile, tiles;
-};
-
-struct tiling tiling_make(const struct window_grid *grid, int axis_count, int margin,
-                          size_t pixels);
-struct box tiling_nodes(const struct tiling *tiling, size_t index);
-struct box tiling_region(const struct tiling *tiling, struct box nodes);
 
 /* The steps on the host: passes.c, and what it calls in tracking.c and statistics.c. */
 struct error *flow_finish_pass(void *state, int pass, const int64_t *sums,

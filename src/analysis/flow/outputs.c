@@ -58,19 +58,19 @@ struct error *flow_declare_outputs(struct flow_plan *flow, struct analysis_plan 
     for (int kind = 0; kind < FLOW_OUTPUT_KINDS; kind++)
         flow->outputs[kind] = -1;
     add_field(
-        flow, plan, FIELD_DISPLACEMENT, FOR_EACH_PAIR, 1,
+        flow, plan, FLOW_DISPLACEMENT, FOR_EACH_PAIR, 1,
         floats(
             "displacement", "pixel",
             is_dic
                 ? "From the first image to the second, of the point that is at position in the "
                   "first"
                 : "From the first image to the second, of the point that is at position halfway"));
-    add_field(flow, plan, FIELD_SCORE, FOR_EACH_PAIR, 0,
+    add_field(flow, plan, FLOW_SCORE, FOR_EACH_PAIR, 0,
               floats("score", "1", "The correlation coefficient of the two windows, once matched"));
     add_field(
-        flow, plan, FIELD_PEAK_RATIO, FOR_EACH_PAIR, 0,
+        flow, plan, FLOW_PEAK_RATIO, FOR_EACH_PAIR, 0,
         floats("peak_ratio", "1", "The highest peak of the correlation over the next, up to 1000"));
-    add_field(flow, plan, FIELD_STATUS, FOR_EACH_PAIR, 0, status_output());
+    add_field(flow, plan, FLOW_STATUS, FOR_EACH_PAIR, 0, status_output());
     add_field(
         flow, plan, FLOW_POSITION, FOR_ALL_PAIRS, 1,
         floats("position", "pixel", "The windows' centres in the whole frame, in array order"));
@@ -81,15 +81,15 @@ struct error *flow_declare_outputs(struct flow_plan *flow, struct analysis_plan 
         if (!flow->velocity_units)
             return error_out_of_memory();
         add_field(
-            flow, plan, FIELD_VELOCITY, FOR_EACH_PAIR, 1,
+            flow, plan, FLOW_VELOCITY, FOR_EACH_PAIR, 1,
             floats(
                 "velocity", flow->velocity_units,
                 "The displacement times the pixel size, over the time between the pair's frames"));
     }
     if (is_dic) {
-        add_field(flow, plan, FIELD_GRADIENT, FOR_EACH_PAIR, 2,
+        add_field(flow, plan, FLOW_GRADIENT, FOR_EACH_PAIR, 2,
                   floats("gradient", "1", "du_i/dx_j, in the first image's coordinates"));
-        add_field(flow, plan, FIELD_STRAIN, FOR_EACH_PAIR, 2,
+        add_field(flow, plan, FLOW_STRAIN, FOR_EACH_PAIR, 2,
                   floats("strain", "1", "The Green-Lagrange strain tensor"));
     }
     if (flow->sweeps[0] == SWEEP_BACKGROUND) {

@@ -23,19 +23,18 @@ static struct error *take_background(struct flow_plan *plan, const int64_t *sums
     return error;
 }
 
-static struct error *publish_ensemble(struct validation *validation,
+static struct error *publish_ensemble(const struct flow_plan *plan, struct validation *validation,
                                       const struct result_view *result)
 {
-    const struct flow_plan *plan = validation->plan;
     size_t floats = shape_volume(last_grid(plan)->nodes) * AXIS_COUNT;
-    float *values = calloc(floats * FIELD_OUTPUT_COUNT, sizeof *values);
+    float *values = calloc(floats * FLOW_FIELD_KINDS, sizeof *values);
     if (!values)
         return error_out_of_memory();
-    void *outputs[FIELD_OUTPUT_COUNT];
-    for (size_t kind = 0; kind < FIELD_OUTPUT_COUNT; kind++)
+    void *outputs[FLOW_FIELD_KINDS];
+    for (size_t kind = 0; kind < FLOW_FIELD_KINDS; kind++)
         outputs[kind] = plan->outputs[kind] < 0 ? NULL : values + kind * floats;
-    struct error *error = validation_publish(validation, outputs);
-    for (size_t kind = 0; !error && kind < FIELD_OUTPUT_COUNT; kind++)
+    struct error *error = flow_publish(plan, SWEEP_ENSEMBLE, validation, outputs);
+    for (size_t kind = 0; !error && kind < FLOW_FIELD_KINDS; kind++)
         if (outputs[kind])
             error =
                 result->write(result->context, (size_t)plan->outputs[kind], 0, 1, outputs[kind]);
@@ -50,18 +49,19 @@ static struct error *read_ensemble(struct flow_plan *plan, size_t window, const 
     struct vector *vectors = calloc(2 * nodes, sizeof *vectors);
     if (!vectors)
         return error_out_of_memory();
-    struct validation validation = {plan, .pair_count = 1, .sweep = SWEEP_ENSEMBLE,
-                                    .current = vectors, .spare = vectors + nodes};
-    validation_start(&validation, plan->input->frame.mask);
+    struct validation validation = {
+        .current = vectors,
+        .spare = vectors + nodes,
+        .arguments = flow_field_arguments(plan, SWEEP_ENSEMBLE, plan->input->frame.mask, 0, 1)};
     if (window > 0)
         validation.arguments.prediction = (struct field){plan->grids[window - 1], plan->guesses, 0};
     bool is_last = window + 1 == plan->grid_count;
     struct vector *predicted = NULL;
     struct error *error = ensemble_vectors(&plan->correlating[window], sums, nodes, vectors);
     if (!error)
-        error = validate_peaks(&validation, &plan->grids[window], is_last);
+        error = flow_validate_peaks(plan, SWEEP_ENSEMBLE, &validation, window, is_last);
     if (!error)
-        error = is_last ? publish_ensemble(&validation, result)
+        error = is_last ? publish_ensemble(plan, &validation, result)
                         : validation_predict(&validation, &predicted);
     if (predicted)
         memcpy(plan->guesses, predicted, nodes * sizeof *predicted);

@@ -39,7 +39,7 @@ static struct error *gather(const struct result_view *result, size_t output,
 {
     struct error *error = NULL;
     for (size_t pair = 0; !error && pair < result->item_count; pair++) {
-        error = result->read(result->context, FIELD_STATUS, pair, 1, own->statuses);
+        error = result->read(result->context, FLOW_STATUS, pair, 1, own->statuses);
         if (!error)
             error = result->read(result->context, output, pair, 1, own->values);
         for (size_t node = 0; !error && node < own->nodes; node++) {
@@ -88,9 +88,9 @@ struct error *flow_write_statistics(const struct flow_plan *plan, const struct r
     struct pair_values own;
     struct error *error = values_open(plan, &own);
     if (!error)
-        error = write_statistics(plan, result, &own, FIELD_DISPLACEMENT, FLOW_MEAN);
+        error = write_statistics(plan, result, &own, FLOW_DISPLACEMENT, FLOW_MEAN);
     if (!error && plan->velocity_units)
-        error = write_statistics(plan, result, &own, FIELD_VELOCITY, FLOW_MEAN_VELOCITY);
+        error = write_statistics(plan, result, &own, FLOW_VELOCITY, FLOW_MEAN_VELOCITY);
     values_close(&own);
     return error;
 }
@@ -116,10 +116,10 @@ struct error *flow_summarise(const void *state, const struct result_view *result
     struct pair_values own;
     struct error *error = values_open(plan, &own);
     for (size_t pair = 0; !error && pair < pairs; pair++) {
-        error = result->read(result->context, FIELD_STATUS, pair, 1, own.statuses);
+        error = result->read(result->context, FLOW_STATUS, pair, 1, own.statuses);
         flag_counts_add_all(&flags, own.statuses, own.nodes);
         if (!error && pair % size_divide_up(pairs, SAMPLED_PAIRS) == 0) {
-            error = result->read(result->context, FIELD_DISPLACEMENT, pair, 1, own.values);
+            error = result->read(result->context, FLOW_DISPLACEMENT, pair, 1, own.values);
             add_lengths(&own, lengths);
         }
     }

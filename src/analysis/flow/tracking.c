@@ -25,12 +25,12 @@ static struct error *read_increments(struct tracker *tracker, const struct resul
     size_t axes = (size_t)tracker->plan->input->frame.axis_count,
            nodes = shape_volume(last_grid(tracker->plan)->nodes);
     struct flag_counts flags = {0};
-    struct error *error = result->read(result->context, FIELD_STATUS, pair, 1, tracker->statuses);
+    struct error *error = result->read(result->context, FLOW_STATUS, pair, 1, tracker->statuses);
     flag_counts_add_all(&flags, tracker->statuses, nodes);
     if (error || (double)flags.good <= MIN_GOOD_SHARE * (double)tracker->good_count)
         return error;
     tracker->good_count = flags.good;
-    error = result->read(result->context, FIELD_DISPLACEMENT, pair, 1, tracker->displacements);
+    error = result->read(result->context, FLOW_DISPLACEMENT, pair, 1, tracker->displacements);
     for (size_t i = 0; !error && i < nodes; i++)
         if (!isnan(tracker->displacements[i * axes]))
             memcpy(tracker->increments[i].displacement + AXIS_COUNT - axes,

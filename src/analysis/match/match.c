@@ -8,8 +8,7 @@
 #include "phase/phase.h"
 #include "score/score_tiling.h"
 
-/* The first three are the peaks stage's. */
-enum { OUTPUT_MAP = PEAKS_COUNT + 1 };
+enum { OUTPUT_POSITION, OUTPUT_SCORE, OUTPUT_COUNT, OUTPUT_MAP };
 
 struct match_plan {
     struct phase_problem scoring;
@@ -18,7 +17,7 @@ struct match_plan {
 };
 
 struct match_worker {
-    struct open_stage scoring, peaks;
+    struct open_stage score, phase, peaks;
     struct block maps; /* unless they are an output */
 };
 
@@ -33,7 +32,7 @@ static void declare_outputs(const struct match_plan *match, struct analysis_plan
 {
     const struct peaks_problem *peaks = &match->peaks;
     const char *units = match->scoring.score.method == SCORE_ZNCC ? "1" : "arbitrary";
-    plan->outputs[PEAKS_POSITION] = (struct output){
+    plan->outputs[OUTPUT_POSITION] = (struct output){
         "position",
         "pixel",
         "The template's centre in the whole frame, in array order; best first; NaN after count",
@@ -41,11 +40,11 @@ static void declare_outputs(const struct match_plan *match, struct analysis_plan
         .axis_count = 2,
         .extents = {peaks->wanted, (size_t)peaks->axis_count},
     };
-    plan->outputs[PEAKS_SCORE] = (struct output){
+    plan->outputs[OUTPUT_SCORE] = (struct output){
         "score",           units,           "The score at the whole-pixel peak; NaN after count",
         .type = PIXEL_F32, .axis_count = 1, .extents = {peaks->wanted},
     };
-    plan->outputs[PEAKS_COUNT] = (struct output){"count", "1", "Peaks found", .type = PIXEL_U64};
+    plan->outputs[OUTPUT_COUNT] = (struct output){"count", "1", "Peaks found", .type = PIXEL_U64};
     plan->output_count = OUTPUT_MAP + match->write_map;
 
     struct output *map = &plan->outputs[OUTPUT_MAP];
@@ -136,8 +135,8 @@ static struct error *open_match(const void *state, struct workspace *workspace, 
         workspace_reserve(workspace, &worker->maps, shape_volume(match->peaks.map) * sizeof(float));
     struct error *error =
         match->scoring.power > 0
-            ? workspace_open_stage(workspace, STAGE_PHASE, &match->scoring, &worker->scoring)
-            : workspace_open_stage(workspace, STAGE_SCORE, &match->scoring.score, &worker->scoring);
+            ? workspace_open_stage(workspace, STAGE_PHASE, &match->scoring, &worker->phase)
+            : workspace_open_stage(workspace, STAGE_SCORE, &match->scoring.score, &worker->score);
     return error ? error
                  : workspace_open_stage(workspace, STAGE_PEAKS, &match->peaks, &worker->peaks);
 }
@@ -146,16 +145,16 @@ static struct error *enqueue_match(void *opaque_worker, const struct batch *batc
 {
     const struct match_worker *worker = opaque_worker;
     void *const *outputs = batch->outputs;
-    void *maps = worker->maps.base ? block_at(&worker->maps, batch->stream) : outputs[OUTPUT_MAP];
-    struct kernel_call scoring = {batch->stream, batch->item_count, batch->frames, {maps}};
-    struct kernel_call peaks = {
-        batch->stream,
-        batch->item_count,
-        maps,
-        {outputs[PEAKS_POSITION], outputs[PEAKS_SCORE], outputs[PEAKS_COUNT]},
-    };
-    struct error *error = stage_run(worker->scoring, scoring);
-    return error ? error : stage_run(worker->peaks, peaks);
+    size_t stream = batch->stream, count = batch->item_count;
+    float *maps = worker->maps.base ? block_at(&worker->maps, stream) : outputs[OUTPUT_MAP];
+    struct error *error = worker->phase.kernel
+                              ? phase_run(worker->phase, stream,
+                                          &(struct phase_arguments){count, batch->frames, maps})
+                              : score_run(worker->score, stream,
+                                          &(struct score_arguments){count, batch->frames, maps});
+    struct peaks_arguments finding = {count, maps, outputs[OUTPUT_POSITION], outputs[OUTPUT_SCORE],
+                                      outputs[OUTPUT_COUNT]};
+    return error ? error : peaks_run(worker->peaks, stream, &finding);
 }
 
 static struct error *summarise_match(const void *state, const struct result_view *result,
@@ -166,7 +165,7 @@ static struct error *summarise_match(const void *state, const struct result_view
     uint64_t counts[4096];
     for (size_t first = 0; first < result->item_count; first += ARRAY_LENGTH(counts)) {
         size_t count = size_min(ARRAY_LENGTH(counts), result->item_count - first);
-        struct error *error = result->read(result->context, PEAKS_COUNT, first, count, counts);
+        struct error *error = result->read(result->context, OUTPUT_COUNT, first, count, counts);
         if (error)
             return error;
         for (size_t i = 0; i < count; i++) {

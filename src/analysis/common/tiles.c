@@ -1,4 +1,4 @@
-#include "analysis/flow/flow.h"
+#include "analysis/common/tiles.h"
 
 struct box tiling_region(const struct tiling *tiling, struct box nodes)
 {
