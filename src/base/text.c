@@ -124,23 +124,6 @@ size_t typeset_dash_length(const char *text)
     return 0;
 }
 
-void json_write_string(FILE *stream, const char *text)
-{
-    fputc('"', stream);
-    while (*text) {
-        unsigned char byte = (unsigned char)*text;
-        int length = utf8_length(text);
-        if (byte == '"' || byte == '\\')
-            fprintf(stream, "\\%c", byte);
-        else if (byte < 0x20 || length == 0)
-            fprintf(stream, "\\u%04x", byte);
-        else
-            fwrite(text, 1, (size_t)length, stream);
-        text += length ? length : 1;
-    }
-    fputc('"', stream);
-}
-
 void xml_write_text(FILE *stream, const char *text)
 {
     static const char markup[] = "&<>\"";

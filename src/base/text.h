@@ -32,9 +32,6 @@ int displayable_length(const char *text);
 /* Bytes in the dash or minus sign that a word processor made of a hyphen; 0 if there is none. */
 size_t typeset_dash_length(const char *text);
 
-/* Writes a quoted JSON string. Bytes that are not UTF-8 are taken as Latin-1. */
-void json_write_string(FILE *stream, const char *text);
-
 /* For an element or an attribute in double quotes. What XML cannot hold is replaced. */
 void xml_write_text(FILE *stream, const char *text);
 

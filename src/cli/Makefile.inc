@@ -9,8 +9,6 @@ libprogram_a_SOURCES += \
 	%D%/export.c \
 	%D%/import.c \
 	%D%/inspect.c \
-	%D%/json.c \
-	%D%/json.h \
 	%D%/plot.c \
 	%D%/report.c \
 	%D%/report.h \
@@ -18,5 +16,7 @@ libprogram_a_SOURCES += \
 	%D%/resources.h \
 	%D%/temp_file.c \
 	%D%/temp_file.h \
+	%D%/to_json.c \
+	%D%/to_json.h \
 	%D%/trace.c \
 	%D%/trace.h

@@ -17,9 +17,10 @@ static struct error *report_run(const struct job *job, const struct run_report *
 {
     if (!job->settings->quiet && !job->measure_resident)
         report_write_summary(stderr, job, report);
-    if (job->measure_resident)
-        report_write_rates(stdout, report);
-    return job->settings->stats ? report_write_stats(job->settings->stats, report) : NULL;
+    struct error *error = job->measure_resident ? report_write_rates(stdout, report) : NULL;
+    if (!error && job->settings->stats)
+        error = report_write_stats(job->settings->stats, report);
+    return error;
 }
 
 static struct error *execute(const struct request *request, bool bench)

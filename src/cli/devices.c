@@ -1,6 +1,6 @@
 #include "base/topology.h"
 #include "cli/commands.h"
-#include "cli/json.h"
+#include "cli/to_json.h"
 #include "engine/mpi/ranks.h"
 #include "engine/run/inventory.h"
 #include "formats/hdf5/abilities.h"
@@ -67,50 +67,57 @@ static void write_text(const struct inventory *inventory)
     putchar('\n');
 }
 
-static void write_json_rates(const char *key, const double *rates)
+static json_t *rates_to_json(const double *rates)
 {
-    printf(",\n     \"%s\": {", key);
+    json_t *object = json_object();
     for (int test = 0; test < LINK_TESTS; test++)
-        json_print_number(test ? ", " : "", link_names[test].key, rates[test]);
-    putchar('}');
+        object = with_member(object, link_names[test].key, whole_to_json(rates[test]));
+    return object;
 }
 
-static void write_json_entry(const struct inventory_entry *entry, int threads, bool measured)
+static json_t *entry_to_json(const struct inventory_entry *entry, int threads, bool measured)
 {
     const struct device *device = &entry->device;
-    json_print_text("    {", "name", device->name.text);
-    json_print_text(", ", "kind", device->is_host ? "cpu" : "gpu");
-    json_print_number(", ", device->is_host ? "threads" : "index",
-                      device->is_host ? threads : device->ordinal);
-    json_print_text(", ", "problem", entry->problem);
-    json_print_number(",\n     ", "memory_bytes", (double)device->total_bytes);
-    json_print_number(", ", "free_bytes", (double)device->free_bytes);
-    json_print_text(", ", "bus_id", device->bus_id.text);
-    json_print_number(", ", "numa_node", device->node == NO_NODE ? NAN : (double)device->node);
+    json_t *object = json_object();
+    object = with_member(object, "name", text_to_json(device->name.text));
+    object = with_member(object, "kind", json_string(device->is_host ? "cpu" : "gpu"));
+    object = with_member(object, device->is_host ? "threads" : "index",
+                         json_integer(device->is_host ? threads : device->ordinal));
+    object = with_member(object, "problem", text_to_json(entry->problem));
+    object = with_member(object, "memory_bytes", size_to_json(device->total_bytes));
+    object = with_member(object, "free_bytes", size_to_json(device->free_bytes));
+    object = with_member(object, "bus_id", text_to_json(device->bus_id.text));
+    object = with_member(object, "numa_node",
+                         device->node == NO_NODE ? json_null() : json_integer(device->node));
     if (measured && !device->is_host) {
-        write_json_rates("bytes_per_second_alone", entry->alone);
-        write_json_rates("bytes_per_second_together", entry->together);
+        object = with_member(object, "bytes_per_second_alone", rates_to_json(entry->alone));
+        object = with_member(object, "bytes_per_second_together", rates_to_json(entry->together));
     }
     if (measured)
-        json_print_number(",\n     ", "bytes_per_second_from_input", entry->from_input);
-    putchar('}');
+        object =
+            with_member(object, "bytes_per_second_from_input", whole_to_json(entry->from_input));
+    return object;
 }
 
-static void write_json(const struct inventory *inventory, bool measured)
+static json_t *build_to_json(void)
 {
-    fputs("{\n  \"devices\": [", stdout);
-    for (size_t i = 0; i < inventory->count; i++) {
-        fputs(i ? ",\n" : "\n", stdout);
-        write_json_entry(&inventory->entries[i], inventory->threads, measured);
-    }
-    json_print_text("\n  ],\n  ", "no_gpu_reason", inventory->no_gpu_reason);
-    json_print_text(",\n  \"build\": {", "cuda", cuda_version().text);
-    json_print_text(", ", "mpi", ranks_library());
-    json_print_text(", ", "hdf5", hdf5_version().text);
-    fputs(", \"codecs\": [", stdout);
+    json_t *build = json_object(), *codecs = json_array();
     for (size_t i = 0; built_in_codec(i); i++)
-        printf("%s\"%s\"", i ? ", " : "", built_in_codec(i));
-    puts("]}\n}");
+        codecs = with_element(codecs, json_string(built_in_codec(i)));
+    build = with_member(build, "cuda", text_to_json(cuda_version().text));
+    build = with_member(build, "mpi", text_to_json(ranks_library()));
+    build = with_member(build, "hdf5", text_to_json(hdf5_version().text));
+    return with_member(build, "codecs", codecs);
+}
+
+static json_t *inventory_to_json(const struct inventory *inventory, bool measured)
+{
+    json_t *devices = json_array();
+    for (size_t i = 0; i < inventory->count; i++)
+        devices = with_element(devices,
+                               entry_to_json(&inventory->entries[i], inventory->threads, measured));
+    return json_pack("{so so so}", "devices", devices, "no_gpu_reason",
+                     text_to_json(inventory->no_gpu_reason), "build", build_to_json());
 }
 
 #define AT(field) offsetof(struct devices_settings, field)
@@ -135,7 +142,9 @@ static struct error *devices_main(const struct command *command, struct argument
     if (!error && !helped)
         error = inventory_make(&inventory, settings.bandwidth, settings.input);
     if (!error && !helped && settings.json)
-        write_json(&inventory, settings.bandwidth || settings.input);
+        error =
+            write_json(stdout, inventory_to_json(&inventory, settings.bandwidth || settings.input),
+                       JSON_INDENT(2), "\n");
     else if (!error && !helped)
         write_text(&inventory);
     inventory_release(&inventory);

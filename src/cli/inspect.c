@@ -1,6 +1,6 @@
 #include "formats/hdf5/input/inspect.h"
 #include "cli/commands.h"
-#include "cli/json.h"
+#include "cli/to_json.h"
 
 struct inspect_settings {
     const char *file;
@@ -49,42 +49,43 @@ static void write_text(const char *name, const struct inspection *inspection)
     putchar('\n');
 }
 
-static void write_json_extents(const char *key, const size_t *extents, int count)
+static json_t *extents_to_json(const size_t *extents, int count)
 {
-    printf(", \"%s\": %s", key, count ? "[" : "null");
+    json_t *array = count ? json_array() : json_null();
     for (int axis = 0; axis < count; axis++)
-        printf("%zu%s", extents[axis], axis + 1 < count ? ", " : "]");
+        array = with_element(array, size_to_json(extents[axis]));
+    return array;
 }
 
-static void write_json_entry(const struct inspection_entry *entry)
+static json_t *entry_to_json(const struct inspection_entry *entry)
 {
-    json_print_text("", "path", entry->path);
-    json_print_text(", ", "problem", entry->problem);
+    json_t *object = json_object();
+    object = with_member(object, "path", text_to_json(entry->path));
+    object = with_member(object, "problem", text_to_json(entry->problem));
     if (entry->problem)
-        return;
-    write_json_extents("shape", entry->extents, entry->rank);
-    printf(", \"type\": \"%s\", \"bytes\": %zu, \"parts\": %zu", pixel_type_name(entry->type),
-           entry->bytes, entry->part_count);
-    write_json_extents("chunks", entry->chunk, entry->chunk_rank);
-    fputs(", \"filters\": [", stdout);
+        return object;
+    json_t *filters = json_array();
     for (size_t i = 0; i < entry->filters.count; i++)
-        printf("%s\"%s\"", i ? ", " : "", entry->filters.names[i]);
-    printf("], \"fast_path\": %s, ", entry->slow_reason ? "false" : "true");
-    json_print_text("", "slow_reason", entry->slow_reason);
+        filters = with_element(filters, text_to_json(entry->filters.names[i]));
+    object = with_member(object, "shape", extents_to_json(entry->extents, entry->rank));
+    object = with_member(object, "type", json_string(pixel_type_name(entry->type)));
+    object = with_member(object, "bytes", size_to_json(entry->bytes));
+    object = with_member(object, "parts", size_to_json(entry->part_count));
+    object = with_member(object, "chunks", extents_to_json(entry->chunk, entry->chunk_rank));
+    object = with_member(object, "filters", filters);
+    object = with_member(object, "fast_path", json_boolean(!entry->slow_reason));
+    return with_member(object, "slow_reason", text_to_json(entry->slow_reason));
 }
 
-static void write_json(const char *name, const struct inspection *inspection)
+static json_t *inspection_to_json(const char *name, const struct inspection *inspection)
 {
-    json_print_text("{\n  ", "file", name);
-    json_print_text(",\n  ", "default", inspection->default_path);
-    json_print_text(",\n  ", "default_problem", inspection->default_problem);
-    fputs(",\n  \"datasets\": [", stdout);
-    for (size_t i = 0; i < inspection->count; i++) {
-        fputs(i ? ",\n    {" : "\n    {", stdout);
-        write_json_entry(&inspection->entries[i]);
-        putchar('}');
-    }
-    puts("\n  ]\n}");
+    json_t *object = json_object(), *datasets = json_array();
+    for (size_t i = 0; i < inspection->count; i++)
+        datasets = with_element(datasets, entry_to_json(&inspection->entries[i]));
+    object = with_member(object, "file", text_to_json(name));
+    object = with_member(object, "default", text_to_json(inspection->default_path));
+    object = with_member(object, "default_problem", text_to_json(inspection->default_problem));
+    return with_member(object, "datasets", datasets);
 }
 
 static const struct option_spec inspect_options[] = {
@@ -105,8 +106,11 @@ static struct error *inspect_main(const struct command *command, struct argument
         command_read_options(command, arguments, inspect_options, &settings, &set, &helped);
     if (!error && !helped)
         error = inspect_file(settings.file, &inspection);
-    if (!error && !helped)
-        (settings.json ? write_json : write_text)(settings.file, &inspection);
+    if (!error && !helped && settings.json)
+        error = write_json(stdout, inspection_to_json(settings.file, &inspection), JSON_INDENT(2),
+                           "\n");
+    else if (!error && !helped)
+        write_text(settings.file, &inspection);
     inspection_release(&inspection);
     option_set_release(&set);
     return error;

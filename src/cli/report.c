@@ -1,6 +1,9 @@
 #include "cli/report.h"
 
+#include <float.h>
+
 #include "base/file.h"
+#include "cli/to_json.h"
 
 enum { MAX_DEVICES_NAMED = 4 };
 
@@ -42,36 +45,57 @@ void report_write_summary(FILE *stream, const struct job *job, const struct run_
     fputc('\n', stream);
 }
 
-void report_write_rates(FILE *stream, const struct run_report *report)
+struct error *report_write_rates(FILE *stream, const struct run_report *report)
 {
     double resident = 0;
     for (size_t i = 0; i < report->device_count; i++)
         resident += report->devices[i].resident_rate;
-    fprintf(stream, "{\"resident\": %.7g, \"streamed\": %.7g}\n", resident, streamed_rate(report));
+    json_t *rates = json_pack("{so so}", "resident", real_to_json(resident), "streamed",
+                              real_to_json(streamed_rate(report)));
+    return write_json(stream, rates, JSON_REAL_PRECISION(7), "\n");
 }
 
-static void write_stages(FILE *stream, const struct device_report *devices, size_t count)
+static json_t *seconds_to_json(double seconds)
 {
-    fputs("\"stage_seconds\": {", stream);
+    return real_to_json(rint(1e6 * seconds) / 1e6);
+}
+
+static json_t *stages_to_json(const struct device_report *devices, size_t count)
+{
+    json_t *stages = json_object();
     for (int stage = 0; stage < TIME_COUNT; stage++) {
         double seconds = 0;
         for (size_t i = 0; i < count; i++)
             seconds += devices[i].stage_seconds[stage];
-        fprintf(stream, "%s\"%s\": %.6f", stage ? ", " : "", stage_names[stage], seconds);
+        stages = with_member(stages, stage_names[stage], seconds_to_json(seconds));
     }
-    fputc('}', stream);
+    return stages;
 }
 
-static void write_device(FILE *stream, const struct device_report *device)
+static json_t *device_to_json(const struct device_report *device)
 {
-    fputs("    {\"name\": ", stream);
-    json_write_string(stream, device->name.text);
-    fprintf(stream,
-            ", \"items\": %zu, \"batch\": %zu, \"streams\": %zu, \"arena_bytes\": %zu,\n     ",
-            device->items, device->batch, device->streams, device->arena_bytes);
-    fprintf(stream, "\"bytes_copied_in\": %zu, ", device->bytes_copied_in);
-    write_stages(stream, device, 1);
-    fputc('}', stream);
+    json_t *object = json_object();
+    object = with_member(object, "name", text_to_json(device->name.text));
+    object = with_member(object, "items", size_to_json(device->items));
+    object = with_member(object, "batch", size_to_json(device->batch));
+    object = with_member(object, "streams", size_to_json(device->streams));
+    object = with_member(object, "arena_bytes", size_to_json(device->arena_bytes));
+    object = with_member(object, "bytes_copied_in", size_to_json(device->bytes_copied_in));
+    return with_member(object, "stage_seconds", stages_to_json(device, 1));
+}
+
+static json_t *stats_to_json(const struct run_report *report)
+{
+    json_t *stats = json_object(), *devices = json_array();
+    for (size_t i = 0; i < report->device_count; i++)
+        devices = with_element(devices, device_to_json(&report->devices[i]));
+    stats = with_member(stats, "items", size_to_json(report->items));
+    stats = with_member(stats, "seconds", seconds_to_json(report->seconds));
+    stats = with_member(stats, "startup_seconds", seconds_to_json(report->startup_seconds));
+    stats = with_member(stats, "unreadable_items", size_to_json(report->unreadable_items));
+    stats =
+        with_member(stats, "stage_seconds", stages_to_json(report->devices, report->device_count));
+    return with_member(stats, "devices", devices);
 }
 
 struct error *report_write_stats(const char *path, const struct run_report *report)
@@ -79,17 +103,9 @@ struct error *report_write_stats(const char *path, const struct run_report *repo
     FILE *stream = fopen(path, "w");
     if (!stream)
         return error_from_errno("the result is complete, but --stats cannot write %s", path);
-    fprintf(stream, "{\n  \"items\": %zu,\n  \"seconds\": %.6f,\n  \"startup_seconds\": %.6f,\n  ",
-            report->items, report->seconds, report->startup_seconds);
-    fprintf(stream, "\"unreadable_items\": %zu,\n  ", report->unreadable_items);
-    write_stages(stream, report->devices, report->device_count);
-    fputs(",\n  \"devices\": [", stream);
-    for (size_t i = 0; i < report->device_count; i++) {
-        fputs(i ? ",\n" : "\n", stream);
-        write_device(stream, &report->devices[i]);
-    }
-    fputs("\n  ]\n}\n", stream);
-    if (!stream_close(stream))
+    struct error *error = write_json(stream, stats_to_json(report),
+                                     JSON_INDENT(2) | JSON_REAL_PRECISION(DBL_DIG), "\n");
+    if (!stream_close(stream) && !error)
         return error_from_errno("the result is complete, but --stats cannot write %s", path);
-    return NULL;
+    return error;
 }

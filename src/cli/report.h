@@ -5,7 +5,7 @@
 #include "engine/job.h"
 
 void report_write_summary(FILE *stream, const struct job *job, const struct run_report *report);
-void report_write_rates(FILE *stream, const struct run_report *report);
+struct error *report_write_rates(FILE *stream, const struct run_report *report);
 struct error *report_write_stats(const char *path, const struct run_report *report);
 
 #endif

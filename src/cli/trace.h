@@ -10,6 +10,7 @@ struct trace {
     const char *path;
     FILE *stream;
     struct error *error;
+    size_t event_count;
     bool named[LIMIT_DEVICES + 1];
 };
 

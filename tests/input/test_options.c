@@ -1,4 +1,5 @@
 /* Selections, corrections and `inspect`, from the command line. */
+#include <jansson.h>
 #include <string.h>
 
 #include "input/reading.h"
@@ -215,7 +216,10 @@ static void inspect_writes_json(void **state)
 {
     (void)state;
     store_assortment();
-    const char *json = inspected("in.h5 --json");
+    json_t *parsed = json_loads(inspected("in.h5 --json"), 0, NULL);
+    char json[4096] = "";
+    json_dumpb(parsed, json, sizeof json - 1, 0);
+    json_decref(parsed);
     expect_part(json, "\"default\": \"/entry/frames\",");
     expect_part(json,
                 "{\"path\": \"/entry/frames\", \"problem\": null, \"shape\": [12, 21, 19], "

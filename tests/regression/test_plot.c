@@ -317,6 +317,7 @@ static void bad_requests_are_refused(void **state)
         {"out.h5 -o nowhere/out.png", "cannot write"},
         {"out.h5 --item 2", "the last item"},
         {"out.h5 --quantity exx", "results of flow"},
+        {"out.h5 --relation 1", "results of correlogram"},
         {"in.h5", "holds no result of slabcorr; name the file that the run wrote"},
         {"in.h5:/images", "holds no result"},
         {"out.h5.partial", "an unfinished run"},

@@ -9,4 +9,5 @@ tests_suites_SOURCES += \
 	%D%/test_sharing.c \
 	%D%/test_size.c \
 	%D%/test_text.c \
-	%D%/test_thread_pool.c
+	%D%/test_thread_pool.c \
+	%D%/test_to_json.c

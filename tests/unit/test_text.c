@@ -56,11 +56,9 @@ static void malformed_utf_8_has_no_length(void **state)
         assert_int_equal(utf8_length(malformed[i]), 0);
 }
 
-static void any_bytes_become_json_xml_or_one_line(void **state)
+static void any_bytes_become_xml_or_one_line(void **state)
 {
     (void)state;
-    assert_string_equal(written_by(json_write_string, "\"\\\n \xC3\xA9 \xE9"),
-                        "\"\\\"\\\\\\u000a \xC3\xA9 \\u00e9\"");
     assert_string_equal(written_by(xml_write_text, "<\"&>\t\xC3\xA9\xEF\xBF\xBE"),
                         "&lt;&quot;&amp;&gt;" REPLACEMENT_CHARACTER
                         "\xC3\xA9" REPLACEMENT_CHARACTER);
@@ -105,7 +103,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(quantities_take_a_fitting_unit),
     cmocka_unit_test(shapes_show_their_own_axes_and_never_overflow),
     cmocka_unit_test(malformed_utf_8_has_no_length),
-    cmocka_unit_test(any_bytes_become_json_xml_or_one_line),
+    cmocka_unit_test(any_bytes_become_xml_or_one_line),
     cmocka_unit_test(edit_distance_counts_edits_but_not_case),
     cmocka_unit_test(natural_order_is_total_and_reads_numbers),
 };
