@@ -2,8 +2,9 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 ARFLAGS = cr
 
 project_includes = -I$(top_srcdir)/src -I$(top_srcdir)/kernels
-AM_CPPFLAGS = -D_GNU_SOURCE $(project_includes) $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(INIH_CFLAGS) \
-	$(JANSSON_CFLAGS) $(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
+dependency_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(INIH_CFLAGS) $(JANSSON_CFLAGS) \
+	$(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE $(project_includes) $(dependency_cppflags)
 # Without fused multiply-adds, every instruction set rounds alike.
 AM_CFLAGS = -std=c11 -ffp-contract=off -pthread $(OPENMP_CFLAGS) $(WARNING_CFLAGS)
 
@@ -18,34 +19,55 @@ slabcorr_SOURCES = src/main.c
 
 noinst_LIBRARIES = libprogram.a libslabcorr.a libtuned.a libgpu.a
 
-libslabcorr_a_SOURCES =
+# The tools and the command line.
 libprogram_a_SOURCES =
 tests_libsupport_a_SOURCES =
 
+# The library is all the rest, in three archives. A hidden symbol cannot be interposed, so the
+# compiler inlines and calls it as it would in a program.
+library_archives = libslabcorr.a libtuned.a libgpu.a
+library_flags = -fPIC -fvisibility=hidden
+
+libslabcorr_a_CFLAGS = $(AM_CFLAGS) $(library_flags)
+libslabcorr_a_SOURCES =
+
 # Inner loops. These flags let them vectorise, and change no result.
-libtuned_a_CFLAGS = $(AM_CFLAGS) -fno-math-errno -fno-trapping-math
+libtuned_a_CFLAGS = $(libslabcorr_a_CFLAGS) -fno-math-errno -fno-trapping-math
 libtuned_a_SOURCES =
 
-cuda_sources =
-
-cuda_headers =
-
+# What the tests replace with the fake CUDA runtime.
+libgpu_a_CFLAGS = $(libslabcorr_a_CFLAGS)
 libgpu_a_SOURCES =
+cuda_sources =
+cuda_headers =
 if HAVE_CUDA
 libgpu_a_SOURCES += $(cuda_sources) $(cuda_headers)
-lint_nvcc = $(NVCC)
 endif
+
+# Built on request. It has no interface, and proves that the library is position-independent and
+# needs nothing from the program.
+libslabcorr.so: $(library_archives)
+	$(AM_V_CCLD)$(LINK) -shared -Wl,--no-undefined,-z,text \
+		-Wl,--whole-archive $(library_archives) -Wl,--no-whole-archive \
+		$(system_libraries) $(CUDA_LIBS) $(LIBS)
 
 nvcc_verbose = $(nvcc_verbose_@AM_V@)
 nvcc_verbose_ = $(nvcc_verbose_@AM_DEFAULT_V@)
 nvcc_verbose_0 = @echo "  NVCC    " $@;
 
+nvcc_flags = -std=c++17 $(WARNING_NVCCFLAGS) $(library_flags:%=-Xcompiler=%) $(NVCCFLAGS)
+
 .cu.$(OBJEXT):
-	$(nvcc_verbose)$(NVCC) -std=c++17 -I. $(project_includes) $(CUDA_ARCH_FLAGS) \
-		$(WARNING_NVCCFLAGS) -Xcompiler=-fPIE $(NVCCFLAGS) -MMD -MP -MT $@ -MF $@.d -c -o $@ $<
+	$(nvcc_verbose)$(NVCC) -I. $(project_includes) $(CUDA_ARCH_FLAGS) $(nvcc_flags) \
+		-MMD -MP -MT $@ -MF $@.d -c -o $@ $<
+
+# Configuring for other GPUs must not leave the code for the earlier ones in the program.
+$(cuda_sources:.cu=.$(OBJEXT)): cuda-architectures
+cuda-architectures: Makefile
+	@echo '$(CUDA_ARCH_FLAGS)' | cmp -s - $@ || echo '$(CUDA_ARCH_FLAGS)' >$@
 
 -include $(cuda_sources:.cu=.$(OBJEXT).d)
-CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d)
+CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d) cuda-architectures libslabcorr.so
 
 # The manual, the completion and the example configs come from the program's own help, and so from
 # its option tables.
@@ -80,19 +102,15 @@ uninstall-local: examples.stamp
 
 CLEANFILES += slabcorr.1 completion/slabcorr examples.stamp examples/*.ini
 
-# build-aux/lint asks for this.
-lint_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(JANSSON_CFLAGS) $(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) \
-	$(MPI_CFLAGS)
-
 pages = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.png)
-nobase_dist_doc_DATA = README.md $(pages:$(srcdir)/%=%)
+nobase_dist_doc_DATA = LICENSE README.md $(pages:$(srcdir)/%=%)
 
 EXTRA_DIST = data/align.ini data/correlogram.ini data/flow.ini data/match.ini \
-	.ci/run .ci/hdf5-versions \
-	.clang-format .clang-tidy .ruff.toml \
-	build-aux/check-includes build-aux/install-packages build-aux/lint build-aux/quickstart \
-	build-aux/sampling-kernel.py \
-	build-aux/check-vectors.py $(help_scripts) .ci/fuzz .ci/newcomer
+	.ci/distribution .ci/fuzz .ci/hdf5-versions .ci/requirements.txt .ci/run .ci/step .ci/steps.mk \
+	.clang-format .clang-tidy .gitignore .ruff.toml \
+	build-aux/check-includes build-aux/check-vectors.py build-aux/install-packages build-aux/lint \
+	build-aux/lint.mk build-aux/quickstart build-aux/sampling-kernel.py build-aux/stamped \
+	$(help_scripts)
 
 # Each folder lists its own files.
 include src/Makefile.inc

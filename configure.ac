@@ -74,6 +74,15 @@ AC_SUBST([SUITE_FILES], ['$(suite_files)'])
 SLABCORR_CUDA
 SLABCORR_MPI
 
+AC_ARG_ENABLE([all], [AS_HELP_STRING([--enable-all], [stop unless every optional part is found])])
+missing=$codecs_missing$pictures_missing
+test -z "$cuda_problem" || missing="$missing CUDA ($cuda_problem)"
+test $have_mpi = yes || missing="$missing MPI"
+test "$have_cmocka" = yes || missing="$missing cmocka"
+test "$slabcorr_cv_target_clones" != none || missing="$missing target_clones"
+AS_IF([test "$enable_all" = yes && test -n "$missing"],
+      [AC_MSG_ERROR([--enable-all was given, but these are missing:$missing])])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 

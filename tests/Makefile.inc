@@ -17,7 +17,18 @@ tests_suites_LDADD = %D%/libsupport.a $(LDADD) $(CMOCKA_LIBS)
 tests_suites_SOURCES = %D%/suites.c
 
 EXTRA_PROGRAMS =
-EXTRA_DIST += %D%/docs_commands.sh %D%/docs_stand_ins.py %D%/kill_and_resume.sh
+EXTRA_DIST += %D%/docs_commands.sh %D%/docs_stand_ins.py %D%/installed_demo.sh \
+	%D%/kill_and_resume.sh
+
+installed_files = $(man1dir)/slabcorr.1 $(completiondir)/slabcorr $(docdir)/LICENSE \
+	$(docdir)/README.md $(pages:$(srcdir)/%=$(docdir)/%)
+
+installcheck-local:
+	for file in $(installed_files); do \
+		test -s "$(DESTDIR)$$file" || { echo "$$file is not installed" >&2; exit 1; }; \
+	done
+	$(top_srcdir)/%D%/installed_demo.sh '$(DESTDIR)$(bindir)/slabcorr$(EXEEXT)' \
+		'$(DESTDIR)$(exampledir)'
 
 AM_TESTS_ENVIRONMENT = SLABCORR=$(abs_top_builddir)/slabcorr; export SLABCORR; \
 	SLABCORR_SOURCE=$(abs_top_srcdir); export SLABCORR_SOURCE;

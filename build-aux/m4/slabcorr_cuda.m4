@@ -1,13 +1,14 @@
 # SLABCORR_CUDA
-# Finds a working nvcc. Sets the conditional HAVE_CUDA, NVCC, CUDA_ARCH_FLAGS, CUDA_CFLAGS,
-# CUDA_LIBS and cuda_summary.
+# Finds a working nvcc. Sets the conditional HAVE_CUDA, NVCC, CUDA_ARCH_FLAGS,
+# CUDA_OTHER_ARCHS (those of the default that are not built), CUDA_CFLAGS, CUDA_LIBS and
+# cuda_summary.
 AC_DEFUN([SLABCORR_CUDA],
 [AC_ARG_WITH([cuda],
   [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@], [require the CUDA toolkit, optionally the one in DIR])
 AS_HELP_STRING([--without-cuda], [build for the CPU alone])], [], [with_cuda=check])
 AC_ARG_WITH([cuda-arch],
   [AS_HELP_STRING([--with-cuda-arch=LIST],
-    [the GPUs to compile for, as in 90 or 80,86; by default from sm_75 to the newest])],
+    [the GPUs to compile for, as in 90 or 80,86, or native for those of this machine; by default from sm_75 to the newest])],
   [], [with_cuda_arch=all])
 AC_ARG_VAR([NVCC], [CUDA compiler])
 AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags])
@@ -23,13 +24,16 @@ AS_IF([test -z "$cuda_problem"], [_SLABCORR_CUDA_TRY_COMPILER])
 AS_IF([test -z "$cuda_problem"], [_SLABCORR_CUDA_FIND_RUNTIME])
 AS_IF([test -z "$cuda_problem"], [_SLABCORR_CUDA_CHOOSE_ARCHITECTURES],
       [test "$with_cuda" = no], [cuda_summary="no ($cuda_problem)"],
-      [test "$with_cuda" = check && test "$with_cuda_arch" = all],
+      [test "$with_cuda" = check &&
+       { test "$with_cuda_arch" = all || test "$with_cuda_arch" = native; }],
       [cuda_summary="no ($cuda_problem)"],
       [AC_MSG_ERROR([CUDA was asked for, but $cuda_problem])])
 AM_CONDITIONAL([HAVE_CUDA], [test -z "$cuda_problem"])
 AC_SUBST([CUDA_ARCH_FLAGS])
+AC_SUBST([CUDA_OTHER_ARCHS])
 AC_SUBST([CUDA_CFLAGS])
-AC_SUBST([CUDA_LIBS])])
+AC_SUBST([CUDA_LIBS])
+AC_SUBST([cuda_summary])])
 
 AC_DEFUN([_SLABCORR_CUDA_TRY_COMPILER],
 [AC_MSG_CHECKING([whether $NVCC compiles C++17 with CUB])
@@ -71,10 +75,14 @@ AS_IF([test -z "$cuda_lib"], [cuda_problem="libcudart_static.a was not found bes
 # others named here are common enough to get their own. PTX covers generations yet to come.
 AC_DEFUN([_SLABCORR_CUDA_CHOOSE_ARCHITECTURES],
 [cuda_known=$("$NVCC" --list-gpu-arch | sed -n 's/^compute_\(@<:@0-9@:>@*\)$/\1/p' | sort -n)
-AS_IF([test "$with_cuda_arch" = all],
-      [cuda_wanted=$(echo "$cuda_known" |
-         $AWK '$[]1 >= 75 && ($[]1 % 10 == 0 || $[]1 == 75 || $[]1 == 86 || $[]1 == 89)')],
-      [cuda_wanted=$(echo "$with_cuda_arch" | tr ', ' '\n\n' | sed 's/^sm_//; s/\.//' | sort -n)])
+cuda_default=$(echo "$cuda_known" |
+  $AWK '$[]1 >= 75 && ($[]1 % 10 == 0 || $[]1 == 75 || $[]1 == 86 || $[]1 == 89)')
+cuda_reason=
+AS_CASE([$with_cuda_arch],
+  [all], [cuda_wanted=$cuda_default],
+  [native], [_SLABCORR_CUDA_ASK_DRIVER],
+  [cuda_wanted=$(echo "$with_cuda_arch" | tr ', ' '\n\n' | sed 's/^sm_//; s/\.//' | sort -n)])
+CUDA_OTHER_ARCHS=$(echo "$cuda_default" | grep -vxF "$cuda_wanted" | tr '\n' ' ')
 cuda_summary="$cuda_version, for"
 for arch in $cuda_wanted; do
   AS_IF([echo "$cuda_known" | grep -qx "$arch" && test "$arch" -ge 75], [],
@@ -84,4 +92,15 @@ for arch in $cuda_wanted; do
 done
 AS_IF([test -z "$CUDA_ARCH_FLAGS"], [AC_MSG_ERROR([--with-cuda-arch needs a list, as in 80,86])])
 CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$arch,code=compute_$arch"
-cuda_summary="$cuda_summary and PTX"])
+cuda_summary="$cuda_summary and PTX$cuda_reason"])
+
+# A GPU that this toolkit does not know gets the newest architecture before it.
+AC_DEFUN([_SLABCORR_CUDA_ASK_DRIVER],
+[cuda_seen=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>&AS_MESSAGE_LOG_FD |
+  sed -n 's/^\(@<:@0-9@:>@*\)\.\(@<:@0-9@:>@\)$/\1\2/p')
+cuda_wanted=$(for seen in $cuda_seen; do
+    echo "$cuda_known" | $AWK -v seen="$seen" '$[]1 >= 75 && $[]1 <= seen' | tail -n 1
+  done | sort -nu)
+AS_IF([test -n "$cuda_wanted"], [cuda_reason=", to suit this machine's GPUs"],
+      [cuda_wanted=75
+       cuda_reason=", since this machine shows no usable GPU"])])

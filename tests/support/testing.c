@@ -159,6 +159,18 @@ static bool is_wanted(const char *name, int argument_count, char **arguments)
     return argument_count == 1;
 }
 
+/* A CI job that asks for GPU suites by name would otherwise pass by skipping them all. */
+static bool lacks_demanded_gpu(int argument_count, char **arguments, const char **reason)
+{
+    const char *ci = getenv("CI");
+    for (int i = 1; ci && strcmp(ci, "true") == 0 && i < argument_count; i++) {
+        const char *dash = strrchr(arguments[i], '-');
+        if (strcmp(dash ? dash + 1 : arguments[i], "gpu") == 0)
+            return gpu_count(reason) == 0;
+    }
+    return false;
+}
+
 /* Some versions of cmocka print a skip as "not ok", which TAP's readers count as a failure. */
 static ssize_t write_tap_line(void *cookie, const char *line, size_t size)
 {
@@ -176,6 +188,11 @@ int run_suites(int argument_count, char **arguments)
     stdout = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_tap_line});
     setvbuf(stdout, NULL, _IOLBF, 0);
     cmocka_set_message_output(CM_OUTPUT_TAP);
+    const char *reason = NULL;
+    if (lacks_demanded_gpu(argument_count, arguments, &reason)) {
+        printf("Bail out! CI is true, and there is no GPU: %s\n", reason);
+        return 1;
+    }
     int ran = 0, failures = 0;
     for (size_t i = 0; &suites[i] < end_of_suites; i++) {
         for (int gpu = 0; gpu <= suites[i]->for_each_device; gpu++) {
