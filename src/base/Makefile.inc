@@ -1,6 +1,7 @@
 libslabcorr_a_SOURCES += \
 	%D%/arena.c \
 	%D%/arena.h \
+	%D%/cancel.h \
 	%D%/encoded_block.h \
 	%D%/error.c \
 	%D%/error.h \

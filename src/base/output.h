@@ -39,4 +39,13 @@ static inline size_t output_bytes(const struct output *output)
     return bytes;
 }
 
+/* Its image axes come first. It is a single pixel if it has none. */
+static inline struct shape output_image_shape(const struct output *output)
+{
+    struct shape shape = {{1, 1, 1}};
+    for (int i = 0; i < output->origin_count; i++)
+        shape.size[AXIS_COUNT - output->origin_count + i] = (int)output->extents[i];
+    return shape;
+}
+
 #endif

@@ -9,6 +9,8 @@ libprogram_a_SOURCES += \
 	%D%/export.c \
 	%D%/import.c \
 	%D%/inspect.c \
+	%D%/interrupt.c \
+	%D%/interrupt.h \
 	%D%/plot.c \
 	%D%/report.c \
 	%D%/report.h \

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/interrupt.h"
 #include "cli/report.h"
 #include "cli/trace.h"
 #include "engine/mpi/ranks.h"
@@ -23,6 +24,14 @@ static struct error *report_run(const struct job *job, const struct run_report *
     return error;
 }
 
+static void guard_phase(enum run_phase phase)
+{
+    if (phase == PHASE_WRITING)
+        interrupt_catch();
+    else
+        interrupt_defer_all();
+}
+
 static struct error *execute(const struct request *request, bool bench)
 {
     struct console console;
@@ -37,14 +46,17 @@ static struct error *execute(const struct request *request, bool bench)
         .choices = request->choices,
         .observer = console_observer(&console),
         .measure_resident = bench,
+        .cancel = interrupt_flag(),
     };
+    job.observer.enter_phase = guard_phase;
     struct trace trace = {request->run.trace};
     if (reports && trace.path) {
         job.observer.trace = trace_batch;
         job.observer.trace_context = &trace;
     }
     struct run_report report;
-    struct error *error = engine_run(&job, &report);
+    struct error *error = engine_run(NULL, &job, &report);
+    interrupt_release();
     console_clear(&console);
     if (!error && reports)
         error = report_run(&job, &report);

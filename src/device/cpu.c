@@ -11,23 +11,28 @@ struct cpu_backend {
     double marks[][MARK_COUNT];
 };
 
+static struct error *cpu_enter(struct device *device)
+{
+    ((struct cpu_backend *)device->backend)->opened = host_seconds();
+    device->free_bytes = host_available_memory();
+    return NULL;
+}
+
 static struct error *cpu_open(struct device *device)
 {
     struct cpu_backend *backend =
         calloc(1, sizeof *backend + device->stream_count * sizeof backend->marks[0]);
     if (!backend)
         return error_out_of_memory();
-    backend->opened = host_seconds();
     long cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
     device->backend = backend;
     device->kernels = cpu_kernels;
     device->is_host = true;
     device->total_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    device->free_bytes = host_available_memory();
     device->cache_bytes = cache_bytes > 0 ? (size_t)cache_bytes : 32 * MEBIBYTE;
     snprintf(device->name.text, sizeof device->name.text, "CPU (%.128s)",
              host_processor_name().text);
-    return NULL;
+    return cpu_enter(device);
 }
 
 static void cpu_close(struct device *device)
@@ -107,6 +112,7 @@ static struct error *cpu_mark_times(struct device *device, size_t stream,
 const struct device_ops cpu_device_ops = {
     .open = cpu_open,
     .close = cpu_close,
+    .enter = cpu_enter,
     .allocate = cpu_allocate,
     .release = cpu_release,
     .pin = cpu_pin,

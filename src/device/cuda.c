@@ -61,6 +61,13 @@ static cudaError_t describe(struct device *device, struct cuda_backend *backend)
     return cudaMemGetInfo(&device->free_bytes, &device->total_bytes);
 }
 
+static cudaError_t start_clock(const struct device *device)
+{
+    cudaEvent_t opened = ((const struct cuda_backend *)device->backend)->opened;
+    cudaError_t status = cudaEventRecord(opened, device->streams[0]);
+    return status == cudaSuccess ? cudaEventSynchronize(opened) : status;
+}
+
 static cudaError_t create_streams(struct device *device, struct cuda_backend *backend)
 {
     cudaError_t status = cudaEventCreate(&backend->opened);
@@ -71,9 +78,7 @@ static cudaError_t create_streams(struct device *device, struct cuda_backend *ba
         for (int mark = 0; status == cudaSuccess && mark < MARK_COUNT; mark++)
             status = cudaEventCreate(&backend->marks[i][mark]);
     }
-    if (status == cudaSuccess)
-        status = cudaEventRecord(backend->opened, device->streams[0]);
-    return status == cudaSuccess ? cudaEventSynchronize(backend->opened) : status;
+    return status == cudaSuccess ? start_clock(device) : status;
 }
 
 static struct error *cuda_open(struct device *device)
@@ -90,6 +95,14 @@ static struct error *cuda_open(struct device *device)
     device->kernels = cuda_kernels;
     error = check(describe(device, backend), "asking for its properties");
     return error ? error : check(create_streams(device, backend), "creating streams");
+}
+
+static struct error *cuda_enter(struct device *device)
+{
+    cudaError_t status = cudaSetDevice(device->ordinal);
+    if (status == cudaSuccess)
+        status = cudaMemGetInfo(&device->free_bytes, &device->total_bytes);
+    return check(status == cudaSuccess ? start_clock(device) : status, "returning to its context");
 }
 
 static void cuda_close(struct device *device)
@@ -209,6 +222,7 @@ static struct error *cuda_mark_times(struct device *device, size_t stream,
 const struct device_ops cuda_device_ops = {
     .open = cuda_open,
     .close = cuda_close,
+    .enter = cuda_enter,
     .allocate = cuda_allocate,
     .release = cuda_release,
     .pin = cuda_pin,

@@ -25,17 +25,20 @@ struct device {
     struct bus_id bus_id;
     int node; /* NUMA, or NO_NODE */
     size_t total_bytes;
-    size_t free_bytes; /* when it was opened */
+    size_t free_bytes; /* when it was last opened or entered */
     size_t cache_bytes;
     size_t stream_count;
     void **streams;
     void *backend;
 };
 
-/* A GPU's operations must all come from the thread that opened it. */
+/* A GPU's operations must all come from the thread that last opened or entered it. */
 struct device_ops {
     struct error *(*open)(struct device *device);
     void (*close)(struct device *device); /* also after an open that failed */
+
+    /* Takes an open and idle device over from whichever thread had it, and restarts its clock. */
+    struct error *(*enter)(struct device *device);
 
     struct error *(*allocate)(struct device *device, size_t bytes, void **memory);
     void (*release)(struct device *device, void *memory, size_t bytes);
@@ -57,7 +60,7 @@ struct device_ops {
     struct error *(*poll)(struct device *device, size_t stream, bool *reached);
     struct error *(*wait)(struct device *device, size_t stream);
 
-    /* Once it is reached: when each mark was, in seconds since the device was opened. */
+    /* Once it is reached: when each mark was, in seconds on the device's clock. */
     struct error *(*mark_times)(struct device *device, size_t stream, double seconds[MARK_COUNT]);
 };
 

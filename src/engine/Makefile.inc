@@ -1,5 +1,5 @@
 libslabcorr_a_SOURCES += \
 	%D%/engine.c \
-	%D%/interrupt.c \
-	%D%/interrupt.h \
-	%D%/job.h
+	%D%/job.h \
+	%D%/session.c \
+	%D%/session.h

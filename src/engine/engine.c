@@ -1,14 +1,14 @@
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/host.h"
-#include "engine/interrupt.h"
 #include "engine/mpi/ranks.h"
 #include "engine/plan/device_choice.h"
 #include "engine/resume/recovery.h"
 #include "engine/run/team.h"
-#include "formats/hdf5/inplace/inplace.h"
+#include "formats/hdf5/result/file_sink.h"
 
 static struct error *check_report_file(const struct run *run, const char *option, const char *path)
 {
@@ -18,9 +18,8 @@ static struct error *check_report_file(const struct run *run, const char *option
     for (size_t i = 0; i < inputs->count; i++)
         if (same_file(path, inputs->names[i]))
             return error_refused("%s %s would replace an input", option, path);
-    if (same_place(path, run->result.path) || same_place(path, run->result.partial_path) ||
-        same_place(path, run->result.compressed_path) ||
-        same_place(path, run->result.new_host_path))
+    const struct durable_ops *durable = run->sink->ops->durable;
+    if (durable && durable->uses_file(run->sink, path))
         return error_refused("%s %s would replace the result", option, path);
     if (!file_is_writable(path))
         return error_as_refusal(error_from_errno("%s: cannot write %s", option, path));
@@ -37,29 +36,17 @@ static struct error *check_reports_differ(const char *stats, const char *trace)
     return error_refused("--stats and --trace both name %s", trace);
 }
 
-/* The group that a result replaces must not hold what it is computed from. */
-static struct error *check_inputs_are_spared(const struct run *run)
-{
-    if (!run->result.is_inplace)
-        return NULL;
-    const struct name_list *inputs = &run->plan.input_names;
-    struct error *error = NULL;
-    for (size_t i = 0; !error && i < inputs->count; i++)
-        error = inplace_check_spares(&run->result, inputs->names[i]);
-    return error;
-}
-
 static struct error *prepare(struct run *run, const struct job *job)
 {
     struct plan *plan = &run->plan;
     struct error *error = plan_make(plan, job);
     if (!error)
-        error = result_name(&run->result, job->settings->output, job->analysis->name);
+        error = job->result ? memory_sink_open(job->result, &plan->result, &run->sink)
+                            : file_sink_open(job->settings->output, &plan->result, &run->sink);
     if (error)
         return error;
-    run->result.description = &plan->result;
     run->report->item_name = is_pair(plan->analysis.item_kind) ? "pair" : "frame";
-    run->report->result_name = text_format("%s:%s", run->result.path, run->result.group);
+    run->report->result_name = strdup(run->sink->name);
     run->checkpoint.carried = plan->analysis.carried;
     run->checkpoint.sums = calloc(plan->result.journal.sum_count, sizeof(int64_t));
     run->fresh_sums = calloc(plan->result.journal.sum_count, sizeof(int64_t));
@@ -73,15 +60,13 @@ static struct error *prepare(struct run *run, const struct job *job)
                         check_report_file(run, "--trace", job->settings->trace));
     if (!error)
         error = check_reports_differ(job->settings->stats, job->settings->trace);
-    if (!error)
-        error = check_inputs_are_spared(run);
     return error ? error : recovery_decide(run);
 }
 
 static void release(struct run *run)
 {
-    result_close(&run->result);
-    interrupt_release();
+    if (run->sink)
+        run->sink->ops->close(run->sink);
     reader_close(&run->reader);
     schedule_destroy(&run->schedule);
     plan_release(&run->plan);
@@ -106,10 +91,14 @@ void run_report_release(struct run_report *report)
     *report = (struct run_report){0};
 }
 
-struct error *engine_run(const struct job *job, struct run_report *report)
+struct error *engine_run(struct session *session, const struct job *job, struct run_report *report)
 {
     *report = (struct run_report){0};
-    struct run run = {.report = report, .began_at = host_seconds()};
+    struct session own_session = {0};
+    struct run run = {.session = session ? session : &own_session,
+                      .keeps_devices = session != NULL,
+                      .report = report,
+                      .began_at = host_seconds()};
     pthread_mutex_init(&run.lock, NULL);
     run.error = ranks_agree(prepare(&run, job));
     if (!run.error)

@@ -3,6 +3,9 @@
 #define SLABCORR_ENGINE_JOB_H
 
 #include "analysis/analysis.h"
+#include "base/cancel.h"
+#include "engine/session.h"
+#include "formats/memory/memory_sink.h"
 #include "io/stack.h"
 
 /* Zeroed, it is "auto": every GPU, or else the CPU. */
@@ -38,6 +41,12 @@ struct batch_trace {
     double marks[MARK_COUNT]; /* on the device's own clock */
 };
 
+/* From these on, until the run returns, ending the process has a cost. */
+enum run_phase {
+    PHASE_WRITING,    /* it loses work that cancelling would keep */
+    PHASE_COMMITTING, /* it may leave a file of the user's in need of repair */
+};
+
 /* Called from any thread, one at a time. Each may be NULL. */
 struct observer {
     void (*notice)(void *context, enum notice_kind kind, const char *text);
@@ -45,6 +54,7 @@ struct observer {
     void *context;
     void (*trace)(void *trace_context, const struct batch_trace *batch);
     void *trace_context;
+    void (*enter_phase)(enum run_phase phase);
 };
 
 struct job {
@@ -54,7 +64,9 @@ struct job {
     const char *command, *config; /* for the result's attributes */
     const char *choices; /* a line "--name = value" for each option that changes the numbers */
     struct observer observer;
-    bool measure_resident; /* after the run, time the kernels alone */
+    bool measure_resident;        /* after the run, time the kernels alone */
+    const atomic_int *cancel;     /* stops it after the batches in flight */
+    struct memory_result *result; /* if not NULL, this takes the place of the output file */
 };
 
 enum run_stage { TIME_READ, TIME_COPY_IN, TIME_KERNELS, TIME_COPY_OUT, TIME_WRITE, TIME_COUNT };
@@ -81,8 +93,9 @@ struct run_report {
     char *findings;                /* on rank 0 */
 };
 
-/* Release the report after an error too. */
-struct error *engine_run(const struct job *job, struct run_report *report);
+/* Without a session, the devices are opened for this job alone. Release the report after an error
+ * too. */
+struct error *engine_run(struct session *session, const struct job *job, struct run_report *report);
 void run_report_release(struct run_report *report);
 
 #endif

@@ -7,6 +7,8 @@ libslabcorr_a_SOURCES += \
 	%D%/file_map.h \
 	%D%/frame_read.c \
 	%D%/frame_read.h \
+	%D%/identity_compare.c \
+	%D%/identity_compare.h \
 	%D%/image_file.c \
 	%D%/image_file.h \
 	%D%/journal.c \
@@ -20,6 +22,8 @@ libslabcorr_a_SOURCES += \
 	%D%/piece.h \
 	%D%/reader.c \
 	%D%/reader.h \
+	%D%/sink.c \
+	%D%/sink.h \
 	%D%/source.c \
 	%D%/source.h \
 	%D%/stack.c \

@@ -14,11 +14,13 @@ enum { SUM_OF_ITEMS = PIXELS, SUM_OF_CONTINUED_BATCHES, SUM_COUNT };
 struct probe_settings {
     enum item_kind kind;
     int stop_pass;
-    size_t stop_item;    /* a SIGTERM comes with the batch that starts here */
+    size_t stop_item;    /* the run is cancelled during the batch that starts here */
     bool omits_excess;   /* in the second pass */
     bool keeps_greatest; /* in the first pass, of the pixels' sums alone */
     bool works_in_tiles;
 };
+
+static atomic_int cancel;
 
 struct probe_plan {
     struct probe_settings settings;
@@ -88,7 +90,7 @@ static struct error *enqueue_probe(void *worker, const struct batch *batch)
         ((double *)batch->outputs[OUTPUT_PREDECESSOR])[i] = frames[own][0];
     }
     if (batch->pass == probe->settings.stop_pass && batch->first_item == probe->settings.stop_item)
-        raise(SIGTERM);
+        cancel = SIGTERM;
     return NULL;
 }
 
@@ -135,9 +137,12 @@ static struct error *run_probe(struct probe_settings probe, struct run_settings 
     settings.input = "in.h5";
     settings.output = "out.h5";
     settings.devices.cpu = true;
-    struct job job = {&probe_analysis, &probe, &settings, "", "", ""};
+    struct job job = {&probe_analysis, &probe, &settings, "", "", "", .cancel = &cancel};
+    cancel = 0;
+    struct session session = {0};
     struct run_report report;
-    struct error *error = engine_run(&job, &report);
+    struct error *error = engine_run(&session, &job, &report);
+    session_close(&session);
     *items = report.items;
     run_report_release(&report);
     return error;
@@ -195,7 +200,7 @@ static void a_run_resumes_in_either_pass(void **state)
 {
     (void)state;
     struct test_dataset input = store_input();
-    signal(SIGTERM, SIG_DFL);
+
     struct run_settings settings = {.resume = true, .batch = 4, .threads = 1};
     size_t items = 0;
     const struct probe_settings stops[] = {
@@ -307,7 +312,7 @@ static void one_pass_may_keep_the_greatest_and_the_next_add_up(void **state)
         greatest = fmax(greatest, frames[i][2]);
         sum += frames[i][2];
     }
-    signal(SIGTERM, SIG_DFL);
+
     size_t items = 0;
     struct probe_settings probe = {ITEM_FRAME, 0, 8, .keeps_greatest = true};
     struct run_settings settings = {.resume = true, .batch = 4, .threads = 1};

@@ -1,5 +1,5 @@
 /* The input is a stored identity, a 0 and the current one. */
-#include "engine/resume/identity.h"
+#include "io/identity_compare.h"
 
 #include "fuzz.h"
 

@@ -17,12 +17,13 @@ struct outcome expect_same_run(const char *program, const char *job, const char 
 /* An analysis's enqueue has no room for a context of the test's. */
 static const struct analysis *running;
 static struct stop due;
+static atomic_int cancel;
 
 static struct error *enqueue_and_stop(void *worker, const struct batch *batch)
 {
     if ((batch->sums || !due.needs_sums) && batch->pass == due.pass &&
         batch->first_item == due.item)
-        raise(SIGTERM);
+        cancel = SIGTERM;
     return running->enqueue(worker, batch);
 }
 
@@ -33,7 +34,7 @@ bool run_until(const struct analysis *analysis, const void *settings, const char
     stopping.enqueue = enqueue_and_stop;
     running = analysis;
     due = stop;
-    signal(SIGTERM, SIG_DFL);
+    cancel = 0;
     struct run_settings run = {.input = "in.h5",
                                .output = output,
                                .resume = true,
@@ -41,7 +42,8 @@ bool run_until(const struct analysis *analysis, const void *settings, const char
                                .threads = 1,
                                .devices.cpu = true};
     struct run_report report;
-    struct error *error = engine_run(&(struct job){&stopping, settings, &run, "", "", ""}, &report);
+    struct job job = {&stopping, settings, &run, "", "", "", .cancel = &cancel};
+    struct error *error = engine_run(NULL, &job, &report);
     run_report_release(&report);
     bool has_finished = !error;
     if (error)

@@ -8,7 +8,7 @@
 /* `PROGRAM JOB OPTIONS` gives the bits in out.h5. The job starts with the analysis's name. */
 struct outcome expect_same_run(const char *program, const char *job, const char *options);
 
-/* A SIGTERM comes with this pass's batch that starts at this item. */
+/* The run is cancelled during this pass's batch that starts at this item. */
 struct stop {
     int pass;
     size_t item;

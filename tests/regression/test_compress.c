@@ -240,6 +240,7 @@ static void a_result_does_not_replace_its_shifts(void **state)
 static void expect_room_needed(const char *output, bool is_compressed, const char *size)
 {
     struct result_description description = {
+        .item_count = 1 << 20,
         .leading_count = 1,
         .leading = {1 << 20},
         .output_count = 1,

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "cli/interrupt.h"
 #include "config.h"
-#include "engine/interrupt.h"
 #include "regression/background.h"
 #include "support/datasets.h"
 

@@ -1,4 +1,4 @@
-#include "engine/resume/identity.h"
+#include "io/identity_compare.h"
 #include "support/testing.h"
 
 static void the_start_of_a_line_is_not_the_line(void **state)

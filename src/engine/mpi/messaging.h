@@ -12,6 +12,8 @@ struct messaging {
     void (*merge)(int64_t *sums, size_t count, bool keeps_greatest);
     void (*gather)(const void *data, const int *sizes, const int *offsets, void *all);
     void (*gather_number)(int own, int *all);
+    __attribute__((noreturn)) void (*fail_for_memory)(
+        void); /* ends every rank, as MPI's own errors do */
 };
 
 /* NULL in a build without MPI. */

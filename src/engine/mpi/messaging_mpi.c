@@ -68,6 +68,12 @@ static void gather_number(int own, int *all)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-static const struct messaging mpi = {library, start,  finish,       broadcast,
-                                     merge,   gather, gather_number};
+__attribute__((noreturn)) static void fail_for_memory(void)
+{
+    MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_NO_MEM);
+    __builtin_trap();
+}
+
+static const struct messaging mpi = {library, start,  finish,        broadcast,
+                                     merge,   gather, gather_number, fail_for_memory};
 const struct messaging *const messaging = &mpi;

@@ -1,6 +1,5 @@
 #include "engine/mpi/ranks.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,29 +59,29 @@ const char *ranks_library(void)
     return messaging ? messaging->library() : NULL;
 }
 
-/* A rank cannot leave an exchange half done; its launcher ends the others when it dies. */
-static void *allocate_or_die(size_t count, size_t size)
+/* A rank cannot leave an exchange half done, so without the memory for one, MPI ends the job. */
+static void *allocate_for_exchange(size_t count, size_t size)
 {
     void *memory = calloc(count + 1, size);
-    if (!memory) {
-        fputs("slabcorr: out of memory\n", stderr);
-        _Exit(STATUS_FAILED);
-    }
+    if (!memory)
+        messaging->fail_for_memory();
     return memory;
 }
 
 void *ranks_gather(const void *data, size_t bytes, size_t *total_bytes)
 {
-    *total_bytes = bytes;
-    if (self.count == 1)
-        return bytes ? memcpy(allocate_or_die(bytes, 1), data, bytes) : allocate_or_die(0, 1);
-    int *sizes = allocate_or_die(2 * (size_t)self.count, sizeof *sizes);
+    if (self.count == 1) {
+        void *copy = malloc(bytes + 1);
+        *total_bytes = copy ? bytes : 0;
+        return copy && bytes ? memcpy(copy, data, bytes) : copy;
+    }
+    int *sizes = allocate_for_exchange(2 * (size_t)self.count, sizeof *sizes);
     int *offsets = sizes + self.count;
     messaging->gather_number((int)bytes, sizes);
     for (int rank = 0; rank < self.count; rank++)
         offsets[rank + 1] = offsets[rank] + sizes[rank];
     *total_bytes = (size_t)offsets[self.count];
-    void *all = allocate_or_die(*total_bytes, 1);
+    void *all = allocate_for_exchange(*total_bytes, 1);
     messaging->gather(data, sizes, offsets, all);
     free(sizes);
     return all;
@@ -92,7 +91,7 @@ struct error *ranks_agree(struct error *error)
 {
     if (self.count == 1 || has_agreed_on_error)
         return error;
-    int *lengths = allocate_or_die((size_t)self.count, sizeof *lengths);
+    int *lengths = allocate_for_exchange((size_t)self.count, sizeof *lengths);
     messaging->gather_number(error ? (int)strlen(error->message) + 1 : 0, lengths);
     int failed = 0;
     while (failed < self.count && lengths[failed] == 0)
@@ -104,7 +103,7 @@ struct error *ranks_agree(struct error *error)
 
     has_agreed_on_error = true;
     int status = error ? error->status : 0;
-    char *message = allocate_or_die(length, 1);
+    char *message = allocate_for_exchange(length, 1);
     if (error && failed == self.index)
         memcpy(message, error->message, length);
     messaging->broadcast(&status, sizeof status, failed);
@@ -113,6 +112,13 @@ struct error *ranks_agree(struct error *error)
     error = error_new(status, "%s", message);
     free(message);
     return failed ? error_add_context(error, "rank %d", failed) : error;
+}
+
+void ranks_wait(void)
+{
+    size_t bytes = 0;
+    if (self.count > 1)
+        free(ranks_gather(NULL, 0, &bytes));
 }
 
 void ranks_broadcast(void *data, size_t bytes)

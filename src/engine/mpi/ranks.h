@@ -20,14 +20,18 @@ struct ranks ranks_self(void);
 /* Gives every rank the error of the lowest that has one. After that, it only hands back `error`. */
 struct error *ranks_agree(struct error *error);
 
+/* Sleeps until all are here. The two that follow spin, on a core that may have work to do. */
+void ranks_wait(void);
+
 /* From rank 0. */
 void ranks_broadcast(void *data, size_t bytes);
 
 /* Gives every rank the total of each value, or the greatest. */
 void ranks_merge(int64_t *sums, size_t count, bool keeps_greatest);
 
-/* Gives every rank all the ranks' data, in their order. Free it. */
-void *ranks_gather(const void *data, size_t bytes, size_t *total_bytes) NEVER_NULL;
+/* Gives every rank all the ranks' data, in their order. Free it. A single rank gets NULL and no
+ * bytes if memory runs out. */
+void *ranks_gather(const void *data, size_t bytes, size_t *total_bytes);
 
 /* The MPI library of this build, or NULL. */
 const char *ranks_library(void);

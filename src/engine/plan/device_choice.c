@@ -127,7 +127,7 @@ struct error *device_choice_assign_workers(struct run *run)
         return error_out_of_memory();
     for (size_t i = 0; i < run->executor_count; i++) {
         struct executor *executor = &run->executors[i];
-        size_t each = executor->device.is_host ? 1 : executor_streams(executor);
+        size_t each = executor->device->is_host ? 1 : executor_streams(executor);
         for (size_t stream = 0; stream < executor_streams(executor); stream += each)
             run->workers[run->worker_count++] =
                 (struct worker){executor, .first_stream = stream, .stream_count = each};

@@ -127,6 +127,7 @@ static void describe_result(struct plan *plan)
         .analysis = plan->job->analysis->name,
         .command = plan->job->command,
         .config = plan->job->config,
+        .item_count = plan->item_count,
         .leading_count = 1,
         .leading = {plan->item_count},
         .output_count = plan->analysis.output_count,

@@ -4,7 +4,7 @@
 
 #include "engine/job.h"
 #include "engine/plan/detector.h"
-#include "formats/hdf5/result/result_file.h"
+#include "io/sink.h"
 
 /* It must not move once it is made. */
 struct plan {

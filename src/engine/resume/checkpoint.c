@@ -5,19 +5,25 @@
 
 #include "engine/mpi/ranks.h"
 
+static struct error *sync_outputs(const struct run *run)
+{
+    const struct durable_ops *durable = run->sink->ops->durable;
+    return durable ? durable->sync(run->sink) : NULL;
+}
+
 static struct error *record(struct run *run)
 {
-    if (ranks_self().index > 0)
-        return NULL;
-    return error_add_context(journal_write(&run->result.journal, &run->checkpoint), "%s",
-                             run->result.partial_path);
+    const struct durable_ops *durable = run->sink->ops->durable;
+    return durable && ranks_self().index == 0 ? durable->checkpoint(run->sink, &run->checkpoint)
+                                              : NULL;
 }
 
 struct error *checkpoint_gather(const struct range_set *own, struct range_set *done)
 {
     size_t bytes = 0;
     struct item_range *runs = ranks_gather(own->runs, own->count * sizeof *runs, &bytes);
-    struct error *error = range_set_add_all(done, runs, bytes / sizeof *runs);
+    struct error *error =
+        runs ? range_set_add_all(done, runs, bytes / sizeof *runs) : error_out_of_memory();
     free(runs);
     return error;
 }
@@ -34,7 +40,7 @@ struct error *checkpoint_take(struct run *run)
     pthread_mutex_unlock(&run->lock);
 
     /* A sync that has failed once may later claim success for the pages that it dropped. */
-    struct error *error = fresh.count ? result_sync(&run->result) : NULL;
+    struct error *error = fresh.count ? sync_outputs(run) : NULL;
     run->cannot_sync |= error != NULL;
     if (run->cannot_sync) {
         range_set_release(&fresh);
@@ -65,6 +71,6 @@ struct error *checkpoint_start_next_pass(struct run *run)
     range_set_release(&run->checkpoint.done);
     range_set_release(&run->done_before);
     memset(run->checkpoint.sums, 0, run->plan.result.journal.sum_count * sizeof(int64_t));
-    struct error *error = result_sync(&run->result);
+    struct error *error = sync_outputs(run);
     return error ? error : record(run);
 }

@@ -1,11 +1,10 @@
 #include "engine/resume/checkpointer.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "base/host.h"
-#include "engine/interrupt.h"
 #include "engine/mpi/ranks.h"
 #include "engine/resume/checkpoint.h"
 #include "engine/resume/recovery.h"
@@ -18,16 +17,15 @@ static bool hold_round(struct checkpointer *checkpointer)
 {
     struct run *run = checkpointer->run;
     pthread_mutex_lock(&run->lock);
-    int64_t own[COUNT_KINDS] = {!checkpointer->pass_is_over, run->error || interrupt_signal(),
+    int64_t own[COUNT_KINDS] = {!checkpointer->pass_is_over,
+                                run->error || is_cancelled(run->plan.job->cancel),
                                 (int64_t)run->items_done};
     pthread_mutex_unlock(&run->lock);
 
-    size_t bytes = 0;
-    int64_t *counts = ranks_gather(own, sizeof own, &bytes);
-    int64_t total[COUNT_KINDS] = {0};
-    for (size_t i = 0; i < bytes / sizeof *counts; i++)
-        total[i % COUNT_KINDS] += counts[i];
-    free(counts);
+    int64_t total[COUNT_KINDS];
+    memcpy(total, own, sizeof own);
+    ranks_wait();
+    ranks_merge(total, COUNT_KINDS, false);
 
     if (total[COUNT_FAILED])
         schedule_stop(&run->schedule);
@@ -55,6 +53,7 @@ static bool sleep_until(struct checkpointer *checkpointer, struct timespec due)
  */
 static void wait_for_round(struct checkpointer *checkpointer)
 {
+    const struct sink *sink = checkpointer->run->sink;
     struct timespec due;
     clock_gettime(CLOCK_MONOTONIC, &due);
     for (int nudge = 0; nudge < NUDGES_PER_ROUND; nudge++) {
@@ -63,7 +62,8 @@ static void wait_for_round(struct checkpointer *checkpointer)
         due.tv_nsec %= NANOSECONDS;
         if (!sleep_until(checkpointer, due))
             return;
-        result_start_writing_back(&checkpointer->run->result);
+        if (sink->ops->durable)
+            sink->ops->durable->start_sync(sink);
     }
 }
 

@@ -9,7 +9,4 @@
 /* `written_file` is one that the result goes into, or NULL. Free the identity. */
 struct error *identity_make(const struct plan *plan, const char *written_file, char **identity);
 
-/* Refuses with the name of the first thing that differs. */
-struct error *identity_compare(const char *stored, const char *current);
-
 #endif

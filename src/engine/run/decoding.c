@@ -21,8 +21,8 @@ struct error *decoding_open(struct executor *executor)
     arena_reserve(arena, &decoding->encoded, streams, bytes);
     arena_reserve(arena, &decoding->faults, streams, blocks);
     arena_reserve(&executor->ring, &decoding->faults_on_host, streams, blocks);
-    return workspace_open_stage(&executor->workspace, decode_stage(encoded_read_decoder(stack)),
-                                &decoding->problem, &decoding->stage);
+    return workspace_open_any_stage(&executor->workspace, decode_stage(encoded_read_decoder(stack)),
+                                    &decoding->problem, &decoding->stage);
 }
 
 bool decoding_start_reading(struct executor *executor, const struct reader *reader, size_t stream,
@@ -56,7 +56,7 @@ static void note_turned_down(struct decoding *decoding)
 static struct error *copy_in(struct executor *executor, size_t stream,
                              const struct encoded_slot *slot)
 {
-    struct device *device = &executor->device;
+    struct device *device = executor->device;
     struct error *error = device->ops->mark(device, stream, MARK_START);
     if (!error && slot->lead_bytes)
         error = executor_copy_in(executor, stream, block_at(&executor->on_device.frames, stream),
@@ -72,7 +72,7 @@ static struct error *decode(struct executor *executor, size_t stream,
 {
     const struct decoding *decoding = &executor->decoding;
     const struct encoded_batch *batch = &slot->batch;
-    struct device *device = &executor->device;
+    struct device *device = executor->device;
     const struct encoded_block *table = block_at(&decoding->encoded, stream);
     uint8_t *frames = block_at(&executor->on_device.frames, stream);
     void *faults = block_at(&decoding->faults, stream);
@@ -108,7 +108,7 @@ struct error *decoding_await(struct executor *executor, size_t stream,
                              const struct encoded_slot *slot, bool *sound)
 {
     struct decoding *decoding = &executor->decoding;
-    struct error *error = executor->device.ops->wait(&executor->device, stream);
+    struct error *error = executor->device->ops->wait(executor->device, stream);
     if (error)
         return error;
     *sound = !memchr(block_at(&decoding->faults_on_host, stream), 1, slot->batch.block_count);

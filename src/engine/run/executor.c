@@ -1,14 +1,12 @@
 #include "engine/run/executor.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/host.h"
 #include "engine/plan/sizing.h"
 
 static enum transfer_mode transfer_of(const struct executor *executor)
 {
-    return executor->device.is_host || executor->frames_stay
+    return executor->device->is_host || executor->frames_stay
                ? TRANSFER_MAPPED
                : executor->plan->job->settings->transfer;
 }
@@ -16,12 +14,14 @@ static enum transfer_mode transfer_of(const struct executor *executor)
 /* A part of the pinned ring, as the device sees it. */
 static void *mapped(const struct executor *executor, const void *host)
 {
-    return executor->ring_address + ((const char *)host - executor->ring_memory);
+    return executor->own->ring_address + ((const char *)host - executor->own->ring);
 }
 
-struct error *executor_open(struct executor *executor)
+struct error *executor_open(struct executor *executor, struct session_device *own)
 {
-    return device_open(&executor->device, executor->ordinal, executor->most_streams);
+    executor->own = own;
+    executor->device = &own->device;
+    return session_enter(own, executor->ordinal, executor->most_streams);
 }
 
 static void reserve_buffers(const struct plan *plan, struct sizing sizing, struct arena *arena,
@@ -46,9 +46,9 @@ static struct error *open_stages(struct executor *executor, struct thread_pool *
     const struct plan *plan = executor->plan;
     const struct detector *detector = &plan->detector;
     struct workspace *workspace = &executor->workspace;
-    if (executor->device.is_host)
+    if (executor->device->is_host)
         pool->computing = (int)sizing.threads;
-    workspace_start(workspace, &executor->device,
+    workspace_start(workspace, executor->device,
                     (struct kernel_site){.capacity = sizing.batch,
                                          .stream_count = sizing.streams,
                                          .pool = pool,
@@ -60,7 +60,7 @@ static struct error *open_stages(struct executor *executor, struct thread_pool *
                   2 * sizing.batch * sizeof(uint64_t));
     arena_reserve(&executor->ring, &executor->flags, sizing.streams,
                   sizing.batch * sizeof(uint16_t));
-    if (!executor->device.is_host)
+    if (!executor->device->is_host)
         reserve_buffers(plan, sizing, &workspace->arena, &executor->on_device);
 
     executor->analysis_worker = calloc(1, plan->job->analysis->worker_bytes);
@@ -88,11 +88,10 @@ static void close_stages(struct executor *executor)
 }
 
 static struct error *fit_to_memory(struct executor *executor, struct thread_pool *pool,
-                                   size_t host_bytes)
+                                   size_t limit, size_t host_bytes)
 {
     const struct plan *plan = executor->plan;
-    const struct device *device = &executor->device;
-    size_t limit = sizing_memory_limit(plan, device, executor->sharers, host_bytes);
+    const struct device *device = executor->device;
     struct sizing sizing =
         sizing_preferred(plan, device, limit, executor->peers, (size_t)pool->size);
     executor->decoding.is_wanted = transfer_of(executor) != TRANSFER_MAPPED;
@@ -120,50 +119,54 @@ static struct error *fit_to_memory(struct executor *executor, struct thread_pool
     }
 }
 
-static struct error *make_ring(struct executor *executor)
+static struct error *make_ring(struct executor *executor, size_t limit)
 {
-    struct device *device = &executor->device;
-    executor->ring_memory = host_map(executor->ring.bytes);
-    if (!executor->ring_memory)
-        return error_from_errno("allocating %s of buffers",
-                                format_bytes(executor->ring.bytes).text);
-    arena_carve(&executor->ring, executor->ring_memory);
-    if (device->is_host)
-        executor->on_device = executor->host;
-    if (transfer_of(executor) == TRANSFER_PAGEABLE) {
-        /* Puts the pages on this thread's NUMA node, as pinning would. */
-        memset(executor->ring_memory, 0, executor->ring.bytes);
-        return NULL;
-    }
-    void *address = NULL;
+    bool pageable = transfer_of(executor) == TRANSFER_PAGEABLE;
     struct error *error =
-        device->ops->pin(device, executor->ring_memory, executor->ring.bytes, &address);
-    executor->ring_address = address;
-    executor->pinning_refused = !error && !address;
+        session_provide_ring(executor->own, executor->ring.bytes, limit, pageable);
+    if (error)
+        return error;
+    arena_carve(&executor->ring, executor->own->ring);
+    if (executor->device->is_host)
+        executor->on_device = executor->host;
+    executor->pinning_refused = !pageable && !executor->own->ring_address;
     if (executor->pinning_refused && executor->frames_stay)
         return error_refused("the frames do not fit its memory, and %s of the host's cannot be "
                              "pinned for it; see ulimit -l",
                              format_bytes(executor->ring.bytes).text);
-    return error;
+    return NULL;
 }
 
 struct error *executor_equip(struct executor *executor, struct thread_pool *pool, size_t host_bytes)
 {
-    struct error *error = fit_to_memory(executor, pool, host_bytes);
-    if (!error)
-        error = workspace_allocate(&executor->workspace);
-    if (!error)
-        error = make_ring(executor);
+    struct session_device *own = executor->own;
+    bool is_host = own->device.is_host;
+    /* What the session holds is as good as free. */
+    own->device.free_bytes += own->arena_bytes;
+    host_bytes += own->ring_bytes + (is_host ? own->arena_bytes : 0);
+    size_t limit = sizing_memory_limit(executor->plan, &own->device, executor->sharers, host_bytes);
+    struct error *error = fit_to_memory(executor, pool, limit, host_bytes);
+    if (error)
+        return error;
+    /* The CPU's ring counts against its limit too. */
+    bool has_one_limit = is_host && !executor->frames_stay;
+    struct arena *arena = &executor->workspace.arena;
+    error = session_provide_arena(own, arena->bytes,
+                                  has_one_limit ? limit - executor->ring.bytes : limit);
+    if (error)
+        return error;
+    arena_carve(arena, own->arena);
+    error = make_ring(executor, has_one_limit ? limit - own->arena_bytes : host_bytes);
     return error ? error : workspace_upload(&executor->workspace);
 }
 
-void executor_close(struct executor *executor)
+void executor_close(struct executor *executor, bool keeps_device)
 {
-    if (executor->ring_address)
-        executor->device.ops->unpin(&executor->device, executor->ring_memory);
+    if (!keeps_device)
+        session_release_memory(executor->own);
     close_stages(executor);
-    host_unmap(executor->ring_memory, executor->ring.bytes);
-    device_close(&executor->device);
+    if (!keeps_device)
+        device_close(executor->device);
 }
 
 /* For the items from `skipped` on, of those whose frames and outputs the stream holds. */
@@ -188,7 +191,7 @@ struct error *executor_compute(struct executor *executor, const struct launch *l
                                const void *frames)
 {
     const struct plan *plan = executor->plan;
-    struct device *device = &executor->device;
+    struct device *device = executor->device;
     size_t stream = launch->stream, count = launch->items.count;
     int64_t *sums = block_at(&executor->on_device.sums, stream);
     struct error *error = NULL;
@@ -218,16 +221,16 @@ struct error *executor_compute(struct executor *executor, const struct launch *l
 struct error *executor_copy_in(struct executor *executor, size_t stream, void *to, const void *host,
                                size_t bytes)
 {
-    if (!executor->device.is_host)
+    if (!executor->device->is_host)
         executor->bytes_copied_in += bytes;
-    return executor->device.ops->copy_in(&executor->device, stream, to, host, bytes);
+    return executor->device->ops->copy_in(executor->device, stream, to, host, bytes);
 }
 
 static struct error *copy_in(struct executor *executor, size_t stream, struct item_range items,
                              const void **frames)
 {
     char *host = block_at(&executor->host.frames, stream);
-    if (transfer_of(executor) == TRANSFER_MAPPED && executor->ring_address) {
+    if (transfer_of(executor) == TRANSFER_MAPPED && executor->own->ring_address) {
         *frames = mapped(executor, host);
         return NULL;
     }
@@ -242,16 +245,16 @@ struct error *executor_fetch_sums(struct executor *executor, size_t stream, int 
 {
     size_t bytes = plan_sums(executor->plan, pass).count * sizeof(int64_t);
     return bytes
-               ? executor->device.ops->copy_out(&executor->device, stream,
-                                                block_at(&executor->host.sums, stream),
-                                                block_at(&executor->on_device.sums, stream), bytes)
+               ? executor->device->ops->copy_out(executor->device, stream,
+                                                 block_at(&executor->host.sums, stream),
+                                                 block_at(&executor->on_device.sums, stream), bytes)
                : NULL;
 }
 
 static struct error *copy_out(struct executor *executor, const struct launch *launch)
 {
     const struct analysis_plan *analysis = &executor->plan->analysis;
-    struct device *device = &executor->device;
+    struct device *device = executor->device;
     size_t stream = launch->stream;
     struct error *error = NULL;
     for (size_t i = 0; !error && i < analysis->output_count; i++)
@@ -267,7 +270,7 @@ static struct error *copy_out(struct executor *executor, const struct launch *la
 static struct error *bring_frames(struct executor *executor, const struct launch *launch,
                                   const void **frames)
 {
-    struct device *device = &executor->device;
+    struct device *device = executor->device;
     if (launch->is_decoded) {
         *frames = block_at(&executor->on_device.frames, launch->stream);
         return NULL;
@@ -280,7 +283,7 @@ static struct error *bring_frames(struct executor *executor, const struct launch
 
 struct error *executor_launch(struct executor *executor, const struct launch *launch)
 {
-    struct device *device = &executor->device;
+    struct device *device = executor->device;
     size_t stream = launch->stream;
     const void *frames = NULL;
     struct error *error = bring_frames(executor, launch, &frames);

@@ -20,7 +20,8 @@ struct executor {
     size_t peers;   /* executors in the whole run */
     size_t most_streams;
 
-    struct device device;
+    struct session_device *own;
+    struct device *device; /* the one in `own` */
     struct workspace workspace;
     void *analysis_worker;
     struct open_stage conditioning;
@@ -28,8 +29,6 @@ struct executor {
     struct decoding decoding;
 
     struct arena ring;
-    char *ring_memory;
-    char *ring_address; /* as the device sees it; NULL unless it is pinned */
     bool pinning_refused;
     bool frames_stay; /* in the ring, as do the conditioned ones */
     struct batch_buffers host, on_device;
@@ -37,13 +36,15 @@ struct executor {
     size_t bytes_copied_in; /* by a GPU's batches */
 };
 
-/* Creates the context. */
-struct error *executor_open(struct executor *executor);
+/* Creates the context, unless the session has it. */
+struct error *executor_open(struct executor *executor, struct session_device *own);
 
 /* Only once every executor is open: sizes the batches to the device's memory, and allocates. */
 struct error *executor_equip(struct executor *executor, struct thread_pool *pool,
                              size_t host_bytes);
-void executor_close(struct executor *executor);
+
+/* Unless the session is to keep the device, closes that too. */
+void executor_close(struct executor *executor, bool keeps_device);
 
 static inline size_t executor_batch(const struct executor *executor)
 {

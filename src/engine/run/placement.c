@@ -40,7 +40,7 @@ struct placement placement_enter(const struct run *run)
         return placement;
     int nodes[LIMIT_DEVICES + 1] = {0};
     for (size_t i = 0; i < run->executor_count; i++)
-        nodes[i] = run->executors[i].device.node;
+        nodes[i] = run->executors[i].device->node;
     int node = placement_node(nodes, run->executor_count, (size_t)thread_pool_thread(),
                               &placement.granted);
     cpu_set_t processors = usable_processors(node, &placement.granted);

@@ -19,7 +19,7 @@ struct resident_batches {
 static struct error *load_batches(struct run *run, size_t index, struct resident_batches *batches)
 {
     struct executor *executor = batches->worker->executor;
-    struct device *device = &executor->device;
+    struct device *device = executor->device;
     size_t stream = batches->worker->first_stream;
     void *host = block_at(&executor->host.frames, stream);
     size_t whole_batches = run->plan.item_count / batches->items.count;
@@ -47,7 +47,7 @@ static struct error *time_batches(const struct run *run, const struct resident_b
                                   double seconds, double *rate)
 {
     const struct worker *worker = batches->worker;
-    struct device *device = &worker->executor->device;
+    struct device *device = worker->executor->device;
     struct error *error = NULL;
     double began = host_seconds();
     size_t done = 0;
@@ -74,7 +74,7 @@ struct error *worker_measure_resident(struct run *run, size_t index)
 {
     struct worker *worker = &run->workers[index];
     struct executor *executor = worker->executor;
-    struct device *device = &executor->device;
+    struct device *device = executor->device;
     struct resident_batches batches = {
         .worker = worker,
         .items = {0, executor_batch(executor)},

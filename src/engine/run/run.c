@@ -72,6 +72,13 @@ void run_note_others(struct run *run, size_t items_done)
     pthread_mutex_unlock(&run->lock);
 }
 
+void run_enter_phase(const struct run *run, enum run_phase phase)
+{
+    const struct observer *observer = &run->plan.job->observer;
+    if (observer->enter_phase)
+        observer->enter_phase(phase);
+}
+
 void run_notice(struct run *run, enum notice_kind kind, const char *format, ...)
 {
     const struct observer *observer = &run->plan.job->observer;

@@ -20,11 +20,11 @@ struct worker {
     double resident_rate;
 };
 
-enum beginning { BEGIN_AFRESH, BEGIN_RESUMED, BEGIN_FINISHED };
-
 struct run {
     struct plan plan;
-    struct result_file result;
+    struct session *session;
+    bool keeps_devices; /* in the session, for the next job */
+    struct sink *sink;
     struct thread_pool pool;
     pthread_barrier_t barrier;
     bool decision; /* what one thread found at a barrier */
@@ -75,6 +75,7 @@ void run_note_others(struct run *run, size_t items_done);
 /* By this pass's rule, and without the count of unreadable items that follows them. */
 void run_merge_sums(const struct run *run, int64_t *total, const int64_t *sums);
 
+void run_enter_phase(const struct run *run, enum run_phase phase);
 void run_notice(struct run *run, enum notice_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 
 #endif

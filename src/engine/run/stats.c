@@ -7,16 +7,16 @@
 static struct device_report describe(const struct executor *executor)
 {
     struct device_report device = {
-        .name = executor->device.name,
+        .name = executor->device->name,
         .batch = executor_batch(executor),
         .streams = executor_streams(executor),
         .arena_bytes =
-            executor->workspace.arena.bytes + executor->device.is_host * executor->ring.bytes,
+            executor->workspace.arena.bytes + executor->device->is_host * executor->ring.bytes,
         .bytes_copied_in = executor->bytes_copied_in,
     };
     if (ranks_self().count > 1)
         snprintf(device.name.text, sizeof device.name.text, "%.160s of rank %d",
-                 executor->device.name.text, ranks_self().index);
+                 executor->device->name.text, ranks_self().index);
     return device;
 }
 
@@ -44,7 +44,7 @@ char *stats_device_names(const struct run *run)
     size_t count = 0, size = 0;
     struct device_report *devices = gather_devices(run, &count);
     char *names = NULL;
-    FILE *stream = open_memstream(&names, &size);
+    FILE *stream = devices ? open_memstream(&names, &size) : NULL;
     for (size_t i = 0; stream && i < count; i++)
         fprintf(stream, "%s%s", i ? ", " : "", devices[i].name.text);
     if (stream)
@@ -60,5 +60,5 @@ struct error *stats_report(struct run *run)
     report->devices = gather_devices(run, &report->device_count);
     for (size_t i = 0; i < report->device_count; i++)
         report->items += report->devices[i].items;
-    return NULL;
+    return report->devices ? NULL : error_out_of_memory();
 }

@@ -1,17 +1,13 @@
 #include "engine/run/steps.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 #include "base/host.h"
-#include "engine/interrupt.h"
 #include "engine/mpi/ranks.h"
 #include "engine/plan/device_choice.h"
 #include "engine/resume/checkpoint.h"
 #include "engine/resume/recovery.h"
 #include "engine/run/stats.h"
-#include "formats/hdf5/result/result_compress.h"
-#include "formats/hdf5/result/result_target.h"
 
 static struct error *set_up_reading(struct run *run)
 {
@@ -58,13 +54,13 @@ struct error *step_begin_run(struct run *run)
     run->report->startup_seconds = host_seconds() - run->planned_at;
     run->plan.result.devices = run->device_names = stats_device_names(run);
     run->plan.result.batch = executor_batch(&run->executors[0]);
-    interrupt_catch();
+    run_enter_phase(run, PHASE_WRITING);
     struct error *error =
         run->device_names ? device_choice_assign_workers(run) : error_out_of_memory();
     if (!error)
         error = set_up_reading(run);
     if (!error && ranks_self().index == 0 && run->beginning == BEGIN_AFRESH)
-        error = result_create(&run->result);
+        error = run->sink->ops->create(run->sink);
     if (!error)
         announce_devices(run);
     return error;
@@ -72,8 +68,8 @@ struct error *step_begin_run(struct run *run)
 
 struct error *step_share_result(struct run *run)
 {
-    ranks_broadcast(run->result.offsets, sizeof run->result.offsets);
-    return ranks_self().index > 0 ? result_join(&run->result) : NULL;
+    ranks_broadcast(run->sink->layout, run->sink->layout_bytes);
+    return ranks_self().index > 0 ? run->sink->ops->durable->join(run->sink) : NULL;
 }
 
 void step_begin_pass(struct run *run)
@@ -89,36 +85,27 @@ void step_begin_pass(struct run *run)
     checkpointer_start(&run->checkpointer, run);
 }
 
-static struct error *stop_if_signalled(void)
-{
-    int signal = interrupt_signal();
-    if (!signal)
-        return NULL;
-    return error_new(STATUS_SIGNAL_BASE + signal, "stopped by %s",
-                     signal == SIGINT ? "SIGINT" : "SIGTERM");
-}
-
 struct error *step_end_work(struct run *run)
 {
     checkpointer_finish(&run->checkpointer);
-    return stop_if_signalled();
+    return error_if_cancelled(run->plan.job->cancel);
 }
 
-static struct error *read_result(void *result, size_t output, size_t first, size_t count,
+static struct error *read_result(void *sink, size_t output, size_t first, size_t count,
                                  void *values)
 {
-    return result_read(result, output, first, count, values);
+    return sink_read(sink, (struct output_box){output, {first, count}}, values);
 }
 
-static struct error *write_result(void *result, size_t output, size_t first, size_t count,
+static struct error *write_result(void *sink, size_t output, size_t first, size_t count,
                                   const void *values)
 {
-    return result_write(result, output, first, count, values);
+    return sink_write(sink, (struct output_box){output, {first, count}}, values);
 }
 
 static struct result_view view_of(struct run *run)
 {
-    return (struct result_view){run->plan.item_count, read_result, write_result, &run->result};
+    return (struct result_view){run->plan.item_count, read_result, write_result, run->sink};
 }
 
 struct error *step_finish_pass(struct run *run)
@@ -128,7 +115,7 @@ struct error *step_finish_pass(struct run *run)
     run->wants_another_pass = false;
     recovery_note(run, MILESTONE_PASS_DONE);
     if (ranks_self().count > 1)
-        result_refresh(&run->result);
+        run->sink->ops->durable->refresh(run->sink);
     if (!analysis->finish_pass || ranks_self().index > 0)
         return NULL;
     return analysis->finish_pass(run->plan.analysis.state, run->checkpoint.pass,
@@ -146,10 +133,11 @@ bool step_share_pass(struct run *run)
 
 static struct error *compress_result(struct run *run)
 {
-    if (!result_needs_compression(&run->plan.result))
+    const struct sink *sink = run->sink;
+    if (!sink->ops->compresses || !sink->ops->compresses(sink))
         return NULL;
     run_notice(run, NOTICE_INFORMATION, "compressing the result");
-    return result_compress(&run->result, stop_if_signalled);
+    return sink->ops->compress(sink, &run->pool, run->plan.job->cancel);
 }
 
 struct error *step_finish_run(struct run *run)
@@ -168,9 +156,9 @@ struct error *step_finish_run(struct run *run)
     if (!error)
         error = compress_result(run);
     run->is_committing = !error;
-    interrupt_defer_all();
+    run_enter_phase(run, PHASE_COMMITTING);
     if (!error)
-        error = result_commit(&run->result, run->checkpoint.may_replace);
+        error = run->sink->ops->commit(run->sink, run->checkpoint.may_replace);
     run->report->seconds = host_seconds() - run->began_at;
     return error;
 }

@@ -20,7 +20,7 @@ struct error *step_end_work(struct run *run);
 struct error *step_finish_pass(struct run *run);
 bool step_share_pass(struct run *run);
 
-/* Summarises the result and gives it its final name. */
+/* Summarises the result and commits it. The thread must lead the pool. */
 struct error *step_finish_run(struct run *run);
 
 #endif

@@ -10,7 +10,6 @@
 #include "engine/run/stats.h"
 #include "engine/run/steps.h"
 #include "engine/run/worker.h"
-#include "formats/hdf5/result/result_compress.h"
 
 /* A barrier, which returns true to one thread. OpenMP's spins, so two threads that the system has
  * put on one core lose a time slice at each, and the checkpointer must fight them all for a core.
@@ -43,7 +42,7 @@ static bool all_is_well(struct run *run)
 
 static void fail_on(struct run *run, const struct executor *executor, struct error *error)
 {
-    run_fail(run, error_add_context(error, "%s", executor->device.name.text));
+    run_fail(run, error_add_context(error, "%s", executor->device->name.text));
 }
 
 /* Of the machine's free memory, for each executor. */
@@ -52,14 +51,15 @@ static size_t host_share(const struct run *run)
     return host_available_memory() / 8 * 7 / run->executor_count / run->neighbours.on_machine;
 }
 
-/* The workers do `work` while the other threads serve them. */
-static void work_as_pool(struct run *run, struct error *(*work)(struct run *, size_t))
+/* The first threads do `work` while the others serve them. */
+static void work_with_pool(struct run *run, size_t leaders,
+                           struct error *(*work)(struct run *, size_t))
 {
     if (barrier(run))
-        thread_pool_set_leaders(&run->pool, (int)run->worker_count);
+        thread_pool_set_leaders(&run->pool, (int)leaders);
     barrier(run);
     size_t thread = (size_t)thread_pool_thread();
-    if (thread < run->worker_count) {
+    if (thread < leaders) {
         run_fail(run, work(run, thread));
         thread_pool_leave(&run->pool);
     }
@@ -74,15 +74,10 @@ static void take_step(struct run *run, struct error *(*step)(struct run *))
     barrier(run);
 }
 
-/* Compressing hands out OpenMP tasks, which only threads at OpenMP's own barrier take. */
-static void finish_run(struct run *run)
+static struct error *finish_run(struct run *run, size_t thread)
 {
-    if (!result_needs_compression(&run->plan.result)) {
-        take_step(run, step_finish_run);
-    } else if (all_is_well(run)) {
-#pragma omp single
-        run_fail(run, step_finish_run(run));
-    }
+    (void)thread;
+    return step_finish_run(run);
 }
 
 static void run_passes(struct run *run, struct executor *executor)
@@ -90,7 +85,7 @@ static void run_passes(struct run *run, struct executor *executor)
     for (bool again = true; again && all_is_well(run);) {
         if (barrier(run))
             step_begin_pass(run);
-        work_as_pool(run, worker_run_pass);
+        work_with_pool(run, run->worker_count, worker_run_pass);
         if (barrier(run))
             run_fail(run, step_end_work(run));
         take_step(run, step_finish_pass);
@@ -109,11 +104,12 @@ static void run_thread(struct run *run)
         thread_pool_init(&run->pool, omp_get_num_threads());
         pthread_barrier_init(&run->barrier, NULL, (unsigned)run->pool.size);
         device_choice_fit_team(run, run->pool.size);
+        run->session->count = size_max(run->session->count, run->executor_count);
     }
     size_t thread = (size_t)thread_pool_thread();
     struct executor *executor = thread < run->executor_count ? &run->executors[thread] : NULL;
     if (executor)
-        fail_on(run, executor, executor_open(executor));
+        fail_on(run, executor, executor_open(executor, &run->session->devices[thread]));
 
     /* Memory that is pinned before a context exists is not pinned for that context. */
     bool all_are_open = all_is_well(run);
@@ -124,20 +120,36 @@ static void run_thread(struct run *run)
     take_step(run, step_begin_run);
     take_step(run, step_share_result);
     run_passes(run, executor);
-    finish_run(run);
+    if (all_is_well(run))
+        work_with_pool(run, 1, finish_run);
     if (all_is_well(run) && run->plan.job->measure_resident)
-        work_as_pool(run, worker_measure_resident);
+        work_with_pool(run, run->worker_count, worker_measure_resident);
     take_step(run, stats_report);
+    /* After a failure the streams may be busy or broken. */
     if (executor)
-        executor_close(executor);
+        executor_close(executor, run->keeps_devices && !run->error);
     placement_leave(&placement);
+}
+
+/* A ring that was pinned before a context existed would not be pinned for it. */
+static void close_other_devices(const struct run *run)
+{
+    struct session *session = run->session;
+    bool are_same = session->count == run->executor_count;
+    for (size_t i = 0; are_same && i < session->count; i++)
+        are_same = session->devices[i].device.ordinal == run->executors[i].ordinal;
+    if (!are_same)
+        session_close(session);
 }
 
 void team_run(struct run *run, int team_size)
 {
+    close_other_devices(run);
+    int was_dynamic = omp_get_dynamic();
     omp_set_dynamic(0);
 #pragma omp parallel num_threads(team_size) default(none) shared(run)
     run_thread(run);
+    omp_set_dynamic(was_dynamic);
     pthread_barrier_destroy(&run->barrier);
     thread_pool_destroy(&run->pool);
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/host.h"
-#include "engine/interrupt.h"
 #include "engine/run/damage.h"
 
 /* A stream keeps its sums this long, or longer if adding them up would take much of the time. */
@@ -49,7 +48,7 @@ static struct error *blame_batch(const struct ring *ring, const struct slot *slo
     size_t first = stack->first_frame + frames.first * stack->frame_step;
     return error_add_context(error, "frames %zu to %zu on %s", first,
                              first + (frames.count - 1) * stack->frame_step,
-                             ring->worker->executor->device.name.text);
+                             ring->worker->executor->device->name.text);
 }
 
 struct error *worker_start_reading(struct run *run, struct frame_read *read,
@@ -67,7 +66,7 @@ struct error *worker_start_reading(struct run *run, struct frame_read *read,
 static bool take_items(struct ring *ring, struct item_range *items)
 {
     struct run *run = ring->run;
-    if (interrupt_signal() ||
+    if (is_cancelled(run->plan.job->cancel) ||
         (ring->taken.count == 0 &&
          !schedule_take(&run->schedule, (size_t)(ring->worker - run->workers), &ring->taken)))
         return false;
@@ -173,7 +172,7 @@ static struct error *write_outputs(const struct ring *ring, const struct slot *s
 {
     const struct plan *plan = &ring->run->plan;
     const struct executor *executor = ring->worker->executor;
-    const struct result_file *result = &ring->run->result;
+    const struct sink *sink = ring->run->sink;
     const uint16_t *flags = block_at(&executor->flags, slot->stream);
     struct error *error = NULL;
     for (size_t i = 0; !error && i < plan->analysis.output_count; i++) {
@@ -181,15 +180,14 @@ static struct error *write_outputs(const struct ring *ring, const struct slot *s
             continue;
         void *values = block_at(&executor->host.outputs[i], slot->stream);
         damage_blank_output(&plan->analysis.outputs[i], flags, items.count, values);
-        error = result_write(result, i, items.first, items.count, values);
+        error = sink_write(sink, (struct output_box){i, items}, values);
     }
     if (!error && plan->status_output)
-        error = result_write(result, plan->status_output, items.first, items.count, flags);
+        error = sink_write(sink, (struct output_box){plan->status_output, items}, flags);
     uint64_t *indices = block_at(&executor->frame_indices, slot->stream);
     plan_frame_indices(plan, items, indices);
-    return error
-               ? error
-               : result_write(result, plan->frame_index_output, items.first, items.count, indices);
+    return error ? error
+                 : sink_write(sink, (struct output_box){plan->frame_index_output, items}, indices);
 }
 
 static size_t count_flagged(const struct ring *ring, const struct slot *slot, size_t items)
@@ -216,7 +214,7 @@ static struct error *settle_idle(struct ring *ring, struct slot *slot)
     struct executor *executor = ring->worker->executor;
     struct error *error = executor_fetch_sums(executor, slot->stream, ring->run->checkpoint.pass);
     if (!error)
-        error = device_drain(&executor->device, slot->stream);
+        error = device_drain(executor->device, slot->stream);
     return error ? blame_batch(ring, slot, error) : settle(ring, slot);
 }
 
@@ -224,7 +222,7 @@ static struct error *retire(struct ring *ring)
 {
     struct slot *slot = slot_of(ring, ring->retired++);
     struct worker *worker = ring->worker;
-    struct device *device = &worker->executor->device;
+    struct device *device = worker->executor->device;
     struct batch_trace trace = {(size_t)(worker->executor - ring->run->executors), slot->stream,
                                 device->name.text, slot->items.first, slot->items.count};
     double *marks = trace.marks;
@@ -268,7 +266,7 @@ static struct error *feed(struct ring *ring)
     bool launches = !oldest->is_encoded || ring->sent == ring->started || !next->is_encoded ||
                     !encoded_read_is_over(&next->encoded.read);
     if (!launches) {
-        struct device *device = &ring->worker->executor->device;
+        struct device *device = ring->worker->executor->device;
         struct error *error = device->ops->poll(device, oldest->stream, &launches);
         if (error)
             return blame_batch(ring, oldest, error);
@@ -281,7 +279,7 @@ static struct error *advance(struct ring *ring)
 {
     bool ready = ring->launched == ring->started;
     if (!ready && ring->retired < ring->launched) {
-        struct device *device = &ring->worker->executor->device;
+        struct device *device = ring->worker->executor->device;
         const struct slot *oldest = slot_of(ring, ring->retired);
         struct error *error = device->ops->poll(device, oldest->stream, &ready);
         if (error)

@@ -7,6 +7,8 @@ libslabcorr_a_SOURCES += \
 	%D%/chunk_encoder.h \
 	%D%/chunk_grid.c \
 	%D%/chunk_grid.h \
+	%D%/file_sink.c \
+	%D%/file_sink.h \
 	%D%/result_compress.c \
 	%D%/result_compress.h \
 	%D%/result_file.c \
@@ -17,6 +19,8 @@ libslabcorr_a_SOURCES += \
 	%D%/result_reader.h \
 	%D%/result_reopen.c \
 	%D%/result_reopen.h \
+	%D%/result_resume.c \
+	%D%/result_resume.h \
 	%D%/result_target.c \
 	%D%/result_target.h \
 	%D%/result_values.c \

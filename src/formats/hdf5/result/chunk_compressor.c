@@ -1,10 +1,8 @@
-/* Chunks go in rounds: while the team encodes one, the calling thread writes the one before, in
+/* Chunks go in rounds: while the pool encodes one, the calling thread writes the one before, in
  * order, so that the file does not depend on the threads. */
 #include "formats/hdf5/result/chunk_compressor.h"
 
 #include <errno.h>
-#include <omp.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,13 +15,9 @@
 #define LANE_BYTES (4 * MEBIBYTE)
 enum { LANE_MIN_CHUNKS = 2, LANE_MAX_CHUNKS = 1024 };
 
-/* What one task works with. */
-struct lane {
-    struct chunk_encoder encoder;
-    struct error *error;
-};
-
 struct round {
+    const struct compression *compression;
+    struct chunk_encoder *encoders; /* one for each lane */
     size_t first, count;
     atomic_size_t taken;
     uint8_t *buffers; /* one for each chunk */
@@ -51,17 +45,22 @@ static struct error *read_chunk(const struct compression *compression, size_t in
     return NULL;
 }
 
-static void run_lane(const struct compression *compression, struct round *round, struct lane *lane)
+static struct error *run_lane(void *context, size_t lane, int thread)
 {
-    for (size_t slot; !lane->error && (slot = round->taken++) < round->count;) {
+    (void)thread;
+    struct round *round = context;
+    const struct compression *compression = round->compression;
+    struct error *error = NULL;
+    for (size_t slot; !error && (slot = round->taken++) < round->count;) {
         uint8_t *buffer = buffer_of(compression, round, slot);
-        lane->error = compression->check_stop();
-        if (!lane->error)
-            lane->error = read_chunk(compression, round->first + slot, buffer);
-        if (!lane->error)
-            lane->error =
-                chunk_encode(&lane->encoder, &compression->grid, buffer, &round->bytes[slot]);
+        error = error_if_cancelled(compression->cancel);
+        if (!error)
+            error = read_chunk(compression, round->first + slot, buffer);
+        if (!error)
+            error = chunk_encode(&round->encoders[lane], &compression->grid, buffer,
+                                 &round->bytes[slot]);
     }
+    return error;
 }
 
 static struct error *write_round(const struct compression *compression, const struct round *round)
@@ -72,13 +71,14 @@ static struct error *write_round(const struct compression *compression, const st
                                 buffer_of(compression, round, slot), round->bytes[slot]) < 0)
             return error_failed("cannot write a chunk: %s", hdf5_reason().text);
         errno = *compression->write_failure;
-        error = errno ? error_from_errno("cannot write a chunk") : compression->check_stop();
+        error = errno ? error_from_errno("cannot write a chunk")
+                      : error_if_cancelled(compression->cancel);
     }
     return error;
 }
 
 static struct error *run_rounds(const struct compression *compression, struct round *rounds,
-                                size_t round_chunks, struct lane *lanes, size_t lane_count)
+                                size_t round_chunks, size_t lane_count)
 {
     struct error *error = NULL;
     struct round *encoded = &rounds[0], *next = &rounds[1];
@@ -86,14 +86,10 @@ static struct error *run_rounds(const struct compression *compression, struct ro
         next->first = encoded->first + encoded->count;
         next->count = size_min(round_chunks, compression->grid.chunk_count - next->first);
         next->taken = 0;
-        for (size_t i = 0; i < lane_count; i++) {
-#pragma omp task default(none) firstprivate(compression, next, lanes, i)
-            run_lane(compression, next, &lanes[i]);
-        }
+        struct thread_pool_job job;
+        thread_pool_post(compression->pool, &job, run_lane, next, lane_count);
         error = write_round(compression, encoded);
-#pragma omp taskwait
-        for (size_t i = 0; i < lane_count; i++)
-            error = error_first(error, lanes[i].error);
+        error = error_first(error, thread_pool_wait(compression->pool, &job));
         struct round *written = encoded;
         encoded = next;
         next = written;
@@ -108,25 +104,26 @@ struct error *compress_chunks(const struct compression *compression)
     struct round rounds[2] = {{0}};
     size_t lane_bytes = (ARRAY_LENGTH(rounds) * lane_chunks + 1) * bound;
     size_t lane_count =
-        size_clamp(host_available_memory() / 4 / lane_bytes, 1, (size_t)omp_get_num_threads());
+        size_clamp(host_available_memory() / 4 / lane_bytes, 1, (size_t)compression->pool->size);
     size_t round_chunks = size_min(lane_count * lane_chunks, compression->grid.chunk_count);
 
-    struct lane *lanes = calloc(lane_count, sizeof *lanes);
-    bool has_memory = lanes != NULL;
+    struct chunk_encoder *encoders = calloc(lane_count, sizeof *encoders);
+    bool has_memory = encoders != NULL;
     for (size_t i = 0; i < ARRAY_LENGTH(rounds); i++) {
+        rounds[i].compression = compression;
+        rounds[i].encoders = encoders;
         rounds[i].buffers = calloc(round_chunks, bound);
         rounds[i].bytes = calloc(round_chunks, sizeof *rounds[i].bytes);
         has_memory = has_memory && rounds[i].buffers && rounds[i].bytes;
     }
-    struct error *error = has_memory
-                              ? run_rounds(compression, rounds, round_chunks, lanes, lane_count)
-                              : error_out_of_memory();
+    struct error *error = has_memory ? run_rounds(compression, rounds, round_chunks, lane_count)
+                                     : error_out_of_memory();
     for (size_t i = 0; i < ARRAY_LENGTH(rounds); i++) {
         free(rounds[i].buffers);
         free(rounds[i].bytes);
     }
-    for (size_t i = 0; lanes && i < lane_count; i++)
-        chunk_encoder_release(&lanes[i].encoder);
-    free(lanes);
+    for (size_t i = 0; encoders && i < lane_count; i++)
+        chunk_encoder_release(&encoders[i]);
+    free(encoders);
     return error;
 }

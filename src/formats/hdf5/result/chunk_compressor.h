@@ -9,11 +9,12 @@ struct compression {
     size_t output;
     struct chunk_grid grid;
     hid_t dataset;
-    const int *write_failure;          /* an errno that the file's driver keeps from the library */
-    struct error *(*check_stop)(void); /* any thread asks, before each chunk */
+    const int *write_failure; /* an errno that the file's driver keeps from the library */
+    struct thread_pool *pool; /* that the caller leads */
+    const atomic_int *cancel;
 };
 
-/* Needs the library's lock. The team's other threads help if they wait at an OpenMP barrier. */
+/* Needs the library's lock. */
 struct error *compress_chunks(const struct compression *compression);
 
 #endif

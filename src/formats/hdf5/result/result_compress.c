@@ -136,15 +136,16 @@ static struct error *write_compressed_file(struct compression compression, hid_t
     return file_edit_finish(&edit, error);
 }
 
-struct error *result_compress(const struct result_file *result, struct error *(*check_stop)(void))
+struct error *result_compress(const struct result_file *result, struct thread_pool *pool,
+                              const atomic_int *cancel)
 {
     unlink(result->compressed_path);
     hid_t partial = H5I_INVALID_HID;
     hdf5_lock();
     struct error *error = hdf5_open_file(result->partial_path, &partial);
     if (!error)
-        error =
-            write_compressed_file((struct compression){result, .check_stop = check_stop}, partial);
+        error = write_compressed_file((struct compression){result, .pool = pool, .cancel = cancel},
+                                      partial);
     hdf5_close(partial);
     hdf5_unlock();
     if (error)

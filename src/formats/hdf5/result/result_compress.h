@@ -13,8 +13,8 @@ struct error *result_check_compression(const struct result_description *descript
 /* The most bytes that compression adds, when nothing compresses. */
 size_t result_compression_overhead(const struct result_description *description);
 
-/* Writes and syncs the compressed file, or leaves none. The team's other threads help if they wait
- * at an OpenMP barrier. Any of them may call `check_stop`, whose error ends the work. */
-struct error *result_compress(const struct result_file *result, struct error *(*check_stop)(void));
+/* Writes and syncs the compressed file, or leaves none. The caller leads the pool. */
+struct error *result_compress(const struct result_file *result, struct thread_pool *pool,
+                              const atomic_int *cancel);
 
 #endif

@@ -13,12 +13,6 @@
 
 enum { LONGEST_LINK_CHAIN = 40 };
 
-size_t result_output_bytes(const struct result_description *description, size_t output)
-{
-    const struct output *own = &description->outputs[output];
-    return size_multiply(output_bytes(own), own->once ? 1 : description->journal.item_count);
-}
-
 /* A link is written through, as other programs would, and is not replaced by the rename. Its
  * target need not exist yet. */
 static char *resolve_link(const char *link)
@@ -169,7 +163,7 @@ struct error *result_create(struct result_file *result)
 
 struct error *result_join(struct result_file *result)
 {
-    result->descriptor = open(result->partial_path, O_WRONLY | O_CLOEXEC);
+    result->descriptor = open(result->partial_path, O_RDWR | O_CLOEXEC);
     result->is_open = result->descriptor >= 0;
     if (result->is_open)
         return NULL;
@@ -202,26 +196,22 @@ void result_refresh(const struct result_file *result)
     posix_fadvise(result->descriptor, 0, 0, POSIX_FADV_DONTNEED);
 }
 
-struct error *result_write(const struct result_file *result, size_t output, size_t first,
-                           size_t count, const void *values)
+struct error *result_write(const struct result_file *result, size_t output, size_t offset,
+                           size_t bytes, const void *values)
 {
-    size_t bytes = output_bytes(&result->description->outputs[output]);
-    if (file_write_at(result->descriptor, values, count * bytes,
-                      result->offsets[output] + first * bytes))
+    if (file_write_at(result->descriptor, values, bytes, result->offsets[output] + offset))
         return NULL;
     return error_from_errno("cannot write %s", result->partial_path);
 }
 
-struct error *result_read(const struct result_file *result, size_t output, size_t first,
-                          size_t count, void *values)
+struct error *result_read(const struct result_file *result, size_t output, size_t offset,
+                          size_t bytes, void *values)
 {
-    size_t bytes = output_bytes(&result->description->outputs[output]);
-    ptrdiff_t read = file_read_at(result->descriptor, values, count * bytes,
-                                  result->offsets[output] + first * bytes);
+    ptrdiff_t read =
+        file_read_at(result->descriptor, values, bytes, result->offsets[output] + offset);
     if (read < 0)
         return error_from_errno("cannot read %s", result->partial_path);
-    return (size_t)read == count * bytes ? NULL
-                                         : error_failed("%s is truncated", result->partial_path);
+    return (size_t)read == bytes ? NULL : error_failed("%s is truncated", result->partial_path);
 }
 
 bool result_keeps_partial(const struct result_file *result)

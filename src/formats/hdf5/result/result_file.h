@@ -4,23 +4,9 @@
 #ifndef SLABCORR_FORMATS_HDF5_RESULT_RESULT_FILE_H
 #define SLABCORR_FORMATS_HDF5_RESULT_RESULT_FILE_H
 
-#include "base/limits.h"
-#include "base/list.h"
-#include "base/output.h"
-#include "io/journal.h"
+#include "io/sink.h"
 
-enum { RESULT_FORMAT_VERSION = 1, RESULT_MAX_OUTPUTS = MAX_OUTPUTS + 2 };
-
-struct result_description {
-    const char *analysis;
-    const char *command, *config, *devices, *identity;
-    size_t batch;
-    int leading_count; /* the axes that index items */
-    size_t leading[LIMIT_DATASET_AXES];
-    size_t output_count;
-    struct output outputs[RESULT_MAX_OUTPUTS]; /* the analysis's, then the engine's */
-    struct journal_shape journal;
-};
+enum { RESULT_FORMAT_VERSION = 1 };
 
 struct result_file {
     const struct result_description *description;
@@ -48,14 +34,14 @@ struct error *result_find_partial(struct result_file *result, bool *has_checkpoi
 /* Starts the partial file afresh. */
 struct error *result_create(struct result_file *result);
 
-/* For writing to a file that another process created, once `offsets` are set. */
+/* For a file that another process created, once `offsets` are set. */
 struct error *result_join(struct result_file *result);
 
-/* Values of `count` items; a `once` output has the single item 0. */
-struct error *result_write(const struct result_file *result, size_t output, size_t first,
-                           size_t count, const void *values);
-struct error *result_read(const struct result_file *result, size_t output, size_t first,
-                          size_t count, void *values);
+/* `offset` is in bytes, from the start of the output. */
+struct error *result_write(const struct result_file *result, size_t output, size_t offset,
+                           size_t bytes, const void *values);
+struct error *result_read(const struct result_file *result, size_t output, size_t offset,
+                          size_t bytes, void *values);
 
 /* Puts this process's writes on the disk. */
 struct error *result_sync(const struct result_file *result);
@@ -76,8 +62,5 @@ void result_keep_partial(struct result_file *result);
 void result_discard_partial(struct result_file *result);
 
 void result_close(struct result_file *result);
-
-/* Of a dataset of the result. */
-size_t result_output_bytes(const struct result_description *description, size_t output);
 
 #endif

@@ -38,15 +38,14 @@ static void put_text(struct layout *layout, hid_t object, const char *name, cons
 }
 
 static uint64_t put_dataset(struct layout *layout, hid_t group,
-                            const struct result_description *description,
-                            const struct output *output)
+                            const struct result_description *description, size_t index)
 {
-    hsize_t extents[LIMIT_DATASET_AXES + OUTPUT_MAX_AXES];
-    int rank = 0;
-    for (int axis = 0; !output->once && axis < description->leading_count; axis++)
-        extents[rank++] = description->leading[axis];
-    for (int axis = 0; axis < output->axis_count; axis++)
-        extents[rank++] = output->extents[axis];
+    const struct output *output = &description->outputs[index];
+    size_t sizes[LIMIT_DATASET_AXES + OUTPUT_MAX_AXES];
+    hsize_t extents[ARRAY_LENGTH(sizes)];
+    int rank = result_output_extents(description, index, sizes);
+    for (int axis = 0; axis < rank; axis++)
+        extents[axis] = sizes[axis];
 
     hid_t space = H5Screate_simple(rank, extents, NULL);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
@@ -91,7 +90,7 @@ static void put_group(struct layout *layout, hid_t file,
     put_text(layout, group, "identity", description->identity);
     put_attribute(layout, group, "batch", H5T_NATIVE_UINT64, 0, &batch);
     for (size_t i = 0; i < description->output_count; i++)
-        offsets[i] = put_dataset(layout, group, description, &description->outputs[i]);
+        offsets[i] = put_dataset(layout, group, description, i);
     hdf5_close(group);
 }
 

@@ -1,7 +1,6 @@
-#include "engine/interrupt.h"
+#include "cli/interrupt.h"
 
 #include <signal.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -59,7 +58,7 @@ void interrupt_defer_all(void)
         sigaction(others[i], &action, &others_inherited[i]);
 }
 
-int interrupt_signal(void)
+const atomic_int *interrupt_flag(void)
 {
-    return caught;
+    return &caught;
 }
