@@ -4,6 +4,7 @@
 #define SLABCORR_KERNELS_BACKGROUND_H
 
 #include "clean/clean.h"
+#include "common/reduce.h"
 
 BEGIN_C_DECLARATIONS
 
@@ -35,7 +36,7 @@ SHARED_INLINE void background_add(const struct background_problem *problem, enum
                                   const void *frames, size_t count, size_t pixel, int64_t *sums)
 {
     size_t pixels = shape_volume(problem->levels.frame.shape);
-    int64_t own = sums[pixel], counted = 0;
+    int64_t own = 0, counted = 0;
     for (size_t frame = 0; frame < count; frame++) {
         float value = clean_load(&problem->levels, frames, type, frame * pixels + pixel);
         if (isnan(value))
@@ -46,9 +47,12 @@ SHARED_INLINE void background_add(const struct background_problem *problem, enum
             own += llrint(value * problem->units);
         counted++;
     }
-    sums[pixel] = own;
-    if (!problem->keeps_least)
-        sums[pixels + pixel] += counted;
+    if (problem->keeps_least) {
+        reduce_greatest(&sums[pixel], own);
+        return;
+    }
+    reduce_add(&sums[pixel], own);
+    reduce_add(&sums[pixels + pixel], counted);
 }
 
 /* In clean units; NaN if no frame had the pixel. */

@@ -11,7 +11,6 @@ struct background_state {
     const kernel_site *site;
 };
 
-// The sums are the stream's own, so they need no atomics.
 __global__ void add_pixels(const __grid_constant__ background_problem problem, const void *frames,
                            size_t count, int64_t *sums)
 {

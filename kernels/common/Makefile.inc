@@ -26,6 +26,7 @@ libslabcorr_a_SOURCES += \
 	%D%/pair_source.h \
 	%D%/patch.h \
 	%D%/peak_fit.h \
+	%D%/reduce.h \
 	%D%/registration.h \
 	%D%/spline.h \
 	%D%/vectors.h

@@ -7,7 +7,7 @@
 BEGIN_C_DECLARATIONS
 
 struct condition_problem {
-    size_t frame_pixels;
+    struct shape frame;
     enum pixel_type stored_type;
     enum pixel_type working_type; /* f32 or f64 */
     double dead_value;            /* becomes NaN; NaN if there is none */
@@ -17,6 +17,7 @@ struct condition_problem {
 
 struct condition_arguments {
     size_t frame_count;
+    struct box pixels; /* of the frame, which are all that the call has of each */
     const void *stored;
     void *working;
 };
@@ -29,6 +30,14 @@ static inline struct error *condition_run(struct open_stage stage, size_t stream
 
 void condition_reference(const struct condition_problem *problem,
                          const struct condition_arguments *call);
+
+/* Where a box's pixel lies in the frame. */
+SHARED_INLINE size_t condition_place(struct shape frame, struct box box, size_t pixel)
+{
+    return shape_equal(frame, box.shape)
+               ? pixel
+               : shape_index(frame, point_add(box.corner, shape_point(box.shape, pixel)));
+}
 
 /* `index` counts from the start of the batch, `pixel` from that of the frame. */
 SHARED_INLINE double condition_value(const struct condition_problem *problem, const void *stored,

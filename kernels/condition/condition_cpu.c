@@ -21,9 +21,18 @@ SHARED_INLINE void condition_range(struct condition_problem problem, enum pixel_
     problem.stored_type = stored_type;
     const void *stored = call->stored;
     void *working = call->working;
-    size_t end = size_min(begin + TASK_PIXELS, problem.frame_pixels);
-    for (size_t pixel = begin; pixel < end; pixel++)
-        condition_pixel(&problem, stored, frame * problem.frame_pixels + pixel, pixel, working);
+    size_t size = shape_volume(call->pixels.shape), end = size_min(begin + TASK_PIXELS, size);
+    size_t unbroken = shape_equal(problem.frame, call->pixels.shape)
+                          ? size
+                          : (size_t)call->pixels.shape.size[AXIS_X];
+    while (begin < end) {
+        size_t count = size_min(end - begin, unbroken - begin % unbroken);
+        size_t index = frame * size + begin,
+               place = condition_place(problem.frame, call->pixels, begin);
+        for (size_t i = 0; i < count; i++)
+            condition_pixel(&problem, stored, index + i, place + i, working);
+        begin += count;
+    }
 }
 
 SIMD_CLONES static struct error *condition_task(void *context, size_t index, int thread)
@@ -60,7 +69,7 @@ static struct error *run_condition(void *opaque, size_t stream, const void *argu
     const struct condition_arguments *call = arguments;
     const struct condition_state *state = opaque;
     struct condition_work work = {state->problem, call,
-                                  size_divide_up(state->problem->frame_pixels, TASK_PIXELS)};
+                                  size_divide_up(shape_volume(call->pixels.shape), TASK_PIXELS)};
     return thread_pool_run(state->pool, condition_task, &work,
                            call->frame_count * work.tasks_per_frame);
 }

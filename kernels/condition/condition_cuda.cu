@@ -13,11 +13,13 @@ struct condition_state {
     block dark, gain;
 };
 
-__global__ void condition_frames(condition_problem problem, const void *stored, void *working)
+__global__ void condition_frames(condition_problem problem, box pixels, const void *stored,
+                                 void *working)
 {
-    size_t first = blockIdx.y * problem.frame_pixels;
-    for (size_t pixel = grid_thread(); pixel < problem.frame_pixels; pixel += grid_threads())
-        condition_pixel(&problem, stored, first + pixel, pixel, working);
+    size_t size = shape_volume(pixels.shape), first = blockIdx.y * size;
+    for (size_t pixel = grid_thread(); pixel < size; pixel += grid_threads())
+        condition_pixel(&problem, stored, first + pixel,
+                        condition_place(problem.frame, pixels, pixel), working);
 }
 
 error *open_condition(void *opaque, const void *problem, const kernel_site *site)
@@ -25,7 +27,7 @@ error *open_condition(void *opaque, const void *problem, const kernel_site *site
     auto *state = static_cast<condition_state *>(opaque);
     state->problem = static_cast<const condition_problem *>(problem);
     state->site = site;
-    size_t bytes = state->problem->frame_pixels * sizeof(double);
+    size_t bytes = shape_volume(state->problem->frame) * sizeof(double);
     arena_reserve_constant(site->arena, &state->dark, state->problem->dark, bytes);
     arena_reserve_constant(site->arena, &state->gain, state->problem->gain, bytes);
     return preload(condition_frames);
@@ -38,9 +40,10 @@ error *run_condition(void *opaque, size_t stream_index, const void *arguments)
     condition_problem problem = *state->problem;
     problem.dark = buffer<const double>(state->dark);
     problem.gain = buffer<const double>(state->gain);
-    dim3 grid(stride_blocks(problem.frame_pixels, THREADS * PIXELS_PER_THREAD), call->frame_count);
+    dim3 grid(stride_blocks(shape_volume(call->pixels.shape), THREADS * PIXELS_PER_THREAD),
+              call->frame_count);
     condition_frames<<<grid, THREADS, 0, stream_of(state->site, stream_index)>>>(
-        problem, call->stored, call->working);
+        problem, call->pixels, call->stored, call->working);
     return check_launches("converting pixels");
 }
 

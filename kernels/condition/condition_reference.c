@@ -3,6 +3,18 @@
 void condition_reference(const struct condition_problem *problem,
                          const struct condition_arguments *call)
 {
-    for (size_t index = 0; index < call->frame_count * problem->frame_pixels; index++)
-        condition_pixel(problem, call->stored, index, index % problem->frame_pixels, call->working);
+    size_t size = shape_volume(call->pixels.shape);
+    for (size_t index = 0; index < call->frame_count * size; index++) {
+        struct point at =
+            point_add(call->pixels.corner, shape_point(call->pixels.shape, index % size));
+        size_t place = shape_index(problem->frame, at);
+        double stored = pixel_load(call->stored, problem->stored_type, index);
+        double dark = problem->dark ? problem->dark[place] : 0,
+               gain = problem->gain ? problem->gain[place] : 1;
+        double value = stored == problem->dead_value ? NAN : (stored - dark) * gain;
+        if (problem->working_type == PIXEL_F32)
+            ((float *)call->working)[index] = (float)value;
+        else
+            ((double *)call->working)[index] = value;
+    }
 }

@@ -1,3 +1,4 @@
 libslabcorr_a_SOURCES += \
 	%D%/analysis.c \
-	%D%/analysis.h
+	%D%/analysis.h \
+	%D%/pass_kind.h

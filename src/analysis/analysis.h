@@ -6,9 +6,11 @@
 #include <stdio.h>
 
 #include "analysis/common/flags.h"
+#include "analysis/pass_kind.h"
 #include "base/image.h"
 #include "base/option.h"
 #include "base/output.h"
+#include "base/range_set.h"
 #include "common/frames.h"
 #include "device/workspace.h"
 
@@ -45,26 +47,14 @@ struct error *analysis_load_frame(const struct analysis_input *input, const char
 struct output analysis_image_output(const struct analysis_input *input, const char *name,
                                     const char *description);
 
-/* The frames that make up item i. */
-enum item_kind {
-    ITEM_FRAME,               /* i */
-    ITEM_PAIR_SEQUENCE,       /* i, i + 1 */
-    ITEM_PAIR_SEPARATE,       /* 2i, 2i + 1 */
-    ITEM_PAIR_WITH_FIRST,     /* 0, i + 1, which i comes with */
-    ITEM_FRAME_AFTER_PREVIOUS /* i, which i - 1 comes with; 0 comes with itself */
-};
-
-static inline bool is_pair(enum item_kind kind)
-{
-    return kind != ITEM_FRAME && kind != ITEM_FRAME_AFTER_PREVIOUS;
-}
-
+/* It starts as one kind of pass over single frames. */
 struct analysis_plan {
-    enum item_kind item_kind;
+    struct item_frames item;
     size_t output_count;
     struct output outputs[MAX_OUTPUTS];
-    size_t sum_count; /* integers, so that the order in which batches add up cannot matter */
-    void *state;      /* the analysis's own, zeroed */
+    size_t kind_count;
+    struct pass_kind kinds[MAX_PASS_KINDS];
+    void *state; /* the analysis's own, zeroed */
 
     /* Its scratch keeps to the site's spare bytes. So if even one item's frames exceed a device's
      * memory, it can do with reading them from the host's. */
@@ -76,17 +66,24 @@ struct analysis_plan {
     size_t carried_bytes;
 };
 
-/* Pointers are the device's. The frames are those of the items, each once and in order. Items that
+/* Some tasks in a row: its items with each of its variants. Pointers are the device's. Items that
  * could not be read are in no batch. */
 struct batch {
     size_t stream;
     int pass;
     size_t first_item;
     size_t item_count;
-    const void *frames;
-    const void *first_frame;    /* the stack's, for ITEM_PAIR_WITH_FIRST */
-    void *outputs[MAX_OUTPUTS]; /* those that have a value for each item */
-    int64_t *sums;              /* to add to; the engine collects them for the pass */
+    struct item_range variants;
+    struct box core, pixels; /* of the frame: what the outputs hold, and what the frames do */
+    bool has_same_frames;    /* as the stream's last batch, so what was made of them still holds */
+
+    const void *frames;      /* the overlap, and then the items', each once and in order */
+    const void *first_frame; /* the stack's, for items that have it */
+
+    /* These start at the batch's first item, if they have values for each. */
+    const void *inputs[MAX_OUTPUTS];
+    void *outputs[MAX_OUTPUTS];
+    int64_t *reductions[MAX_REDUCTIONS];
 };
 
 /* The result so far, for the steps on the host. A `once` output has the single item 0. */
@@ -98,18 +95,14 @@ struct result_view {
     void *context;
 };
 
-struct sum_rule {
-    size_t count;
-    bool keeps_greatest; /* of values that are not negative, instead of adding them */
-};
-
 struct analysis {
     const char *name;
     const char *purpose;
     const char *example;
     const struct option_spec *options;
     size_t settings_bytes, plan_bytes, worker_bytes;
-    bool takes_colour; /* all of the channels, unless --channel chooses one */
+    bool takes_colour;        /* all of the channels, unless --channel chooses one */
+    bool takes_stored_pixels; /* with no mask, correction or conversion */
 
     /* Refuses what cannot work, and declares the outputs. */
     struct error *(*plan)(const void *settings, const struct analysis_input *input,
@@ -120,19 +113,17 @@ struct analysis {
     struct error *(*open)(const void *state, struct workspace *workspace, void *worker);
     struct error *(*enqueue)(void *worker, const struct batch *batch);
 
-    /* Optional: whether a pass leaves an output to a later one. */
-    bool (*omits)(const void *state, int pass, size_t output);
-
-    /* Optional, where a pass does not add up all of the plan's sums. */
-    struct sum_rule (*sums_of)(const void *state, int pass);
+    /* Optional. Otherwise the passes take the kinds in turn, the last repeats, and all start at the
+     * first item. */
+    struct pass_choice (*choose_pass)(const void *state, int pass);
 
     /* Optional: the step on the host after each pass. If it asks for another, the workspaces'
      * constants are copied in again first. A resumed run may repeat the step, so it must not write
      * over what it reads from the result. */
-    struct error *(*finish_pass)(void *state, int pass, const int64_t *sums,
+    struct error *(*finish_pass)(void *state, int pass, const int64_t *const *reductions,
                                  const struct result_view *result, bool *again);
 
-    /* A line or two on what was found. */
+    /* Optional: a line or two on what was found. */
     struct error *(*summarise)(const void *state, const struct result_view *result, FILE *stream);
 };
 

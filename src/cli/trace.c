@@ -27,8 +27,8 @@ static json_t *stage_event(const struct batch_trace *batch, int stage)
     event = with_member(event, "ts", microseconds_to_json(marks[0]));
     event = with_member(event, "dur", microseconds_to_json(marks[1] - marks[0]));
     return with_member(event, "args",
-                       json_pack("{so so}", "first", size_to_json(batch->first_item), "count",
-                                 size_to_json(batch->item_count)));
+                       json_pack("{so so}", "first", size_to_json(batch->tasks.first), "count",
+                                 size_to_json(batch->tasks.count)));
 }
 
 /* The array is written an element at a time, so that a long run's events take no memory. */

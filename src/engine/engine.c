@@ -45,7 +45,9 @@ static struct error *prepare(struct run *run, const struct job *job)
                             : file_sink_open(job->settings->output, &plan->result, &run->sink);
     if (error)
         return error;
-    run->report->item_name = is_pair(plan->analysis.item_kind) ? "pair" : "frame";
+    run->report->item_name = !plan->tasks_are_items         ? "task"
+                             : is_pair(plan->analysis.item) ? "pair"
+                                                            : "frame";
     run->report->result_name = strdup(run->sink->name);
     run->checkpoint.carried = plan->analysis.carried;
     run->checkpoint.sums = calloc(plan->result.journal.sum_count, sizeof(int64_t));

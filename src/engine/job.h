@@ -37,7 +37,7 @@ enum notice_kind { NOTICE_INFORMATION, NOTICE_WARNING };
 struct batch_trace {
     size_t device, stream;
     const char *device_name;
-    size_t first_item, item_count;
+    struct item_range tasks;
     double marks[MARK_COUNT]; /* on the device's own clock */
 };
 
@@ -64,9 +64,10 @@ struct job {
     const char *command, *config; /* for the result's attributes */
     const char *choices; /* a line "--name = value" for each option that changes the numbers */
     struct observer observer;
-    bool measure_resident;        /* after the run, time the kernels alone */
-    const atomic_int *cancel;     /* stops it after the batches in flight */
-    struct memory_result *result; /* if not NULL, this takes the place of the output file */
+    bool measure_resident;            /* after the run, time the kernels alone */
+    const atomic_int *cancel;         /* stops it after the batches in flight */
+    const struct memory_array *array; /* if not NULL, the input, whose name is then only a name */
+    struct memory_result *result;     /* if not NULL, this takes the place of the output file */
 };
 
 enum run_stage { TIME_READ, TIME_COPY_IN, TIME_KERNELS, TIME_COPY_OUT, TIME_WRITE, TIME_COUNT };
@@ -80,7 +81,7 @@ struct device_report {
 };
 
 struct run_report {
-    size_t items;            /* that this run computed, in its last pass */
+    size_t items;            /* the tasks that this run computed, in its last pass */
     size_t resumed_items;    /* that earlier runs had */
     size_t unreadable_items; /* in the whole result */
     bool was_finished;       /* already, so that this run did nothing */

@@ -16,7 +16,7 @@ enum { JOURNAL_VERSION = 1, SLOT_COUNT = 2, MAX_RUNS = 1 << 16, MAX_PASSES = 1 <
 static const char magic[8] = {'s', 'l', 'a', 'b', 'j', 'r', 'n', 'l'};
 
 struct footer {
-    uint64_t start, run_capacity, item_count, sum_count, carried_bytes, version;
+    uint64_t start, run_capacity, task_count, sum_count, carried_bytes, version;
     char magic[sizeof magic];
 };
 
@@ -35,7 +35,7 @@ static size_t slot_bytes(struct journal_shape shape, size_t run_count)
 
 static size_t run_capacity(struct journal_shape shape)
 {
-    return size_min(shape.item_count / 2 + 1, MAX_RUNS);
+    return size_min(shape.task_count / 2 + 1, MAX_RUNS);
 }
 
 static size_t whole_bytes(struct journal_shape shape, size_t capacity)
@@ -67,7 +67,7 @@ struct error *journal_create(struct journal *journal, int descriptor, struct jou
         return error_from_errno("cannot write it");
     *journal =
         (struct journal){descriptor, shape, (uint64_t)status.st_size, run_capacity(shape), 0};
-    struct footer footer = {journal->start,  journal->run_capacity, shape.item_count,
+    struct footer footer = {journal->start,  journal->run_capacity, shape.task_count,
                             shape.sum_count, shape.carried_bytes,   JOURNAL_VERSION};
     memcpy(footer.magic, magic, sizeof magic);
     if (!file_write_at(descriptor, &footer, sizeof footer,
@@ -88,7 +88,7 @@ static bool is_sound(const struct journal *journal, const struct slot *slot, uin
             return false;
         end = size_add(slot->runs[i].first, slot->runs[i].count);
     }
-    return end <= journal->shape.item_count && end < SIZE_MAX;
+    return end <= journal->shape.task_count && end < SIZE_MAX;
 }
 
 /* Gives NULL for a slot that was never written, or only in part. Free it. */
@@ -125,7 +125,7 @@ struct error *journal_find(struct journal *journal, int descriptor, bool *found)
     if (footer.version != JOURNAL_VERSION)
         return error_refused("a later version of slabcorr wrote it; use that, or remove it");
     *journal = (struct journal){descriptor,
-                                {footer.item_count, footer.sum_count, footer.carried_bytes},
+                                {footer.task_count, footer.sum_count, footer.carried_bytes},
                                 footer.start,
                                 footer.run_capacity,
                                 0};

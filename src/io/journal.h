@@ -9,14 +9,14 @@
 #include "base/range_set.h"
 
 struct journal_shape {
-    size_t item_count, sum_count, carried_bytes;
+    size_t task_count, sum_count, carried_bytes;
 };
 
 struct checkpoint {
     int pass;
     bool may_replace;      /* the run had leave to overwrite */
     struct range_set done; /* in this pass */
-    int64_t *sums;         /* over those items */
+    int64_t *sums;         /* over those tasks */
     void *carried;         /* from the passes before */
 };
 

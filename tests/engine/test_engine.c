@@ -11,6 +11,16 @@ enum { FRAMES = 41, PIXELS = 6 * 7 };
 enum { OUTPUT_EXCESS, OUTPUT_STATUS, OUTPUT_PREDECESSOR, OUTPUT_TOTAL };
 enum { SUM_OF_ITEMS = PIXELS, SUM_OF_CONTINUED_BATCHES, SUM_COUNT };
 
+enum item_kind {
+    ITEM_FRAME,
+    ITEM_PAIR_SEQUENCE,
+    ITEM_PAIR_SEPARATE,
+    ITEM_PAIR_WITH_FIRST,
+    ITEM_FRAME_AFTER_PREVIOUS
+};
+
+static const struct item_frames items_of[] = {{1, 1}, {1, 2}, {2, 2}, {1, 1, true}, {1, 1}};
+
 struct probe_settings {
     enum item_kind kind;
     int stop_pass;
@@ -33,23 +43,26 @@ static struct error *plan_probe(const void *settings, const struct analysis_inpu
     (void)input;
     struct probe_plan *probe = plan->state;
     probe->settings = *(const struct probe_settings *)settings;
-    plan->item_kind = probe->settings.kind;
+    plan->item = items_of[probe->settings.kind];
+    plan->kind_count = 2;
+    plan->kinds[0] = plan->kinds[1] =
+        (struct pass_kind){.overlap = probe->settings.kind >= ITEM_PAIR_WITH_FIRST,
+                           .reductions = {{"sums", SUM_COUNT}}};
+    if (probe->settings.keeps_greatest)
+        plan->kinds[0].reductions[0] = (struct reduction){"greatest", PIXELS, REDUCE_GREATEST};
+    if (probe->settings.omits_excess)
+        plan->kinds[1].omits = OUTPUT_BIT(OUTPUT_EXCESS);
     plan->outputs[OUTPUT_EXCESS] = (struct output){"excess", "1", "", PIXEL_F64};
     plan->outputs[OUTPUT_STATUS] = (struct output){"status", "1", "", PIXEL_U16, .is_status = true};
     plan->outputs[OUTPUT_PREDECESSOR] = (struct output){"predecessor", "1", "", PIXEL_F64};
     plan->outputs[OUTPUT_TOTAL] = (struct output){
         "total", "1", "", PIXEL_I64, .once = true, .axis_count = 1, .extents = {SUM_COUNT}};
     plan->output_count = OUTPUT_TOTAL + 1;
-    plan->sum_count = SUM_COUNT;
+
     plan->works_in_tiles = probe->settings.works_in_tiles;
     plan->carried = probe->total;
     plan->carried_bytes = sizeof probe->total;
     return NULL;
-}
-
-static void release_probe(void *state)
-{
-    (void)state;
 }
 
 static struct error *open_probe(const void *state, struct workspace *workspace, void *worker)
@@ -59,30 +72,24 @@ static struct error *open_probe(const void *state, struct workspace *workspace, 
     return NULL;
 }
 
-static struct sum_rule sums_of_probe(const void *state, int pass)
-{
-    const struct probe_plan *probe = state;
-    return probe->settings.keeps_greatest && pass == 0 ? (struct sum_rule){PIXELS, true}
-                                                       : (struct sum_rule){SUM_COUNT};
-}
-
 static struct error *enqueue_probe(void *worker, const struct batch *batch)
 {
     const struct probe_plan *probe = *(const void *const *)worker;
     enum item_kind kind = probe->settings.kind;
     const uint16_t(*frames)[PIXELS] = batch->frames;
-    bool keeps_greatest = sums_of_probe(probe, batch->pass).keeps_greatest;
+    bool keeps_greatest = probe->settings.keeps_greatest && batch->pass == 0;
+    int64_t *sums = batch->reductions[0];
     if (!keeps_greatest)
-        batch->sums[SUM_OF_CONTINUED_BATCHES] += batch->sums[SUM_OF_ITEMS] > 0;
+        sums[SUM_OF_CONTINUED_BATCHES] += sums[SUM_OF_ITEMS] > 0;
     for (size_t i = 0; i < batch->item_count; i++) {
         size_t own = kind == ITEM_PAIR_SEPARATE ? 2 * i : i;
         const uint16_t *first = kind == ITEM_PAIR_WITH_FIRST ? batch->first_frame : frames[own];
         const uint16_t *last = frames[own + (kind != ITEM_FRAME)];
         for (int pixel = 0; pixel < PIXELS; pixel++)
-            batch->sums[pixel] = keeps_greatest ? int_max((int)batch->sums[pixel], last[pixel])
-                                                : batch->sums[pixel] + last[pixel];
+            sums[pixel] =
+                keeps_greatest ? int_max((int)sums[pixel], last[pixel]) : sums[pixel] + last[pixel];
         if (!keeps_greatest)
-            batch->sums[SUM_OF_ITEMS]++;
+            sums[SUM_OF_ITEMS]++;
         if (batch->outputs[OUTPUT_EXCESS])
             ((double *)batch->outputs[OUTPUT_EXCESS])[i] =
                 1000.0 * first[0] + last[1] - (double)probe->total[2];
@@ -94,27 +101,13 @@ static struct error *enqueue_probe(void *worker, const struct batch *batch)
     return NULL;
 }
 
-static bool probe_omits(const void *state, int pass, size_t output)
-{
-    const struct probe_plan *probe = state;
-    return probe->settings.omits_excess && pass == 1 && output == OUTPUT_EXCESS;
-}
-
-static struct error *finish_probe_pass(void *state, int pass, const int64_t *sums,
+static struct error *finish_probe_pass(void *state, int pass, const int64_t *const *reductions,
                                        const struct result_view *result, bool *again)
 {
     struct probe_plan *probe = state;
-    memcpy(probe->total, sums, sizeof probe->total);
+    memcpy(probe->total, reductions[0], sizeof probe->total);
     *again = pass == 0;
-    return result->write(result->context, OUTPUT_TOTAL, 0, 1, sums);
-}
-
-static struct error *summarise_probe(const void *state, const struct result_view *result,
-                                     FILE *stream)
-{
-    (void)state;
-    fprintf(stream, "%zu items\n", result->item_count);
-    return NULL;
+    return result->write(result->context, OUTPUT_TOTAL, 0, 1, reductions[0]);
 }
 
 static const struct analysis probe_analysis = {
@@ -122,13 +115,12 @@ static const struct analysis probe_analysis = {
     .plan_bytes = sizeof(struct probe_plan),
     .worker_bytes = sizeof(void *),
     .plan = plan_probe,
-    .release = release_probe,
+
     .open = open_probe,
     .enqueue = enqueue_probe,
-    .omits = probe_omits,
-    .sums_of = sums_of_probe,
+
     .finish_pass = finish_probe_pass,
-    .summarise = summarise_probe,
+
 };
 
 static struct error *run_probe(struct probe_settings probe, struct run_settings settings,
@@ -163,7 +155,7 @@ static void check_result(struct test_dataset input, enum item_kind kind)
     struct test_dataset index = dataset_load("out.h5", "/probe/frame_index");
     const double *total = dataset_load("out.h5", "/probe/total").values;
     const double(*frames)[PIXELS] = (const void *)input.values;
-    size_t per_item = is_pair(kind) ? 2 : 1;
+    size_t per_item = is_pair(items_of[kind]) ? 2 : 1;
     assert_int_equal(excess.count, counts[kind]);
     assert_int_equal(index.count, per_item * counts[kind]);
     double expected[PIXELS] = {0};
@@ -217,7 +209,7 @@ static void a_run_resumes_in_either_pass(void **state)
     check_result(input, ITEM_PAIR_SEQUENCE);
 }
 
-static void a_stream_keeps_its_sums_from_batch_to_batch(void **state)
+static void a_device_keeps_its_reductions_from_batch_to_batch(void **state)
 {
     (void)state;
     store_input();
@@ -250,8 +242,8 @@ static void check_skipping(struct test_dataset input, const char *damage, enum i
     struct test_dataset excess = dataset_load("out.h5", "/probe/excess");
     double items = 0, sum = 0;
     for (size_t i = 0; i < excess.count; i++) {
-        size_t last = i + is_pair(kind), first = last - (kind != ITEM_FRAME && last > 0);
-        bool is_lost = damage[last] == 'x' || (is_pair(kind) && damage[first] == 'x');
+        size_t last = i + is_pair(items_of[kind]), first = last - (kind != ITEM_FRAME && last > 0);
+        bool is_lost = damage[last] == 'x' || (is_pair(items_of[kind]) && damage[first] == 'x');
         double lead = damage[first] == 'x' ? 0 : frames[first][0];
         expect_near(status[i], is_lost ? FLAG_UNREADABLE : 0, 0);
         expect_near(excess.values[i], is_lost ? NAN : 1000 * lead + frames[last][1] - total[2], 0);
@@ -356,7 +348,7 @@ static void a_pair_needs_two_frames(void **state)
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(pairs_passes_and_sums_are_right_for_any_split),
     cmocka_unit_test(a_run_resumes_in_either_pass),
-    cmocka_unit_test(a_stream_keeps_its_sums_from_batch_to_batch),
+    cmocka_unit_test(a_device_keeps_its_reductions_from_batch_to_batch),
     cmocka_unit_test(an_omitted_output_keeps_what_an_earlier_pass_wrote),
     cmocka_unit_test(unreadable_items_are_in_no_batch),
     cmocka_unit_test(a_pair_with_the_first_frame_comes_with_its_predecessor),

@@ -138,6 +138,9 @@ cudaError_t cudaSetDevice(int ordinal)
     if (status != cudaSuccess)
         return status;
     current = physical_gpu(ordinal);
+    /* A job starts here, and may allocate until it launches. */
+    any_launched = false;
+    fake_adopt_streams();
     for (size_t waited = 0;
          ordinal > 0 && !any_pinned && waited < fake_setting("FAKE_CUDA_CONTEXT_DELAY");
          waited += 1000)
@@ -235,6 +238,16 @@ static void replace_pinning(const void *memory, struct pinning next)
     pthread_mutex_unlock(&lock);
 }
 
+static bool has_pinnings(void)
+{
+    bool found = false;
+    pthread_mutex_lock(&lock);
+    for (const struct pinning *own = pinnings; own < pinnings + MAX_ALLOCATIONS; own++)
+        found |= own->memory != NULL;
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
 bool fake_is_pinned(const void *memory)
 {
     bool found = false;
@@ -262,6 +275,7 @@ cudaError_t cudaHostRegister(void *host, size_t bytes, unsigned flags)
 cudaError_t cudaHostUnregister(void *host)
 {
     replace_pinning(host, (struct pinning){0});
+    any_pinned = has_pinnings();
     return fake_enter(__func__);
 }
 

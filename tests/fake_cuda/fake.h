@@ -35,6 +35,10 @@ int fake_current_gpu(void);
 bool fake_is_device_memory(const void *memory, size_t bytes);
 bool fake_is_pinned(const void *memory);
 
+/* From now on the calling thread may take over idle streams of its GPU, as a session's next job
+ * does. */
+void fake_adopt_streams(void);
+
 /* Books the current GPU for `frames`, and returns when that work will be over. */
 double fake_book_time(size_t frames);
 

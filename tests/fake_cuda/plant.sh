@@ -24,15 +24,15 @@ early-pinning)
     plant engine/run/team.c 'all_are_open = all_is_well(run)' 'all_are_open = true'
     ;;
 late-allocation)
-    plant engine/run/executor.c 'const void *frames = NULL;' \
-        'const void *frames = NULL; device->ops->allocate(device, 1, (void **)&frames);'
+    plant engine/run/launch.c '*error = copy_in(executor, launch);' \
+        '*error = copy_in(executor, launch); device->ops->allocate(device, 1, &(void *){0});'
     ;;
 default-stream)
     plant device/cuda.c 'cudaMemcpyHostToDevice, device->streams[stream]' \
         'cudaMemcpyHostToDevice, NULL'
     ;;
 missing-wait)
-    plant engine/run/worker.c 'device->ops->wait(device, slot->stream)' 'NULL'
+    plant engine/run/worker.c 'device->ops->wait(device, launch.stream)' 'NULL'
     ;;
 early-reuse)
     plant engine/run/worker.c 'ring->started - ring->retired ==' 'ring->started - ring->launched =='

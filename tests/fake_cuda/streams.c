@@ -1,5 +1,6 @@
-/* The fake's streams and events. Each belongs to the thread that made it, which is the design's
- * rule, and so they need no lock. */
+/* The fake's streams and events. Each belongs to one thread at a time, which is the design's rule,
+ * and so they need no lock. */
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,6 +25,8 @@ struct operation {
 };
 
 struct fake_stream {
+    int gpu;
+    size_t turn; /* its owner's */
     size_t enqueued, executed;
     double ready_at; /* when all that is enqueued would be over */
     struct operation queue[QUEUE_LENGTH];
@@ -38,6 +41,17 @@ struct fake_event {
 static _Thread_local struct fake_stream *own_streams[LIMIT_STREAMS];
 static _Thread_local struct random order;
 
+/* Each cudaSetDevice starts a turn. */
+static atomic_size_t turns;
+static _Thread_local size_t own_turn;
+
+void fake_adopt_streams(void)
+{
+    own_turn = ++turns;
+    memset((void *)own_streams, 0, sizeof own_streams);
+    order.state = fake_setting("FAKE_CUDA_SEED") * 16 + (size_t)fake_current_gpu();
+}
+
 static struct fake_stream **place_of(const struct fake_stream *stream)
 {
     for (size_t i = 0; i < LIMIT_STREAMS; i++)
@@ -46,11 +60,16 @@ static struct fake_stream **place_of(const struct fake_stream *stream)
     fake_violation("a stream was used by a thread that does not own its GPU");
 }
 
-static cudaError_t enter_stream(const char *call, const struct fake_stream *stream)
+static cudaError_t enter_stream(const char *call, struct fake_stream *stream)
 {
     cudaError_t status = fake_enter(call);
     if (!stream)
         fake_violation("%s on the default stream", call);
+    if (stream->turn < own_turn && stream->gpu == fake_current_gpu() &&
+        stream->executed == stream->enqueued) {
+        stream->turn = own_turn;
+        *place_of(NULL) = stream;
+    }
     place_of(stream);
     return status;
 }
@@ -92,10 +111,14 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags)
     cudaError_t status = fake_enter_allocation(__func__);
     if (!(flags & cudaStreamNonBlocking))
         fake_violation("a stream waits for the default stream");
-    order.state = fake_setting("FAKE_CUDA_SEED") * 16 + (size_t)fake_current_gpu();
-    if (status == cudaSuccess)
-        *stream = *place_of(NULL) = calloc(1, sizeof **stream);
-    return status;
+    if (status != cudaSuccess)
+        return status;
+    *stream = *place_of(NULL) = calloc(1, sizeof **stream);
+    if (!*stream)
+        return cudaErrorMemoryAllocation;
+    (*stream)->gpu = fake_current_gpu();
+    (*stream)->turn = own_turn;
+    return cudaSuccess;
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream)

@@ -3,10 +3,10 @@
 #include "support/trial.h"
 
 static const void *check_condition(const struct condition_problem *problem, const void *stored,
-                                   size_t count)
+                                   size_t count, struct box box)
 {
-    size_t pixels = count * problem->frame_pixels;
-    struct condition_arguments call = {count, stored};
+    size_t pixels = count * shape_volume(box.shape);
+    struct condition_arguments call = {count, box, stored};
     struct trial trial = {STAGE_CONDITION, problem, count, &call, sizeof call};
     trial_input(&trial, &call.stored, pixels * pixel_size(problem->stored_type));
     trial_output(&trial, &call.working, pixels * pixel_size(problem->working_type));
@@ -24,20 +24,28 @@ static void every_type_agrees_with_the_reference(void **state)
     enum { FRAMES = 3 };
     for (int number = 0; number < 2 * PIXEL_TYPE_COUNT; number++) {
         struct random random = test_random((uint64_t)number);
-        size_t size = (size_t)random_between(&random, 1, 100000);
-        struct shape row = {{1, 1, (int)size}};
+        struct shape frame = {{random_between(&random, 1, 3), random_between(&random, 1, 200),
+                               random_between(&random, 1, 400)}};
+        size_t size = shape_volume(frame);
+        struct box box;
+        for (int axis = 0; axis < AXIS_COUNT; axis++) {
+            box.corner.at[axis] = random_between(&random, 0, frame.size[axis] / 4);
+            box.shape.size[axis] = frame.size[axis] - box.corner.at[axis] -
+                                   random_between(&random, 0, frame.size[axis] / 4);
+        }
         bool corrected = number >= PIXEL_TYPE_COUNT;
         struct condition_problem problem = {
-            size,
+            frame,
             number % PIXEL_TYPE_COUNT,
             number % 2 ? PIXEL_F32 : PIXEL_F64,
             number % 3 ? NAN : 255,
-            corrected ? random_image(&random, row).pixels : NULL,
-            corrected && number % 4 ? random_image(&random, row).pixels : NULL,
+            corrected ? random_image(&random, frame).pixels : NULL,
+            corrected && number % 4 ? random_image(&random, frame).pixels : NULL,
         };
         const void *stored = pixels_of_type(random_values(&random, FRAMES * size * 8, 255),
                                             FRAMES * size * 8, PIXEL_U8);
-        check_condition(&problem, stored, FRAMES);
+        check_condition(&problem, stored, FRAMES, (struct box){.shape = frame});
+        check_condition(&problem, stored, FRAMES, box);
     }
 }
 
@@ -47,8 +55,8 @@ static void half_floats_have_their_known_values(void **state)
     const uint16_t bits[] = {0x0000, 0x0001, 0x03FF, 0x0400, 0x3C00,
                              0xC100, 0x7BFF, 0xFC00, 0x7E00};
     const double values[] = {0, 0x1p-24, 1023 * 0x1p-24, 0x1p-14, 1, -2.5, 65504, -INFINITY, NAN};
-    struct condition_problem problem = {ARRAY_LENGTH(bits), PIXEL_F16, PIXEL_F32, NAN};
-    const float *got = check_condition(&problem, bits, 1);
+    struct condition_problem problem = {{{1, 1, ARRAY_LENGTH(bits)}}, PIXEL_F16, PIXEL_F32, NAN};
+    const float *got = check_condition(&problem, bits, 1, (struct box){.shape = problem.frame});
     for (size_t i = 0; i < ARRAY_LENGTH(bits); i++)
         expect_near(got[i], values[i], 0);
 }

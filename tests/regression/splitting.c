@@ -21,7 +21,7 @@ static atomic_int cancel;
 
 static struct error *enqueue_and_stop(void *worker, const struct batch *batch)
 {
-    if ((batch->sums || !due.needs_sums) && batch->pass == due.pass &&
+    if ((batch->reductions[0] || !due.needs_sums) && batch->pass == due.pass &&
         batch->first_item == due.item)
         cancel = SIGTERM;
     return running->enqueue(worker, batch);

@@ -8,7 +8,7 @@
 enum { SLOT_WORDS = 14, SLOT_0 = 1, SLOT_1 = SLOT_0 + SLOT_WORDS, FOOTER = SLOT_1 + SLOT_WORDS };
 enum { WORDS = FOOTER + 7, VERSION_WORD = FOOTER + 5 };
 
-static const struct journal_shape shape = {.item_count = 5, .sum_count = 2, .carried_bytes = 8};
+static const struct journal_shape shape = {.task_count = 5, .sum_count = 2, .carried_bytes = 8};
 
 /* A file as version 1 wrote it, which every later version must read. Never change it. */
 /* clang-format off */

@@ -19,7 +19,7 @@ static void fill_ring(struct schedule *schedule, size_t index, struct model_work
     struct item_range items;
     while (worker->taken - worker->finished < RING && schedule_take(schedule, index, &items)) {
         assert_in_range(items.count, 1, worker->batch);
-        assert_int_equal(items.first % schedule->rules.granule, 0);
+        assert_int_equal(items.first % schedule->granule, 0);
         for (size_t item = items.first; item < items.first + items.count; item++)
             seen[item]++;
         double start =
@@ -30,7 +30,7 @@ static void fill_ring(struct schedule *schedule, size_t index, struct model_work
 }
 
 /* Checks that each item is dealt once, and returns the time taken over the ideal. */
-static double simulate(struct model_worker *workers, size_t count, size_t items,
+static double simulate(struct model_worker *workers, size_t count, size_t items, size_t granule,
                        struct schedule_rules rules)
 {
     struct schedule schedule;
@@ -41,7 +41,7 @@ static double simulate(struct model_worker *workers, size_t count, size_t items,
         schedule.slabs[i].batch = workers[i].batch;
         joint_speed += workers[i].speed;
     }
-    schedule_deal(&schedule, (struct item_range){0, items}, now);
+    schedule_deal(&schedule, (struct item_range){0, items}, granule, now);
     for (size_t i = 0; i < count; i++)
         fill_ring(&schedule, i, &workers[i], now, seen);
     for (;;) {
@@ -69,15 +69,14 @@ static void every_item_is_dealt_exactly_once(void **state)
     (void)state;
     for (uint64_t number = 0; number < 2000; number++) {
         struct random random = test_random(number);
-        struct schedule_rules rules = {(size_t)random_between(&random, 1, 5), number % 3 == 0,
-                                       number % 2};
+        size_t granule = (size_t)random_between(&random, 1, 5);
+        struct schedule_rules rules = {number % 3 == 0, number % 2};
         struct model_worker workers[MAX_WORKERS] = {{0}};
         size_t count = (size_t)random_between(&random, 1, MAX_WORKERS);
         for (size_t i = 0; i < count; i++)
-            workers[i] =
-                (struct model_worker){exp(3 * random_normal(&random)),
-                                      rules.granule * (size_t)random_between(&random, 1, 9)};
-        simulate(workers, count, (size_t)random_between(&random, 1, 700), rules);
+            workers[i] = (struct model_worker){exp(3 * random_normal(&random)),
+                                               granule * (size_t)random_between(&random, 1, 9)};
+        simulate(workers, count, (size_t)random_between(&random, 1, 700), granule, rules);
     }
 }
 
@@ -88,7 +87,7 @@ static void unlike_devices_finish_together(void **state)
     for (int paced = 0; paced < 2; paced++) {
         struct model_worker workers[] = {{1, 10}, {1, 10}, {2, 10}, {4, 10}};
         overrun[paced] =
-            simulate(workers, ARRAY_LENGTH(workers), 640, (struct schedule_rules){1, false, paced});
+            simulate(workers, ARRAY_LENGTH(workers), 640, 1, (struct schedule_rules){false, paced});
     }
     expect(overrun[true] < 1.1 && overrun[false] > 1.1, "%g paced, %g not", overrun[true],
            overrun[false]);
@@ -99,7 +98,7 @@ static void a_far_slower_worker_does_not_hold_up_the_end(void **state)
     (void)state;
     struct model_worker workers[] = {{100, 256}, {1, 32}};
     double overrun =
-        simulate(workers, ARRAY_LENGTH(workers), 32768, (struct schedule_rules){1, false, true});
+        simulate(workers, ARRAY_LENGTH(workers), 32768, 1, (struct schedule_rules){false, true});
     expect(overrun < 1.02 && workers[1].finished > 2, "%g", overrun);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/host.h"
+#include "common/reduce.h"
 
 /* The mean takes values up to this many times the typical contrast, or else a second try more. */
 #define MEAN_RANGE 0x1p18
@@ -54,8 +55,6 @@ static struct error *make_pass_state(struct align_plan *align, struct analysis_p
                       : kind == ONTO_MEAN   ? STEP_SEED
                                             : STEP_FIXED;
     align->pass_state->steps[0] = align->settings->shifts ? STEP_APPLY : first;
-    plan->item_kind = kind == ONTO_PREVIOUS ? ITEM_FRAME_AFTER_PREVIOUS : ITEM_FRAME;
-    plan->sum_count = align_sum_index(align, SUMS_INTERIM + has_interim_mean(align));
     return NULL;
 }
 
@@ -64,7 +63,7 @@ static void pose_problems(struct align_plan *plan)
     const struct align_settings *settings = plan->settings;
     const struct analysis_input *input = plan->input;
     struct frame_format clean = {input->frame.axis_count, input->frame.shape, PIXEL_F32};
-    double largest_term = fmin(MOVE_LARGEST_TERM, ldexp(1, 61 - ilogb((double)input->frame_count)));
+    double largest_term = fmin(MOVE_LARGEST_TERM, fixed_point_room(input->frame_count));
     plan->registration =
         (struct registration_problem){clean.axis_count, clean.shape, settings->max_shift};
     plan->others_cleaning = (struct clean_problem){clean, 0, 1, INFINITY};
@@ -124,6 +123,30 @@ static void declare_outputs(const struct align_plan *align, struct analysis_plan
     plan->output_count = ALIGN_IMAGES + align->settings->write_images;
 }
 
+/* A kind of pass for each step. */
+static void declare_passes(const struct align_plan *align, struct analysis_plan *plan)
+{
+    plan->kind_count = STEP_APPLY + 1;
+    for (enum step step = STEP_NONE; step <= STEP_APPLY; step++) {
+        struct pass_kind *kind = &plan->kinds[step];
+        kind->overlap = step == STEP_PREVIOUS && align->pass_state->steps[0] == STEP_PREVIOUS;
+        if (step != STEP_FIXED && step != STEP_APPLY)
+            kind->omits |= OUTPUT_BIT(ALIGN_IMAGES);
+        if (!measures(step))
+            kind->omits |= OUTPUT_BIT(ALIGN_SHIFT) | OUTPUT_BIT(ALIGN_SCORE);
+        kind->reductions[SUMS_OVERFLOWS] = (struct reduction){"overflows", 1};
+        kind->reductions[SUMS_TOTALS] = (struct reduction){"mean", align->pixels};
+        kind->reductions[SUMS_COUNTS] = (struct reduction){"counts", align->pixels};
+        if (has_interim_mean(align))
+            kind->reductions[SUMS_INTERIM] = (struct reduction){"interim mean", align->pixels};
+    }
+}
+
+static struct pass_choice choose_align_pass(const void *state, int pass)
+{
+    return (struct pass_choice){((const struct align_plan *)state)->pass_state->steps[pass]};
+}
+
 static struct error *plan_align(const void *settings, const struct analysis_input *input,
                                 struct analysis_plan *plan)
 {
@@ -140,6 +163,7 @@ static struct error *plan_align(const void *settings, const struct analysis_inpu
         return error;
     pose_problems(align);
     declare_outputs(align, plan);
+    declare_passes(align, plan);
     return NULL;
 }
 
@@ -195,7 +219,7 @@ const struct analysis align_analysis = {
     .release = release_align,
     .open = align_open,
     .enqueue = align_enqueue,
-    .omits = align_omits,
+    .choose_pass = choose_align_pass,
     .finish_pass = align_finish_pass,
     .summarise = summarise_align,
 };

@@ -59,9 +59,9 @@ struct pass_state {
     uint64_t values_left_out;
 };
 
-/* The sums are the overflows, then these for each pixel. The counts have the mean's in their low
- * half and the interim mean's in their high half. */
-enum { SUMS_TOTALS, SUMS_COUNTS, SUMS_INTERIM };
+/* The reductions, in the journal's order. All but the first have a value for each pixel. The counts
+ * have the mean's in their low half and the interim mean's in their high half. */
+enum { SUMS_OVERFLOWS, SUMS_TOTALS, SUMS_COUNTS, SUMS_INTERIM };
 #define INTERIM_COUNT_STEP ((int64_t)1 << 32)
 
 struct align_plan {
@@ -84,11 +84,6 @@ struct align_plan {
     struct frame_shift *frame_shifts;
     struct mean_pixel *interim_mean;
 };
-
-static inline size_t align_sum_index(const struct align_plan *plan, int part)
-{
-    return 1 + (size_t)part * plan->pixels;
-}
 
 static inline bool has_interim_mean(const struct align_plan *plan)
 {
@@ -118,10 +113,9 @@ struct align_worker {
 
 struct error *align_open(const void *state, struct workspace *workspace, void *worker);
 struct error *align_enqueue(void *worker, const struct batch *batch);
-bool align_omits(const void *state, int pass, size_t output);
 
 /* passes.c */
-struct error *align_finish_pass(void *state, int pass, const int64_t *sums,
+struct error *align_finish_pass(void *state, int pass, const int64_t *const *sums,
                                 const struct result_view *result, bool *again);
 
 /* shifts.c: between the plan's shifts and results. */

@@ -62,14 +62,6 @@ struct error *align_open(const void *state, struct workspace *workspace, void *o
     return workspace_open_stage(workspace, STAGE_SUBSHIFT, &plan->subshifting, &worker->subshift);
 }
 
-bool align_omits(const void *state, int pass, size_t output)
-{
-    enum step step = ((const struct align_plan *)state)->pass_state->steps[pass];
-    if (output == ALIGN_IMAGES)
-        return step != STEP_FIXED && step != STEP_APPLY;
-    return output != ALIGN_STATUS && !measures(step);
-}
-
 static struct error *clean(struct open_stage stage, size_t stream, size_t count, const void *frames,
                            const struct block *images, const struct block *levels)
 {
@@ -145,9 +137,9 @@ static struct move_arguments summing(const struct align_plan *plan, const struct
         .frames = frames,
         .frame_shifts = frame_shifts,
         .units = totals == SUMS_INTERIM ? plan->interim_units : plan->pass_state->units,
-        .totals = batch->sums + align_sum_index(plan, totals),
-        .counts = batch->sums + align_sum_index(plan, SUMS_COUNTS),
-        .overflows = batch->sums,
+        .totals = batch->reductions[totals],
+        .counts = batch->reductions[SUMS_COUNTS],
+        .overflows = batch->reductions[SUMS_OVERFLOWS],
     };
 }
 
@@ -164,14 +156,11 @@ static struct error *add_to_mean(const struct align_worker *worker, const struct
                                  const struct frame_shift *frame_shifts)
 {
     const struct align_plan *plan = worker->plan;
-    size_t lead = plan->pass_state->steps[0] == STEP_PREVIOUS;
-    const char *frames =
-        (const char *)batch->frames + lead * plan->pixels * pixel_size(plan->input->frame.type);
-    struct move_arguments moving = summing(plan, batch, frames, frame_shifts, SUMS_TOTALS);
+    struct move_arguments moving = summing(plan, batch, batch->frames, frame_shifts, SUMS_TOTALS);
     moving.images = batch->outputs[ALIGN_IMAGES];
     struct error *error = NULL;
     if (worker->subshift.kernel) {
-        struct subshift_arguments shifting = {batch->item_count, frames, frame_shifts,
+        struct subshift_arguments shifting = {batch->item_count, batch->frames, frame_shifts,
                                               block_at(&worker->subshifted, batch->stream)};
         error = subshift_run(worker->subshift, batch->stream, &shifting);
         moving.frames = shifting.shifted;

@@ -64,7 +64,7 @@ static void dismiss_strangers(struct align_plan *plan)
 }
 
 /* The interim mean and the shifts move by whole pixels, to the median position. */
-static struct error *take_interim_mean(struct align_plan *plan, const int64_t *sums)
+static struct error *take_interim_mean(struct align_plan *plan, const int64_t *const *sums)
 {
     struct shape shape = plan->input->frame.shape;
     struct point centre = {{0}};
@@ -78,8 +78,8 @@ static struct error *take_interim_mean(struct align_plan *plan, const int64_t *s
         for (size_t i = 0; i < plan->input->frame_count; i++)
             plan->frame_shifts[i].shift[axis] -= (float)centre.at[axis];
     }
-    const int64_t *totals = sums + align_sum_index(plan, SUMS_INTERIM);
-    const int64_t *counts = sums + align_sum_index(plan, SUMS_COUNTS);
+    const int64_t *totals = sums[SUMS_INTERIM];
+    const int64_t *counts = sums[SUMS_COUNTS];
     for (size_t i = 0; i < plan->pixels; i++) {
         struct point from = point_add(shape_point(shape, i), centre);
         size_t source = shape_index(shape, from);
@@ -100,11 +100,11 @@ static double reference_pixel(const struct align_plan *plan, size_t index)
     return plan->reference && !(mask && mask[index]) ? plan->given_reference[index] : NAN;
 }
 
-static struct error *write_images(const struct align_plan *plan, const int64_t *sums,
+static struct error *write_images(const struct align_plan *plan, const int64_t *const *sums,
                                   const struct result_view *result)
 {
-    const int64_t *totals = sums + align_sum_index(plan, SUMS_TOTALS);
-    const int64_t *counts = sums + align_sum_index(plan, SUMS_COUNTS);
+    const int64_t *totals = sums[SUMS_TOTALS];
+    const int64_t *counts = sums[SUMS_COUNTS];
     float *image = calloc(plan->pixels, sizeof *image);
     if (!image)
         return error_out_of_memory();
@@ -154,7 +154,7 @@ static struct error *after_previous(struct align_plan *plan, const struct result
 }
 
 /* If most frames do not match the seed, it was a bad one, or single frames are too faint. */
-static struct error *after_seed(struct align_plan *plan, const int64_t *sums,
+static struct error *after_seed(struct align_plan *plan, const int64_t *const *sums,
                                 struct verdict verdict, enum step *next)
 {
     bool has_worked = verdict.good >= 2 && 2 * verdict.good >= verdict.measurable;
@@ -175,7 +175,7 @@ static struct error *after_seed(struct align_plan *plan, const int64_t *sums,
 }
 
 /* Sets `next` unless the result is complete. */
-static struct error *choose_next(struct align_plan *plan, int pass, const int64_t *sums,
+static struct error *choose_next(struct align_plan *plan, int pass, const int64_t *const *sums,
                                  const struct result_view *result, struct verdict verdict,
                                  enum step *next)
 {
@@ -194,7 +194,7 @@ static struct error *choose_next(struct align_plan *plan, int pass, const int64_
     if (*next == STEP_OTHERS)
         return take_interim_mean(plan, sums);
 
-    bool lacks_range = sums[0] > 0 && !pass_state->has_coarse_units;
+    bool lacks_range = *sums[SUMS_OVERFLOWS] > 0 && !pass_state->has_coarse_units;
     if (lacks_range) {
         pass_state->has_coarse_units = true;
         pass_state->units *= COARSER_UNITS;
@@ -204,12 +204,12 @@ static struct error *choose_next(struct align_plan *plan, int pass, const int64_
     if (lacks_range || verdict.dismissed || (step == STEP_OTHERS && plan->settings->write_images))
         return NULL;
     *next = STEP_NONE;
-    pass_state->values_left_out = (uint64_t)sums[0];
+    pass_state->values_left_out = (uint64_t)*sums[SUMS_OVERFLOWS];
     struct error *error = step == STEP_APPLY ? shifts_write(plan, result) : NULL;
     return error ? error : write_images(plan, sums, result);
 }
 
-struct error *align_finish_pass(void *state, int pass, const int64_t *sums,
+struct error *align_finish_pass(void *state, int pass, const int64_t *const *sums,
                                 const struct result_view *result, bool *again)
 {
     struct align_plan *plan = state;

@@ -148,7 +148,7 @@ static struct error *plan_correlogram(const void *opaque, const struct analysis_
         own->describing.starts[plane] =
             own->describing.starts[plane - 1] + own->quantising.bins[plane - 1];
     own->describing.starts[own->counting.planes] = bins;
-    plan->item_kind = ITEM_FRAME;
+
     declare_outputs(own, plan);
     return check_size(input, plan);
 }
@@ -193,10 +193,10 @@ static struct error *enqueue_correlogram(void *opaque, const struct batch *batch
 }
 
 /* Writes what the axes of the result mean. */
-static struct error *finish_correlogram(void *state, int pass, const int64_t *sums,
+static struct error *finish_correlogram(void *state, int pass, const int64_t *const *reductions,
                                         const struct result_view *result, bool *again)
 {
-    (void)pass, (void)sums;
+    (void)pass, (void)reductions;
     *again = false;
     const struct correlogram_plan *own = state;
     int32_t lengths[2 * LIMIT_RELATIONS], *next = lengths;

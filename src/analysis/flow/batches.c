@@ -84,7 +84,7 @@ static struct pair_source source_of(const struct flow_worker *worker, const stru
     const struct flow_plan *plan = worker->plan;
     size_t pixels = shape_volume(plan->levels.frame.shape),
            bytes = pixels * pixel_size(plan->levels.frame.type);
-    size_t stride = plan->item_kind == ITEM_PAIR_SEPARATE ? 2 * pixels : pixels;
+    size_t stride = plan->pairing.step * pixels;
     const uint8_t *mask = block_at(&worker->mask, 0);
     struct pair_source source = {plan->levels,
                                  {batch->frames, (const char *)batch->frames + bytes},
@@ -93,7 +93,7 @@ static struct pair_source source_of(const struct flow_worker *worker, const stru
                                  block_at(&worker->background, 0)};
     if (plan->sweeps[batch->pass] == SWEEP_INCREMENTS) {
         source.masks[0] = source.masks[1];
-    } else if (plan->item_kind == ITEM_PAIR_WITH_FIRST) {
+    } else if (plan->pairing.with_first) {
         source.frames[0] = batch->first_frame;
         source.strides[0] = 0;
     }
@@ -124,7 +124,7 @@ static struct error *correlate_windows(const struct flow_batch *own, size_t wind
                                               .units = plan->ensemble_units,
                                               .pair_count = pair_count,
                                               .vectors = own->validation.current,
-                                              .sums = own->batch->sums};
+                                              .sums = own->batch->reductions[0]};
     bool is_direct = deforming.only_copies && flow_takes_frames_as_they_are(plan);
     struct tiling tiling = tiling_make(&plan->grids[window], frame->axis_count, 0,
                                        is_direct ? SIZE_MAX : worker->tile_pixels);
@@ -202,11 +202,11 @@ static struct error *measure_pairs(struct flow_batch *own, enum sweep sweep)
 static struct error *gather_background(const struct flow_batch *own)
 {
     const struct batch *batch = own->batch;
-    bool is_separate = own->worker->plan->item_kind == ITEM_PAIR_SEPARATE;
+    bool is_separate = own->worker->plan->settings->pairs == PAIRS_AB;
     bool takes_first = is_separate || batch->first_item == 0;
     struct background_arguments gathering = {
         batch->item_count + (is_separate ? batch->item_count : takes_first),
-        takes_first ? batch->frames : own->source.frames[1], batch->sums};
+        takes_first ? batch->frames : own->source.frames[1], batch->reductions[0]};
     return background_run(own->worker->background_stage, batch->stream, &gathering);
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/flow/flow.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "analysis/common/contrast.h"
@@ -40,15 +41,15 @@ static void plan_sweeps(struct flow_plan *plan)
 {
     const struct flow_settings *settings = plan->settings;
     size_t frames = plan->input->frame_count;
-    plan->item_kind = settings->pairs == PAIRS_AB ? ITEM_PAIR_SEPARATE : ITEM_PAIR_SEQUENCE;
+    plan->pairing = (struct item_frames){settings->pairs == PAIRS_AB ? 2 : 1, 2};
     if (settings->pairs == PAIRS_FIRST && frames > 2)
-        plan->item_kind = ITEM_PAIR_WITH_FIRST;
+        plan->pairing = (struct item_frames){1, 1, .with_first = true};
     plan->pair_count = settings->pairs == PAIRS_AB ? frames / 2 : frames - 1;
     if (settings->background &&
         (is_word(settings->background, "min") || is_word(settings->background, "mean")))
         plan->sweeps[plan->pass_count++] = SWEEP_BACKGROUND;
     bool deforms = plan->grid_count > 1 || settings->method == METHOD_DIC;
-    if (plan->item_kind == ITEM_PAIR_WITH_FIRST && deforms && !settings->ensemble)
+    if (plan->pairing.with_first && deforms && !settings->ensemble)
         plan->sweeps[plan->pass_count++] = SWEEP_INCREMENTS;
     for (size_t i = 0; i < (settings->ensemble ? plan->grid_count : 1); i++)
         plan->sweeps[plan->pass_count++] = settings->ensemble ? SWEEP_ENSEMBLE : SWEEP_PAIRS;
@@ -72,17 +73,35 @@ static void plan_guesses(struct flow_plan *plan)
     plan->guess_count = size_multiply(plan->pair_count, shape_volume(grid->nodes));
 }
 
-static struct sum_rule sums_of_flow(const void *state, int pass)
+static struct reduction reduction_of(const struct flow_plan *plan, int pass)
 {
-    const struct flow_plan *plan = state;
     size_t pixels = shape_volume(plan->input->frame.shape);
     if (plan->sweeps[pass] == SWEEP_BACKGROUND)
-        return (struct sum_rule){plan->background_problem.keeps_least ? pixels : 2 * pixels,
-                                 plan->background_problem.keeps_least};
+        return plan->background_problem.keeps_least
+                   ? (struct reduction){"background", pixels, REDUCE_GREATEST}
+                   : (struct reduction){"background", 2 * pixels};
     if (plan->sweeps[pass] != SWEEP_ENSEMBLE)
-        return (struct sum_rule){0};
+        return (struct reduction){0};
     const struct window_grid *grid = &plan->grids[ensemble_window(plan, pass)];
-    return (struct sum_rule){shape_volume(grid->nodes) * ensemble_stride(grid->window)};
+    return (struct reduction){"ensemble",
+                              shape_volume(grid->nodes) * ensemble_stride(grid->window)};
+}
+
+static void declare_passes(const struct flow_plan *flow, struct analysis_plan *plan)
+{
+    static_assert(ARRAY_LENGTH(flow->sweeps) <= MAX_PASS_KINDS, "each pass has a kind");
+    plan->item = flow->pairing;
+    plan->kind_count = (size_t)flow->pass_count;
+    for (int pass = 0; pass < flow->pass_count; pass++) {
+        struct pass_kind *kind = &plan->kinds[pass];
+        /* An increment is from the frame before. */
+        kind->overlap = flow->pairing.with_first;
+        if (flow->sweeps[pass] == SWEEP_BACKGROUND)
+            kind->omits = ALL_OUTPUTS;
+        if (flow->sweeps[pass] == SWEEP_INCREMENTS)
+            kind->omits = ALL_OUTPUTS << (FLOW_STATUS + 1);
+        kind->reductions[0] = reduction_of(flow, pass);
+    }
 }
 
 static struct error *make_carried(struct flow_plan *flow, struct analysis_plan *plan)
@@ -91,10 +110,11 @@ static struct error *make_carried(struct flow_plan *flow, struct analysis_plan *
     size_t guess_bytes = size_multiply(flow->guess_count, sizeof *flow->guesses);
     size_t background_bytes =
         flow->settings->background ? shape_volume(frame->shape) * sizeof(float) : 0;
-    for (int pass = 0; pass < flow->pass_count; pass++)
-        plan->sum_count = size_max(plan->sum_count, sums_of_flow(flow, pass).count);
+    size_t sum_count = 0;
+    for (size_t i = 0; i < plan->kind_count; i++)
+        sum_count = size_max(sum_count, plan->kinds[i].reductions[0].count);
     size_t bytes = size_add(size_add(guess_bytes, background_bytes),
-                            size_multiply(plan->sum_count, COPIES_OF_SUMS * sizeof(int64_t)));
+                            size_multiply(sum_count, COPIES_OF_SUMS * sizeof(int64_t)));
     if (bytes > host_available_memory())
         return error_refused("these options need over %s for frames of %s, but only %s of memory "
                              "is free; use --roi or a larger --step",
@@ -142,12 +162,12 @@ static struct error *plan_flow(const void *settings, const struct analysis_input
     plan_sweeps(flow);
     plan_guesses(flow);
     /* Room for every frame at the largest value, and for the square of twice that. */
-    double room = ldexp(1, 61 - ilogb((double)input->frame_count));
+    double room = fixed_point_room(input->frame_count);
     const char *background = flow->settings->background;
     flow->background_problem = (struct background_problem){
         flow->levels, background && is_word(background, "min"), room / CLEAN_LARGEST};
     flow->ensemble_units = room / (4 * CLEAN_LARGEST * CLEAN_LARGEST);
-    plan->item_kind = flow->item_kind;
+    declare_passes(flow, plan);
     plan->works_in_tiles = true;
     error = make_carried(flow, plan);
     if (!error && background && flow->sweeps[0] != SWEEP_BACKGROUND)
@@ -162,13 +182,6 @@ static void release_flow(void *state)
     free(plan->velocity_units);
 }
 
-static bool flow_omits(const void *state, int pass, size_t output)
-{
-    const struct flow_plan *plan = state;
-    return plan->sweeps[pass] == SWEEP_BACKGROUND ||
-           (plan->sweeps[pass] == SWEEP_INCREMENTS && output > FLOW_STATUS);
-}
-
 const struct analysis flow_analysis = {
     .name = "flow",
     .purpose = "Measure the displacement field between frames: PIV, DIC, DVC",
@@ -181,8 +194,7 @@ const struct analysis flow_analysis = {
     .release = release_flow,
     .open = flow_open,
     .enqueue = flow_enqueue,
-    .omits = flow_omits,
-    .sums_of = sums_of_flow,
+
     .finish_pass = flow_finish_pass,
     .summarise = flow_summarise,
 };

@@ -77,7 +77,7 @@ enum sweep {
 struct flow_plan {
     const struct flow_settings *settings;
     const struct analysis_input *input;
-    enum item_kind item_kind;
+    struct item_frames pairing;
     size_t pair_count;
     struct clean_problem levels;
 
@@ -149,7 +149,7 @@ struct error *flow_open(const void *state, struct workspace *workspace, void *wo
 struct error *flow_enqueue(void *worker, const struct batch *batch);
 
 /* The steps on the host: passes.c, and what it calls in tracking.c and statistics.c. */
-struct error *flow_finish_pass(void *state, int pass, const int64_t *sums,
+struct error *flow_finish_pass(void *state, int pass, const int64_t *const *reductions,
                                const struct result_view *result, bool *again);
 struct error *flow_track(struct flow_plan *plan, const struct result_view *result);
 struct error *flow_write_statistics(const struct flow_plan *plan, const struct result_view *result);

@@ -87,18 +87,18 @@ static struct error *write_positions(const struct flow_plan *plan, const struct 
     return error;
 }
 
-struct error *flow_finish_pass(void *state, int pass, const int64_t *sums,
+struct error *flow_finish_pass(void *state, int pass, const int64_t *const *reductions,
                                const struct result_view *result, bool *again)
 {
     struct flow_plan *plan = state;
     *again = pass + 1 < plan->pass_count;
     struct error *error = NULL;
     if (plan->sweeps[pass] == SWEEP_BACKGROUND)
-        error = take_background(plan, sums, result);
+        error = take_background(plan, reductions[0], result);
     else if (plan->sweeps[pass] == SWEEP_INCREMENTS)
         error = flow_track(plan, result);
     else if (plan->sweeps[pass] == SWEEP_ENSEMBLE)
-        error = read_ensemble(plan, ensemble_window(plan, pass), sums, result);
+        error = read_ensemble(plan, ensemble_window(plan, pass), reductions[0], result);
     else if (plan->settings->statistics)
         error = flow_write_statistics(plan, result);
     return error || *again ? error : write_positions(plan, result);

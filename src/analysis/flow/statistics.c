@@ -131,7 +131,7 @@ struct error *flow_summarise(const void *state, const struct result_view *result
         fprintf(stream, ", and typically %.3g px long", lengths[0] / lengths[1]);
     fputc('.', stream);
     flag_counts_write(&flags, stream);
-    if (plan->item_kind == ITEM_PAIR_SEPARATE && plan->input->frame_count % 2)
+    if (plan->settings->pairs == PAIRS_AB && plan->input->frame_count % 2)
         fputs(" The last frame has no partner.", stream);
     fputc('\n', stream);
     return error;

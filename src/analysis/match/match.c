@@ -117,7 +117,7 @@ static struct error *plan_match(const void *opaque_settings, const struct analys
             input->corner.at[axis] - score->padding.at[axis] + (size - 1) / 2.0;
     }
     match->peaks.map = score_map_shape(score);
-    plan->item_kind = ITEM_FRAME;
+
     declare_outputs(match, plan);
     return check_size(match);
 }

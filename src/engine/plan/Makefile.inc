@@ -5,6 +5,8 @@ libslabcorr_a_SOURCES += \
 	%D%/detector.h \
 	%D%/device_choice.c \
 	%D%/device_choice.h \
+	%D%/pass.c \
+	%D%/pass.h \
 	%D%/plan.c \
 	%D%/plan.h \
 	%D%/sizing.c \

@@ -7,7 +7,6 @@
 #include "base/hash.h"
 #include "formats/hdf5/result/result_values.h"
 #include "io/image_file.h"
-#include "io/reader.h"
 
 static struct error *load_image(void *context, const char *name, struct image *image)
 {
@@ -35,23 +34,14 @@ static struct error *load_result(void *context, const char *name, const char *da
 static struct error *read_frames(void *context, size_t first, size_t count, void *frames)
 {
     const struct plan *plan = context;
-    const struct detector *detector = &plan->detector;
+
     struct stack stack = plan->stack;
     stack.first_frame = first;
     stack.frame_count = count;
     size_t asked = plan->job->settings->threads;
     int threads = omp_in_parallel() ? 1 : asked ? (int)asked : omp_get_max_threads();
-    if (!detector->needs_conditioning)
-        return stack_read_on_threads(&stack, 0, count, frames, threads);
-    void *stored = calloc(count, stack_frame_bytes(&stack));
-    struct error *error =
-        stored ? stack_read_on_threads(&stack, 0, count, stored, threads) : error_out_of_memory();
-    size_t pixels = detector->conditioning.frame_pixels;
-    for (size_t frame = 0; !error && frame < count; frame++)
-        for (size_t i = 0; i < pixels; i++)
-            condition_pixel(&detector->conditioning, stored, frame * pixels + i, i, frames);
-    free(stored);
-    return error;
+    return detector_read_frames(&plan->detector, &stack, (struct item_range){0, count}, threads,
+                                frames);
 }
 
 struct analysis_input analysis_input_make(struct plan *plan)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "io/image_file.h"
+#include "io/reader.h"
 
 /* A mask that covers nothing is never made, so that it costs nothing. */
 static struct error *mask_pixel(struct detector *detector, size_t index)
@@ -80,10 +81,16 @@ static bool masks_everything(const struct detector *detector)
     return masked == size;
 }
 
+struct detector detector_as_stored(const struct stack *stack)
+{
+    return (struct detector){.frame = {stack->axis_count, stack->region.shape, stack->type},
+                             .conditioning = {stack->region.shape}};
+}
+
 struct error *detector_load(struct detector *detector, const struct stack *stack,
                             const struct run_settings *settings, struct name_list *files)
 {
-    *detector = (struct detector){.frame = {stack->axis_count, stack->region.shape}};
+    *detector = detector_as_stored(stack);
     struct error *error = stack->detector_mask ? add_own_mask(detector, stack, files) : NULL;
     if (!error && settings->mask)
         error = add_named_mask(detector, settings->mask, stack, files);
@@ -106,7 +113,7 @@ struct error *detector_load(struct detector *detector, const struct stack *stack
     detector->frame.mask = detector->mask;
     detector->needs_conditioning = corrected || working != stack->type;
     detector->conditioning = (struct condition_problem){
-        .frame_pixels = shape_volume(stack->region.shape),
+        .frame = stack->region.shape,
         .stored_type = stack->type,
         .working_type = working,
         .dead_value = dead_value,
@@ -124,6 +131,23 @@ struct error *detector_list_inputs(const struct stack *stack, const struct run_s
     for (size_t i = 0; !error && i < ARRAY_LENGTH(images); i++)
         if (images[i])
             error = name_list_take(names, strdup(images[i]));
+    return error;
+}
+
+struct error *detector_read_frames(const struct detector *detector, const struct stack *stack,
+                                   struct item_range frames, int threads, void *pixels)
+{
+    if (!detector->needs_conditioning)
+        return stack_read_on_threads(stack, frames.first, frames.count, pixels, threads);
+    void *stored = calloc(frames.count, stack_frame_bytes(stack));
+    struct error *error =
+        stored ? stack_read_on_threads(stack, frames.first, frames.count, stored, threads)
+               : error_out_of_memory();
+    size_t size = shape_volume(detector->conditioning.frame);
+    for (size_t frame = 0; !error && frame < frames.count; frame++)
+        for (size_t i = 0; i < size; i++)
+            condition_pixel(&detector->conditioning, stored, frame * size + i, i, pixels);
+    free(stored);
     return error;
 }
 

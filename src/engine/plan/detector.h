@@ -14,6 +14,9 @@ struct detector {
     struct image dark, gain;
 };
 
+/* With no mask and no conversion. It needs no release. */
+struct detector detector_as_stored(const struct stack *stack);
+
 struct error *detector_load(struct detector *detector, const struct stack *stack,
                             const struct run_settings *settings, struct name_list *files);
 void detector_release(struct detector *detector);
@@ -25,7 +28,11 @@ struct error *detector_list_inputs(const struct stack *stack, const struct run_s
 /* As an analysis gets it, with all its channels. */
 static inline size_t detector_frame_bytes(const struct detector *detector)
 {
-    return detector->conditioning.frame_pixels * pixel_size(detector->frame.type);
+    return shape_volume(detector->conditioning.frame) * pixel_size(detector->frame.type);
 }
+
+/* Reads selected frames as an analysis gets them, on up to `threads` threads of its own. */
+struct error *detector_read_frames(const struct detector *detector, const struct stack *stack,
+                                   struct item_range frames, int threads, void *pixels);
 
 #endif

@@ -6,66 +6,21 @@
 #include "base/hash.h"
 #include "base/host.h"
 #include "engine/plan/analysis_input.h"
+#include "engine/plan/pass.h"
 #include "io/reader.h"
-
-size_t plan_item_stride(const struct plan *plan)
-{
-    return plan->analysis.item_kind == ITEM_PAIR_SEPARATE ? 2 : 1;
-}
 
 static bool has_pairs(const struct plan *plan)
 {
-    return is_pair(plan->analysis.item_kind);
-}
-
-size_t plan_frame_count(const struct plan *plan, size_t item_count)
-{
-    enum item_kind kind = plan->analysis.item_kind;
-    return (item_count - 1) * plan_item_stride(plan) + 1 + (kind != ITEM_FRAME) +
-           (kind == ITEM_PAIR_WITH_FIRST);
-}
-
-struct frame_span plan_frames_of(const struct plan *plan, struct item_range items)
-{
-    enum item_kind kind = plan->analysis.item_kind;
-    size_t count = plan_frame_count(plan, items.count);
-    if (kind == ITEM_PAIR_WITH_FIRST)
-        return (struct frame_span){1, items.first, count - 1};
-    if (kind != ITEM_FRAME_AFTER_PREVIOUS)
-        return (struct frame_span){0, items.first * plan_item_stride(plan), count};
-    return items.first ? (struct frame_span){0, items.first - 1, count}
-                       : (struct frame_span){1, 0, count - 1};
-}
-
-struct sum_rule plan_sums(const struct plan *plan, int pass)
-{
-    const struct analysis *analysis = plan->job->analysis;
-    return analysis->sums_of ? analysis->sums_of(plan->analysis.state, pass)
-                             : (struct sum_rule){plan->analysis.sum_count};
-}
-
-bool plan_fills(const struct plan *plan, int pass, size_t output)
-{
-    const struct analysis *analysis = plan->job->analysis;
-    return !plan->analysis.outputs[output].once &&
-           !(analysis->omits && analysis->omits(plan->analysis.state, pass, output));
-}
-
-size_t plan_item_bytes(const struct plan *plan)
-{
-    size_t bytes = plan_item_stride(plan) * stack_frame_bytes(&plan->stack);
-    for (size_t i = 0; i < plan->analysis.output_count; i++)
-        if (!plan->analysis.outputs[i].once)
-            bytes = size_add(bytes, output_bytes(&plan->analysis.outputs[i]));
-    return bytes;
+    return is_pair(plan->analysis.item);
 }
 
 void plan_frame_indices(const struct plan *plan, struct item_range items, uint64_t *indices)
 {
     const struct stack *stack = &plan->stack;
+    struct item_frames own = plan->analysis.item;
     for (size_t item = items.first; item < items.first + items.count; item++) {
-        size_t frame = stack->first_frame + item * plan_item_stride(plan) * stack->frame_step;
-        *indices++ = plan->analysis.item_kind == ITEM_PAIR_WITH_FIRST ? stack->first_frame : frame;
+        size_t frame = stack->first_frame + item * own.step * stack->frame_step;
+        *indices++ = own.with_first ? stack->first_frame : frame;
         if (has_pairs(plan))
             *indices++ = frame + stack->frame_step;
     }
@@ -81,7 +36,7 @@ static struct error *plan_channels(struct plan *plan)
     if (plan->input.is_corrected)
         return error_refused("--dark and --flat are for one channel; choose it with --channel");
     plan->input.channels.is_interleaved = stack_take_channels(stack);
-    plan->detector.conditioning.frame_pixels = shape_volume(stack->region.shape);
+    plan->detector.conditioning.frame = stack->region.shape;
     return NULL;
 }
 
@@ -92,6 +47,7 @@ static struct error *plan_analysis(struct plan *plan)
     struct error *error = plan_channels(plan);
     if (error)
         return error;
+    plan->analysis = (struct analysis_plan){.item = {1, 1}, .kind_count = 1};
     plan->analysis.state = calloc(1, analysis->plan_bytes);
     if (!plan->analysis.state)
         return error_out_of_memory();
@@ -101,19 +57,20 @@ static struct error *plan_analysis(struct plan *plan)
 static struct error *plan_items(struct plan *plan)
 {
     const struct stack *stack = &plan->stack;
-    size_t frames_per_step = plan_item_stride(plan) * stack->frame_step;
+    struct item_frames item = plan->analysis.item;
+    size_t frames_per_step = item.step * stack->frame_step;
     plan->item_granule = size_divide_up(frames_sharing_chunks(stack), frames_per_step);
     if (has_pairs(plan) && stack->frame_count < 2)
         return stack_blame(stack, error_refused("a pair needs two frames"));
-    plan->item_count = has_pairs(plan) ? (stack->frame_count - 2) / plan_item_stride(plan) + 1
-                                       : stack->frame_count;
-    if (!plan_frames_of(plan, (struct item_range){0, 1}).lead)
-        return NULL;
+    plan->item_count = (stack->frame_count - item.with_first - item.count) / item.step + 1;
+    struct error *error = plan_passes(plan);
+    if (error || !plan->has_lead)
+        return error;
     plan->first_frame = calloc(1, stack_frame_bytes(stack));
     if (!plan->first_frame)
         return error_out_of_memory();
-    struct error *error = stack_read_now(stack, 0, 1, plan->first_frame);
-    if (has_pairs(plan))
+    error = stack_read_now(stack, 0, 1, plan->first_frame);
+    if (item.with_first)
         return error;
     /* The frame is an item too, and its own batch reports or skips it. */
     error_free(error);
@@ -132,7 +89,7 @@ static void describe_result(struct plan *plan)
         .leading = {plan->item_count},
         .output_count = plan->analysis.output_count,
         /* The last sum counts the unreadable items. */
-        .journal = {plan->item_count, plan->analysis.sum_count + 1, plan->analysis.carried_bytes},
+        .journal = {plan->task_count, plan->reduced_count + 1, plan->analysis.carried_bytes},
     };
     if (!has_pairs(plan)) {
         result->leading_count = plan->stack.leading_count;
@@ -148,10 +105,10 @@ static void describe_result(struct plan *plan)
         .axis_count = has_pairs(plan),
         .extents = {2},
     };
-    for (size_t i = 0; i < plan->analysis.output_count; i++)
-        if (result->outputs[i].is_status)
+    for (plan->status_output = 0; plan->status_output < result->output_count; plan->status_output++)
+        if (result->outputs[plan->status_output].is_status)
             return;
-    plan->status_output = result->output_count++;
+    result->output_count++;
     result->outputs[plan->status_output] = status_output();
 }
 
@@ -162,7 +119,9 @@ struct error *plan_make(struct plan *plan, const struct job *job)
     struct stack *stack = &plan->stack;
     struct selection selection = settings->selection;
     selection.allows_channels = job->analysis->takes_colour;
-    struct error *error = stack_open(stack, settings->input, &selection, &plan->input_files);
+    struct error *error = job->array
+                              ? stack_open_array(stack, settings->input, job->array, &selection)
+                              : stack_open(stack, settings->input, &selection, &plan->input_files);
     if (error)
         return error;
     size_t available = host_available_memory();
@@ -173,7 +132,8 @@ struct error *plan_make(struct plan *plan, const struct job *job)
                                                 format_bytes(frame_bytes).text,
                                                 format_bytes(available).text));
     error = name_list_take(&plan->input_names, strdup(stack->name));
-    if (!error)
+    plan->detector = detector_as_stored(stack);
+    if (!error && !job->analysis->takes_stored_pixels)
         error = detector_load(&plan->detector, stack, settings, &plan->input_files);
     if (!error)
         error = detector_list_inputs(stack, settings, &plan->input_names);
@@ -181,6 +141,9 @@ struct error *plan_make(struct plan *plan, const struct job *job)
         error = plan_analysis(plan);
     if (!error)
         error = plan_items(plan);
+    if (!error && job->measure_resident && !plan->tasks_are_items)
+        error = error_refused("bench cannot time %s with these options, since they split its items",
+                              job->analysis->name);
     if (!error)
         describe_result(plan);
     return error;

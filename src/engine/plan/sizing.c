@@ -1,5 +1,7 @@
 #include "engine/plan/sizing.h"
 
+#include "engine/plan/pass.h"
+
 /* A GPU's batch must fill the card and dwarf the launches, but pinning costs time by the byte. A
  * CPU's should stay in the last cache from one stage to the next. */
 #define GPU_BATCH_BYTES (32 * MEBIBYTE)
@@ -26,22 +28,22 @@ size_t sizing_memory_limit(const struct plan *plan, const struct device *device,
 
 static size_t round_to_chunks(const struct plan *plan, size_t batch)
 {
-    return batch >= plan->item_granule ? batch / plan->item_granule * plan->item_granule : batch;
+    return batch >= plan->task_granule ? batch / plan->task_granule * plan->task_granule : batch;
 }
 
 static size_t preferred_batch(const struct plan *plan, const struct device *device, size_t peers,
                               size_t threads)
 {
-    size_t item_bytes = plan_item_bytes(plan);
-    size_t least = size_max(CPU_BATCH_BYTES / item_bytes, 1);
+    size_t task_bytes = plan_task_bytes(plan);
+    size_t least = size_max(CPU_BATCH_BYTES / task_bytes, 1);
     size_t threads_per_batch = threads / device->stream_count;
     size_t most_bytes = device->is_host
                             ? CPU_BATCH_BYTES * threads_per_batch / THREADS_PER_CPU_BATCH
                             : GPU_BATCH_BYTES;
-    size_t most = size_max(most_bytes / item_bytes, least);
-    size_t batch = size_clamp(size_divide_up(plan->item_count, MIN_BATCHES * peers), least, most);
-    if (plan->item_granule <= GROWTH_FOR_CHUNKS * batch)
-        batch = size_max(batch, plan->item_granule);
+    size_t most = size_max(most_bytes / task_bytes, least);
+    size_t batch = size_clamp(size_divide_up(plan->task_count, MIN_BATCHES * peers), least, most);
+    if (plan->task_granule <= GROWTH_FOR_CHUNKS * batch)
+        batch = size_max(batch, plan->task_granule);
     return round_to_chunks(plan, size_min(batch, LIMIT_BATCH - 1));
 }
 
@@ -50,8 +52,8 @@ struct sizing sizing_preferred(const struct plan *plan, const struct device *dev
 {
     size_t asked = plan->job->settings->batch;
     size_t batch = size_clamp(asked ? asked : preferred_batch(plan, device, peers, threads), 1,
-                              plan->item_count);
-    size_t streams = size_clamp(size_divide_up(plan->item_count, batch), 1, device->stream_count);
+                              plan->task_count);
+    size_t streams = size_clamp(size_divide_up(plan->task_count, batch), 1, device->stream_count);
     return (struct sizing){batch, streams, threads, (size_t)thread_pool_thread() + 1,
                            size_min(limit / 4 / streams, MAX_SPARE_BYTES)};
 }

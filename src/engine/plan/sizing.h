@@ -1,4 +1,4 @@
-/* How many items a device takes at once, and on how many streams. No result depends on either. */
+/* How many tasks a device takes at once, and on how many streams. No result depends on either. */
 #ifndef SLABCORR_ENGINE_PLAN_SIZING_H
 #define SLABCORR_ENGINE_PLAN_SIZING_H
 
@@ -19,7 +19,7 @@ struct memory_need {
 size_t sizing_memory_limit(const struct plan *plan, const struct device *device, size_t sharers,
                            size_t host_bytes);
 
-/* `peers` devices share the items; the team has `threads`. Call it on the device's own thread. */
+/* `peers` devices share the tasks; the team has `threads`. Call it on the device's own thread. */
 struct sizing sizing_preferred(const struct plan *plan, const struct device *device, size_t limit,
                                size_t peers, size_t threads);
 

@@ -49,13 +49,16 @@ struct error *checkpoint_take(struct run *run)
     size_t done_before = range_set_size(&run->checkpoint.done);
     struct error *incomplete = checkpoint_gather(&fresh, &run->checkpoint.done);
     range_set_release(&fresh);
-    struct sum_rule rule = plan_sums(&run->plan, run->checkpoint.pass);
+    const struct pass *pass = &run->pass;
     int64_t *unreadable = sums + sum_count - 1;
-    ranks_merge(sums, rule.count, rule.keeps_greatest);
+    for (size_t i = 0; i < MAX_REDUCTIONS; i++)
+        if (pass->kind->reductions[i].count)
+            ranks_merge(sums + pass->offsets[i], pass->offsets[i + 1] - pass->offsets[i],
+                        pass->kind->reductions[i].rule == REDUCE_GREATEST);
     ranks_merge(unreadable, 1, false);
-    run_merge_sums(run, run->checkpoint.sums, sums);
+    pass_merge(pass, run->checkpoint.sums, sums);
     run->checkpoint.sums[sum_count - 1] += *unreadable;
-    memset(sums, 0, rule.count * sizeof *sums);
+    memset(sums, 0, pass_reduced_count(pass) * sizeof *sums);
     *unreadable = 0;
 
     if (!incomplete && !run->cannot_record && range_set_size(&run->checkpoint.done) > done_before)
@@ -67,7 +70,7 @@ struct error *checkpoint_take(struct run *run)
 
 struct error *checkpoint_start_next_pass(struct run *run)
 {
-    run->checkpoint.pass++;
+    run->pass = plan_pass(&run->plan, ++run->checkpoint.pass);
     range_set_release(&run->checkpoint.done);
     range_set_release(&run->done_before);
     memset(run->checkpoint.sums, 0, run->plan.result.journal.sum_count * sizeof(int64_t));

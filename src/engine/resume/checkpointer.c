@@ -10,7 +10,7 @@
 #include "engine/resume/recovery.h"
 
 enum { NANOSECONDS = 1000000000, ROUND_NANOSECONDS = NANOSECONDS, NUDGES_PER_ROUND = 40 };
-enum { COUNT_WORKING, COUNT_FAILED, COUNT_ITEMS, COUNT_KINDS };
+enum { COUNT_WORKING, COUNT_FAILED, COUNT_TASKS, COUNT_KINDS };
 
 /* Returns whether any rank is still working. */
 static bool hold_round(struct checkpointer *checkpointer)
@@ -19,7 +19,7 @@ static bool hold_round(struct checkpointer *checkpointer)
     pthread_mutex_lock(&run->lock);
     int64_t own[COUNT_KINDS] = {!checkpointer->pass_is_over,
                                 run->error || is_cancelled(run->plan.job->cancel),
-                                (int64_t)run->items_done};
+                                (int64_t)run->tasks_done};
     pthread_mutex_unlock(&run->lock);
 
     int64_t total[COUNT_KINDS];
@@ -29,7 +29,7 @@ static bool hold_round(struct checkpointer *checkpointer)
 
     if (total[COUNT_FAILED])
         schedule_stop(&run->schedule);
-    run_note_others(run, (size_t)(total[COUNT_ITEMS] - own[COUNT_ITEMS]));
+    run_note_others(run, (size_t)(total[COUNT_TASKS] - own[COUNT_TASKS]));
     run_fail(run, checkpoint_take(run));
     if (total[COUNT_WORKING] > 0 && !total[COUNT_FAILED])
         recovery_note(run, MILESTONE_ROUND_SURVIVED);
@@ -70,7 +70,7 @@ static void wait_for_round(struct checkpointer *checkpointer)
 /* While the first batches are under way. Only this thread swaps the arrays. */
 static void prepare_sums(const struct run *run)
 {
-    size_t bytes = plan_sums(&run->plan, run->checkpoint.pass).count * sizeof(int64_t);
+    size_t bytes = pass_reduced_count(&run->pass) * sizeof(int64_t);
     host_populate(run->fresh_sums, bytes);
     host_populate(run->checkpoint.sums, bytes);
 }

@@ -26,7 +26,9 @@ static struct error *hash_pixels(const struct plan *plan, uint64_t *hash)
     *hash = hash_bytes(*hash, detector->gain.pixels,
                        detector->gain.pixels ? pixels * sizeof(double) : 0);
     /* Where chunks run along time, each frame costs as much as all that share them. */
-    size_t samples = size_clamp(SAMPLED_FRAMES / plan->item_granule, 1, stack->frame_count);
+    size_t samples = plan->job->array
+                         ? stack->frame_count
+                         : size_clamp(SAMPLED_FRAMES / plan->item_granule, 1, stack->frame_count);
     for (size_t i = 0; i < samples; i++) {
         struct error *error = stack_read_now(
             stack, i * (stack->frame_count - 1) / size_max(samples - 1, 1), 1, frame);
@@ -53,7 +55,8 @@ static struct error *write_file_state(FILE *stream, const char *name)
     return error;
 }
 
-/* Writing results into an input changes its size and time, so a sample of its pixels stands in. */
+/* Writing results into an input changes its size and time, so a sample of its pixels stands in.
+ * An array has only its pixels, and all of them count. */
 static struct error *write_input_state(FILE *stream, const struct plan *plan,
                                        const char *written_file)
 {
@@ -61,7 +64,7 @@ static struct error *write_input_state(FILE *stream, const struct plan *plan,
     const struct name_list *files = &plan->input_files;
     fprintf(stream, "the input's shape = %s %s\n", format_extents(stack->extents, stack->rank).text,
             pixel_type_name(stack->type));
-    bool needs_sample = false;
+    bool needs_sample = plan->job->array != NULL;
     struct error *error = NULL;
     for (size_t i = 0; !error && i < files->count; i++) {
         if (i > 0 && strcmp(files->names[i], files->names[i - 1]) == 0)

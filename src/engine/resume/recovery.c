@@ -31,6 +31,7 @@ struct error *recovery_share(struct run *run)
     ranks_broadcast(&run->beginning, sizeof run->beginning);
     ranks_broadcast(&checkpoint->pass, sizeof checkpoint->pass);
     ranks_broadcast(checkpoint->carried, run->plan.analysis.carried_bytes);
+    run->pass = plan_pass(&run->plan, checkpoint->pass);
     struct error *error = checkpoint_gather(&checkpoint->done, &run->done_before);
     run->report->resumed_items = range_set_size(&run->done_before);
     run->report->was_finished = run->beginning == BEGIN_FINISHED;
@@ -54,7 +55,7 @@ struct error *recovery_advise(const struct run *run, struct error *error)
     struct error *advised =
         error_new(error->status,
                   "%s; %zu of %zu %ss%s are safe in %s, and the same command with --resume goes on",
-                  error->message, range_set_size(&run->checkpoint.done), run->plan.item_count,
+                  error->message, range_set_size(&run->checkpoint.done), run->pass.task_count,
                   run->report->item_name, run->checkpoint.pass ? " of this pass" : "", partial);
     error_free(error);
     return advised;

@@ -9,6 +9,10 @@ libslabcorr_a_SOURCES += \
 	%D%/executor.h \
 	%D%/inventory.c \
 	%D%/inventory.h \
+	%D%/launch.c \
+	%D%/launch.h \
+	%D%/outputs.c \
+	%D%/outputs.h \
 	%D%/placement.c \
 	%D%/placement.h \
 	%D%/resident.c \

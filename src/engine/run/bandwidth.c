@@ -3,22 +3,15 @@
 #include <string.h>
 
 #include "base/host.h"
+#include "engine/job.h"
 
-#define SLOT_BYTES (32 * MEBIBYTE)
+#define LINK_BYTES (128 * MEBIBYTE)
 #define LINK_SECONDS 0.2
 #define INPUT_SECONDS 5.0
 
-static size_t whole_bytes(const struct link_buffers *buffers)
+struct error *link_buffers_open(struct link_buffers *buffers, struct device *device)
 {
-    return BANDWIDTH_STREAMS * buffers->slot_bytes;
-}
-
-struct error *link_buffers_open(struct link_buffers *buffers, struct device *device,
-                                size_t frame_bytes)
-{
-    buffers->slot_bytes =
-        size_max(size_min(SLOT_BYTES, device->free_bytes / 2 / BANDWIDTH_STREAMS), frame_bytes);
-    size_t bytes = whole_bytes(buffers);
+    size_t bytes = buffers->bytes = size_min(LINK_BYTES, device->free_bytes / 2);
     buffers->pinned = host_map(bytes);
     buffers->pageable = host_map(bytes);
     if (!buffers->pinned || !buffers->pageable)
@@ -29,18 +22,17 @@ struct error *link_buffers_open(struct link_buffers *buffers, struct device *dev
     void *address = NULL;
     struct error *error = device->ops->pin(device, buffers->pinned, bytes, &address);
     buffers->is_pinned = address != NULL;
-    return error || device->is_host ? error
-                                    : device->ops->allocate(device, bytes, &buffers->on_device);
+    return error ? error : device->ops->allocate(device, bytes, &buffers->on_device);
 }
 
 void link_buffers_close(struct link_buffers *buffers, struct device *device)
 {
     if (buffers->on_device)
-        device->ops->release(device, buffers->on_device, whole_bytes(buffers));
+        device->ops->release(device, buffers->on_device, buffers->bytes);
     if (buffers->is_pinned)
         device->ops->unpin(device, buffers->pinned);
-    host_unmap(buffers->pinned, whole_bytes(buffers));
-    host_unmap(buffers->pageable, whole_bytes(buffers));
+    host_unmap(buffers->pinned, buffers->bytes);
+    host_unmap(buffers->pageable, buffers->bytes);
 }
 
 struct error *measure_link(struct device *device, const struct link_buffers *buffers,
@@ -51,7 +43,7 @@ struct error *measure_link(struct device *device, const struct link_buffers *buf
     if (device->is_host || (pinned && !buffers->is_pinned))
         return NULL;
     char *host = pinned ? buffers->pinned : buffers->pageable;
-    size_t bytes = whole_bytes(buffers);
+    size_t bytes = buffers->bytes;
     size_t copies = 0;
     struct error *error = NULL;
     double began = host_seconds();
@@ -65,72 +57,81 @@ struct error *measure_link(struct device *device, const struct link_buffers *buf
     return error;
 }
 
-struct input_ring {
-    struct device *device;
-    const struct link_buffers *buffers;
-    struct reader reader;
-    size_t batch;
-    size_t started, sent;
-    struct frame_read reads[BANDWIDTH_STREAMS];
+struct reading {
+    size_t frame_bytes, frames;
+    double began, seconds;
+    atomic_int cancel;
 };
 
-static size_t frames_in(const struct input_ring *ring, size_t batch)
+static struct error *plan_nothing(const void *settings, const struct analysis_input *input,
+                                  struct analysis_plan *plan)
 {
-    return size_min(ring->batch, ring->reader.stack->frame_count - batch * ring->batch);
+    (void)plan;
+    struct reading *reading = *(struct reading *const *)settings;
+    reading->frame_bytes = shape_volume(input->frame.shape) * pixel_size(input->frame.type);
+    return NULL;
 }
 
-static struct error *start_read(struct input_ring *ring)
+static struct error *open_nothing(const void *state, struct workspace *workspace, void *worker)
 {
-    size_t stream = ring->started % BANDWIDTH_STREAMS;
-    struct error *error = device_drain(ring->device, stream);
-    if (error)
-        return error;
-    size_t batch = ring->started++;
-    return reader_start(&ring->reader, &ring->reads[stream], batch * ring->batch,
-                        frames_in(ring, batch),
-                        ring->buffers->pinned + stream * ring->buffers->slot_bytes);
+    (void)state, (void)workspace, (void)worker;
+    return NULL;
 }
 
-static struct error *send_oldest(struct input_ring *ring, size_t *bytes_sent)
+static struct error *enqueue_nothing(void *worker, const struct batch *batch)
 {
-    size_t stream = ring->sent % BANDWIDTH_STREAMS;
-    size_t offset = stream * ring->buffers->slot_bytes;
-    size_t bytes = frames_in(ring, ring->sent++) * stack_frame_bytes(ring->reader.stack);
-    struct error *error = reader_finish(&ring->reader, &ring->reads[stream]);
-    *bytes_sent += bytes;
-    if (error || ring->device->is_host)
-        return error;
-    return ring->device->ops->copy_in(ring->device, stream,
-                                      (char *)ring->buffers->on_device + offset,
-                                      ring->buffers->pinned + offset, bytes);
+    (void)worker, (void)batch;
+    return NULL;
 }
 
-struct error *measure_input(struct device *device, const struct link_buffers *buffers,
-                            const struct stack *stack, struct thread_pool *pool, double *rate)
+static const struct analysis reading_alone = {
+    .name = "read",
+    .plan_bytes = 1,
+    .worker_bytes = 1,
+    .takes_stored_pixels = true,
+    .plan = plan_nothing,
+    .open = open_nothing,
+    .enqueue = enqueue_nothing,
+};
+
+/* The first call comes when the pass begins. */
+static void time_reading(void *context, int pass, size_t done, size_t total)
 {
-    struct input_ring ring = {device, buffers,
-                              .batch = buffers->slot_bytes / stack_frame_bytes(stack)};
-    struct error *error = reader_open(&ring.reader, stack, pool);
-    if (!error && ring.batch < frames_sharing_chunks(stack))
-        error = reader_map_or_stage(&ring.reader, ring.batch, BANDWIDTH_STREAMS * ring.batch,
-                                    host_available_memory() / 2);
-    size_t bytes = 0;
-    double began = host_seconds();
-    for (;;) {
-        bool more = !error && ring.started * ring.batch < stack->frame_count &&
-                    host_seconds() - began < INPUT_SECONDS;
-        if (more && ring.started - ring.sent < BANDWIDTH_STREAMS / 2)
-            error = start_read(&ring);
-        else if (ring.sent < ring.started)
-            error = error_first(error, send_oldest(&ring, &bytes));
-        else
-            break;
+    (void)pass, (void)total;
+    struct reading *reading = context;
+    double now = host_seconds();
+    if (reading->began == 0)
+        reading->began = now;
+    if (done > reading->frames) {
+        reading->frames = done;
+        reading->seconds = now - reading->began;
     }
-    for (size_t stream = 0; stream < BANDWIDTH_STREAMS; stream++) {
-        error = error_first(error, device_drain(device, stream));
-        frame_read_release(&ring.reads[stream]);
-    }
-    *rate = (double)bytes / (host_seconds() - began);
-    reader_close(&ring.reader);
-    return error;
+    if (reading->seconds >= INPUT_SECONDS)
+        reading->cancel = SIGTERM;
+}
+
+struct error *measure_input(int ordinal, const char *input, double *rate)
+{
+    bool is_cpu = ordinal == DEVICE_CPU;
+    struct run_settings settings = {
+        .input = input,
+        .selection.image_axes = 2,
+        .devices = {.cpu = is_cpu, .gpu_count = !is_cpu, .gpus = {ordinal}}};
+    struct reading reading = {0}, *own = &reading;
+    struct memory_result result = {0};
+    struct job job = {&reading_alone,
+                      (const void *)&own,
+                      &settings,
+                      .observer = {.progress = time_reading, .context = own},
+                      .cancel = &reading.cancel,
+                      .result = &result};
+    struct run_report report;
+    struct error *error = engine_run(NULL, &job, &report);
+    run_report_release(&report);
+    memory_result_release(&result);
+    if (error && error->status != STATUS_SIGNAL_BASE + SIGTERM)
+        return error;
+    error_free(error);
+    *rate = (double)reading.frames * (double)reading.frame_bytes / reading.seconds;
+    return NULL;
 }

@@ -6,11 +6,7 @@
 
 /* After a batch's read has failed: reads its frames one by one, blanks those that fail, and flags
  * their items. */
-struct error *damage_salvage(struct run *run, struct item_range items, uint8_t *frames,
+struct error *damage_salvage(struct run *run, const struct task_run *tasks, uint8_t *frames,
                              uint16_t *flags);
-
-/* Makes each flagged item's values in one output say that nothing was measured. */
-void damage_blank_output(const struct output *output, const uint16_t *flags, size_t count,
-                         void *values);
 
 #endif

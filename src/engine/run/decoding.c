@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "engine/run/executor.h"
+#include "engine/run/launch.h"
 
 enum { LONGEST_PAUSE_BATCHES = 63 };
 
@@ -10,8 +10,7 @@ struct error *decoding_open(struct executor *executor)
 {
     struct decoding *decoding = &executor->decoding;
     const struct stack *stack = &executor->plan->stack;
-    size_t bytes = size_multiply(plan_frame_count(executor->plan, executor_batch(executor)),
-                                 stack_frame_bytes(stack));
+    size_t bytes = size_multiply(executor->room.pixels, pixel_size(stack->type));
     *decoding = (struct decoding){decoding->is_wanted, {pixel_size(stack->type)}};
     if (!decoding->is_wanted || bytes > UINT32_MAX || !encoded_read_suits(stack))
         return NULL;
@@ -25,8 +24,8 @@ struct error *decoding_open(struct executor *executor)
                                     &decoding->problem, &decoding->stage);
 }
 
-bool decoding_start_reading(struct executor *executor, const struct reader *reader, size_t stream,
-                            struct item_range items, struct encoded_slot *slot)
+bool decoding_start_reading(struct executor *executor, const struct reader *reader,
+                            const struct launch *launch, struct encoded_slot *slot)
 {
     struct decoding *decoding = &executor->decoding;
     if (!decoding->stage.kernel)
@@ -35,12 +34,9 @@ bool decoding_start_reading(struct executor *executor, const struct reader *read
         decoding->batches_to_pass--;
         return false;
     }
-    const struct plan *plan = executor->plan;
-    struct frame_span wanted = plan_frames_of(plan, items);
-    char *host = block_at(&executor->host.frames, stream);
-    slot->lead_bytes = wanted.lead * stack_frame_bytes(&plan->stack);
-    if (wanted.lead)
-        memcpy(host, plan->first_frame, slot->lead_bytes);
+    struct frame_span wanted = pass_frames_of(launch->pass, launch->run.items);
+    char *host = block_at(&executor->host.frames, launch->stream);
+    slot->lead_bytes = pass_put_lead(launch->pass, &launch->run, host);
     size_t taken = size_round_up(slot->lead_bytes, ENCODED_ALIGNMENT);
     return taken < decoding->slot_bytes &&
            encoded_read_start(&slot->read, reader, wanted.first, wanted.count, host + taken,
@@ -59,11 +55,11 @@ static struct error *copy_in(struct executor *executor, size_t stream,
     struct device *device = executor->device;
     struct error *error = device->ops->mark(device, stream, MARK_START);
     if (!error && slot->lead_bytes)
-        error = executor_copy_in(executor, stream, block_at(&executor->on_device.frames, stream),
-                                 block_at(&executor->host.frames, stream), slot->lead_bytes);
+        error = launch_copy_in(executor, stream, block_at(&executor->on_device.frames, stream),
+                               block_at(&executor->host.frames, stream), slot->lead_bytes);
     if (!error)
-        error = executor_copy_in(executor, stream, block_at(&executor->decoding.encoded, stream),
-                                 slot->batch.table, slot->batch.bytes);
+        error = launch_copy_in(executor, stream, block_at(&executor->decoding.encoded, stream),
+                               slot->batch.table, slot->batch.bytes);
     return error ? error : device->ops->mark(device, stream, MARK_COPIED_IN);
 }
 

@@ -1,14 +1,15 @@
 /* Sends a batch to a GPU as compressed chunks, and has it decode them. The analysis is enqueued
- * only once the GPU has found them sound, because nothing can be taken out of a stream's sums
+ * only once the GPU has found them sound, because nothing can be taken out of a reduction
  * again. */
 #ifndef SLABCORR_ENGINE_RUN_DECODING_H
 #define SLABCORR_ENGINE_RUN_DECODING_H
 
 #include "decode/decode.h"
-#include "engine/plan/plan.h"
+#include "engine/plan/pass.h"
 #include "io/encoded_read.h"
 
 struct executor;
+struct launch;
 
 /* An executor's. */
 struct decoding {
@@ -33,8 +34,8 @@ struct encoded_slot {
 struct error *decoding_open(struct executor *executor);
 
 /* Returns false if the batch must be decoded on the host. Otherwise finish `slot->read`. */
-bool decoding_start_reading(struct executor *executor, const struct reader *reader, size_t stream,
-                            struct item_range items, struct encoded_slot *slot);
+bool decoding_start_reading(struct executor *executor, const struct reader *reader,
+                            const struct launch *launch, struct encoded_slot *slot);
 
 /* Finishes the read, and enqueues the copy in, the decoding and the copy of its verdict. The device
  * can then be polled for that. If not `sent`, the batch must be read again for the host. */

@@ -3,12 +3,12 @@
 #ifndef SLABCORR_ENGINE_RUN_EXECUTOR_H
 #define SLABCORR_ENGINE_RUN_EXECUTOR_H
 
-#include "engine/plan/plan.h"
 #include "engine/run/decoding.h"
 
 /* What a batch is copied from and to. */
 struct batch_buffers {
-    struct block frames, sums;
+    struct block frames;
+    struct block reductions; /* one for a GPU, and one for each of the CPU's streams */
     struct block outputs[MAX_OUTPUTS];
 };
 
@@ -22,6 +22,7 @@ struct executor {
 
     struct session_device *own;
     struct device *device; /* the one in `own` */
+    struct batch_room room;
     struct workspace workspace;
     void *analysis_worker;
     struct open_stage conditioning;
@@ -56,29 +57,11 @@ static inline size_t executor_streams(const struct executor *executor)
     return executor->workspace.site.stream_count;
 }
 
-/* One batch for one stream. A stream's sums run on over batches, since they may be as large as
- * many frames. */
-struct launch {
-    size_t stream;
-    int pass;
-    struct item_range items;
-    const uint16_t *flags; /* nonzero for the items to leave out; may be NULL */
-    bool starts_sums, ends_sums;
-    bool is_decoded; /* the device has decoded the frames, so they need no copy */
-};
-
-/* Enqueues the kernels alone, on frames that the device can see. */
-struct error *executor_compute(struct executor *executor, const struct launch *launch,
-                               const void *frames);
-
-/* Enqueues a batch whose frames are in the stream's slot: copy in, kernels, copy out. */
-struct error *executor_launch(struct executor *executor, const struct launch *launch);
-
-/* Enqueues a copy of a batch's input, and counts its bytes. */
-struct error *executor_copy_in(struct executor *executor, size_t stream, void *to, const void *host,
-                               size_t bytes);
-
-/* Enqueues the copy of a stream's sums to its slot. */
-struct error *executor_fetch_sums(struct executor *executor, size_t stream, int pass);
+static inline enum transfer_mode executor_transfer(const struct executor *executor)
+{
+    return executor->device->is_host || executor->frames_stay
+               ? TRANSFER_MAPPED
+               : executor->plan->job->settings->transfer;
+}
 
 #endif

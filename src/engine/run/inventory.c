@@ -7,14 +7,6 @@
 
 #include "engine/run/bandwidth.h"
 
-struct device_inspection {
-    struct inventory *inventory;
-    bool measure_links;
-    const struct stack *stack;
-    struct thread_pool pool;
-    struct error *input_error;
-};
-
 /* One faulty GPU does not hide the others. */
 static void note_problem(struct inventory_entry *entry, struct error *error)
 {
@@ -31,7 +23,7 @@ static void measure_links(const struct inventory *inventory, struct inventory_en
         for (size_t turn = 0; turn < inventory->count; turn++) {
 #pragma omp barrier
             bool together = turn + 1 == inventory->count;
-            if (own && !own->problem && (together || own == &inventory->entries[turn]))
+            if (!own->problem && (together || own == &inventory->entries[turn]))
                 note_problem(own,
                              measure_link(&own->device, buffers, test,
                                           together ? &own->together[test] : &own->alone[test]));
@@ -39,66 +31,49 @@ static void measure_links(const struct inventory *inventory, struct inventory_en
     }
 }
 
-static void measure_inputs(struct device_inspection *inspection, struct inventory_entry *own,
-                           const struct link_buffers *buffers)
+static void inspect_device(struct inventory *inventory, bool measure)
 {
-    for (size_t turn = 0; turn < inspection->inventory->count; turn++) {
-#pragma omp barrier
-#pragma omp single
-        thread_pool_set_leaders(&inspection->pool, 1);
-        if (own && own == &inspection->inventory->entries[turn]) {
-            if (!own->problem && !inspection->input_error)
-                inspection->input_error = measure_input(&own->device, buffers, inspection->stack,
-                                                        &inspection->pool, &own->from_input);
-            thread_pool_leave(&inspection->pool);
-        }
-        thread_pool_serve(&inspection->pool);
-    }
-}
-
-static void inspect_device(struct device_inspection *inspection)
-{
-    struct inventory *inventory = inspection->inventory;
     size_t thread = (size_t)thread_pool_thread();
-    struct inventory_entry *own = thread < inventory->count ? &inventory->entries[thread] : NULL;
-    if (own) {
-        int ordinal = thread + 1 == inventory->count ? DEVICE_CPU : (int)thread;
-        note_problem(own, device_open(&own->device, ordinal, BANDWIDTH_STREAMS));
-    }
+    struct inventory_entry *own = &inventory->entries[thread];
+    note_problem(own, device_open(&own->device,
+                                  thread + 1 == inventory->count ? DEVICE_CPU : (int)thread, 1));
 #pragma omp barrier
     struct link_buffers buffers = {0};
-    const struct stack *stack = inspection->stack;
-    if (own && !own->problem && inspection->measure_links)
-        note_problem(
-            own, link_buffers_open(&buffers, &own->device, stack ? stack_frame_bytes(stack) : 0));
-    if (inspection->measure_links)
+    if (measure && !own->problem && !own->device.is_host)
+        note_problem(own, link_buffers_open(&buffers, &own->device));
+    if (measure)
         measure_links(inventory, own, &buffers);
-    if (stack)
-        measure_inputs(inspection, own, &buffers);
-    if (own) {
-        link_buffers_close(&buffers, &own->device);
-        device_close(&own->device);
-    }
+    link_buffers_close(&buffers, &own->device);
+    device_close(&own->device);
 }
 
-static struct error *inspect_all(struct device_inspection *inspection)
+static struct error *inspect_all(struct inventory *inventory, bool measure)
 {
-    size_t count = inspection->inventory->count;
-    int wanted = (int)size_max(count, inspection->stack ? (size_t)omp_get_max_threads() : 1);
-    int granted = 0;
-    thread_pool_init(&inspection->pool, wanted);
+    int wanted = (int)inventory->count, granted = 0;
     omp_set_dynamic(0);
-#pragma omp parallel num_threads(wanted) default(none) shared(inspection, granted, count)
+#pragma omp parallel num_threads(wanted) default(none) shared(inventory, measure, wanted, granted)
     {
 #pragma omp single
         granted = omp_get_num_threads();
-        if ((size_t)granted >= count)
-            inspect_device(inspection);
+        if (granted == wanted)
+            inspect_device(inventory, measure);
     }
-    thread_pool_destroy(&inspection->pool);
-    if ((size_t)granted < count)
-        return error_refused("%zu devices need as many threads; raise OMP_THREAD_LIMIT", count);
-    return inspection->input_error;
+    return granted == wanted
+               ? NULL
+               : error_refused("%d devices need as many threads; raise OMP_THREAD_LIMIT", wanted);
+}
+
+/* The CPU goes first, so that a bad input is an error and not every GPU's problem. */
+static struct error *measure_inputs(struct inventory *inventory, const char *input)
+{
+    size_t gpus = inventory->count - 1;
+    struct error *error = measure_input(DEVICE_CPU, input, &inventory->entries[gpus].from_input);
+    for (size_t i = 0; !error && i < gpus; i++) {
+        struct inventory_entry *entry = &inventory->entries[i];
+        if (!entry->problem)
+            note_problem(entry, measure_input((int)i, input, &entry->from_input));
+    }
+    return error;
 }
 
 struct error *inventory_make(struct inventory *inventory, bool measure, const char *input)
@@ -113,16 +88,8 @@ struct error *inventory_make(struct inventory *inventory, bool measure, const ch
             entry->alone[test] = entry->together[test] = NAN;
     }
 
-    struct stack stack = {0};
-    struct name_list files = {0};
-    struct error *error =
-        input ? stack_open(&stack, input, &(struct selection){.image_axes = 2}, &files) : NULL;
-    if (!error)
-        error = inspect_all(
-            &(struct device_inspection){inventory, measure || input, input ? &stack : NULL});
-    stack_close(&stack);
-    name_list_release(&files);
-    return error;
+    struct error *error = inspect_all(inventory, measure || input);
+    return error || !input ? error : measure_inputs(inventory, input);
 }
 
 void inventory_release(struct inventory *inventory)

@@ -10,7 +10,7 @@ enum { CACHE_MULTIPLE = 4, MAX_BATCHES = 1024 };
 /* A measurement's own allocation, apart from the arena. */
 struct resident_batches {
     struct worker *worker;
-    struct item_range items;
+    struct task_run tasks;
     size_t count, stride;
     void *memory;
 };
@@ -22,13 +22,15 @@ static struct error *load_batches(struct run *run, size_t index, struct resident
     struct device *device = executor->device;
     size_t stream = batches->worker->first_stream;
     void *host = block_at(&executor->host.frames, stream);
-    size_t whole_batches = run->plan.item_count / batches->items.count;
+    size_t whole_batches = run->plan.task_count / batches->tasks.tasks.count;
+    struct pass pass = plan_pass(&run->plan, 0);
     struct frame_read read = {0};
     struct error *error = NULL;
     for (size_t i = 0; !error && i < batches->count; i++) {
-        struct item_range items = batches->items;
-        items.first = (index * batches->count + i) % whole_batches * items.count;
-        error = worker_start_reading(run, &read, items, host);
+        struct item_range tasks = batches->tasks.tasks;
+        tasks.first = (index * batches->count + i) % whole_batches * tasks.count;
+        error = worker_start_reading(
+            run, &read, &(struct launch){stream, &pass, pass_take(&pass, tasks)}, host);
         error = error_first(error, reader_finish(&run->reader, &read));
         if (!error)
             error =
@@ -48,7 +50,10 @@ static struct error *time_batches(const struct run *run, const struct resident_b
 {
     const struct worker *worker = batches->worker;
     struct device *device = worker->executor->device;
-    struct error *error = NULL;
+    struct error *error =
+        run->plan.reduced_count
+            ? reductions_clear(worker->executor, worker->first_stream, run->plan.reduced_count)
+            : NULL;
     double began = host_seconds();
     size_t done = 0;
     for (; !error && host_seconds() - began < (done < batches->count ? MAX_SECONDS : seconds);
@@ -57,16 +62,17 @@ static struct error *time_batches(const struct run *run, const struct resident_b
         const char *frames = (char *)batches->memory + done % batches->count * batches->stride;
         if (done >= worker->stream_count)
             error = device->ops->wait(device, stream);
-        struct launch launch = {stream, 0, batches->items,
-                                .starts_sums = done < worker->stream_count};
-        for (; !error && launch.pass <= run->checkpoint.pass; launch.pass++)
-            error = executor_compute(worker->executor, &launch, frames);
+        for (int number = 0; !error && number <= run->pass.number; number++) {
+            struct pass pass = plan_pass(&run->plan, number);
+            error = launch_kernels(worker->executor, &(struct launch){stream, &pass, batches->tasks,
+                                                                      .frames = frames});
+        }
         if (!error)
             error = device->ops->mark(device, stream, MARK_COPIED_OUT);
     }
     for (size_t i = 0; !error && i < worker->stream_count; i++)
         error = device_drain(device, worker->first_stream + i);
-    *rate = (double)(done * batches->items.count) / (host_seconds() - began);
+    *rate = (double)(done * batches->tasks.tasks.count) / (host_seconds() - began);
     return error;
 }
 
@@ -77,7 +83,7 @@ struct error *worker_measure_resident(struct run *run, size_t index)
     struct device *device = executor->device;
     struct resident_batches batches = {
         .worker = worker,
-        .items = {0, executor_batch(executor)},
+        .tasks = pass_take(&run->pass, (struct item_range){0, executor_batch(executor)}),
         .stride = executor->host.frames.stride,
     };
     size_t sharers = executor_streams(executor) / worker->stream_count;

@@ -19,55 +19,42 @@ static void report_progress(const struct run *run)
     const struct observer *observer = &run->plan.job->observer;
     if (observer->progress)
         observer->progress(observer->context, run->checkpoint.pass,
-                           run->items_done + run->items_done_by_others, run->plan.item_count);
+                           run->tasks_done + run->tasks_done_by_others, run->pass.task_count);
 }
 
 void run_count_batch(struct run *run, const struct batch_trace *batch)
 {
     const struct observer *observer = &run->plan.job->observer;
     pthread_mutex_lock(&run->lock);
-    run->items_done += batch->item_count;
+    run->tasks_done += batch->tasks.count;
     if (observer->trace)
         observer->trace(observer->trace_context, batch);
     report_progress(run);
     pthread_mutex_unlock(&run->lock);
 }
 
-void run_merge_sums(const struct run *run, int64_t *total, const int64_t *sums)
-{
-    struct sum_rule rule = plan_sums(&run->plan, run->checkpoint.pass);
-    if (rule.keeps_greatest) {
-        for (size_t i = 0; i < rule.count; i++)
-            total[i] = sums[i] > total[i] ? sums[i] : total[i];
-        return;
-    }
-#pragma omp simd
-    for (size_t i = 0; i < rule.count; i++)
-        total[i] += sums[i];
-}
-
-struct error *run_settle(struct run *run, const struct range_set *items, const int64_t *sums,
+struct error *run_settle(struct run *run, const struct range_set *tasks, const int64_t *reductions,
                          size_t unreadable)
 {
-    size_t sum_count = run->plan.analysis.sum_count;
+    size_t reduced_count = run->plan.reduced_count;
     pthread_mutex_lock(&run->lock);
-    struct error *error = range_set_add_all(&run->fresh, items->runs, items->count);
+    struct error *error = range_set_add_all(&run->fresh, tasks->runs, tasks->count);
     if (error) {
-        /* Some of the items may have got in without their sums. */
+        /* Some of the tasks may have got in without their reductions. */
         range_set_release(&run->fresh);
-        memset(run->fresh_sums, 0, (sum_count + 1) * sizeof *sums);
+        memset(run->fresh_sums, 0, (reduced_count + 1) * sizeof(int64_t));
     } else {
-        run_merge_sums(run, run->fresh_sums, sums);
-        run->fresh_sums[sum_count] += (int64_t)unreadable;
+        pass_merge(&run->pass, run->fresh_sums, reductions);
+        run->fresh_sums[reduced_count] += (int64_t)unreadable;
     }
     pthread_mutex_unlock(&run->lock);
     return error;
 }
 
-void run_note_others(struct run *run, size_t items_done)
+void run_note_others(struct run *run, size_t tasks_done)
 {
     pthread_mutex_lock(&run->lock);
-    run->items_done_by_others = items_done + range_set_size(&run->done_before);
+    run->tasks_done_by_others = tasks_done + range_set_size(&run->done_before);
     report_progress(run);
     pthread_mutex_unlock(&run->lock);
 }

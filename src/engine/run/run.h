@@ -15,7 +15,7 @@
 struct worker {
     struct executor *executor;
     size_t first_stream, stream_count;
-    size_t items; /* in this pass */
+    size_t tasks; /* in this pass */
     double stage_seconds[TIME_COUNT];
     double resident_rate;
 };
@@ -43,6 +43,7 @@ struct run {
 
     struct run_report *report;
     double began_at, planned_at;
+    struct pass pass;
     bool wants_another_pass;
     bool has_begun_work, is_committing;
     atomic_bool has_met_damage;
@@ -52,11 +53,11 @@ struct run {
     struct range_set done_before; /* this pass, by earlier runs */
     struct checkpoint checkpoint; /* of all ranks; the checkpointer's during a pass */
     bool cannot_sync, cannot_record;
-    int64_t *spare_sums;
+    int64_t *spare_sums; /* sums are the reductions, and then the count of unreadable items */
 
     pthread_mutex_t lock; /* of the rest */
     struct error *error;
-    size_t items_done, items_done_by_others; /* in this pass; others are ranks and earlier runs */
+    size_t tasks_done, tasks_done_by_others; /* in this pass; others are ranks and earlier runs */
     struct range_set fresh;                  /* finished since the last checkpoint */
     int64_t *fresh_sums;
 };
@@ -67,13 +68,10 @@ void run_fail(struct run *run, struct error *error);
 /* Reports a batch whose outputs are written. */
 void run_count_batch(struct run *run, const struct batch_trace *batch);
 
-/* Hands written items, and the sums over them, to the next checkpoint. */
-struct error *run_settle(struct run *run, const struct range_set *items, const int64_t *sums,
+/* Hands written tasks, and the reductions over them, to the next checkpoint. */
+struct error *run_settle(struct run *run, const struct range_set *tasks, const int64_t *reductions,
                          size_t unreadable);
-void run_note_others(struct run *run, size_t items_done);
-
-/* By this pass's rule, and without the count of unreadable items that follows them. */
-void run_merge_sums(const struct run *run, int64_t *total, const int64_t *sums);
+void run_note_others(struct run *run, size_t tasks_done);
 
 void run_enter_phase(const struct run *run, enum run_phase phase);
 void run_notice(struct run *run, enum notice_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -8,7 +8,7 @@ enum { BATCHES_ON_TRUST = 2 };
 struct error *schedule_create(struct schedule *schedule, size_t worker_count,
                               struct schedule_rules rules)
 {
-    rules.granule = rules.in_order ? 1 : rules.granule;
+
     *schedule = (struct schedule){
         .rules = rules,
         .worker_count = worker_count,
@@ -28,50 +28,51 @@ void schedule_destroy(struct schedule *schedule)
     schedule->slabs = NULL;
 }
 
-struct item_range share_of(struct item_range items, size_t granule, size_t index, size_t count)
+struct item_range share_of(struct item_range tasks, size_t granule, size_t index, size_t count)
 {
-    size_t granules = size_divide_up(items.count, granule);
-    size_t begin = size_min(size_divide_up(granules * index, count) * granule, items.count);
-    size_t end = size_min(size_divide_up(granules * (index + 1), count) * granule, items.count);
-    return (struct item_range){items.first + begin, end - begin};
+    size_t granules = size_divide_up(tasks.count, granule);
+    size_t begin = size_min(size_divide_up(granules * index, count) * granule, tasks.count);
+    size_t end = size_min(size_divide_up(granules * (index + 1), count) * granule, tasks.count);
+    return (struct item_range){tasks.first + begin, end - begin};
 }
 
-void schedule_deal(struct schedule *schedule, struct item_range items, double now)
+void schedule_deal(struct schedule *schedule, struct item_range tasks, size_t granule, double now)
 {
     size_t sharers = schedule->rules.in_order ? 1 : schedule->worker_count;
+    schedule->granule = schedule->rules.in_order ? 1 : granule;
     schedule->began = now;
     for (size_t worker = 0; worker < schedule->worker_count; worker++) {
         struct slab *slab = &schedule->slabs[worker];
-        struct item_range share = share_of(items, schedule->rules.granule, worker, sharers);
+        struct item_range share = share_of(tasks, schedule->granule, worker, sharers);
         *slab = (struct slab){slab->batch, share.first, share.first + share.count,
                               share.first + size_min(slab->batch, share.count)};
     }
 }
 
-static size_t spare_items(const struct slab *slab)
+static size_t spare_tasks(const struct slab *slab)
 {
     return slab->end - size_max(slab->begin, slab->pledge);
 }
 
 static struct item_range take_from_front(struct slab *slab, size_t batch)
 {
-    struct item_range items = {slab->begin, size_min(batch, slab->end - slab->begin)};
-    slab->begin += items.count;
-    return items;
+    struct item_range tasks = {slab->begin, size_min(batch, slab->end - slab->begin)};
+    slab->begin += tasks.count;
+    return tasks;
 }
 
 static struct item_range take_from_largest(struct schedule *schedule, size_t batch)
 {
     struct slab *largest = schedule->slabs;
     for (size_t i = 1; i < schedule->worker_count; i++)
-        if (spare_items(&schedule->slabs[i]) > spare_items(largest))
+        if (spare_tasks(&schedule->slabs[i]) > spare_tasks(largest))
             largest = &schedule->slabs[i];
-    size_t first = largest->end - size_min(batch, spare_items(largest));
-    size_t aligned = size_round_up(first, schedule->rules.granule);
+    size_t first = largest->end - size_min(batch, spare_tasks(largest));
+    size_t aligned = size_round_up(first, schedule->granule);
     first = aligned < largest->end ? aligned : first;
-    struct item_range items = {first, largest->end - first};
+    struct item_range tasks = {first, largest->end - first};
     largest->end = first;
-    return items;
+    return tasks;
 }
 
 /* Whether the worker would finish another batch about when all of them together finish the rest.
@@ -80,34 +81,34 @@ static bool keeps_pace(const struct schedule *schedule, const struct slab *own)
 {
     if (own->finished == 0)
         return own->pending < BATCHES_ON_TRUST * own->batch;
-    double items = 0, joint_rate = 0, best_rate = 0;
+    double tasks = 0, joint_rate = 0, best_rate = 0;
     for (size_t i = 0; i < schedule->worker_count; i++) {
         const struct slab *slab = &schedule->slabs[i];
-        items += (double)(slab->end - slab->begin + slab->pending);
+        tasks += (double)(slab->end - slab->begin + slab->pending);
         joint_rate += slab->rate;
         best_rate = fmax(best_rate, slab->rate);
     }
     if (own->pending == 0 && own->rate == best_rate)
         return true;
     return (double)(own->pending + own->batch) / own->rate <=
-           items / joint_rate + (double)own->batch / best_rate;
+           tasks / joint_rate + (double)own->batch / best_rate;
 }
 
-bool schedule_take(struct schedule *schedule, size_t worker, struct item_range *items)
+bool schedule_take(struct schedule *schedule, size_t worker, struct item_range *tasks)
 {
     struct slab *own = &schedule->slabs[worker];
-    *items = (struct item_range){0};
+    *tasks = (struct item_range){0};
     pthread_mutex_lock(&schedule->lock);
     if (!schedule->stopped && (!schedule->rules.paced || keeps_pace(schedule, own))) {
-        *items = take_from_front(schedule->rules.in_order ? schedule->slabs : own, own->batch);
-        if (items->count == 0)
-            *items = take_from_largest(schedule, own->batch);
+        *tasks = take_from_front(schedule->rules.in_order ? schedule->slabs : own, own->batch);
+        if (tasks->count == 0)
+            *tasks = take_from_largest(schedule, own->batch);
     }
-    own->pending += items->count;
+    own->pending += tasks->count;
     if (own->pending == 0)
         own->rate = 0;
     pthread_mutex_unlock(&schedule->lock);
-    return items->count > 0;
+    return tasks->count > 0;
 }
 
 void schedule_finish(struct schedule *schedule, size_t worker, size_t count, double now)

@@ -28,7 +28,7 @@ static struct device_report *gather_devices(const struct run *run, size_t *count
     for (size_t i = 0; i < run->worker_count; i++) {
         const struct worker *worker = &run->workers[i];
         struct device_report *device = &own[worker->executor - run->executors];
-        device->items += worker->items;
+        device->items += worker->tasks;
         device->resident_rate += worker->resident_rate;
         for (int stage = 0; stage < TIME_COUNT; stage++)
             device->stage_seconds[stage] += worker->stage_seconds[stage];

@@ -7,6 +7,7 @@
 #include "engine/plan/device_choice.h"
 #include "engine/resume/checkpoint.h"
 #include "engine/resume/recovery.h"
+#include "engine/run/outputs.h"
 #include "engine/run/stats.h"
 
 static struct error *set_up_reading(struct run *run)
@@ -15,19 +16,19 @@ static struct error *set_up_reading(struct run *run)
     size_t least_batch = SIZE_MAX;
     size_t frames_in_flight = 0;
     for (size_t i = 0; i < run->executor_count; i++) {
-        size_t batch = executor_batch(&run->executors[i]);
-        least_batch = size_min(least_batch, batch);
-        frames_in_flight += executor_streams(&run->executors[i]) * plan_frame_count(plan, batch);
+        const struct executor *executor = &run->executors[i];
+        least_batch = size_min(least_batch, executor->room.items);
+        frames_in_flight += executor_streams(executor) * executor->room.frames;
     }
     struct error *error = reader_open(&run->reader, &plan->stack, &run->pool);
-    if (!error && least_batch < size_min(plan->item_granule, plan->item_count))
+    /* Staging goes through whole frames once, and a pass with boxes would need that for each. */
+    if (!error && !plan->has_boxes && least_batch < size_min(plan->item_granule, plan->item_count))
         error = reader_map_or_stage(&run->reader, least_batch, frames_in_flight,
                                     host_available_memory() / 2 / run->neighbours.on_machine);
     if (!error)
         error =
             schedule_create(&run->schedule, run->worker_count,
-                            (struct schedule_rules){.granule = plan->item_granule,
-                                                    .in_order = reader_wants_order(&run->reader),
+                            (struct schedule_rules){.in_order = reader_wants_order(&run->reader),
                                                     .paced = run->executor_count > 1});
     for (size_t i = 0; !error && i < run->worker_count; i++)
         run->schedule.slabs[i].batch = executor_batch(run->workers[i].executor);
@@ -75,13 +76,15 @@ struct error *step_share_result(struct run *run)
 void step_begin_pass(struct run *run)
 {
     run->has_begun_work = true;
-    run->items_done = 0;
+    run->tasks_done = 0;
     run_note_others(run, 0);
     struct ranks self = ranks_self();
-    struct item_range all = {0, run->plan.item_count - range_set_size(&run->done_before)};
-    size_t granule = size_clamp(all.count / (size_t)self.count, 1, run->plan.item_granule);
+    if (self.count > 1 && run->pass.kind->reads)
+        run->sink->ops->durable->refresh(run->sink);
+    struct item_range all = {0, run->pass.task_count - range_set_size(&run->done_before)};
+    size_t granule = size_clamp(all.count / (size_t)self.count, 1, run->pass.granule);
     schedule_deal(&run->schedule, share_of(all, granule, (size_t)self.index, (size_t)self.count),
-                  host_seconds());
+                  run->pass.granule, host_seconds());
     checkpointer_start(&run->checkpointer, run);
 }
 
@@ -118,8 +121,11 @@ struct error *step_finish_pass(struct run *run)
         run->sink->ops->durable->refresh(run->sink);
     if (!analysis->finish_pass || ranks_self().index > 0)
         return NULL;
-    return analysis->finish_pass(run->plan.analysis.state, run->checkpoint.pass,
-                                 run->checkpoint.sums, &view, &run->wants_another_pass);
+    const int64_t *reductions[MAX_REDUCTIONS];
+    for (size_t i = 0; i < MAX_REDUCTIONS; i++)
+        reductions[i] = run->checkpoint.sums + run->pass.offsets[i];
+    return analysis->finish_pass(run->plan.analysis.state, run->pass.number, reductions, &view,
+                                 &run->wants_another_pass);
 }
 
 bool step_share_pass(struct run *run)
@@ -140,19 +146,29 @@ static struct error *compress_result(struct run *run)
     return sink->ops->compress(sink, &run->pool, run->plan.job->cancel);
 }
 
-struct error *step_finish_run(struct run *run)
+static struct error *summarise(struct run *run)
 {
-    if (ranks_self().index > 0)
-        return NULL;
+    const struct analysis *analysis = run->plan.job->analysis;
     size_t size = 0;
     FILE *findings = open_memstream(&run->report->findings, &size);
     if (!findings)
         return error_out_of_memory();
     struct result_view view = view_of(run);
     struct error *error =
-        run->plan.job->analysis->summarise(run->plan.analysis.state, &view, findings);
+        analysis->summarise ? analysis->summarise(run->plan.analysis.state, &view, findings) : NULL;
     fclose(findings);
-    run->report->unreadable_items = (size_t)run->checkpoint.sums[run->plan.analysis.sum_count];
+    size_t *unreadable = &run->report->unreadable_items;
+    *unreadable = (size_t)run->checkpoint.sums[run->plan.reduced_count];
+    return error || run->plan.tasks_are_items
+               ? error
+               : outputs_count_unreadable(&run->plan, run->sink, unreadable);
+}
+
+struct error *step_finish_run(struct run *run)
+{
+    if (ranks_self().index > 0)
+        return NULL;
+    struct error *error = summarise(run);
     if (!error)
         error = compress_result(run);
     run->is_committing = !error;

@@ -1,6 +1,7 @@
 #ifndef SLABCORR_ENGINE_RUN_WORKER_H
 #define SLABCORR_ENGINE_RUN_WORKER_H
 
+#include "engine/run/launch.h"
 #include "engine/run/run.h"
 
 /* Takes batches through the worker's ring until the schedule has no more. */
@@ -8,7 +9,7 @@ struct error *worker_run_pass(struct run *run, size_t index);
 
 /* Puts a batch's frames into `frames`. It needs a reader_finish, after an error too. */
 struct error *worker_start_reading(struct run *run, struct frame_read *read,
-                                   struct item_range items, void *frames);
+                                   const struct launch *launch, void *frames);
 
 /* Times the kernels alone, on more batches in the device's memory than its cache holds. */
 struct error *worker_measure_resident(struct run *run, size_t index);

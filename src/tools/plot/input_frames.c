@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/reader.h"
-
 enum { MAX_AVERAGED = 1000, MIN_AVERAGED = 8, AVERAGED_PIXELS = 1 << 28 };
 
 void input_frames_open(struct input_frames *frames, const struct analysis *analysis,
@@ -39,10 +37,16 @@ static size_t plane_pixels(const struct input_frames *frames)
     return (size_t)shape.size[AXIS_Y] * (size_t)shape.size[AXIS_X];
 }
 
-static double corrected_pixel(const struct detector *detector, const void *stored, size_t index)
+static struct error *read_frame(const struct input_frames *frames, size_t index, void *frame)
 {
-    double value = condition_value(&detector->conditioning, stored, index, index);
-    return isfinite(value) && !(detector->mask && detector->mask[index]) ? value : NAN;
+    return detector_read_frames(&frames->detector, &frames->stack, (struct item_range){index, 1}, 1,
+                                frame);
+}
+
+static double pixel_of(const struct input_frames *frames, const void *frame, size_t index)
+{
+    const struct frame_format *format = &frames->detector.frame;
+    return frame_pixel(format, frame, 0, shape_point(format->shape, index));
 }
 
 static double *unless_failed(struct input_frames *frames, struct error *error, double *pixels)
@@ -59,15 +63,14 @@ double *input_frames_project(struct input_frames *frames, size_t index)
     if (frames->problem)
         return NULL;
     size_t area = plane_pixels(frames), volume = shape_volume(frames->stack.region.shape);
-    void *stored = malloc(stack_frame_bytes(&frames->stack));
+    void *frame = malloc(detector_frame_bytes(&frames->detector));
     double *pixels = calloc(area, sizeof *pixels);
     struct error *error =
-        stored && pixels ? stack_read_now(&frames->stack, index, 1, stored) : error_out_of_memory();
+        frame && pixels ? read_frame(frames, index, frame) : error_out_of_memory();
     for (size_t start = 0; !error && start < volume; start += area)
         for (size_t i = 0; i < area; i++)
-            pixels[i] = fmax(start ? pixels[i] : NAN,
-                             corrected_pixel(&frames->detector, stored, start + i));
-    free(stored);
+            pixels[i] = fmax(start ? pixels[i] : NAN, pixel_of(frames, frame, start + i));
+    free(frame);
     return unless_failed(frames, error, pixels);
 }
 
@@ -81,16 +84,16 @@ double *input_frames_average(struct input_frames *frames, size_t plane, size_t *
     size_t wanted =
         size_min(stack->frame_count, size_clamp(AVERAGED_PIXELS / shape_volume(stack->region.shape),
                                                 MIN_AVERAGED, MAX_AVERAGED));
-    void *stored = malloc(stack_frame_bytes(stack));
+    void *frame = malloc(detector_frame_bytes(&frames->detector));
     double *sums = calloc(area, sizeof *sums);
     uint16_t *counts = calloc(area, sizeof *counts);
-    struct error *error = stored && sums && counts ? NULL : error_out_of_memory();
+    struct error *error = frame && sums && counts ? NULL : error_out_of_memory();
     struct error *skipped = NULL; /* as the run may have, under --on-bad-chunk skip */
     for (size_t sample = 0; !error && sample < wanted; sample++) {
         size_t index = (2 * sample + 1) * stack->frame_count / (2 * wanted);
-        struct error *unread = stack_read_now(stack, index, 1, stored);
+        struct error *unread = read_frame(frames, index, frame);
         for (size_t i = 0; !unread && i < area; i++) {
-            double value = corrected_pixel(&frames->detector, stored, plane * area + i);
+            double value = pixel_of(frames, frame, plane * area + i);
             sums[i] += isnan(value) ? 0 : value;
             counts[i] += !isnan(value);
         }
@@ -103,7 +106,7 @@ double *input_frames_average(struct input_frames *frames, size_t plane, size_t *
         error_free(skipped);
     else
         error = error_first(error, skipped);
-    free(stored);
+    free(frame);
     free(counts);
     return unless_failed(frames, error, sums);
 }

@@ -1,0 +1,32 @@
+/* The arithmetic of reductions. A GPU's streams share one copy, and on the CPU a value belongs to
+ * one thread at a time. */
+#ifndef SLABCORR_KERNELS_REDUCE_H
+#define SLABCORR_KERNELS_REDUCE_H
+
+#include "base/pixel.h"
+
+/* The largest term of which `count` add up without overflow. Scale values to it. */
+SHARED_INLINE double fixed_point_room(size_t count)
+{
+    return ldexp(1, 61 - ilogb((double)count));
+}
+
+SHARED_INLINE void reduce_add(int64_t *total, int64_t term)
+{
+#ifdef __CUDA_ARCH__
+    atomicAdd(reinterpret_cast<unsigned long long *>(total), static_cast<unsigned long long>(term));
+#else
+    *total += term;
+#endif
+}
+
+SHARED_INLINE void reduce_greatest(int64_t *greatest, int64_t value)
+{
+#ifdef __CUDA_ARCH__
+    atomicMax(reinterpret_cast<long long *>(greatest), static_cast<long long>(value));
+#else
+    *greatest = value > *greatest ? value : *greatest;
+#endif
+}
+
+#endif

@@ -1,0 +1,166 @@
+#include "engine/run/launch.h"
+
+/* A part of the pinned ring, as the device sees it. */
+static void *mapped(const struct executor *executor, const void *host)
+{
+    return executor->own->ring_address + ((const char *)host - executor->own->ring);
+}
+
+static int64_t *reductions_in(const struct executor *executor, const struct batch_buffers *buffers,
+                              size_t stream)
+{
+    return block_at(&buffers->reductions, executor->device->is_host ? stream : 0);
+}
+
+struct error *reductions_clear(struct executor *executor, size_t stream, size_t count)
+{
+    struct device *device = executor->device;
+    struct error *error =
+        device->ops->clear(device, stream, reductions_in(executor, &executor->on_device, stream),
+                           count * sizeof(int64_t));
+    return error ? error : device_drain(device, stream);
+}
+
+struct error *reductions_fetch(struct executor *executor, size_t stream, size_t count,
+                               const int64_t **values)
+{
+    struct device *device = executor->device;
+    int64_t *host = reductions_in(executor, &executor->host, stream);
+    *values = host;
+    struct error *error = device->ops->copy_out(
+        device, stream, host, reductions_in(executor, &executor->on_device, stream),
+        count * sizeof *host);
+    return error ? error : device_drain(device, stream);
+}
+
+/* For `count` items from `skipped` on, of those whose frames and outputs the stream holds. */
+static struct error *enqueue_items(struct executor *executor, const struct launch *launch,
+                                   const char *frames, size_t skipped, size_t count)
+{
+    const struct plan *plan = executor->plan;
+    const struct pass *pass = launch->pass;
+    const struct task_run *run = &launch->run;
+    struct item_frames item = plan->analysis.item;
+    size_t frame_bytes = shape_volume(run->pixels.shape) * pixel_size(plan->detector.frame.type);
+    struct batch batch = {
+        .stream = launch->stream,
+        .pass = pass->number,
+        .first_item = run->items.first + skipped,
+        .item_count = count,
+        .variants = run->variants,
+        .core = run->core,
+        .pixels = run->pixels,
+        .has_same_frames = launch->place == FRAMES_KEPT && count == run->items.count,
+        .frames = frames + (item.with_first + skipped * item.step) * frame_bytes,
+        .first_frame = frames,
+    };
+    for (size_t i = 0; i < plan->analysis.output_count; i++) {
+        if (!pass_fills(pass, i) && !pass_reads(pass, i))
+            continue;
+        char *values = (char *)block_at(&executor->on_device.outputs[i], launch->stream) +
+                       skipped * (pass_output_bytes(pass, run, i) / run->items.count);
+        if (pass_reads(pass, i))
+            batch.inputs[i] = values;
+        else
+            batch.outputs[i] = values;
+    }
+    for (size_t i = 0; i < MAX_REDUCTIONS; i++) {
+        const struct reduction *own = &pass->kind->reductions[i];
+        if (own->count)
+            batch.reductions[i] =
+                reductions_in(executor, &executor->on_device, launch->stream) + pass->offsets[i] +
+                (own->per_item ? (batch.first_item - pass->items.first) * own->count : 0);
+    }
+    return plan->job->analysis->enqueue(executor->analysis_worker, &batch);
+}
+
+struct error *launch_kernels(struct executor *executor, const struct launch *launch)
+{
+    const void *frames = launch->frames;
+    struct error *error = NULL;
+    if (executor->plan->detector.needs_conditioning) {
+        void *conditioned = block_at(&executor->conditioned, launch->stream);
+        if (executor->frames_stay)
+            conditioned = mapped(executor, conditioned);
+        struct frame_span span = pass_frames_of(launch->pass, launch->run.items);
+        struct condition_arguments arguments = {span.lead + span.count, launch->run.pixels, frames,
+                                                conditioned};
+        if (launch->place != FRAMES_KEPT)
+            error = condition_run(executor->conditioning, launch->stream, &arguments);
+        frames = conditioned;
+    }
+    size_t count = launch->run.items.count;
+    for (size_t first = 0, end = 0; !error && first < count; first = ++end) {
+        while (end < count && !(launch->flags && launch->flags[end]))
+            end++;
+        if (end > first)
+            error = enqueue_items(executor, launch, frames, first, end - first);
+    }
+    return error;
+}
+
+struct error *launch_copy_in(struct executor *executor, size_t stream, void *to, const void *host,
+                             size_t bytes)
+{
+    if (!executor->device->is_host)
+        executor->bytes_copied_in += bytes;
+    return executor->device->ops->copy_in(executor->device, stream, to, host, bytes);
+}
+
+static struct error *copy_frames_in(struct executor *executor, struct launch *launch)
+{
+    char *host = block_at(&executor->host.frames, launch->stream);
+    if (executor_transfer(executor) == TRANSFER_MAPPED && executor->own->ring_address) {
+        launch->frames = mapped(executor, host);
+        return NULL;
+    }
+    void *on_device = block_at(&executor->on_device.frames, launch->stream);
+    launch->frames = on_device;
+    return launch_copy_in(executor, launch->stream, on_device, host,
+                          pass_frame_bytes(launch->pass, &launch->run));
+}
+
+static struct error *copy_in(struct executor *executor, struct launch *launch)
+{
+    struct device *device = executor->device;
+    size_t stream = launch->stream;
+    /* Sending the chunks has set the marks. */
+    bool is_marked = launch->place == FRAMES_ENCODED;
+    if (is_marked)
+        launch->frames = block_at(&executor->on_device.frames, stream);
+    struct error *error = is_marked ? NULL : device->ops->mark(device, stream, MARK_START);
+    if (!error && launch->place == FRAMES_IN_SLOT)
+        error = copy_frames_in(executor, launch);
+    for (size_t i = 0; !error && i < executor->plan->analysis.output_count; i++)
+        if (pass_reads(launch->pass, i))
+            error =
+                launch_copy_in(executor, stream, block_at(&executor->on_device.outputs[i], stream),
+                               block_at(&executor->host.outputs[i], stream),
+                               pass_output_bytes(launch->pass, &launch->run, i));
+    return error || is_marked ? error : device->ops->mark(device, stream, MARK_COPIED_IN);
+}
+
+static struct error *copy_out(struct executor *executor, const struct launch *launch)
+{
+    struct device *device = executor->device;
+    size_t stream = launch->stream;
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < executor->plan->analysis.output_count; i++)
+        if (pass_fills(launch->pass, i))
+            error =
+                device->ops->copy_out(device, stream, block_at(&executor->host.outputs[i], stream),
+                                      block_at(&executor->on_device.outputs[i], stream),
+                                      pass_output_bytes(launch->pass, &launch->run, i));
+    return error ? error : device->ops->mark(device, stream, MARK_COPIED_OUT);
+}
+
+struct error *launch_batch(struct executor *executor, struct launch *launch)
+{
+    struct device *device = executor->device;
+    struct error *error = copy_in(executor, launch);
+    if (!error)
+        error = launch_kernels(executor, launch);
+    if (!error)
+        error = device->ops->mark(device, launch->stream, MARK_COMPUTED);
+    return error ? error : copy_out(executor, launch);
+}

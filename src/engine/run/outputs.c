@@ -1,0 +1,86 @@
+#include "engine/run/outputs.h"
+
+struct error *outputs_read(const struct executor *executor, const struct sink *sink,
+                           const struct launch *launch)
+{
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < executor->plan->analysis.output_count; i++)
+        if (pass_reads(launch->pass, i))
+            error = sink_read(sink, pass_output_box(launch->pass, &launch->run, i),
+                              block_at(&executor->host.outputs[i], launch->stream));
+    return error;
+}
+
+/* Makes each flagged item's values say that nothing was measured. */
+static void blank_flagged(const struct launch *launch, size_t index, char *values)
+{
+    const struct output *output = &launch->pass->plan->analysis.outputs[index];
+    size_t count = launch->run.items.count;
+    size_t bytes = pass_output_bytes(launch->pass, &launch->run, index) / count;
+    for (size_t item = 0; item < count; item++) {
+        void *own = values + item * bytes;
+        for (size_t i = 0; launch->flags[item] && i < bytes / pixel_size(output->type); i++) {
+            if (output->is_status)
+                ((uint16_t *)own)[i] = launch->flags[item];
+            else
+                pixel_store(own, output->type, i, NAN);
+        }
+    }
+}
+
+/* An item with several tasks stays flagged if any could not read its part. */
+static struct error *write_status(const struct sink *sink, const struct launch *launch)
+{
+    const struct plan *plan = launch->pass->plan;
+    struct item_range items = launch->run.items;
+    if (!pass_is_split(launch->pass))
+        return plan->status_output < plan->analysis.output_count
+                   ? NULL
+                   : sink_write(sink, (struct output_box){plan->status_output, items},
+                                launch->flags);
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < items.count; i++)
+        if (launch->flags[i])
+            error = sink_write(sink, (struct output_box){plan->status_output, {items.first + i, 1}},
+                               &launch->flags[i]);
+    return error;
+}
+
+struct error *outputs_write(const struct executor *executor, const struct sink *sink,
+                            const struct launch *launch)
+{
+    const struct plan *plan = executor->plan;
+    const struct task_run *run = &launch->run;
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < plan->analysis.output_count; i++) {
+        if (!pass_fills(launch->pass, i))
+            continue;
+        void *values = block_at(&executor->host.outputs[i], launch->stream);
+        blank_flagged(launch, i, values);
+        error = sink_write(sink, pass_output_box(launch->pass, run, i), values);
+    }
+    if (!error)
+        error = write_status(sink, launch);
+    if (error || run->variants.first > 0 || shape_index(plan->stack.region.shape, run->core.corner))
+        return error;
+    uint64_t *indices = block_at(&executor->frame_indices, launch->stream);
+    plan_frame_indices(plan, run->items, indices);
+    return sink_write(sink, (struct output_box){plan->frame_index_output, run->items}, indices);
+}
+
+struct error *outputs_count_unreadable(const struct plan *plan, const struct sink *sink,
+                                       size_t *count)
+{
+    uint16_t status[4096];
+    *count = 0;
+    for (size_t first = 0; first < plan->item_count; first += ARRAY_LENGTH(status)) {
+        struct item_range items = {first, size_min(ARRAY_LENGTH(status), plan->item_count - first)};
+        struct error *error =
+            sink_read(sink, (struct output_box){plan->status_output, items}, status);
+        if (error)
+            return error;
+        for (size_t i = 0; i < items.count; i++)
+            *count += (status[i] & FLAG_UNREADABLE) != 0;
+    }
+    return NULL;
+}
