@@ -1,12 +1,12 @@
 #include "base/simd.h"
 #include "coarse/coarse.h"
-#include "common/fourier.h"
+#include "common/fft.h"
 
 struct coarse_state {
     const struct registration_problem *problem;
     const struct kernel_site *site;
     struct coarse_tables tables;
-    fftwf_plan forward, backward;
+    struct fft_plan *forward, *backward;
     struct block fields, spectra, reference_spectra; /* for each thread */
     struct block shared_spectrum;                    /* for each stream */
 };
@@ -61,7 +61,7 @@ static void transform(const struct coarse_state *state, const float *images,
     float *field = block_at(&state->fields, (size_t)thread);
     fill_field(&state->tables, images + index * shape_volume(state->problem->shape),
                levels[index].mean, field);
-    fftwf_execute_dft_r2c(state->forward, field, spectrum);
+    fft_run(state->forward, field, spectrum);
 }
 
 SIMD_CLONES static void multiply(struct complex_float *spectrum,
@@ -129,7 +129,7 @@ static struct error *locate_frame(void *context, size_t frame, int thread)
     multiply(spectrum, reference, state->tables.weights,
              shape_volume(shape_of_half_spectrum(layout->field)));
     float *map = block_at(&state->fields, (size_t)thread);
-    fftwf_execute_dft_c2r(state->backward, spectrum, map);
+    fft_run(state->backward, spectrum, map);
     work->call->frame_shifts[frame] =
         coarse_place(layout, map, find_peaks(layout, own->reach, map), own->levels[frame].is_blank);
     return NULL;
@@ -145,13 +145,14 @@ static struct error *open_coarse(void *opaque, const void *problem, const struct
         return error;
     struct shape field = state->tables.layout.field;
     size_t threads = (size_t)site->pool->computing;
-    size_t spectrum_bytes = shape_volume(shape_of_half_spectrum(field)) * sizeof(fftwf_complex);
+    size_t spectrum_bytes =
+        shape_volume(shape_of_half_spectrum(field)) * sizeof(struct complex_float);
     arena_reserve(site->arena, &state->fields, threads, shape_volume(field) * sizeof(float));
     arena_reserve(site->arena, &state->spectra, threads, spectrum_bytes);
     arena_reserve(site->arena, &state->reference_spectra, threads, spectrum_bytes);
     arena_reserve(site->arena, &state->shared_spectrum, site->stream_count, spectrum_bytes);
-    state->forward = fourier_plan_real_float(field, FFTW_FORWARD);
-    state->backward = fourier_plan_real_float(field, FFTW_BACKWARD);
+    state->forward = fft_plan_real_float(field, FFT_FORWARD);
+    state->backward = fft_plan_real_float(field, FFT_BACKWARD);
     return state->forward && state->backward ? NULL : error_out_of_memory();
 }
 
@@ -170,8 +171,8 @@ static struct error *run_coarse(void *opaque, size_t stream, const void *argumen
 static void close_coarse(void *opaque)
 {
     struct coarse_state *state = opaque;
-    fourier_destroy_float(state->forward);
-    fourier_destroy_float(state->backward);
+    fft_destroy(state->forward);
+    fft_destroy(state->backward);
     coarse_tables_release(&state->tables);
 }
 

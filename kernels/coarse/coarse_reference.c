@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "coarse/coarse.h"
-#include "common/fourier.h"
+#include "common/fft.h"
 
 static struct error *transform(const struct coarse_tables *tables, const float *image, double mean,
                                struct complex_double *field)
@@ -19,7 +19,7 @@ static struct error *transform(const struct coarse_tables *tables, const float *
             value *= tables->tapers[coarse_taper_start(layout->field, axis) + (size_t)at.at[axis]];
         field[shape_index(layout->field, at)].re += value;
     }
-    return fourier_transform((fftw_complex *)field, layout->field, FFTW_FORWARD);
+    return fft_transform(field, layout->field, FFT_FORWARD);
 }
 
 static struct error *correlate(const struct coarse_tables *tables, struct complex_double *frame,
@@ -33,7 +33,7 @@ static struct error *correlate(const struct coarse_tables *tables, struct comple
         frame[i] = complex_multiply(reference[i],
                                     complex_make(weight * frame[i].re, -weight * frame[i].im));
     }
-    return fourier_transform((fftw_complex *)frame, field, FFTW_BACKWARD);
+    return fft_transform(frame, field, FFT_BACKWARD);
 }
 
 static struct coarse_peaks find_peaks(const struct coarse_layout *layout, const float *reach,

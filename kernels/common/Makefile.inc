@@ -14,9 +14,9 @@ libslabcorr_a_SOURCES += \
 	%D%/bands.h \
 	%D%/complex_math.h \
 	%D%/cpu_kernels.c \
+	%D%/fft.h \
+	%D%/fft_fftw.c \
 	%D%/float_bits.h \
-	%D%/fourier.c \
-	%D%/fourier.h \
 	%D%/frames.h \
 	%D%/kernel.h \
 	%D%/lanes.h \

@@ -2,7 +2,7 @@
  * a window, and one inverse takes two windows: those at an even node and the next, so that no
  * result depends on how the work was cut. */
 #include "base/simd.h"
-#include "common/fourier.h"
+#include "common/fft.h"
 #include "common/lanes.h"
 #include "correlate/plane.h"
 #include "correlate/simd.h"
@@ -18,7 +18,7 @@ struct correlate_state {
     const struct kernel_site *site;
     bool uses_simd;
     struct simd_windows simd;
-    struct rotating_fourier fourier;
+    struct rotating_fft fourier;
     struct block windows, spectra, planes; /* for each thread */
 };
 
@@ -216,9 +216,9 @@ static void correlate_two(const struct correlate_work *work, size_t pair, struct
                                   &moments[i]);
         if (!statuses[i])
             multiply(problem->window, state->fourier.storage,
-                     rotating_fourier_run(&state->fourier, packed, spare), used++ > 0, sum);
+                     rotating_fft_run(&state->fourier, packed, spare), used++ > 0, sum);
     }
-    const float *parts = used ? rotating_fourier_run(&state->fourier, sum, spare) : NULL;
+    const float *parts = used ? rotating_fft_run(&state->fourier, sum, spare) : NULL;
     float scale = 0.25F / (float)shape_volume(problem->window);
     size_t index = shape_index(work->own->grid.nodes, node);
     for (int i = 0; i < count; i++, index++) {
@@ -277,12 +277,11 @@ static struct error *open_correlate(void *opaque, const void *problem,
     if (state->uses_simd)
         return NULL;
     struct shape window = state->problem->window;
-    struct error *error =
-        rotating_fourier_plan(&state->fourier, window, state->problem->axis_count);
+    struct error *error = rotating_fft_plan(&state->fourier, window, state->problem->axis_count);
     size_t threads = (size_t)site->pool->computing;
     arena_reserve(site->arena, &state->windows, threads, 2 * dense_floats(window) * sizeof(float));
     arena_reserve(site->arena, &state->spectra, threads,
-                  (3 * state->fourier.capacity + SLACK) * sizeof(fftwf_complex));
+                  (3 * state->fourier.capacity + SLACK) * sizeof(struct complex_float));
     arena_reserve(site->arena, &state->planes, threads, plane_floats(problem) * sizeof(float));
     return error;
 }
@@ -302,7 +301,7 @@ static struct error *run_correlate(void *opaque, size_t stream, const void *argu
 
 static void close_correlate(void *opaque)
 {
-    rotating_fourier_destroy(&((struct correlate_state *)opaque)->fourier);
+    rotating_fft_destroy(&((struct correlate_state *)opaque)->fourier);
 }
 
 const struct kernel correlate_cpu = {sizeof(struct correlate_state), open_correlate, run_correlate,

@@ -1,14 +1,14 @@
 #include <stdlib.h>
 
 #include "base/simd.h"
-#include "common/fourier.h"
+#include "common/fft.h"
 #include "phase/phase.h"
 
 struct phase_state {
     const struct phase_problem *problem;
     const struct kernel_site *site;
     struct complex_double *template_spectrum;
-    fftw_plan forward, backward;
+    struct fft_plan *forward, *backward;
     /* Whole frames are large, so there is scratch for each frame in flight if those are fewer than
      * the threads. */
     bool scratch_by_thread;
@@ -51,11 +51,11 @@ static struct error *correlate_frame(void *context, size_t frame, int thread)
     struct shape shape = phase_field_shape(&problem);
 
     struct phase_stats stats = load_field(&problem, work->call->frames, frame, field);
-    fftw_execute_dft_r2c(state->forward, field, (fftw_complex *)spectrum);
+    fft_run(state->forward, field, spectrum);
     size_t frequencies = shape_volume(shape_of_half_spectrum(shape));
     for (size_t i = 0; i < frequencies; i++)
         spectrum[i] = phase_product(&problem, stats, i, spectrum[i], state->template_spectrum[i]);
-    fftw_execute_dft_c2r(state->backward, (fftw_complex *)spectrum, field);
+    fft_run(state->backward, spectrum, field);
 
     struct shape map = score_map_shape(&problem.score);
     size_t width = (size_t)map.size[AXIS_X];
@@ -80,8 +80,8 @@ static struct error *open_phase(void *opaque, const void *problem, const struct 
     arena_reserve(site->arena, &state->field, copies, shape_volume(shape) * sizeof(double));
     arena_reserve(site->arena, &state->spectrum, copies,
                   shape_volume(shape_of_half_spectrum(shape)) * sizeof(struct complex_double));
-    state->forward = fourier_plan_real(shape, FFTW_FORWARD);
-    state->backward = fourier_plan_real(shape, FFTW_BACKWARD);
+    state->forward = fft_plan_real(shape, FFT_FORWARD);
+    state->backward = fft_plan_real(shape, FFT_BACKWARD);
     if (!state->forward || !state->backward)
         return error_out_of_memory();
     return phase_template_spectrum(state->problem, &state->template_spectrum);
@@ -98,8 +98,8 @@ static struct error *run_phase(void *opaque, size_t stream, const void *argument
 static void close_phase(void *opaque)
 {
     struct phase_state *state = opaque;
-    fourier_destroy(state->forward);
-    fourier_destroy(state->backward);
+    fft_destroy(state->forward);
+    fft_destroy(state->backward);
     free(state->template_spectrum);
 }
 

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "common/fourier.h"
+#include "common/fft.h"
 #include "phase/phase.h"
 
 struct error *phase_template_spectrum(const struct phase_problem *problem,
@@ -23,7 +23,7 @@ struct error *phase_template_spectrum(const struct phase_problem *problem,
         largest = fmax(largest, fabs(pattern->pixels[i]));
     }
     double noise_floor = phase_noise_floor(largest, shape_volume(pattern->shape));
-    struct error *error = fourier_transform((fftw_complex *)whole, field, FFTW_BACKWARD);
+    struct error *error = fft_transform(whole, field, FFT_BACKWARD);
     for (size_t i = 0; !error && i < shape_volume(half); i++) {
         struct complex_double value = phase_weigh(whole[shape_index(field, shape_point(half, i))],
                                                   problem->power, noise_floor);

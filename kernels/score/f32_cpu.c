@@ -214,10 +214,11 @@ SIMD_CLONES static bool score_tile(const struct tile_task *task, const struct lo
     return !untrusted;
 }
 
-static void transform(fftwf_plan pass, struct complex_float *field, fftwf_complex *turned)
+static void transform(const struct fft_plan *pass, struct complex_float *field,
+                      struct complex_float *turned)
 {
-    fftwf_execute_dft(pass, (fftwf_complex *)field, turned);
-    fftwf_execute_dft(pass, turned, (fftwf_complex *)field);
+    fft_run(pass, field, turned);
+    fft_run(pass, turned, field);
 }
 
 void f32_cpu_score(const struct f32_cpu *f32, const struct tile_task *task, size_t first_tile,
@@ -229,7 +230,7 @@ void f32_cpu_score(const struct f32_cpu *f32, const struct tile_task *task, size
     float *pixels = block_at(&f32->pixels, thread);
     double *lines = block_at(&f32->lines, thread);
     struct complex_float *field = block_at(&f32->field, thread);
-    fftwf_complex *turned = block_at(&f32->turned, thread);
+    struct complex_float *turned = block_at(&f32->turned, thread);
 
     struct loaded_tile tiles[2] = {{.pixels = pixels},
                                    {.pixels = pixels + shape_volume(tiling->tile)}};
@@ -260,13 +261,13 @@ struct error *f32_cpu_open(struct f32_cpu *f32, const struct score_tiling *tilin
     arena_reserve(site->arena, &f32->field, threads, field_bytes);
     arena_reserve(site->arena, &f32->turned, threads, field_bytes);
     arena_reserve(site->arena, &f32->lines, threads, LINE_COUNT * pitch * sizeof(double));
-    f32->forward = fourier_plan_columns_to_rows(side, f32->pitch, FFTW_FORWARD);
-    f32->backward = fourier_plan_columns_to_rows(side, f32->pitch, FFTW_BACKWARD);
+    f32->forward = fft_plan_columns_to_rows(side, f32->pitch, FFT_FORWARD);
+    f32->backward = fft_plan_columns_to_rows(side, f32->pitch, FFT_BACKWARD);
     return f32->forward && f32->backward ? NULL : error_out_of_memory();
 }
 
 void f32_cpu_close(struct f32_cpu *f32)
 {
-    fourier_destroy_float(f32->forward);
-    fourier_destroy_float(f32->backward);
+    fft_destroy(f32->forward);
+    fft_destroy(f32->backward);
 }

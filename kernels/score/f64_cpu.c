@@ -91,7 +91,7 @@ SIMD_CLONES static void correlate(const struct f64_cpu *f64, struct shape shape,
         for (size_t x = 0; x < (size_t)shape.size[AXIS_X]; x++)
             product[first + x] = complex_multiply(field[first + x], factors[x]);
     }
-    fftw_execute_dft(f64->backward, (fftw_complex *)product, (fftw_complex *)product);
+    fft_run(f64->backward, product, product);
 }
 
 static void write_scores(const struct f64_cpu *f64, const struct tile_task *task,
@@ -138,7 +138,7 @@ void f64_cpu_score(const struct f64_cpu *f64, const struct tile_task *task, size
     }
 
     struct complex_double *gap_squares = (struct complex_double *)spare;
-    fftw_execute_dft(f64->forward, (fftw_complex *)field, (fftw_complex *)field);
+    fft_run(f64->forward, field, field);
     if (has_gaps && tiling->problem.method == SCORE_ZNCC)
         correlate(f64, tiling->tile, field, tiling->square_spectrum, gap_squares);
     correlate(f64, tiling->tile, field, tiling->spectrum, field);
@@ -159,13 +159,13 @@ struct error *f64_cpu_open(struct f64_cpu *f64, const struct score_tiling *tilin
     arena_reserve(site->arena, &f64->field, threads, field_bytes);
     for (size_t i = 0; i < ARRAY_LENGTH(f64->sums); i++)
         arena_reserve(site->arena, &f64->sums[i], threads, size_max(field_bytes, sums_bytes));
-    f64->forward = fourier_plan_complex(tiling->tile, f64->storage, FFTW_FORWARD);
-    f64->backward = fourier_plan_complex(tiling->tile, f64->storage, FFTW_BACKWARD);
+    f64->forward = fft_plan_complex(tiling->tile, f64->storage, FFT_FORWARD);
+    f64->backward = fft_plan_complex(tiling->tile, f64->storage, FFT_BACKWARD);
     return f64->forward && f64->backward ? NULL : error_out_of_memory();
 }
 
 void f64_cpu_close(struct f64_cpu *f64)
 {
-    fourier_destroy(f64->forward);
-    fourier_destroy(f64->backward);
+    fft_destroy(f64->forward);
+    fft_destroy(f64->backward);
 }

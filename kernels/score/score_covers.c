@@ -2,7 +2,7 @@
  * worked out once, and masked frames stay on the f32 path. */
 #include <stdlib.h>
 
-#include "common/fourier.h"
+#include "common/fft.h"
 #include "score/score_tiling.h"
 
 /* A part of the unit template with less spread than this may be constant. */
@@ -13,7 +13,7 @@ struct cover_work {
     struct complex_double *box_spectrum;
     struct complex_double *gaps; /* 1 where a pixel is missing */
     struct complex_double *pattern_sums;
-    fftw_plan forward, backward;
+    struct fft_plan *forward, *backward;
 };
 
 static struct tile_cover mark_gaps(const struct score_tiling *tiling, struct tile_place place,
@@ -39,9 +39,9 @@ static struct tile_cover mark_gaps(const struct score_tiling *tiling, struct til
 static void correlate_gaps(const struct cover_work *work)
 {
     const struct score_tiling *tiling = work->tiling;
-    fftw_complex *gaps = (fftw_complex *)work->gaps;
-    fftw_complex *sums = (fftw_complex *)work->pattern_sums;
-    fftw_execute_dft(work->forward, gaps, gaps);
+    struct complex_double *gaps = work->gaps;
+    struct complex_double *sums = work->pattern_sums;
+    fft_run(work->forward, gaps, gaps);
     for (size_t i = 0; i < shape_volume(tiling->tile); i++) {
         struct complex_double plain = tiling->spectrum[i];
         struct complex_double square = tiling->square_spectrum[i];
@@ -49,8 +49,8 @@ static void correlate_gaps(const struct cover_work *work)
         work->pattern_sums[i] = complex_multiply(work->gaps[i], both);
         work->gaps[i] = complex_multiply(work->gaps[i], work->box_spectrum[i]);
     }
-    fftw_execute_dft(work->backward, gaps, gaps);
-    fftw_execute_dft(work->backward, sums, sums);
+    fft_run(work->backward, gaps, gaps);
+    fft_run(work->backward, sums, sums);
 }
 
 static void cover_tile(const struct cover_work *work, size_t tile)
@@ -83,14 +83,15 @@ static void cover_tile(const struct cover_work *work, size_t tile)
 static struct error *find_partial_covers(struct score_tiling *tiling)
 {
     size_t window_size = shape_volume(tiling->problem.pattern.shape);
-    size_t tile_size = shape_volume(tiling->tile);
+    size_t tile_bytes =
+        size_round_up(shape_volume(tiling->tile) * sizeof(struct complex_double), ARENA_ALIGNMENT);
     double *ones = calloc(window_size, sizeof *ones);
     struct cover_work work = {
         .tiling = tiling,
-        .gaps = (struct complex_double *)fftw_alloc_complex(tile_size),
-        .pattern_sums = (struct complex_double *)fftw_alloc_complex(tile_size),
-        .forward = fourier_plan_complex(tiling->tile, tiling->tile, FFTW_FORWARD),
-        .backward = fourier_plan_complex(tiling->tile, tiling->tile, FFTW_BACKWARD),
+        .gaps = aligned_alloc(ARENA_ALIGNMENT, tile_bytes),
+        .pattern_sums = aligned_alloc(ARENA_ALIGNMENT, tile_bytes),
+        .forward = fft_plan_complex(tiling->tile, tiling->tile, FFT_FORWARD),
+        .backward = fft_plan_complex(tiling->tile, tiling->tile, FFT_BACKWARD),
     };
     tiling->window_covers = calloc(shape_volume(tiling->map), COVER_PLANES * sizeof(float));
     struct error *error = NULL;
@@ -109,10 +110,10 @@ static struct error *find_partial_covers(struct score_tiling *tiling)
 cleanup:
     free(ones);
     free(work.box_spectrum);
-    fftw_free(work.gaps);
-    fftw_free(work.pattern_sums);
-    fourier_destroy(work.forward);
-    fourier_destroy(work.backward);
+    free(work.gaps);
+    free(work.pattern_sums);
+    fft_destroy(work.forward);
+    fft_destroy(work.backward);
     return error;
 }
 

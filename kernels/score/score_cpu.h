@@ -2,7 +2,7 @@
 #ifndef SLABCORR_KERNELS_SCORE_CPU_H
 #define SLABCORR_KERNELS_SCORE_CPU_H
 
-#include "common/fourier.h"
+#include "common/fft.h"
 #include "score/score_tiling.h"
 
 struct tile_task {
@@ -15,7 +15,7 @@ struct tile_task {
 
 struct f32_cpu {
     int pitch;
-    fftwf_plan forward, backward;
+    struct fft_plan *forward, *backward;
     struct block pixels, field, turned, lines;
 };
 
@@ -29,7 +29,7 @@ void f32_cpu_score(const struct f32_cpu *f32, const struct tile_task *task, size
 
 struct f64_cpu {
     struct shape storage;
-    fftw_plan forward, backward;
+    struct fft_plan *forward, *backward;
     struct block field, sums[2];
 };
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/limits.h"
-#include "common/fourier.h"
+#include "common/fft.h"
 
 enum {
     MIN_F64_WIDTH = 4,
@@ -100,7 +100,7 @@ struct error *score_tiling_spectrum(const struct score_tiling *tiling, const dou
         (*spectrum)[shape_index(tiling->tile, shape_point(window, i))].re =
             values[i] / (double)size;
     /* The backward transform of real values is the conjugate of the forward one. */
-    return fourier_transform((fftw_complex *)*spectrum, tiling->tile, FFTW_BACKWARD);
+    return fft_transform(*spectrum, tiling->tile, FFT_BACKWARD);
 }
 
 static struct error *make_spectra(struct score_tiling *tiling)

@@ -1,10 +1,10 @@
-#include "common/fourier.h"
+#include "common/fft.h"
 #include "subshift/subshift.h"
 
 struct subshift_state {
     const struct subshift_problem *problem;
     const struct kernel_site *site;
-    fftw_plan forward, backward;
+    struct fft_plan *forward, *backward;
     struct block fields, spectra, turns;
 };
 
@@ -46,10 +46,10 @@ static struct error *shift_frame(void *context, size_t frame, int thread)
         field[i] = isnan(out[i])
                        ? subshift_source(problem, work->call->frames, frame, shape_point(shape, i))
                        : out[i] - problem->level;
-    fftw_execute_dft_r2c(state->forward, field, spectrum);
+    fft_run(state->forward, field, spectrum);
     turn_spectrum(shape, work->call->frame_shifts[frame], block_at(&state->turns, (size_t)thread),
                   spectrum);
-    fftw_execute_dft_c2r(state->backward, spectrum, field);
+    fft_run(state->backward, spectrum, field);
     for (size_t i = 0; i < pixels; i++)
         out[i] = isnan(out[i]) ? NAN : field[i] + problem->level;
     return NULL;
@@ -64,11 +64,12 @@ static struct error *open_subshift(void *opaque, const void *problem,
     struct shape shape = state->problem->frame.shape, half = shape_of_half_spectrum(shape);
     size_t threads = (size_t)site->pool->computing;
     arena_reserve(site->arena, &state->fields, threads, shape_volume(shape) * sizeof(double));
-    arena_reserve(site->arena, &state->spectra, threads, shape_volume(half) * sizeof(fftw_complex));
+    arena_reserve(site->arena, &state->spectra, threads,
+                  shape_volume(half) * sizeof(struct complex_double));
     arena_reserve(site->arena, &state->turns, threads,
-                  (size_t)half.size[AXIS_X] * sizeof(fftw_complex));
-    state->forward = fourier_plan_real(shape, FFTW_FORWARD);
-    state->backward = fourier_plan_real(shape, FFTW_BACKWARD);
+                  (size_t)half.size[AXIS_X] * sizeof(struct complex_double));
+    state->forward = fft_plan_real(shape, FFT_FORWARD);
+    state->backward = fft_plan_real(shape, FFT_BACKWARD);
     return state->forward && state->backward ? NULL : error_out_of_memory();
 }
 
@@ -84,8 +85,8 @@ static struct error *run_subshift(void *opaque, size_t stream, const void *argum
 static void close_subshift(void *opaque)
 {
     struct subshift_state *state = opaque;
-    fourier_destroy(state->forward);
-    fourier_destroy(state->backward);
+    fft_destroy(state->forward);
+    fft_destroy(state->backward);
 }
 
 const struct kernel subshift_cpu = {sizeof(struct subshift_state), open_subshift, run_subshift,

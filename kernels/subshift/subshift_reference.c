@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "common/fourier.h"
+#include "common/fft.h"
 #include "subshift/subshift.h"
 
 static struct error *shift_frame(const struct subshift_problem *problem,
@@ -13,7 +13,7 @@ static struct error *shift_frame(const struct subshift_problem *problem,
     for (size_t i = 0; i < pixels; i++)
         field[i] =
             complex_make(subshift_source(problem, call->frames, frame, shape_point(shape, i)), 0);
-    struct error *error = fourier_transform((fftw_complex *)field, shape, FFTW_FORWARD);
+    struct error *error = fft_transform(field, shape, FFT_FORWARD);
     if (error)
         return error;
     for (size_t i = 0; i < pixels; i++)
@@ -21,7 +21,7 @@ static struct error *shift_frame(const struct subshift_problem *problem,
             field[i] = complex_multiply(
                 field[i],
                 subshift_turn(frame_shift, axis, shape_point(shape, i).at[axis], shape.size[axis]));
-    error = fourier_transform((fftw_complex *)field, shape, FFTW_BACKWARD);
+    error = fft_transform(field, shape, FFT_BACKWARD);
     double *shifted = call->shifted + frame * pixels;
     for (size_t i = 0; i < pixels; i++)
         shifted[i] = isnan(frame_pixel(&problem->frame, call->frames, frame, shape_point(shape, i)))

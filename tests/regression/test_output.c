@@ -79,6 +79,10 @@ static void a_group_that_holds_an_input_is_not_replaced(void **state)
     for (size_t i = 0; i < ARRAY_LENGTH(uses); i++)
         expect_outcome(slabcorr("match %s -o in.h5:/r --overwrite", uses[i]), 2,
                        "would replace the input");
+    /* align has read some frames by the time of the check. */
+    expect_outcome(slabcorr("align in.h5:/images --write-images -o in.h5:/r"), 0, "");
+    expect_outcome(slabcorr("align in.h5:/r/align/images -o in.h5:/r --overwrite"), 2,
+                   "would replace the input");
 }
 
 static void leftovers_are_not_written_through(void **state)

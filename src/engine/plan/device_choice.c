@@ -113,6 +113,8 @@ void device_choice_fit_team(struct run *run, int team_size)
     }
     for (size_t i = 0; i < run->executor_count; i++) {
         struct executor *executor = &run->executors[i];
+        executor->own = &run->session->devices[i];
+        executor->device = &executor->own->device;
         executor->peers = run->executor_count * (size_t)ranks_self().count;
         /* Beside GPUs the CPU has one batch at a time, which the readers help with when idle. */
         if (executor->ordinal == DEVICE_CPU)

@@ -4,11 +4,9 @@
 
 #include "engine/plan/sizing.h"
 
-struct error *executor_open(struct executor *executor, struct session_device *own)
+struct error *executor_open(struct executor *executor)
 {
-    executor->own = own;
-    executor->device = &own->device;
-    return session_enter(own, executor->ordinal, executor->most_streams);
+    return session_enter(executor->own, executor->ordinal, executor->most_streams);
 }
 
 static void reserve_buffers(const struct executor *executor, struct arena *arena,

@@ -38,7 +38,7 @@ struct executor {
 };
 
 /* Creates the context, unless the session has it. */
-struct error *executor_open(struct executor *executor, struct session_device *own);
+struct error *executor_open(struct executor *executor);
 
 /* Only once every executor is open: sizes the batches to the device's memory, and allocates. */
 struct error *executor_equip(struct executor *executor, struct thread_pool *pool,

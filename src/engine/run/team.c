@@ -109,7 +109,7 @@ static void run_thread(struct run *run)
     size_t thread = (size_t)thread_pool_thread();
     struct executor *executor = thread < run->executor_count ? &run->executors[thread] : NULL;
     if (executor)
-        fail_on(run, executor, executor_open(executor, &run->session->devices[thread]));
+        fail_on(run, executor, executor_open(executor));
 
     /* Memory that is pinned before a context exists is not pinned for that context. */
     bool all_are_open = all_is_well(run);

@@ -122,9 +122,24 @@ static struct error *explain_broken_link(hid_t file, const char *path, struct sh
     return error;
 }
 
+hid_t hdf5_dataset_access(void)
+{
+    hid_t access_list = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_efile_prefix(access_list, "${ORIGIN}");
+    return access_list;
+}
+
+hid_t hdf5_try_object(hid_t location, const char *path)
+{
+    hid_t access_list = hdf5_dataset_access();
+    hid_t dataset = H5Dopen2(location, path, access_list);
+    hdf5_close(access_list);
+    return dataset >= 0 ? dataset : H5Oopen(location, path, H5P_DEFAULT);
+}
+
 struct error *hdf5_open_object(hid_t file, const char *path, hid_t *object)
 {
-    *object = H5Oopen(file, path, H5P_DEFAULT);
+    *object = hdf5_try_object(file, path);
     if (*object >= 0)
         return NULL;
     char *prefix = strdup(path);

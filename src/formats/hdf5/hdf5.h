@@ -25,6 +25,13 @@ void hdf5_close(hid_t id);
 /* To read. A file that a run was killed while writing into is repaired first. */
 struct error *hdf5_open_file(const char *file, hid_t *id);
 
+/* To close. The library refuses a dataset that is already open with another prefix for its
+ * external files, so whatever may be an input is opened with this list. */
+hid_t hdf5_dataset_access(void);
+
+/* As H5Oopen, with that list for a dataset. */
+hid_t hdf5_try_object(hid_t location, const char *path);
+
 /* Follows every link on the way. The error says which link is missing or leads nowhere. */
 struct error *hdf5_open_object(hid_t file, const char *path, hid_t *object);
 

@@ -20,7 +20,7 @@ static struct error *examine_step(hid_t file, const char *path, bool is_last, bo
         return NULL;
     if (link.type != H5L_TYPE_HARD)
         return error_refused("%s is a link; name the group that it leads to", path);
-    hid_t object = H5Oopen(file, path, H5P_DEFAULT);
+    hid_t object = hdf5_try_object(file, path);
     struct error *error = NULL;
     if (H5Iget_type(object) != H5I_GROUP)
         error = error_refused("%s is not a group, and is never replaced", path);
@@ -95,7 +95,7 @@ struct error *inplace_check_spares(const struct result_file *result, const char 
     hdf5_lock();
     if (!error && locator.path)
         error_free(hdf5_open_file(locator.file, &file));
-    hid_t object = file < 0 ? file : H5Oopen(file, locator.path, H5P_DEFAULT);
+    hid_t object = file < 0 ? file : hdf5_try_object(file, locator.path);
     if (object >= 0)
         error = find_in_group(result, object, &found);
     hdf5_close(object);

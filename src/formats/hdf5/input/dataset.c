@@ -87,8 +87,7 @@ static struct error *open_dataset(struct dataset *dataset)
     struct error *error = hdf5_open_file(dataset->file, &file);
     if (error)
         return error;
-    hid_t access_list = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_efile_prefix(access_list, "${ORIGIN}");
+    hid_t access_list = hdf5_dataset_access();
     H5Pset_virtual_printf_gap(access_list, LONGEST_NOTICED_GAP);
     if (dataset->part.access == ACCESS_FALLBACK)
         H5Pset_chunk_cache(access_list, LIBRARY_CACHE_SLOTS, LIBRARY_CACHE_BYTES, 1);

@@ -109,7 +109,7 @@ static bool starts_series(hid_t group, const char *name)
 {
     if (!is_series_name(name))
         return false;
-    hid_t object = H5Oopen(group, name, H5P_DEFAULT);
+    hid_t object = hdf5_try_object(group, name);
     bool is_image = object >= 0 && image_rank(object) == 2;
     hdf5_close(object);
     return !is_image;
@@ -135,7 +135,7 @@ static struct error *list_members(hid_t file, hid_t group, struct discovery *fou
                              found->path);
     if (!series && found->paths.count == 1)
         found->kind = FOUND_DATASET;
-    hid_t mask = series ? H5Oopen(file, master_mask_path, H5P_DEFAULT) : H5I_INVALID_HID;
+    hid_t mask = series ? hdf5_try_object(file, master_mask_path) : H5I_INVALID_HID;
     hdf5_close(mask);
     if (mask < 0)
         return NULL;
@@ -146,7 +146,7 @@ static struct error *list_members(hid_t file, hid_t group, struct discovery *fou
 /* A default may lead to a spectrum or a curve, which leaves the choice open. */
 static bool leads_to_images(hid_t file, const char *path)
 {
-    hid_t object = H5Oopen(file, path, H5P_DEFAULT);
+    hid_t object = hdf5_try_object(file, path);
     char *signal = hdf5_text_attribute(object, "signal");
     bool suits = image_rank(object) > 0 || (signal && is_series_name(signal));
     free(signal);
