@@ -37,7 +37,9 @@ libtuned_a_SOURCES += \
 	%D%/patch_cpu.c
 
 tests_libsupport_a_SOURCES += \
-	%D%/pair_reference.c
+	%D%/pair_reference.c \
+	%D%/solve_reference.c \
+	%D%/solve_reference.h
 
 if HAVE_CUDA
 libgpu_a_SOURCES += %D%/cuda_kernels.c

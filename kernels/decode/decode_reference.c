@@ -1,6 +1,40 @@
 #include <string.h>
 
-#include "decode/decode_math.h"
+#include "decode/decode.h"
+
+/* A length of 15 goes on through each byte that follows, up to one below 255. */
+static size_t read_length(size_t length, const uint8_t **next, const uint8_t *end)
+{
+    for (size_t last = length == 15 ? 255 : 0; last == 255 && *next < end; length += last)
+        last = *(*next)++;
+    return length;
+}
+
+/* LZ4's block format. It ends on 5 literals, and its last match starts 12 bytes before the end. */
+static bool decompress(const uint8_t *next, const uint8_t *end, uint8_t *bytes, size_t size)
+{
+    for (size_t done = 0; next < end;) {
+        unsigned token = *next++;
+        size_t literals = read_length(token / 16, &next, end);
+        if (literals > (size_t)(end - next) || literals > size - done)
+            return false;
+        memcpy(bytes + done, next, literals);
+        next += literals;
+        done += literals;
+        if (next == end)
+            return done == size;
+        if (end - next < 2 || size - done < 12)
+            return false;
+        size_t distance = next[0] | (size_t)next[1] << 8;
+        next += 2;
+        size_t match = 4 + read_length(token % 16, &next, end);
+        if (distance == 0 || distance > done || done + match + 5 > size)
+            return false;
+        for (; match > 0; match--, done++)
+            bytes[done] = bytes[done - distance];
+    }
+    return false;
+}
 
 static bool decode_block(size_t element, const uint8_t *stored, struct encoded_block block,
                          uint8_t *pixels)
@@ -11,7 +45,7 @@ static bool decode_block(size_t element, const uint8_t *stored, struct encoded_b
         return true;
     }
     uint8_t planes[ENCODED_MAX_DECODED_BYTES] = {0};
-    if (!expand_sequences(stored, block, planes))
+    if (!decompress(stored, stored + block.stored_bytes, planes, block.decoded_bytes))
         return false;
     memset(pixels, 0, block.decoded_bytes);
     for (size_t bit = 0; bit < 8 * element; bit++)

@@ -15,6 +15,20 @@
 
 BEGIN_C_DECLARATIONS
 
+enum { REFINE_ROUNDS = 6, LONGEST_TAPER = 8 };
+
+/* What is left after a step this short is under a thousandth of a pixel. */
+#define SETTLED_STEP 0.15
+#define LONGEST_STEP 1.5
+
+/* In standard deviations: how far the frame's assumed mean may be from that of the overlap. */
+#define SETTLED_MEAN 0.05
+
+/* As shares of the system's size. Even the least keeps a direction without detail, as along
+ * stripes, where it started. */
+#define MIN_DAMPING 1e-5
+#define MAX_DAMPING 4
+
 /* Those after the first are its fields as a result holds them. */
 struct refine_outputs {
     struct frame_shift *frame_shifts;

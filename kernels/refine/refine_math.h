@@ -6,14 +6,7 @@
 #include "common/spline.h"
 #include "refine/refine.h"
 
-enum { REFINE_ROUNDS = 6, GRADIENT_TAPS = 5, GRADIENT_REACH = 2, LONGEST_TAPER = 8 };
-
-/* What is left after a step this short is under a thousandth of a pixel. */
-#define SETTLED_STEP 0.15
-#define LONGEST_STEP 1.5
-
-/* In standard deviations: how far the frame's assumed mean may be from that of the overlap. */
-#define SETTLED_MEAN 0.05
+enum { GRADIENT_TAPS = 5, GRADIENT_REACH = 2 };
 
 #define SHIFT_RESOLUTION 0x1p-16
 
@@ -143,12 +136,11 @@ SHARED_INLINE double newton_step(const double *sums, double centre, struct frame
         }
         size += fabs(slope[row]);
     }
-    /* Even the least keeps a direction without detail, as along stripes, where it started. */
-    double damping = 1e-5 * size;
+    double damping = MIN_DAMPING * size;
     bool is_damped = false;
-    for (; damping < 4 * size && !damped_step(matrix, damping, slope, step); damping *= 3)
+    for (; damping < MAX_DAMPING * size && !damped_step(matrix, damping, slope, step); damping *= 3)
         is_damped = true;
-    if (!(damping < 4 * size))
+    if (!(damping < MAX_DAMPING * size))
         return INFINITY;
     double length = 0;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {

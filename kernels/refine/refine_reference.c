@@ -1,124 +1,244 @@
 #include <stdlib.h>
 
-#include "refine/refine_math.h"
+#include "common/solve_reference.h"
+#include "refine/refine.h"
 
 struct pair {
     const struct registration_problem *problem;
-    struct refinement own;
-    double *frame, *reference; /* less their means */
-    double *weights, *weighted;
+    int first_axis;
+    const float *frame, *reference;
+    double frame_mean, reference_mean, shift[AXIS_COUNT];
+    double *weights, *weighted; /* w, and w F */
 };
 
-/* A separable filter whose first tap is `lead` pixels before its place. */
+/* A separable filter, over five pixels along each axis. */
 struct filter {
-    int count, lead;
-    const float *taps[AXIS_COUNT];
+    double taps[AXIS_COUNT][5];
 };
 
-static double filtered(const struct registration_problem *problem, const double *image,
-                       struct filter filter, struct point at)
+/* Over the pixels, with D the smooth gradient of w F, and S the derivative of w R by the shift. */
+struct sums {
+    double ww, wa, wb, aa, bb, ab;
+    double wd[AXIS_COUNT], bd[AXIS_COUNT], ws[AXIS_COUNT], ds[AXIS_COUNT][AXIS_COUNT];
+};
+
+static double b_spline(double at)
 {
-    struct shape box = {{problem->axis_count == 3 ? filter.count : 1, filter.count, filter.count}};
-    double sum = 0;
-    for (size_t i = 0; i < shape_volume(box); i++) {
-        struct point tap = shape_point(box, i), from = at;
-        double weight = 1;
-        for (int axis = AXIS_COUNT - problem->axis_count; axis < AXIS_COUNT; axis++) {
-            weight *= filter.taps[axis][tap.at[axis]];
-            from.at[axis] += tap.at[axis] - filter.lead;
+    return (pow(fmax(2 - fabs(at), 0), 3) - 4 * pow(fmax(1 - fabs(at), 0), 3)) / 6;
+}
+
+static double b_spline_slope(double at)
+{
+    return copysign(pow(fmax(2 - fabs(at), 0), 2) / 2 - 2 * pow(fmax(1 - fabs(at), 0), 2), -at);
+}
+
+/* Samples at the shift's fraction, or with no shift blurs by 1 4 1. It gives the derivative along
+ * `derived`, if that is an axis. */
+static struct filter spline_filter(const double *shift, int derived)
+{
+    struct filter filter;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        for (int tap = 0; tap < 5; tap++) {
+            double at = (shift ? shift[axis] - floor(shift[axis]) : 0) - (tap - 2);
+            filter.taps[axis][tap] = axis == derived ? b_spline_slope(at) : b_spline(at);
         }
-        sum += weight * image[shape_index(problem->shape, from)];
-    }
+    return filter;
+}
+
+static struct filter gradient_filter(int derived)
+{
+    static const double smooth[] = {1, 4, 6, 4, 1}, slope[] = {-2, -4, 0, 4, 2};
+    struct filter filter;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        for (int tap = 0; tap < 5; tap++)
+            filter.taps[axis][tap] = (axis == derived ? slope : smooth)[tap] / 16;
+    return filter;
+}
+
+static double filtered(const struct pair *pair, const void *image, enum pixel_type type,
+                       const struct filter *filter, struct point at)
+{
+    int reach = pair->first_axis == AXIS_Z ? 2 : 0;
+    double sum = 0;
+    for (int z = -reach; z <= reach; z++)
+        for (int y = -2; y <= 2; y++)
+            for (int x = -2; x <= 2; x++) {
+                double weight = (reach ? filter->taps[AXIS_Z][z + 2] : 1) *
+                                filter->taps[AXIS_Y][y + 2] * filter->taps[AXIS_X][x + 2];
+                if (weight != 0)
+                    sum += weight * pixel_load(image, type,
+                                               shape_index(pair->problem->shape,
+                                                           point_add(at, point_make(z, y, x))));
+            }
     return sum;
 }
 
-static double weight_at(const struct pair *pair, const float *frame, const float *reference,
-                        struct point at)
+static struct point cell_of(const struct pair *pair, struct point at)
+{
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        at.at[axis] += (int)floor(pair->shift[axis]);
+    return at;
+}
+
+/* It tapers towards the edge of the pixels that have all their taps in both images. */
+static double weight_at(const struct pair *pair, struct point at)
 {
     struct shape shape = pair->problem->shape;
-    double weight = !is_hole(frame[shape_index(shape, at)]);
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        weight *= fmax(refine_taper(&pair->own, axis, at.at[axis]), 0);
+    double weight = !is_hole(pair->frame[shape_index(shape, at)]);
+    for (int axis = pair->first_axis; axis < AXIS_COUNT; axis++) {
+        double lag = floor(pair->shift[axis]);
+        double first = fmax(2, 1 - lag), last = shape.size[axis] - 3 - fmax(lag, 0);
+        double length = fmin(fmax(floor((last - first + 1) / 8), 1), LONGEST_TAPER);
+        weight *= fmin(fmax(fmin(at.at[axis] - first, last - at.at[axis]) + 1, 0) / length, 1);
+    }
     for (int corner = 0; weight > 0 && corner < 1 << pair->problem->axis_count; corner++) {
         struct point step = point_make(corner >> 2, corner >> 1 & 1, corner & 1);
-        if (is_hole(reference[shape_index(shape, point_add(point_add(at, pair->own.cell), step))]))
+        if (is_hole(pair->reference[shape_index(shape, point_add(cell_of(pair, at), step))]))
             weight = 0;
     }
     return weight;
 }
 
-static void weigh(struct pair *pair, const float *frame, const float *reference)
+static struct sums sum_pixels(const struct pair *pair)
 {
-    static const float blur[] = {1.0F / 6, 4.0F / 6, 1.0F / 6};
-    const struct filter blurring = {3, 1, {blur, blur, blur}};
     struct shape shape = pair->problem->shape;
-    for (size_t i = 0; i < shape_volume(shape); i++) {
-        pair->frame[i] = (double)frame[i] - pair->own.frame_mean;
-        pair->reference[i] = (double)reference[i] - pair->own.reference_mean;
+    struct filter blur = spline_filter(NULL, AXIS_COUNT),
+                  spline = spline_filter(pair->shift, AXIS_COUNT);
+    struct filter gradients[AXIS_COUNT], slopes[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        gradients[axis] = gradient_filter(axis);
+        slopes[axis] = spline_filter(pair->shift, axis);
     }
     for (size_t i = 0; i < shape_volume(shape); i++) {
         struct point at = shape_point(shape, i);
-        double w = pair->weights[i] = weight_at(pair, frame, reference, at);
-        pair->weighted[i] = w > 0 ? w * filtered(pair->problem, pair->frame, blurring, at) : 0;
+        double w = pair->weights[i] = weight_at(pair, at);
+        pair->weighted[i] =
+            w > 0 ? w * (filtered(pair, pair->frame, PIXEL_F32, &blur, at) - pair->frame_mean) : 0;
     }
+    struct sums sums = {0};
+    for (size_t i = 0; i < shape_volume(shape); i++) {
+        double w = pair->weights[i], a = pair->weighted[i], d[AXIS_COUNT] = {0},
+               s[AXIS_COUNT] = {0};
+        if (w == 0)
+            continue;
+        struct point at = shape_point(shape, i), cell = cell_of(pair, at);
+        double b =
+            w * (filtered(pair, pair->reference, PIXEL_F32, &spline, cell) - pair->reference_mean);
+        for (int axis = pair->first_axis; axis < AXIS_COUNT; axis++) {
+            d[axis] = filtered(pair, pair->weighted, PIXEL_F64, &gradients[axis], at);
+            s[axis] = w * filtered(pair, pair->reference, PIXEL_F32, &slopes[axis], cell);
+        }
+        sums.ww += w * w, sums.wa += w * a, sums.wb += w * b;
+        sums.aa += a * a, sums.bb += b * b, sums.ab += a * b;
+        for (int axis = 0; axis < AXIS_COUNT; axis++) {
+            sums.wd[axis] += w * d[axis], sums.bd[axis] += b * d[axis],
+                sums.ws[axis] += w * s[axis];
+            for (int other = 0; other < AXIS_COUNT; other++)
+                sums.ds[axis][other] += d[axis] * s[other];
+        }
+    }
+    return sums;
 }
 
-static void add_pixel(const struct pair *pair, size_t index, double *sums)
+/* Damped until it goes downhill and is short. Returns whether it was short with the least damping.
+ * `centre` is the value of R that answers to an F of 0. */
+static bool take_step(struct pair *pair, const struct sums *sums, double centre)
 {
-    static const float smooth[] = {0.0625F, 0.25F, 0.375F, 0.25F, 0.0625F};
-    static const float derivative[] = {-0.125F, -0.25F, 0, 0.25F, 0.125F};
-    const struct registration_problem *problem = pair->problem;
-    const struct refinement *own = &pair->own;
-    struct point at = shape_point(problem->shape, index), cell = point_add(at, own->cell);
-    struct filter spline = {SPLINE_TAPS, 1, {own->weights[0], own->weights[1], own->weights[2]}};
-    double w = pair->weights[index], a = pair->weighted[index];
-    double b = w * filtered(problem, pair->reference, spline, cell);
-    double gradient[AXIS_COUNT] = {0}, slope[AXIS_COUNT] = {0};
-    for (int axis = AXIS_COUNT - problem->axis_count; axis < AXIS_COUNT; axis++) {
-        struct filter of_a = {GRADIENT_TAPS, GRADIENT_REACH, {smooth, smooth, smooth}};
-        struct filter of_b = spline;
-        of_a.taps[axis] = derivative;
-        of_b.taps[axis] = own->slopes[axis];
-        gradient[axis] = filtered(problem, pair->weighted, of_a, at);
-        slope[axis] = w * filtered(problem, pair->reference, of_b, cell);
+    struct linear_system system = {AXIS_COUNT};
+    double size = 0;
+    for (int row = 0; row < AXIS_COUNT; row++) {
+        system.right[row] = centre * sums->wd[row] - sums->bd[row];
+        for (int column = 0; column < AXIS_COUNT; column++) {
+            double half = (sums->ds[row][column] - sums->wd[row] * sums->ws[column] / sums->ww) / 2;
+            system.matrix[row][column] += half;
+            system.matrix[column][row] += half;
+        }
     }
-    sums[SUM_WW] += w * w;
-    sums[SUM_WA] += w * a;
-    sums[SUM_WB] += w * b;
-    sums[SUM_AA] += a * a;
-    sums[SUM_BB] += b * b;
-    sums[SUM_AB] += a * b;
+    for (int row = 0; row < AXIS_COUNT; row++)
+        size += fabs(system.right[row]) + fabs(system.matrix[row][0]) +
+                fabs(system.matrix[row][1]) + fabs(system.matrix[row][2]);
+    for (int attempt = 0; MIN_DAMPING * pow(3, attempt) < MAX_DAMPING; attempt++) {
+        struct linear_system damped = system;
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            damped.matrix[axis][axis] += MIN_DAMPING * pow(3, attempt) * size;
+        double step[AXIS_COUNT];
+        bool is_definite = solve_reference(damped, 0, step);
+        double length = fmax(fmax(fabs(step[0]), fabs(step[1])), fabs(step[2]));
+        if (!is_definite || !(length <= LONGEST_STEP))
+            continue;
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            pair->shift[axis] += step[axis];
+        return attempt == 0 && length <= SETTLED_STEP;
+    }
+    return false;
+}
+
+/* The best of so many Gaussian scores, and one deviation more, through Fisher's transform. */
+static double score_of_chance(const struct pair *pair, const float *reach, double pixels)
+{
+    double log_shifts = 0;
+    for (int axis = pair->first_axis; axis < AXIS_COUNT; axis++)
+        log_shifts += log(2.0 * reach[axis] + 1);
+    return tanh((sqrt(2 * log_shifts) + 1) / sqrt(ldexp(pixels, -pair->problem->axis_count)));
+}
+
+static struct frame_shift refine(struct pair *pair, const struct registration *given,
+                                 struct frame_shift result)
+{
+    bool is_settled = false;
+    struct sums sums = {0};
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        pair->shift[axis] = result.shift[axis];
+    for (int round = 0; round < REFINE_ROUNDS && !is_settled; round++) {
+        sums = sum_pixels(pair);
+        double a = sums.wa / sums.ww, b = sums.wb / sums.ww;
+        double a_spread = sqrt(sums.aa / sums.ww - a * a),
+               b_spread = sqrt(sums.bb / sums.ww - b * b);
+        if (!(a_spread > 0 && b_spread > 0))
+            return (struct frame_shift){.score = result.score, .status = FLAG_WEAK};
+        result.score = (float)((sums.ab / sums.ww - a * b) / (a_spread * b_spread));
+        is_settled = take_step(pair, &sums, b - a * b_spread / a_spread) &&
+                     fabs(a) <= SETTLED_MEAN * a_spread;
+        pair->frame_mean += a;
+    }
+    result.status = is_settled ? 0 : FLAG_UNCONVERGED;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        sums[SUM_WD + axis] += w * gradient[axis];
-        sums[SUM_BD + axis] += b * gradient[axis];
-        sums[SUM_W_SLOPE + axis] += w * slope[axis];
-        for (int other = 0; other < AXIS_COUNT; other++)
-            sums[SUM_D_SLOPE + AXIS_COUNT * axis + other] += gradient[axis] * slope[other];
+        result.shift[axis] = (float)pair->shift[axis];
+        if (fabs(pair->shift[axis]) >= given->reach[axis])
+            result.status = FLAG_OUT_OF_RANGE;
     }
+    if (result.score < given->least_score ||
+        result.score <= score_of_chance(pair, given->reach, sums.ww))
+        result.status = FLAG_WEAK;
+    return result;
 }
 
 struct error *refine_reference(const struct registration_problem *problem,
                                const struct refine_arguments *call)
 {
-    struct registration given = call->registration;
+    const struct registration *given = &call->registration;
     size_t pixels = shape_volume(problem->shape);
-    double *images = calloc(4 * pixels, sizeof *images);
+    double *images = calloc(2 * pixels, sizeof *images);
     if (!images)
         return error_out_of_memory();
-    struct pair pair = {problem, .frame = images, .reference = images + pixels,
-                        .weights = images + 2 * pixels, .weighted = images + 3 * pixels};
+    float *shifts = call->outputs.shifts;
     for (size_t frame = 0; frame < call->frame_count; frame++) {
-        refine_start(problem, &given, call->starts, frame, &pair.own);
-        for (int round = 0; !pair.own.is_over; round++) {
-            weigh(&pair, given.frames + frame * pixels,
-                  given.references + frame * given.reference_step * pixels);
-            double sums[SUM_COUNT] = {0};
-            for (size_t i = 0; i < pixels; i++)
-                if (pair.weights[i] > 0)
-                    add_pixel(&pair, i, sums);
-            refine_advance(problem, &given, sums, round, &pair.own);
-        }
-        refine_publish(problem->axis_count, pair.own.frame_shift, frame, &call->outputs);
+        size_t reference = frame * given->reference_step;
+        struct pair pair = {problem,
+                            AXIS_COUNT - problem->axis_count,
+                            given->frames + frame * pixels,
+                            given->references + reference * pixels,
+                            given->levels[frame].mean,
+                            given->reference_levels[reference].mean,
+                            .weights = images,
+                            .weighted = images + pixels};
+        struct frame_shift start = call->starts[frame],
+                           result = start.status ? start : refine(&pair, given, start);
+        call->outputs.frame_shifts[frame] = result;
+        call->outputs.scores[frame] = result.score;
+        call->outputs.statuses[frame] = (uint16_t)result.status;
+        for (int axis = pair.first_axis; axis < AXIS_COUNT; axis++)
+            *shifts++ = result.status ? NAN : result.shift[axis];
     }
     free(images);
     return NULL;

@@ -13,6 +13,19 @@ BEGIN_C_DECLARATIONS
 /* The first image's gradient takes this many pixels on each side. */
 enum { SUBSET_MARGIN = 2 };
 
+enum { SUBSET_ROUNDS = 30, STRICT_ROUNDS = 10 };
+
+/* In pixels, at the subset's corner. The second is for a subset at an edge, which may swing for
+ * ever as a pixel enters and leaves it. */
+#define SUBSET_TOLERANCE 2e-3
+#define LATE_TOLERANCE 0.05
+
+#define MIN_SUBSET_SHARE 0.5
+#define MAX_SUBSET_STRETCH 4
+
+/* Below this share of its diagonal element, a pivot leaves its parameter undetermined. */
+#define MIN_PIVOT_SHARE 1e-6
+
 /* The problem is the frames' frame_format. */
 struct subsets_arguments {
     struct pair_source source;

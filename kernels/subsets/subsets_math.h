@@ -6,15 +6,6 @@
 #include "correlate/correlate.h"
 #include "subsets/subsets.h"
 
-enum { SUBSET_ROUNDS = 30, STRICT_ROUNDS = 10 };
-
-/* In pixels, at the subset's corner. The second is for a subset at an edge, which may swing for
- * ever as a pixel enters and leaves it. */
-#define SUBSET_TOLERANCE 2e-3
-#define LATE_TOLERANCE 0.05
-
-#define MIN_SUBSET_SHARE 0.5
-
 /* Sums in floats lose the variance under a squared mean that is this many times as large. */
 #define SWAMPING_RATIO 100
 
@@ -86,7 +77,7 @@ SHARED_INLINE bool solve_symmetric(int count, double matrix[MAX_PARAMETERS][MAX_
             double rest = matrix[i][j];
             for (int k = 0; k < j; k++)
                 rest -= matrix[i][k] * matrix[j][k];
-            if (i == j && !(rest > 1e-6 * matrix[i][i]))
+            if (i == j && !(rest > MIN_PIVOT_SHARE * matrix[i][i]))
                 return false;
             matrix[i][j] = i == j ? sqrt(rest) : rest / matrix[j][j];
         }
@@ -139,7 +130,7 @@ SHARED_INLINE bool subset_is_lost(const struct subset *subset, struct shape wind
         is_sound &=
             fabsf(subset->vector.displacement[i] - subset->start[i]) <= (float)window.size[i] / 2;
         for (int j = 0; j < AXIS_COUNT; j++)
-            is_sound &= fabsf(subset->gradient.of[i][j]) <= 4;
+            is_sound &= fabsf(subset->gradient.of[i][j]) <= MAX_SUBSET_STRETCH;
     }
     return !is_sound;
 }
