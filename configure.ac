@@ -49,6 +49,9 @@ AS_IF([test "$slabcorr_cv_target_clones" != none],
       [AC_DEFINE_UNQUOTED([TARGET_CLONES], [$slabcorr_cv_target_clones, "default"],
                           [The instruction sets that inner loops are compiled for.])])
 
+AS_CASE([$CPPFLAGS], [*-DWITHOUT_CLONES*], [clones=none], [clones=$slabcorr_cv_target_clones])
+AM_CONDITIONAL([HAVE_CLONES], [test "$clones" != none])
+
 hdf5_summary=${HDF5_LIBS:-$($PKG_CONFIG --modversion hdf5 2>/dev/null)}
 SLABCORR_REQUIRE([HDF5], [hdf5 >= 1.10.7], [libhdf5-dev])
 SLABCORR_REQUIRE([FFTW], [fftw3 fftw3f], [libfftw3-dev])

@@ -1,7 +1,7 @@
 if HAVE_CMOCKA
 check_LIBRARIES = %D%/libsupport.a %D%/fake_cuda/libfake.a
 check_PROGRAMS = %D%/suites %D%/engine/suites %D%/fake_cuda/slabcorr %D%/faulty_disk/slabcorr
-check_SCRIPTS = $(planted_programs)
+check_SCRIPTS = $(planted_programs) $(clone_programs) $(clone_suite_programs)
 TESTS = @SUITE_FILES@
 else
 check-local:
@@ -34,6 +34,7 @@ AM_TESTS_ENVIRONMENT = SLABCORR=$(abs_top_builddir)/slabcorr; export SLABCORR; \
 	SLABCORR_SOURCE=$(abs_top_srcdir); export SLABCORR_SOURCE;
 
 include %D%/bench/Makefile.inc
+include %D%/clones/Makefile.inc
 include %D%/engine/Makefile.inc
 include %D%/fake_cuda/Makefile.inc
 include %D%/faulty_disk/Makefile.inc
@@ -50,10 +51,17 @@ suites_in = $(shell cd $(srcdir) && sed -n \
 	-e 's|^SUITE.\([a-z0-9_]*\),.*|tests/\1|p' $(1))
 engine_suites := $(call suites_in,$(tests_engine_suites_SOURCES))
 all_suites := $(call suites_in,$(tests_suites_SOURCES) $(tests_engine_suites_SOURCES))
-suite_files = $(all_suites:=.suite)
+
+# These also run with each narrower vector clone.
+vector_sources = $(filter %D%/kernels/% %D%/clones/% %/test_codecs.c, \
+	$(tests_suites_SOURCES))
+vector_suites := $(filter-out %-gpu,$(patsubst %-cpu,%,$(call suites_in,$(vector_sources))))
+suite_files = $(all_suites:=.suite) $(foreach clone,$(clones),$(vector_suites:=-$(clone).suite))
+clone_suffix = $(filter $(clones:%=-%),$(subst -, -,$*))
 
 TEST_EXTENSIONS = .suite
-SUITE_LOG_COMPILER = $(if $(filter $*,$(engine_suites)),%D%/engine/suites,%D%/suites)
+SUITE_LOG_COMPILER = $(if $(filter $*,$(engine_suites)),%D%/engine/suites, \
+	$(if $(clone_suffix),%D%/clones/suites$(clone_suffix),%D%/suites))
 SUITE_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 
 $(suite_files):

@@ -183,6 +183,14 @@ static ssize_t write_tap_line(void *cookie, const char *line, size_t size)
 extern const struct suite *const suites[] __asm__("__start_suites");
 extern const struct suite *const end_of_suites[] __asm__("__stop_suites");
 
+/* In tests/clones/limit.c, if that is linked. */
+extern const char clone_name[] __attribute__((weak));
+
+const char *limited_clone(void)
+{
+    return clone_name;
+}
+
 int run_suites(int argument_count, char **arguments)
 {
     stdout = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_tap_line});
@@ -195,11 +203,12 @@ int run_suites(int argument_count, char **arguments)
     }
     int ran = 0, failures = 0;
     for (size_t i = 0; &suites[i] < end_of_suites; i++) {
-        for (int gpu = 0; gpu <= suites[i]->for_each_device; gpu++) {
-            const char *device = gpu ? "-gpu" : "-cpu";
+        for (int gpu = 0; gpu <= (suites[i]->for_each_device && !limited_clone()); gpu++) {
+            const char *device = !suites[i]->for_each_device ? NULL : gpu ? "gpu" : "cpu";
+            const char *suffix = limited_clone() ? limited_clone() : device;
             char name[64];
-            snprintf(name, sizeof name, "%s%s", suites[i]->name,
-                     suites[i]->for_each_device ? device : "");
+            snprintf(name, sizeof name, "%s%s%s", suites[i]->name, suffix ? "-" : "",
+                     suffix ? suffix : "");
             if (is_wanted(name, argument_count, arguments)) {
                 failures += run_suite(suites[i], name, gpu ? 0 : DEVICE_CPU);
                 ran++;

@@ -58,4 +58,7 @@ bool is_near(double got, double expected, double tolerance);
     expect(is_near(got, expected, tolerance), "%s is %.9g, not %.9g", #got, (double)(got),         \
            (double)(expected))
 
+/* The vector clone that this program is held to, or NULL for the widest that the host has. */
+const char *limited_clone(void);
+
 #endif
