@@ -53,7 +53,7 @@ engine_suites := $(call suites_in,$(tests_engine_suites_SOURCES))
 all_suites := $(call suites_in,$(tests_suites_SOURCES) $(tests_engine_suites_SOURCES))
 
 # These also run with each narrower vector clone.
-vector_sources = $(filter %D%/kernels/% %D%/clones/% %/test_codecs.c, \
+vector_sources = $(filter %D%/kernels/% %D%/clones/% %/test_storage.c %/test_arrays.c, \
 	$(tests_suites_SOURCES))
 vector_suites := $(filter-out %-gpu,$(patsubst %-cpu,%,$(call suites_in,$(vector_sources))))
 suite_files = $(all_suites:=.suite) $(foreach clone,$(clones),$(vector_suites:=-$(clone).suite))

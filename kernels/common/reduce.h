@@ -8,7 +8,7 @@
 /* The largest term of which `count` add up without overflow. Scale values to it. */
 SHARED_INLINE double fixed_point_room(size_t count)
 {
-    return ldexp(1, 61 - ilogb((double)count));
+    return ldexp(1.0, 61 - ilogb((double)count));
 }
 
 SHARED_INLINE void reduce_add(int64_t *total, int64_t term)

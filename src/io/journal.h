@@ -2,7 +2,7 @@
  * library never looks, and is cut off once the result has its final name.
  *
  * Two slots are written in turn, each with a checksum, so one is whole wherever a write is cut
- * short. docs/results.md gives the layout. */
+ * short. docs/formats.md gives the layout. */
 #ifndef SLABCORR_IO_JOURNAL_H
 #define SLABCORR_IO_JOURNAL_H
 
