@@ -5,7 +5,7 @@ project_includes = -I$(top_srcdir)/src -I$(top_srcdir)/kernels
 dependency_cppflags = $(HDF5_CFLAGS) $(FFTW_CFLAGS) $(INIH_CFLAGS) $(JANSSON_CFLAGS) \
 	$(OPTIONAL_CFLAGS) $(CUDA_CFLAGS) $(MPI_CFLAGS)
 AM_CPPFLAGS = -D_GNU_SOURCE $(project_includes) $(dependency_cppflags)
-# Without fused multiply-adds, every instruction set rounds alike.
+# A multiply-add is fused only where the code says so, whatever the instruction set.
 AM_CFLAGS = -std=c11 -ffp-contract=off -pthread $(OPENMP_CFLAGS) $(WARNING_CFLAGS)
 
 core_libraries = libprogram.a libslabcorr.a libtuned.a

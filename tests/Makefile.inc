@@ -1,7 +1,7 @@
 if HAVE_CMOCKA
 check_LIBRARIES = %D%/libsupport.a %D%/fake_cuda/libfake.a
 check_PROGRAMS = %D%/suites %D%/engine/suites %D%/fake_cuda/slabcorr %D%/faulty_disk/slabcorr
-check_SCRIPTS = $(planted_programs) $(clone_programs) $(clone_suite_programs)
+check_SCRIPTS = $(planted_programs) $(clone_suite_programs)
 TESTS = @SUITE_FILES@
 else
 check-local:

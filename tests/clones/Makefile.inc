@@ -22,5 +22,4 @@ bench-clones: slabcorr$(EXEEXT) $(clone_programs)
 	done
 .PHONY: bench-clones
 
-AM_TESTS_ENVIRONMENT += SLABCORR_CLONES=$(abs_top_builddir)/%D%; export SLABCORR_CLONES;
 CLEANFILES += $(clone_programs) $(clone_suite_programs)
