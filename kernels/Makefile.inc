@@ -1,6 +1,7 @@
 libslabcorr_a_SOURCES += %D%/stages.def
 
 include %D%/background/Makefile.inc
+include %D%/blank/Makefile.inc
 include %D%/clean/Makefile.inc
 include %D%/coarse/Makefile.inc
 include %D%/common/Makefile.inc

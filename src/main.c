@@ -7,6 +7,7 @@
 
 int main(int count, char **words)
 {
+    resources_hold_standard_streams();
     resources_survive_size_limit();
     struct error *error = ranks_start();
     resources_prepare_for_reading();

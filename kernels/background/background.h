@@ -17,6 +17,7 @@ struct background_problem {
 struct background_arguments {
     size_t frame_count;
     const void *frames;
+    const uint16_t *statuses; /* a frame whose status is not 0 is left out */
     int64_t *sums;
 };
 
@@ -33,13 +34,14 @@ SHARED_INLINE int64_t background_key(float value)
 }
 
 SHARED_INLINE void background_add(const struct background_problem *problem, enum pixel_type type,
-                                  const void *frames, size_t count, size_t pixel, int64_t *sums)
+                                  const struct background_arguments *call, size_t pixel)
 {
+    int64_t *sums = call->sums;
     size_t pixels = shape_volume(problem->levels.frame.shape);
     int64_t own = 0, counted = 0;
-    for (size_t frame = 0; frame < count; frame++) {
-        float value = clean_load(&problem->levels, frames, type, frame * pixels + pixel);
-        if (isnan(value))
+    for (size_t frame = 0; frame < call->frame_count; frame++) {
+        float value = clean_load(&problem->levels, call->frames, type, frame * pixels + pixel);
+        if (isnan(value) || call->statuses[frame])
             continue;
         if (problem->keeps_least)
             own = background_key(value) > own ? background_key(value) : own;

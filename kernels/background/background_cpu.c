@@ -18,7 +18,7 @@ SHARED_INLINE void add_run(struct background_problem problem, enum pixel_type ty
 {
     size_t end = size_min(first + TASK_PIXELS, shape_volume(problem.levels.frame.shape));
     for (size_t pixel = first; pixel < end; pixel++)
-        background_add(&problem, type, call->frames, call->frame_count, pixel, call->sums);
+        background_add(&problem, type, call, pixel);
 }
 
 static struct error *add_pixels(void *context, size_t task, int thread)

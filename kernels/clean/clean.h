@@ -1,6 +1,7 @@
 /* Makes frames fit to be registered: floats of about unit size, with each lone spike and each pixel
  * that takes no part filled in from its neighbours. Interpolation may lean on such a hole, but it
- * has no weight of its own. */
+ * has no weight of its own. A frame whose mean is far from 0 has that taken off, or it would leave
+ * a step in a mean of frames wherever it ends. */
 #ifndef SLABCORR_KERNELS_CLEAN_H
 #define SLABCORR_KERNELS_CLEAN_H
 
@@ -11,6 +12,7 @@
 BEGIN_C_DECLARATIONS
 
 #define CLEAN_LARGEST 65536.0F
+#define CLEAN_LARGEST_LEVEL 2.0F
 
 /* A spike stands out by this many times the spread of its neighbours. A star or a spot that is 1.5
  * pixels wide at half its height does not. */
@@ -158,6 +160,13 @@ SHARED_INLINE bool is_plainly_clean(float value, float left, float right, float 
            (value - float_max(up, down) <= least_spike) &
            (float_min(left, right) - value <= least_spike) &
            (float_min(up, down) - value <= least_spike);
+}
+
+/* A hole that had no neighbours to be filled from is at 0 already. */
+SHARED_INLINE float clean_levelled(float pixel, float mean)
+{
+    return float_bits(pixel) == 1 ? pixel
+                                  : with_hole_bit(clean_bound(pixel - mean), is_hole(pixel));
 }
 
 struct clean_stats {

@@ -117,6 +117,15 @@ static struct error *clean_band(void *context, size_t task, int thread)
     return NULL;
 }
 
+SIMD_CLONES static void take_level_off(float *image, size_t pixels, struct clean_level *level)
+{
+    float mean = level->mean;
+#pragma omp simd
+    for (size_t i = 0; i < pixels; i++)
+        image[i] = clean_levelled(image[i], mean);
+    level->mean = 0;
+}
+
 static struct error *open_clean(void *opaque, const void *problem, const struct kernel_site *site)
 {
     struct clean_state *state = opaque;
@@ -145,6 +154,9 @@ static struct error *run_clean(void *opaque, size_t stream, const void *argument
         for (size_t band = 1; band < bands; band++)
             stats = clean_stats_merge(stats, partial_stats[frame * bands + band]);
         call->levels[frame] = clean_stats_level(stats);
+        size_t pixels = shape_volume(state->problem->frame.shape);
+        if (fabsf(call->levels[frame].mean) > CLEAN_LARGEST_LEVEL)
+            take_level_off(call->images + frame * pixels, pixels, &call->levels[frame]);
     }
     return error;
 }

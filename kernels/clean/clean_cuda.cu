@@ -135,14 +135,32 @@ __global__ void __launch_bounds__(STRIP_THREADS, 8)
             stats;
 }
 
-__global__ void find_levels(const clean_stats *partial_stats, size_t count, clean_level *levels)
+constexpr int LEVEL_THREADS = 1024;
+
+// All but the first warp are only for the rare frame that has its level taken off.
+__global__ void __launch_bounds__(LEVEL_THREADS)
+    find_levels(const clean_stats *partial_stats, size_t count, size_t pixels, float *images,
+                clean_level *levels)
 {
-    clean_stats own = {0, 0, INFINITY, -INFINITY};
-    for (size_t i = threadIdx.x; i < count; i += WARP_SIZE)
-        own = clean_stats_merge(own, partial_stats[blockIdx.x * count + i]);
-    own = warp_stats(own);
+    __shared__ clean_level level;
+    if (threadIdx.x < WARP_SIZE) {
+        clean_stats own = {0, 0, INFINITY, -INFINITY};
+        for (size_t i = threadIdx.x; i < count; i += WARP_SIZE)
+            own = clean_stats_merge(own, partial_stats[blockIdx.x * count + i]);
+        own = warp_stats(own);
+        if (threadIdx.x == 0)
+            level = clean_stats_level(own);
+    }
+    __syncthreads();
+    bool is_far = fabsf(level.mean) > CLEAN_LARGEST_LEVEL;
     if (threadIdx.x == 0)
-        levels[blockIdx.x] = clean_stats_level(own);
+        levels[blockIdx.x] = {is_far ? 0 : level.mean, level.is_blank};
+    if (!is_far)
+        return;
+    float *image = images + blockIdx.x * pixels, mean = level.mean;
+#pragma unroll 8
+    for (size_t i = threadIdx.x; i < pixels; i += LEVEL_THREADS)
+        image[i] = clean_levelled(image[i], mean);
 }
 
 auto kernel_for(pixel_type type)
@@ -179,8 +197,8 @@ error *run_clean(void *opaque, size_t stream_index, const void *arguments)
     clean<<<cover::grid(image, call->frame_count), STRIP_THREADS, 0, stream>>>(
         problem, static_cast<const char *>(call->frames),
         shape_volume(image) * pixel_size(problem.frame.type), call->images, partial_stats);
-    find_levels<<<call->frame_count, WARP_SIZE, 0, stream>>>(partial_stats, cover::count(image),
-                                                             call->levels);
+    find_levels<<<call->frame_count, LEVEL_THREADS, 0, stream>>>(
+        partial_stats, cover::count(image), shape_volume(image), call->images, call->levels);
     return check_launches("cleaning frames");
 }
 

@@ -53,6 +53,15 @@ void clean_reference(const struct clean_problem *problem, const struct clean_arg
                 stats =
                     clean_stats_merge(stats, (struct clean_stats){1, image[i], image[i], image[i]});
         }
-        call->levels[frame] = clean_stats_level(stats);
+        struct clean_level *level = &call->levels[frame];
+        *level = clean_stats_level(stats);
+        if (fabsf(level->mean) <= CLEAN_LARGEST_LEVEL)
+            continue;
+        for (size_t i = 0; i < shape_volume(shape); i++) {
+            double value = fmax(-CLEAN_LARGEST, fmin(image[i] - level->mean, CLEAN_LARGEST));
+            if (float_bits(image[i]) != float_bits(with_hole_bit(0, true)))
+                image[i] = with_hole_bit((float)value, is_hole(image[i]));
+        }
+        level->mean = 0;
     }
 }

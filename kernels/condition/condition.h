@@ -10,9 +10,13 @@ struct condition_problem {
     struct shape frame;
     enum pixel_type stored_type;
     enum pixel_type working_type; /* f32 or f64 */
-    double dead_value;            /* becomes NaN; NaN if there is none */
+    struct value_limits limits;   /* other values become NaN */
     const double *dark;           /* subtracted; may be NULL */
     const double *gain;           /* multiplies what is left; may be NULL */
+
+    /* If not NULL, masks of channels that take turns among the input's frames. */
+    const uint8_t *channel_masks;
+    size_t channel_count, frames_in_turn;
 };
 
 struct condition_arguments {
@@ -20,6 +24,9 @@ struct condition_arguments {
     struct box pixels; /* of the frame, which are all that the call has of each */
     const void *stored;
     void *working;
+
+    /* Which of the input's frames they are. Only the first may be out of step with the rest. */
+    size_t first_frame, second_frame, frame_step;
 };
 
 static inline struct error *condition_run(struct open_stage stage, size_t stream,
@@ -39,21 +46,36 @@ SHARED_INLINE size_t condition_place(struct shape frame, struct box box, size_t 
                : shape_index(frame, point_add(box.corner, shape_point(box.shape, pixel)));
 }
 
+SHARED_INLINE size_t condition_frame_number(const struct condition_arguments *call, size_t frame)
+{
+    return frame ? call->second_frame + (frame - 1) * call->frame_step : call->first_frame;
+}
+
+/* For the input's frame `number`; NULL if there are none. */
+SHARED_INLINE const uint8_t *condition_channel_mask(const struct condition_problem *problem,
+                                                    size_t number)
+{
+    if (!problem->channel_masks)
+        return NULL;
+    return problem->channel_masks +
+           number / problem->frames_in_turn % problem->channel_count * shape_volume(problem->frame);
+}
+
 /* `index` counts from the start of the batch, `pixel` from that of the frame. */
-SHARED_INLINE double condition_value(const struct condition_problem *problem, const void *stored,
-                                     size_t index, size_t pixel)
+SHARED_INLINE double condition_value(const struct condition_problem *problem, const uint8_t *mask,
+                                     const void *stored, size_t index, size_t pixel)
 {
     double value = pixel_load(stored, problem->stored_type, index);
-    value = value == problem->dead_value ? NAN : value;
+    value = value_is_within(problem->limits, value) && !(mask && mask[pixel]) ? value : NAN;
     if (problem->dark)
         value -= problem->dark[pixel];
     return problem->gain ? value * problem->gain[pixel] : value;
 }
 
-SHARED_INLINE void condition_pixel(const struct condition_problem *problem, const void *stored,
-                                   size_t index, size_t pixel, void *working)
+SHARED_INLINE void condition_pixel(const struct condition_problem *problem, const uint8_t *mask,
+                                   const void *stored, size_t index, size_t pixel, void *working)
 {
-    double value = condition_value(problem, stored, index, pixel);
+    double value = condition_value(problem, mask, stored, index, pixel);
     if (problem->working_type == PIXEL_F32)
         ((float *)working)[index] = (float)value;
     else

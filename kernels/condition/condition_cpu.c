@@ -16,7 +16,7 @@ struct condition_work {
 
 SHARED_INLINE void condition_range(struct condition_problem problem, enum pixel_type stored_type,
                                    const struct condition_arguments *call, size_t frame,
-                                   size_t begin)
+                                   size_t begin, const uint8_t *mask)
 {
     problem.stored_type = stored_type;
     const void *stored = call->stored;
@@ -30,7 +30,7 @@ SHARED_INLINE void condition_range(struct condition_problem problem, enum pixel_
         size_t index = frame * size + begin,
                place = condition_place(problem.frame, call->pixels, begin);
         for (size_t i = 0; i < count; i++)
-            condition_pixel(&problem, stored, index + i, place + i, working);
+            condition_pixel(&problem, mask, stored, index + i, place + i, working);
         begin += count;
     }
 }
@@ -42,17 +42,21 @@ SIMD_CLONES static struct error *condition_task(void *context, size_t index, int
     struct condition_problem problem = *work->problem;
     size_t frame = index / work->tasks_per_frame;
     size_t begin = index % work->tasks_per_frame * TASK_PIXELS;
+    const uint8_t *mask =
+        condition_channel_mask(&problem, condition_frame_number(work->call, frame));
     /* The types that detectors write get loops of their own, which vectorise. */
-    if (problem.stored_type == PIXEL_U16)
-        condition_range(problem, PIXEL_U16, work->call, frame, begin);
+    if (mask)
+        condition_range(problem, problem.stored_type, work->call, frame, begin, mask);
+    else if (problem.stored_type == PIXEL_U16)
+        condition_range(problem, PIXEL_U16, work->call, frame, begin, NULL);
     else if (problem.stored_type == PIXEL_I16)
-        condition_range(problem, PIXEL_I16, work->call, frame, begin);
+        condition_range(problem, PIXEL_I16, work->call, frame, begin, NULL);
     else if (problem.stored_type == PIXEL_U32)
-        condition_range(problem, PIXEL_U32, work->call, frame, begin);
+        condition_range(problem, PIXEL_U32, work->call, frame, begin, NULL);
     else if (problem.stored_type == PIXEL_I32)
-        condition_range(problem, PIXEL_I32, work->call, frame, begin);
+        condition_range(problem, PIXEL_I32, work->call, frame, begin, NULL);
     else
-        condition_range(problem, problem.stored_type, work->call, frame, begin);
+        condition_range(problem, problem.stored_type, work->call, frame, begin, NULL);
     return NULL;
 }
 

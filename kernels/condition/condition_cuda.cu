@@ -10,16 +10,17 @@ constexpr int PIXELS_PER_THREAD = 4;
 struct condition_state {
     const condition_problem *problem;
     const kernel_site *site;
-    block dark, gain;
+    block dark, gain, channel_masks;
 };
 
-__global__ void condition_frames(condition_problem problem, box pixels, const void *stored,
-                                 void *working)
+__global__ void condition_frames(condition_problem problem, condition_arguments call)
 {
-    size_t size = shape_volume(pixels.shape), first = blockIdx.y * size;
+    size_t size = shape_volume(call.pixels.shape), first = blockIdx.y * size;
+    const uint8_t *mask =
+        condition_channel_mask(&problem, condition_frame_number(&call, blockIdx.y));
     for (size_t pixel = grid_thread(); pixel < size; pixel += grid_threads())
-        condition_pixel(&problem, stored, first + pixel,
-                        condition_place(problem.frame, pixels, pixel), working);
+        condition_pixel(&problem, mask, call.stored, first + pixel,
+                        condition_place(problem.frame, call.pixels, pixel), call.working);
 }
 
 error *open_condition(void *opaque, const void *problem, const kernel_site *site)
@@ -30,6 +31,8 @@ error *open_condition(void *opaque, const void *problem, const kernel_site *site
     size_t bytes = shape_volume(state->problem->frame) * sizeof(double);
     arena_reserve_constant(site->arena, &state->dark, state->problem->dark, bytes);
     arena_reserve_constant(site->arena, &state->gain, state->problem->gain, bytes);
+    arena_reserve_constant(site->arena, &state->channel_masks, state->problem->channel_masks,
+                           state->problem->channel_count * shape_volume(state->problem->frame));
     return preload(condition_frames);
 }
 
@@ -40,10 +43,10 @@ error *run_condition(void *opaque, size_t stream_index, const void *arguments)
     condition_problem problem = *state->problem;
     problem.dark = buffer<const double>(state->dark);
     problem.gain = buffer<const double>(state->gain);
+    problem.channel_masks = buffer<const uint8_t>(state->channel_masks);
     dim3 grid(stride_blocks(shape_volume(call->pixels.shape), THREADS * PIXELS_PER_THREAD),
               call->frame_count);
-    condition_frames<<<grid, THREADS, 0, stream_of(state->site, stream_index)>>>(
-        problem, call->pixels, call->stored, call->working);
+    condition_frames<<<grid, THREADS, 0, stream_of(state->site, stream_index)>>>(problem, *call);
     return check_launches("converting pixels");
 }
 

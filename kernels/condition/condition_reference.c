@@ -11,7 +11,15 @@ void condition_reference(const struct condition_problem *problem,
         double stored = pixel_load(call->stored, problem->stored_type, index);
         double dark = problem->dark ? problem->dark[place] : 0,
                gain = problem->gain ? problem->gain[place] : 1;
-        double value = stored == problem->dead_value ? NAN : (stored - dark) * gain;
+        bool is_valid = stored >= problem->limits.least && stored <= problem->limits.most;
+        if (problem->channel_masks) {
+            size_t frame = index / size,
+                   number = frame == 0 ? call->first_frame
+                                       : call->second_frame + (frame - 1) * call->frame_step,
+                   channel = number / problem->frames_in_turn % problem->channel_count;
+            is_valid &= !problem->channel_masks[channel * shape_volume(problem->frame) + place];
+        }
+        double value = is_valid ? (stored - dark) * gain : NAN;
         if (problem->working_type == PIXEL_F32)
             ((float *)call->working)[index] = (float)value;
         else

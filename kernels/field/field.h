@@ -34,6 +34,8 @@ struct gradient {
 struct field_arguments {
     enum field_step step;
     struct frame_format frame;
+    const void *firsts;  /* each pair's first image, whose NaNs count as masked; may be NULL */
+    size_t first_stride; /* in pixels */
     struct window_grid grid;
 
     struct field prediction;

@@ -126,15 +126,21 @@ SHARED_INLINE bool is_outlier(const struct field_arguments *own, const struct ve
 }
 
 /* All the pixels about its centre, so that a lone bad pixel does not count. */
-SHARED_INLINE bool is_centred_in_mask(const struct field_arguments *own, struct point node)
+SHARED_INLINE bool is_centred_in_mask(const struct field_arguments *own, size_t pair,
+                                      struct point node)
 {
     struct point centre = window_corner(&own->grid, node);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         centre.at[axis] += own->grid.window.size[axis] / 2;
-    bool is_masked = own->frame.mask != NULL;
-    for (int i = 0; is_masked && i < neighbour_steps(own->frame.axis_count); i++)
-        is_masked = own->frame.mask[shape_index(
-            own->frame.shape, point_add(centre, neighbour_step(own->frame.axis_count, i)))];
+    bool has_nans = own->firsts && own->frame.type >= PIXEL_F16;
+    bool is_masked = own->frame.mask || has_nans;
+    for (int i = 0; is_masked && i < neighbour_steps(own->frame.axis_count); i++) {
+        size_t index = shape_index(own->frame.shape,
+                                   point_add(centre, neighbour_step(own->frame.axis_count, i)));
+        is_masked = (own->frame.mask && own->frame.mask[index]) ||
+                    (has_nans && !isfinite(pixel_load(own->firsts, own->frame.type,
+                                                      pair * own->first_stride + index)));
+    }
     return is_masked;
 }
 
@@ -157,7 +163,7 @@ SHARED_INLINE struct vector field_validate(const struct field_arguments *own,
                                            const struct vector *vectors, size_t pair,
                                            struct point node, struct vector vector)
 {
-    if (is_centred_in_mask(own, node))
+    if (is_centred_in_mask(own, pair, node))
         vector.status = FLAG_MASKED;
     if (vector.status)
         return vector;

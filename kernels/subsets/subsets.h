@@ -1,7 +1,8 @@
 /* Digital image and volume correlation: fits each window of the first image into the second with an
  * affine map, by inverse-compositional Gauss-Newton on the zero-normalised squared differences
  * (Baker and Matthews 2004; Pan, Li and Tong 2013). Pixels that take no part in either image are
- * cut out. */
+ * cut out, and with them those whose samples or slopes lean on them. Where scattered holes would so
+ * cost a subset that is mostly valid, it makes do with narrower slopes and fewer pixels. */
 #ifndef SLABCORR_KERNELS_SUBSETS_H
 #define SLABCORR_KERNELS_SUBSETS_H
 
@@ -21,6 +22,12 @@ enum { SUBSET_ROUNDS = 30, STRICT_ROUNDS = 10 };
 #define LATE_TOLERANCE 0.05
 
 #define MIN_SUBSET_SHARE 0.5
+
+/* Holes are scattered if under this share of the valid pixels count; then the next is enough, of
+ * all of the subset's. */
+#define SCATTERED_SHARE 0.75
+#define MIN_SCATTERED_SHARE 0.125
+
 #define MAX_SUBSET_STRETCH 4
 
 /* Below this share of its diagonal element, a pivot leaves its parameter undetermined. */

@@ -62,7 +62,12 @@ SHARED_INLINE void find_terms(struct scratch *scratch, int axes, const struct su
         ptrdiff_t stride = strides[AXIS_COUNT - axes + i];
 #pragma omp simd
         for (int x = 0; x < width; x++)
-            counts[x] += slopes[x] = subset_slope(first + x, stride);
+            slopes[x] = subset_slope(first + x, stride);
+        for (int x = 0; subset->has_scattered_holes && x < width; x++)
+            slopes[x] = isnan(slopes[x]) ? subset_narrow_slope(first + x, stride) : slopes[x];
+#pragma omp simd
+        for (int x = 0; x < width; x++)
+            counts[x] += slopes[x];
     }
     float *firsts = scratch->terms[TERM_FIRST] + done,
           *seconds = scratch->terms[TERM_SECOND] + done;
@@ -138,7 +143,7 @@ static struct error *fit_subset(void *context, size_t task, int thread)
             patch_sample(&scratch->patch, &own->source, 1, pair, 1);
             add_patch(own, first, node, &subset, scratch, sums);
         }
-        subset_advance(own, axes, node, sums, round, &subset);
+        subset_advance(own, axes, pair, node, sums, round, &subset);
     }
     size_t index = pair * shape_volume(grid->nodes) + shape_index(grid->nodes, node);
     own->vectors[index] = subset.vector;

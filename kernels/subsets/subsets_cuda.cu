@@ -34,8 +34,10 @@ __device__ __forceinline__ void find_terms(const subsets_arguments &own, const f
     for (int i = 0; i < Axes; i++) {
         int axis = AXIS_COUNT - Axes + i;
         displacement[axis] = subset_displacement(&fit, axis, offsets);
-        float slope = terms[TERM_SLOPES + i * (Axes + 1)] = subset_slope(first, strides[axis]);
-        check += slope;
+        float slope = subset_slope(first, strides[axis]);
+        if (isnan(slope) && fit.has_scattered_holes)
+            slope = subset_narrow_slope(first, strides[axis]);
+        check += terms[TERM_SLOPES + i * (Axes + 1)] = slope;
 #pragma unroll
         for (int j = 0; j < Axes; j++)
             terms[TERM_SLOPES + i * (Axes + 1) + 1 + j] = slope * offsets[AXIS_COUNT - Axes + j];
@@ -71,7 +73,7 @@ template <int Axes>
 __device__ __noinline__ void advance(const subsets_arguments &own, point node, const double *sums,
                                      int round, subset *fit)
 {
-    subset_advance(&own, Axes, node, sums, round, fit);
+    subset_advance(&own, Axes, blockIdx.y, node, sums, round, fit);
 }
 
 template <pixel_type Type, int Axes>

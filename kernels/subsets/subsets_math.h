@@ -23,7 +23,7 @@ struct subset {
     struct gradient gradient;
     float start[AXIS_COUNT];
     float means[2]; /* taken off the terms, so that floats can sum them */
-    bool is_over;
+    bool has_scattered_holes, is_over;
 };
 
 /* To the fourth order, so that the steps come out the right length. */
@@ -31,6 +31,14 @@ SHARED_INLINE float subset_slope(const float *pixel, ptrdiff_t stride)
 {
     return (pixel[stride] - pixel[-stride]) * (2.0F / 3) -
            (pixel[2 * stride] - pixel[-2 * stride]) * (1.0F / 12);
+}
+
+/* For a slope that is NaN: that from the two nearest pixels, or else none. A one-sided difference
+ * would share the pixel's own noise, and bias the fit. */
+SHARED_INLINE float subset_narrow_slope(const float *pixel, ptrdiff_t stride)
+{
+    float slope = (pixel[stride] - pixel[-stride]) / 2;
+    return isnan(slope) ? 0 : slope;
 }
 
 /* Of a pixel at `offsets` from the subset's centre. */
@@ -49,7 +57,7 @@ SHARED_INLINE void subset_start(const struct subsets_arguments *own, int axes, c
     const struct window_grid *grid = &own->start.grid;
     subset->vector = own->start.vectors[pair * own->start.stride + shape_index(grid->nodes, node)];
     subset->vector.status = 0;
-    subset->is_over = false;
+    subset->has_scattered_holes = subset->is_over = false;
     float centre[AXIS_COUNT];
     struct point middle;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -150,12 +158,38 @@ SHARED_INLINE uint32_t subset_shortage(const struct subsets_arguments *own, stru
     return FLAG_MASKED;
 }
 
-SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes, struct point node,
-                                   const double *sums, int round, struct subset *subset)
+/* Whether this many of its pixels are valid in both images, with the second moved by whole pixels.
+ */
+SHARED_INLINE bool subset_has_pixels(const struct subsets_arguments *own, size_t pair,
+                                     struct point node, const struct subset *subset, double wanted)
+{
+    const struct window_grid *grid = &own->start.grid;
+    enum pixel_type type = own->source.levels.frame.type;
+    struct point moved;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        moved.at[axis] = (int)rintf(sample_bound(subset->start[axis]));
+    size_t pixels = shape_volume(grid->window), valid = 0;
+    for (size_t i = 0; (double)valid < wanted && (double)(valid + pixels - i) >= wanted; i++) {
+        struct point at = point_add(window_corner(grid, node), shape_point(grid->window, i));
+        valid += !isnan(pair_pixel(&own->source, type, 0, pair, at) +
+                        pair_pixel(&own->source, type, 1, pair, point_add(at, moved)));
+    }
+    return (double)valid >= wanted;
+}
+
+SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes, size_t pair,
+                                   struct point node, const double *sums, int round,
+                                   struct subset *subset)
 {
     struct shape window = own->start.grid.window;
     double count = sums[PRODUCT_INDEX(TERM_ONE, TERM_ONE)], means[2], energies[2];
-    if (count < MIN_SUBSET_SHARE * (double)shape_volume(window))
+    double pixels = (double)shape_volume(window);
+    if (!subset->has_scattered_holes && count < MIN_SUBSET_SHARE * pixels) {
+        subset->has_scattered_holes = subset_has_pixels(
+            own, pair, node, subset, fmax(MIN_SUBSET_SHARE * pixels, count / SCATTERED_SHARE));
+        return subset->has_scattered_holes ? 0 : subset_shortage(own, node, subset);
+    }
+    if (count < MIN_SCATTERED_SHARE * pixels)
         return subset_shortage(own, node, subset);
     struct window_moments moments = {(float)count, {0, 0}, {0, 0}};
     bool is_swamped = false;
@@ -168,7 +202,7 @@ SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes
         is_swamped |= count * means[image] * means[image] > SWAMPING_RATIO * energies[image];
     }
     /* The first round had only a guess of the means. */
-    if (round == 0 && is_swamped)
+    if (round <= subset->has_scattered_holes && is_swamped)
         return 0;
     if (window_status(&moments, shape_volume(window)))
         return FLAG_BLANK;
@@ -191,10 +225,11 @@ SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes
     return subset_is_lost(subset, window) ? (uint32_t)FLAG_UNCONVERGED : 0;
 }
 
-SHARED_INLINE void subset_advance(const struct subsets_arguments *own, int axes, struct point node,
-                                  const double *sums, int round, struct subset *subset)
+SHARED_INLINE void subset_advance(const struct subsets_arguments *own, int axes, size_t pair,
+                                  struct point node, const double *sums, int round,
+                                  struct subset *subset)
 {
-    uint32_t status = subset_step(own, axes, node, sums, round, subset);
+    uint32_t status = subset_step(own, axes, pair, node, sums, round, subset);
     if (!status && !subset->is_over && round == SUBSET_ROUNDS - 1)
         status = FLAG_UNCONVERGED;
     if (!status)

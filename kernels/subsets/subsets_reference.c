@@ -14,6 +14,7 @@ struct fit {
     /* A pixel at `offsets` from the centre is at shift + map * offsets from it in the second. */
     double shift[AXIS_COUNT], map[AXIS_COUNT][AXIS_COUNT];
     double score;
+    bool has_scattered_holes;
 };
 
 /* `descents` are the first image's derivatives by the parameters: for each axis, the shift along
@@ -50,12 +51,44 @@ static bool take_sample(const struct fit *fit, size_t index, struct sample *samp
     for (int axis = fit->first_axis; axis < AXIS_COUNT; axis++) {
         double near = first_at(fit, at, axis, 1) - first_at(fit, at, axis, -1);
         double far = first_at(fit, at, axis, 2) - first_at(fit, at, axis, -2);
-        double slope = sample->descents[sample->count++] = (8 * near - far) / 12;
+        double slope = (8 * near - far) / 12;
+        if (fit->has_scattered_holes && isnan(slope))
+            slope = isnan(near) ? 0 : near / 2;
+        sample->descents[sample->count++] = slope;
         for (int along = fit->first_axis; along < AXIS_COUNT; along++)
             sample->descents[sample->count++] = slope * (at.at[along] - fit->centre[along]);
         all += slope;
     }
     return !isnan(all);
+}
+
+static double count_usable(const struct fit *fit)
+{
+    struct sample sample;
+    double count = 0;
+    for (size_t i = 0; i < shape_volume(fit->own->start.grid.window); i++)
+        count += take_sample(fit, i, &sample);
+    return count;
+}
+
+static bool finds_scattered_holes(const struct fit *fit)
+{
+    const struct subsets_arguments *own = fit->own;
+    const struct window_grid *grid = &own->start.grid;
+    const float *start =
+        own->start.vectors[fit->pair * own->start.stride + shape_index(grid->nodes, fit->node)]
+            .displacement;
+    struct point moved =
+        point_make((int)rintf(start[AXIS_Z]), (int)rintf(start[AXIS_Y]), (int)rintf(start[AXIS_X]));
+    enum pixel_type type = own->source.levels.frame.type;
+    double valid = 0, usable = count_usable(fit),
+           half = MIN_SUBSET_SHARE * (double)shape_volume(grid->window);
+    for (size_t i = 0; i < shape_volume(grid->window); i++) {
+        struct point at = point_add(window_corner(grid, fit->node), shape_point(grid->window, i));
+        valid += !isnan(pair_pixel(&own->source, type, 0, fit->pair, at)) &&
+                 !isnan(pair_pixel(&own->source, type, 1, fit->pair, point_add(at, moved)));
+    }
+    return usable < half && valid >= half && usable <= SCATTERED_SHARE * valid;
 }
 
 static uint32_t why_too_few(const struct fit *fit)
@@ -75,13 +108,15 @@ static uint32_t find_step(struct fit *fit, double *step)
     size_t pixels = shape_volume(fit->own->start.grid.window);
     double count = 0, totals[2] = {0}, energies[2] = {0}, covariance = 0;
     struct sample sample;
+    fit->has_scattered_holes = fit->has_scattered_holes || finds_scattered_holes(fit);
     for (size_t i = 0; i < pixels; i++)
         if (take_sample(fit, i, &sample)) {
             count++;
             totals[0] += sample.values[0];
             totals[1] += sample.values[1];
         }
-    if (count < MIN_SUBSET_SHARE * (double)pixels)
+    if (count <
+        (fit->has_scattered_holes ? MIN_SCATTERED_SHARE : MIN_SUBSET_SHARE) * (double)pixels)
         return why_too_few(fit);
     struct linear_system system = {0};
     double projections[2][MAX_UNKNOWNS] = {{0}};

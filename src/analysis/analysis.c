@@ -4,6 +4,7 @@
 #include "analysis/correlogram/correlogram.h"
 #include "analysis/flow/flow.h"
 #include "analysis/match/match.h"
+#include <assert.h>
 
 const struct analysis *const analyses[] = {&match_analysis, &align_analysis, &flow_analysis,
                                            &correlogram_analysis, NULL};
@@ -33,6 +34,14 @@ struct error *analysis_load_frame(const struct analysis_input *input, const char
             input->whole, point_add(shape_point(region, i), input->corner))];
     image->shape = region;
     return NULL;
+}
+
+void analysis_settle(struct analysis_plan *plan, const char *option, struct short_text value)
+{
+    struct settled_options *settled = &plan->settled;
+    assert(settled->count < MAX_SETTLED_OPTIONS);
+    settled->options[settled->count].name = option;
+    settled->options[settled->count++].value = value;
 }
 
 struct output analysis_image_output(const struct analysis_input *input, const char *name,

@@ -8,9 +8,13 @@
 #include "analysis/common/flags.h"
 #include "analysis/pass_kind.h"
 #include "base/image.h"
+#include "base/loaded_values.h"
 #include "base/option.h"
 #include "base/output.h"
 #include "base/range_set.h"
+#include "base/scale.h"
+#include "base/text.h"
+#include "base/warnings.h"
 #include "common/frames.h"
 #include "device/workspace.h"
 
@@ -25,16 +29,24 @@ struct analysis_input {
 
     /* The selected frames, among the input's with its leading axes flattened. */
     size_t first_frame, frame_step, frame_count, input_frame_count;
+    size_t last_leading; /* the length of the last of several leading axes; 0 if there is one */
+    struct scale scale;  /* that the file states */
+
+    struct warnings *warnings;
 
     /* Reads an image that an option names; it has the frames' number of axes. Free its pixels. */
     struct error *(*load_image)(void *context, const char *name, struct image *image);
 
     /* Reads a dataset of this analysis's result of an earlier run. Free the values. */
     struct error *(*load_result)(void *context, const char *name, const char *dataset,
-                                 double **values, size_t *count);
+                                 struct loaded_values *loaded);
 
-    /* Reads frames in the format above, `frame_step` apart from the input's frame `first`. */
+    /* Reads frames in the format above, `frame_step` apart from the input's frame `first`. One that
+     * is constant as stored stays constant. */
     struct error *(*read_frames)(void *context, size_t first, size_t count, void *frames);
+
+    /* Likewise, in the stored type and with no correction. */
+    struct error *(*read_stored_frames)(void *context, size_t first, size_t count, void *frames);
     void *context;
 };
 
@@ -47,6 +59,17 @@ struct error *analysis_load_frame(const struct analysis_input *input, const char
 struct output analysis_image_output(const struct analysis_input *input, const char *name,
                                     const char *description);
 
+enum { MAX_SETTLED_OPTIONS = 8 };
+
+/* What the options that were left at auto came to, so that the stored config repeats the run. */
+struct settled_options {
+    size_t count;
+    struct {
+        const char *name;
+        struct short_text value;
+    } options[MAX_SETTLED_OPTIONS];
+};
+
 /* It starts as one kind of pass over single frames. */
 struct analysis_plan {
     struct item_frames item;
@@ -55,6 +78,7 @@ struct analysis_plan {
     size_t kind_count;
     struct pass_kind kinds[MAX_PASS_KINDS];
     void *state; /* the analysis's own, zeroed */
+    struct settled_options settled;
 
     /* Its scratch keeps to the site's spare bytes. So if even one item's frames exceed a device's
      * memory, it can do with reading them from the host's. */
@@ -65,6 +89,8 @@ struct analysis_plan {
     void *carried;
     size_t carried_bytes;
 };
+
+void analysis_settle(struct analysis_plan *plan, const char *option, struct short_text value);
 
 /* Some tasks in a row: its items with each of its variants. Pointers are the device's. Items that
  * could not be read are in no batch. */
@@ -79,6 +105,7 @@ struct batch {
 
     const void *frames;      /* the overlap, and then the items', each once and in order */
     const void *first_frame; /* the stack's, for items that have it */
+    const void *stored_frames, *first_stored_frame; /* the same, before any correction */
 
     /* These start at the batch's first item, if they have values for each. */
     const void *inputs[MAX_OUTPUTS];
@@ -102,6 +129,7 @@ struct analysis {
     const struct option_spec *options;
     size_t settings_bytes, plan_bytes, worker_bytes;
     bool takes_colour;        /* all of the channels, unless --channel chooses one */
+    bool compares_frames;     /* with their neighbours, so no channels may lie between them */
     bool takes_stored_pixels; /* with no mask, correction or conversion */
 
     /* Refuses what cannot work, and declares the outputs. */
@@ -123,8 +151,9 @@ struct analysis {
     struct error *(*finish_pass)(void *state, int pass, const int64_t *const *reductions,
                                  const struct result_view *result, bool *again);
 
-    /* Optional: a line or two on what was found. */
-    struct error *(*summarise)(const void *state, const struct result_view *result, FILE *stream);
+    /* Optional: a line or two on what was found. `flags` counts the result's statuses. */
+    struct error *(*summarise)(const void *state, const struct result_view *result,
+                               const struct flag_counts *flags, FILE *stream);
 };
 
 /* Ends on NULL. */

@@ -14,6 +14,7 @@ libslabcorr_a_SOURCES += \
 	%D%/limits.h \
 	%D%/list.c \
 	%D%/list.h \
+	%D%/loaded_values.h \
 	%D%/option.c \
 	%D%/option.h \
 	%D%/output.h \
@@ -25,6 +26,7 @@ libslabcorr_a_SOURCES += \
 	%D%/random.h \
 	%D%/range_set.c \
 	%D%/range_set.h \
+	%D%/scale.h \
 	%D%/scan.c \
 	%D%/scan.h \
 	%D%/shape.h \
@@ -36,4 +38,6 @@ libslabcorr_a_SOURCES += \
 	%D%/thread_pool.c \
 	%D%/thread_pool.h \
 	%D%/topology.c \
-	%D%/topology.h
+	%D%/topology.h \
+	%D%/warnings.c \
+	%D%/warnings.h

@@ -53,9 +53,7 @@ struct error *error_from_errno(const char *format, ...)
     char *message = format_message(format, arguments, cause);
     va_end(arguments);
     struct error *error = wrap_message(STATUS_FAILED, message);
-    if (is_shortage && error != &out_of_memory)
-        error->is_shortage = true;
-    return error;
+    return is_shortage ? error_as_shortage(error) : error;
 }
 
 struct error *error_out_of_memory(void)
@@ -82,6 +80,13 @@ struct error *error_as_refusal(struct error *error)
 {
     if (error && error != &out_of_memory)
         error->status = STATUS_REFUSED;
+    return error;
+}
+
+struct error *error_as_shortage(struct error *error)
+{
+    if (error && error != &out_of_memory)
+        error->is_shortage = true;
     return error;
 }
 

@@ -40,6 +40,11 @@ bool stream_close(FILE *stream);
 /* Whether it could be created or replaced. Returns false with errno set. */
 bool file_is_writable(const char *path);
 
+static inline bool means_standard_output(const char *path)
+{
+    return path[0] == '-' && !path[1];
+}
+
 const char *path_base_name(const char *path);
 
 /* `suffix` starts with its dot, and may be in either case. */

@@ -30,6 +30,33 @@ struct error *name_list_take(struct name_list *list, char *name)
     return error;
 }
 
+bool name_list_has(const struct name_list *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->names[i], name) == 0)
+            return true;
+    return false;
+}
+
+char *name_list_join(const struct name_list *list, const char *separator, size_t most)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        return NULL;
+    for (size_t i = 0; i < list->count && i <= most; i++)
+        fprintf(stream, "%s%s", i ? separator : "", i < most ? list->names[i] : "...");
+    fclose(stream);
+    return text;
+}
+
+void name_list_shorten(struct name_list *list, size_t count)
+{
+    while (list->count > count)
+        free(list->names[--list->count]);
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return natural_compare(*(char *const *)a, *(char *const *)b);
@@ -43,8 +70,7 @@ void name_list_sort_naturally(struct name_list *list)
 
 void name_list_release(struct name_list *list)
 {
-    for (size_t i = 0; i < list->count; i++)
-        free(list->names[i]);
+    name_list_shorten(list, 0);
     free(list->names);
     *list = (struct name_list){0};
 }

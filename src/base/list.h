@@ -16,6 +16,13 @@ struct name_list {
 
 /* Takes `name`, which may be the NULL of a failed allocation. */
 struct error *name_list_take(struct name_list *list, char *name);
+bool name_list_has(const struct name_list *list, const char *name);
+
+/* The first `most`, and "..." for any others. Free it; NULL if memory ran out. */
+char *name_list_join(const struct name_list *list, const char *separator, size_t most);
+
+/* Keeps the first `count`. */
+void name_list_shorten(struct name_list *list, size_t count);
 void name_list_sort_naturally(struct name_list *list);
 void name_list_release(struct name_list *list);
 

@@ -27,6 +27,7 @@ struct option_spec {
     const char *help;
     char letter;
     bool positional; /* it may be given without its name */
+    bool was_none;   /* by default, in an earlier release, whose runs must resume */
     enum option_role role;
     size_t least, most;                   /* for parse_count and parse_auto_count */
     bool (*names_file)(const char *text); /* whether this value is a path */

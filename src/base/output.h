@@ -15,6 +15,7 @@ struct output {
     enum pixel_type type;
     bool is_status;
     bool is_compressed; /* in the finished result, a chunk or a few for each item */
+    bool is_plotted;    /* by a NeXus viewer; the first output is, if none says so */
     bool once;          /* one for the whole run, not one for each item */
     int axis_count;
     size_t extents[OUTPUT_MAX_AXES];

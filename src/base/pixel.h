@@ -146,6 +146,31 @@ static inline bool pixel_is_integer(enum pixel_type type)
     return type < PIXEL_F16;
 }
 
+/* The values that count, with both ends. */
+struct value_limits {
+    double least, most;
+};
+
+#define ANY_VALUE ((struct value_limits){-INFINITY, INFINITY})
+
+/* All that a type can hold. */
+static inline struct value_limits pixel_range(enum pixel_type type)
+{
+    struct value_limits range = {-INFINITY, INFINITY};
+    if (!pixel_is_integer(type))
+        return range;
+    bool is_signed = isnan(pixel_unsigned_maximum(type));
+    double end = ldexp(1, 8 * (int)pixel_size(type) - is_signed);
+    range.least = is_signed ? -end : 0;
+    range.most = end - 1;
+    return range;
+}
+
+SHARED_INLINE bool value_is_within(struct value_limits limits, double value)
+{
+    return value >= limits.least && value <= limits.most;
+}
+
 END_C_DECLARATIONS
 
 #endif

@@ -1,7 +1,9 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char digits[] = "0123456789";
@@ -74,6 +76,20 @@ struct short_text format_shape(struct shape shape, int axis_count)
     return format_extents(extents + AXIS_COUNT - axis_count, axis_count);
 }
 
+struct short_text format_exactly(double number)
+{
+    struct short_text text = format_short("%.15g", number);
+    return strtod(text.text, NULL) == number ? text : format_short("%.17g", number);
+}
+
+struct short_text format_percent(size_t part, size_t whole)
+{
+    double percent = 100 * (double)part / (double)whole;
+    if (percent >= 9.95)
+        return format_short("%.0f%%", part < whole ? fmin(percent, 99) : percent);
+    return format_short("%.*f%%", part ? 1 - (int)floor(log10(percent)) : 0, percent);
+}
+
 char *text_format(const char *format, ...)
 {
     char *text = NULL;
@@ -101,6 +117,13 @@ int utf8_length(const char *text)
     static const unsigned shortest[] = {0, 0, 0x80, 0x800, 0x10000};
     bool surrogate = code >= 0xD800 && code < 0xE000;
     return code < shortest[length] || code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+bool is_utf8(const char *text)
+{
+    while (*text && utf8_length(text))
+        text += utf8_length(text);
+    return !*text;
 }
 
 int displayable_length(const char *text)

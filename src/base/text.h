@@ -20,13 +20,21 @@ struct short_text format_rate(double per_second);
 struct short_text format_extents(const size_t *extents, int count);
 struct short_text format_shape(struct shape shape, int axis_count);
 
+/* Short where that loses nothing, so that no two numbers have one text. */
+struct short_text format_exactly(double number);
+
+/* With two significant digits or more, and never as 100% or 0% unless it is. */
+struct short_text format_percent(size_t part, size_t whole);
+
 /* A string to free, or NULL if memory ran out. */
 char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Bytes in the UTF-8 character at `text`; 0 if it is malformed. */
 int utf8_length(const char *text);
 
-/* Likewise, and 0 for the control characters and noncharacters that XML and Cairo reject. */
+bool is_utf8(const char *text);
+
+/* As utf8_length, and 0 for the control characters and noncharacters that XML and Cairo reject. */
 int displayable_length(const char *text);
 
 /* Bytes in the dash or minus sign that a word processor made of a hyphen; 0 if there is none. */

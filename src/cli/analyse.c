@@ -42,7 +42,8 @@ static struct error *execute(const struct request *request, bool bench)
         .analysis_settings = request->analysis_settings,
         .settings = &request->run,
         .command = request->command,
-        .config = request->config,
+        .write_config = request_write_config,
+        .config_context = request,
         .choices = request->choices,
         .observer = console_observer(&console),
         .measure_resident = bench,
@@ -103,7 +104,7 @@ static struct error *analyse(const struct analysis *analysis, struct arguments a
     } else if (!error) {
         error = blame_picture_first(&request, request_read(&request, arguments, config));
         if (!error && request.print_config)
-            error = config_write(stdout, analysis, &request.options, CONFIG_TO_EDIT);
+            error = config_write(stdout, analysis, &request.options, NULL);
         else if (!error)
             error = bench ? execute_bench(&request) : execute(&request, false);
     }

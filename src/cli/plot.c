@@ -151,28 +151,32 @@ static struct error *plot_result(const struct plot_settings *settings,
                                  const struct result_reader *result, const struct request *request)
 {
     struct figure figure = {result, &request->run, request->analysis_settings, settings->choices};
-    struct name_list sources = {0};
+    struct input_log log = {0};
     char *identity = result_reader_text(result, "identity");
     input_frames_open(&figure.frames, request->analysis, &request->run, identity ? identity : "",
-                      &sources);
+                      &log);
     char *output = choose_output(settings, result->file);
     struct error *error =
         output ? choose_format(output, &figure.choices.format) : error_out_of_memory();
     if (!error)
-        error = name_list_take(&sources, strdup(result->file));
+        error = name_list_take(&log.files, strdup(result->file));
     if (!error)
-        error = list_named_files(&request->options, &sources);
+        error = list_named_files(&request->options, &log.files);
     if (!error)
-        error = spare_sources(output, &sources);
+        error = spare_sources(output, &log.files);
     if (!error)
         error = draw_into(output, settings->overwrite, request->analysis, &figure);
     if (!error && figure.lacks_frames)
         say("drawn without the input's frames: ", figure.frames.problem->message);
+    if (!error && figure.frames.changed_file)
+        say("this input has changed since the run, so the frames shown may not be those that were "
+            "analysed: ",
+            figure.frames.changed_file);
     if (!error && !settings->quiet)
         say("wrote ", output);
     canvas_close(figure.canvas);
     input_frames_close(&figure.frames);
-    name_list_release(&sources);
+    input_log_release(&log);
     free(output);
     free(identity);
     return error;

@@ -84,6 +84,22 @@ static json_t *device_to_json(const struct device_report *device)
     return with_member(object, "stage_seconds", stages_to_json(device, 1));
 }
 
+static json_t *flags_to_json(const struct flag_counts *counts)
+{
+    json_t *flags = json_object();
+    for (size_t bit = 0; *flag_name(bit).text; bit++)
+        flags = with_member(flags, flag_name(bit).text, size_to_json(counts->by_bit[bit]));
+    return flags;
+}
+
+static json_t *warnings_to_json(const struct warnings *warnings)
+{
+    json_t *texts = json_array();
+    for (size_t i = 0; i < warnings->texts.count; i++)
+        texts = with_element(texts, text_to_json(warnings->texts.names[i]));
+    return texts;
+}
+
 static json_t *stats_to_json(const struct run_report *report)
 {
     json_t *stats = json_object(), *devices = json_array();
@@ -93,6 +109,9 @@ static json_t *stats_to_json(const struct run_report *report)
     stats = with_member(stats, "seconds", seconds_to_json(report->seconds));
     stats = with_member(stats, "startup_seconds", seconds_to_json(report->startup_seconds));
     stats = with_member(stats, "unreadable_items", size_to_json(report->unreadable_items));
+    if (!report->was_finished)
+        stats = with_member(stats, "flagged", flags_to_json(&report->flags));
+    stats = with_member(stats, "warnings", warnings_to_json(&report->warnings));
     stats =
         with_member(stats, "stage_seconds", stages_to_json(report->devices, report->device_count));
     return with_member(stats, "devices", devices);
@@ -100,12 +119,12 @@ static json_t *stats_to_json(const struct run_report *report)
 
 struct error *report_write_stats(const char *path, const struct run_report *report)
 {
-    FILE *stream = fopen(path, "w");
+    FILE *stream = means_standard_output(path) ? stdout : fopen(path, "w");
     if (!stream)
         return error_from_errno("the result is complete, but --stats cannot write %s", path);
     struct error *error = write_json(stream, stats_to_json(report),
                                      JSON_INDENT(2) | JSON_REAL_PRECISION(DBL_DIG), "\n");
-    if (!stream_close(stream) && !error)
+    if (stream != stdout && !stream_close(stream) && !error)
         return error_from_errno("the result is complete, but --stats cannot write %s", path);
     return error;
 }

@@ -1,11 +1,21 @@
 #include "cli/resources.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "io/file_map.h"
 
 static struct sigaction inherited;
+
+/* Each is opened the wrong way round, so that using it fails as it would have. */
+void resources_hold_standard_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            (void)!open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
 
 void resources_survive_size_limit(void)
 {

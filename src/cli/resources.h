@@ -2,6 +2,9 @@
 #ifndef SLABCORR_CLI_RESOURCES_H
 #define SLABCORR_CLI_RESOURCES_H
 
+/* A closed one would hand its number to the next file, and messages would be written into that. */
+void resources_hold_standard_streams(void);
+
 /* At a limit on file size, a write then fails with a message and does not end the process. */
 void resources_survive_size_limit(void);
 

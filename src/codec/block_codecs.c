@@ -65,6 +65,22 @@ static size_t take_header(struct coding *coding)
     return big_endian(header + 8, LENGTH_BYTES);
 }
 
+/* In elements. It is the format's, and nothing in a file records it. */
+static size_t default_bitshuffle_block(size_t element)
+{
+    return size_max(8192 / element / 8 * 8, 128);
+}
+
+/* As take_header. A block of no bytes stands for the default. */
+static size_t take_bitshuffle_header(struct coding *coding, size_t element)
+{
+    const uint8_t *header = take(coding, HEADER_BYTES);
+    if (!header || big_endian(header, 8) != coding->output_bytes)
+        return 0;
+    size_t bytes = big_endian(header + 8, LENGTH_BYTES);
+    return bytes ? bytes : default_bitshuffle_block(element) * element;
+}
+
 static bool take_block(struct coding *coding, struct coding *block)
 {
     const uint8_t *length = take(coding, LENGTH_BYTES);
@@ -75,7 +91,7 @@ static bool take_block(struct coding *coding, struct coding *block)
 
 size_t block_walk_begin(struct block_walk *walk, struct coding chunk, size_t element)
 {
-    size_t block_bytes = take_header(&chunk);
+    size_t block_bytes = take_bitshuffle_header(&chunk, element);
     if (block_bytes == 0 || block_bytes % (8 * element) != 0)
         return 0;
     size_t tail_bytes = chunk.output_bytes % (8 * element);
@@ -154,11 +170,9 @@ static size_t bitshuffle_block_size(const struct filter *filter, struct coding *
 {
     size_t element = filter->values[BITSHUFFLE_ELEMENT];
     if (filter->values[BITSHUFFLE_CODEC] != INNER_NONE)
-        return take_header(coding) / element;
-    if (filter->values[BITSHUFFLE_BLOCK])
-        return filter->values[BITSHUFFLE_BLOCK];
-    /* The format's default, which nothing in the file records. */
-    return size_max(8192 / element / 8 * 8, 128);
+        return take_bitshuffle_header(coding, element) / element;
+    return filter->values[BITSHUFFLE_BLOCK] ? filter->values[BITSHUFFLE_BLOCK]
+                                            : default_bitshuffle_block(element);
 }
 
 /* Leaves in `block->output` where the block's bit planes are. */

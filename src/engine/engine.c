@@ -14,7 +14,7 @@ static struct error *check_report_file(const struct run *run, const char *option
 {
     if (!path)
         return NULL;
-    const struct name_list *inputs = &run->plan.input_files;
+    const struct name_list *inputs = &run->plan.log.files;
     for (size_t i = 0; i < inputs->count; i++)
         if (same_file(path, inputs->names[i]))
             return error_refused("%s %s would replace an input", option, path);
@@ -55,14 +55,36 @@ static struct error *prepare(struct run *run, const struct job *job)
     run->spare_sums = calloc(plan->result.journal.sum_count, sizeof(int64_t));
     if (!run->report->result_name || !run->checkpoint.sums || !run->fresh_sums || !run->spare_sums)
         return error_out_of_memory();
-    if (ranks_self().index > 0)
-        return NULL;
+    error = recovery_identify(run);
+    if (error || ranks_self().index > 0)
+        return error;
 
-    error = error_first(check_report_file(run, "--stats", job->settings->stats),
+    const char *stats = job->settings->stats;
+    stats = stats && means_standard_output(stats) ? NULL : stats;
+    error = error_first(check_report_file(run, "--stats", stats),
                         check_report_file(run, "--trace", job->settings->trace));
-    if (!error)
-        error = check_reports_differ(job->settings->stats, job->settings->trace);
-    return error ? error : recovery_decide(run);
+    return error ? error : check_reports_differ(stats, job->settings->trace);
+}
+
+/* Every rank has the same ones. */
+static void announce_warnings(struct run *run)
+{
+    const struct observer *observer = &run->plan.job->observer;
+    const struct name_list *texts = &run->plan.log.warnings.texts;
+    for (size_t i = 0; observer->notice && ranks_self().index == 0 && i < texts->count; i++)
+        observer->notice(observer->context, NOTICE_WARNING, texts->names[i]);
+}
+
+/* What decides how much memory a run needs is the input's shape. */
+static struct error *explain_shortage(const struct run *run, struct error *error)
+{
+    const struct stack *stack = &run->plan.stack;
+    if (!error || !error->is_shortage || !stack->name ||
+        strstr(error->message, format_extents(stack->extents, stack->rank).text))
+        return error;
+    struct error *explained = stack_blame(stack, error_new(error->status, "%s", error->message));
+    error_free(error);
+    return explained;
 }
 
 static void release(struct run *run)
@@ -89,6 +111,7 @@ void run_report_release(struct run_report *report)
 {
     free(report->devices);
     free(report->findings);
+    warnings_release(&report->warnings);
     free(report->result_name);
     *report = (struct run_report){0};
 }
@@ -102,7 +125,12 @@ struct error *engine_run(struct session *session, const struct job *job, struct 
                       .report = report,
                       .began_at = host_seconds()};
     pthread_mutex_init(&run.lock, NULL);
-    run.error = ranks_agree(prepare(&run, job));
+    run.error = ranks_agree(explain_shortage(&run, prepare(&run, job)));
+    if (!run.error)
+        run.error = ranks_agree(recovery_compare_ranks(&run));
+    if (!run.error)
+        run.error = ranks_agree(ranks_self().index == 0 ? recovery_decide(&run) : NULL);
+    announce_warnings(&run);
     if (!run.error)
         run.error = ranks_agree(recovery_share(&run));
     run.planned_at = host_seconds();
@@ -114,7 +142,9 @@ struct error *engine_run(struct session *session, const struct job *job, struct 
 
     if (run.error && run.error->status > STATUS_SIGNAL_BASE)
         recovery_note(&run, MILESTONE_STOPPED_BY_SIGNAL);
-    struct error *error = recovery_advise(&run, run.error);
+    struct error *error = recovery_advise(&run, explain_shortage(&run, run.error));
+    report->warnings = run.plan.log.warnings;
+    run.plan.log.warnings = (struct warnings){0};
     release(&run);
     return error;
 }

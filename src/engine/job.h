@@ -17,6 +17,8 @@ struct device_choice {
 
 enum bad_chunk_rule { BAD_CHUNK_FAILS, BAD_CHUNK_IS_SKIPPED };
 
+enum detector_mask_rule { DETECTOR_MASK_AUTO, DETECTOR_MASK_NONE };
+
 /* Counts and sizes are 0 where the engine is to choose. */
 struct run_settings {
     const char *input, *output;
@@ -24,6 +26,7 @@ struct run_settings {
     int on_bad_chunk;
     struct selection selection;
     const char *mask, *dark, *flat;
+    int detector_mask;
     struct device_choice devices;
     size_t threads, streams, batch, memory;
     int transfer;
@@ -61,7 +64,13 @@ struct job {
     const struct analysis *analysis;
     const void *analysis_settings;
     const struct run_settings *settings;
-    const char *command, *config; /* for the result's attributes */
+    const char *command; /* for the result's attributes, as is the config */
+
+    /* Optional: the text to free, with the inputs' full names and what each auto came to. */
+    struct error *(*write_config)(const void *context, const struct input_log *inputs,
+                                  const struct settled_options *settled, char **config);
+    const void *config_context;
+
     const char *choices; /* a line "--name = value" for each option that changes the numbers */
     struct observer observer;
     bool measure_resident;            /* after the run, time the kernels alone */
@@ -91,7 +100,11 @@ struct run_report {
     double startup_seconds; /* making contexts, buffers and plans */
     size_t device_count;
     struct device_report *devices; /* of every rank */
-    char *findings;                /* on rank 0 */
+
+    /* On rank 0. */
+    char *findings;
+    struct flag_counts flags; /* in the whole result */
+    struct warnings warnings;
 };
 
 /* Without a session, the devices are opened for this job alone. Release the report after an error

@@ -11,6 +11,8 @@ libslabcorr_a_SOURCES += \
 	%D%/identity_compare.h \
 	%D%/image_file.c \
 	%D%/image_file.h \
+	%D%/input_log.c \
+	%D%/input_log.h \
 	%D%/journal.c \
 	%D%/journal.h \
 	%D%/locator.c \
@@ -30,7 +32,13 @@ libslabcorr_a_SOURCES += \
 	%D%/stack.h \
 	%D%/staging.c \
 	%D%/staging.h \
-	%D%/strided_copy.h
+	%D%/strided_copy.h \
+	%D%/unfilled.c \
+	%D%/unfilled.h \
+	%D%/valid_pixels.c \
+	%D%/valid_pixels.h \
+	%D%/validity.c \
+	%D%/validity.h
 
 libtuned_a_SOURCES += \
 	%D%/strided_copy.c

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "io/source.h"
+#include <string.h>
 
 /* Tasks are long, because a format's lock is idle while it passes from one thread to another. */
 #define TASK_DECODED_BYTES (8 * MEBIBYTE)
@@ -96,8 +97,7 @@ static bool find_chunk(const struct encoded_read *read, size_t index, size_t *pa
     size_t frames = read->chunk_frames;
     size_t frame = stack->first_frame + (read->first_frame + index * frames) * stack->frame_step;
     int time_axes = count_leading_time_axes(stack);
-    for (int axis = 0; axis < stack->rank; axis++)
-        corner[axis] = 0;
+    memset(corner, 0, LIMIT_DATASET_AXES * sizeof *corner);
     for (int axis = time_axes - 1; axis >= 0; axis--) {
         corner[axis] = frame % stack->extents[axis];
         frame /= stack->extents[axis];

@@ -1,8 +1,12 @@
 #include "io/identity_compare.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
+
+static const char unused[] = "not used";
 
 static const char *next_line(const char *line)
 {
@@ -20,7 +24,7 @@ static int name_length(const char *line)
 /* The value that `text` gives to the name of `line`. */
 static struct short_text value_in(const char *text, const char *line)
 {
-    struct short_text value = {"not used"};
+    struct short_text value = format_short("%s", unused);
     if (starts_with(line, "--"))
         value = (struct short_text){"at its default"};
     int length = name_length(line);
@@ -47,7 +51,8 @@ static bool has_line(const char *text, const char *line)
     return false;
 }
 
-struct error *identity_compare(const char *stored, const char *current)
+/* The first line that tells the two apart; NULL if there is none. */
+static const char *find_difference(const char *stored, const char *current)
 {
     const char *was = stored, *is = current;
     while (*was && *is && same_line(was, is)) {
@@ -60,8 +65,98 @@ struct error *identity_compare(const char *stored, const char *current)
         if (*was && !has_line(current, was) && (!line || starts_with(was, "--")))
             line = was;
         if (line)
-            return error_refused("%.*s was %s, and is now %s", name_length(line), line,
-                                 value_in(stored, line).text, value_in(current, line).text);
+            return line;
     }
     return NULL;
+}
+
+static struct error *refuse_change(const char *line, const char *stored, const char *current)
+{
+    return error_refused("%.*s was %s, and is now %s", name_length(line), line,
+                         value_in(stored, line).text, value_in(current, line).text);
+}
+
+struct error *identity_compare(const char *stored, const char *current)
+{
+    const char *line = find_difference(stored, current);
+    return line ? refuse_change(line, stored, current) : NULL;
+}
+
+struct error *identity_compare_ranks(const char *first, const char *own)
+{
+    const char *line = find_difference(first, own);
+    if (!line)
+        return NULL;
+    return error_refused("%.*s is %s, but on rank 0 it is %s; ranks share one job, unless "
+                         "SLABCORR_MPI=0 gives each process its own",
+                         name_length(line), line, value_in(own, line).text,
+                         value_in(first, line).text);
+}
+
+static void write_file_name(FILE *stream, const char *path)
+{
+    fputs("the file ", stream);
+    text_write_printable(stream, path);
+    fputs(" = ", stream);
+}
+
+struct error *identity_write_file(FILE *stream, const char *name)
+{
+    struct stat status;
+    char *path = realpath(name, NULL);
+    struct error *error =
+        path && stat(path, &status) == 0 ? NULL : error_from_errno("cannot examine %s", name);
+    if (path && !error) {
+        write_file_name(stream, path);
+        fprintf(stream, "%jd bytes, modified at %jd.%09ld\n", (intmax_t)status.st_size,
+                (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    }
+    free(path);
+    return error;
+}
+
+/* Free it; NULL if it cannot be made. */
+static char *file_line(const char *name)
+{
+    char *line = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&line, &size);
+    if (!stream)
+        return NULL;
+    error_free(identity_write_file(stream, name));
+    fclose(stream);
+    return line;
+}
+
+static bool is_about_any(const char *line, const struct name_list *files)
+{
+    bool is_about = false;
+    for (size_t i = 0; !is_about && i < files->count; i++) {
+        char *own = file_line(files->names[i]);
+        is_about = own && *own && strncmp(own, line, (size_t)name_length(own) + 3) == 0;
+        free(own);
+    }
+    return is_about;
+}
+
+struct error *identity_compare_inputs(const char *stored, const char *current,
+                                      const struct name_list *growing)
+{
+    for (const char *was = stored, *is = current; *was; was = next_line(was), is = next_line(is))
+        if (!same_line(was, is) && !has_line(current, was) && !is_about_any(was, growing))
+            return refuse_change(was, stored, current);
+    return NULL;
+}
+
+const char *identity_find_changed_file(const char *stored, const struct name_list *files)
+{
+    const char *changed = NULL;
+    for (size_t i = 0; !changed && i < files->count; i++) {
+        char *line = file_line(files->names[i]);
+        if (line && *line && !has_line(stored, line) &&
+            strcmp(value_in(stored, line).text, unused) != 0)
+            changed = files->names[i];
+        free(line);
+    }
+    return changed;
 }

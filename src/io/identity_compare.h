@@ -1,10 +1,23 @@
-/* An identity is what a run's numbers depend on, as lines of "name = value". */
+/* A run's identity has a line "NAME = VALUE" for each thing that decides its numbers. */
 #ifndef SLABCORR_IO_IDENTITY_COMPARE_H
 #define SLABCORR_IO_IDENTITY_COMPARE_H
 
-#include "base/error.h"
+#include <stdio.h>
 
-/* Refuses with the name of the first thing that differs. */
+#include "base/list.h"
+
+/* The line for a file's size and time. */
+struct error *identity_write_file(FILE *stream, const char *name);
+
+/* These refuse with the first difference. */
 struct error *identity_compare(const char *stored, const char *current);
+struct error *identity_compare_ranks(const char *first, const char *own);
+
+/* For the start and the end of one run, over which some files may have grown. */
+struct error *identity_compare_inputs(const char *stored, const char *current,
+                                      const struct name_list *growing);
+
+/* The first of the files that the identity has in another state; or NULL. */
+const char *identity_find_changed_file(const char *stored, const struct name_list *files);
 
 #endif

@@ -5,10 +5,12 @@
 
 #include "base/host.h"
 #include "io/reader.h"
+#include "io/valid_pixels.h"
 
 #define READ_BYTES (64 * MEBIBYTE)
 
-static struct error *read_mean(const struct stack *stack, struct image *image)
+static struct error *read_mean(const struct stack *stack, struct value_limits limits,
+                               struct image *image)
 {
     size_t size = shape_volume(stack->region.shape);
     size_t frame_bytes = stack_frame_bytes(stack);
@@ -24,7 +26,6 @@ static struct error *read_mean(const struct stack *stack, struct image *image)
     }
 
     host_populate(image->pixels, size * sizeof *image->pixels);
-    double dead = stack->marks_dead_pixels ? pixel_unsigned_maximum(stack->type) : NAN;
     struct error *error = NULL;
     for (size_t first = 0; !error && first < stack->frame_count; first += at_once) {
         size_t count = size_min(at_once, stack->frame_count - first);
@@ -32,7 +33,7 @@ static struct error *read_mean(const struct stack *stack, struct image *image)
         for (size_t frame = 0; !error && frame < count; frame++)
             for (size_t i = 0; i < size; i++) {
                 double value = pixel_load(stored, stack->type, frame * size + i);
-                image->pixels[i] += value == dead ? NAN : value;
+                image->pixels[i] += value_is_within(limits, value) ? value : NAN;
             }
     }
     for (size_t i = 0; i < size; i++)
@@ -59,54 +60,114 @@ static struct error *require_one_image(const struct stack *stack, const struct s
                                             input->axis_count, extra_axis_hint(stack, input)));
 }
 
-struct error *image_load(const char *name, const struct stack *input, struct name_list *files,
+/* Its last axis is colour, if it is not to be a stack of very thin images. */
+static struct error *select_colour(struct stack *stack, const struct stack *input)
+{
+    size_t last = stack->extents[stack->rank - 1];
+    if (input->axis_count != 2 || stack->rank < 3 || *stack->source->letters ||
+        last > MAX_COLOURS || last == 2 || stack->frame_count == 1 ||
+        shape_equal(stack->whole, input->whole))
+        return NULL;
+    return stack_select(stack, &(struct selection){.allows_channels = true});
+}
+
+static bool are_alike(const struct image *image, const double *others, size_t step)
+{
+    for (size_t i = 0; i < shape_volume(image->shape); i++)
+        if (image->pixels[i] != others[i * step] &&
+            !(isnan(image->pixels[i]) && isnan(others[i * step])))
+            return false;
+    return true;
+}
+
+/* A fourth channel that is the same all over is opacity. */
+static struct error *read_grey(struct stack *stack, struct value_limits limits, struct image *image)
+{
+    size_t channels = stack->channel_count;
+    stack->channel_count = 1;
+    struct error *error = read_mean(stack, limits, image);
+    for (size_t channel = 1; !error && channel < channels; channel++) {
+        struct image other = {0};
+        stack->channel = channel;
+        error = read_mean(stack, limits, &other);
+        if (!error && !are_alike(&other, image->pixels, 1) &&
+            !(channel == 3 && are_alike(&other, other.pixels, 0)))
+            error = stack_blame(stack, error_refused("its channels differ, so it is not grey; "
+                                                     "store one channel without that axis"));
+        free(other.pixels);
+    }
+    return error;
+}
+
+static struct error *open_image(const char *name, const struct stack *input, struct input_log *log,
+                                struct stack *stack)
+{
+    struct selection selection = {.image_axes = input->axis_count, .allows_channels = true};
+    struct error *error = stack_open(stack, name, &selection, log);
+    return error ? error : select_colour(stack, input);
+}
+
+static struct error *cut_to_region(struct stack *stack, const struct stack *input)
+{
+    stack->region = input->region;
+    if (shape_equal(stack->whole, input->whole))
+        return NULL;
+    return stack_blame(stack, error_refused("it must have the whole frame's shape, %s",
+                                            format_shape(input->whole, input->axis_count).text));
+}
+
+static struct error *load_single(const char *name, const struct stack *input, bool is_frame,
+                                 struct input_log *log, struct image *image)
+{
+    struct stack stack;
+    struct error *error = open_image(name, input, log, &stack);
+    if (!error)
+        error = require_one_image(&stack, input);
+    if (!error && is_frame)
+        error = cut_to_region(&stack, input);
+    if (!error)
+        error = read_grey(&stack, stack.source->validity.is_raw ? valid_values(&stack) : ANY_VALUE,
+                          image);
+    stack_close(&stack);
+    return error;
+}
+
+struct error *image_load(const char *name, const struct stack *input, struct input_log *log,
                          struct image *image)
 {
-    struct stack stack;
-    struct selection selection = {.image_axes = input->axis_count};
-    struct error *error = stack_open(&stack, name, &selection, files);
-    if (!error)
-        error = require_one_image(&stack, input);
-    if (!error)
-        error = read_mean(&stack, image);
-    stack_close(&stack);
-    return error;
+    return load_single(name, input, false, log, image);
 }
 
-static struct error *load_frame(const char *name, const struct selection *selection,
-                                const struct stack *input, bool average, struct name_list *files,
-                                struct image *image)
+struct error *image_load_frame(const char *name, const struct stack *input, struct input_log *log,
+                               struct image *image)
+{
+    return load_single(name, input, true, log, image);
+}
+
+/* The mean of a detector's thresholds would be right for none of them. */
+static struct error *select_own_channel(struct stack *stack, const struct stack *input)
+{
+    if (stack_channels_in_turn(stack) == 1 &&
+        (stack->channel_count == 1 || !*stack->source->letters))
+        return NULL;
+    if (!strchr(input->letters, 'c') || input->channel_count > 1)
+        return stack_blame(stack, error_refused("it has several channels; choose the input's with "
+                                                "--channel, and that is taken here too"));
+    return stack_select(stack, &(struct selection){.image_axes = input->axis_count,
+                                                   .channel = {true, input->channel}});
+}
+
+struct error *image_load_exposure(const char *name, const struct stack *input, bool heeds_limits,
+                                  struct input_log *log, struct image *image)
 {
     struct stack stack;
-    struct error *error = stack_open(&stack, name, selection, files);
-    if (!error && !average)
-        error = require_one_image(&stack, input);
-    if (!error && !shape_equal(stack.whole, input->whole))
-        error =
-            stack_blame(&stack, error_refused("it must have the whole frame's shape, %s",
-                                              format_shape(input->whole, input->axis_count).text));
-    stack.region = input->region;
+    struct error *error = open_image(name, input, log, &stack);
     if (!error)
-        error = read_mean(&stack, image);
+        error = select_own_channel(&stack, input);
+    if (!error)
+        error = cut_to_region(&stack, input);
+    if (!error)
+        error = read_grey(&stack, heeds_limits ? valid_values(&stack) : ANY_VALUE, image);
     stack_close(&stack);
     return error;
-}
-
-struct error *image_load_frame(const char *name, const struct stack *input, bool average,
-                               struct name_list *files, struct image *image)
-{
-    struct selection selection = {.image_axes = input->axis_count};
-    return load_frame(name, &selection, input, average, files, image);
-}
-
-struct error *image_load_detector_mask(const struct stack *input, struct name_list *files,
-                                       struct image *image)
-{
-    const char *sensor_axes = input->letters + input->rank - 2;
-    struct selection selection = {.image_axes = 2, .transposed = strcmp(sensor_axes, "xy") == 0};
-    if (input->axis_count != 2 || (!selection.transposed && strcmp(sensor_axes, "yx") != 0))
-        return error_refused("it covers the last two axes, which are not the image in %s; change "
-                             "--axes, or name one data file to go without the mask",
-                             input->letters);
-    return load_frame(input->detector_mask, &selection, input, false, files, image);
 }

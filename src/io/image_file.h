@@ -1,21 +1,23 @@
-/* Single images that options name: templates, masks, dark and flat fields. */
+/* Single images that options name: templates, masks, dark and flat fields. One in colour serves if
+ * it is grey. Free the pixels, after an error too. */
 #ifndef SLABCORR_IO_IMAGE_FILE_H
 #define SLABCORR_IO_IMAGE_FILE_H
 
 #include "base/image.h"
 #include "io/stack.h"
 
-/* An image of any size with the input's number of axes. Free its pixels, after an error too. */
-struct error *image_load(const char *name, const struct stack *input, struct name_list *files,
+/* An image of any size with the input's number of axes. */
+struct error *image_load(const char *name, const struct stack *input, struct input_log *log,
                          struct image *image);
 
-/* An image of the input's whole frame, cut to its region. With `average`, it may be a stack, and
- * gives that stack's mean. */
-struct error *image_load_frame(const char *name, const struct stack *input, bool average,
-                               struct name_list *files, struct image *image);
+/* An image of the input's whole frame, cut to its region. */
+struct error *image_load_frame(const char *name, const struct stack *input, struct input_log *log,
+                               struct image *image);
 
-/* As image_load_frame, for the input's own mask, whose axes are stored in the order of its data. */
-struct error *image_load_detector_mask(const struct stack *input, struct name_list *files,
-                                       struct image *image);
+/* Likewise, for what the same detector took. A stack gives its mean, and a detector's own file the
+ * input's channel. With `heeds_limits`, a pixel is NaN if that file says that it is ever invalid.
+ */
+struct error *image_load_exposure(const char *name, const struct stack *input, bool heeds_limits,
+                                  struct input_log *log, struct image *image);
 
 #endif

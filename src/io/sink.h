@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "base/output.h"
 #include "base/thread_pool.h"
+#include "base/warnings.h"
 #include "io/journal.h"
 
 enum { RESULT_MAX_OUTPUTS = MAX_OUTPUTS + 2 };
@@ -14,6 +15,7 @@ enum { RESULT_MAX_OUTPUTS = MAX_OUTPUTS + 2 };
 struct result_description {
     const char *analysis;
     const char *command, *config, *devices, *identity;
+    struct warnings *warnings; /* they grow until the commit, also by those of a resumed run */
     size_t batch;
     size_t item_count;
     int leading_count; /* the axes that index items */
@@ -43,6 +45,7 @@ struct sink {
     const struct result_description *description;
     const char *name;
     const char *host_file; /* that the result goes into beside other things, or NULL */
+    bool wastes_space;     /* in that file, which an earlier result took; known once it has begun */
     void *layout;          /* what the other ranks need of rank 0's, before they join */
     size_t layout_bytes;
 };

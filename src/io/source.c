@@ -5,13 +5,15 @@
 
 #include "base/size.h"
 
-struct error *source_open(const char *name, struct name_list *files, struct source **source)
+struct error *source_open(const struct source_request *request, struct input_log *log,
+                          struct source **source)
 {
     const struct source_format *const *format = source_formats;
-    while (!(*format)->probe(name))
+    while (!(*format)->probe(request->name))
         format++;
     *source = NULL;
-    return (*format)->open(name, files, source);
+    struct error *error = (*format)->open(request, log, source);
+    return error ? error : input_log_add_name(log, request->name, (*source)->name);
 }
 
 void source_close(struct source *source)
@@ -116,7 +118,8 @@ struct error *source_set_only_part(struct source *source, const struct source_pa
 void source_release(struct source *source)
 {
     free(source->name);
-    free(source->detector_mask);
+    source_validity_release(&source->validity);
+    error_free(source->loss);
     free(source->parts);
     free(source->spans);
     *source = (struct source){0};

@@ -6,7 +6,10 @@
 #include "base/limits.h"
 #include "base/list.h"
 #include "base/pixel.h"
+#include "base/scale.h"
 #include "codec/pipeline.h"
+#include "io/input_log.h"
+#include "io/validity.h"
 
 enum part_access {
     ACCESS_FILE,     /* the reader reads and decodes the chunks that are located */
@@ -42,9 +45,15 @@ struct span {
 /* The first member of a format's own struct. */
 struct source {
     const struct source_format *format;
-    char *name;             /* for messages, and to open it again */
-    char *detector_mask;    /* the name of a mask that comes with it; or NULL */
-    bool marks_dead_pixels; /* with the type's largest value */
+    char *name; /* for messages, and to open it again */
+
+    /* What the file says, if anything. */
+    char letters[LIMIT_DATASET_AXES + 1]; /* as --axes has them */
+    struct scale scale;
+    struct source_validity validity;
+
+    /* Why the first axis ends early, as where a file is lost; or NULL. */
+    struct error *loss;
 
     int rank;
     size_t extents[LIMIT_DATASET_AXES];
@@ -67,13 +76,21 @@ struct part_box {
     size_t first[LIMIT_DATASET_AXES], step[LIMIT_DATASET_AXES], count[LIMIT_DATASET_AXES];
 };
 
+enum { MAX_NOT_FRAMES = 3 };
+
+struct source_request {
+    const char *name;
+    const char *not_frames[MAX_NOT_FRAMES]; /* names, or NULL: images that a group leaves out */
+};
+
 /* All but `open` and `close` are called from several threads at once. */
 struct source_format {
     /* Whether a user's name means something in this format. */
     bool (*probe)(const char *name);
 
-    /* `files` gains every file that the source depends on. It may give a source with an error. */
-    struct error *(*open)(const char *name, struct name_list *files, struct source **source);
+    /* The log gains every file that the source depends on. It may give a source with an error. */
+    struct error *(*open)(const struct source_request *request, struct input_log *log,
+                          struct source **source);
     void (*close)(struct source *source);
 
     /* Unless it fails, what it opened stays open until `put_back` has the same places. A format
@@ -96,7 +113,8 @@ struct source_format {
 extern const struct source_format *const source_formats[];
 
 /* Close it after an error too. */
-struct error *source_open(const char *name, struct name_list *files, struct source **source);
+struct error *source_open(const struct source_request *request, struct input_log *log,
+                          struct source **source);
 void source_close(struct source *source);
 
 /* The span from `index` on. The first part answers for an index that is in none. */

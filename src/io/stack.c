@@ -3,11 +3,24 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "io/source.h"
-
 int axis_of_letter(char letter)
 {
     return letter >= 'x' && letter <= 'z' ? 'z' - letter : AXIS_COUNT;
+}
+
+static size_t occurrences(const char *text, char letter)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += tolower((unsigned char)*text) == letter;
+    return count;
+}
+
+bool are_axis_letters(const char *text)
+{
+    return !text[strspn(text, "tzyxcTZYXC")] && occurrences(text, 'y') == 1 &&
+           occurrences(text, 'x') == 1 && occurrences(text, 'z') <= 1 &&
+           occurrences(text, 'c') <= 1;
 }
 
 struct error *stack_blame(const struct stack *stack, struct error *error)
@@ -20,20 +33,33 @@ struct error *stack_blame(const struct stack *stack, struct error *error)
 static struct error *guess_letters(struct stack *stack, const struct selection *selection)
 {
     size_t last = stack->extents[stack->rank - 1];
-    bool may_be_colour = !selection->image_axes && stack->rank >= 3 && last <= MAX_COLOURS;
+    bool may_be_colour = !selection->image_axes && stack->detector_channel_axis < 0 &&
+                         stack->rank >= 3 && last <= MAX_COLOURS;
     bool has_channels = may_be_colour && (last != 2 || selection->channel.given);
-    const char *tail = has_channels ? "yxc" : "yx";
-    if (selection->image_axes == 3)
-        tail = "zyx";
-    else if (selection->transposed)
-        tail = "xy";
+    const char *tail = selection->image_axes == 3 ? "zyx" : has_channels ? "yxc" : "yx";
     int leading = stack->rank - (int)strlen(tail);
     if (leading < 0)
         return error_refused("it has %d ax%cs, but an image here has %zu", stack->rank,
                              stack->rank == 1 ? 'i' : 'e', strlen(tail));
     memset(stack->letters, 't', (size_t)leading);
     memcpy(stack->letters + leading, tail, strlen(tail) + 1);
+    int channels = stack->detector_channel_axis;
+    if (channels >= 0 && channels < leading && selection->channel.given)
+        stack->letters[channels] = 'c';
     return NULL;
+}
+
+/* Planes count as frames where there are no others, unless a volume is wanted. */
+static bool take_stated_letters(struct stack *stack, const struct selection *selection)
+{
+    const char *stated = stack->source->letters;
+    if (!*stated || (selection->image_axes == 3 && !strchr(stated, 'z')))
+        return false;
+    memcpy(stack->letters, stated, sizeof stack->letters);
+    char *planes = strchr(stack->letters, 'z');
+    if (planes && (selection->image_axes ? selection->image_axes == 2 : !strchr(stated, 't')))
+        *planes = 't';
+    return true;
 }
 
 static struct error *take_letters(struct stack *stack, const char *axes)
@@ -53,6 +79,10 @@ static struct error *select_channel(struct stack *stack, const struct selection 
     size_t count = letter ? stack->extents[letter - stack->letters] : 1;
     if (channel.given && !letter)
         return error_refused("--channel needs a channel axis; name it c in --axes");
+    if (selection->needs_series && !selection->axes && stack_channels_in_turn(stack) > 1)
+        return error_refused("it has %zu channels, such as a detector's thresholds; choose one "
+                             "with --channel",
+                             stack_channels_in_turn(stack));
     stack->channel_count = channel.given ? 1 : count;
     if (stack->channel_count > 1 && selection->allows_channels && stack->axis_count == 2)
         return size_multiply(count, shape_volume(stack->whole)) <= LIMIT_IMAGE_PIXELS &&
@@ -149,38 +179,67 @@ static struct error *select_frames(struct stack *stack, const struct selection *
     return NULL;
 }
 
-static struct error *apply_selection(struct stack *stack, const struct selection *selection)
+static struct error *choose_letters(struct stack *stack, const struct selection *selection)
 {
-    struct error *error =
-        selection->axes ? take_letters(stack, selection->axes) : guess_letters(stack, selection);
+    if (selection->axes)
+        return take_letters(stack, selection->axes);
+    return take_stated_letters(stack, selection) ? NULL : guess_letters(stack, selection);
+}
+
+/* The source ends where its loss begins. */
+static struct error *check_loss(const struct stack *stack, const struct selection *selection)
+{
+    const struct error *loss = stack->source->loss;
+    size_t frames = stack->letters[0] == 't' && !selection->image_axes;
+    for (int axis = 0; axis < stack->rank; axis++)
+        frames = size_multiply(frames, stack->letters[axis] == 't' ? stack->extents[axis] : 1);
+    if (!loss || (selection->frames.given && selection->frames.range.end <= frames))
+        return NULL;
+    return frames ? error_new(loss->status, "%s; --frames 0:%zu takes the frames before it",
+                              loss->message, frames)
+                  : error_new(loss->status, "%s", loss->message);
+}
+
+struct error *stack_select(struct stack *stack, const struct selection *selection)
+{
+    struct source *source = stack->source;
+    const struct source_validity *validity = &source->validity;
+    *stack = (struct stack){
+        .source = source,
+        .name = source->name,
+        .rank = source->rank,
+        .type = source->type,
+        .detector_channel_axis = validity->channel_count ? validity->channel_axis : -1,
+    };
+    memcpy(stack->extents, source->extents, sizeof stack->extents);
+    struct error *error = choose_letters(stack, selection);
+    struct error *loss = error ? NULL : check_loss(stack, selection);
+    if (loss)
+        return loss;
     if (!error)
         error = measure_frames(stack);
     if (!error)
         error = select_channel(stack, selection);
     if (!error)
         error = select_region(stack, &selection->region);
-    return error ? error : select_frames(stack, selection);
+    return stack_blame(stack, error ? error : select_frames(stack, selection));
 }
 
 struct error *stack_open_source(struct stack *stack, struct source *source,
                                 const struct selection *selection)
 {
-    *stack = (struct stack){.source = source,
-                            .name = source->name,
-                            .detector_mask = source->detector_mask,
-                            .marks_dead_pixels = source->marks_dead_pixels,
-                            .rank = source->rank,
-                            .type = source->type};
-    memcpy(stack->extents, source->extents, sizeof stack->extents);
-    return stack_blame(stack, apply_selection(stack, selection));
+    stack->source = source;
+    return stack_select(stack, selection);
 }
 
 struct error *stack_open(struct stack *stack, const char *name, const struct selection *selection,
-                         struct name_list *files)
+                         struct input_log *log)
 {
     *stack = (struct stack){0};
-    struct error *error = source_open(name, files, &stack->source);
-    return error ? error : stack_open_source(stack, stack->source, selection);
+    struct source_request request = {name};
+    memcpy(request.not_frames, selection->not_frames, sizeof request.not_frames);
+    struct error *error = source_open(&request, log, &stack->source);
+    return error ? error : stack_select(stack, selection);
 }
 
 struct error *stack_open_array(struct stack *stack, const char *name,
@@ -188,7 +247,7 @@ struct error *stack_open_array(struct stack *stack, const char *name,
 {
     *stack = (struct stack){0};
     struct error *error = source_open_array(name, array, &stack->source);
-    return error ? error : stack_open_source(stack, stack->source, selection);
+    return error ? error : stack_select(stack, selection);
 }
 
 bool stack_take_channels(struct stack *stack)

@@ -20,14 +20,6 @@ static char *canonical_name(const char *text)
     return name;
 }
 
-/* Short where that loses nothing, so that no two numbers have one text. */
-static char *exact_number(double number)
-{
-    char text[32];
-    snprintf(text, sizeof text, "%.15g", number);
-    return strtod(text, NULL) == number ? strdup(text) : text_format("%.17g", number);
-}
-
 /* Spellings of one value, such as 0.5 and 0.50, yes and true, or two paths to a file, give one
  * text. Free it. */
 static char *normal_value(const struct option_spec *spec, const char *text)
@@ -40,7 +32,7 @@ static char *normal_value(const struct option_spec *spec, const char *text)
         spec->value_name ? read_number(text, &number) : parse_switch(spec, text, &on);
     char *normal = error ? strdup(text) : NULL;
     if (!error)
-        normal = spec->value_name ? exact_number(number) : strdup(on ? "true" : "false");
+        normal = strdup(spec->value_name ? format_exactly(number).text : on ? "true" : "false");
     error_free(error);
     for (char *letter = normal; letter && *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
@@ -56,7 +48,9 @@ static struct error *write_choices(FILE *stream, const struct option_set *set)
         char *value = normal_value(setting->spec, setting->text);
         if (!value)
             return error_out_of_memory();
-        if (!setting->spec->initial || strcmp(value, setting->spec->initial) != 0) {
+        bool is_default = (setting->spec->initial && strcmp(value, setting->spec->initial) == 0) ||
+                          (setting->spec->was_none && strcmp(value, "none") == 0);
+        if (!is_default) {
             fprintf(stream, "--%s = ", setting->spec->name);
             text_write_printable(stream, value);
             fputc('\n', stream);

@@ -30,19 +30,29 @@ static void write_value(FILE *stream, const char *value)
     fputc('"', stream);
 }
 
+static const char *text_to_repeat(const struct setting *setting,
+                                  const struct config_outcome *outcome)
+{
+    for (size_t i = 0; i < outcome->settled->count; i++)
+        if (strcmp(outcome->settled->options[i].name, setting->spec->name) == 0)
+            return outcome->settled->options[i].value.text;
+    return setting->spec->role == ROLE_ONE_RUN ? setting->spec->initial : setting_text(setting);
+}
+
 static struct error *write_setting(FILE *stream, const struct setting *setting,
-                                   enum config_purpose purpose)
+                                   const struct config_outcome *outcome)
 {
     const struct option_spec *spec = setting->spec;
-    if (purpose == CONFIG_TO_EDIT) {
+    if (!outcome) {
         fputc('\n', stream);
         help_write_wrapped(stream, "# ", spec->help);
         fprintf(stream, "# %s%s\n", spec->value_name ? spec->value_name : "true|false",
                 spec->initial ? "" : " (required)");
     }
-    bool forget = purpose == CONFIG_TO_REPEAT && spec->role == ROLE_ONE_RUN;
-    const char *text = forget ? spec->initial : setting_text(setting);
+    const char *text = outcome ? text_to_repeat(setting, outcome) : setting_text(setting);
     bool is_path = text && spec->names_file && spec->names_file(text);
+    if (is_path && outcome && spec->role == ROLE_ANALYSIS)
+        text = input_log_full_name(outcome->inputs, text);
     char *absolute = is_path ? path_absolute(text) : NULL;
     if (is_path && !absolute)
         return error_out_of_memory();
@@ -70,27 +80,27 @@ static bool is_own_option(const struct analysis *analysis, const struct option_s
 }
 
 static struct error *write_section(FILE *stream, const struct analysis *analysis,
-                                   const struct option_set *set, enum config_purpose purpose,
-                                   bool own)
+                                   const struct option_set *set,
+                                   const struct config_outcome *outcome, bool own)
 {
     struct error *error = NULL;
     for (size_t i = 0; !error && i < set->count; i++) {
         const struct option_spec *spec = set->settings[i].spec;
         if (spec->role != ROLE_COMMAND_LINE && is_own_option(analysis, spec) == own)
-            error = write_setting(stream, &set->settings[i], purpose);
+            error = write_setting(stream, &set->settings[i], outcome);
     }
     return error;
 }
 
 struct error *config_write(FILE *stream, const struct analysis *analysis,
-                           const struct option_set *set, enum config_purpose purpose)
+                           const struct option_set *set, const struct config_outcome *outcome)
 {
-    if (purpose == CONFIG_TO_EDIT)
+    if (!outcome)
         fputs("# Run this with: slabcorr run FILE\n"
               "# Relative paths start at this file's folder.\n\n",
               stream);
     fprintf(stream, "[slabcorr]\nanalysis = %s\n", analysis->name);
-    struct error *error = write_section(stream, analysis, set, purpose, false);
+    struct error *error = write_section(stream, analysis, set, outcome, false);
     fprintf(stream, "\n[%s]\n", analysis->name);
-    return error ? error : write_section(stream, analysis, set, purpose, true);
+    return error ? error : write_section(stream, analysis, set, outcome, true);
 }

@@ -66,15 +66,16 @@ static struct error *choose_output(struct request *request)
     return error;
 }
 
-static struct error *record(struct request *request, struct arguments arguments)
+struct error *request_write_config(const void *context, const struct input_log *inputs,
+                                   const struct settled_options *settled, char **config)
 {
+    const struct request *request = context;
     size_t size = 0;
-    request->command = command_line_text(arguments.whole);
-    FILE *stream = request->command ? open_memstream(&request->config, &size) : NULL;
+    FILE *stream = open_memstream(config, &size);
     if (!stream)
         return error_out_of_memory();
-    struct error *error =
-        config_write(stream, request->analysis, &request->options, CONFIG_TO_REPEAT);
+    struct error *error = config_write(stream, request->analysis, &request->options,
+                                       &(struct config_outcome){inputs, settled});
     return fclose(stream) == 0 ? error : error_first(error, error_out_of_memory());
 }
 
@@ -97,7 +98,8 @@ struct error *request_read(struct request *request, struct arguments arguments,
         error = choose_output(request);
     if (!error)
         error = choices_text(set, &request->choices);
-    return error ? error : record(request, arguments);
+    request->command = command_line_text(arguments.whole);
+    return error || request->command ? error : error_out_of_memory();
 }
 
 void request_release(struct request *request)
@@ -105,6 +107,5 @@ void request_release(struct request *request)
     option_set_release(&request->options);
     free(request->analysis_settings);
     free(request->command);
-    free(request->config);
     free(request->choices);
 }

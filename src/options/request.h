@@ -15,7 +15,7 @@ struct request {
     const char *config_path;
     struct option_set options;
     bool has_default_output;
-    char *command, *config, *choices; /* as the result records them */
+    char *command, *choices; /* as the result records them */
 };
 
 struct error *request_begin(struct request *request, const struct analysis *analysis);
@@ -24,6 +24,10 @@ struct error *request_begin(struct request *request, const struct analysis *anal
  * request may be incomplete. */
 struct error *request_read(struct request *request, struct arguments arguments,
                            const struct config *config);
+
+/* For a job, whose config_context is the request. */
+struct error *request_write_config(const void *context, const struct input_log *inputs,
+                                   const struct settled_options *settled, char **config);
 void request_release(struct request *request);
 
 #endif

@@ -1,27 +1,14 @@
 #include "options/run_options.h"
 
-#include <ctype.h>
-#include <string.h>
-
+#include "base/file.h"
 #include "engine/job.h"
-
-static size_t occurrences(const char *text, char letter)
-{
-    size_t count = 0;
-    for (; *text; text++)
-        count += tolower((unsigned char)*text) == letter;
-    return count;
-}
 
 static struct error *parse_axes(const struct option_spec *option, const char *text,
                                 void *destination)
 {
     (void)option;
     *(const char **)destination = is_word(text, "auto") ? NULL : text;
-    bool valid = !text[strspn(text, "tzyxcTZYXC")] && occurrences(text, 'y') == 1 &&
-                 occurrences(text, 'x') == 1 && occurrences(text, 'z') <= 1 &&
-                 occurrences(text, 'c') <= 1;
-    if (valid || is_word(text, "auto"))
+    if (are_axis_letters(text) || is_word(text, "auto"))
         return NULL;
     return error_refused("'%s' must have y and x once, z and c at most once, and otherwise only t",
                          text);
@@ -137,6 +124,11 @@ static bool always(const char *text)
     return true;
 }
 
+static bool stats_name_file(const char *text)
+{
+    return is_not_keyword(text) && !means_standard_output(text);
+}
+
 #define AT(field) offsetof(struct run_settings, field)
 
 const struct option_spec input_options[] = {
@@ -156,6 +148,9 @@ const struct option_spec input_options[] = {
      .help = "Gives a flat stack, and so its results, two leading axes"},
     {"mask", "IMAGE", "none", parse_text, AT(mask), .names_file = is_not_keyword,
      .help = "Pixels that are nonzero in this image are ignored"},
+    {"detector-mask", "auto|none", "auto", parse_choice, AT(detector_mask),
+     .help = "With auto, the input's own file says which pixels are invalid: by its detector's "
+             "masks and limits, and by the gaps of a virtual dataset"},
     {"dark", "IMAGE", "none", parse_text, AT(dark), .names_file = is_not_keyword,
      .help = "Subtracted from every frame. A stack is averaged"},
     {"flat", "IMAGE", "none", parse_text, AT(flat), .names_file = is_not_keyword,
@@ -176,8 +171,9 @@ const struct option_spec output_options[] = {
      .help =
          "Go on with an interrupted run; start if there is none, and do nothing if it is finished"},
     {"stats", "FILE", "none", parse_text, AT(stats), .role = ROLE_ONE_RUN,
-     .names_file = is_not_keyword,
-     .help = "Write the time of each stage and the share of each device to this file, as JSON"},
+     .names_file = stats_name_file,
+     .help = "Write the count of each flag, the warnings, the time of each stage and the share of "
+             "each device to this file, as JSON; - is standard output"},
     {"trace", "FILE", "none", parse_text, AT(trace), .role = ROLE_ONE_RUN,
      .names_file = is_not_keyword,
      .help = "Write when each batch was copied and computed to this file, for a trace viewer"},

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "background/background.h"
+#include "blank/blank.h"
 #include "clean/clean.h"
 #include "coarse/coarse.h"
 #include "condition/condition.h"

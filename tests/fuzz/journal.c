@@ -24,7 +24,7 @@ static void write_checkpoints(int file, struct journal_shape shape, size_t count
     require_success(journal_create(&journal, file, shape));
     for (size_t i = 0; i < count; i++) {
         require_success(
-            range_set_add(&checkpoint.done, (struct item_range){3 * i % shape.item_count, 1}));
+            range_set_add(&checkpoint.done, (struct item_range){3 * i % shape.task_count, 1}));
         require_success(journal_write(&journal, &checkpoint));
     }
     range_set_release(&checkpoint.done);
@@ -84,7 +84,7 @@ static bool resume(int file, struct journal_shape shape)
     bool resumed = !stopped_with(STATUS_REFUSED, journal_read(&journal, shape, &checkpoint));
     if (resumed) {
         require(checkpoint.pass >= 0);
-        require_runs_inside(&checkpoint.done, shape.item_count);
+        require_runs_inside(&checkpoint.done, shape.task_count);
         require_success(journal_write(&journal, &checkpoint));
         require_success(journal_find(&next, file, &found));
         /* Only a forged slot has a number so high that the next is out of range. */
@@ -98,7 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct fuzz_input input = {data, size};
     struct journal_shape shape;
-    shape.item_count = take_number(&input, 1) % MAX_COUNT + 1;
+    shape.task_count = take_number(&input, 1) % MAX_COUNT + 1;
     shape.sum_count = take_number(&input, 1) % MAX_COUNT + 1;
     shape.carried_bytes = take_number(&input, 1) % MAX_COUNT;
     size_t checkpoints = take_number(&input, 1) % 4 + 1;

@@ -1,5 +1,6 @@
 /* A format that is not HDF5 gets every path of the reader from its one row. This one is a file of
  * raw chunks with no header, whose axes are stored in any order, and some are left to `read`. */
+#include <assert.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -104,6 +105,7 @@ static void store(const struct toy *toy)
 {
     const struct source_part *part = &toy->part;
     size_t chunks = 1;
+    assert(part->rank > 0);
     for (int axis = 0; axis < part->rank; axis++)
         chunks *= size_divide_up(part->extents[axis], part->chunk[axis]);
     uint16_t *pixels = test_memory(chunks * toy->chunk_pixels, sizeof *pixels);

@@ -6,4 +6,5 @@ libslabcorr_a_SOURCES += \
 	%D%/options.c \
 	%D%/passes.c \
 	%D%/prescan.c \
+	%D%/range_ends.c \
 	%D%/shifts.c

@@ -164,6 +164,10 @@ static struct error *plan_align(const void *settings, const struct analysis_inpu
     pose_problems(align);
     declare_outputs(align, plan);
     declare_passes(align, plan);
+    struct shape shape = input->frame.shape;
+    int longest = int_max(int_max(shape.size[AXIS_Z], shape.size[AXIS_Y]), shape.size[AXIS_X]);
+    if (isinf(align->settings->max_shift))
+        analysis_settle(plan, "max-shift", format_exactly(longest / 2.0));
     return NULL;
 }
 
@@ -177,24 +181,22 @@ static void release_align(void *state)
 }
 
 static struct error *summarise_align(const void *state, const struct result_view *result,
-                                     FILE *stream)
+                                     const struct flag_counts *flags, FILE *stream)
 {
     const struct align_plan *plan = state;
-    struct flag_counts flags = {0};
     double longest = 0;
     for (size_t i = 0; i < result->item_count; i++) {
         const float *shift = plan->frame_shifts[i].shift;
-        flag_counts_add(&flags, plan->frame_shifts[i].status);
         if (!plan->frame_shifts[i].status)
             longest = fmax(longest, hypotf(hypotf(shift[AXIS_Y], shift[AXIS_X]), shift[AXIS_Z]));
     }
     float score = NAN;
     struct error *error = shifts_median(plan->frame_shifts, result->item_count, AXIS_COUNT, &score);
-    fprintf(stream, "Aligned %zu of %zu frames", flags.good, result->item_count);
-    if (flags.good)
+    fprintf(stream, "Aligned %zu of %zu frames", flags->good, result->item_count);
+    if (flags->good)
         fprintf(stream, ", by up to %.2f px; the median score is %.2f", longest, score);
     fputc('.', stream);
-    flag_counts_write(&flags, stream);
+    flag_counts_write(flags, stream);
     if (plan->stuck_count)
         fprintf(stream, " Stuck pixels left out of the measurement: %zu.", plan->stuck_count);
     if (plan->pass_state->values_left_out)

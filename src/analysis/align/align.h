@@ -3,6 +3,7 @@
 #define SLABCORR_ANALYSIS_ALIGN_H
 
 #include "analysis/analysis.h"
+#include "analysis/common/blanks.h"
 #include "base/limits.h"
 #include "subshift/subshift.h"
 
@@ -99,12 +100,19 @@ static inline bool is_empty(struct frame_shift frame_shift)
 /* prescan.c: looks at a few frames, and sets the mask, the cleaning and the reference. */
 struct error *align_prescan(struct align_plan *plan);
 
+/* range_ends.c: masks the pixels that hold an end of their type's range in every frame. */
+struct error *align_mask_range_ends(struct align_plan *plan);
+
+/* Leaves a pixel out of the measurement, though not out of the mean and the images. */
+struct error *align_mask_stuck_pixel(struct align_plan *plan, size_t index);
+
 /* batches.c */
 struct align_worker {
     const struct align_plan *plan;
     struct device *device;
     struct open_stage clean, clean_reference, clean_others, coarse, refine;
     struct open_stage subshift, move, interim_mean, leave_out;
+    struct blank_finder blanks;           /* for corrected frames */
     struct block reference, known_shifts; /* constants */
     struct block images, levels, shared_image, shared_level, others, other_images, other_levels;
     struct block starts, frame_shifts, subshifted;

@@ -19,6 +19,9 @@ static struct error *open_measuring(struct align_worker *worker, struct workspac
         error = workspace_open_stage(workspace, STAGE_COARSE, &plan->registration, &worker->coarse);
     if (!error)
         error = workspace_open_stage(workspace, STAGE_REFINE, &plan->registration, &worker->refine);
+    if (!error && plan->input->is_corrected)
+        error =
+            blank_finder_open(&worker->blanks, plan->input, plan->cleaning.frame.mask, workspace);
     if (error || !plan->reference)
         return error;
     arena_reserve_constant(arena, &worker->reference, plan->reference, image_bytes);
@@ -176,9 +179,14 @@ struct error *align_enqueue(void *opaque, const struct batch *batch)
     const struct frame_shift *frame_shifts =
         (const struct frame_shift *)worker->known_shifts.base + batch->first_item;
     struct error *error = NULL;
+    size_t count = batch->item_count + (step == STEP_PREVIOUS);
     if (step != STEP_APPLY)
-        error = clean(worker->clean, batch->stream, batch->item_count + (step == STEP_PREVIOUS),
-                      batch->frames, &worker->images, &worker->levels);
+        error = clean(worker->clean, batch->stream, count, batch->frames, &worker->images,
+                      &worker->levels);
+    if (!error && measures(step) && plan->input->is_corrected)
+        error = find_blank_frames(
+            &worker->blanks, batch, 0, count,
+            (struct blank_outputs){.levels = block_at(&worker->levels, batch->stream)});
     if (!error && measures(step)) {
         error = measure(worker, step, batch, frame_shifts);
         frame_shifts = block_at(&worker->frame_shifts, batch->stream);

@@ -4,9 +4,8 @@
 #include "analysis/align/align.h"
 #include "analysis/common/contrast.h"
 #include "base/host.h"
-#include "base/quantile.h"
 
-enum { GROUP_FRAMES = 4, SEED_ATTEMPTS = 32, WITNESSES = 5 };
+enum { GROUP_FRAMES = 4, SEED_ATTEMPTS = 32 };
 #define GROUP_BYTES (256 * MEBIBYTE)
 
 /* The shares of pixels that may be spikes in one frame, and stuck in all. */
@@ -28,9 +27,24 @@ struct prescan {
     char *frames;
     void *seed; /* a frame that is not blank, if there is one */
     bool has_seed;
-    double seed_scale;
+    double seed_offset, seed_scale;
     struct group groups[2];
 };
+
+struct error *align_mask_stuck_pixel(struct align_plan *plan, size_t index)
+{
+    const uint8_t *given = plan->input->frame.mask;
+    if (!plan->mask) {
+        plan->cleaning.frame.mask = plan->mask = calloc(plan->pixels, 1);
+        if (!plan->mask)
+            return error_out_of_memory();
+        if (given)
+            memcpy(plan->mask, given, plan->pixels);
+    }
+    plan->stuck_count += !plan->mask[index];
+    plan->mask[index] = 1;
+    return NULL;
+}
 
 /* A frame that cannot be read is for the pass to report or skip. */
 static bool try_reading(const struct prescan *prescan, size_t selected, size_t count)
@@ -47,47 +61,50 @@ static struct error *offer_seed(struct prescan *prescan, const void *frame)
 {
     if (prescan->has_seed)
         return NULL;
-    struct clean_problem problem = {prescan->plan->input->frame};
+    struct clean_problem problem = {prescan->plan->cleaning.frame};
     bool is_blank = true;
     struct error *error = contrast_measure(&problem, frame, 0, &is_blank);
     memcpy(prescan->seed, frame, prescan->frame_bytes);
     prescan->has_seed = !is_blank;
+    prescan->seed_offset = problem.offset;
     prescan->seed_scale = problem.scale;
     return error;
 }
 
-/* The seed sets the units of every frame, so it must not be a flash or a closed shutter. */
+/* The seed sets the units of every frame, so it must not be a flash, a flood or a closed shutter.
+ */
 static struct error *replace_odd_seed(struct prescan *prescan)
 {
     size_t count = prescan->plan->input->frame_count, attempts = size_min(count, WITNESSES);
     size_t frames[WITNESSES], found = 0;
-    double scales[WITNESSES], sorted[WITNESSES];
+    struct clean_problem witnesses[WITNESSES];
     for (size_t i = 0; i < attempts; i++) {
         frames[found] = (2 * i + 1) * count / (2 * attempts);
-        struct clean_problem problem = {prescan->plan->input->frame};
+        witnesses[found] = (struct clean_problem){prescan->plan->cleaning.frame};
         bool is_blank = true;
-        struct error *error = try_reading(prescan, frames[found], 1)
-                                  ? contrast_measure(&problem, prescan->frames, 0, &is_blank)
-                                  : NULL;
+        struct error *error =
+            try_reading(prescan, frames[found], 1)
+                ? contrast_measure(&witnesses[found], prescan->frames, 0, &is_blank)
+                : NULL;
         if (error)
             return error;
-        scales[found] = sorted[found] = problem.scale;
         found += !is_blank;
     }
-    double typical = found ? value_at_rank(sorted, found, (found - 1) / 2) : prescan->seed_scale;
-    if (abs(ilogb(typical) - ilogb(prescan->seed_scale)) <= TYPICAL_OCTAVES)
+    if (!found)
         return NULL;
-    for (size_t i = 0; i < found; i++)
-        if (scales[i] == typical && try_reading(prescan, frames[i], 1)) {
-            prescan->has_seed = false;
-            return offer_seed(prescan, prescan->frames);
-        }
-    return NULL;
+    size_t chosen = contrast_find_typical(witnesses, found);
+    const struct clean_problem *typical = &witnesses[chosen];
+    bool is_typical = abs(ilogb(typical->scale) - ilogb(prescan->seed_scale)) <= TYPICAL_OCTAVES &&
+                      !contrast_is_flooded(typical, prescan->seed_offset);
+    if (is_typical || !try_reading(prescan, frames[chosen], 1))
+        return NULL;
+    prescan->has_seed = false;
+    return offer_seed(prescan, prescan->frames);
 }
 
 static struct error *prescan_group(struct prescan *prescan, size_t first, struct group *group)
 {
-    const struct frame_format *format = &prescan->plan->input->frame;
+    const struct frame_format *format = &prescan->plan->cleaning.frame;
     if (!try_reading(prescan, first, prescan->group_frames))
         return NULL;
     int width = format->shape.size[AXIS_X];
@@ -136,13 +153,9 @@ static struct error *mask_stuck_pixels(struct prescan *prescan)
                                shape_point(format->shape, i)) ||
             !contrast_is_spike(&groups[1].cleaning, groups[1].mean, shape_point(format->shape, i)))
             continue;
-        if (!plan->mask)
-            plan->mask = calloc(plan->pixels, 1);
-        if (!plan->mask)
-            return error_out_of_memory();
-        if (plan->stuck_count++ == 0 && format->mask)
-            memcpy(plan->mask, format->mask, plan->pixels);
-        plan->mask[i] = 1;
+        struct error *error = align_mask_stuck_pixel(plan, i);
+        if (error)
+            return error;
     }
     return NULL;
 }
@@ -165,9 +178,6 @@ static struct error *prescan_frames(struct prescan *prescan)
         error = replace_odd_seed(prescan);
     if (!error)
         error = mask_stuck_pixels(prescan);
-    plan->cleaning.frame = plan->input->frame;
-    if (plan->mask)
-        plan->cleaning.frame.mask = plan->mask;
     return error ? error
                  : contrast_measure(&plan->cleaning, prescan->seed, finds_spikes ? SPIKE_SHARE : 0,
                                     NULL);
@@ -205,7 +215,10 @@ static struct error *take_frame(struct prescan *prescan, size_t frame)
         error = contrast_measure(&own, prescan->frames, 0, &is_blank);
     if (!error && is_blank)
         error = error_refused("frame %zu is blank; name another by its number, or use mean", frame);
-    return error ? error : take_reference(plan, plan->cleaning, prescan->frames);
+    struct clean_problem source = plan->cleaning;
+    if (contrast_is_flooded(&source, own.offset))
+        source.offset = own.offset;
+    return error ? error : take_reference(plan, source, prescan->frames);
 }
 
 static struct error *take_image(struct align_plan *plan, const char *name)
@@ -242,13 +255,16 @@ static struct error *choose_reference(struct prescan *prescan)
 
 struct error *align_prescan(struct align_plan *plan)
 {
+    plan->cleaning.frame = plan->input->frame;
+    struct error *error = plan->settings->shifts ? NULL : align_mask_range_ends(plan);
+    if (error)
+        return error;
     struct prescan prescan = {plan, plan->pixels * pixel_size(plan->input->frame.type)};
     prescan.group_frames = size_clamp(
         size_min(plan->input->frame_count / 3, GROUP_BYTES / prescan.frame_bytes), 1, GROUP_FRAMES);
     prescan.frames = calloc(prescan.group_frames, prescan.frame_bytes);
     prescan.seed = calloc(1, prescan.frame_bytes);
-    struct error *error =
-        prescan.frames && prescan.seed ? prescan_frames(&prescan) : error_out_of_memory();
+    error = prescan.frames && prescan.seed ? prescan_frames(&prescan) : error_out_of_memory();
     free(prescan.groups[0].mean);
     free(prescan.groups[1].mean);
     if (!error)

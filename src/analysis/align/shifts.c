@@ -82,24 +82,24 @@ struct error *shifts_load(struct align_plan *plan)
     static const char *const names[] = {"shift", "score", "status"};
     const struct analysis_input *input = plan->input;
     size_t frames = input->frame_count, axes = (size_t)input->frame.axis_count;
-    double *values[ARRAY_LENGTH(names)] = {0};
-    size_t counts[ARRAY_LENGTH(names)] = {0};
+    struct loaded_values loaded[ARRAY_LENGTH(names)] = {0};
+    const struct loaded_values *shifts = &loaded[ALIGN_SHIFT], *scores = &loaded[ALIGN_SCORE],
+                               *statuses = &loaded[ALIGN_STATUS];
     struct error *error = NULL;
     for (size_t i = 0; !error && i < ARRAY_LENGTH(names); i++)
-        error = input->load_result(input->context, plan->settings->shifts, names[i], &values[i],
-                                   &counts[i]);
-    if (!error && (counts[ALIGN_SCORE] != frames || counts[ALIGN_STATUS] != frames))
+        error = input->load_result(input->context, plan->settings->shifts, names[i], &loaded[i]);
+    if (!error && (scores->count != frames || statuses->count != frames))
         error = error_refused("%s has %zu frames, but the input has %zu; --frames chooses some",
-                              plan->settings->shifts, counts[ALIGN_STATUS], frames);
-    if (!error && counts[ALIGN_SHIFT] != frames * axes)
-        error = error_refused("the shifts of %s are not for frames of %zu axes; see --axes",
-                              plan->settings->shifts, axes);
+                              plan->settings->shifts, statuses->count, frames);
+    if (!error && (shifts->count != frames * axes || shifts->last_extent != axes))
+        error = error_refused("the shifts of %s are not for frames of %zu axes, which need a row "
+                              "of %zu numbers for each frame; see --axes",
+                              plan->settings->shifts, axes, axes);
     for (size_t i = 0; !error && i < frames; i++)
-        plan->frame_shifts[i] =
-            earlier_frame_shift(values[ALIGN_SHIFT] + i * axes, (int)axes, values[ALIGN_SCORE][i],
-                                values[ALIGN_STATUS][i]);
+        plan->frame_shifts[i] = earlier_frame_shift(shifts->values + i * axes, (int)axes,
+                                                    scores->values[i], statuses->values[i]);
     for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
-        free(values[i]);
+        free(loaded[i].values);
     return error;
 }
 

@@ -1,4 +1,6 @@
 libslabcorr_a_SOURCES += \
+	%D%/blanks.c \
+	%D%/blanks.h \
 	%D%/contrast.c \
 	%D%/contrast.h \
 	%D%/flags.c \

@@ -10,6 +10,9 @@ enum { SAMPLES = 1 << 13, MIN_SPIKE_RANK = 8 };
 /* A spike is this many times as high as what is just common enough to be signal. */
 #define SPIKE_MARGIN 3
 
+/* A level that is this many times the contrast away begins to cost the digits of a float. */
+#define FLOOD_CONTRASTS 16
+
 struct sample {
     size_t count;
     struct point places[SAMPLES];
@@ -114,4 +117,31 @@ struct error *contrast_measure(struct clean_problem *problem, const void *image,
         *is_blank = !(deviation > 0);
     free(sample);
     return NULL;
+}
+
+bool contrast_is_flooded(const struct clean_problem *typical, double offset)
+{
+    return fabs(offset - typical->offset) * typical->scale > FLOOD_CONTRASTS;
+}
+
+static size_t find_median(const double *values, size_t count)
+{
+    double sorted[WITNESSES];
+    memcpy(sorted, values, count * sizeof *values);
+    double median = value_at_rank(sorted, count, (count - 1) / 2);
+    size_t index = 0;
+    while (index + 1 < count && values[index] != median)
+        index++;
+    return index;
+}
+
+size_t contrast_find_typical(const struct clean_problem *witnesses, size_t count)
+{
+    double scales[WITNESSES], offsets[WITNESSES];
+    for (size_t i = 0; i < count; i++) {
+        scales[i] = witnesses[i].scale;
+        offsets[i] = witnesses[i].offset;
+    }
+    size_t by_contrast = find_median(scales, count), by_level = find_median(offsets, count);
+    return contrast_is_flooded(&witnesses[by_contrast], offsets[by_level]) ? by_level : by_contrast;
 }

@@ -11,4 +11,12 @@ struct error *contrast_measure(struct clean_problem *problem, const void *image,
 
 bool contrast_is_spike(const struct clean_problem *problem, const void *image, struct point at);
 
+/* Whether a frame at this level lies far above or below one that was measured. */
+bool contrast_is_flooded(const struct clean_problem *typical, double offset);
+
+/* Of up to this many frames that were measured, the one with the median contrast; or if that is
+ * flooded, the one at the median level. */
+enum { WITNESSES = 5 };
+size_t contrast_find_typical(const struct clean_problem *witnesses, size_t count);
+
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-void flag_counts_add(struct flag_counts *counts, uint32_t status)
+static void flag_counts_add(struct flag_counts *counts, uint32_t status)
 {
     counts->good += !status;
     counts->flagged += status != 0;
@@ -26,21 +26,28 @@ void flag_counts_add_all(struct flag_counts *counts, const uint16_t *statuses, s
     }
 }
 
+struct short_text flag_name(size_t bit)
+{
+    const char *meaning = FLAG_MEANINGS;
+    for (; bit > 0; bit--) {
+        meaning += strcspn(meaning, " ");
+        meaning += *meaning == ' ';
+    }
+    return format_short("%.*s", (int)strcspn(meaning, " "), meaning);
+}
+
 void flag_counts_write(const struct flag_counts *counts, FILE *stream)
 {
     if (!counts->flagged)
         return;
     fprintf(stream, " Flagged: %zu", counts->flagged);
     bool is_first = true;
-    const char *meaning = FLAG_MEANINGS;
-    for (size_t bit = 0; *meaning; bit++) {
-        size_t length = strcspn(meaning, " ");
-        if (counts->by_bit[bit]) {
-            fprintf(stream, "%s%zu %.*s", is_first ? " (" : ", ", counts->by_bit[bit], (int)length,
-                    meaning);
-            is_first = false;
-        }
-        meaning += length + (meaning[length] == ' ');
+    for (size_t bit = 0; *flag_name(bit).text; bit++) {
+        if (!counts->by_bit[bit])
+            continue;
+        fprintf(stream, "%s%zu %s", is_first ? " (" : ", ", counts->by_bit[bit],
+                flag_name(bit).text);
+        is_first = false;
     }
     fputs(is_first ? "." : ").", stream);
 }

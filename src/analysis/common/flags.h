@@ -5,15 +5,17 @@
 #include <stdio.h>
 
 #include "base/output.h"
+#include "base/text.h"
 
 struct flag_counts {
     size_t good, flagged;
     size_t by_bit[16];
 };
 
-void flag_counts_add(struct flag_counts *counts, uint32_t status);
-
 void flag_counts_add_all(struct flag_counts *counts, const uint16_t *statuses, size_t count);
+
+/* As flag_meanings has it; empty for a bit that has no meaning. */
+struct short_text flag_name(size_t bit);
 
 /* " Flagged: 3 (1 blank, 2 weak).", or nothing. */
 void flag_counts_write(const struct flag_counts *counts, FILE *stream);

@@ -90,6 +90,26 @@ struct error *correlogram_plan_bins(const struct correlogram_settings *settings,
     return error ? error : choose_range(settings->range, input, problem);
 }
 
+void correlogram_settle_bins(const struct correlogram_settings *settings,
+                             const struct quantise_problem *problem, struct analysis_plan *plan)
+{
+    static const struct short_text spaces[] = {[SPACE_RGB] = {"rgb"},
+                                               [SPACE_HSV] = {"hsv"},
+                                               [SPACE_GREY] = {"grey"},
+                                               [SPACE_CHANNELS] = {"channels"}};
+    if (settings->space == SPACE_AUTO)
+        analysis_settle(plan, "space", spaces[problem->space]);
+    size_t bins[LIMIT_CHANNELS];
+    for (int i = 0; i < problem->component_count; i++)
+        bins[i] = (size_t)problem->bins[i];
+    if (!settings->bins.count)
+        analysis_settle(plan, "bins", format_extents(bins, problem->component_count));
+    if (!settings->range.given)
+        analysis_settle(plan, "range",
+                        format_short("%.32s:%.32s", format_exactly(problem->low).text,
+                                     format_exactly(problem->high).text));
+}
+
 /* -1 if the bin says nothing of that component. */
 static int place_along(const struct quantise_problem *problem, int bin, int component)
 {

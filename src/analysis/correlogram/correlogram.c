@@ -149,6 +149,9 @@ static struct error *plan_correlogram(const void *opaque, const struct analysis_
             own->describing.starts[plane - 1] + own->quantising.bins[plane - 1];
     own->describing.starts[own->counting.planes] = bins;
 
+    correlogram_settle_bins(settings, &own->quantising, plan);
+    if (!chosen->count)
+        analysis_settle(plan, "distances", (struct short_text){"1,3,5,7"});
     declare_outputs(own, plan);
     return check_size(input, plan);
 }
@@ -234,8 +237,9 @@ static struct error *total_histogram(const struct result_view *result, size_t bi
 }
 
 static struct error *summarise_correlogram(const void *state, const struct result_view *result,
-                                           FILE *stream)
+                                           const struct flag_counts *flags, FILE *stream)
 {
+    (void)flags;
     const struct correlogram_plan *own = state;
     const struct frame_format *frame = &own->quantising.frame;
     size_t bins = (size_t)own->counting.bins, used = 0, counted = 0,
@@ -252,9 +256,9 @@ static struct error *summarise_correlogram(const void *state, const struct resul
     size_t all = unmasked * (size_t)own->counting.planes * result->item_count;
     fprintf(stream, "Counted pairs in %zu of %zu bins.", used, bins);
     if (counted < all)
-        fprintf(stream, " Pixels left out, as outside %g:%g or without a value: %zu (%.2g%%).",
+        fprintf(stream, " Pixels left out, as outside %g:%g or without a value: %zu (%s).",
                 own->quantising.low, own->quantising.high, all - counted,
-                100.0 * (double)(all - counted) / (double)all);
+                format_percent(all - counted, all).text);
     else if (used == 1 && bins > 1 && !own->settings->range.given)
         fputs(" --range would spread the values over more.", stream);
     fputc('\n', stream);

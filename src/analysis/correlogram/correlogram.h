@@ -40,6 +40,9 @@ struct error *correlogram_plan_bins(const struct correlogram_settings *settings,
                                     const struct analysis_input *input,
                                     struct quantise_problem *problem, int *bin_count);
 
+void correlogram_settle_bins(const struct correlogram_settings *settings,
+                             const struct quantise_problem *problem, struct analysis_plan *plan);
+
 /* For each bin and component, the low and the high edge. */
 void correlogram_edges(const struct quantise_problem *problem, int bin_count, double *edges);
 

@@ -8,5 +8,6 @@ libslabcorr_a_SOURCES += \
 	%D%/options.c \
 	%D%/outputs.c \
 	%D%/passes.c \
+	%D%/scale.c \
 	%D%/statistics.c \
 	%D%/tracking.c

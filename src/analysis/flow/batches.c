@@ -69,6 +69,11 @@ struct error *flow_open(const void *state, struct workspace *workspace, void *op
         error = workspace_open_stage(workspace, STAGE_FIELD, NULL, &worker->field);
     if (!error && worker->tile_pixels)
         error = workspace_open_stage(workspace, STAGE_DEFORM, frame, &worker->deform);
+    if (!error && flow_corrects(plan))
+        error = blank_finder_open(&worker->blanks, plan->input, frame->mask, workspace);
+    /* A pair has two frames at most. */
+    if (plan->sweeps[0] == SWEEP_BACKGROUND)
+        workspace_reserve(workspace, &worker->frame_statuses, 2 * sizeof(uint16_t));
     if (!error && plan->sweeps[0] == SWEEP_BACKGROUND)
         error = workspace_open_stage(workspace, STAGE_BACKGROUND, &plan->background_problem,
                                      &worker->background_stage);
@@ -98,6 +103,52 @@ static struct pair_source source_of(const struct flow_worker *worker, const stru
         source.strides[0] = 0;
     }
     return source;
+}
+
+/* For all of a grid's windows, where the prediction puts them. */
+static struct blank_arguments seeking_blanks(const struct flow_batch *own,
+                                             const struct window_grid *grid)
+{
+    const struct flow_plan *plan = own->worker->plan;
+    const struct pair_source *source = &own->source;
+    const struct field_arguments *known = &own->validation.arguments;
+    const char *stored = own->batch->stored_frames;
+    const void *firsts = source->strides[0] ? stored : own->batch->first_stored_frame;
+    const void *seconds =
+        stored + shape_volume(plan->input->frame.shape) * pixel_size(plan->input->stored_type);
+    return (struct blank_arguments){
+        {{source->frames[0], firsts, source->strides[0], source->masks[0], known->shares[0]},
+         {source->frames[1], seconds, source->strides[1], source->masks[1], known->shares[1]}},
+        .image_count = 2,
+        .grid = *grid,
+        .nodes = {.shape = grid->nodes},
+        .prediction = known->prediction,
+        .background = source->background,
+        .scale = plan->levels.scale,
+        .item_count = own->batch->item_count,
+    };
+}
+
+static struct error *flag_blank_windows(const struct flow_batch *own,
+                                        const struct window_grid *grid)
+{
+    if (!flow_corrects(own->worker->plan))
+        return NULL;
+    struct blank_arguments call = seeking_blanks(own, grid);
+    call.outputs.vectors = own->validation.current;
+    return blank_run(own->worker->blanks.stage, own->batch->stream, &call);
+}
+
+/* Keeps them out of an ensemble's sums. Those that only reach into the tile count too, or the
+ * result would depend on the tiles. */
+static struct error *erase_blank_windows(const struct flow_batch *own, const struct tiling *tiling,
+                                         const struct deform_arguments *deformed)
+{
+    struct blank_arguments call = seeking_blanks(own, &tiling->grid);
+    call.nodes = tiling_nodes_over(tiling, deformed->region);
+    call.region = deformed->region;
+    call.outputs.deformed = deformed->images;
+    return blank_run(own->worker->blanks.stage, own->batch->stream, &call);
 }
 
 /* Into the validation's current vectors, or an ensemble's sums. */
@@ -139,10 +190,13 @@ static struct error *correlate_windows(const struct flow_batch *own, size_t wind
                 PIXEL_F32, deforming.region, {tile, tile + pixels}, {2 * pixels, 2 * pixels}};
             error = deform_run(worker->deform, stream, &deforming);
         }
+        if (!error && plan->settings->ensemble && flow_corrects(plan))
+            error = erase_blank_windows(own, &tiling, &deforming);
         if (!error)
             error = correlate_run(worker->correlate[window], stream, &correlating);
     }
-    return error;
+    return error || plan->settings->ensemble ? error
+                                             : flag_blank_windows(own, &plan->grids[window]);
 }
 
 static struct error *fit_subsets(struct flow_batch *own)
@@ -167,6 +221,8 @@ static struct error *fit_subsets(struct flow_batch *own)
         if (!error)
             error = subsets_run(worker->subsets, stream, &fitting);
     }
+    if (!error)
+        error = flag_blank_windows(own, &fitting.start.grid);
     return error ? error : flow_validate_subsets(worker->plan, &own->validation, fitting.gradients);
 }
 
@@ -204,10 +260,14 @@ static struct error *gather_background(const struct flow_batch *own)
     const struct batch *batch = own->batch;
     bool is_separate = own->worker->plan->settings->pairs == PAIRS_AB;
     bool takes_first = is_separate || batch->first_item == 0;
+    uint16_t *statuses = block_at(&own->worker->frame_statuses, batch->stream);
     struct background_arguments gathering = {
         batch->item_count + (is_separate ? batch->item_count : takes_first),
-        takes_first ? batch->frames : own->source.frames[1], batch->reductions[0]};
-    return background_run(own->worker->background_stage, batch->stream, &gathering);
+        takes_first ? batch->frames : own->source.frames[1], statuses, batch->reductions[0]};
+    struct error *error =
+        find_blank_frames(&own->worker->blanks, batch, !takes_first, gathering.frame_count,
+                          (struct blank_outputs){statuses});
+    return error ? error : background_run(own->worker->background_stage, batch->stream, &gathering);
 }
 
 struct error *flow_enqueue(void *opaque, const struct batch *batch)
@@ -224,6 +284,8 @@ struct error *flow_enqueue(void *opaque, const struct batch *batch)
                              block_at(&worker->vectors[2], batch->stream)};
     own.validation.arguments = flow_field_arguments(plan, sweep, own.source.masks[0],
                                                     batch->first_item, batch->item_count);
+    own.validation.arguments.firsts = own.source.frames[0];
+    own.validation.arguments.first_stride = own.source.strides[0];
     if (sweep == SWEEP_BACKGROUND)
         return gather_background(&own);
     if (sweep != SWEEP_ENSEMBLE)

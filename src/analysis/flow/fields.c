@@ -1,8 +1,6 @@
 /* How flow's settings and sweeps steer the validation of a field. */
 #include "analysis/flow/flow.h"
 
-#define MIN_SUBSET_SCORE 0.5F
-
 /* Above what noise scores by chance. A wrong increment would mislead every later pair. */
 #define MIN_INCREMENT_SCORE 0.3F
 
@@ -13,8 +11,9 @@ struct field_arguments flow_field_arguments(const struct flow_plan *plan, enum s
     const struct flow_settings *settings = plan->settings;
     const struct analysis_input *input = plan->input;
     bool is_symmetric = settings->method == METHOD_PIV && sweep != SWEEP_INCREMENTS;
-    double interval =
-        (settings->time_step.count ? settings->time_step.values[0] : 1) * (double)input->frame_step;
+    bool is_within_pair = plan->time_step.count && settings->pairs == PAIRS_AB;
+    double interval = (plan->time_step.count ? plan->time_step.values[0] : 1) *
+                      (is_within_pair ? 1 : (double)input->frame_step);
     double growth = settings->pairs == PAIRS_FIRST && !settings->ensemble ? interval : 0;
     struct field_arguments own = {
         .frame = input->frame,
@@ -29,7 +28,7 @@ struct field_arguments flow_field_arguments(const struct flow_plan *plan, enum s
         .pair_count = pair_count,
     };
     own.frame.mask = mask;
-    const struct measure_choice *size = &settings->pixel_size;
+    const struct measure_choice *size = &plan->pixel_size;
     for (int i = 0; size->count && i < input->frame.axis_count; i++)
         own.pixel_size[AXIS_COUNT - input->frame.axis_count + i] =
             (float)size->values[size->count == 1 ? 0 : i];
@@ -38,7 +37,7 @@ struct field_arguments flow_field_arguments(const struct flow_plan *plan, enum s
 
 static float least_score(const struct flow_settings *settings, float otherwise)
 {
-    return isnan(settings->least_score) ? otherwise : (float)settings->least_score;
+    return isnan(settings->least_score) ? otherwise : (float)fmax(settings->least_score, -1);
 }
 
 struct error *flow_validate_peaks(const struct flow_plan *plan, enum sweep sweep,
@@ -47,7 +46,8 @@ struct error *flow_validate_peaks(const struct flow_plan *plan, enum sweep sweep
     const struct flow_settings *settings = plan->settings;
     float least = is_last ? least_score(settings, -1) : -1;
     if (is_last && sweep == SWEEP_INCREMENTS)
-        least = fminf(least_score(settings, 1), MIN_INCREMENT_SCORE);
+        least = isfinite(settings->least_score) ? fminf(least, MIN_INCREMENT_SCORE)
+                                                : MIN_INCREMENT_SCORE;
     return validate_peaks(validation, &plan->grids[window], (float)settings->least_peak_ratio,
                           least);
 }

@@ -37,6 +37,21 @@ static struct error *check_request(const struct flow_plan *plan)
     return NULL;
 }
 
+/* The engine weighs all that a run needs, but only after some frames have been read. */
+static struct error *check_pair_fits(const struct analysis_input *input)
+{
+    const struct frame_format *frame = &input->frame;
+    size_t pixel_bytes = pixel_size(input->stored_type) +
+                         (frame->type == input->stored_type ? 0 : pixel_size(frame->type));
+    size_t bytes = 2 * shape_volume(frame->shape) * pixel_bytes;
+    if (bytes <= host_available_memory())
+        return NULL;
+    return error_refused(
+        "a pair of frames of %s needs %s, but only %s of memory is free; use --roi",
+        format_shape(frame->shape, frame->axis_count).text, format_bytes(bytes).text,
+        format_bytes(host_available_memory()).text);
+}
+
 static void plan_sweeps(struct flow_plan *plan)
 {
     const struct flow_settings *settings = plan->settings;
@@ -147,6 +162,16 @@ static struct error *load_background(struct flow_plan *plan)
     return error_add_context(error, "--background");
 }
 
+static void warn_of_double_frames(const struct flow_plan *plan)
+{
+    const struct analysis_input *input = plan->input;
+    bool crosses_pairs = input->frame_step % 2 && input->frame_count + input->first_frame % 2 > 2;
+    if (input->last_leading == 2 && crosses_pairs && !plan->settings->pairs_are_given)
+        warnings_add(input->warnings,
+                     "the frames come in twos, and each is also paired with the first of the next "
+                     "two; for double frames give --pairs ab, or else --pairs sequence");
+}
+
 static struct error *plan_flow(const void *settings, const struct analysis_input *input,
                                struct analysis_plan *plan)
 {
@@ -156,9 +181,19 @@ static struct error *plan_flow(const void *settings, const struct analysis_input
     if (!error)
         error = check_request(flow);
     if (!error)
+        error = check_pair_fits(input);
+    if (!error)
+        error = flow_plan_scale(flow, plan);
+    if (!error)
         error = flow_find_levels(flow);
     if (error)
         return error;
+    flow_settle_grids(flow, plan);
+    if (isnan(flow->settings->least_score))
+        analysis_settle(plan, "min-score",
+                        flow->settings->method == METHOD_DIC ? format_exactly(MIN_SUBSET_SCORE)
+                                                             : (struct short_text){"none"});
+    warn_of_double_frames(flow);
     plan_sweeps(flow);
     plan_guesses(flow);
     /* Room for every frame at the largest value, and for the square of twice that. */
@@ -180,6 +215,7 @@ static void release_flow(void *state)
     struct flow_plan *plan = state;
     free(plan->carried);
     free(plan->velocity_units);
+    free(plan->holes);
 }
 
 const struct analysis flow_analysis = {
@@ -190,6 +226,7 @@ const struct analysis flow_analysis = {
     .settings_bytes = sizeof(struct flow_settings),
     .plan_bytes = sizeof(struct flow_plan),
     .worker_bytes = sizeof(struct flow_worker),
+    .compares_frames = true,
     .plan = plan_flow,
     .release = release_flow,
     .open = flow_open,

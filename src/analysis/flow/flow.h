@@ -3,6 +3,7 @@
 #define SLABCORR_ANALYSIS_FLOW_H
 
 #include "analysis/analysis.h"
+#include "analysis/common/blanks.h"
 #include "analysis/common/validation.h"
 #include "background/background.h"
 #include "base/limits.h"
@@ -21,16 +22,20 @@ struct window_choice {
 
 /* Likewise, with the unit that the user gave. */
 struct measure_choice {
-    int count; /* 0 for "none" */
+    bool is_auto;
+    int count; /* 0 for that, and for "none" */
     double values[AXIS_COUNT];
     const char *unit;
 };
+
+#define MIN_SUBSET_SCORE 0.5F
 
 enum pairing { PAIRS_SEQUENCE, PAIRS_AB, PAIRS_FIRST };
 enum flow_method { METHOD_PIV, METHOD_DIC };
 
 struct flow_settings {
     int pairs, method;
+    bool pairs_are_given;
     struct window_choice windows;
     struct size_choice step;
     bool mask_moves;
@@ -80,6 +85,9 @@ struct flow_plan {
     struct item_frames pairing;
     size_t pair_count;
     struct clean_problem levels;
+    struct measure_choice pixel_size, time_step;
+    uint8_t
+        *holes; /* for an ensemble of floats: the pixels that take no part in any sampled frame */
 
     size_t grid_count, most_nodes;
     struct window_grid grids[LIMIT_WINDOWS];
@@ -106,6 +114,12 @@ static inline const struct window_grid *last_grid(const struct flow_plan *plan)
     return &plan->grids[plan->grid_count - 1];
 }
 
+/* Otherwise a window that is constant as stored still is when it is correlated. */
+static inline bool flow_corrects(const struct flow_plan *plan)
+{
+    return plan->input->is_corrected || plan->settings->background;
+}
+
 /* Of the window that an ensemble's pass has. */
 static inline size_t ensemble_window(const struct flow_plan *plan, int pass)
 {
@@ -114,6 +128,11 @@ static inline size_t ensemble_window(const struct flow_plan *plan, int pass)
 
 /* grids.c */
 struct error *flow_plan_grids(struct flow_plan *plan);
+void flow_settle_grids(const struct flow_plan *flow, struct analysis_plan *plan);
+
+/* scale.c: the pixel size and the time step, from the options or else the file. */
+struct error *flow_plan_scale(struct flow_plan *flow, struct analysis_plan *plan);
+void flow_mention_scale(const struct flow_plan *plan, FILE *stream);
 
 /* levels.c */
 struct error *flow_find_levels(struct flow_plan *plan);
@@ -140,8 +159,9 @@ struct error *flow_publish(const struct flow_plan *plan, enum sweep sweep,
 struct flow_worker {
     const struct flow_plan *plan;
     struct open_stage deform, correlate[LIMIT_WINDOWS], field, subsets, background_stage;
+    struct blank_finder blanks;             /* for frames that are corrected */
     struct block mask, background, guesses; /* constants */
-    struct block tile, vectors[3], gradients;
+    struct block frame_statuses, tile, vectors[3], gradients;
     size_t tile_pixels; /* of one image */
 };
 
@@ -153,6 +173,7 @@ struct error *flow_finish_pass(void *state, int pass, const int64_t *const *redu
                                const struct result_view *result, bool *again);
 struct error *flow_track(struct flow_plan *plan, const struct result_view *result);
 struct error *flow_write_statistics(const struct flow_plan *plan, const struct result_view *result);
-struct error *flow_summarise(const void *state, const struct result_view *result, FILE *stream);
+struct error *flow_summarise(const void *state, const struct result_view *result,
+                             const struct flag_counts *flags, FILE *stream);
 
 #endif

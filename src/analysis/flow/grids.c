@@ -87,3 +87,25 @@ struct error *flow_plan_grids(struct flow_plan *plan)
     }
     return NULL;
 }
+
+/* As the options take it. */
+static struct short_text format_size(struct shape shape, int axis_count)
+{
+    bool are_equal = true;
+    for (int axis = AXIS_COUNT - axis_count; axis < AXIS_X; axis++)
+        are_equal &= shape.size[axis] == shape.size[AXIS_X];
+    return format_shape(shape, are_equal ? 1 : axis_count);
+}
+
+void flow_settle_grids(const struct flow_plan *flow, struct analysis_plan *plan)
+{
+    int axis_count = flow->input->frame.axis_count;
+    struct short_text windows = {""};
+    for (size_t i = 0; i < flow->grid_count; i++)
+        windows = format_short("%.150s%s%.32s", windows.text, i ? "," : "",
+                               format_size(flow->grids[i].window, axis_count).text);
+    if (!flow->settings->windows.count)
+        analysis_settle(plan, "window", windows);
+    if (!flow->settings->step.count)
+        analysis_settle(plan, "step", format_size(last_grid(flow)->step, axis_count));
+}

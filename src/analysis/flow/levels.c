@@ -1,21 +1,33 @@
 /* The offset and scale of all frames. Those of a closed shutter would clip every lit frame, so they
- * come from the middle one of a few. */
+ * come from a typical one of a few. */
 #include <stdlib.h>
 
 #include "analysis/common/contrast.h"
 #include "analysis/flow/flow.h"
 
-enum { WITNESSES = 5, MAX_ATTEMPTS = 32 };
+enum { MAX_ATTEMPTS = 32 };
 
-static int compare_scales(const void *one, const void *other)
+/* An ensemble is validated without its frames, and NaNs that they all have must count as a mask. */
+static struct error *note_holes(struct flow_plan *plan, const void *frame)
 {
-    double a = ((const struct clean_problem *)one)->scale,
-           b = ((const struct clean_problem *)other)->scale;
-    return (a > b) - (a < b);
+    const struct frame_format *format = &plan->input->frame;
+    size_t pixels = shape_volume(format->shape);
+    if (!plan->settings->ensemble || pixel_is_integer(format->type))
+        return NULL;
+    bool is_first = !plan->holes;
+    if (is_first)
+        plan->holes = malloc(pixels);
+    if (!plan->holes)
+        return error_out_of_memory();
+    for (size_t i = 0; i < pixels; i++)
+        plan->holes[i] =
+            (is_first || plan->holes[i]) &&
+            ((format->mask && format->mask[i]) || !isfinite(pixel_load(frame, format->type, i)));
+    return NULL;
 }
 
 /* Adds a witness unless the frame is blank. One that cannot be read is for the pass to report. */
-static struct error *try_frame(const struct flow_plan *plan, size_t selected, void *frame,
+static struct error *try_frame(struct flow_plan *plan, size_t selected, void *frame,
                                struct clean_problem *witnesses, size_t *count)
 {
     const struct analysis_input *input = plan->input;
@@ -33,7 +45,7 @@ static struct error *try_frame(const struct flow_plan *plan, size_t selected, vo
         return error_refused("frame %zu is blank, and --pairs first compares every frame with it; "
                              "start later with --frames",
                              number);
-    return error;
+    return error || is_blank ? error : note_holes(plan, frame);
 }
 
 bool flow_takes_frames_as_they_are(const struct flow_plan *plan)
@@ -67,8 +79,7 @@ struct error *flow_find_levels(struct flow_plan *plan)
         for (size_t i = start; !error && count < wanted && i < attempts; i += stride)
             error = try_frame(plan, i * input->frame_count / attempts, frame, witnesses, &count);
     free(frame);
-    qsort(witnesses, count, sizeof *witnesses, compare_scales);
     if (count)
-        plan->levels = witnesses[(count - 1) / 2];
+        plan->levels = witnesses[contrast_find_typical(witnesses, count)];
     return error;
 }

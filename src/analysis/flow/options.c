@@ -14,6 +14,15 @@ static bool read_size(const char **cursor, struct size_choice *size)
     return true;
 }
 
+/* Into the whole settings. A default comes as the very text of its row. */
+static struct error *parse_pairs(const struct option_spec *option, const char *text,
+                                 void *destination)
+{
+    struct flow_settings *settings = destination;
+    settings->pairs_are_given = text != option->initial;
+    return parse_choice(option, text, &settings->pairs);
+}
+
 static struct error *parse_windows(const struct option_spec *option, const char *text,
                                    void *destination)
 {
@@ -60,8 +69,8 @@ static struct error *parse_measure(const struct option_spec *option, const char 
                                    void *destination)
 {
     struct measure_choice *choice = destination;
-    *choice = (struct measure_choice){0};
-    if (is_word(text, "none"))
+    *choice = (struct measure_choice){.is_auto = is_word(text, "auto")};
+    if (choice->is_auto || is_word(text, "none"))
         return NULL;
     const char *cursor = text;
     bool is_sound = true;
@@ -87,6 +96,13 @@ static struct error *parse_optional(const struct option_spec *option, const char
     return is_word(text, option->initial) ? NULL : read_number(text, destination);
 }
 
+static struct error *parse_least_score(const struct option_spec *option, const char *text,
+                                       void *destination)
+{
+    *(double *)destination = -INFINITY;
+    return is_word(text, "none") ? NULL : parse_optional(option, text, destination);
+}
+
 static bool background_names_file(const char *text)
 {
     return is_not_keyword(text) && !is_word(text, "min") && !is_word(text, "mean");
@@ -95,7 +111,7 @@ static bool background_names_file(const char *text)
 #define AT(field) offsetof(struct flow_settings, field)
 
 const struct option_spec flow_options[] = {
-    {"pairs", "sequence|ab|first", "sequence", parse_choice, AT(pairs),
+    {"pairs", "sequence|ab|first", "sequence", parse_pairs, 0,
      .help = "Which frames are compared: 0-1, 1-2; or 0-1, 2-3; or 0-1, 0-2"},
     {"method", "piv|dic", "piv", parse_choice, AT(method),
      .help = "Correlation with symmetric deformation; or affine subsets of the first image, which "
@@ -118,7 +134,7 @@ const struct option_spec flow_options[] = {
      .help = "Flag a vector whose normalised median residual is above this"},
     {"min-peak-ratio", "R", "1.2", parse_positive, AT(least_peak_ratio),
      .help = "Flag a correlation whose highest peak is less than this times its next"},
-    {"min-score", "S", "auto", parse_optional, AT(least_score),
+    {"min-score", "S", "auto", parse_least_score, AT(least_score),
      .help = "Flag a vector that scores less; auto is none for piv and 0.5 for dic"},
     {"replace", NULL, "false", parse_switch, AT(replace),
      .help = "Fill in flagged vectors, other than masked ones, from good ones. They stay flagged"},
@@ -127,10 +143,13 @@ const struct option_spec flow_options[] = {
     {"strain-window", "N", "3", parse_count, AT(strain_window), .least = 1, .most = 31,
      .help = "With dic, fit the gradient over this many vectors along each axis; with 1 it is the "
              "subset's own"},
-    {"pixel-size", "SIZE[UNIT]", "none", parse_measure, AT(pixel_size), .most = AXIS_COUNT,
-     .help = "For the velocity, as in 0.65um, or 2x0.5x0.5um for unequal axes"},
-    {"time-step", "TIME[UNIT]", "none", parse_measure, AT(time_step), .most = 1,
-     .help = "From one frame of the input to the next, as in 20ms; for ab, within a pair"},
+    {"pixel-size", "SIZE[UNIT]", "auto", parse_measure, AT(pixel_size), .was_none = true,
+     .most = AXIS_COUNT,
+     .help = "For the velocity, as in 0.65um, or 2x0.5x0.5um for unequal axes; auto is the input's "
+             "own, or none"},
+    {"time-step", "TIME[UNIT]", "auto", parse_measure, AT(time_step), .was_none = true, .most = 1,
+     .help = "From one frame of the input to the next, as in 20ms, or the rate, as in 50Hz; for "
+             "ab, within a pair. auto is the input's own, or none"},
     {"statistics", NULL, "false", parse_switch, AT(statistics),
      .help = "Also store the mean field of all pairs, and the RMS about it"},
     {0},

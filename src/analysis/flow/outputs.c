@@ -74,10 +74,9 @@ struct error *flow_declare_outputs(struct flow_plan *flow, struct analysis_plan 
     add_field(
         flow, plan, FLOW_POSITION, FOR_ALL_PAIRS, 1,
         floats("position", "pixel", "The windows' centres in the whole frame, in array order"));
-    if (settings->pixel_size.count || settings->time_step.count) {
-        flow->velocity_units =
-            text_format("%s/%s", unit_of(&settings->pixel_size, "pixel", "length"),
-                        unit_of(&settings->time_step, "frame", "time"));
+    if (flow->pixel_size.count || flow->time_step.count) {
+        flow->velocity_units = text_format("%s/%s", unit_of(&flow->pixel_size, "pixel", "length"),
+                                           unit_of(&flow->time_step, "frame", "time"));
         if (!flow->velocity_units)
             return error_out_of_memory();
         add_field(

@@ -42,6 +42,22 @@ static struct error *publish_ensemble(const struct flow_plan *plan, struct valid
     return error;
 }
 
+/* A window that was erased from every pair looks masked. */
+static void name_blank_windows(const struct flow_plan *plan, const struct window_grid *grid,
+                               const uint8_t *mask, struct vector *vectors)
+{
+    size_t pixels = shape_volume(grid->window);
+    for (size_t node = 0; node < shape_volume(grid->nodes); node++) {
+        struct point corner = window_corner(grid, shape_point(grid->nodes, node));
+        size_t masked = 0;
+        for (size_t i = 0; mask && vectors[node].status == FLAG_MASKED && i < pixels; i++)
+            masked += mask[shape_index(plan->input->frame.shape,
+                                       point_add(corner, shape_point(grid->window, i)))];
+        if (vectors[node].status == FLAG_MASKED && 2 * masked < pixels)
+            vectors[node].status = FLAG_BLANK;
+    }
+}
+
 static struct error *read_ensemble(struct flow_plan *plan, size_t window, const int64_t *sums,
                                    const struct result_view *result)
 {
@@ -49,15 +65,18 @@ static struct error *read_ensemble(struct flow_plan *plan, size_t window, const 
     struct vector *vectors = calloc(2 * nodes, sizeof *vectors);
     if (!vectors)
         return error_out_of_memory();
-    struct validation validation = {
-        .current = vectors,
-        .spare = vectors + nodes,
-        .arguments = flow_field_arguments(plan, SWEEP_ENSEMBLE, plan->input->frame.mask, 0, 1)};
+    const uint8_t *mask = plan->holes ? plan->holes : plan->input->frame.mask;
+    struct validation validation = {.current = vectors,
+                                    .spare = vectors + nodes,
+                                    .arguments =
+                                        flow_field_arguments(plan, SWEEP_ENSEMBLE, mask, 0, 1)};
     if (window > 0)
         validation.arguments.prediction = (struct field){plan->grids[window - 1], plan->guesses, 0};
     bool is_last = window + 1 == plan->grid_count;
     struct vector *predicted = NULL;
     struct error *error = ensemble_vectors(&plan->correlating[window], sums, nodes, vectors);
+    if (!error && flow_corrects(plan))
+        name_blank_windows(plan, &plan->grids[window], mask, vectors);
     if (!error)
         error = flow_validate_peaks(plan, SWEEP_ENSEMBLE, &validation, window, is_last);
     if (!error)

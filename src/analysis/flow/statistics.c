@@ -107,32 +107,32 @@ static void add_lengths(const struct pair_values *own, double totals[2])
     }
 }
 
-struct error *flow_summarise(const void *state, const struct result_view *result, FILE *stream)
+struct error *flow_summarise(const void *state, const struct result_view *result,
+                             const struct flag_counts *flags, FILE *stream)
 {
     const struct flow_plan *plan = state;
     size_t pairs = plan->settings->ensemble ? 1 : result->item_count;
-    struct flag_counts flags = {0};
     double lengths[2] = {0};
     struct pair_values own;
     struct error *error = values_open(plan, &own);
-    for (size_t pair = 0; !error && pair < pairs; pair++) {
+    for (size_t pair = 0; !error && pair < pairs; pair += size_divide_up(pairs, SAMPLED_PAIRS)) {
         error = result->read(result->context, FLOW_STATUS, pair, 1, own.statuses);
-        flag_counts_add_all(&flags, own.statuses, own.nodes);
-        if (!error && pair % size_divide_up(pairs, SAMPLED_PAIRS) == 0) {
+        if (!error)
             error = result->read(result->context, FLOW_DISPLACEMENT, pair, 1, own.values);
+        if (!error)
             add_lengths(&own, lengths);
-        }
     }
     values_close(&own);
     fprintf(stream, "Measured a grid of %s; %.1f%% of the vectors are good",
             format_shape(last_grid(plan)->nodes, (int)own.axes).text,
-            floor(1000.0 * (double)flags.good / (double)(pairs * own.nodes)) / 10);
+            floor(1000.0 * (double)flags->good / (double)(pairs * own.nodes)) / 10);
     if (lengths[1] > 0)
         fprintf(stream, ", and typically %.3g px long", lengths[0] / lengths[1]);
     fputc('.', stream);
-    flag_counts_write(&flags, stream);
+    flag_counts_write(flags, stream);
     if (plan->settings->pairs == PAIRS_AB && plan->input->frame_count % 2)
         fputs(" The last frame has no partner.", stream);
+    flow_mention_scale(plan, stream);
     fputc('\n', stream);
     return error;
 }

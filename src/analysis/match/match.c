@@ -2,15 +2,17 @@
 
 #include <stdlib.h>
 
+#include "analysis/common/blanks.h"
 #include "base/host.h"
 #include "base/limits.h"
 #include "peaks/peaks.h"
 #include "phase/phase.h"
 #include "score/score_tiling.h"
 
-enum { OUTPUT_POSITION, OUTPUT_SCORE, OUTPUT_COUNT, OUTPUT_MAP };
+enum { OUTPUT_POSITION, OUTPUT_SCORE, OUTPUT_COUNT, OUTPUT_STATUS, OUTPUT_MAP };
 
 struct match_plan {
+    const struct analysis_input *input;
     struct phase_problem scoring;
     struct peaks_problem peaks;
     bool write_map;
@@ -18,6 +20,7 @@ struct match_plan {
 
 struct match_worker {
     struct open_stage score, phase, peaks;
+    struct blank_finder blanks;
     struct block maps; /* unless they are an output */
 };
 
@@ -41,10 +44,16 @@ static void declare_outputs(const struct match_plan *match, struct analysis_plan
         .extents = {peaks->wanted, (size_t)peaks->axis_count},
     };
     plan->outputs[OUTPUT_SCORE] = (struct output){
-        "score",           units,           "The score at the whole-pixel peak; NaN after count",
-        .type = PIXEL_F32, .axis_count = 1, .extents = {peaks->wanted},
+        "score",
+        units,
+        "The score at the whole-pixel peak; NaN after count",
+        .type = PIXEL_F32,
+        .is_plotted = true,
+        .axis_count = 1,
+        .extents = {peaks->wanted},
     };
     plan->outputs[OUTPUT_COUNT] = (struct output){"count", "1", "Peaks found", .type = PIXEL_U64};
+    plan->outputs[OUTPUT_STATUS] = status_output();
     plan->output_count = OUTPUT_MAP + match->write_map;
 
     struct output *map = &plan->outputs[OUTPUT_MAP];
@@ -100,6 +109,7 @@ static struct error *plan_match(const void *opaque_settings, const struct analys
     if (error)
         return error;
 
+    match->input = input;
     score->frame = input->frame;
     score->method = settings->method.method;
     match->scoring.power = settings->method.phase_power;
@@ -137,6 +147,9 @@ static struct error *open_match(const void *state, struct workspace *workspace, 
         match->scoring.power > 0
             ? workspace_open_stage(workspace, STAGE_PHASE, &match->scoring, &worker->phase)
             : workspace_open_stage(workspace, STAGE_SCORE, &match->scoring.score, &worker->score);
+    if (!error)
+        error =
+            blank_finder_open(&worker->blanks, match->input, match->input->frame.mask, workspace);
     return error ? error
                  : workspace_open_stage(workspace, STAGE_PEAKS, &match->peaks, &worker->peaks);
 }
@@ -152,13 +165,16 @@ static struct error *enqueue_match(void *opaque_worker, const struct batch *batc
                                           &(struct phase_arguments){count, batch->frames, maps})
                               : score_run(worker->score, stream,
                                           &(struct score_arguments){count, batch->frames, maps});
+    if (!error)
+        error = find_blank_frames(&worker->blanks, batch, 0, count,
+                                  (struct blank_outputs){.statuses = outputs[OUTPUT_STATUS]});
     struct peaks_arguments finding = {count, maps, outputs[OUTPUT_POSITION], outputs[OUTPUT_SCORE],
                                       outputs[OUTPUT_COUNT]};
     return error ? error : peaks_run(worker->peaks, stream, &finding);
 }
 
 static struct error *summarise_match(const void *state, const struct result_view *result,
-                                     FILE *stream)
+                                     const struct flag_counts *flags, FILE *stream)
 {
     const struct match_plan *match = state;
     size_t total = 0, empty = 0, full = 0;
@@ -182,6 +198,7 @@ static struct error *summarise_match(const void *state, const struct result_view
         fputs(" A ZNCC is at most 1; lower --threshold.", stream);
     if (full)
         fprintf(stream, " Frames that reached --peaks %zu: %zu.", match->peaks.wanted, full);
+    flag_counts_write(flags, stream);
     fputc('\n', stream);
     return NULL;
 }

@@ -102,14 +102,15 @@ struct error *ranks_agree(struct error *error)
         return error;
 
     has_agreed_on_error = true;
-    int status = error ? error->status : 0;
+    int outcome[] = {error ? error->status : 0, error && error->is_shortage};
     char *message = allocate_for_exchange(length, 1);
     if (error && failed == self.index)
         memcpy(message, error->message, length);
-    messaging->broadcast(&status, sizeof status, failed);
+    messaging->broadcast(outcome, sizeof outcome, failed);
     messaging->broadcast(message, length, failed);
     error_free(error);
-    error = error_new(status, "%s", message);
+    error = error_new(outcome[0], "%s", message);
+    error = outcome[1] ? error_as_shortage(error) : error;
     free(message);
     return failed ? error_add_context(error, "rank %d", failed) : error;
 }

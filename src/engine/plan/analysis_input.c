@@ -11,9 +11,7 @@
 static struct error *load_image(void *context, const char *name, struct image *image)
 {
     struct plan *plan = context;
-    struct error *error = image_load(name, &plan->stack, &plan->input_files, image);
-    if (!error)
-        error = name_list_take(&plan->input_names, strdup(name));
+    struct error *error = image_load(name, &plan->stack, &plan->log, image);
     if (!error)
         plan->image_hash = hash_bytes(plan->image_hash, image->pixels,
                                       shape_volume(image->shape) * sizeof(double));
@@ -21,33 +19,51 @@ static struct error *load_image(void *context, const char *name, struct image *i
 }
 
 static struct error *load_result(void *context, const char *name, const char *dataset,
-                                 double **values, size_t *count)
+                                 struct loaded_values *loaded)
 {
     struct plan *plan = context;
-    struct error *error = result_values_load(name, plan->job->analysis->name, dataset,
-                                             &plan->input_files, &plan->input_names, values, count);
+    struct error *error =
+        result_values_load(name, plan->job->analysis->name, dataset, &plan->log, loaded);
     if (!error)
-        plan->image_hash = hash_bytes(plan->image_hash, *values, *count * sizeof **values);
+        plan->image_hash =
+            hash_bytes(plan->image_hash, loaded->values, loaded->count * sizeof *loaded->values);
     return error;
 }
 
-static struct error *read_frames(void *context, size_t first, size_t count, void *frames)
+static struct error *read_through(const struct plan *plan, const struct detector *detector,
+                                  size_t first, size_t count, void *frames)
 {
-    const struct plan *plan = context;
-
     struct stack stack = plan->stack;
     stack.first_frame = first;
     stack.frame_count = count;
     size_t asked = plan->job->settings->threads;
     int threads = omp_in_parallel() ? 1 : asked ? (int)asked : omp_get_max_threads();
-    return detector_read_frames(&plan->detector, &stack, (struct item_range){0, count}, threads,
-                                frames);
+    return detector_read_frames(detector, &stack, (struct item_range){0, count}, threads, frames);
+}
+
+static struct error *read_frames(void *context, size_t first, size_t count, void *frames)
+{
+    const struct plan *plan = context;
+    return read_through(plan, &plan->detector, first, count, frames);
+}
+
+static struct error *read_stored_frames(void *context, size_t first, size_t count, void *frames)
+{
+    const struct plan *plan = context;
+    struct detector as_stored = detector_as_stored(&plan->stack);
+    return read_through(plan, &as_stored, first, count, frames);
 }
 
 struct analysis_input analysis_input_make(struct plan *plan)
 {
     const struct stack *stack = &plan->stack;
-    size_t input_frame_count = 1;
+    size_t input_frame_count = 1, last_leading = 0;
+    int leading_count = 0;
+    for (int axis = 0; axis < stack->rank; axis++) {
+        if (stack->letters[axis] != 't' || axis == stack->detector_channel_axis)
+            continue;
+        last_leading = leading_count++ ? stack->extents[axis] : 0;
+    }
     for (int axis = 0; axis < stack->rank; axis++)
         input_frame_count *= stack->letters[axis] == 't' ? stack->extents[axis] : 1;
     return (struct analysis_input){
@@ -60,9 +76,13 @@ struct analysis_input analysis_input_make(struct plan *plan)
         .frame_step = stack->frame_step,
         .frame_count = stack->frame_count,
         .input_frame_count = input_frame_count,
+        .last_leading = last_leading,
+        .scale = stack->source->scale,
+        .warnings = &plan->log.warnings,
         .load_image = load_image,
         .load_result = load_result,
         .read_frames = read_frames,
+        .read_stored_frames = read_stored_frames,
         .context = plan,
     };
 }

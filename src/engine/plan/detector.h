@@ -10,7 +10,8 @@ struct detector {
     struct frame_format frame; /* as the analysis gets it */
     bool needs_conditioning;
     struct condition_problem conditioning;
-    uint8_t *mask;
+    uint8_t *mask, *channel_masks;
+    bool heeds_file; /* it was told by the input's own of pixels that are not valid */
     struct image dark, gain;
 };
 
@@ -18,12 +19,8 @@ struct detector {
 struct detector detector_as_stored(const struct stack *stack);
 
 struct error *detector_load(struct detector *detector, const struct stack *stack,
-                            const struct run_settings *settings, struct name_list *files);
+                            const struct run_settings *settings, struct input_log *log);
 void detector_release(struct detector *detector);
-
-/* Adds the names of the images that detector_load reads. */
-struct error *detector_list_inputs(const struct stack *stack, const struct run_settings *settings,
-                                   struct name_list *names);
 
 /* As an analysis gets it, with all its channels. */
 static inline size_t detector_frame_bytes(const struct detector *detector)
@@ -31,7 +28,8 @@ static inline size_t detector_frame_bytes(const struct detector *detector)
     return shape_volume(detector->conditioning.frame) * pixel_size(detector->frame.type);
 }
 
-/* Reads selected frames as an analysis gets them, on up to `threads` threads of its own. */
+/* Reads selected frames as an analysis gets them, on up to `threads` threads of its own. But no
+ * correction gives a pattern to one that is constant as stored. */
 struct error *detector_read_frames(const struct detector *detector, const struct stack *stack,
                                    struct item_range frames, int threads, void *pixels);
 

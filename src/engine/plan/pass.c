@@ -1,5 +1,6 @@
 #include "engine/plan/pass.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/host.h"
@@ -22,8 +23,10 @@ static bool has_boxes(const struct pass *pass)
 
 static size_t tasks_per_box(const struct pass *pass)
 {
-    return size_multiply(size_divide_up(pass->items.count, pass->kind->items_per_task),
-                         pass->kind->variants);
+    size_t tasks = size_multiply(size_divide_up(pass->items.count, pass->kind->items_per_task),
+                                 pass->kind->variants);
+    assert(tasks > 0);
+    return tasks;
 }
 
 static struct pass pass_of(const struct plan *plan, struct pass_choice choice)
@@ -148,9 +151,10 @@ struct output_box pass_output_box(const struct pass *pass, const struct task_run
 size_t pass_output_bytes(const struct pass *pass, const struct task_run *run, size_t output)
 {
     size_t bytes = output_bytes(&pass->plan->analysis.outputs[output]);
+    size_t pixels = shape_volume(pass->plan->stack.region.shape);
+    assert(pixels > 0);
     if (is_cut_into_boxes(pass, output))
-        bytes =
-            bytes / shape_volume(pass->plan->stack.region.shape) * shape_volume(run->core.shape);
+        bytes = bytes / pixels * shape_volume(run->core.shape);
     return size_multiply(run->items.count, bytes);
 }
 

@@ -31,6 +31,11 @@ static struct error *plan_channels(struct plan *plan)
 {
     struct stack *stack = &plan->stack;
     plan->input.channels = (struct channel_layout){(int)stack->channel_count};
+    if (!plan->job->settings->selection.axes && stack_channels_in_turn(stack) > 1)
+        warnings_add(&plan->log.warnings,
+                     "%s has %zu channels, such as a detector's thresholds, and each counts as a "
+                     "frame of its own; --channel chooses one",
+                     stack->name, stack_channels_in_turn(stack));
     if (stack->channel_count == 1)
         return NULL;
     if (plan->input.is_corrected)
@@ -44,10 +49,12 @@ static struct error *plan_analysis(struct plan *plan)
 {
     const struct analysis *analysis = plan->job->analysis;
     plan->input = analysis_input_make(plan);
+    plan->analysis = (struct analysis_plan){.item = {1, 1}, .kind_count = 1};
+    if (!plan->job->settings->selection.axes)
+        analysis_settle(&plan->analysis, "axes", format_short("%s", plan->stack.letters));
     struct error *error = plan_channels(plan);
     if (error)
         return error;
-    plan->analysis = (struct analysis_plan){.item = {1, 1}, .kind_count = 1};
     plan->analysis.state = calloc(1, analysis->plan_bytes);
     if (!plan->analysis.state)
         return error_out_of_memory();
@@ -77,13 +84,28 @@ static struct error *plan_items(struct plan *plan)
     return NULL;
 }
 
+static struct error *record_config(struct plan *plan)
+{
+    const struct job *job = plan->job;
+    if (!job->write_config)
+        return NULL;
+    struct error *error =
+        job->write_config(job->config_context, &plan->log, &plan->analysis.settled, &plan->config);
+    if (!error && !is_utf8(plan->config))
+        warnings_add(&plan->log.warnings,
+                     "a file's or folder's name is not UTF-8, so the result's config cannot be "
+                     "either, and other programs may not read it; rename it, as with convmv");
+    return error;
+}
+
 static void describe_result(struct plan *plan)
 {
     struct result_description *result = &plan->result;
     *result = (struct result_description){
         .analysis = plan->job->analysis->name,
         .command = plan->job->command,
-        .config = plan->job->config,
+        .config = plan->config ? plan->config : "",
+        .warnings = &plan->log.warnings,
         .item_count = plan->item_count,
         .leading_count = 1,
         .leading = {plan->item_count},
@@ -112,16 +134,26 @@ static void describe_result(struct plan *plan)
     result->outputs[plan->status_output] = status_output();
 }
 
+struct selection job_selection(const struct analysis *analysis, const struct run_settings *settings)
+{
+    struct selection selection = settings->selection;
+    selection.allows_channels = analysis->takes_colour;
+    selection.needs_series = analysis->compares_frames;
+    selection.not_frames[0] = settings->mask;
+    selection.not_frames[1] = settings->dark;
+    selection.not_frames[2] = settings->flat;
+    return selection;
+}
+
 struct error *plan_make(struct plan *plan, const struct job *job)
 {
     *plan = (struct plan){.job = job, .image_hash = HASH_START};
     const struct run_settings *settings = job->settings;
     struct stack *stack = &plan->stack;
-    struct selection selection = settings->selection;
-    selection.allows_channels = job->analysis->takes_colour;
+    struct selection selection = job_selection(job->analysis, settings);
     struct error *error = job->array
                               ? stack_open_array(stack, settings->input, job->array, &selection)
-                              : stack_open(stack, settings->input, &selection, &plan->input_files);
+                              : stack_open(stack, settings->input, &selection, &plan->log);
     if (error)
         return error;
     size_t available = host_available_memory();
@@ -131,12 +163,9 @@ struct error *plan_make(struct plan *plan, const struct job *job)
                                                 "--roi takes a part of it",
                                                 format_bytes(frame_bytes).text,
                                                 format_bytes(available).text));
-    error = name_list_take(&plan->input_names, strdup(stack->name));
     plan->detector = detector_as_stored(stack);
-    if (!error && !job->analysis->takes_stored_pixels)
-        error = detector_load(&plan->detector, stack, settings, &plan->input_files);
-    if (!error)
-        error = detector_list_inputs(stack, settings, &plan->input_names);
+    if (!job->analysis->takes_stored_pixels)
+        error = detector_load(&plan->detector, stack, settings, &plan->log);
     if (!error)
         error = plan_analysis(plan);
     if (!error)
@@ -144,6 +173,8 @@ struct error *plan_make(struct plan *plan, const struct job *job)
     if (!error && job->measure_resident && !plan->tasks_are_items)
         error = error_refused("bench cannot time %s with these options, since they split its items",
                               job->analysis->name);
+    if (!error)
+        error = record_config(plan);
     if (!error)
         describe_result(plan);
     return error;
@@ -157,6 +188,6 @@ void plan_release(struct plan *plan)
     free(plan->first_frame);
     detector_release(&plan->detector);
     stack_close(&plan->stack);
-    name_list_release(&plan->input_files);
-    name_list_release(&plan->input_names);
+    input_log_release(&plan->log);
+    free(plan->config);
 }

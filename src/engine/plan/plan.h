@@ -9,8 +9,7 @@
 /* It must not move once it is made. */
 struct plan {
     const struct job *job;
-    struct name_list input_files;
-    struct name_list input_names; /* of the stack, images and results read, as FILE:/path */
+    struct input_log log; /* its warnings become the whole run's */
     struct stack stack;
     struct detector detector;
     struct analysis_input input;
@@ -27,8 +26,13 @@ struct plan {
     uint64_t image_hash; /* of the images that the analysis loaded */
     size_t frame_index_output;
     size_t status_output; /* the engine adds one if the analysis has none */
+    char *config;
     struct result_description result;
 };
+
+/* The user's, with what the analysis and the other options imply. */
+struct selection job_selection(const struct analysis *analysis,
+                               const struct run_settings *settings);
 
 /* Release it after an error too. */
 struct error *plan_make(struct plan *plan, const struct job *job);

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "io/identity_compare.h"
 #include "io/reader.h"
 
 enum { SAMPLED_FRAMES = 8 };
@@ -39,31 +39,20 @@ static struct error *hash_pixels(const struct plan *plan, uint64_t *hash)
     return NULL;
 }
 
-static struct error *write_file_state(FILE *stream, const char *name)
-{
-    struct stat status;
-    char *path = realpath(name, NULL);
-    struct error *error =
-        path && stat(path, &status) == 0 ? NULL : error_from_errno("cannot examine %s", name);
-    if (path && !error) {
-        fputs("the file ", stream);
-        text_write_printable(stream, path);
-        fprintf(stream, " = %jd bytes, modified at %jd.%09ld\n", (intmax_t)status.st_size,
-                (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    }
-    free(path);
-    return error;
-}
-
 /* Writing results into an input changes its size and time, so a sample of its pixels stands in.
  * An array has only its pixels, and all of them count. */
 static struct error *write_input_state(FILE *stream, const struct plan *plan,
                                        const char *written_file)
 {
     const struct stack *stack = &plan->stack;
-    const struct name_list *files = &plan->input_files;
+    const struct name_list *files = &plan->log.files;
     fprintf(stream, "the input's shape = %s %s\n", format_extents(stack->extents, stack->rank).text,
             pixel_type_name(stack->type));
+    /* The choices do not tell an option that takes the input's scale from one that is none. */
+    const struct settled_options *settled = &plan->analysis.settled;
+    for (size_t i = 0; scale_is_stated(&stack->source->scale) && i < settled->count; i++)
+        fprintf(stream, "the automatic %s = %s\n", settled->options[i].name,
+                settled->options[i].value.text);
     bool needs_sample = plan->job->array != NULL;
     struct error *error = NULL;
     for (size_t i = 0; !error && i < files->count; i++) {
@@ -72,7 +61,7 @@ static struct error *write_input_state(FILE *stream, const struct plan *plan,
         if (written_file && same_file(written_file, files->names[i]))
             needs_sample = true;
         else
-            error = write_file_state(stream, files->names[i]);
+            error = identity_write_file(stream, files->names[i]);
     }
     uint64_t hash = 0;
     if (!error && needs_sample)

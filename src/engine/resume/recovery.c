@@ -1,8 +1,60 @@
 #include "engine/resume/recovery.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
 #include "engine/mpi/ranks.h"
 #include "engine/resume/checkpoint.h"
 #include "engine/resume/identity.h"
+#include "io/identity_compare.h"
+
+struct error *recovery_identify(struct run *run)
+{
+    struct error *error = run->sink->ops->durable
+                              ? identity_make(&run->plan, run->sink->host_file, &run->identity)
+                              : NULL;
+    run->plan.result.identity = run->identity;
+    return error;
+}
+
+struct error *recovery_compare_ranks(struct run *run)
+{
+    if (ranks_self().count == 1 || !run->identity)
+        return NULL;
+    char *result = path_absolute(run->sink->name);
+    char *own = result ? text_format("the analysis = %s\n%sthe result = %s\n",
+                                     run->plan.job->analysis->name, run->identity, result)
+                       : NULL;
+    size_t bytes = 0;
+    char *first = ranks_gather(own, own && ranks_self().index == 0 ? strlen(own) + 1 : 0, &bytes);
+    struct error *error = !own    ? error_out_of_memory()
+                          : bytes ? identity_compare_ranks(first, own)
+                                  : NULL;
+    free(first);
+    free(own);
+    free(result);
+    return error;
+}
+
+struct error *recovery_check_input(struct run *run)
+{
+    if (!run->identity)
+        return NULL;
+    char *now = NULL;
+    struct error *difference = identity_make(&run->plan, run->sink->host_file, &now);
+    if (!difference)
+        difference = identity_compare_inputs(run->identity, now, &run->plan.log.growing_files);
+    free(now);
+    if (!difference || difference->is_shortage)
+        return difference;
+    run_notice(run, NOTICE_WARNING,
+               "an input changed during the run, so the result may mix old and new pixels; run "
+               "again with --overwrite once it is complete: %s",
+               difference->message);
+    error_free(difference);
+    return NULL;
+}
 
 struct error *recovery_decide(struct run *run)
 {
@@ -11,12 +63,9 @@ struct error *recovery_decide(struct run *run)
     struct sink *sink = run->sink;
     struct error *error = NULL;
     if (sink->ops->durable) {
-        struct sink_request request = {&plan->input_files, &plan->input_names, settings->overwrite,
+        struct sink_request request = {&plan->log.files, &plan->log.names, settings->overwrite,
                                        settings->resume};
-        error = identity_make(plan, sink->host_file, &run->identity);
-        plan->result.identity = run->identity;
-        if (!error)
-            error = sink->ops->durable->begin(sink, &request, &run->beginning, &run->checkpoint);
+        error = sink->ops->durable->begin(sink, &request, &run->beginning, &run->checkpoint);
     } else if (ranks_self().count > 1) {
         error = error_refused("ranks cannot share a result in memory");
     }

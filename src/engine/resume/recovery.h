@@ -4,6 +4,15 @@
 
 #include "engine/run/run.h"
 
+/* Notes what decides the numbers, if the result outlasts the run. */
+struct error *recovery_identify(struct run *run);
+
+/* An exchange: refuses a rank whose job is not that of rank 0. */
+struct error *recovery_compare_ranks(struct run *run);
+
+/* For rank 0, once all frames are read: warns if an input is no longer as it was. */
+struct error *recovery_check_input(struct run *run);
+
 /* For rank 0. Sets run->beginning, and for BEGIN_RESUMED loads run->checkpoint. */
 struct error *recovery_decide(struct run *run);
 

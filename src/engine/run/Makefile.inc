@@ -7,6 +7,8 @@ libslabcorr_a_SOURCES += \
 	%D%/decoding.h \
 	%D%/executor.c \
 	%D%/executor.h \
+	%D%/findings.c \
+	%D%/findings.h \
 	%D%/inventory.c \
 	%D%/inventory.h \
 	%D%/launch.c \

@@ -41,7 +41,7 @@ static struct error *enqueue_items(struct executor *executor, const struct launc
     const struct pass *pass = launch->pass;
     const struct task_run *run = &launch->run;
     struct item_frames item = plan->analysis.item;
-    size_t frame_bytes = shape_volume(run->pixels.shape) * pixel_size(plan->detector.frame.type);
+    size_t start = (item.with_first + skipped * item.step) * shape_volume(run->pixels.shape);
     struct batch batch = {
         .stream = launch->stream,
         .pass = pass->number,
@@ -51,8 +51,10 @@ static struct error *enqueue_items(struct executor *executor, const struct launc
         .core = run->core,
         .pixels = run->pixels,
         .has_same_frames = launch->place == FRAMES_KEPT && count == run->items.count,
-        .frames = frames + (item.with_first + skipped * item.step) * frame_bytes,
+        .frames = frames + start * pixel_size(plan->detector.frame.type),
         .first_frame = frames,
+        .stored_frames = (const char *)launch->frames + start * pixel_size(plan->stack.type),
+        .first_stored_frame = launch->frames,
     };
     for (size_t i = 0; i < plan->analysis.output_count; i++) {
         if (!pass_fills(pass, i) && !pass_reads(pass, i))
@@ -83,8 +85,16 @@ struct error *launch_kernels(struct executor *executor, const struct launch *lau
         if (executor->frames_stay)
             conditioned = mapped(executor, conditioned);
         struct frame_span span = pass_frames_of(launch->pass, launch->run.items);
-        struct condition_arguments arguments = {span.lead + span.count, launch->run.pixels, frames,
-                                                conditioned};
+        const struct stack *stack = &executor->plan->stack;
+        struct condition_arguments arguments = {
+            span.lead + span.count,
+            launch->run.pixels,
+            frames,
+            conditioned,
+            .first_frame = stack->first_frame + (span.lead ? 0 : span.first) * stack->frame_step,
+            .second_frame = stack->first_frame + (span.first + !span.lead) * stack->frame_step,
+            .frame_step = stack->frame_step,
+        };
         if (launch->place != FRAMES_KEPT)
             error = condition_run(executor->conditioning, launch->stream, &arguments);
         frames = conditioned;

@@ -68,19 +68,18 @@ struct error *outputs_write(const struct executor *executor, const struct sink *
     return sink_write(sink, (struct output_box){plan->frame_index_output, run->items}, indices);
 }
 
-struct error *outputs_count_unreadable(const struct plan *plan, const struct sink *sink,
-                                       size_t *count)
+struct error *outputs_count_flags(const struct plan *plan, const struct sink *sink,
+                                  struct flag_counts *counts)
 {
-    uint16_t status[4096];
-    *count = 0;
-    for (size_t first = 0; first < plan->item_count; first += ARRAY_LENGTH(status)) {
-        struct item_range items = {first, size_min(ARRAY_LENGTH(status), plan->item_count - first)};
-        struct error *error =
-            sink_read(sink, (struct output_box){plan->status_output, items}, status);
-        if (error)
-            return error;
-        for (size_t i = 0; i < items.count; i++)
-            *count += (status[i] & FLAG_UNREADABLE) != 0;
+    enum { AT_ONCE = 1 << 15 };
+    uint16_t statuses[AT_ONCE];
+    size_t total = result_output_bytes(&plan->result, plan->status_output) / sizeof *statuses;
+    struct error *error = NULL;
+    for (size_t first = 0; !error && first < total; first += AT_ONCE) {
+        size_t count = size_min(AT_ONCE, total - first);
+        error = sink->ops->read(sink, plan->status_output, first * sizeof *statuses,
+                                count * sizeof *statuses, statuses);
+        flag_counts_add_all(counts, statuses, error ? 0 : count);
     }
-    return NULL;
+    return error;
 }

@@ -13,7 +13,7 @@ struct error *outputs_write(const struct executor *executor, const struct sink *
                             const struct launch *launch);
 
 /* For a plan whose tasks are not its items, so that the batches could not count them. */
-struct error *outputs_count_unreadable(const struct plan *plan, const struct sink *sink,
-                                       size_t *count);
+struct error *outputs_count_flags(const struct plan *plan, const struct sink *sink,
+                                  struct flag_counts *counts);
 
 #endif

@@ -69,12 +69,14 @@ void run_enter_phase(const struct run *run, enum run_phase phase)
 void run_notice(struct run *run, enum notice_kind kind, const char *format, ...)
 {
     const struct observer *observer = &run->plan.job->observer;
-    char text[512];
+    char text[1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     pthread_mutex_lock(&run->lock);
+    if (kind == NOTICE_WARNING)
+        warnings_add(&run->plan.log.warnings, "%s", text);
     if (observer->notice)
         observer->notice(observer->context, kind, text);
     pthread_mutex_unlock(&run->lock);

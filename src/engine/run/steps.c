@@ -1,13 +1,14 @@
 #include "engine/run/steps.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/host.h"
 #include "engine/mpi/ranks.h"
 #include "engine/plan/device_choice.h"
 #include "engine/resume/checkpoint.h"
 #include "engine/resume/recovery.h"
-#include "engine/run/outputs.h"
+#include "engine/run/findings.h"
 #include "engine/run/stats.h"
 
 static struct error *set_up_reading(struct run *run)
@@ -60,10 +61,10 @@ struct error *step_begin_run(struct run *run)
         run->device_names ? device_choice_assign_workers(run) : error_out_of_memory();
     if (!error)
         error = set_up_reading(run);
-    if (!error && ranks_self().index == 0 && run->beginning == BEGIN_AFRESH)
-        error = run->sink->ops->create(run->sink);
     if (!error)
         announce_devices(run);
+    if (!error && ranks_self().index == 0 && run->beginning == BEGIN_AFRESH)
+        error = run->sink->ops->create(run->sink);
     return error;
 }
 
@@ -146,29 +147,31 @@ static struct error *compress_result(struct run *run)
     return sink->ops->compress(sink, &run->pool, run->plan.job->cancel);
 }
 
-static struct error *summarise(struct run *run)
+/* Each rank has said its own already. */
+static struct error *gather_warnings(struct run *run)
 {
-    const struct analysis *analysis = run->plan.job->analysis;
-    size_t size = 0;
-    FILE *findings = open_memstream(&run->report->findings, &size);
-    if (!findings)
-        return error_out_of_memory();
-    struct result_view view = view_of(run);
-    struct error *error =
-        analysis->summarise ? analysis->summarise(run->plan.analysis.state, &view, findings) : NULL;
-    fclose(findings);
-    size_t *unreadable = &run->report->unreadable_items;
-    *unreadable = (size_t)run->checkpoint.sums[run->plan.reduced_count];
-    return error || run->plan.tasks_are_items
-               ? error
-               : outputs_count_unreadable(&run->plan, run->sink, unreadable);
+    if (ranks_self().count == 1)
+        return NULL;
+    char *own = warnings_join(&run->plan.log.warnings);
+    size_t bytes = 0;
+    char *all = ranks_gather(own, own ? strlen(own) + 1 : 0, &bytes);
+    for (size_t start = 0; start < bytes; start += strlen(all + start) + 1)
+        warnings_add_joined(&run->plan.log.warnings, all + start);
+    struct error *error = own ? NULL : error_out_of_memory();
+    free(all);
+    free(own);
+    return error;
 }
 
 struct error *step_finish_run(struct run *run)
 {
-    if (ranks_self().index > 0)
-        return NULL;
-    struct error *error = summarise(run);
+    struct error *error = gather_warnings(run);
+    if (error || ranks_self().index > 0)
+        return error;
+    struct result_view view = view_of(run);
+    error = findings_write(run, &view);
+    if (!error)
+        error = recovery_check_input(run);
     if (!error)
         error = compress_result(run);
     run->is_committing = !error;

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "formats/hdf5/codec_plugins.h"
 #include "formats/hdf5/inplace/undo_record.h"
 #include "formats/hdf5/input/probe_driver.h"
@@ -43,6 +44,12 @@ static herr_t note_innermost(unsigned depth, const H5E_error2_t *entry, void *co
         *reason = (struct short_text){"the file is truncated; was it copied completely?"};
     else if (entry->min_num == H5E_NOTHDF5)
         *reason = (struct short_text){"it is not an HDF5 file"};
+    else if (depth == 0 && entry->desc &&
+             (entry->min_num == H5E_VERSION || strstr(entry->desc, "version")))
+        *reason = format_short("it is damaged, or in a format newer than this build's HDF5 %d.%d; "
+                               "build with a newer HDF5, or copy it with that one's h5repack "
+                               "--low=0 --high=2",
+                               H5_VERS_MAJOR, H5_VERS_MINOR);
     else if (depth == 0 && entry->desc)
         snprintf(reason->text, sizeof reason->text, "%.*s", (int)strcspn(entry->desc, "\n"),
                  entry->desc);
@@ -122,11 +129,28 @@ static struct error *explain_broken_link(hid_t file, const char *path, struct sh
     return error;
 }
 
+/* HDF5 ends a numbered series of sources at the first that is missing. Looking this far past it
+ * turns a lost file into a refusal instead of a shorter stack. */
+enum { LONGEST_NOTICED_GAP = 16 };
+
 hid_t hdf5_dataset_access(void)
 {
     hid_t access_list = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_efile_prefix(access_list, "${ORIGIN}");
+    H5Pset_efile_prefix(access_list, HDF5_ORIGIN);
+    H5Pset_virtual_printf_gap(access_list, LONGEST_NOTICED_GAP);
     return access_list;
+}
+
+char *hdf5_expand_prefix(const char *prefix, const char *file)
+{
+    if (!starts_with(prefix, HDF5_ORIGIN))
+        return strdup(prefix);
+    char *folder = path_folder(file);
+    const char *rest = prefix + strlen(HDF5_ORIGIN);
+    char *expanded =
+        folder ? text_format("%s%s%s", folder, *rest && *rest != '/' ? "/" : "", rest) : NULL;
+    free(folder);
+    return expanded;
 }
 
 hid_t hdf5_try_object(hid_t location, const char *path)
@@ -182,6 +206,28 @@ struct error *hdf5_list_group(hid_t group, struct name_list *names)
     return NULL;
 }
 
+struct object_identity hdf5_identity(hid_t object)
+{
+    struct stat status = {0};
+    fstat(probe_driver_descriptor(object), &status);
+    struct object_identity identity = {status.st_dev, status.st_ino};
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info2_t info = {0};
+    H5Oget_info3(object, &info, H5O_INFO_BASIC);
+    memcpy(identity.address, &info.token, sizeof info.token);
+#else
+    H5O_info_t info = {0};
+    H5Oget_info2(object, &info, H5O_INFO_BASIC);
+    memcpy(identity.address, &info.addr, sizeof info.addr);
+#endif
+    return identity;
+}
+
+bool hdf5_same_object(struct object_identity a, struct object_identity b)
+{
+    return memcmp(&a, &b, sizeof a) == 0;
+}
+
 hid_t native_type(enum pixel_type type)
 {
     const hid_t types[PIXEL_TYPE_COUNT] = {
@@ -214,18 +260,28 @@ hid_t hdf5_text_type(void)
     return type;
 }
 
-static char *read_text(hid_t attribute, hid_t type)
+static herr_t read_value(hid_t object, hid_t type, hid_t selection, void *value)
+{
+    if (H5Iget_type(object) == H5I_ATTR)
+        return H5Aread(object, type, value);
+    hid_t scalar = H5Screate(H5S_SCALAR);
+    herr_t outcome = H5Dread(object, type, scalar, selection, H5P_DEFAULT, value);
+    hdf5_close(scalar);
+    return outcome;
+}
+
+static char *read_text(hid_t object, hid_t type, hid_t selection)
 {
     char *text = NULL;
     if (H5Tis_variable_str(type) > 0) {
         char *owned = NULL;
-        if (H5Aread(attribute, type, &owned) >= 0 && owned)
+        if (read_value(object, type, selection, &owned) >= 0 && owned)
             text = strdup(owned);
         H5free_memory(owned);
         return text;
     }
     text = calloc(1, H5Tget_size(type) + 1);
-    if (text && H5Aread(attribute, type, text) < 0)
+    if (text && read_value(object, type, selection, text) < 0)
         text[0] = '\0';
     if (text && H5Tget_strpad(type) == H5T_STR_SPACEPAD)
         for (size_t end = strlen(text); end > 0 && text[end - 1] == ' '; end--)
@@ -241,11 +297,46 @@ char *hdf5_text_attribute(hid_t object, const char *name)
     hid_t type = H5Aget_type(attribute);
     hid_t space = H5Aget_space(attribute);
     bool is_text = H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1;
-    char *text = is_text ? read_text(attribute, type) : NULL;
+    char *text = is_text ? read_text(attribute, type, space) : NULL;
     hdf5_close(space);
     hdf5_close(type);
     hdf5_close(attribute);
     return text;
+}
+
+char *hdf5_dataset_text(hid_t dataset, size_t index)
+{
+    hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
+    int rank = H5Sget_simple_extent_ndims(space);
+    bool has_it =
+        H5Tget_class(type) == H5T_STRING && rank <= 1 &&
+        (hssize_t)index < H5Sget_simple_extent_npoints(space) &&
+        (rank == 0 || H5Sselect_elements(space, H5S_SELECT_SET, 1, &(hsize_t){index}) >= 0);
+    char *text = has_it ? read_text(dataset, type, space) : NULL;
+    hdf5_close(space);
+    hdf5_close(type);
+    return text;
+}
+
+bool hdf5_attribute_is(hid_t object, const char *name, const char *text)
+{
+    char *own = hdf5_text_attribute(object, name);
+    bool is = own && strcmp(own, text) == 0;
+    free(own);
+    return is;
+}
+
+bool hdf5_number_attribute(hid_t object, const char *name, size_t count, double *values)
+{
+    if (H5Aexists(object, name) <= 0)
+        return false;
+    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute);
+    bool has_them = H5Sget_simple_extent_npoints(space) == (hssize_t)count &&
+                    H5Aread(attribute, H5T_NATIVE_DOUBLE, values) >= 0;
+    hdf5_close(space);
+    hdf5_close(attribute);
+    return has_them;
 }
 
 char *hdf5_file_name(hid_t object)

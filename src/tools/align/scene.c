@@ -55,7 +55,7 @@ static void draw_cells(void *truth, void *pixels, struct random *random)
 }
 
 /* A shift undoes the drift up to the place of the reference, which is arbitrary. */
-static struct verdict validate_shifts(const void *truth, const struct scene_dataset *found)
+static struct verdict validate_shifts(const void *truth, const struct loaded_values *found)
 {
     const struct cells *cells = truth;
     double variance = 0;

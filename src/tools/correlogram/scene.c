@@ -67,7 +67,7 @@ static int count_alike_on_ring(const uint8_t colours[SIDE][SIDE], int y, int x, 
     return count;
 }
 
-static struct verdict validate_counts(const void *truth, const struct scene_dataset *found)
+static struct verdict validate_counts(const void *truth, const struct loaded_values *found)
 {
     const struct textures *textures = truth;
     const double *count = found->values;

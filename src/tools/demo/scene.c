@@ -37,12 +37,11 @@ struct error *scene_generate(const struct scene *scene, const char *file, void *
 
 struct error *scene_check(const struct scene *scene, const void *truth, const char *result)
 {
-    struct scene_dataset found[SCENE_MAX_DATASETS] = {0};
-    struct name_list files = {0}, groups = {0};
+    struct loaded_values found[SCENE_MAX_DATASETS] = {0};
+    struct input_log log = {0};
     struct error *error = NULL;
     for (int i = 0; !error && i < SCENE_MAX_DATASETS && scene->datasets[i]; i++)
-        error = result_values_load(result, scene->analysis, scene->datasets[i], &files, &groups,
-                                   &found[i].values, &found[i].count);
+        error = result_values_load(result, scene->analysis, scene->datasets[i], &log, &found[i]);
     if (!error) {
         struct verdict verdict = scene->validate(truth, found);
         printf("Against the truth: %s.\n", verdict.finding.text);
@@ -53,7 +52,6 @@ struct error *scene_check(const struct scene *scene, const void *truth, const ch
     }
     for (int i = 0; i < SCENE_MAX_DATASETS; i++)
         free(found[i].values);
-    name_list_release(&files);
-    name_list_release(&groups);
+    input_log_release(&log);
     return error;
 }

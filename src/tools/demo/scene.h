@@ -3,16 +3,12 @@
 #define SLABCORR_TOOLS_DEMO_SCENE_H
 
 #include "base/error.h"
+#include "base/loaded_values.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "formats/frame_form.h"
 
 enum { SCENE_MAX_DATASETS = 2 };
-
-struct scene_dataset {
-    double *values;
-    size_t count;
-};
 
 struct verdict {
     struct short_text finding;
@@ -34,7 +30,7 @@ struct scene {
 
     /* Both `truth` and `pixels` start zeroed. */
     void (*draw)(void *truth, void *pixels, struct random *random);
-    struct verdict (*validate)(const void *truth, const struct scene_dataset *found);
+    struct verdict (*validate)(const void *truth, const struct loaded_values *found);
 };
 
 /* Writes the frames to `file`, which must not exist. Free the truth, after an error too. */

@@ -47,10 +47,10 @@ static void draw_particles(void *truth, void *pixels, struct random *random)
     }
 }
 
-static struct verdict validate_vectors(const void *truth, const struct scene_dataset *found)
+static struct verdict validate_vectors(const void *truth, const struct loaded_values *found)
 {
     (void)truth;
-    struct scene_dataset positions = found[0], displacements = found[1];
+    struct loaded_values positions = found[0], displacements = found[1];
     size_t vectors = displacements.count / 2;
     double squares = 0;
     for (size_t i = 0; i < displacements.count; i += 2) {

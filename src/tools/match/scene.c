@@ -30,7 +30,7 @@ static void draw_spots(void *truth, void *pixels, struct random *random)
     }
 }
 
-static struct verdict validate_positions(const void *truth, const struct scene_dataset *found)
+static struct verdict validate_positions(const void *truth, const struct loaded_values *found)
 {
     const struct spots *spots = truth;
     int hits = 0;

@@ -3,17 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/plan/plan.h"
+#include "io/identity_compare.h"
+
 enum { MAX_AVERAGED = 1000, MIN_AVERAGED = 8, AVERAGED_PIXELS = 1 << 28 };
 
 void input_frames_open(struct input_frames *frames, const struct analysis *analysis,
                        const struct run_settings *settings, const char *identity,
-                       struct name_list *files)
+                       struct input_log *log)
 {
     *frames = (struct input_frames){0};
     struct stack *stack = &frames->stack;
-    struct selection selection = settings->selection;
-    selection.allows_channels = analysis->takes_colour;
-    struct error *error = stack_open(stack, settings->input, &selection, files);
+    struct selection selection = job_selection(analysis, settings);
+    struct error *error = stack_open(stack, settings->input, &selection, log);
     if (!error) {
         char line[2 * sizeof(struct short_text)];
         snprintf(line, sizeof line, "shape = %s ",
@@ -21,7 +23,11 @@ void input_frames_open(struct input_frames *frames, const struct analysis *analy
         if (!strstr(identity, line))
             error = stack_blame(stack, error_refused("its shape has changed since the run"));
     }
-    frames->problem = error ? error : detector_load(&frames->detector, stack, settings, files);
+    if (!error)
+        error = detector_load(&frames->detector, stack, settings, log);
+    const char *changed = identity_find_changed_file(identity, &log->files);
+    frames->changed_file = error ? NULL : changed;
+    frames->problem = error;
 }
 
 void input_frames_close(struct input_frames *frames)

@@ -7,13 +7,14 @@
 struct input_frames {
     struct stack stack;
     struct detector detector;
-    struct error *problem; /* why they cannot be shown, or NULL; a plot goes on without them */
+    struct error *problem;    /* why they cannot be shown, or NULL; a plot goes on without them */
+    const char *changed_file; /* of the log's, one that is not as the run found it; or NULL */
 };
 
-/* `identity` is the result's. `files` gains those that the frames lie in. */
+/* `identity` is the result's. The log gains the files that the frames lie in. */
 void input_frames_open(struct input_frames *frames, const struct analysis *analysis,
                        const struct run_settings *settings, const char *identity,
-                       struct name_list *files);
+                       struct input_log *log);
 void input_frames_close(struct input_frames *frames);
 
 /* These give pixels to free, with NaN for invalid ones, or else NULL and a problem. */

@@ -8,7 +8,9 @@
 #include "base/file.h"
 #include "formats/hdf5/inplace/file_edit.h"
 #include "formats/hdf5/inplace/undo_record.h"
+#include "formats/hdf5/result/result_attributes.h"
 #include "formats/hdf5/result/result_layout.h"
+#include "formats/hdf5/result/result_plot.h"
 #include "io/locator.h"
 
 /* `is_last` says that `path` is the result's own group. */
@@ -163,6 +165,8 @@ static struct error *edit_host(const struct result_file *result, const char *sou
     error = file_edit_begin(&edit, is_new ? result->new_host_path : result->path, is_new, bytes);
     if (!error)
         error = copy_group(result, finished, edit.file, may_replace);
+    if (!error && (is_new || result_plot_is_of(edit.file, result)))
+        error = result_plot_put(edit.file, result);
     error = file_edit_finish(&edit, error);
     hdf5_close(finished);
     return error;
@@ -195,4 +199,30 @@ struct error *inplace_copy_in(const struct result_file *result, const char *sour
         error = copy_in(result, source, bytes, may_replace);
     turn_end(&turn);
     return error_add_context(error, "cannot write into %s", result->path);
+}
+
+static struct error *amend(const struct result_file *result, const char *warnings)
+{
+    struct file_edit edit;
+    struct layout layout = {file_edit_begin(&edit, result->path, false, strlen(warnings))};
+    if (!layout.error) {
+        hid_t group = layout_check(&layout, H5Gopen2(edit.file, result->group, H5P_DEFAULT));
+        put_text(&layout, group, "warnings", warnings);
+        hdf5_close(group);
+    }
+    if (!layout.error && !result->is_inplace && !result_plot_is_of(edit.file, result))
+        layout.error = result_plot_put(edit.file, result);
+    return file_edit_finish(&edit, layout.error);
+}
+
+struct error *inplace_amend(const struct result_file *result, const char *warnings)
+{
+    struct turn turn;
+    struct error *error = turn_wait(&turn, result->path);
+    hdf5_lock();
+    if (!error)
+        error = amend(result, warnings);
+    hdf5_unlock();
+    turn_end(&turn);
+    return error;
 }

@@ -16,4 +16,8 @@ struct error *inplace_check_spares(const struct result_file *result, const char 
 struct error *inplace_copy_in(const struct result_file *result, const char *source, size_t bytes,
                               bool may_replace);
 
+/* Gives a result that is in place the warnings that came after its partial file was laid out, and
+ * the plot that an earlier release's lacks. */
+struct error *inplace_amend(const struct result_file *result, const char *warnings);
+
 #endif

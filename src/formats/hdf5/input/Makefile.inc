@@ -7,11 +7,23 @@ libslabcorr_a_SOURCES += \
 	%D%/dataset.h \
 	%D%/discover.c \
 	%D%/discover.h \
+	%D%/file_use.c \
+	%D%/file_use.h \
 	%D%/hdf5_source.c \
 	%D%/hdf5_source.h \
+	%D%/hyperslab.c \
+	%D%/hyperslab.h \
 	%D%/inspect.c \
 	%D%/inspect.h \
+	%D%/mapping_source.c \
+	%D%/mapping_source.h \
+	%D%/nexus.c \
+	%D%/nexus.h \
+	%D%/only_stack.c \
+	%D%/only_stack.h \
 	%D%/probe_driver.c \
 	%D%/probe_driver.h \
+	%D%/stated_axes.c \
+	%D%/stated_axes.h \
 	%D%/virtual.c \
 	%D%/virtual.h

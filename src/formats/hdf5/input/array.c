@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/hdf5/input/probe_driver.h"
 #include "formats/hdf5/input/virtual.h"
 
 struct error *array_add_dataset(struct array *array, const char *file, const char *path,
@@ -61,9 +62,42 @@ static struct error *add_member(struct array *array, const struct discovery *fou
     error = check_member(array, dataset);
 
     bool mapped = false;
+    struct source_validity *validity = &array->source.validity;
+    size_t first_lattice = validity->filled_count;
     if (!error && dataset->is_virtual)
         error = virtual_resolve(array, index, found->kind == FOUND_DATASET, files, &mapped);
+    for (size_t i = first_lattice; i < validity->filled_count; i++)
+        validity->filled[i].axes[0].start += span.first;
     return error || mapped || span.count == 0 ? error : source_add_span(&array->source, span);
+}
+
+struct error *array_note_loss(struct array *array, size_t index, struct error *error)
+{
+    if (!error || error->is_shortage || probe_driver_lacked_descriptors())
+        return error;
+    struct source *source = &array->source;
+    if (source->loss && array->lost_from <= index) {
+        error_free(error);
+        return NULL;
+    }
+    error_free(source->loss);
+    source->loss = error;
+    array->lost_from = index;
+    return NULL;
+}
+
+/* A series that was aborted links to files that were never written. */
+static struct error *add_member_or_end(struct array *array, const struct discovery *found,
+                                       size_t member, struct name_list *files)
+{
+    size_t length = array->source.extents[0], datasets = array->dataset_count,
+           file_count = files->count;
+    struct error *error = add_member(array, found, member, files);
+    if (!error || member == 0 || found->kind != FOUND_SERIES)
+        return error;
+    array_drop_datasets(array, datasets);
+    name_list_shorten(files, file_count);
+    return array_note_loss(array, length, error);
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -79,14 +113,34 @@ struct error *array_open(struct array *array, const struct discovery *found,
     /* Were the file to close between members, each would read the whole group's names again. */
     hid_t file = H5I_INVALID_HID;
     struct error *error = hdf5_open_file(found->file, &file);
-    for (size_t member = 0; !error && member < found->paths.count; member++)
-        error = add_member(array, found, member, files);
+    for (size_t member = 0; !error && !array->source.loss && member < found->paths.count; member++)
+        error = add_member_or_end(array, found, member, files);
     hdf5_close(file);
+    if (array->source.loss)
+        array->source.extents[0] = size_min(array->source.extents[0], array->lost_from);
     if (!error && array->source.span_count > 1)
         qsort(array->source.spans, array->source.span_count, sizeof *array->source.spans,
               compare_spans);
     for (size_t i = 0; !error && i < array->dataset_count; i++)
         error = source_add_part(&array->source, &array->datasets[i].part);
+    return error;
+}
+
+struct error *array_open_path(struct array *array, const char *file, const char *path,
+                              enum found_kind *kind)
+{
+    char *name = text_format("%s:%s", file, path);
+    if (!name)
+        return error_out_of_memory();
+    struct discovery found;
+    struct name_list files = {0};
+    struct error *error = discover(&(struct source_request){name}, &found);
+    if (!error)
+        error = array_open(array, &found, &files);
+    *kind = found.kind;
+    name_list_release(&files);
+    discovery_release(&found);
+    free(name);
     return error;
 }
 

@@ -12,6 +12,7 @@ struct array {
     struct source source;
     size_t dataset_count;
     struct dataset *datasets; /* the source's parts */
+    size_t lost_from;         /* if the source has a loss */
 
     /* The datasets opened last; there may be more files than a process may open. */
     size_t open[ARRAY_MAX_OPEN];
@@ -22,12 +23,20 @@ struct array {
  * each file that pixels lie in. */
 struct error *array_open(struct array *array, const struct discovery *found,
                          struct name_list *files);
+
+/* For a dataset or group that is only to be looked at. */
+struct error *array_open_path(struct array *array, const char *file, const char *path,
+                              enum found_kind *kind);
 void array_release(struct array *array);
 
 /* Describes a new last dataset. */
 struct error *array_add_dataset(struct array *array, const char *file, const char *path,
                                 struct name_list *files);
 void array_drop_datasets(struct array *array, size_t first);
+
+/* Takes an error that makes the first axis end at `index`, unless it ends earlier already. A
+ * shortage is handed back. */
+struct error *array_note_loss(struct array *array, size_t index, struct error *error);
 
 /* Keeps a dataset open until it is put back. */
 struct error *array_borrow(struct array *array, size_t index);

@@ -3,18 +3,12 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "formats/hdf5/input/dataset.h"
-#include "formats/hdf5/input/probe_driver.h"
 #include "formats/hdf5/result/result_layout.h"
+#include "formats/hdf5/result/result_plot.h"
 
 enum { DEEPEST_GROUP = 64 };
-
-struct identity {
-    uint64_t device, inode;
-    uint8_t address[16];
-};
 
 struct walk {
     hid_t file;
@@ -30,13 +24,10 @@ bool is_series_name(const char *name)
            strspn(name + strlen(prefix), "0123456789") == DIGITS;
 }
 
-int image_rank(hid_t object)
+static int rank_unless_thin(hid_t dataset)
 {
-    enum pixel_type type = PIXEL_U8;
-    if (H5Iget_type(object) != H5I_DATASET || !dataset_pixel_type(object, &type))
-        return 0;
     hsize_t extents[H5S_MAX_RANK];
-    hid_t space = H5Dget_space(object);
+    hid_t space = H5Dget_space(dataset);
     int rank = H5Sget_simple_extent_dims(space, extents, NULL);
     hdf5_close(space);
     int long_axes = 0;
@@ -45,30 +36,35 @@ int image_rank(hid_t object)
     return long_axes >= 2 ? rank : 0;
 }
 
+int image_rank(hid_t object)
+{
+    enum pixel_type type = PIXEL_U8;
+    return H5Iget_type(object) == H5I_DATASET && dataset_pixel_type(object, &type)
+               ? rank_unless_thin(object)
+               : 0;
+}
+
+/* A table of text or references is no image to anyone. */
+static bool holds_other_pixels(hid_t dataset)
+{
+    hid_t type = H5Dget_type(dataset);
+    H5T_class_t class = H5Tget_class(type);
+    hdf5_close(type);
+    return class != H5T_STRING && class != H5T_REFERENCE && rank_unless_thin(dataset) > 0;
+}
+
 static int compare_identities(const void *a, const void *b)
 {
-    return memcmp(a, b, sizeof(struct identity));
+    return memcmp(a, b, sizeof(struct object_identity));
 }
 
 static struct error *note_visit(struct walk *walk, hid_t object, bool *is_new)
 {
-    struct identity *identity = calloc(1, sizeof *identity);
+    struct object_identity *identity = malloc(sizeof *identity);
     if (!identity)
         return error_out_of_memory();
-    struct stat status = {0};
-    fstat(probe_driver_descriptor(object), &status);
-    identity->device = status.st_dev;
-    identity->inode = status.st_ino;
-#if H5_VERSION_GE(1, 12, 0)
-    H5O_info2_t info = {0};
-    H5Oget_info3(object, &info, H5O_INFO_BASIC);
-    memcpy(identity->address, &info.token, sizeof info.token);
-#else
-    H5O_info_t info = {0};
-    H5Oget_info2(object, &info, H5O_INFO_BASIC);
-    memcpy(identity->address, &info.addr, sizeof info.addr);
-#endif
-    struct identity **node = tsearch(identity, &walk->seen, compare_identities);
+    *identity = hdf5_identity(object);
+    struct object_identity **node = tsearch(identity, &walk->seen, compare_identities);
     *is_new = node && *node == identity;
     if (!*is_new)
         free(identity);
@@ -100,6 +96,23 @@ static struct error *visit_group(struct walk *walk, hid_t group, const char *pat
     return error;
 }
 
+static struct error *visit_object(struct walk *walk, hid_t object, const char *path, int depth)
+{
+    struct catalogue *catalogue = walk->catalogue;
+    int rank = image_rank(object);
+    if (rank > 0)
+        return name_list_take(rank > 2 ? &catalogue->stacks : &catalogue->images, strdup(path));
+    if (H5Iget_type(object) == H5I_DATASET && holds_other_pixels(object))
+        return name_list_take(&catalogue->unreadable, strdup(path));
+    if (H5Iget_type(object) != H5I_GROUP || depth >= DEEPEST_GROUP || is_result_plot(object))
+        return NULL;
+    if (!is_result_group(object))
+        return visit_group(walk, object, path, depth);
+    return H5Lexists(object, "images", H5P_DEFAULT) > 0
+               ? name_list_take(&catalogue->aligned, hdf5_child_path(path, "images"))
+               : NULL;
+}
+
 static struct error *visit(struct walk *walk, const char *path, int depth)
 {
     struct catalogue *catalogue = walk->catalogue;
@@ -108,12 +121,8 @@ static struct error *visit(struct walk *walk, const char *path, int depth)
         return name_list_take(&catalogue->broken_links, strdup(path));
     bool is_new = false;
     struct error *error = note_visit(walk, object, &is_new);
-    int rank = is_new ? image_rank(object) : 0;
-    if (rank > 0)
-        error = name_list_take(rank > 2 ? &catalogue->stacks : &catalogue->images, strdup(path));
-    else if (is_new && depth < DEEPEST_GROUP && H5Iget_type(object) == H5I_GROUP &&
-             !is_result_group(object))
-        error = visit_group(walk, object, path, depth);
+    if (!error && is_new)
+        error = visit_object(walk, object, path, depth);
     hdf5_close(object);
     return error;
 }
@@ -131,5 +140,7 @@ void catalogue_release(struct catalogue *catalogue)
 {
     name_list_release(&catalogue->stacks);
     name_list_release(&catalogue->images);
+    name_list_release(&catalogue->aligned);
+    name_list_release(&catalogue->unreadable);
     name_list_release(&catalogue->broken_links);
 }

@@ -8,6 +8,8 @@
 struct catalogue {
     struct name_list stacks; /* numeric datasets of three or more axes, and DECTRIS data groups */
     struct name_list images;
+    struct name_list aligned;    /* the images in results */
+    struct name_list unreadable; /* images and stacks of other than plain numbers */
     struct name_list broken_links;
 };
 

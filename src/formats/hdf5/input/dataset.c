@@ -12,10 +12,6 @@
 #define LIBRARY_CACHE_BYTES (64 * MEBIBYTE)
 enum { LIBRARY_CACHE_SLOTS = 1021 };
 
-/* HDF5 ends a numbered series of sources at the first that is missing. Looking this far past it
- * turns a lost file into a refusal instead of a shorter stack. */
-enum { LONGEST_NOTICED_GAP = 16 };
-
 hid_t dataset_memory_type(const struct dataset *dataset)
 {
     hid_t type = pixel_file_type(dataset->part.type);
@@ -88,7 +84,6 @@ static struct error *open_dataset(struct dataset *dataset)
     if (error)
         return error;
     hid_t access_list = hdf5_dataset_access();
-    H5Pset_virtual_printf_gap(access_list, LONGEST_NOTICED_GAP);
     if (dataset->part.access == ACCESS_FALLBACK)
         H5Pset_chunk_cache(access_list, LIBRARY_CACHE_SLOTS, LIBRARY_CACHE_BYTES, 1);
     dataset->id = H5Dopen2(file, dataset->path, access_list);
@@ -194,7 +189,8 @@ static struct error *check_external_files(const struct dataset *dataset, hid_t c
     for (int axis = 0; axis < dataset->part.rank; axis++)
         needed = size_multiply(needed, dataset->part.extents[axis]);
 
-    char *folder = path_folder(dataset->data_file);
+    const char *prefix = getenv("HDF5_EXTFILE_PREFIX");
+    char *folder = hdf5_expand_prefix(prefix && *prefix ? prefix : HDF5_ORIGIN, dataset->data_file);
     struct error *error = folder ? NULL : error_out_of_memory();
     for (int i = 0; !error && needed > 0 && i < H5Pget_external_count(creation); i++) {
         char name[PATH_MAX] = "";
@@ -247,6 +243,7 @@ static struct error *describe_storage(struct dataset *dataset, struct name_list 
 static struct error *describe_open(struct dataset *dataset, struct name_list *files)
 {
     dataset->data_file = hdf5_file_name(dataset->id);
+    dataset->identity = hdf5_identity(dataset->id);
     struct error *error =
         name_list_take(files, dataset->data_file ? strdup(dataset->data_file) : NULL);
     if (error)

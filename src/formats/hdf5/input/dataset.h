@@ -10,6 +10,7 @@
 struct dataset {
     char *file, *path; /* as they were named */
     char *data_file;   /* where links lead */
+    struct object_identity identity;
     struct source_part part;
     bool is_virtual;
     const char *slow_reason; /* for ACCESS_FALLBACK, which is H5Dread under the lock */

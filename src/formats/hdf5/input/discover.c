@@ -3,14 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "formats/hdf5/input/catalogue.h"
+#include "formats/hdf5/input/only_stack.h"
 #include "formats/hdf5/result/result_layout.h"
+#include "formats/hdf5/result/result_plot.h"
 #include "io/locator.h"
 
-enum { LONGEST_DEFAULT_CHAIN = 16, CANDIDATES_SHOWN = 8 };
+enum { LONGEST_DEFAULT_CHAIN = 16 };
 
-static const char master_mask_path[] = "/entry/instrument/detector/detectorSpecific/pixel_mask";
+/* The images that a group leaves out. */
+struct exclusions {
+    size_t count;
+    struct object_identity images[MAX_NOT_FRAMES];
+};
 
 /* Takes `path`, which may be the NULL of a failed allocation. */
 static struct error *move_to(struct discovery *found, char *path)
@@ -30,7 +35,8 @@ static struct error *follow_defaults(hid_t file, struct discovery *found, bool *
         if (error)
             return error;
         char *next = NULL;
-        if (H5Iget_type(object) == H5I_GROUP && !is_result_group(object)) {
+        if (H5Iget_type(object) == H5I_GROUP && !is_result_group(object) &&
+            !is_result_plot(object)) {
             next = hdf5_text_attribute(object, "signal");
             next = next ? next : hdf5_text_attribute(object, "default");
         }
@@ -46,49 +52,39 @@ static struct error *follow_defaults(hid_t file, struct discovery *found, bool *
     return error_refused("its NeXus defaults form a loop; name a dataset as FILE:/dataset");
 }
 
-static struct error *refuse_ambiguity(const char *file, const struct name_list *candidates,
-                                      const char *kind)
+static bool is_excluded(hid_t object, const struct exclusions *exclusions)
 {
-    char *list = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&list, &size);
-    if (!stream)
-        return error_out_of_memory();
-    for (size_t i = 0; i < size_min(candidates->count, CANDIDATES_SHOWN); i++)
-        fprintf(stream, "%s%s", i ? ", " : "", candidates->names[i]);
-    if (candidates->count > CANDIDATES_SHOWN)
-        fputs(", ...", stream);
-    fclose(stream);
-    struct error *error =
-        error_refused("it holds %zu %s (%s); name one, as in %s:%s, or a group of frames",
-                      candidates->count, kind, list, file, candidates->names[0]);
-    free(list);
-    return error;
+    for (size_t i = 0; i < exclusions->count; i++)
+        if (hdf5_same_object(exclusions->images[i], hdf5_identity(object)))
+            return true;
+    return false;
 }
 
-static struct error *choose_only_candidate(hid_t file, struct discovery *found)
+/* A name that means nothing is for its own option to refuse. */
+static struct exclusions find_exclusions(const struct source_request *request)
 {
-    struct catalogue catalogue;
-    struct error *error = catalogue_make(file, &catalogue);
-    bool has_stacks = catalogue.stacks.count > 0;
-    const struct name_list *candidates = has_stacks ? &catalogue.stacks : &catalogue.images;
-    if (!error && !has_stacks && catalogue.broken_links.count > 0) {
-        /* The stack may be what is missing; some other image must not stand in for it. */
-        hid_t object = H5I_INVALID_HID;
-        error = hdf5_open_object(file, catalogue.broken_links.names[0], &object);
-        hdf5_close(object);
+    struct exclusions exclusions = {0};
+    for (size_t i = 0; i < MAX_NOT_FRAMES; i++) {
+        if (!request->not_frames[i])
+            continue;
+        struct discovery found;
+        hid_t file = H5I_INVALID_HID;
+        struct error *error = discover(&(struct source_request){request->not_frames[i]}, &found);
+        if (!error && found.kind == FOUND_DATASET)
+            error = hdf5_open_file(found.file, &file);
+        hid_t image = file < 0 ? file : hdf5_try_object(file, found.paths.names[0]);
+        if (image >= 0)
+            exclusions.images[exclusions.count++] = hdf5_identity(image);
+        hdf5_close(image);
+        hdf5_close(file);
+        error_free(error);
+        discovery_release(&found);
     }
-    if (!error && candidates->count == 1)
-        error = move_to(found, strdup(candidates->names[0]));
-    else if (!error && candidates->count == 0)
-        error = error_refused("it holds no numeric dataset with two or more axes");
-    else if (!error)
-        error = refuse_ambiguity(found->file, candidates, has_stacks ? "stacks" : "images");
-    catalogue_release(&catalogue);
-    return error;
+    return exclusions;
 }
 
-static struct error *add_if_member(hid_t file, struct discovery *found, const char *name)
+static struct error *add_if_member(hid_t file, struct discovery *found, const char *name,
+                                   const struct exclusions *exclusions)
 {
     char *path = hdf5_child_path(found->path, name);
     if (!path)
@@ -96,7 +92,8 @@ static struct error *add_if_member(hid_t file, struct discovery *found, const ch
     hid_t object = H5I_INVALID_HID;
     bool series = found->kind == FOUND_SERIES;
     struct error *error = series ? NULL : hdf5_open_object(file, path, &object);
-    bool is_member = series ? is_series_name(name) : !error && image_rank(object) > 0;
+    bool is_member = series ? is_series_name(name)
+                            : !error && image_rank(object) > 0 && !is_excluded(object, exclusions);
     hdf5_close(object);
     if (is_member)
         return name_list_take(&found->paths, path);
@@ -115,7 +112,8 @@ static bool starts_series(hid_t group, const char *name)
     return !is_image;
 }
 
-static struct error *list_members(hid_t file, hid_t group, struct discovery *found)
+static struct error *list_members(hid_t file, hid_t group, const struct source_request *request,
+                                  struct discovery *found)
 {
     struct name_list names = {0};
     struct error *error = hdf5_list_group(group, &names);
@@ -124,8 +122,9 @@ static struct error *list_members(hid_t file, hid_t group, struct discovery *fou
         first++;
     bool series = first < names.count && starts_series(group, names.names[first]);
     found->kind = series ? FOUND_SERIES : FOUND_FRAMES;
+    struct exclusions exclusions = series ? (struct exclusions){0} : find_exclusions(request);
     for (size_t i = 0; !error && i < names.count; i++)
-        error = add_if_member(file, found, names.names[i]);
+        error = add_if_member(file, found, names.names[i], &exclusions);
     name_list_release(&names);
     if (error)
         return error;
@@ -135,12 +134,7 @@ static struct error *list_members(hid_t file, hid_t group, struct discovery *fou
                              found->path);
     if (!series && found->paths.count == 1)
         found->kind = FOUND_DATASET;
-    hid_t mask = series ? hdf5_try_object(file, master_mask_path) : H5I_INVALID_HID;
-    hdf5_close(mask);
-    if (mask < 0)
-        return NULL;
-    found->mask_path = strdup(master_mask_path);
-    return found->mask_path ? NULL : error_out_of_memory();
+    return NULL;
 }
 
 /* A default may lead to a spectrum or a curve, which leaves the choice open. */
@@ -154,25 +148,27 @@ static bool leads_to_images(hid_t file, const char *path)
     return suits;
 }
 
-static struct error *search_file(hid_t file, bool bare, struct discovery *found)
+static struct error *search_file(hid_t file, bool bare, const struct source_request *request,
+                                 struct discovery *found)
 {
     bool moved = false;
     struct error *error = follow_defaults(file, found, &moved);
     if (!error && bare && !(moved && leads_to_images(file, found->path)))
-        error = choose_only_candidate(file, found);
+        error = choose_only_stack(file, found);
     hid_t object = H5I_INVALID_HID;
     if (!error)
         error = hdf5_open_object(file, found->path, &object);
     if (!error)
         error = H5Iget_type(object) == H5I_GROUP
-                    ? list_members(file, object, found)
+                    ? list_members(file, object, request, found)
                     : name_list_take(&found->paths, strdup(found->path));
     hdf5_close(object);
     return error;
 }
 
-struct error *discover(const char *name, struct discovery *found)
+struct error *discover(const struct source_request *request, struct discovery *found)
 {
+    const char *name = request->name;
     *found = (struct discovery){0};
     struct locator locator;
     struct error *error = locator_parse(name, &locator);
@@ -185,7 +181,7 @@ struct error *discover(const char *name, struct discovery *found)
     if (!error)
         error = hdf5_open_file(found->file, &file);
     if (!error)
-        error = error_add_context(search_file(file, bare, found), "%s", name);
+        error = error_add_context(search_file(file, bare, request, found), "%s", name);
     hdf5_close(file);
     return error;
 }
@@ -194,7 +190,7 @@ void discovery_release(struct discovery *found)
 {
     free(found->file);
     free(found->path);
-    free(found->mask_path);
+    free(found->passed_over);
     name_list_release(&found->paths);
     *found = (struct discovery){0};
 }

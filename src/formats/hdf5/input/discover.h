@@ -2,7 +2,7 @@
 #ifndef SLABCORR_FORMATS_HDF5_INPUT_DISCOVER_H
 #define SLABCORR_FORMATS_HDF5_INPUT_DISCOVER_H
 
-#include "base/list.h"
+#include "io/source.h"
 
 enum found_kind {
     FOUND_DATASET,
@@ -15,10 +15,10 @@ struct discovery {
     char *file;
     char *path; /* the dataset or group */
     struct name_list paths;
-    char *mask_path; /* a master's pixel mask, or NULL */
+    char *passed_over; /* what may have been meant instead, and why it cannot be read; or NULL */
 };
 
-struct error *discover(const char *name, struct discovery *found);
+struct error *discover(const struct source_request *request, struct discovery *found);
 void discovery_release(struct discovery *found);
 
 #endif

@@ -1,9 +1,13 @@
 #include "formats/hdf5/input/hdf5_source.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/hdf5/input/array.h"
+#include "formats/hdf5/input/file_use.h"
+#include "formats/hdf5/input/nexus.h"
 #include "formats/hdf5/input/probe_driver.h"
+#include "formats/hdf5/input/stated_axes.h"
 
 /* Opening says what is wrong with a name that is no format's. */
 static bool probe(const char *name)
@@ -12,17 +16,48 @@ static bool probe(const char *name)
     return true;
 }
 
-static struct error *name_source(struct source *source, const struct discovery *found)
+static struct error *note_writers(struct input_log *log, size_t first_file)
 {
-    source->name = text_format("%s:%s", found->file, found->path);
-    source->marks_dead_pixels = found->kind == FOUND_SERIES;
-    if (found->mask_path)
-        source->detector_mask = text_format("%s:%s", found->file, found->mask_path);
-    return source->name && (source->detector_mask || !found->mask_path) ? NULL
-                                                                        : error_out_of_memory();
+    struct error *error = NULL;
+    bool has_warned = false;
+    for (size_t i = first_file; !error && i < log->files.count; i++) {
+        const char *file = log->files.names[i];
+        if (i > first_file && strcmp(file, log->files.names[i - 1]) == 0)
+            continue;
+        enum file_use use = file_use_of(file);
+        if (use == FILE_GROWING)
+            error = name_list_take(&log->growing_files, strdup(file));
+        if (use == FILE_BEING_WRITTEN && !has_warned)
+            warnings_add(&log->warnings,
+                         "%s is being written, or its writer died, so frames may be missing or "
+                         "half written; wait for it, or choose those that are whole with --frames",
+                         file);
+        has_warned |= use == FILE_BEING_WRITTEN;
+    }
+    return error;
 }
 
-static struct error *open_source(const char *name, struct name_list *files, struct source **source)
+static struct error *open_found(struct array *array, const struct discovery *found,
+                                struct input_log *log)
+{
+    size_t first_file = log->files.count;
+    array->source.name = text_format("%s:%s", found->file, found->path);
+    struct error *error = array->source.name ? name_list_take(&log->files, strdup(found->file))
+                                             : error_out_of_memory();
+    if (!error)
+        error = array_open(array, found, &log->files);
+    if (!error && found->kind == FOUND_DATASET)
+        error = read_stated_axes(array);
+    if (!error)
+        error = nexus_read_detector(array, found);
+    if (!error && found->passed_over)
+        warnings_add(&log->warnings, "taking %s, which may be named so; %s", array->source.name,
+                     found->passed_over);
+    return error_first(error, note_writers(log, first_file));
+}
+
+static struct error *open_source(const struct source_request *request, struct input_log *log,
+                                 struct source **source)
 {
     struct array *array = calloc(1, sizeof *array);
     if (!array)
@@ -31,13 +66,9 @@ static struct error *open_source(const char *name, struct name_list *files, stru
     array->source.format = &hdf5_format;
     struct discovery found;
     hdf5_lock();
-    struct error *error = discover(name, &found);
+    struct error *error = discover(request, &found);
     if (!error)
-        error = name_source(*source, &found);
-    if (!error)
-        error = name_list_take(files, text_format("%s", found.file));
-    if (!error)
-        error = array_open(array, &found, files);
+        error = open_found(array, &found, log);
     hdf5_unlock();
     discovery_release(&found);
     return error;

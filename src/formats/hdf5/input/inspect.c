@@ -62,19 +62,14 @@ static struct error *add_entry(struct inspection *inspection, const char *file, 
         return error;
     struct inspection_entry *entry = &inspection->entries[inspection->count++];
     *entry = (struct inspection_entry){.path = strdup(path)};
-    char *name = text_format("%s:%s", file, path);
-    struct discovery found = {0};
     struct array array = {0};
-    struct name_list files = {0};
-    error = entry->path && name ? discover(name, &found) : error_out_of_memory();
-    if (!error)
-        error = array_open(&array, &found, &files);
+    enum found_kind kind = FOUND_DATASET;
+    error = entry->path ? array_open_path(&array, file, path, &kind) : error_out_of_memory();
+    if (!error && array.source.loss)
+        error = error_refused("%s", array.source.loss->message);
     if (!error)
         error = describe(&array, entry);
-    name_list_release(&files);
     array_release(&array);
-    discovery_release(&found);
-    free(name);
     return keep_refusal(error, &entry->problem);
 }
 
@@ -90,8 +85,8 @@ static struct error *add_catalogue(struct inspection *inspection, hid_t id, cons
 {
     struct catalogue catalogue;
     struct error *error = catalogue_make(id, &catalogue);
-    const struct name_list *lists[] = {&catalogue.stacks, &catalogue.images,
-                                       &catalogue.broken_links};
+    const struct name_list *lists[] = {&catalogue.stacks, &catalogue.images, &catalogue.aligned,
+                                       &catalogue.unreadable, &catalogue.broken_links};
     for (size_t list = 0; list < ARRAY_LENGTH(lists); list++)
         for (size_t i = 0; !error && i < lists[list]->count; i++)
             error = add_entry(inspection, file, lists[list]->names[i]);
@@ -103,7 +98,7 @@ static struct error *find_default(struct inspection *inspection, const char *nam
                                   const struct locator *locator)
 {
     struct discovery found;
-    struct error *error = discover(name, &found);
+    struct error *error = discover(&(struct source_request){name}, &found);
     if (!error) {
         inspection->default_path = found.path;
         found.path = NULL;

@@ -11,11 +11,13 @@
 #include "formats/hdf5/driver.h"
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/inplace/undo_record.h"
+#include "formats/hdf5/input/file_use.h"
 
 struct probe_file {
     struct driver_file common;
     int descriptor;
     struct stat status;
+    bool is_growing; /* past the end that its superblock gives, and while it is read */
 };
 
 /* A read into this very object is a probe, and is answered with its own place. */
@@ -34,8 +36,10 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access_list, ha
         return NULL;
     /* Without O_NONBLOCK, a link to a pipe would wait for a writer. */
     file->descriptor = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file->descriptor >= 0 && fstat(file->descriptor, &file->status) == 0)
+    if (file->descriptor >= 0 && fstat(file->descriptor, &file->status) == 0) {
+        file->is_growing = file_use_marked(file->descriptor) == FILE_GROWING;
         return &file->common.public;
+    }
     if (file->descriptor >= 0)
         close(file->descriptor);
     else if (errno == EMFILE || errno == ENFILE)
@@ -62,16 +66,25 @@ static int compare_files(const H5FD_t *left, const H5FD_t *right)
 
 static herr_t query_features(const H5FD_t *file, unsigned long *features)
 {
-    (void)file;
-    *features = H5FD_FEAT_ACCUMULATE_METADATA | H5FD_FEAT_DATA_SIEVE |
-                H5FD_FEAT_POSIX_COMPAT_HANDLE | H5FD_FEAT_DEFAULT_VFD_COMPATIBLE;
+    *features = H5FD_FEAT_POSIX_COMPAT_HANDLE | H5FD_FEAT_DEFAULT_VFD_COMPATIBLE;
+    if (!file || !((const struct probe_file *)file)->is_growing)
+        *features |= H5FD_FEAT_ACCUMULATE_METADATA | H5FD_FEAT_DATA_SIEVE;
     return 0;
 }
 
-static haddr_t get_end_of_file(const H5FD_t *file, H5FD_mem_t type)
+#define UNBOUNDED_END ((haddr_t)1 << 62)
+
+static haddr_t get_end_of_address(const H5FD_t *file, H5FD_mem_t type)
+{
+    return ((const struct probe_file *)file)->is_growing ? UNBOUNDED_END
+                                                         : driver_get_end_of_address(file, type);
+}
+
+static haddr_t get_end_of_file(const H5FD_t *public, H5FD_mem_t type)
 {
     (void)type;
-    return (haddr_t)((const struct probe_file *)file)->status.st_size;
+    const struct probe_file *file = (const struct probe_file *)public;
+    return file->is_growing ? UNBOUNDED_END : (haddr_t)file->status.st_size;
 }
 
 static herr_t get_handle(H5FD_t *file, hid_t access_list, void **handle)
@@ -117,7 +130,7 @@ static const H5FD_class_t probe_class = {
     .close = close_file,
     .cmp = compare_files,
     .query = query_features,
-    .get_eoa = driver_get_end_of_address,
+    .get_eoa = get_end_of_address,
     .set_eoa = driver_set_end_of_address,
     .get_eof = get_end_of_file,
     .get_handle = get_handle,

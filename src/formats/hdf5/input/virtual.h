@@ -5,9 +5,10 @@
 
 #include "formats/hdf5/input/array.h"
 
-/* Checks the sources of the array's dataset `index`. With `may_map`, and if each gives whole slices
- * along the first axis, they are added with their spans, so that they can be read directly. */
-struct error *virtual_resolve(struct array *array, size_t index, bool may_map,
+/* Checks the sources of the array's dataset `index`, and notes what they fill. If that dataset is
+ * the whole array, a lost source is the array's loss; and if each gives whole slices along the
+ * first axis, they are added with their spans, so that they can be read directly. */
+struct error *virtual_resolve(struct array *array, size_t index, bool is_whole_array,
                               struct name_list *files, bool *mapped);
 
 #endif

@@ -9,12 +9,16 @@ libslabcorr_a_SOURCES += \
 	%D%/chunk_grid.h \
 	%D%/file_sink.c \
 	%D%/file_sink.h \
+	%D%/result_attributes.c \
+	%D%/result_attributes.h \
 	%D%/result_compress.c \
 	%D%/result_compress.h \
 	%D%/result_file.c \
 	%D%/result_file.h \
 	%D%/result_layout.c \
 	%D%/result_layout.h \
+	%D%/result_plot.c \
+	%D%/result_plot.h \
 	%D%/result_reader.c \
 	%D%/result_reader.h \
 	%D%/result_reopen.c \

@@ -29,7 +29,18 @@ static bool uses_file(const struct sink *sink, const char *path)
 static struct error *begin(struct sink *sink, const struct sink_request *request,
                            enum beginning *beginning, struct checkpoint *checkpoint)
 {
-    return result_begin(file_of(sink), sink->name, request, beginning, checkpoint);
+    struct result_file *file = file_of(sink);
+    static const char *const others[] = {".csv", ".tsv",  ".txt", ".xlsx", ".xdmf", ".json",
+                                         ".tif", ".tiff", ".mrc", ".png",  ".svg"};
+    for (size_t i = 0; i < ARRAY_LENGTH(others); i++)
+        if (path_has_suffix(file->path, others[i]))
+            warnings_add(sink->description->warnings,
+                         "%s will be an HDF5 file, whatever its name; slabcorr export makes a "
+                         "table of a result, and slabcorr plot a picture",
+                         file->path);
+    struct error *error = result_begin(file, sink->name, request, beginning, checkpoint);
+    sink->wastes_space = file->replaces_group;
+    return error;
 }
 
 static struct error *check_room(const struct sink *sink)

@@ -7,6 +7,7 @@
 #include "formats/hdf5/inplace/file_edit.h"
 #include "formats/hdf5/result/chunk_compressor.h"
 #include "formats/hdf5/result/chunk_encoder.h"
+#include "formats/hdf5/result/result_plot.h"
 
 /* HDF5 cannot chunk a scalar or an empty dataset. */
 static bool is_compressed(const struct result_description *description, size_t output)
@@ -133,6 +134,8 @@ static struct error *write_compressed_file(struct compression compression, hid_t
     compression.write_failure = &edit.overlay.failure;
     if (!error)
         error = compress_group(compression, partial, edit.file);
+    if (!error && !compression.result->is_inplace)
+        error = result_plot_put(edit.file, compression.result);
     return file_edit_finish(&edit, error);
 }
 

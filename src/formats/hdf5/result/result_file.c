@@ -145,7 +145,7 @@ struct error *result_create(struct result_file *result)
         return error;
     result_discard_partial(result);
     struct journal_shape shape = result->description->journal;
-    error = result_lay_out(result->partial_path, result->description, result->offsets);
+    error = result_lay_out(result);
     if (!error)
         error = journal_create(&result->journal, result->descriptor, shape);
     /* A full disk then shows now, and not hours into the run. */
@@ -240,5 +240,6 @@ void result_close(struct result_file *result)
     free(result->compressed_path);
     free(result->new_host_path);
     free(result->group);
+    free(result->stored_warnings);
     *result = (struct result_file){0};
 }

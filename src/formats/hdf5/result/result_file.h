@@ -17,6 +17,9 @@ struct result_file {
     char *group;           /* the result's in the final file, as /results/match */
     bool is_inplace;       /* it is copied into a file that may hold other things */
 
+    bool replaces_group;   /* in that file */
+    char *stored_warnings; /* as the partial file has them; NULL if an earlier release wrote it */
+
     int descriptor;
     bool is_open;
     bool is_worthless; /* see result_keeps_partial */

@@ -5,37 +5,8 @@
 
 #include "config.h"
 #include "formats/hdf5/input/dataset.h"
-
-/* Keeps the first failure; the steps after it fail harmlessly, so only the end needs a check. */
-struct layout {
-    struct error *error;
-};
-
-static hid_t checked(struct layout *layout, hid_t outcome)
-{
-    if (outcome < 0 && !layout->error)
-        layout->error = error_failed("cannot write it: %s", hdf5_reason().text);
-    return outcome;
-}
-
-/* A `count` of 0 makes a scalar. */
-static void put_attribute(struct layout *layout, hid_t object, const char *name, hid_t type,
-                          hsize_t count, const void *values)
-{
-    hid_t space = count ? H5Screate_simple(1, &count, NULL) : H5Screate(H5S_SCALAR);
-    hid_t attribute =
-        checked(layout, H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
-    checked(layout, H5Awrite(attribute, type, values));
-    hdf5_close(attribute);
-    hdf5_close(space);
-}
-
-static void put_text(struct layout *layout, hid_t object, const char *name, const char *text)
-{
-    hid_t type = hdf5_text_type();
-    put_attribute(layout, object, name, type, 0, &text);
-    hdf5_close(type);
-}
+#include "formats/hdf5/result/result_attributes.h"
+#include "formats/hdf5/result/result_plot.h"
 
 static uint64_t put_dataset(struct layout *layout, hid_t group,
                             const struct result_description *description, size_t index)
@@ -52,7 +23,7 @@ static uint64_t put_dataset(struct layout *layout, hid_t group,
     H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
     hid_t type = pixel_file_type(output->type);
-    hid_t dataset = checked(
+    hid_t dataset = layout_check(
         layout, H5Dcreate2(group, output->name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
     put_text(layout, dataset, "units", output->units);
     put_text(layout, dataset, "description", output->description);
@@ -65,7 +36,7 @@ static uint64_t put_dataset(struct layout *layout, hid_t group,
         put_text(layout, dataset, "flag_meanings", FLAG_MEANINGS);
     }
     haddr_t offset = H5Dget_offset(dataset);
-    checked(layout, offset == HADDR_UNDEF ? -1 : 0);
+    layout_check(layout, offset == HADDR_UNDEF ? -1 : 0);
     hdf5_close(dataset);
     hdf5_close(type);
     hdf5_close(creation);
@@ -73,12 +44,12 @@ static uint64_t put_dataset(struct layout *layout, hid_t group,
     return offset;
 }
 
-static void put_group(struct layout *layout, hid_t file,
-                      const struct result_description *description, uint64_t *offsets)
+static void put_group(struct layout *layout, hid_t file, struct result_file *result)
 {
+    const struct result_description *description = result->description;
     const int format_version = RESULT_FORMAT_VERSION;
     const uint64_t batch = description->batch;
-    hid_t group = checked(
+    hid_t group = layout_check(
         layout, H5Gcreate2(file, description->analysis, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     put_text(layout, group, "NX_class", "NXprocess");
     put_text(layout, group, "program", PACKAGE_NAME);
@@ -88,25 +59,32 @@ static void put_group(struct layout *layout, hid_t file,
     put_text(layout, group, "config", description->config);
     put_text(layout, group, "devices", description->devices);
     put_text(layout, group, "identity", description->identity);
+    put_text(layout, group, "warnings", result->stored_warnings);
     put_attribute(layout, group, "batch", H5T_NATIVE_UINT64, 0, &batch);
     for (size_t i = 0; i < description->output_count; i++)
-        offsets[i] = put_dataset(layout, group, description, i);
+        result->offsets[i] = put_dataset(layout, group, description, i);
     hdf5_close(group);
 }
 
-struct error *result_lay_out(const char *path, const struct result_description *description,
-                             uint64_t *offsets)
+struct error *result_lay_out(struct result_file *result)
 {
+    free(result->stored_warnings);
+    result->stored_warnings = warnings_join(result->description->warnings);
+    if (!result->stored_warnings)
+        return error_out_of_memory();
     struct layout layout = {NULL};
     hdf5_lock();
     hid_t access_list = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_libver_bounds(access_list, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110);
     /* The caller holds a lock of its own, and on NFS the library's would collide with it. */
     H5Pset_file_locking(access_list, false, true);
-    hid_t file = checked(&layout, H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access_list));
+    hid_t file = layout_check(
+        &layout, H5Fcreate(result->partial_path, H5F_ACC_TRUNC, H5P_DEFAULT, access_list));
     if (file >= 0) {
-        put_group(&layout, file, description, offsets);
-        checked(&layout, H5Fclose(file));
+        put_group(&layout, file, result);
+        if (!layout.error && !result->is_inplace)
+            layout.error = result_plot_put(file, result);
+        layout_check(&layout, H5Fclose(file));
     }
     hdf5_close(access_list);
     hdf5_unlock();
@@ -115,9 +93,6 @@ struct error *result_lay_out(const char *path, const struct result_description *
 
 bool is_result_group(hid_t group)
 {
-    char *program = hdf5_text_attribute(group, "program");
-    bool ours =
-        program && strcmp(program, PACKAGE_NAME) == 0 && H5Aexists(group, "format_version") > 0;
-    free(program);
-    return ours;
+    return hdf5_attribute_is(group, "program", PACKAGE_NAME) &&
+           H5Aexists(group, "format_version") > 0;
 }

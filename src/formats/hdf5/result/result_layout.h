@@ -5,9 +5,8 @@
 #include "formats/hdf5/hdf5.h"
 #include "formats/hdf5/result/result_file.h"
 
-/* Writes all but the datasets' values, and gives the offset of each dataset in the file. */
-struct error *result_lay_out(const char *path, const struct result_description *description,
-                             uint64_t *offsets);
+/* Writes all of the partial file but the datasets' values, and notes where those go. */
+struct error *result_lay_out(struct result_file *result);
 
 /* Whether slabcorr wrote this group. Needs the library's lock. */
 bool is_result_group(hid_t group);

@@ -33,14 +33,11 @@ static herr_t note_result(hid_t group, const char *path, const H5L_info_t *link,
 
 static struct error *refuse_several(const char *file, const struct name_list *paths)
 {
-    char *list = strdup("");
-    for (size_t i = 0; list && i < paths->count; i++) {
-        char *longer = text_format("%s%s%s:%s", list, i ? ", " : "", file, paths->names[i]);
-        free(list);
-        list = longer;
-    }
+    char *separator = text_format(", %s:", file);
+    char *list = separator ? name_list_join(paths, separator, SIZE_MAX) : NULL;
+    free(separator);
     struct error *error =
-        list ? error_refused("it holds %zu results; name one of %s", paths->count, list)
+        list ? error_refused("it holds %zu results; name one of %s:%s", paths->count, file, list)
              : error_out_of_memory();
     free(list);
     return error;

@@ -64,6 +64,7 @@ struct error *result_reopen(struct result_file *result, char **identity)
         error = error_refused("a later version of slabcorr wrote it; use that, or remove it");
     for (size_t i = 0; !error && i < description->output_count; i++)
         error = find_dataset(result, group, i);
+    result->stored_warnings = error ? NULL : hdf5_text_attribute(group, "warnings");
     hdf5_close(group);
     hdf5_unlock();
     return error;

@@ -43,6 +43,8 @@ static struct error *resume(const struct start *start)
         return error_add_context(error, "cannot resume %s", result->partial_path);
 
     *start->beginning = BEGIN_RESUMED;
+    if (result->stored_warnings)
+        warnings_add_joined(result->description->warnings, result->stored_warnings);
     start->checkpoint->may_replace |= start->request->overwrite;
     if (!target->is_taken || start->checkpoint->may_replace)
         return NULL;
@@ -111,6 +113,7 @@ struct error *result_begin(struct result_file *result, const char *name,
             result->partial_path);
     else if (!error)
         error = begin_without_checkpoint(&start);
+    result->replaces_group = result->is_inplace && start.target.is_taken;
     free(start.target.identity);
     return error || *beginning == BEGIN_FINISHED ? error
                                                  : result_check_compression(result->description);

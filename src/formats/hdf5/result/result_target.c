@@ -1,7 +1,9 @@
 #include "formats/hdf5/result/result_target.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -137,11 +139,29 @@ static struct error *commit_compressed(struct result_file *result, bool may_repl
     return error;
 }
 
+static struct error *store_late_warnings(struct result_file *result)
+{
+    char *warnings = warnings_join(result->description->warnings);
+    struct error *error = warnings ? NULL : error_out_of_memory();
+    if (warnings && !(result->stored_warnings && strcmp(warnings, result->stored_warnings) == 0)) {
+        /* On NFS the lock that came with the partial file would collide with the edit's. */
+        struct flock lock = {.l_type = F_UNLCK, .l_whence = SEEK_SET, .l_len = 1};
+        if (is_at_path(result->descriptor, result->path))
+            fcntl(result->descriptor, F_OFD_SETLK, &lock);
+        error = inplace_amend(result, warnings);
+    }
+    free(warnings);
+    return error_add_context(error, "the result is in %s, but lacks this run's warnings",
+                             result->path);
+}
+
 struct error *result_commit(struct result_file *result, bool may_replace)
 {
     struct error *error = result_needs_compression(result->description)
                               ? commit_compressed(result, may_replace)
                               : commit_partial(result, may_replace);
+    if (!error)
+        return store_late_warnings(result);
     return error_add_context(
         error, "the result is complete in %s, and --resume will try again to put it in place",
         result->partial_path);

@@ -1,0 +1,51 @@
+#include "engine/run/findings.h"
+
+#include "engine/run/outputs.h"
+
+/* A mask that was drawn the other way round is the usual reason. */
+static void mention_mask(const struct plan *plan, const struct flag_counts *flags, FILE *stream)
+{
+    const uint8_t *mask = plan->detector.mask;
+    size_t pixels = shape_volume(plan->detector.frame.shape), masked = 0;
+    for (size_t i = 0; mask && i < pixels; i++)
+        masked += mask[i];
+    if (masked && (!flags->good || 2 * masked > pixels))
+        fprintf(stream,
+                "The mask covers %s of the frame; the pixels that are nonzero in a --mask are the "
+                "ones ignored.\n",
+                format_percent(masked, pixels).text);
+}
+
+static void mention_files(const struct run *run, FILE *stream)
+{
+    const struct input_log *log = &run->plan.log;
+    if (log->growing_files.count) {
+        text_write_printable(stream, log->growing_files.names[0]);
+        fputs(" is in SWMR mode; only the frames that were flushed when the run started are in "
+              "the result.\n",
+              stream);
+    }
+    if (run->sink->wastes_space)
+        fputs("The space of the result that this replaces is not used again; h5repack frees it.\n",
+              stream);
+}
+
+struct error *findings_write(struct run *run, const struct result_view *result)
+{
+    const struct plan *plan = &run->plan;
+    const struct analysis *analysis = plan->job->analysis;
+    struct run_report *report = run->report;
+    size_t size = 0;
+    FILE *stream = open_memstream(&report->findings, &size);
+    if (!stream)
+        return error_out_of_memory();
+    struct error *error = outputs_count_flags(plan, run->sink, &report->flags);
+    if (!error && analysis->summarise)
+        error = analysis->summarise(plan->analysis.state, result, &report->flags, stream);
+    mention_mask(plan, &report->flags, stream);
+    mention_files(run, stream);
+    report->unreadable_items = plan->tasks_are_items
+                                   ? (size_t)run->checkpoint.sums[plan->reduced_count]
+                                   : report->flags.by_bit[__builtin_ctz(FLAG_UNREADABLE)];
+    return fclose(stream) == 0 ? error : error_first(error, error_out_of_memory());
+}

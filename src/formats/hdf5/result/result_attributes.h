@@ -1,0 +1,21 @@
+/* Writing the small parts of a result. All of this needs the library's lock. */
+#ifndef SLABCORR_FORMATS_HDF5_RESULT_RESULT_ATTRIBUTES_H
+#define SLABCORR_FORMATS_HDF5_RESULT_RESULT_ATTRIBUTES_H
+
+#include "formats/hdf5/hdf5.h"
+
+/* Keeps the first failure; the steps after it fail harmlessly, so only the end needs a check. */
+struct layout {
+    struct error *error;
+};
+
+hid_t layout_check(struct layout *layout, hid_t outcome);
+
+/* These replace an attribute that is there. A `count` of 0 makes a scalar. */
+void put_attribute(struct layout *layout, hid_t object, const char *name, hid_t type, hsize_t count,
+                   const void *values);
+void put_texts(struct layout *layout, hid_t object, const char *name, hsize_t count,
+               const char *const *texts);
+void put_text(struct layout *layout, hid_t object, const char *name, const char *text);
+
+#endif
