@@ -20,7 +20,9 @@ AS_CASE([$with_cuda],
   [yes|check], [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH:${CUDA_HOME:-/usr/local/cuda}/bin])],
   [AC_PATH_PROG([NVCC], [nvcc], [], [$with_cuda/bin])])
 AS_IF([test -z "$cuda_problem" && test -z "$NVCC"], [cuda_problem="nvcc was not found"])
+AS_IF([test -z "$cuda_problem"], [_SLABCORR_CUDA_CHECK_VERSION])
 AS_IF([test -z "$cuda_problem"], [_SLABCORR_CUDA_TRY_COMPILER])
+AS_IF([test -z "$cuda_problem"], [_SLABCORR_CUDA_FIND_CUFFT])
 AS_IF([test -z "$cuda_problem"], [_SLABCORR_CUDA_FIND_RUNTIME])
 AS_IF([test -z "$cuda_problem"], [_SLABCORR_CUDA_CHOOSE_ARCHITECTURES],
       [test "$with_cuda" = no], [cuda_summary="no ($cuda_problem)"],
@@ -35,9 +37,15 @@ AC_SUBST([CUDA_CFLAGS])
 AC_SUBST([CUDA_LIBS])
 AC_SUBST([cuda_summary])])
 
+AC_DEFUN([_SLABCORR_CUDA_CHECK_VERSION],
+[AC_MSG_CHECKING([for CUDA 12.0 or later])
+cuda_version=$("$NVCC" --version | sed -n 's/.*release \(@<:@0-9.@:>@*\).*/\1/p')
+AC_MSG_RESULT([${cuda_version:-unknown}])
+AS_VERSION_COMPARE([${cuda_version:-12.0}], [12.0],
+                   [cuda_problem="$NVCC is of CUDA $cuda_version, and 12.0 is the oldest that builds"])])
+
 AC_DEFUN([_SLABCORR_CUDA_TRY_COMPILER],
 [AC_MSG_CHECKING([whether $NVCC compiles C++17 with CUB])
-cuda_version=$("$NVCC" --version | sed -n 's/.*release \(@<:@0-9.@:>@*\).*/\1/p')
 cat >conftest.cu <<CUDA
 #include <cub/block/block_merge_sort.cuh>
 __global__ void kernel(const __grid_constant__ int value) {}
@@ -47,6 +55,16 @@ AS_IF(["$NVCC" -std=c++17 -arch=sm_75 $NVCCFLAGS -c conftest.cu -o conftest.o >&
       [AC_MSG_RESULT([no])
        cuda_problem="$NVCC $cuda_version cannot compile a test kernel; see config.log"])
 rm -f conftest.cu conftest.o])
+
+# Toolkits that come in parts, as conda's and the containers' do, may lack it.
+AC_DEFUN([_SLABCORR_CUDA_FIND_CUFFT],
+[AC_MSG_CHECKING([for cufft.h])
+echo '#include <cufft.h>' >conftest.cu
+AS_IF(["$NVCC" $NVCCFLAGS -E conftest.cu >/dev/null 2>&AS_MESSAGE_LOG_FD],
+      [AC_MSG_RESULT([yes])],
+      [AC_MSG_RESULT([no])
+       cuda_problem="$NVCC does not find cufft.h; install libcufft-dev"])
+rm -f conftest.cu])
 
 # NVIDIA's installers, conda and Debian's own packages each lay the toolkit out in their own way.
 AC_DEFUN([_SLABCORR_CUDA_FIND_RUNTIME],

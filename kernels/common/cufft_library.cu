@@ -62,8 +62,9 @@ error *cufft_check(cufftResult status, const char *action)
 {
     if (status == CUFFT_SUCCESS)
         return nullptr;
-    return error_failed("cuFFT could not %s (%s, code %d)", action,
-                        status == CUFFT_ALLOC_FAILED ? "out of memory" : "error", status);
+    if (status == CUFFT_ALLOC_FAILED)
+        return error_as_shortage(error_failed("cuFFT could not %s (out of memory)", action));
+    return error_failed("cuFFT could not %s (error, code %d)", action, status);
 }
 
 constexpr size_t GROUP_PIXELS = 1 << 21;

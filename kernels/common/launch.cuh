@@ -11,8 +11,10 @@ constexpr unsigned WHOLE_WARP = 0xFFFFFFFFU;
 
 inline error *cuda_check(cudaError_t status, const char *action)
 {
-    return status == cudaSuccess ? nullptr
-                                 : error_failed("%s: %s", action, cudaGetErrorString(status));
+    if (status == cudaSuccess)
+        return nullptr;
+    error *failure = error_failed("%s: %s", action, cudaGetErrorString(status));
+    return status == cudaErrorMemoryAllocation ? error_as_shortage(failure) : failure;
 }
 
 inline error *check_launches(const char *action)

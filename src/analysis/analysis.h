@@ -79,6 +79,7 @@ struct analysis_plan {
     struct pass_kind kinds[MAX_PASS_KINDS];
     void *state; /* the analysis's own, zeroed */
     struct settled_options settled;
+    int least_method_version; /* that makes this job's numbers in the same way; or 0 for any */
 
     /* Its scratch keeps to the site's spare bytes. So if even one item's frames exceed a device's
      * memory, it can do with reading them from the host's. */

@@ -2,6 +2,8 @@ libslabcorr_a_SOURCES += \
 	%D%/arena.c \
 	%D%/arena.h \
 	%D%/cancel.h \
+	%D%/control_group.c \
+	%D%/control_group.h \
 	%D%/encoded_block.h \
 	%D%/error.c \
 	%D%/error.h \

@@ -1,13 +1,16 @@
 #include "base/host.h"
 
 #include <ctype.h>
-#include <limits.h>
+#include <omp.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "base/control_group.h"
 
 double host_seconds(void)
 {
@@ -41,22 +44,6 @@ static size_t read_size(const char *path, const char *key)
     return isdigit((unsigned char)field.text[0]) ? strtoull(field.text, NULL, 10) : SIZE_MAX;
 }
 
-/* A scheduler sets the limit on some ancestor of the process's own group. */
-static size_t control_group_limit(void)
-{
-    size_t limit = read_size("/sys/fs/cgroup/memory/memory.limit_in_bytes", "");
-    struct short_text group = read_field("/proc/self/cgroup", "0::");
-    for (;;) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", group.text);
-        limit = size_min(limit, read_size(path, ""));
-        char *slash = strrchr(group.text, '/');
-        if (!slash)
-            return limit;
-        *slash = '\0';
-    }
-}
-
 size_t host_available_memory(void)
 {
     size_t available = size_multiply(read_size("/proc/meminfo", "MemAvailable"), KIBIBYTE);
@@ -65,7 +52,26 @@ size_t host_available_memory(void)
     struct rlimit address_space;
     if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY)
         available = size_min(available, address_space.rlim_cur);
-    return size_min(available, control_group_limit());
+    return size_min(available, control_group_memory());
+}
+
+int host_default_threads(size_t sharers)
+{
+    size_t threads = (size_t)omp_get_max_threads();
+    if (getenv("OMP_NUM_THREADS"))
+        return (int)threads;
+    return (int)size_max(size_min(threads, control_group_processors()) / sharers, 1);
+}
+
+bool host_is_bound_to_one_core(size_t processes)
+{
+    enum { MOST_THREADS_OF_A_CORE = 2 };
+    cpu_set_t granted;
+    if (sched_getaffinity(0, sizeof granted, &granted) != 0)
+        return false;
+    size_t count = (size_t)CPU_COUNT(&granted);
+    size_t present = size_min((size_t)sysconf(_SC_NPROCESSORS_ONLN), control_group_processors());
+    return count <= MOST_THREADS_OF_A_CORE && 2 * count * processes <= present;
 }
 
 struct short_text host_processor_name(void)

@@ -10,6 +10,13 @@ double host_seconds(void);
 /* Free memory, within the control group's and the address space's limits. */
 size_t host_available_memory(void);
 
+/* OMP_NUM_THREADS, or else this process's share of the processors that it may use, within the
+ * control group's quota. */
+int host_default_threads(size_t sharers);
+
+/* Whether it is, though the machine has two or more for each of `processes`. */
+bool host_is_bound_to_one_core(size_t processes);
+
 struct short_text host_processor_name(void);
 
 /* Zeroed whole pages, which a GPU can pin. NULL if there is no room. */

@@ -8,6 +8,9 @@
 
 enum { OUTPUT_MAX_AXES = 6, MAX_OUTPUTS = 16 };
 
+/* It rises with a release that changes how some job's numbers are made. */
+enum { FIRST_METHOD_VERSION = 1, METHOD_VERSION = 2 };
+
 struct output {
     const char *name;
     const char *units;

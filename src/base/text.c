@@ -213,6 +213,12 @@ size_t edit_distance(const char *a, const char *b)
     return row[length_b];
 }
 
+/* The dot of a suffix ranks just above a name's end, so that run.tif comes before run-2.tif. */
+static int rank_of(const char *text)
+{
+    return text[0] == '.' && isalpha((unsigned char)text[1]) ? 1 : 2 * (unsigned char)text[0];
+}
+
 int natural_compare(const char *a, const char *b)
 {
     const char *left = a;
@@ -230,15 +236,43 @@ int natural_compare(const char *a, const char *b)
                 return order;
             left += left_digits;
             right += right_digits;
-        } else if (*left == *right) {
+        } else if (rank_of(left) == rank_of(right)) {
             left++;
             right++;
         } else {
             break;
         }
     }
-    int order = (unsigned char)*left - (unsigned char)*right;
+    int order = rank_of(left) - rank_of(right);
     return order ? order : strcmp(a, b);
+}
+
+static bool is_point(const char *text, const char *at)
+{
+    return at > text && (*at == '.' || *at == ',') && isdigit((unsigned char)at[-1]) &&
+           isdigit((unsigned char)at[1]);
+}
+
+static bool is_sign(const char *at)
+{
+    return (*at == '-' || *at == '+') && isdigit((unsigned char)at[1]);
+}
+
+static bool has_fraction_or_sign_at(const char *text, size_t index)
+{
+    const char *start = text + index, *end = start + strspn(start, digits);
+    while (start > text && isdigit((unsigned char)start[-1]))
+        start--;
+    return is_point(text, end) || is_sign(text + index) ||
+           (start > text && (is_point(text, start - 1) || is_sign(start - 1)));
+}
+
+bool differ_in_fraction_or_sign(const char *a, const char *b)
+{
+    size_t index = 0;
+    while (a[index] && a[index] == b[index])
+        index++;
+    return has_fraction_or_sign_at(a, index) || has_fraction_or_sign_at(b, index);
 }
 
 bool starts_with(const char *text, const char *prefix)

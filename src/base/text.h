@@ -52,8 +52,13 @@ void text_write_printable(FILE *stream, const char *text);
 /* Edits that turn one word into the other, without regard to letter case. */
 size_t edit_distance(const char *a, const char *b);
 
-/* As strcmp, but runs of digits compare as numbers: frame_2 comes before frame_10. */
+/* As strcmp, but runs of digits compare as numbers: frame_2 comes before frame_10. And a name comes
+ * before itself with something added to its stem. */
 int natural_compare(const char *a, const char *b);
+
+/* Whether two names first differ in a number that has a decimal point or a sign, which that order
+ * does not know. */
+bool differ_in_fraction_or_sign(const char *a, const char *b);
 
 bool starts_with(const char *text, const char *prefix);
 

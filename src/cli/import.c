@@ -8,19 +8,22 @@
 #include "cli/console.h"
 #include "cli/temp_file.h"
 #include "formats/hdf5/result/stack_writer.h"
-#include "formats/picture.h"
+#include "formats/page_order.h"
 #include "io/locator.h"
 
 struct import_settings {
     const char *first_file, *output;
-    bool keep_order, overwrite, quiet;
+    bool keep_order, keep_axes, overwrite, quiet;
 };
 
 struct import {
     struct import_settings settings;
     struct name_list files;
+    struct page_order order;
+    struct hyperstack axes;
+    struct warnings warnings;
     struct frame_form form;
-    size_t frames, done;
+    size_t done;
     void *pixels;
     struct stack_writer *writer;
     struct console console;
@@ -33,63 +36,108 @@ static struct short_text format_form(struct frame_form form)
                         pixel_type_name(form.type));
 }
 
-static struct error *check_form(const struct import *import, const struct picture *picture)
+static struct error *blame_page(const struct import *import, const struct listed_page *page,
+                                struct error *error)
 {
-    if (frame_form_equal(picture->form, import->form))
-        return NULL;
     return picture_blame(
-        picture, error_refused("it is %s, but %s starts with %s; a stack has one size and type",
-                               format_form(picture->form).text, import->files.names[0],
-                               format_form(import->form).text));
+        &(struct picture){import->order.files[page->file].path, .page = page->page}, error);
 }
 
-static struct error *count_page(struct import *import, struct picture *picture)
+static struct error *check_forms(struct import *import)
 {
-    if (import->frames++ > 0)
-        return check_form(import, picture);
-    import->form = picture->form;
+    const struct page_order *order = &import->order;
+    import->form = order->pages[0].form;
+    for (const struct listed_page *page = order->pages; page < order->pages + order->page_count;
+         page++)
+        if (!frame_form_equal(page->form, import->form))
+            return blame_page(
+                import, page,
+                error_refused("it is %s, but %s starts with %s; a stack has one size and type",
+                              format_form(page->form).text, import->files.names[0],
+                              format_form(import->form).text));
     /* A strip may be the whole page, and is decoded beside it. */
     if (size_multiply(2, frame_form_bytes(import->form)) <= host_available_memory())
         return NULL;
-    return picture_blame(picture, error_refused("it is %s, too large for the %s of free memory",
-                                                format_form(import->form).text,
-                                                format_bytes(host_available_memory()).text));
+    return blame_page(import, order->pages,
+                      error_refused("it is %s, too large for the %s of free memory",
+                                    format_form(import->form).text,
+                                    format_bytes(host_available_memory()).text));
 }
 
-static struct error *refuse_change(void)
+static void sort_files(struct import *import)
 {
-    return error_failed("the files changed during the import; try again once they are complete");
+    char **names = import->files.names;
+    bool is_sorted = true;
+    for (size_t i = 1; i < import->files.count; i++)
+        is_sorted &= natural_compare(names[i - 1], names[i]) <= 0;
+    name_list_sort_naturally(&import->files);
+    for (size_t i = 1; !is_sorted && i < import->files.count; i++) {
+        if (!differ_in_fraction_or_sign(names[i - 1], names[i]))
+            continue;
+        warnings_add(&import->warnings,
+                     "the files are sorted by their whole numbers, with no regard to decimals or "
+                     "signs, so %s comes before %s; --keep-order takes them as they are listed",
+                     names[i - 1], names[i]);
+        return;
+    }
+}
+
+/* Headers come first, so that a file that does not belong is named before any long copy. */
+static struct error *list_pages(struct import *import)
+{
+    const struct import_settings *settings = &import->settings;
+    if (!settings->keep_order)
+        sort_files(import);
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < import->files.count; i++)
+        error = page_order_add(&import->order, import->files.names[i], settings->keep_order,
+                               &import->warnings);
+    if (!error)
+        error = page_order_settle(&import->order);
+    if (!error && !settings->keep_axes)
+        page_order_warn(&import->order, &import->warnings);
+    if (!error && settings->keep_axes)
+        error = page_order_find_axes(&import->order, &import->axes);
+    if (!error)
+        error = check_forms(import);
+    if (!error && import->form.channels > 1 && strchr(import->axes.letters, 'c'))
+        error = error_refused("--keep-axes: the channels of %s are each in colour, and a stack has "
+                              "one axis for both",
+                              import->files.names[0]);
+    for (size_t i = 0; i < import->warnings.texts.count; i++)
+        console_say(stderr, import->warnings.texts.names[i]);
+    return error || !import->warnings.lacked_memory ? error : error_out_of_memory();
 }
 
 static struct error *copy_page(struct import *import, struct picture *picture)
 {
-    struct error *error =
-        import->done < import->frames ? check_form(import, picture) : refuse_change();
+    const struct listed_page *page = &import->order.pages[import->done];
+    struct error *error = NULL;
+    while (!error && picture->has_page && picture->page < page->page)
+        error = picture_advance(picture);
+    if (!error && !(picture->has_page && picture->page == page->page &&
+                    frame_form_equal(picture->form, page->form)))
+        error =
+            error_failed("the files changed during the import; try again once they are complete");
     if (!error)
         error = picture_read(picture, import->pixels);
     if (error)
         return error;
-    error = stack_writer_put(import->writer, import->done, import->pixels);
+    error = stack_writer_put(import->writer, page->place, import->pixels);
     if (!error)
-        error = stack_writer_put_source(import->writer, import->done, picture->path, picture->page);
-    console_progress(&import->console, host_seconds(), 0, ++import->done, import->frames);
+        error = stack_writer_put_source(import->writer, page->place, picture->path, picture->page);
+    console_progress(&import->console, host_seconds(), 0, ++import->done, import->order.page_count);
     return error_add_context(error, "%s", import->settings.output);
 }
 
-static struct error *visit_pages(struct import *import,
-                                 struct error *(*visit)(struct import *, struct picture *))
+static struct error *copy_file(struct import *import, size_t file)
 {
-    struct error *error = NULL;
-    for (size_t i = 0; !error && i < import->files.count; i++) {
-        struct picture picture;
-        error = picture_open(&picture, import->files.names[i]);
-        while (!error && picture.has_page) {
-            error = visit(import, &picture);
-            if (!error)
-                error = picture_advance(&picture);
-        }
-        picture_close(&picture);
-    }
+    const struct page_order *order = &import->order;
+    struct picture picture;
+    struct error *error = picture_open(&picture, order->files[file].path);
+    while (!error && import->done < order->page_count && order->pages[import->done].file == file)
+        error = copy_page(import, &picture);
+    picture_close(&picture);
     return error;
 }
 
@@ -101,11 +149,11 @@ static struct error *copy_pages(struct import *import, const char *path)
         return error_out_of_memory();
     console_start(&import->console, stderr, import->settings.quiet);
     struct error *error = error_add_context(
-        stack_writer_open(path, import->form, import->frames, &import->writer), "%s", output);
-    if (!error)
-        error = visit_pages(import, copy_page);
-    if (!error && import->done < import->frames)
-        error = refuse_change();
+        stack_writer_open(path, import->form, import->order.page_count,
+                          import->settings.keep_axes ? &import->axes : NULL, &import->writer),
+        "%s", output);
+    for (size_t file = 0; !error && file < import->order.file_count; file++)
+        error = copy_file(import, file);
     console_clear(&import->console);
     free(import->pixels);
     return error_first(error, error_add_context(stack_writer_close(import->writer), "%s", output));
@@ -114,8 +162,11 @@ static struct error *copy_pages(struct import *import, const char *path)
 static void report(const struct import *import)
 {
     text_write_printable(stderr, import->settings.output);
-    fprintf(stderr, ": %zu frame%s of %s from ", import->frames, import->frames == 1 ? "" : "s",
-            format_form(import->form).text);
+    size_t frames = import->order.page_count;
+    struct short_text count = *import->axes.letters
+                                  ? hyperstack_describe(&import->axes)
+                                  : format_short("%zu frame%s", frames, frames == 1 ? "" : "s");
+    fprintf(stderr, ": %s of %s from ", count.text, format_form(import->form).text);
     text_write_printable(stderr, import->files.names[0]);
     if (import->files.count > 1) {
         fputs(" to ", stderr);
@@ -148,16 +199,13 @@ static struct error *run_import(struct import *import)
     struct error *error = refuse_dataset_name(settings->output);
     if (error)
         return error;
-    if (!settings->keep_order)
-        name_list_sort_naturally(&import->files);
     struct temp_file temp_file;
     error = temp_file_begin(&temp_file, settings->output, settings->overwrite);
-    /* Headers come first, so that a file that does not belong is named before any long copy. */
     if (!error)
-        error = visit_pages(import, count_page);
+        error = list_pages(import);
     if (!error)
-        error = temp_file_check_room(&temp_file,
-                                     size_multiply(import->frames, frame_form_bytes(import->form)));
+        error = temp_file_check_room(
+            &temp_file, size_multiply(import->order.page_count, frame_form_bytes(import->form)));
     if (!error)
         error = copy_pages(import, temp_file.temporary);
     error = temp_file_finish(&temp_file, error);
@@ -169,10 +217,14 @@ static struct error *run_import(struct import *import)
 #define AT(field) offsetof(struct import_settings, field)
 static const struct option_spec import_options[] = {
     {"files", "FILES", NULL, parse_text, AT(first_file), .positional = true,
-     .help = "TIFF or PNG files, whose pages agree in size and type"},
+     .help = "TIFF or PNG files, whose pages agree in size and type. FILE:/N is one of several OME "
+             "images, from 0"},
     {"output", "STACK.h5", NULL, parse_text, AT(output), .letter = 'o', .help = "The stack"},
     {"keep-order", NULL, "false", parse_switch, AT(keep_order),
      .help = "Take the files as they are listed, not in natural order (f2 before f10)"},
+    {"keep-axes", NULL, "false", parse_switch, AT(keep_axes),
+     .help = "Keep the times, slices and channels of an ImageJ or OME hyperstack apart, and its "
+             "scale, for the analyses to use"},
     {"overwrite", NULL, "false", parse_switch, AT(overwrite),
      .help = "Replace an existing stack, once the new one is complete"},
     {"quiet", NULL, "false", parse_switch, AT(quiet), .letter = 'q',
@@ -219,6 +271,8 @@ static struct error *import_main(const struct command *command, struct arguments
         error = run_import(&import);
     option_set_release(&set);
     name_list_release(&import.files);
+    page_order_release(&import.order);
+    warnings_release(&import.warnings);
     free(kept);
     return error;
 }

@@ -1,7 +1,9 @@
 /* A GPU as a device. Nothing here uses the default stream or waits for a whole device. */
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/hash.h"
 #include "base/topology.h"
 #include "device/device.h"
 
@@ -13,8 +15,10 @@ struct cuda_backend {
 
 static struct error *check(cudaError_t status, const char *action)
 {
-    return status == cudaSuccess ? NULL
-                                 : error_failed("%s: %s", action, cudaGetErrorString(status));
+    if (status == cudaSuccess)
+        return NULL;
+    struct error *error = error_failed("%s: %s", action, cudaGetErrorString(status));
+    return status == cudaErrorMemoryAllocation ? error_as_shortage(error) : error;
 }
 
 static cudaEvent_t event_of(const struct device *device, size_t stream, enum mark mark)
@@ -39,6 +43,21 @@ struct bus_id gpu_bus_id(int ordinal)
     if (cudaDeviceGetPCIBusId(id.text, sizeof id.text - 1, ordinal) != cudaSuccess)
         cudaGetLastError();
     return id;
+}
+
+uint64_t gpu_fingerprint(int ordinal)
+{
+    struct bus_id id = gpu_bus_id(ordinal);
+    uint64_t hash = hash_bytes(HASH_START, &id, sizeof id);
+    /* A scheduler names a slice by its own UUID, which some drivers do not give as the device's. */
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (visible && strstr(visible, "MIG-"))
+        hash = hash_bytes(hash, visible, strlen(visible));
+    struct cudaDeviceProp properties;
+    if (cudaGetDeviceProperties(&properties, ordinal) == cudaSuccess)
+        return hash_bytes(hash, &properties.uuid, sizeof properties.uuid);
+    cudaGetLastError();
+    return hash;
 }
 
 int gpu_runtime_version(void)
@@ -85,6 +104,8 @@ static struct error *cuda_open(struct device *device)
 {
     /* Any other call first would make a context on GPU 0. */
     struct error *error = check(cudaSetDevice(device->ordinal), "creating a context");
+    /* What this thread met on a GPU that it gave up would be blamed on its next launch. */
+    cudaGetLastError();
     if (error)
         return error;
     struct cuda_backend *backend =

@@ -15,6 +15,12 @@ struct bus_id gpu_bus_id(int ordinal)
     return (struct bus_id){""};
 }
 
+uint64_t gpu_fingerprint(int ordinal)
+{
+    (void)ordinal;
+    return 0;
+}
+
 int gpu_runtime_version(void)
 {
     return 0;

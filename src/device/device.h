@@ -72,6 +72,10 @@ extern const struct device_ops cuda_device_ops;
 int gpu_count(const char **reason);
 struct bus_id gpu_bus_id(int ordinal);
 
+/* The same in every process that sees this GPU. The slices of one card under MIG share its bus ID,
+ * but not this. It creates no context either. */
+uint64_t gpu_fingerprint(int ordinal);
+
 /* Of the CUDA runtime in this build, as 13000 for 13.0; 0 if there is none. */
 int gpu_runtime_version(void);
 

@@ -98,4 +98,5 @@ void picture_close(struct picture *picture)
     if (picture->state)
         picture->format->close(picture);
     picture->state = NULL;
+    contents_release(&picture->contents);
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "formats/frame_form.h"
+#include "formats/hyperstack.h"
 
 struct picture {
     const char *path;
@@ -12,6 +13,7 @@ struct picture {
     bool has_page;          /* false after the last */
     size_t page;            /* its place in the file from 0, with thumbnails counted */
     struct frame_form form; /* of that page */
+    struct picture_contents contents;
 };
 
 struct picture_format {

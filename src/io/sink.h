@@ -17,6 +17,7 @@ struct result_description {
     const char *command, *config, *devices, *identity;
     struct warnings *warnings; /* they grow until the commit, also by those of a resumed run */
     size_t batch;
+    int least_method_version; /* of a partial result that this job's numbers can go on from */
     size_t item_count;
     int leading_count; /* the axes that index items */
     size_t leading[LIMIT_DATASET_AXES];
@@ -45,6 +46,7 @@ struct sink {
     const struct result_description *description;
     const char *name;
     const char *host_file; /* that the result goes into beside other things, or NULL */
+    bool repeats_work;     /* that an earlier release's method did; known once it has begun */
     bool wastes_space;     /* in that file, which an earlier result took; known once it has begun */
     void *layout;          /* what the other ranks need of rank 0's, before they join */
     size_t layout_bytes;

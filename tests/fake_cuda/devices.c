@@ -107,6 +107,8 @@ const char *cudaGetErrorString(cudaError_t status)
 {
     if (status == cudaErrorUnknown)
         return "injected failure";
+    if (status == cudaErrorDevicesUnavailable)
+        return "busy or unavailable";
     return status == cudaErrorNoDevice ? "no CUDA-capable device is detected" : "out of memory";
 }
 
@@ -128,7 +130,8 @@ cudaError_t cudaDeviceGetPCIBusId(char *text, int size, int ordinal)
 {
     cudaError_t status = count_call(__func__);
     if (status == cudaSuccess)
-        snprintf(text, (size_t)size, "FA4E:%02X:00.0", physical_gpu(ordinal));
+        snprintf(text, (size_t)size, "FA4E:%02X:00.0",
+                 fake_setting("FAKE_CUDA_SLICES") ? 0 : physical_gpu(ordinal));
     return status;
 }
 
@@ -137,6 +140,8 @@ cudaError_t cudaSetDevice(int ordinal)
     cudaError_t status = physical_gpu(ordinal) < 0 ? cudaErrorInvalidDevice : count_call(__func__);
     if (status != cudaSuccess)
         return status;
+    if (fake_setting("FAKE_CUDA_TAKEN") >> physical_gpu(ordinal) & 1)
+        return cudaErrorDevicesUnavailable;
     current = physical_gpu(ordinal);
     /* A job starts here, and may allocate until it launches. */
     any_launched = false;
@@ -159,7 +164,8 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int ordin
 {
     *properties = (struct cudaDeviceProp){.l2CacheSize = 1 << 16, .hostRegisterSupported = 1};
     snprintf(properties->name, sizeof properties->name, "fake %d", physical_gpu(ordinal));
-    return fake_enter(__func__);
+    properties->uuid.bytes[0] = (char)physical_gpu(ordinal);
+    return count_call(__func__);
 }
 
 cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
@@ -167,7 +173,9 @@ cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
     cudaError_t status = fake_enter(__func__);
     pthread_mutex_lock(&lock);
     *total_bytes = gpus[current].memory;
-    *free_bytes = gpus[current].memory - gpus[current].used;
+    *free_bytes = fake_setting("FAKE_CUDA_FULL") >> current & 1
+                      ? 1
+                      : gpus[current].memory - gpus[current].used;
     pthread_mutex_unlock(&lock);
     return status;
 }

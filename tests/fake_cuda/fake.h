@@ -6,6 +6,9 @@
  *   FAKE_CUDA_SEED          the order of the streams
  *   FAKE_CUDA_FAIL_AT       makes the call with this number fail, counting from 1
  *   FAKE_CUDA_NO_PINNING    1 refuses cudaHostRegister, as a low memlock limit does
+ *   FAKE_CUDA_TAKEN         a bit for each GPU that gives no context, as in exclusive mode
+ *   FAKE_CUDA_FULL          a bit for each GPU that has no memory free
+ *   FAKE_CUDA_SLICES        1 gives all GPUs one bus ID, as MIG does
  *   FAKE_CUDA_MICROSECONDS  how long the slowest GPU takes to score a frame
  *   FAKE_CUDA_CONTEXT_DELAY microseconds that all contexts but the first take
  *   FAKE_CUDA_SYSFS         a folder that stands in for /sys

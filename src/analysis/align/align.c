@@ -161,6 +161,9 @@ static struct error *plan_align(const void *settings, const struct analysis_inpu
         error = align_prescan(align);
     if (error)
         return error;
+    /* Which pixels are stuck, and the seed, are found anew, and the sums are in the seed's units.
+     */
+    plan->least_method_version = align->has_new_levels ? 2 : FIRST_METHOD_VERSION;
     pose_problems(align);
     declare_outputs(align, plan);
     declare_passes(align, plan);

@@ -72,6 +72,7 @@ struct align_plan {
 
     uint8_t *mask; /* the input's, and the pixels that are stuck */
     size_t stuck_count;
+    bool has_new_levels;    /* that the first version of the method may not have chosen */
     float *reference;       /* in clean units, or NULL */
     float *given_reference; /* in its own, for the result */
     struct clean_problem cleaning, reference_cleaning, others_cleaning;

@@ -98,6 +98,7 @@ static struct error *replace_odd_seed(struct prescan *prescan)
                       !contrast_is_flooded(typical, prescan->seed_offset);
     if (is_typical || !try_reading(prescan, frames[chosen], 1))
         return NULL;
+    prescan->plan->has_new_levels = true;
     prescan->has_seed = false;
     return offer_seed(prescan, prescan->frames);
 }
@@ -259,6 +260,7 @@ struct error *align_prescan(struct align_plan *plan)
     struct error *error = plan->settings->shifts ? NULL : align_mask_range_ends(plan);
     if (error)
         return error;
+    plan->has_new_levels = plan->stuck_count > 0;
     struct prescan prescan = {plan, plan->pixels * pixel_size(plan->input->frame.type)};
     prescan.group_frames = size_clamp(
         size_min(plan->input->frame_count / 3, GROUP_BYTES / prescan.frame_bytes), 1, GROUP_FRAMES);

@@ -172,6 +172,21 @@ static void warn_of_double_frames(const struct flow_plan *plan)
                      "two; for double frames give --pairs ab, or else --pairs sequence");
 }
 
+/* The first version took a rate for a time, stretched that within a pair by the frames' step, lost
+ * subsets to scattered holes, and let blank frames into the background. */
+static int least_method_version(const struct flow_plan *plan)
+{
+    const struct flow_settings *settings = plan->settings;
+    const struct analysis_input *input = plan->input;
+    bool has_new_time =
+        plan->time_step.count && (plan->time_step.unit != settings->time_step.unit ||
+                                  (settings->pairs == PAIRS_AB && input->frame_step > 1));
+    return has_new_time || (settings->method == METHOD_DIC && input->frame.mask) ||
+                   settings->background
+               ? 2
+               : FIRST_METHOD_VERSION;
+}
+
 static struct error *plan_flow(const void *settings, const struct analysis_input *input,
                                struct analysis_plan *plan)
 {
@@ -194,6 +209,7 @@ static struct error *plan_flow(const void *settings, const struct analysis_input
                         flow->settings->method == METHOD_DIC ? format_exactly(MIN_SUBSET_SCORE)
                                                              : (struct short_text){"none"});
     warn_of_double_frames(flow);
+    plan->least_method_version = least_method_version(flow);
     plan_sweeps(flow);
     plan_guesses(flow);
     /* Room for every frame at the largest value, and for the square of twice that. */

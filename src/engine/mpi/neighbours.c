@@ -19,7 +19,7 @@ static struct view own_view(int gpus_seen)
     struct view view = {(uint64_t)ranks_self().node, hash_bytes(HASH_START, &cores, sizeof cores),
                         HASH_START};
     for (int ordinal = 0; ordinal < gpus_seen; ordinal++) {
-        struct bus_id id = gpu_bus_id(ordinal);
+        uint64_t id = gpu_fingerprint(ordinal);
         view.gpus = hash_bytes(view.gpus, &id, sizeof id);
     }
     return view;

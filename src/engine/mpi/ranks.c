@@ -1,13 +1,43 @@
 #include "engine/mpi/ranks.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/option.h"
 #include "engine/mpi/messaging.h"
 
 static struct ranks self = {.count = 1};
 static bool started, has_agreed_on_error;
+
+/* What a shell under `srun --pty` starts has the step's variables, but is none of its tasks. The
+ * tasks of an srun from that shell have them too, and no terminal. */
+static bool is_below_slurm_shell(void)
+{
+    const char *task = getenv("SLURM_TASK_PID");
+    size_t process = 0;
+    if (!getenv("SLURM_PTY_PORT") || !task || !read_count(&task, &process) ||
+        process == (size_t)getpid())
+        return false;
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (terminal >= 0)
+        close(terminal);
+    return terminal >= 0;
+}
+
+/* Only mpirun sets these, so they count in that shell too. */
+static bool is_under_mpirun(void)
+{
+    return getenv("OMPI_COMM_WORLD_SIZE") || getenv("MV2_COMM_WORLD_SIZE") ||
+           getenv("MPI_LOCALNRANKS");
+}
+
+static bool is_on_its_own(void)
+{
+    const char *setting = getenv("SLABCORR_MPI");
+    return (setting && strcmp(setting, "0") == 0) || (!is_under_mpirun() && is_below_slurm_shell());
+}
 
 /* 0 if no launcher says. SLURM_NTASKS is left out: it is also set for a batch script itself. */
 static size_t launched_count(void)
@@ -23,13 +53,21 @@ static size_t launched_count(void)
     return count;
 }
 
+bool ranks_are_launched(void)
+{
+    return started || is_under_mpirun();
+}
+
 struct error *ranks_start(void)
 {
+    if (is_on_its_own())
+        return NULL;
     size_t count = launched_count();
     bool count_unknown = count == 0 && (getenv("PMIX_RANK") || getenv("PALS_RANKID"));
     if (count > 1 && !messaging)
         return error_refused("this is one of %zu ranks, but the build has no MPI, so each would do "
-                             "the whole job; build with MPI, or start a single process",
+                             "the whole job; build with MPI, start a single process, or give each "
+                             "its own job with SLABCORR_MPI=0",
                              count);
     if (!messaging || (count <= 1 && !count_unknown))
         return NULL;

@@ -16,6 +16,7 @@ struct ranks {
 struct error *ranks_start(void);
 void ranks_finish(void);
 struct ranks ranks_self(void);
+bool ranks_are_launched(void); /* even if there is only one */
 
 /* Gives every rank the error of the lowest that has one. After that, it only hands back `error`. */
 struct error *ranks_agree(struct error *error);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/host.h"
 #include "formats/hdf5/result/result_values.h"
 #include "io/image_file.h"
 
@@ -37,7 +38,7 @@ static struct error *read_through(const struct plan *plan, const struct detector
     stack.first_frame = first;
     stack.frame_count = count;
     size_t asked = plan->job->settings->threads;
-    int threads = omp_in_parallel() ? 1 : asked ? (int)asked : omp_get_max_threads();
+    int threads = omp_in_parallel() ? 1 : asked ? (int)asked : host_default_threads(1);
     return detector_read_frames(detector, &stack, (struct item_range){0, count}, threads, frames);
 }
 

@@ -1,8 +1,8 @@
 #include "engine/plan/device_choice.h"
 
-#include <omp.h>
 #include <stdlib.h>
 
+#include "base/host.h"
 #include "engine/mpi/ranks.h"
 
 /* One batch each in copying and computing, and two being read. A batch that the GPU decodes also
@@ -34,10 +34,15 @@ static struct error *add_executor(struct run *run, int ordinal)
     return NULL;
 }
 
+static bool is_automatic(const struct device_choice *choice)
+{
+    return !choice->all_gpus && !choice->cpu && choice->gpu_count == 0;
+}
+
 static struct error *add_gpus(struct run *run, const struct device_choice *choice, int present,
                               const char *reason)
 {
-    bool automatic = !choice->all_gpus && !choice->cpu && choice->gpu_count == 0;
+    bool automatic = is_automatic(choice);
     if (present == 0 && (automatic || (choice->cpu && choice->gpu_count == 0))) {
         run->no_gpu_reason = reason;
         return NULL;
@@ -78,10 +83,14 @@ static void keep_own_gpus(struct run *run)
         run->executors[run->executor_count++] = run->executors[turn % listed];
 }
 
-static size_t default_threads(const struct run *run)
+static void warn_of_binding(struct run *run)
 {
-    size_t threads = (size_t)omp_get_max_threads();
-    return getenv("OMP_NUM_THREADS") ? threads : threads / run->neighbours.on_same_cores;
+    if (ranks_are_launched() && ranks_self().index == 0 && run->plan.job->settings->threads != 1 &&
+        host_is_bound_to_one_core(run->neighbours.on_machine))
+        run_notice(
+            run, NOTICE_WARNING,
+            "the launcher has bound this rank to one core, which it must read and compute on; "
+            "give mpirun --bind-to none, or srun --cpus-per-task");
 }
 
 struct error *device_choice_resolve(struct run *run, int *team_size)
@@ -97,9 +106,58 @@ struct error *device_choice_resolve(struct run *run, int *team_size)
     keep_own_gpus(run);
     if (!error && (choice->cpu || run->executor_count == 0))
         error = add_executor(run, DEVICE_CPU);
-    size_t threads = settings->threads ? settings->threads : default_threads(run);
+    size_t threads = settings->threads
+                         ? settings->threads
+                         : (size_t)host_default_threads(run->neighbours.on_same_cores);
+    warn_of_binding(run);
     *team_size = (int)size_max(size_min(threads, LIMIT_THREADS), run->executor_count);
     return error;
+}
+
+/* What every GPU refuses is the request's fault, and the CPU would only take longer over it. */
+struct error *device_choice_weigh_failures(struct run *run, bool *drops_any)
+{
+    bool has_sound_one = false;
+    for (size_t i = 0; i < run->executor_count; i++)
+        has_sound_one |= !run->executors[i].failure;
+    struct error *error = NULL;
+    for (struct executor *executor = run->executors;
+         executor < run->executors + run->executor_count; executor++) {
+        struct error *failure = executor->failure;
+        executor->failure = NULL;
+        executor->is_unusable = failure && executor->ordinal != DEVICE_CPU &&
+                                is_automatic(&run->plan.job->settings->devices) &&
+                                (has_sound_one || failure->status == STATUS_FAILED);
+        if (!executor->is_unusable) {
+            error = error_first(error, failure);
+            continue;
+        }
+        *drops_any = true;
+        run_notice(run, NOTICE_WARNING,
+                   "going on without a GPU, which --devices can also leave out: %s",
+                   failure->message);
+        error_free(failure);
+    }
+    return error;
+}
+
+struct error *device_choice_drop_unusable(struct run *run)
+{
+    size_t listed = run->executor_count;
+    run->executor_count = 0;
+    for (size_t i = 0; i < listed; i++) {
+        struct executor old = run->executors[i];
+        if (!old.is_unusable)
+            run->executors[run->executor_count++] =
+                (struct executor){.plan = old.plan,
+                                  .ordinal = old.ordinal,
+                                  .sharers = old.sharers,
+                                  .most_streams = old.most_streams};
+    }
+    if (run->executor_count > 0)
+        return NULL;
+    run->no_gpu_reason = "no GPU can be used";
+    return add_executor(run, DEVICE_CPU);
 }
 
 void device_choice_fit_team(struct run *run, int team_size)

@@ -15,4 +15,9 @@ void device_choice_fit_team(struct run *run, int team_size);
 /* Once the executors are equipped. */
 struct error *device_choice_assign_workers(struct run *run);
 
+/* Takes the executors' failures, once they have all tried to start. Under "auto" a GPU that cannot
+ * is only marked, for the next to drop before the team starts again. */
+struct error *device_choice_weigh_failures(struct run *run, bool *drops_any);
+struct error *device_choice_drop_unusable(struct run *run);
+
 #endif

@@ -98,6 +98,15 @@ static struct error *record_config(struct plan *plan)
     return error;
 }
 
+/* The first version took other pixels from a detector's files, and found no blank frames under a
+ * correction. */
+static int least_method_version(const struct plan *plan)
+{
+    bool has_changed =
+        plan->detector.heeds_file || plan->input.is_corrected || *plan->stack.source->letters;
+    return int_max(plan->analysis.least_method_version, has_changed ? 2 : FIRST_METHOD_VERSION);
+}
+
 static void describe_result(struct plan *plan)
 {
     struct result_description *result = &plan->result;
@@ -106,6 +115,7 @@ static void describe_result(struct plan *plan)
         .command = plan->job->command,
         .config = plan->config ? plan->config : "",
         .warnings = &plan->log.warnings,
+        .least_method_version = least_method_version(plan),
         .item_count = plan->item_count,
         .leading_count = 1,
         .leading = {plan->item_count},

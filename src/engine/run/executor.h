@@ -14,6 +14,9 @@ struct batch_buffers {
 
 /* It must not move once it is opened. */
 struct executor {
+    struct error *failure; /* to start */
+    bool is_unusable;
+
     const struct plan *plan;
     int ordinal;
     size_t sharers; /* executors of any rank on the same GPU, this one included */

@@ -25,6 +25,11 @@ static void mention_files(const struct run *run, FILE *stream)
               "the result.\n",
               stream);
     }
+    if (run->sink->repeats_work)
+        fputs(
+            "The interrupted run was an earlier release's, whose method for this job has changed, "
+            "so its work was done again.\n",
+            stream);
     if (run->sink->wastes_space)
         fputs("The space of the result that this replaces is not used again; h5repack frees it.\n",
               stream);

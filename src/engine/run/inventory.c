@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/host.h"
 #include "engine/run/bandwidth.h"
 
 /* One faulty GPU does not hide the others. */
@@ -80,7 +81,7 @@ struct error *inventory_make(struct inventory *inventory, bool measure, const ch
 {
     const char *reason = NULL;
     size_t gpus = size_min((size_t)gpu_count(&reason), LIMIT_DEVICES);
-    *inventory = (struct inventory){gpus ? NULL : reason, omp_get_max_threads(), gpus + 1};
+    *inventory = (struct inventory){gpus ? NULL : reason, host_default_threads(1), gpus + 1};
     for (size_t i = 0; i < inventory->count; i++) {
         struct inventory_entry *entry = &inventory->entries[i];
         entry->from_input = NAN;

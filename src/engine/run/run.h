@@ -38,6 +38,7 @@ struct run {
     size_t executor_count, worker_count;
     struct executor *executors;
     struct worker *workers;
+    bool starts_again;         /* without a GPU that some rank cannot use */
     const char *no_gpu_reason; /* if "auto" came to the CPU */
     char *device_names;
 

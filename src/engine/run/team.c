@@ -40,9 +40,19 @@ static bool all_is_well(struct run *run)
     return decide(run, agree_on_error);
 }
 
-static void fail_on(struct run *run, const struct executor *executor, struct error *error)
+static struct error *blame(const struct executor *executor, struct error *error)
 {
-    run_fail(run, error_add_context(error, "%s", executor->device->name.text));
+    return error_add_context(error, "%s", executor->device->name.text);
+}
+
+static bool agree_on_start(struct run *run)
+{
+    run_fail(run, device_choice_weigh_failures(run, &run->starts_again));
+    int64_t starts_again = run->starts_again;
+    if (agree_on_error(run))
+        ranks_merge(&starts_again, 1, true);
+    run->starts_again = starts_again && !run->error;
+    return !run->error && !run->starts_again;
 }
 
 /* Of the machine's free memory, for each executor. */
@@ -93,8 +103,20 @@ static void run_passes(struct run *run, struct executor *executor)
             return;
         again = decide(run, step_share_pass);
         if (again && executor)
-            fail_on(run, executor, workspace_upload(&executor->workspace));
+            run_fail(run, blame(executor, workspace_upload(&executor->workspace)));
     }
+}
+
+static void run_steps(struct run *run, struct executor *executor)
+{
+    take_step(run, step_begin_run);
+    take_step(run, step_share_result);
+    run_passes(run, executor);
+    if (all_is_well(run))
+        work_with_pool(run, 1, finish_run);
+    if (all_is_well(run) && run->plan.job->measure_resident)
+        work_with_pool(run, run->worker_count, worker_measure_resident);
+    take_step(run, stats_report);
 }
 
 static void run_thread(struct run *run)
@@ -109,25 +131,18 @@ static void run_thread(struct run *run)
     size_t thread = (size_t)thread_pool_thread();
     struct executor *executor = thread < run->executor_count ? &run->executors[thread] : NULL;
     if (executor)
-        fail_on(run, executor, executor_open(executor));
+        executor->failure = blame(executor, executor_open(executor));
 
     /* Memory that is pinned before a context exists is not pinned for that context. */
-    bool all_are_open = all_is_well(run);
+    bool all_are_open = decide(run, agree_on_start);
     struct placement placement = placement_enter(run);
     if (all_are_open && executor)
-        fail_on(run, executor, executor_equip(executor, &run->pool, host_share(run)));
-
-    take_step(run, step_begin_run);
-    take_step(run, step_share_result);
-    run_passes(run, executor);
-    if (all_is_well(run))
-        work_with_pool(run, 1, finish_run);
-    if (all_is_well(run) && run->plan.job->measure_resident)
-        work_with_pool(run, run->worker_count, worker_measure_resident);
-    take_step(run, stats_report);
+        executor->failure = blame(executor, executor_equip(executor, &run->pool, host_share(run)));
+    if (all_are_open && decide(run, agree_on_start))
+        run_steps(run, executor);
     /* After a failure the streams may be busy or broken. */
     if (executor)
-        executor_close(executor, run->keeps_devices && !run->error);
+        executor_close(executor, run->keeps_devices && !run->error && !run->starts_again);
     placement_leave(&placement);
 }
 
@@ -142,8 +157,9 @@ static void close_other_devices(const struct run *run)
         session_close(session);
 }
 
-void team_run(struct run *run, int team_size)
+static void run_team_once(struct run *run, int team_size)
 {
+    run->starts_again = false;
     close_other_devices(run);
     int was_dynamic = omp_get_dynamic();
     omp_set_dynamic(0);
@@ -152,4 +168,13 @@ void team_run(struct run *run, int team_size)
     omp_set_dynamic(was_dynamic);
     pthread_barrier_destroy(&run->barrier);
     thread_pool_destroy(&run->pool);
+}
+
+void team_run(struct run *run, int team_size)
+{
+    run_team_once(run, team_size);
+    while (run->starts_again) {
+        run_fail(run, device_choice_drop_unusable(run));
+        run_team_once(run, team_size);
+    }
 }

@@ -1,4 +1,8 @@
 libslabcorr_a_SOURCES += \
+	%D%/description.c \
+	%D%/description.h \
+	%D%/ome.c \
+	%D%/ome.h \
 	%D%/picture_tiff.c \
 	%D%/tiff_page.c \
 	%D%/tiff_page.h \

@@ -11,12 +11,13 @@
 #include "base/file.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "formats/tiff/description.h"
 #include "formats/tiff/tiff_page.h"
 
 struct tiff_file {
     TIFF *tiff;
     struct tiff_page page;
-    bool is_imagej;
+    bool is_imagej, is_tifffile;
     /* Past 4 GB ImageJ writes one directory, and the other pages right after its pixels. This
      * counts the pages of such a file, and is otherwise 0. */
     size_t bare_pages;
@@ -91,8 +92,10 @@ static struct error *describe_page(struct picture *picture)
     struct tiff_file *file = picture->state;
     if (hides_planes(file->tiff))
         return error_refused("it is a MetaMorph stack; save it as a multi-page TIFF first");
-    /* To ImageJ the numbers are the data, and a palette or inversion is only for display. */
-    struct error *error = tiff_page_describe(file->tiff, file->is_imagej, &file->page);
+    /* To both the numbers are the data, and a palette or inversion is only for display. Unless it
+     * is told otherwise, tifffile calls the last of an array's four planes alpha. */
+    struct tiff_reading reading = {file->is_imagej || file->is_tifffile, file->is_tifffile};
+    struct error *error = tiff_page_describe(file->tiff, reading, &file->page);
     picture->form = file->page.form;
     return error;
 }
@@ -137,6 +140,22 @@ static struct error *find_bare_pages(struct tiff_file *file)
     return NULL;
 }
 
+static struct error *read_description(struct picture *picture)
+{
+    struct tiff_file *file = picture->state;
+    float x = 0, y = 0;
+    const char *software = "";
+    TIFFGetField(file->tiff, TIFFTAG_XRESOLUTION, &x);
+    TIFFGetField(file->tiff, TIFFTAG_YRESOLUTION, &y);
+    TIFFGetField(file->tiff, TIFFTAG_SOFTWARE, &software);
+    struct tiff_description description = {
+        description_of(file->tiff), path_base_name(picture->path), {y, x}};
+    enum tiff_writer writer = description_writer(description.text);
+    file->is_imagej = writer == WRITER_IMAGEJ;
+    file->is_tifffile = writer == WRITER_TIFFFILE || starts_with(software, "tifffile");
+    return description_read(&description, &picture->contents);
+}
+
 static struct error *open_tiff(struct picture *picture)
 {
     struct tiff_file *file = picture->state = calloc(1, sizeof *file);
@@ -149,12 +168,14 @@ static struct error *open_tiff(struct picture *picture)
     file->tiff = TIFFOpen(picture->path, "rm");
     if (!file->tiff)
         return refuse_damage();
-    file->is_imagej = starts_with(description_of(file->tiff), "ImageJ=");
+    struct error *error = read_description(picture);
+    if (error)
+        return error;
     if (!is_thumbnail(file->tiff)) {
-        struct error *error = describe_page(picture);
+        error = describe_page(picture);
         return error ? error : find_bare_pages(file);
     }
-    struct error *error = advance_tiff(picture);
+    error = advance_tiff(picture);
     return error || picture->has_page ? error : error_refused("the file has only thumbnails");
 }
 

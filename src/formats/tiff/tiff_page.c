@@ -44,7 +44,6 @@ static struct error *take_palette(TIFF *tiff, struct tiff_page *page)
     if (page->samples.bits > 16 ||
         !TIFFGetField(tiff, TIFFTAG_COLORMAP, &palette[0], &palette[1], &palette[2]))
         return error_refused("the file is corrupt (its palette is missing)");
-    page->form.type = PIXEL_U8;
     page->form.channels = 1;
     for (size_t i = 0; i < (size_t)1 << page->samples.bits; i++) {
         if (palette[0][i] != palette[1][i] || palette[0][i] != palette[2][i])
@@ -53,6 +52,11 @@ static struct error *take_palette(TIFF *tiff, struct tiff_page *page)
         if ((palette[0][i] | palette[1][i] | palette[2][i]) > UINT8_MAX)
             page->samples.palette_shift = 8;
     }
+    /* A camera's program gives its counts a grey map only to show them. */
+    if (page->form.channels == 1 && page->samples.bits > 8)
+        palette[0] = NULL;
+    else
+        page->form.type = PIXEL_U8;
     return NULL;
 }
 
@@ -66,7 +70,8 @@ static size_t count_without_alpha(TIFF *tiff, size_t stored)
     return stored;
 }
 
-static struct error *choose_channels(TIFF *tiff, bool keeps_values, struct tiff_page *page)
+static struct error *choose_channels(TIFF *tiff, struct tiff_reading reading,
+                                     struct tiff_page *page)
 {
     size_t stored = short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
     bool is_planar =
@@ -80,15 +85,16 @@ static struct error *choose_channels(TIFF *tiff, bool keeps_values, struct tiff_
         return error_refused("its colours are neither grey, RGB nor a palette (photometric "
                              "interpretation %d); save it as RGB",
                              meaning);
-    bool has_palette = meaning == PHOTOMETRIC_PALETTE && !keeps_values;
-    page->form.channels = count_without_alpha(tiff, stored);
+    bool has_palette = meaning == PHOTOMETRIC_PALETTE && !reading.keeps_values;
+    page->form.channels =
+        is_planar && reading.keeps_planes ? stored : count_without_alpha(tiff, stored);
     page->planes = is_planar && !has_palette ? page->form.channels : 1;
     page->samples.interleaved = is_planar ? 1 : stored;
-    page->samples.is_inverted = meaning == PHOTOMETRIC_MINISWHITE && !keeps_values;
+    page->samples.is_inverted = meaning == PHOTOMETRIC_MINISWHITE && !reading.keeps_values;
     return has_palette ? take_palette(tiff, page) : NULL;
 }
 
-struct error *tiff_page_describe(TIFF *tiff, bool keeps_values, struct tiff_page *page)
+struct error *tiff_page_describe(TIFF *tiff, struct tiff_reading reading, struct tiff_page *page)
 {
     uint32_t height = long_tag(tiff, TIFFTAG_IMAGELENGTH, 0);
     uint32_t width = long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0);
@@ -106,7 +112,7 @@ struct error *tiff_page_describe(TIFF *tiff, bool keeps_values, struct tiff_page
         return error_refused("it has a volume in one page; save it with a page for each plane");
     struct error *error = choose_type(tiff, page);
     if (!error)
-        error = choose_channels(tiff, keeps_values, page);
+        error = choose_channels(tiff, reading, page);
     page->block_height = size_min(height, long_tag(tiff, TIFFTAG_ROWSPERSTRIP, height));
     page->block_width = width;
     if (TIFFIsTiled(tiff)) {

@@ -16,8 +16,12 @@ struct tiff_page {
     bool is_compressed;
 };
 
-/* Of the current directory, until libtiff leaves it. With `keeps_values`, a palette or
- * min-is-white is not applied. */
-struct error *tiff_page_describe(TIFF *tiff, bool keeps_values, struct tiff_page *page);
+struct tiff_reading {
+    bool keeps_values; /* with no palette or min-is-white applied */
+    bool keeps_planes; /* also one of alpha, if it is stored apart */
+};
+
+/* Of the current directory, until libtiff leaves it. */
+struct error *tiff_page_describe(TIFF *tiff, struct tiff_reading reading, struct tiff_page *page);
 
 #endif

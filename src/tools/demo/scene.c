@@ -14,7 +14,7 @@ struct verdict verdict_of_rms(size_t count, const char *things, double pixels)
 static struct error *write_frames(const struct scene *scene, const char *file, const char *pixels)
 {
     struct stack_writer *writer = NULL;
-    struct error *error = stack_writer_open(file, scene->form, scene->frames, &writer);
+    struct error *error = stack_writer_open(file, scene->form, scene->frames, NULL, &writer);
     for (size_t frame = 0; !error && frame < scene->frames; frame++)
         error = stack_writer_put(writer, frame, pixels + frame * frame_form_bytes(scene->form));
     return error_first(error, stack_writer_close(writer));

@@ -39,6 +39,7 @@ static struct error *begin(struct sink *sink, const struct sink_request *request
                          "table of a result, and slabcorr plot a picture",
                          file->path);
     struct error *error = result_begin(file, sink->name, request, beginning, checkpoint);
+    sink->repeats_work = file->is_outdated;
     sink->wastes_space = file->replaces_group;
     return error;
 }

@@ -17,6 +17,7 @@ struct result_file {
     char *group;           /* the result's in the final file, as /results/match */
     bool is_inplace;       /* it is copied into a file that may hold other things */
 
+    bool is_outdated;      /* the partial file of an earlier run, by a method that has changed */
     bool replaces_group;   /* in that file */
     char *stored_warnings; /* as the partial file has them; NULL if an earlier release wrote it */
 

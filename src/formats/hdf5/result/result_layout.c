@@ -55,6 +55,7 @@ static void put_group(struct layout *layout, hid_t file, struct result_file *res
     put_text(layout, group, "program", PACKAGE_NAME);
     put_text(layout, group, "version", PACKAGE_VERSION);
     put_attribute(layout, group, "format_version", H5T_NATIVE_INT, 0, &format_version);
+    put_attribute(layout, group, "method_version", H5T_NATIVE_INT, 0, &(int){METHOD_VERSION});
     put_text(layout, group, "command", description->command);
     put_text(layout, group, "config", description->config);
     put_text(layout, group, "devices", description->devices);

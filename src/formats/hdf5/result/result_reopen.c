@@ -38,16 +38,10 @@ static struct error *find_dataset(struct result_file *result, hid_t group, size_
                                 name);
 }
 
-static bool has_this_format(hid_t group)
+static double version_of(hid_t group, const char *name, double absent)
 {
-    int version = 0;
-    hid_t attribute = H5Aopen(group, "format_version", H5P_DEFAULT);
-    hid_t space = H5Aget_space(attribute);
-    if (H5Sget_simple_extent_npoints(space) == 1)
-        H5Aread(attribute, H5T_NATIVE_INT, &version);
-    hdf5_close(space);
-    hdf5_close(attribute);
-    return version == RESULT_FORMAT_VERSION;
+    double version = absent;
+    return hdf5_number_attribute(group, name, 1, &version) ? version : absent;
 }
 
 struct error *result_reopen(struct result_file *result, char **identity)
@@ -60,9 +54,12 @@ struct error *result_reopen(struct result_file *result, char **identity)
                               ? NULL
                               : error_refused("it is not a run of %s; --overwrite starts again",
                                               description->analysis);
-    if (!error && !has_this_format(group))
+    double method = version_of(group, "method_version", FIRST_METHOD_VERSION);
+    result->is_outdated = !error && method < description->least_method_version;
+    if (!error && (version_of(group, "format_version", 0) != RESULT_FORMAT_VERSION ||
+                   method > METHOD_VERSION))
         error = error_refused("a later version of slabcorr wrote it; use that, or remove it");
-    for (size_t i = 0; !error && i < description->output_count; i++)
+    for (size_t i = 0; !error && !result->is_outdated && i < description->output_count; i++)
         error = find_dataset(result, group, i);
     result->stored_warnings = error ? NULL : hdf5_text_attribute(group, "warnings");
     hdf5_close(group);

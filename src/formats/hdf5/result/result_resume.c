@@ -28,6 +28,20 @@ static struct error *check_same_run(const char *stored, const char *current)
     return error;
 }
 
+/* Nothing else of an outdated checkpoint counts. */
+static bool had_leave_to_replace(struct result_file *result)
+{
+    struct journal_shape shape = result->description->journal;
+    struct checkpoint old = {.sums = calloc(shape.sum_count + 1, sizeof(int64_t)),
+                             .carried = malloc(shape.carried_bytes + 1)};
+    if (old.sums && old.carried)
+        error_free(journal_read(&result->journal, shape, &old));
+    range_set_release(&old.done);
+    free(old.sums);
+    free(old.carried);
+    return old.may_replace;
+}
+
 static struct error *resume(const struct start *start)
 {
     struct result_file *result = start->result;
@@ -37,12 +51,14 @@ static struct error *resume(const struct start *start)
     if (identity)
         error = error_first(check_same_run(identity, start->result->description->identity), error);
     free(identity);
-    if (!error)
+    if (!error && result->is_outdated)
+        start->checkpoint->may_replace = had_leave_to_replace(result);
+    else if (!error)
         error = journal_read(&result->journal, result->description->journal, start->checkpoint);
     if (error)
         return error_add_context(error, "cannot resume %s", result->partial_path);
 
-    *start->beginning = BEGIN_RESUMED;
+    *start->beginning = result->is_outdated ? BEGIN_AFRESH : BEGIN_RESUMED;
     if (result->stored_warnings)
         warnings_add_joined(result->description->warnings, result->stored_warnings);
     start->checkpoint->may_replace |= start->request->overwrite;

@@ -2,37 +2,72 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/hdf5/input/dataset.h"
+#include "formats/hdf5/input/stated_axes.h"
+#include "formats/hdf5/result/result_attributes.h"
 
 /* The reader takes a last axis up to this long for colour. */
 enum { WIDEST_AMBIGUOUS_FRAME = 4 };
 
 struct stack_writer {
     size_t frames;
+    int leading_count;
     hid_t type, file, images, sources;
 };
 
-static struct error *create_images(struct stack_writer *writer, struct frame_form form)
+static struct error *state_axes(hid_t images, const struct hyperstack *axes, bool has_colours)
 {
-    int rank = form.channels > 1 || form.width <= WIDEST_AMBIGUOUS_FRAME ? 4 : 3;
-    hsize_t extents[] = {writer->frames, form.height, form.width, form.channels};
+    struct layout layout = {NULL};
+    const struct scale *scale = &axes->scale;
+    put_text(&layout, images, AXES_ATTRIBUTE,
+             format_short("%syx%s", axes->letters, has_colours ? "c" : "").text);
+    if (scale->pixel_size[AXIS_X] > 0) {
+        put_attribute(&layout, images, PIXEL_SIZE_ATTRIBUTE, H5T_NATIVE_DOUBLE, AXIS_COUNT,
+                      scale->pixel_size);
+        put_text(&layout, images, PIXEL_SIZE_UNITS_ATTRIBUTE, scale->length_unit);
+    }
+    /* Slices that count as frames are not that far apart in time. */
+    if (scale->time_step > 0 && strchr(axes->letters, 't')) {
+        put_attribute(&layout, images, TIME_STEP_ATTRIBUTE, H5T_NATIVE_DOUBLE, 0,
+                      &scale->time_step);
+        put_text(&layout, images, TIME_STEP_UNITS_ATTRIBUTE, scale->time_unit);
+    }
+    return layout.error;
+}
+
+static struct error *create_images(struct stack_writer *writer, struct frame_form form,
+                                   const struct hyperstack *axes)
+{
+    int rank = writer->leading_count = axes ? (int)strlen(axes->letters) : 1;
+    hsize_t extents[MAX_PAGE_AXES + 3], chunk[ARRAY_LENGTH(extents)];
+    for (int axis = 0; axis < rank; axis++) {
+        extents[axis] = axes ? axes->extents[axis] : writer->frames;
+        chunk[axis] = 1;
+    }
     /* A chunk holds less than 4 GiB. */
     size_t most_rows = UINT32_MAX / (form.width * form.channels * pixel_size(form.type));
-    hsize_t chunk[] = {1, size_clamp(most_rows, 1, form.height), form.width, form.channels};
+    extents[rank] = form.height;
+    chunk[rank++] = size_clamp(most_rows, 1, form.height);
+    chunk[rank] = extents[rank] = form.width;
+    chunk[rank + 1] = extents[rank + 1] = form.channels;
+    rank += 1 + (form.channels > 1 || (!axes && form.width <= WIDEST_AMBIGUOUS_FRAME));
     hid_t space = H5Screate_simple(rank, extents, NULL);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_chunk(creation, rank, chunk);
     writer->images =
         H5Dcreate2(writer->file, "images", writer->type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     struct error *error = writer->images < 0 ? hdf5_write_failure() : NULL;
+    if (!error && axes)
+        error = state_axes(writer->images, axes, form.channels > 1);
     hdf5_close(creation);
     hdf5_close(space);
     return error;
 }
 
 struct error *stack_writer_open(const char *file, struct frame_form form, size_t frames,
-                                struct stack_writer **writer)
+                                const struct hyperstack *axes, struct stack_writer **writer)
 {
     *writer = malloc(sizeof **writer);
     if (!*writer)
@@ -40,21 +75,30 @@ struct error *stack_writer_open(const char *file, struct frame_form form, size_t
     hdf5_lock();
     hid_t type = pixel_file_type(form.type);
     errno = 0;
-    **writer =
-        (struct stack_writer){frames, type, H5Fcreate(file, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT),
-                              H5I_INVALID_HID, H5I_INVALID_HID};
-    struct error *error = (*writer)->file < 0 ? hdf5_write_failure() : create_images(*writer, form);
+    **writer = (struct stack_writer){frames,
+                                     1,
+                                     type,
+                                     H5Fcreate(file, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT),
+                                     H5I_INVALID_HID,
+                                     H5I_INVALID_HID};
+    struct error *error =
+        (*writer)->file < 0 ? hdf5_write_failure() : create_images(*writer, form, axes);
     hdf5_unlock();
     return error;
 }
 
-/* One index of the first axis. */
-static struct error *write_slice(hid_t dataset, hid_t type, size_t index, const void *values)
+/* One index of the leading axes, flattened. */
+static struct error *write_slice(hid_t dataset, int leading_count, hid_t type, size_t index,
+                                 const void *values)
 {
-    hsize_t start[H5S_MAX_RANK] = {index}, extents[H5S_MAX_RANK];
+    hsize_t start[H5S_MAX_RANK] = {0}, extents[H5S_MAX_RANK];
     hid_t space = H5Dget_space(dataset);
     int rank = H5Sget_simple_extent_dims(space, extents, NULL);
-    extents[0] = 1;
+    for (int axis = leading_count - 1; axis >= 0; axis--) {
+        start[axis] = index % extents[axis];
+        index /= extents[axis];
+        extents[axis] = 1;
+    }
     hid_t slice = H5Screate_simple(rank, extents, NULL);
     H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extents, NULL);
     errno = 0;
@@ -69,7 +113,8 @@ static struct error *write_slice(hid_t dataset, hid_t type, size_t index, const 
 struct error *stack_writer_put(struct stack_writer *writer, size_t frame, const void *pixels)
 {
     hdf5_lock();
-    struct error *error = write_slice(writer->images, writer->type, frame, pixels);
+    struct error *error =
+        write_slice(writer->images, writer->leading_count, writer->type, frame, pixels);
     hdf5_unlock();
     return error;
 }
@@ -94,7 +139,7 @@ struct error *stack_writer_put_source(struct stack_writer *writer, size_t frame,
     hid_t text = hdf5_text_type();
     struct error *error = writer->sources < 0 ? create_sources(writer, text) : NULL;
     if (!error)
-        error = write_slice(writer->sources, text, frame, row);
+        error = write_slice(writer->sources, 1, text, frame, row);
     hdf5_close(text);
     hdf5_unlock();
     return error;

@@ -5,12 +5,14 @@
 #include "base/error.h"
 #include "base/shape.h"
 #include "formats/frame_form.h"
+#include "formats/hyperstack.h"
 
 struct stack_writer;
 
-/* The file must not exist. Close the writer after an error too. */
+/* With `axes`, the frames lie along those, and the dataset names them. The file must not exist.
+ * Close the writer after an error too. */
 struct error *stack_writer_open(const char *file, struct frame_form form, size_t frames,
-                                struct stack_writer **writer);
+                                const struct hyperstack *axes, struct stack_writer **writer);
 struct error *stack_writer_put(struct stack_writer *writer, size_t frame, const void *pixels);
 
 /* Fills the frame's row of FILE:/sources. That is text, so the images stay the only ones. */

@@ -1,0 +1,53 @@
+/* What a picture file says its pages are. All of these start zeroed. */
+#ifndef SLABCORR_FORMATS_HYPERSTACK_H
+#define SLABCORR_FORMATS_HYPERSTACK_H
+
+#include "base/list.h"
+#include "base/scale.h"
+#include "base/text.h"
+
+enum { MAX_PAGE_AXES = 5 };
+
+/* Planes along several axes, the slowest first. Those of length 1 are left out. */
+struct hyperstack {
+    char letters[MAX_PAGE_AXES + 1]; /* t, z and c */
+    size_t extents[MAX_PAGE_AXES];
+    struct scale scale;
+    struct short_text name;
+};
+
+/* Pages in a row that are planes in a row. */
+struct page_run {
+    size_t first_page, count;
+    size_t image, first_plane;
+};
+
+struct picture_contents {
+    size_t image_count;
+    struct hyperstack *images;
+
+    /* Without any, the pages are the planes of the only image, if there are as many. */
+    size_t run_count;
+    struct page_run *runs;
+
+    uint64_t set;              /* the same for files that share out the planes; or else 0 */
+    struct short_text problem; /* why a description could not be read, if it could not */
+};
+
+/* Adds a last, fastest axis, unless its length is 1 or there is no room. */
+void hyperstack_add_axis(struct hyperstack *stack, char letter, size_t extent);
+
+size_t hyperstack_planes(const struct hyperstack *stack);
+
+/* As in "3 frames of 2 channels". */
+struct short_text hyperstack_describe(const struct hyperstack *stack);
+
+/* Takes a length or a time in the unit that a file names, if that is one of length or time and the
+ * value is above 0. The x axis comes first, since its unit is kept. */
+void scale_take_length(struct scale *scale, int axis, double value, const char *unit);
+void scale_take_time(struct scale *scale, double value, const char *unit);
+
+struct error *contents_add_image(struct picture_contents *contents, struct hyperstack image);
+void contents_release(struct picture_contents *contents);
+
+#endif

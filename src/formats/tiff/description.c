@@ -1,0 +1,94 @@
+#include "formats/tiff/description.h"
+
+#include <ctype.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/tiff/ome.h"
+
+enum tiff_writer description_writer(const char *text)
+{
+    if (starts_with(text, "ImageJ="))
+        return WRITER_IMAGEJ;
+    if (starts_with(text, "{\"shape\":") || starts_with(text, "shape=("))
+        return WRITER_TIFFFILE;
+    return text[0] == '<' && (strstr(text, "<OME") || strstr(text, ":OME ")) ? WRITER_OME
+                                                                             : WRITER_UNKNOWN;
+}
+
+/* The rest of the line "KEY=", or else `absent`. */
+static struct short_text imagej_value(const char *text, const char *key, const char *absent)
+{
+    struct short_text start = format_short("\n%s=", key);
+    const char *line = strstr(text, start.text);
+    const char *value = line ? line + strlen(start.text) : absent;
+    return format_short("%.*s", (int)size_min(strcspn(value, "\r\n"), sizeof start.text - 1),
+                        value);
+}
+
+static double imagej_number(const char *text, const char *key, const char *absent)
+{
+    return strtod(imagej_value(text, key, absent).text, NULL);
+}
+
+/* libtiff gives a resolution as a float, so further digits would be noise. */
+static double side_of(double resolution)
+{
+    return resolution > 0 ? strtod(format_short("%.6g", 1 / resolution).text, NULL) : 0;
+}
+
+static struct error *read_imagej(const struct tiff_description *description,
+                                 struct picture_contents *contents)
+{
+    static const char *const keys[] = {"frames", "slices", "channels"};
+    const char *text = description->text;
+    struct hyperstack image = {0};
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
+        hyperstack_add_axis(&image, "tzc"[i],
+                            strtoul(imagej_value(text, keys[i], "1").text, NULL, 10));
+    if (!*image.letters)
+        hyperstack_add_axis(&image, 't', strtoul(imagej_value(text, "images", "1").text, NULL, 10));
+    struct short_text unit = imagej_value(text, "unit", "");
+    scale_take_length(&image.scale, AXIS_X, side_of(description->resolution[1]), unit.text);
+    scale_take_length(&image.scale, AXIS_Y, side_of(description->resolution[0]),
+                      imagej_value(text, "yunit", unit.text).text);
+    /* ImageJ leaves out a spacing of 1. */
+    scale_take_length(&image.scale, AXIS_Z, imagej_number(text, "spacing", "1"),
+                      imagej_value(text, "zunit", unit.text).text);
+    scale_take_time(&image.scale, imagej_number(text, "finterval", "0"),
+                    imagej_value(text, "tunit", "sec").text);
+    return contents_add_image(contents, image);
+}
+
+/* Only with named axes is it known where a page's own begin. */
+static struct error *read_tifffile(const char *text, struct picture_contents *contents)
+{
+    json_t *root = json_loads(text, 0, NULL), *shape = json_object_get(root, "shape");
+    const char *axes = json_string_value(json_object_get(root, "axes"));
+    struct hyperstack image = {0};
+    bool is_known = axes && strlen(axes) == json_array_size(shape);
+    for (size_t axis = 0; is_known && axis < strcspn(axes, "YXS"); axis++) {
+        char letter = (char)tolower((unsigned char)axes[axis]);
+        bool is_own = (letter == 'z' || letter == 'c') && !strchr(image.letters, letter);
+        hyperstack_add_axis(&image, is_own ? letter : 't',
+                            (size_t)json_integer_value(json_array_get(shape, axis)));
+    }
+    json_decref(root);
+    return is_known ? contents_add_image(contents, image) : NULL;
+}
+
+struct error *description_read(const struct tiff_description *description,
+                               struct picture_contents *contents)
+{
+    switch (description_writer(description->text)) {
+    case WRITER_IMAGEJ:
+        return read_imagej(description, contents);
+    case WRITER_OME:
+        return ome_read(description->text, description->file_name, contents);
+    case WRITER_TIFFFILE:
+        return read_tifffile(description->text, contents);
+    default:
+        return NULL;
+    }
+}

@@ -1,0 +1,10 @@
+/* The images of an OME-TIFF, and which of this file's pages are their planes. */
+#ifndef SLABCORR_FORMATS_TIFF_OME_H
+#define SLABCORR_FORMATS_TIFF_OME_H
+
+#include "formats/hyperstack.h"
+
+/* A description that cannot be read leaves no images, and a problem. */
+struct error *ome_read(const char *xml, const char *file_name, struct picture_contents *contents);
+
+#endif
