@@ -89,8 +89,11 @@ $(tidy_cuda): tidy/%: $(cache)/include/texture_fetch_functions.h
 		-nocudalib -Wno-unknown-cuda-version -isystem $(toolkit)/include/cccl \
 		-idirafter $(cache)/include
 
+# What a GPU lacks, or has too little of, is an error however well the code is optimised.
+nvcc_haste := $(if $(shell $(NVCC) --help | grep -e --Ofast-compile),--Ofast-compile=max)
+
 $(architectures): architectures/%:
 	$(stamped) $(nvcc_version) $(cuda_preprocessor) \
-		$(NVCC) $(nvcc_flags) -Isrc -Ikernels -fatbin -o /dev/null $* \
+		$(NVCC) $(nvcc_flags) $(nvcc_haste) -Isrc -Ikernels -fatbin -o /dev/null $* \
 		$(foreach arch,$(CUDA_OTHER_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch))
 endif

@@ -23,10 +23,11 @@ struct condition_arguments {
     size_t frame_count;
     struct box pixels; /* of the frame, which are all that the call has of each */
     const void *stored;
-    void *working;
 
     /* Which of the input's frames they are. Only the first may be out of step with the rest. */
     size_t first_frame, second_frame, frame_step;
+
+    void *working;
 };
 
 static inline struct error *condition_run(struct open_stage stage, size_t stream,

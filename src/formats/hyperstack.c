@@ -78,7 +78,8 @@ void scale_take_length(struct scale *scale, int axis, double value, const char *
         snprintf(scale->length_unit, sizeof scale->length_unit, "%s", given->name);
     const struct unit *kept = find_unit(lengths, 1, scale->length_unit);
     if (given && kept)
-        scale->pixel_size[axis] = value * given->factor * (given->size / kept->size);
+        scale->pixel_size[axis] = strtod(
+            format_short("%.15g", value * given->factor * given->size / kept->size).text, NULL);
 }
 
 void scale_take_time(struct scale *scale, double value, const char *unit)

@@ -131,10 +131,10 @@ static void read_batches(const struct reader *reader, size_t batch, uint8_t *rin
 static void read_with_reader(const struct bench *bench, const char *axes, int threads)
 {
     struct stack stack;
-    struct name_list files = {0};
+    struct input_log log = {0};
     struct thread_pool pool;
     struct reader reader;
-    check_error(stack_open(&stack, bench->file, &(struct selection){.axes = axes}, &files));
+    check_error(stack_open(&stack, bench->file, &(struct selection){.axes = axes}, &log));
     thread_pool_init(&pool, threads);
     check_error(reader_open(&reader, &stack, &pool));
     size_t batch = size_min(BATCH_BYTES / stack_frame_bytes(&stack), LIMIT_BATCH);
@@ -153,7 +153,7 @@ static void read_with_reader(const struct bench *bench, const char *axes, int th
     reader_close(&reader);
     thread_pool_destroy(&pool);
     stack_close(&stack);
-    name_list_release(&files);
+    input_log_release(&log);
 }
 
 static void read_with_library(const struct bench *bench)

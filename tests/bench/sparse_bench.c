@@ -112,11 +112,11 @@ int main(int count, char **arguments)
     hdf5_unlock();
 
     struct stack stack;
-    struct name_list files = {0};
-    check_success(stack_open(&stack, arguments[1], &(struct selection){0}, &files));
+    struct input_log log = {0};
+    check_success(stack_open(&stack, arguments[1], &(struct selection){0}, &log));
     time_locating(&stack);
     time_reading(&stack);
     stack_close(&stack);
-    name_list_release(&files);
+    input_log_release(&log);
     return EXIT_SUCCESS;
 }

@@ -129,7 +129,7 @@ static struct error *run_probe(struct probe_settings probe, struct run_settings 
     settings.input = "in.h5";
     settings.output = "out.h5";
     settings.devices.cpu = true;
-    struct job job = {&probe_analysis, &probe, &settings, "", "", "", .cancel = &cancel};
+    struct job job = {&probe_analysis, &probe, &settings, "", .choices = "", .cancel = &cancel};
     cancel = 0;
     struct session session = {0};
     struct run_report report;

@@ -110,15 +110,10 @@ static struct error *run_toy(struct toy_run *run)
 {
     run->settings.input = "in.h5";
     run->settings.output = "out.h5";
-    struct job job = {&toy_analysis,
-                      &run->toy,
-                      &run->settings,
-                      "",
-                      "",
-                      "",
-                      .cancel = run->toy.cancel,
-                      .array = run->array,
-                      .result = run->result};
+    struct job job = {&toy_analysis,       &run->toy,
+                      &run->settings,      "",
+                      .choices = "",       .cancel = run->toy.cancel,
+                      .array = run->array, .result = run->result};
     struct run_report report;
     struct error *error = engine_run(run->session, &job, &report);
     run->bytes_copied_in = run->busy_devices = 0;

@@ -21,7 +21,7 @@ no-set-device)
     plant device/cuda.c 'cudaSetDevice(device->ordinal)' 'cudaSuccess'
     ;;
 early-pinning)
-    plant engine/run/team.c 'all_are_open = all_is_well(run)' 'all_are_open = true'
+    plant engine/run/team.c 'all_are_open = decide(run, agree_on_start)' 'all_are_open = true'
     ;;
 late-allocation)
     plant engine/run/launch.c '*error = copy_in(executor, launch);' \

@@ -2,11 +2,13 @@
 fuzz_programs = \
 	%D%/chunk \
 	%D%/config \
+	%D%/description \
 	%D%/identity \
 	%D%/journal \
 	%D%/locator \
 	%D%/options \
-	%D%/patch
+	%D%/patch \
+	%D%/system_files
 
 EXTRA_PROGRAMS += $(fuzz_programs)
 tests_fuzz_config_SOURCES = %D%/config.c %D%/repeat.c %D%/repeat.h

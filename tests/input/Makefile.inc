@@ -9,6 +9,8 @@ tests_suites_SOURCES += \
 	%D%/reading.h \
 	%D%/test_along_time.c \
 	%D%/test_arrays.c \
+	%D%/test_detectors.c \
+	%D%/test_files_in_use.c \
 	%D%/test_names.c \
 	%D%/test_options.c \
 	%D%/test_random_reads.c \

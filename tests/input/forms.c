@@ -158,6 +158,39 @@ void store_attribute(const char *file, const char *path, const char *name, const
     expect(H5Fclose(id) >= 0 && status >= 0, "cannot write the attribute %s", name);
 }
 
+void store_number_attribute(const char *file, const char *path, const char *name, int number)
+{
+    hid_t id = open_for_writing(file, (struct form){0}), space = H5Screate(H5S_SCALAR);
+    hid_t attribute = H5Acreate_by_name(id, path, name, H5T_NATIVE_INT, space, H5P_DEFAULT,
+                                        H5P_DEFAULT, H5P_DEFAULT);
+    herr_t status = H5Awrite(attribute, H5T_NATIVE_INT, &number);
+    H5Aclose(attribute);
+    H5Sclose(space);
+    expect(H5Fclose(id) >= 0 && status >= 0, "cannot write the attribute %s", name);
+}
+
+void store_number(const char *file, const char *path, double number)
+{
+    dataset_store(file, path, (struct test_dataset){.count = 1, .values = &number},
+                  H5T_NATIVE_INT64);
+}
+
+void store_texts(const char *file, const char *path, const char *const *texts)
+{
+    hsize_t count = 0;
+    while (texts[count])
+        count++;
+    hid_t id = open_for_writing(file, (struct form){0}), type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    hid_t space = H5Screate_simple(1, &count, NULL);
+    hid_t dataset = H5Dcreate2(id, path, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    herr_t status = H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, texts);
+    H5Dclose(dataset);
+    H5Sclose(space);
+    H5Tclose(type);
+    expect(H5Fclose(id) >= 0 && status >= 0, "cannot write %s", path);
+}
+
 void store_detector_run(const char *name, struct test_dataset stack, hid_t type)
 {
     enum { PER_FILE = 5 };

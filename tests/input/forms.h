@@ -39,6 +39,12 @@ void store_link(const char *file, const char *path, const char *target_file, con
 void store_attribute(const char *file, const char *path, const char *name, const char *text,
                      bool fixed_length);
 
+void store_number_attribute(const char *file, const char *path, const char *name, int number);
+void store_number(const char *file, const char *path, double number);
+
+/* Ends on NULL. */
+void store_texts(const char *file, const char *path, const char *const *texts);
+
 /* NAME_master.h5, with five frames in each of its data files. */
 void store_detector_run(const char *name, struct test_dataset stack, hid_t type);
 

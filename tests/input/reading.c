@@ -12,8 +12,8 @@
 static struct error *read_whole(const char *name, struct test_dataset *got)
 {
     struct stack stack;
-    struct name_list files = {0};
-    struct error *error = stack_open(&stack, name, &(struct selection){0}, &files);
+    struct input_log log = {0};
+    struct error *error = stack_open(&stack, name, &(struct selection){0}, &log);
     if (!error) {
         void *pixels = test_memory(stack.frame_count, stack_frame_bytes(&stack));
         memset(pixels, 0xA5, stack.frame_count * stack_frame_bytes(&stack));
@@ -23,7 +23,7 @@ static struct error *read_whole(const char *name, struct test_dataset *got)
             got->values[i] = pixel_load(pixels, stack.type, i);
     }
     stack_close(&stack);
-    name_list_release(&files);
+    input_log_release(&log);
     return error;
 }
 
@@ -93,6 +93,18 @@ void expect_values(struct test_dataset got, struct test_dataset expected, double
     for (size_t i = 0; i < got.count; i++)
         expect(is_near(got.values[i], expected.values[i], tolerance), "value %zu is %g, not %g", i,
                got.values[i], expected.values[i]);
+}
+
+const char *expect_scores_of(struct test_dataset frames, const char *arguments)
+{
+    static const char scoring[] = "match --template gauss:1 --write-map -q";
+    remove("twin.h5");
+    dataset_store("twin.h5", "images", frames, H5T_NATIVE_FLOAT);
+    slabcorr_succeeds("%s twin.h5", scoring);
+    struct test_dataset expected = dataset_load("out.h5", "/match/map");
+    const char *said = slabcorr_succeeds("%s %s", scoring, arguments).err;
+    expect_values(dataset_load("out.h5", "/match/map"), expected, 2e-4);
+    return said;
 }
 
 void expect_stop(int status, const char *arguments, const char *place, const char *cause)

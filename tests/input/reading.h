@@ -20,6 +20,9 @@ void expect_form_read(struct test_dataset stack, struct form form, enum path_tak
 struct test_dataset pixels_analysed(const char *arguments);
 void expect_values(struct test_dataset got, struct test_dataset expected, double tolerance);
 
+/* The input must score as these frames do, whose NaNs take no part. Gives what the run said. */
+const char *expect_scores_of(struct test_dataset frames, const char *arguments);
+
 /* The run must end with `status`, and its message must have both the place and the cause. */
 void expect_stop(int status, const char *arguments, const char *place, const char *cause);
 

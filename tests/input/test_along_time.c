@@ -14,7 +14,7 @@ enum { BATCH = 32 };
 
 struct input {
     struct stack stack;
-    struct name_list files;
+    struct input_log log;
     struct thread_pool pool;
     struct reader reader;
     uint8_t *pixels;
@@ -31,7 +31,7 @@ static void open_input(struct input *input, const char *axes, size_t batch, size
 {
     *input = (struct input){0};
     expect_success(
-        stack_open(&input->stack, "in.h5", &(struct selection){.axes = axes}, &input->files));
+        stack_open(&input->stack, "in.h5", &(struct selection){.axes = axes}, &input->log));
     thread_pool_init(&input->pool, 1);
     expect_success(reader_open(&input->reader, &input->stack, &input->pool));
     expect_success(reader_map_or_stage(&input->reader, batch, batch, most_bytes));
@@ -43,7 +43,7 @@ static void close_input(struct input *input)
     reader_close(&input->reader);
     thread_pool_destroy(&input->pool);
     stack_close(&input->stack);
-    name_list_release(&input->files);
+    input_log_release(&input->log);
 }
 
 static struct error *read_frames(struct input *input, size_t first, size_t count)

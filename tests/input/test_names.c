@@ -162,6 +162,67 @@ static void names_may_hold_colons_and_any_letters(void **state)
     expect_read("day:/essai 12:30 été.h5", stack, FAST_PATH);
 }
 
+static void a_groups_corrections_are_not_its_frames(void **state)
+{
+    (void)state;
+    struct test_dataset stack = sample_stack();
+    for (size_t i = 0; i < SAMPLE_FRAMES; i++)
+        store_plain("in.h5", test_text("/scan/f%zu", i), image_of(stack, i));
+    store_plain("in.h5", "/scan/dark", dataset_make("21x19"));
+    dataset_store("in.h5", "/scan/mask", dataset_make("21x19"), H5T_STD_I8LE);
+    store_link("in.h5", "/bad_pixels", NULL, "/scan/mask");
+    const char *corrections = "--dark in.h5:/scan/dark --mask in.h5:/bad_pixels";
+    expect_scores_of(stack, test_text("in.h5:/scan %s", corrections));
+    slabcorr_succeeds("align in.h5:/scan %s --reference in.h5:/scan/f2", corrections);
+    assert_int_equal(dataset_load("out.h5", "/align/status").count, SAMPLE_FRAMES);
+    expect_near(dataset_load("out.h5", "/align/score").values[2], 1, 1e-3);
+    slabcorr_succeeds("flow in.h5:/scan %s --background in.h5:/scan/f2", corrections);
+    assert_int_equal(dataset_load("out.h5", "/flow/frame_index").extents[0], SAMPLE_FRAMES - 1);
+}
+
+static void a_bare_result_of_align_means_its_images(void **state)
+{
+    (void)state;
+    store_plain("in.h5", "/frames", sample_stack());
+    succeeded(slabcorr("align in.h5 --write-images -o aligned.h5"));
+    expect_part(succeeded(shell("slabcorr inspect aligned.h5")).out, "/align/images");
+    expect_values(pixels_analysed("aligned.h5"), dataset_load("aligned.h5", "/align/images"), 1e-3);
+    succeeded(slabcorr("align in.h5 --write-images -o in.h5:/results"));
+    expect_values(pixels_analysed("in.h5"), sample_stack(), 1e-3);
+}
+
+static void an_image_in_colour_serves_if_it_is_grey(void **state)
+{
+    (void)state;
+    struct test_dataset stack = sample_stack(), painted = dataset_make("1x21x19x4");
+    store_plain("in.h5", "/frames", stack);
+    for (size_t i = 0; i < painted.count; i++)
+        painted.values[i] = i % 4 == 3 || i / 4 / SAMPLE_WIDTH == 6 ? 255 : 0;
+    for (size_t i = 0; i < stack.count; i++)
+        stack.values[i] = i % SAMPLE_PIXELS / SAMPLE_WIDTH == 6 ? NAN : stack.values[i];
+    store_plain("grey.h5", "/images", painted);
+    expect_scores_of(stack, "in.h5 --mask grey.h5");
+    slabcorr_succeeds("match in.h5 --template grey.h5");
+    painted.values[1] = 255;
+    store_plain("green.h5", "/images", painted);
+    expect_stop(STATUS_REFUSED, "in.h5 --mask green.h5", "green.h5", "not grey");
+}
+
+static void stacks_that_cannot_be_read_are_named(void **state)
+{
+    (void)state;
+    hid_t complex = H5Tcreate(H5T_COMPOUND, 8);
+    H5Tinsert(complex, "r", 0, H5T_NATIVE_FLOAT);
+    H5Tinsert(complex, "i", 4, H5T_NATIVE_FLOAT);
+    store_unwritten("in.h5", "/waves", "12x21x19", complex, H5P_DEFAULT);
+    H5Tclose(complex);
+    expect_stop(STATUS_REFUSED, "in.h5", "/waves", "complex");
+    expect_part(succeeded(shell("slabcorr inspect in.h5")).out, "/waves");
+    store_plain("in.h5", "/probe", image_of(sample_stack(), 0));
+    expect_part(slabcorr_succeeds("match in.h5 --template gauss:1 -q").err,
+                "/waves cannot be read");
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(links_are_followed_from_their_own_folder),
     cmocka_unit_test(no_image_stands_in_for_a_lost_stack),
@@ -173,6 +234,9 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_group_may_span_more_files_than_can_be_open),
     cmocka_unit_test(a_matlab_file_is_its_one_array),
     cmocka_unit_test(names_may_hold_colons_and_any_letters),
+    cmocka_unit_test(a_groups_corrections_are_not_its_frames),
+    cmocka_unit_test(a_bare_result_of_align_means_its_images),
+    cmocka_unit_test(an_image_in_colour_serves_if_it_is_grey),
+    cmocka_unit_test(stacks_that_cannot_be_read_are_named),
 };
-
 SUITE(input_names, tests, false);

@@ -144,7 +144,7 @@ static void a_masters_mask_turns_with_its_frames(void **state)
         expect_same_scores(test_text("%s --axes txy --roi 2:,1:", master),
                            test_text("%s --axes txy --roi 2:,1: --mask %s:/mask", plain, plain));
         expect_stop(STATUS_REFUSED, test_text("%s --axes yxt", master), "pixel mask",
-                    "not the image in yxt");
+                    "whose axes are yxt");
     }
 }
 
@@ -152,7 +152,7 @@ static void an_extra_axis_gets_a_hint_that_fits(void **state)
 {
     (void)state;
     store_plain("in.h5", "/frames", sample_stack());
-    store_plain("colour.h5", "/template", dataset_make("7x7x3"));
+    store_plain("colour.h5", "/template", dataset_make("7x7x2"));
     store_plain("volume.h5", "/template", dataset_make("7x7x7"));
     slabcorr_refuses("not a stack; if its last axis is colour", "match in.h5 --template colour.h5");
     slabcorr_refuses("not a stack; for volumes", "match in.h5 --template volume.h5");

@@ -53,12 +53,12 @@ static struct path_counts check_examples(uint64_t purpose, int count, int longes
         struct test_dataset stored = dataset_load("in.h5", "/frames");
         for (int selection = 0; selection < 4; selection++) {
             struct stack stack;
-            struct name_list files = {0};
+            struct input_log log = {0};
             choose_selection(&random, &example, stored);
-            expect_success(stack_open(&stack, "in.h5:/frames", &example.selection, &files));
+            expect_success(stack_open(&stack, "in.h5:/frames", &example.selection, &log));
             check_reads(&random, &example, stored, &stack, &counts);
             stack_close(&stack);
-            name_list_release(&files);
+            input_log_release(&log);
         }
     }
     return counts;

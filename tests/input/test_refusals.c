@@ -49,8 +49,8 @@ static void a_truncated_file(void **state)
         form_store(file, "/frames", sample_stack(),
                    (struct form){.chunks = i & 1 ? "1x21x19" : NULL, .latest = i & 2});
         struct stack stack;
-        struct name_list files = {0};
-        expect_success(stack_open(&stack, file, &(struct selection){0}, &files));
+        struct input_log log = {0};
+        expect_success(stack_open(&stack, file, &(struct selection){0}, &log));
         void *pixels = test_memory(stack.frame_count, stack_frame_bytes(&stack));
         expect_success(stack_read_now(&stack, 0, 1, pixels));
 
@@ -59,7 +59,7 @@ static void a_truncated_file(void **state)
         assert_int_equal(truncate(file, (off_t)size - SAMPLE_PIXELS), 0);
         expect_failure(stack_read_now(&stack, 0, stack.frame_count, pixels), "truncated");
         stack_close(&stack);
-        name_list_release(&files);
+        input_log_release(&log);
         expect_stop(STATUS_REFUSED, file, file, "truncated");
     }
 }

@@ -171,8 +171,8 @@ static void staging_reads_chunks_along_time_once(void **state)
     struct test_dataset stored = sample_stack();
     form_store("in.h5", "/frames", stored, (struct form){0, "12x8x8", "shuffle"});
     struct stack stack;
-    struct name_list files = {0};
-    expect_success(stack_open(&stack, "in.h5", &(struct selection){0}, &files));
+    struct input_log log = {0};
+    expect_success(stack_open(&stack, "in.h5", &(struct selection){0}, &log));
     assert_int_equal(frames_sharing_chunks(&stack), SAMPLE_FRAMES);
     struct thread_pool pool;
     struct reader reader;
@@ -192,7 +192,7 @@ static void staging_reads_chunks_along_time_once(void **state)
     reader_close(&reader);
     thread_pool_destroy(&pool);
     stack_close(&stack);
-    name_list_release(&files);
+    input_log_release(&log);
 }
 
 static void chunks_may_skip_their_filters(void **state)

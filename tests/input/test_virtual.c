@@ -1,5 +1,6 @@
 /* Virtual datasets, whose lost pixels HDF5 would give as the fill value. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "input/reading.h"
@@ -212,6 +213,97 @@ static void too_many_open_sources_are_not_taken_for_missing_ones(void **state)
     expect_part(outcome.err, "ulimit -n");
 }
 
+static void store_modules(void)
+{
+    store_source("frames.h5", sample_stack());
+    hid_t creation = begin_virtual();
+    struct part upper = {0, 1, 1, SAMPLE_FRAMES, 0, 8},
+                lower = {0, 1, 1, SAMPLE_FRAMES - 2, 11, 10};
+    map_part(creation, upper, "frames.h5", upper);
+    map_part(creation, lower, "frames.h5", lower);
+    end_virtual(creation, "modules.h5", "/frames", H5T_STD_U16LE);
+}
+
+/* The first frames, without the rows from `top` up to `end`. */
+static struct test_dataset with_gap(size_t frames, size_t top, size_t end)
+{
+    struct test_dataset stack = frames_of(sample_stack(), 0, 1, frames);
+    for (size_t i = 0; i < stack.count; i++) {
+        size_t row = i % SAMPLE_PIXELS / SAMPLE_WIDTH;
+        stack.values[i] = row >= top && row < end ? NAN : stack.values[i];
+    }
+    return stack;
+}
+
+static void what_nothing_is_mapped_to_is_masked(void **state)
+{
+    (void)state;
+    store_modules();
+    hid_t creation = begin_virtual();
+    map_whole(creation, (struct part){0, 1, 1, SAMPLE_FRAMES}, "modules.h5");
+    end_virtual(creation, "outer.h5", "/frames", H5T_STD_U16LE);
+    expect_scores_of(with_gap(10, 8, 11), "modules.h5 --frames 0:10");
+    expect_scores_of(with_gap(10, 8, 11), "outer.h5 --frames 0:10");
+    expect_scores_of(with_gap(SAMPLE_FRAMES, 8, SAMPLE_HEIGHT), "modules.h5");
+    expect_near(pixels_analysed("modules.h5 --detector-mask none").values[9 * SAMPLE_WIDTH], FILL,
+                1e-3);
+}
+
+static void the_frames_before_a_lost_or_short_source_can_be_chosen(void **state)
+{
+    (void)state;
+    struct test_dataset stack = sample_stack();
+    hid_t creation = begin_virtual();
+    for (size_t i = 0; i < 3; i++)
+        map_whole(creation, (struct part){4 * i, 1, 1, 4}, test_text("part_%zu.h5", i));
+    end_virtual(creation, "scan.h5", "/data", H5T_STD_U16LE);
+    store_source("part_0.h5", frames_of(stack, 0, 1, 4));
+    expect_stop(STATUS_REFUSED, "scan.h5", "part_1.h5", "--frames 0:4 takes");
+    store_source("part_1.h5", frames_of(stack, 4, 1, 3));
+    expect_stop(STATUS_REFUSED, "scan.h5 --frames 0:8", "part_1.h5", "--frames 0:7 takes");
+    expect_scores_of(frames_of(stack, 0, 1, 7), "scan.h5 --frames 0:7");
+}
+
+static void two_names_for_the_same_frames_are_one_stack(void **state)
+{
+    (void)state;
+    struct test_dataset stack = sample_stack();
+    for (size_t order = 0; order < 2; order++) {
+        hid_t creation = begin_virtual();
+        for (size_t i = 0; i < 2; i++) {
+            store_source(test_text("part_%zu.h5", i), frames_of(stack, 6 * i, 1, 6));
+            map_whole(creation, (struct part){6 * i, 1, 1, 6}, test_text("part_%zu.h5", i ^ order));
+        }
+        end_virtual(creation, "master.h5", "/all", H5T_STD_U16LE);
+        store_link("master.h5", "/entry/data/data_000001", "part_0.h5", "/frames");
+        store_link("master.h5", "/entry/data/data_000002", "part_1.h5", "/frames");
+        if (order)
+            expect_stop(STATUS_REFUSED, "master.h5", "master.h5", "2 stacks");
+        else
+            expect_scores_of(stack, "master.h5");
+    }
+}
+
+static void sources_are_found_by_the_librarys_prefix(void **state)
+{
+    (void)state;
+    store_modules();
+    succeeded(shell("mkdir -p scan/raw && mv modules.h5 scan && mv frames.h5 scan/raw"));
+    expect_stop(STATUS_REFUSED, "scan/modules.h5", "modules.h5", "frames.h5");
+    static const char *const prefixes[] = {"none:scan/raw", "${ORIGIN}/raw"};
+    for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++) {
+        setenv("HDF5_VDS_PREFIX", prefixes[i], true);
+        struct outcome outcome =
+            slabcorr("match scan/modules.h5 --template gauss:1 --write-map -o %zu.h5", i);
+        unsetenv("HDF5_VDS_PREFIX");
+        succeeded(outcome);
+    }
+    succeeded(shell("mv scan/raw/frames.h5 scan"));
+    slabcorr_succeeds("match scan/modules.h5 --template gauss:1 --write-map");
+    expect_same_results("0.h5", "out.h5", "/match");
+    expect_same_results("1.h5", "out.h5", "/match");
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(writers_that_took_turns_are_read_directly),
     cmocka_unit_test(numbered_sources_are_each_checked),
@@ -220,6 +312,9 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(the_later_of_overlapping_mappings_wins),
     cmocka_unit_test(sources_are_checked_through_links_and_nesting),
     cmocka_unit_test(too_many_open_sources_are_not_taken_for_missing_ones),
+    cmocka_unit_test(what_nothing_is_mapped_to_is_masked),
+    cmocka_unit_test(the_frames_before_a_lost_or_short_source_can_be_chosen),
+    cmocka_unit_test(two_names_for_the_same_frames_are_one_stack),
+    cmocka_unit_test(sources_are_found_by_the_librarys_prefix),
 };
-
 SUITE(input_virtual, tests, false);

@@ -1,5 +1,6 @@
 tests_suites_SOURCES += \
 	%D%/test_background.c \
+	%D%/test_blank.c \
 	%D%/test_clean.c \
 	%D%/test_coarse.c \
 	%D%/test_condition.c \

@@ -2,7 +2,9 @@
 #include "support/pairs.h"
 #include "support/pixels.h"
 
-enum { FRAMES = 5 };
+enum { FRAMES = 6 };
+
+static const uint16_t statuses[FRAMES] = {[2] = FLAG_BLANK};
 
 /* The first pixels of a floating type are never finite, sometimes not, and beyond the bounds. */
 static void *make_frames(struct random *random, const struct frame_format *format)
@@ -27,7 +29,7 @@ static double plain_value(const struct background_problem *problem, const void *
     for (size_t frame = 0; frame < FRAMES; frame++) {
         double value =
             frame_pixel(&levels->frame, frames, frame, shape_point(levels->frame.shape, pixel));
-        if (isnan(value))
+        if (isnan(value) || statuses[frame])
             continue;
         value = fmin(fmax((value - levels->offset) * levels->scale, -CLEAN_LARGEST), CLEAN_LARGEST);
         least = fmin(least, value);
@@ -48,9 +50,10 @@ static void check_background(bool keeps_least)
         size_t pixels = shape_volume(format->shape), bytes = pixels * pixel_size(format->type);
         const char *frames = make_frames(&random, format);
         size_t sum_bytes = (keeps_least ? 1 : 2) * pixels * sizeof(int64_t);
-        struct background_arguments call = {FRAMES, frames};
+        struct background_arguments call = {FRAMES, frames, statuses};
         struct trial trial = {STAGE_BACKGROUND, &problem, FRAMES, &call, sizeof call};
         trial_input(&trial, &call.frames, FRAMES * bytes);
+        trial_input(&trial, &call.statuses, sizeof statuses);
         trial_sums(&trial, &call.sums, sum_bytes);
         const struct background_arguments *tuned = trial_run(&trial);
         const int64_t *got = tuned->sums;
@@ -59,8 +62,10 @@ static void check_background(bool keeps_least)
             expect_near(background_value(&problem, got, pixel),
                         plain_value(&problem, frames, pixel), keeps_least ? 0 : 1e-6);
             for (size_t frame = FRAMES; frame-- > 0;)
-                background_add(&problem, format->type, frames + frame * bytes, 1, pixel,
-                               one_by_one);
+                background_add(&problem, format->type,
+                               &(struct background_arguments){1, frames + frame * bytes,
+                                                              &statuses[frame], one_by_one},
+                               pixel);
         }
         assert_memory_equal(got, one_by_one, sum_bytes);
     }

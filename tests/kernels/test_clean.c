@@ -15,7 +15,12 @@ static const void *check_clean(const struct clean_problem *problem, const void *
     const float *got = tuned->images, *expected = reference->images;
     for (size_t i = 0; i < count * pixels; i++) {
         assert_int_equal(is_hole(got[i]), is_hole(expected[i]));
-        expect_near(got[i], expected[i], is_hole(got[i]) ? 1e-5 * (1 + fabsf(expected[i])) : 0);
+        /* A level that is taken off is a sum, which rounds in its own way. */
+        bool is_levelled = reference->levels[i / pixels].mean == 0;
+        expect_near(got[i], expected[i],
+                    is_hole(got[i]) || is_levelled
+                        ? 1e-5 * (100 * is_levelled + 1 + fabsf(expected[i]))
+                        : 0);
     }
     const struct clean_level *levels = tuned->levels, *true_levels = reference->levels;
     for (size_t i = 0; i < count; i++) {
@@ -50,7 +55,7 @@ static void awkward_sizes_agree_with_the_reference(void **state)
 static void a_spike_is_filled_in_and_a_narrow_spot_kept(void **state)
 {
     (void)state;
-    struct clean_problem problem = {{2, {{1, 20, 20}}, PIXEL_F64}, 0, 1, 1};
+    struct clean_problem problem = {{2, {{1, 20, 20}}, PIXEL_F64}, 0, 1.0 / 8, 1.0F / 8};
     double frame[20][20] = {{0}};
     add_spot(frame[0], problem.frame.shape, (double[]){0, 14, 14}, 0.64, 1000);
     frame[3][3] = frame[3][4] = 1e300;
@@ -59,11 +64,29 @@ static void a_spike_is_filled_in_and_a_narrow_spot_kept(void **state)
     assert_true(is_hole(got[3][3]) && is_hole(got[3][4]) && is_hole(got[0][9]) &&
                 is_hole(got[19][0]));
     expect_near(got[3][3], 0, 1e-6);
-    expect_near(got[14][14], 1000, 0);
+    expect_near(got[14][14], 125, 0);
+}
+
+static void a_level_far_from_0_is_taken_off(void **state)
+{
+    (void)state;
+    enum { SIDE = 70, PIXELS = SIDE * SIDE };
+    struct clean_problem problem = {{2, {{1, SIDE, SIDE}}, PIXEL_F32}, 0, 1, INFINITY};
+    float *frames = test_memory(2 * PIXELS, sizeof *frames);
+    for (int i = 0; i < PIXELS; i++) {
+        frames[i] = (float)(i % 2);
+        frames[PIXELS + i] = i < 4 * SIDE ? NAN : (float)(i % 2) + 500;
+    }
+    const float *got = check_clean(&problem, frames, 2);
+    expect_near(got[PIXELS - 1], 1, 0);
+    expect_near(got[2 * PIXELS - 1], 0.5, 1e-4);
+    assert_true(is_hole(got[PIXELS]));
+    expect_near(got[PIXELS], 0, 1e-30);
 }
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(awkward_sizes_agree_with_the_reference),
     cmocka_unit_test(a_spike_is_filled_in_and_a_narrow_spot_kept),
+    cmocka_unit_test(a_level_far_from_0_is_taken_off),
 };
 SUITE(clean, tests, true);

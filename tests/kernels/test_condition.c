@@ -6,7 +6,8 @@ static const void *check_condition(const struct condition_problem *problem, cons
                                    size_t count, struct box box)
 {
     size_t pixels = count * shape_volume(box.shape);
-    struct condition_arguments call = {count, box, stored};
+    struct condition_arguments call = {
+        count, box, stored, .first_frame = 1, .second_frame = 6, .frame_step = 2};
     struct trial trial = {STAGE_CONDITION, problem, count, &call, sizeof call};
     trial_input(&trial, &call.stored, pixels * pixel_size(problem->stored_type));
     trial_output(&trial, &call.working, pixels * pixel_size(problem->working_type));
@@ -38,10 +39,16 @@ static void every_type_agrees_with_the_reference(void **state)
             frame,
             number % PIXEL_TYPE_COUNT,
             number % 2 ? PIXEL_F32 : PIXEL_F64,
-            number % 3 ? NAN : 255,
+            number % 3 ? ANY_VALUE : (struct value_limits){3, 254},
             corrected ? random_image(&random, frame).pixels : NULL,
             corrected && number % 4 ? random_image(&random, frame).pixels : NULL,
         };
+        if (number % 5 < 2) {
+            problem.channel_masks =
+                pixels_of_type(random_values(&random, 3 * size, 1), 3 * size, PIXEL_U8);
+            problem.channel_count = 3;
+            problem.frames_in_turn = 1 + (size_t)number % 2;
+        }
         const void *stored = pixels_of_type(random_values(&random, FRAMES * size * 8, 255),
                                             FRAMES * size * 8, PIXEL_U8);
         check_condition(&problem, stored, FRAMES, (struct box){.shape = frame});
@@ -55,7 +62,8 @@ static void half_floats_have_their_known_values(void **state)
     const uint16_t bits[] = {0x0000, 0x0001, 0x03FF, 0x0400, 0x3C00,
                              0xC100, 0x7BFF, 0xFC00, 0x7E00};
     const double values[] = {0, 0x1p-24, 1023 * 0x1p-24, 0x1p-14, 1, -2.5, 65504, -INFINITY, NAN};
-    struct condition_problem problem = {{{1, 1, ARRAY_LENGTH(bits)}}, PIXEL_F16, PIXEL_F32, NAN};
+    struct condition_problem problem = {
+        {{1, 1, ARRAY_LENGTH(bits)}}, PIXEL_F16, PIXEL_F32, ANY_VALUE};
     const float *got = check_condition(&problem, bits, 1, (struct box){.shape = problem.frame});
     for (size_t i = 0; i < ARRAY_LENGTH(bits); i++)
         expect_near(got[i], values[i], 0);

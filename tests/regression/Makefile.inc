@@ -17,6 +17,7 @@ tests_suites_SOURCES += \
 	%D%/test_demo.c \
 	%D%/test_devices.c \
 	%D%/test_disk_faults.c \
+	%D%/test_empty_frames.c \
 	%D%/test_export.c \
 	%D%/test_fake_gpus.c \
 	%D%/test_flow.c \
@@ -25,13 +26,16 @@ tests_suites_SOURCES += \
 	%D%/test_flow_stacks.c \
 	%D%/test_gpu_decoding.c \
 	%D%/test_import.c \
+	%D%/test_import_axes.c \
 	%D%/test_installed.c \
+	%D%/test_launchers.c \
 	%D%/test_limits.c \
 	%D%/test_long_runs.c \
 	%D%/test_match.c \
 	%D%/test_output.c \
 	%D%/test_plot.c \
 	%D%/test_released.c \
+	%D%/test_reports.c \
 	%D%/test_resume.c
 
 EXTRA_DIST += %D%/released/0.1.0.tar.gz %D%/released/make.py

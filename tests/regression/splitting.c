@@ -42,7 +42,7 @@ bool run_until(const struct analysis *analysis, const void *settings, const char
                                .threads = 1,
                                .devices.cpu = true};
     struct run_report report;
-    struct job job = {&stopping, settings, &run, "", "", "", .cancel = &cancel};
+    struct job job = {&stopping, settings, &run, "", .choices = "", .cancel = &cancel};
     struct error *error = engine_run(NULL, &job, &report);
     run_report_release(&report);
     bool has_finished = !error;

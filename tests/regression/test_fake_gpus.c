@@ -252,6 +252,39 @@ static void ranks_divide_a_machines_gpus(void **state)
     assert_false(file_exists("broken.h5"));
 }
 
+static void auto_goes_on_without_the_gpus_that_it_cannot_use(void **state)
+{
+    (void)state;
+    prepare("40x30x41");
+    struct outcome outcome = agrees_with_the_cpu("FAKE_CUDA_TAKEN=1 FAKE_CUDA_FULL=4", "-q");
+    expect_part(outcome.err, "GPU 0: creating a context: busy");
+    expect_part(attribute_text("out.h5", "/match", "warnings"), "GPU 2 (fake 2): ");
+    assert_string_equal(attribute_text("out.h5", "/match", "devices"),
+                        "GPU 1 (fake 1), GPU 3 (fake 3)");
+    expect_part(agrees_with_the_cpu("FAKE_CUDA_TAKEN=15", "").err, "using the CPU");
+    expect_outcome(fake("FAKE_CUDA_TAKEN=1", "slabcorr", MATCH " --devices all"), STATUS_FAILED,
+                   "busy");
+    expect_outcome(fake("", "slabcorr", MATCH " --memory 1K"), STATUS_REFUSED, "raise --memory");
+}
+
+static void ranks_tell_slices_apart_and_go_on_without_one(void **state)
+{
+    (void)state;
+#ifndef HAVE_MPI
+    skip();
+#endif
+    prepare("40x30x41");
+    static const char *const ranks =
+        MPIRUN " -n 2 sh -c 'CUDA_VISIBLE_DEVICES=$OMPI_COMM_WORLD_RANK$PMI_RANK,3 "
+               "\"$SLABCORR_FAKES/slabcorr\" " MATCH " -o out.h5 --overwrite'";
+    succeeded(shell("FAKE_CUDA_SLICES=1 %s", ranks));
+    assert_int_equal(occurrences(attribute_text("out.h5", "/match", "devices"), "GPU"), 4);
+    succeeded(shell("FAKE_CUDA_TAKEN=2 timeout 60 %s", ranks));
+    assert_int_equal(occurrences(attribute_text("out.h5", "/match", "devices"), "GPU"), 3);
+    expect_part(attribute_text("out.h5", "/match", "warnings"), "without a GPU");
+    expect_same_results("out.h5", "cpu.h5", "/match");
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(every_way_to_split_a_run_gives_the_same_bits),
     cmocka_unit_test(only_the_named_gpus_get_a_context),
@@ -262,5 +295,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(threads_keep_to_their_gpus_nodes),
     cmocka_unit_test(devices_lists_and_measures_every_gpu),
     cmocka_unit_test(ranks_divide_a_machines_gpus),
+    cmocka_unit_test(auto_goes_on_without_the_gpus_that_it_cannot_use),
+    cmocka_unit_test(ranks_tell_slices_apart_and_go_on_without_one),
 };
 SUITE(fake_gpus, tests, false);

@@ -282,7 +282,7 @@ static void names_stay_text(void **state)
     assert_int_equal(rename("in.h5", name), 0);
     slabcorr_succeeds("match '%s' --template gauss:2", name);
     expect_part(plot_svg(""), ">&lt;b&gt;&amp;&quot;é]]&gt;" REPLACEMENT REPLACEMENT REPLACEMENT
-                                  REPLACEMENT REPLACEMENT ".h5</text>");
+                                  REPLACEMENT REPLACEMENT ".h5:/images</text>");
     assert_true(find_colour(plot_png(""), MARK).count > 0);
 }
 

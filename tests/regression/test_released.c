@@ -124,9 +124,15 @@ static void partial_files_are_resumed_with_no_work_done_twice(void **state)
     for (const struct sample *sample = samples; sample->folder; sample++) {
         struct outcome outcome =
             slabcorr("%s --resume --batch 1 --trace trace.json", unpack(sample));
-        expect_outcome(outcome, 0, test_text("Resumed after %d ", ITEMS_DONE));
-        assert_int_equal(occurrences(read_file("trace.json", NULL), "\"kernels\""),
-                         strtol(read_file("items_left", NULL), NULL, 10));
+        /* That release let blank frames into a background. */
+        bool starts_again = strstr(read_file("arguments", NULL), "--background");
+        expect_outcome(outcome, 0,
+                       starts_again ? "its work was done again"
+                                    : test_text("Resumed after %d ", ITEMS_DONE));
+        if (!starts_again)
+            assert_int_equal(occurrences(read_file("trace.json", NULL), "\"kernels\""),
+                             strtol(read_file("items_left", NULL), NULL, 10));
+        assert_string_equal(attribute_text(sample->result, sample->group, "warnings"), "");
         expect_as_released(sample, sample->result, sample->group);
         expect_no_leftovers();
     }

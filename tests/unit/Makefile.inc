@@ -1,6 +1,7 @@
 tests_suites_SOURCES += \
 	%D%/test_arena.c \
 	%D%/test_console.c \
+	%D%/test_control_group.c \
 	%D%/test_file.c \
 	%D%/test_identity.c \
 	%D%/test_journal.c \

@@ -81,6 +81,10 @@ static void natural_order_is_total_and_reads_numbers(void **state)
     (void)state;
     const char *sorted[] = {"",
                             "f",
+                            "f.tif",
+                            "f (1).tif",
+                            "f-2.tif",
+                            "f.1.tif",
                             "f0",
                             "f02",
                             "f2",

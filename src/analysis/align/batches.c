@@ -183,7 +183,9 @@ struct error *align_enqueue(void *opaque, const struct batch *batch)
     if (step != STEP_APPLY)
         error = clean(worker->clean, batch->stream, count, batch->frames, &worker->images,
                       &worker->levels);
-    if (!error && measures(step) && plan->input->is_corrected)
+    /* Frames that the host read itself come without the stored ones, and are flat if they are
+     * blank. */
+    if (!error && measures(step) && plan->input->is_corrected && batch->stored_frames)
         error = find_blank_frames(
             &worker->blanks, batch, 0, count,
             (struct blank_outputs){.levels = block_at(&worker->levels, batch->stream)});

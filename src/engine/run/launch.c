@@ -90,7 +90,7 @@ struct error *launch_kernels(struct executor *executor, const struct launch *lau
             span.lead + span.count,
             launch->run.pixels,
             frames,
-            conditioned,
+            .working = conditioned,
             .first_frame = stack->first_frame + (span.lead ? 0 : span.first) * stack->frame_step,
             .second_frame = stack->first_frame + (span.first + !span.lead) * stack->frame_step,
             .frame_step = stack->frame_step,

@@ -51,8 +51,9 @@ static struct error *open_found(struct array *array, const struct discovery *fou
     if (!error)
         error = nexus_read_detector(array, found);
     if (!error && found->passed_over)
-        warnings_add(&log->warnings, "taking %s, which may be named so; %s", array->source.name,
-                     found->passed_over);
+        warnings_add(&log->warnings,
+                     "%s; the file is taken to mean %s, so name that if it is right",
+                     found->passed_over, array->source.name);
     return error_first(error, note_writers(log, first_file));
 }
 

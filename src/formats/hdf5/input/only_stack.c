@@ -77,30 +77,38 @@ static bool is_declared_as_data(hid_t file, const char *path)
     return is_series || is_signal;
 }
 
-/* The stack may be what is lost, and then no other must stand in for it. `stack` may be NULL. */
-static struct error *check_links(hid_t file, const char *name, const struct name_list *broken,
-                                 const char *stack)
+static bool is_named_as_data(const char *path)
 {
-    bool is_declared = stack && is_declared_as_data(file, stack);
-    for (size_t i = 0; i < broken->count; i++) {
-        H5L_info_t link = {H5L_TYPE_ERROR};
-        H5Lget_info(file, broken->names[i], &link, H5P_DEFAULT);
-        bool may_be_meant = !stack || is_declared_as_data(file, broken->names[i]) ||
-                            (!is_declared && link.type != H5L_TYPE_SOFT);
-        hid_t object = H5I_INVALID_HID;
-        struct error *error =
-            may_be_meant ? hdf5_open_object(file, broken->names[i], &object) : NULL;
-        hdf5_close(object);
-        if (!error)
-            continue;
-        if (!stack)
-            return error;
-        struct error *advised = error_refused("%s; if the other stack is meant, name it as %s:%s",
-                                              error->message, name, stack);
-        error_free(error);
-        return advised;
+    static const char *const words[] = {"data", "image", "frame", "movie", "stack"};
+    for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
+        if (strcasestr(path_base_name(path), words[i]))
+            return true;
+    return false;
+}
+
+/* What is lost may be the stack, and then no other must stand in for it. If it is more likely
+ * something else, it is passed over. `stack` may be NULL. */
+static struct error *check_link(hid_t file, const char *link, const char *stack,
+                                struct discovery *found)
+{
+    bool is_declared = is_declared_as_data(file, link);
+    if (stack && !is_declared && is_declared_as_data(file, stack))
+        return NULL;
+    hid_t object = H5I_INVALID_HID;
+    struct error *loss = hdf5_open_object(file, link, &object);
+    hdf5_close(object);
+    if (!loss || !stack)
+        return loss;
+    struct error *error = NULL;
+    if (is_declared || is_named_as_data(link)) {
+        error = error_refused("%s; if the other stack is meant, name it as %s:%s", loss->message,
+                              found->file, stack);
+    } else if (!found->passed_over) {
+        found->passed_over = strdup(loss->message);
+        error = found->passed_over ? NULL : error_out_of_memory();
     }
-    return NULL;
+    error_free(loss);
+    return error;
 }
 
 static struct error *note_unreadable(const struct name_list *unreadable, struct discovery *found)
@@ -128,8 +136,10 @@ static struct error *choose(hid_t file, const struct catalogue *catalogue, struc
         chosen = find_one_name(found->file, candidates);
     if (has_stacks && chosen == candidates->count)
         return refuse_ambiguity(found->file, candidates, "stacks");
-    struct error *error = check_links(file, found->file, &catalogue->broken_links,
-                                      has_stacks ? candidates->names[chosen] : NULL);
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < catalogue->broken_links.count; i++)
+        error = check_link(file, catalogue->broken_links.names[i],
+                           has_stacks ? candidates->names[chosen] : NULL, found);
     if (!error && !has_stacks)
         error = note_unreadable(&catalogue->unreadable, found);
     if (error)
