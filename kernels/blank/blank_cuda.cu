@@ -5,7 +5,7 @@
 namespace
 {
 
-constexpr int WINDOW_THREADS = 128, FRAME_THREADS = 1024;
+constexpr int WINDOW_THREADS = 128, FRAME_THREADS = 256;
 constexpr size_t LARGEST_SMALL_WINDOW = 1 << 13;
 constexpr unsigned LOADS_BETWEEN_LOOKS = 16;
 
@@ -28,7 +28,7 @@ template <int Group> __device__ bool has_range(window_survey *survey)
     return survey->least < survey->most;
 }
 
-// A first look at pixels all over the window nearly always settles it.
+// A first look at a few pixels all over the window nearly always settles it.
 template <int Group>
 __device__ void survey_range(const blank_problem &problem, const blank_image &image, size_t item,
                              box window, window_survey *survey)
@@ -38,7 +38,8 @@ __device__ void survey_range(const blank_problem &problem, const blank_image &im
         survey_stored(survey, &problem, &image, item,
                       point_add(window.corner, point_in(window.shape, pixel)));
     };
-    add((lane * pixels / Group + lane) % pixels);
+    if (lane < WARP_SIZE)
+        add((lane * pixels / WARP_SIZE + lane) % pixels);
     for (size_t done = 0; !has_range<Group>(survey) && done < pixels;
          done += Group * LOADS_BETWEEN_LOOKS)
         for (size_t pixel = done + lane;
