@@ -91,7 +91,7 @@ void checkpointer_start(struct checkpointer *checkpointer, struct run *run)
     errno = pthread_create(&checkpointer->thread, NULL, keep_watch, checkpointer);
     checkpointer->has_thread = errno == 0;
     if (!checkpointer->has_thread)
-        run_fail(run, error_from_errno("cannot start a thread"));
+        run_fail(run, error_as_shortage(error_from_errno("cannot start a thread")));
 }
 
 void checkpointer_finish(struct checkpointer *checkpointer)
