@@ -58,8 +58,9 @@ ruff:
 mypy:
 	$(call run_on,mypy --strict --cache-dir $(cache)/mypy,$(filter-out tests/%,$(python_files)))
 
-common_flags = -Isrc -Ikernels -Itests -Itests/fake_cuda -DWITHOUT_CLONES
-c_flags = $(common_flags) -D_GNU_SOURCE $(patsubst -I%,-isystem %,$(dependency_cppflags))
+common_flags = -Isrc -Ikernels -Itests -DWITHOUT_CLONES
+c_flags = $(common_flags) -Itests/fake_cuda -D_GNU_SOURCE \
+	$(patsubst -I%,-isystem %,$(dependency_cppflags))
 tidy_version := $(call version_of,$(CLANG_TIDY) --version; cat .clang-tidy)
 tidy = $(CLANG_TIDY) --quiet $* -- -fno-caret-diagnostics
 

@@ -58,9 +58,9 @@ void clean_reference(const struct clean_problem *problem, const struct clean_arg
         if (fabsf(level->mean) <= CLEAN_LARGEST_LEVEL)
             continue;
         for (size_t i = 0; i < shape_volume(shape); i++) {
-            double value = fmax(-CLEAN_LARGEST, fmin(image[i] - level->mean, CLEAN_LARGEST));
+            float value = fmaxf(-CLEAN_LARGEST, fminf(image[i] - level->mean, CLEAN_LARGEST));
             if (float_bits(image[i]) != float_bits(with_hole_bit(0, true)))
-                image[i] = with_hole_bit((float)value, is_hole(image[i]));
+                image[i] = with_hole_bit(value, is_hole(image[i]));
         }
         level->mean = 0;
     }

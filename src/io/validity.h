@@ -39,7 +39,7 @@ static inline bool lattice_axis_has(const struct lattice_axis *axis, size_t inde
     if (index < axis->start)
         return false;
     size_t offset = index - axis->start;
-    return axis->count == 1
+    return axis->count == 1 || axis->stride == 0
                ? offset < axis->block
                : offset / axis->stride < axis->count && offset % axis->stride < axis->block;
 }

@@ -7,12 +7,12 @@
 #include "options/config_write.h"
 
 static void require_same_value(const struct setting *given, const struct setting *read,
-                               enum config_purpose purpose)
+                               const struct config_outcome *outcome)
 {
     const struct option_spec *spec = given->spec;
     if (spec->role == ROLE_COMMAND_LINE)
         return;
-    bool forgotten = purpose == CONFIG_TO_REPEAT && spec->role == ROLE_ONE_RUN;
+    bool forgotten = outcome && spec->role == ROLE_ONE_RUN;
     const char *text = forgotten ? spec->initial : setting_text(given);
     if (!text) {
         require(!read->text);
@@ -24,13 +24,13 @@ static void require_same_value(const struct setting *given, const struct setting
     free(expected);
 }
 
-static void require_read_back(const struct request *request, enum config_purpose purpose)
+static void require_read_back(const struct request *request, const struct config_outcome *outcome)
 {
     char *written = NULL, *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&written, &size);
     require(stream);
-    require_success(config_write(stream, request->analysis, &request->options, purpose));
+    require_success(config_write(stream, request->analysis, &request->options, outcome));
     require(fclose(stream) == 0);
 
     struct config config;
@@ -45,7 +45,7 @@ static void require_read_back(const struct request *request, enum config_purpose
     require_success(config_apply(&config, analysis, &again.options));
     require_success(option_set_parse(&again.options));
     for (size_t i = 0; i < again.options.count; i++)
-        require_same_value(&request->options.settings[i], &again.options.settings[i], purpose);
+        require_same_value(&request->options.settings[i], &again.options.settings[i], outcome);
     request_release(&again);
     config_release(&config);
     free(text);
@@ -54,6 +54,7 @@ static void require_read_back(const struct request *request, enum config_purpose
 
 void require_repeatable(const struct request *request)
 {
-    require_read_back(request, CONFIG_TO_EDIT);
-    require_read_back(request, CONFIG_TO_REPEAT);
+    require_read_back(request, NULL);
+    require_read_back(
+        request, &(struct config_outcome){&(struct input_log){0}, &(struct settled_options){0}});
 }

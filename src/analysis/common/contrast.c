@@ -137,7 +137,7 @@ static size_t find_median(const double *values, size_t count)
 
 size_t contrast_find_typical(const struct clean_problem *witnesses, size_t count)
 {
-    double scales[WITNESSES], offsets[WITNESSES];
+    double scales[WITNESSES] = {0}, offsets[WITNESSES] = {0};
     for (size_t i = 0; i < count; i++) {
         scales[i] = witnesses[i].scale;
         offsets[i] = witnesses[i].offset;

@@ -70,7 +70,7 @@ static struct exclusions find_exclusions(const struct source_request *request)
         struct discovery found;
         hid_t file = H5I_INVALID_HID;
         struct error *error = discover(&(struct source_request){request->not_frames[i]}, &found);
-        if (!error && found.kind == FOUND_DATASET)
+        if (!error && found.kind == FOUND_DATASET && found.paths.names)
             error = hdf5_open_file(found.file, &file);
         hid_t image = file < 0 ? file : hdf5_try_object(file, found.paths.names[0]);
         if (image >= 0)
