@@ -78,8 +78,9 @@ static bool finds_scattered_holes(const struct fit *fit)
     const float *start =
         own->start.vectors[fit->pair * own->start.stride + shape_index(grid->nodes, fit->node)]
             .displacement;
-    struct point moved =
-        point_make((int)rintf(start[AXIS_Z]), (int)rintf(start[AXIS_Y]), (int)rintf(start[AXIS_X]));
+    struct point moved;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        moved.at[axis] = (int)rintf(sample_bound(start[axis]));
     enum pixel_type type = own->source.levels.frame.type;
     double valid = 0, usable = count_usable(fit),
            half = MIN_SUBSET_SHARE * (double)shape_volume(grid->window);
