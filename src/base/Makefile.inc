@@ -1,6 +1,7 @@
 libslabcorr_a_SOURCES += \
 	%D%/arena.c \
 	%D%/arena.h \
+	%D%/byte_order.h \
 	%D%/cancel.h \
 	%D%/control_group.c \
 	%D%/control_group.h \

@@ -83,6 +83,13 @@ struct error *error_as_refusal(struct error *error)
     return error;
 }
 
+struct error *error_as_failure(struct error *error)
+{
+    if (error && error != &out_of_memory)
+        error->status = STATUS_FAILED;
+    return error;
+}
+
 struct error *error_as_shortage(struct error *error)
 {
     if (error && error != &out_of_memory)

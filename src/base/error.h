@@ -27,9 +27,10 @@ struct error *error_new(int status, const char *format, ...) PRINTF_LIKE(2, 3) N
 struct error *error_from_errno(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
 struct error *error_out_of_memory(void) NEVER_NULL;
 
-/* Puts "CONTEXT: " before the message. These four pass NULL through. */
+/* Puts "CONTEXT: " before the message. These five pass NULL through. */
 struct error *error_add_context(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 struct error *error_as_refusal(struct error *error);
+struct error *error_as_failure(struct error *error);
 struct error *error_as_shortage(struct error *error);
 void error_free(struct error *error);
 

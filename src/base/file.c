@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -50,6 +51,71 @@ bool file_exists(const char *path)
     return stat(path, &status) == 0;
 }
 
+bool is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+struct error *file_open_to_read(const char *path, int *descriptor, size_t *size)
+{
+    struct stat status = {0};
+    struct error *error = NULL;
+    *descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (*descriptor < 0 || fstat(*descriptor, &status) != 0)
+        error = error_as_refusal(error_from_errno("cannot open %s", path));
+    else if (!S_ISREG(status.st_mode))
+        error = error_refused("cannot open %s: it is a %s", path,
+                              S_ISDIR(status.st_mode) ? "folder" : "device or pipe");
+    *size = (size_t)status.st_size;
+    if (error && *descriptor >= 0) {
+        close(*descriptor);
+        *descriptor = -1;
+    }
+    return error;
+}
+
+struct error *file_read_text(const char *path, size_t most, char **text)
+{
+    int descriptor = -1;
+    size_t size = 0;
+    *text = NULL;
+    struct error *error = file_open_to_read(path, &descriptor, &size);
+    if (error)
+        return error;
+    *text = size <= most ? calloc(size + 1, 1) : NULL;
+    if (size > most)
+        error = error_refused("%s has %s, but may have at most %s", path, format_bytes(size).text,
+                              format_bytes(most).text);
+    else if (!*text)
+        error = error_out_of_memory();
+    else if (file_read_at(descriptor, *text, size, 0) < 0)
+        error = error_from_errno("cannot read %s", path);
+    close(descriptor);
+    return error;
+}
+
+struct error *folder_list(const char *folder, struct name_list *paths)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return error_as_refusal(error_from_errno("cannot open %s", folder));
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    struct error *error = NULL;
+    while (!error) {
+        errno = 0;
+        const struct dirent *entry = readdir(entries);
+        if (!entry) {
+            error = errno ? error_from_errno("cannot list %s", folder) : NULL;
+            break;
+        }
+        if (entry->d_name[0] != '.')
+            error = name_list_take(paths, text_format("%s%s%s", folder, slash, entry->d_name));
+    }
+    closedir(entries);
+    return error;
+}
+
 bool same_file(const char *a, const char *b)
 {
     struct stat first, second;
@@ -82,6 +148,20 @@ size_t free_bytes_beside(const char *path)
     bool is_known = folder && statvfs(folder, &volume) == 0 && volume.f_blocks > 0;
     free(folder);
     return is_known ? size_multiply(volume.f_bavail, volume.f_frsize) : INT64_MAX;
+}
+
+bool folder_make(const char *folder)
+{
+    if (mkdir(folder, 0777) != 0 && errno == ENOENT) {
+        char *above = path_folder(folder);
+        if (above && strcmp(above, folder) != 0 && folder_make(above))
+            mkdir(folder, 0777);
+        free(above);
+    }
+    int cause = errno;
+    bool exists = is_folder(folder);
+    errno = cause;
+    return exists;
 }
 
 /* Not every file system can sync a folder, nor every user read one. */
@@ -137,6 +217,20 @@ char *path_folder(const char *path)
 {
     size_t length = (size_t)(path_base_name(path) - path);
     return length ? strndup(path, length > 1 ? length - 1 : 1) : strdup(".");
+}
+
+char *path_last_part(const char *path)
+{
+    size_t end = strlen(path);
+    while (end > 0 && path[end - 1] == '/')
+        end--;
+    size_t start = end;
+    while (start > 0 && path[start - 1] != '/')
+        start--;
+    char *real = strspn(path + start, ".") == end - start ? realpath(path, NULL) : NULL;
+    char *name = real ? strdup(path_base_name(real)) : strndup(path + start, end - start);
+    free(real);
+    return name;
 }
 
 char *path_join(const char *folder, const char *path)

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "base/portable.h"
+#include "base/list.h"
 
 /* Returns the bytes read, which are fewer only at the file's end, or -1 with errno set. */
 ptrdiff_t file_read_at(int descriptor, void *data, size_t bytes, uint64_t offset);
@@ -17,6 +17,16 @@ bool file_write_at(int descriptor, const void *data, size_t bytes, uint64_t offs
 bool file_reserve(int descriptor, uint64_t offset, size_t bytes);
 
 bool file_exists(const char *path);
+bool is_folder(const char *path);
+
+/* Refuses all but a regular file that can be read. */
+struct error *file_open_to_read(const char *path, int *descriptor, size_t *size);
+
+/* With a 0 after its last byte. Refuses more than `most` bytes. Free it, after an error too. */
+struct error *file_read_text(const char *path, size_t most, char **text);
+
+/* The paths of its entries that are not hidden, in no order. */
+struct error *folder_list(const char *folder, struct name_list *paths);
 
 /* Whether two paths, however they are spelled or linked, are one existing file. */
 bool same_file(const char *a, const char *b);
@@ -29,6 +39,9 @@ bool is_at_path(int descriptor, const char *path);
 
 /* On the disk of the file's folder; INT64_MAX if that is not known. */
 size_t free_bytes_beside(const char *path);
+
+/* With those above it, unless it exists. Returns false with errno set. */
+bool folder_make(const char *folder);
 
 /* Puts its names on the disk, with system calls alone. Returns false, with errno set, only if the
  * disk fails or is full. */
@@ -53,6 +66,7 @@ bool path_has_suffix(const char *path, const char *suffix);
 /* These return a string to free, or NULL if memory ran out. */
 char *path_folder(const char *path);
 char *path_join(const char *folder, const char *path); /* an absolute `path` stays as it is */
+char *path_last_part(const char *path);                /* also of "a/" and "." */
 char *path_absolute(const char *path);
 char *path_renamed_here(const char *path, const char *suffix); /* a/b.c and .d give b.d */
 

@@ -22,6 +22,12 @@ enum {
     /* The frames of a batch of pairs are one axis of a CUDA grid, which ends at 65535. */
     LIMIT_BATCH = (1 << 15) - 1,
     LIMIT_CONFIG_BYTES = 1 << 20,
+    LIMIT_FILES = 1 << 20,
+    LIMIT_PAGES = 1 << 24,
+    LIMIT_NPY_HEADER_BYTES = 1 << 16,
+    LIMIT_METADATA_BYTES = 1 << 28, /* of a Zarr node, or of an OME companion file */
+    LIMIT_ZARR_DEPTH = 16,
+    LIMIT_ZARR_NODES = 1 << 16,
 };
 
 /* A pixel's index is half of a peak's 64-bit sort key. */

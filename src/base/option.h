@@ -27,6 +27,7 @@ struct option_spec {
     const char *help;
     char letter;
     bool positional; /* it may be given without its name */
+    bool repeats;    /* its values make a list, with one on each line */
     bool was_none;   /* by default, in an earlier release, whose runs must resume */
     enum option_role role;
     size_t least, most;                   /* for parse_count and parse_auto_count */

@@ -6,6 +6,10 @@ libprogram_a_SOURCES += \
 	%D%/console.h \
 	%D%/demo.c \
 	%D%/devices.c \
+	%D%/each.c \
+	%D%/each.h \
+	%D%/execute.c \
+	%D%/execute.h \
 	%D%/export.c \
 	%D%/import.c \
 	%D%/inspect.c \

@@ -3,67 +3,12 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/interrupt.h"
-#include "cli/report.h"
-#include "cli/trace.h"
+#include "cli/each.h"
+#include "cli/execute.h"
 #include "engine/mpi/ranks.h"
-#include "formats/picture.h"
 #include "options/config_apply.h"
 #include "options/config_write.h"
 #include "options/help.h"
-#include "options/request.h"
-
-static struct error *report_run(const struct job *job, const struct run_report *report)
-{
-    if (!job->settings->quiet && !job->measure_resident)
-        report_write_summary(stderr, job, report);
-    struct error *error = job->measure_resident ? report_write_rates(stdout, report) : NULL;
-    if (!error && job->settings->stats)
-        error = report_write_stats(job->settings->stats, report);
-    return error;
-}
-
-static void guard_phase(enum run_phase phase)
-{
-    if (phase == PHASE_WRITING)
-        interrupt_catch();
-    else
-        interrupt_defer_all();
-}
-
-static struct error *execute(const struct request *request, bool bench)
-{
-    struct console console;
-    bool reports = ranks_self().index == 0;
-    console_start(&console, stderr, request->run.quiet || !reports);
-    struct job job = {
-        .analysis = request->analysis,
-        .analysis_settings = request->analysis_settings,
-        .settings = &request->run,
-        .command = request->command,
-        .write_config = request_write_config,
-        .config_context = request,
-        .choices = request->choices,
-        .observer = console_observer(&console),
-        .measure_resident = bench,
-        .cancel = interrupt_flag(),
-    };
-    job.observer.enter_phase = guard_phase;
-    struct trace trace = {request->run.trace};
-    if (reports && trace.path) {
-        job.observer.trace = trace_batch;
-        job.observer.trace_context = &trace;
-    }
-    struct run_report report;
-    struct error *error = engine_run(NULL, &job, &report);
-    interrupt_release();
-    console_clear(&console);
-    if (!error && reports)
-        error = report_run(&job, &report);
-    run_report_release(&report);
-    return error_first(error, trace_close(&trace));
-}
 
 /* Unless it is given an output, a benchmark writes a file of its own beside the usual one, and
  * removes it. */
@@ -71,6 +16,8 @@ static struct error *execute_bench(struct request *request)
 {
     if (request->run.resume)
         return error_refused("bench times a whole run, so it cannot --resume");
+    if (request->each)
+        return error_refused("bench times one run, so it has no use for --each");
     if (!request->has_default_output)
         return execute(request, true);
     char *output = text_format("%s.bench", request->run.output);
@@ -86,27 +33,22 @@ static struct error *execute_bench(struct request *request)
     return error;
 }
 
-/* To someone who wrote frames/f*.tif, a second file or a missing option is the lesser matter. */
-static struct error *blame_picture_first(struct request *request, struct error *error)
-{
-    const char *input = option_set_find(&request->options, "input")->text;
-    return error && input ? error_first(picture_refuse_as_input(input), error) : error;
-}
-
 static struct error *analyse(const struct analysis *analysis, struct arguments arguments,
                              const struct config *config, bool bench)
 {
     struct request request = {0};
     struct error *error = request_begin(&request, analysis);
     if (!error && arguments_ask_for_help(arguments)) {
-        help_write(stdout, "INPUT [OPTIONS]", analysis->purpose, &request.options);
+        help_write(stdout, "INPUT... [OPTIONS]", analysis->purpose, &request.options);
         printf("\nExample\n  slabcorr %s %s\n", analysis->name, analysis->example);
     } else if (!error) {
-        error = blame_picture_first(&request, request_read(&request, arguments, config));
+        error = request_read(&request, arguments, config);
         if (!error && request.print_config)
             error = config_write(stdout, analysis, &request.options, NULL);
         else if (!error)
-            error = bench ? execute_bench(&request) : execute(&request, false);
+            error = bench          ? execute_bench(&request)
+                    : request.each ? execute_each(&request)
+                                   : execute(&request, false);
     }
     request_release(&request);
     return error;

@@ -34,7 +34,7 @@ static const struct command *command_named(const char *name)
 static void write_overview(void)
 {
     puts("Usage: slabcorr COMMAND [ARGUMENTS]\n\n"
-         "Cross-correlates HDF5 image stacks on every GPU of a machine, or on its CPU.\n\n"
+         "Cross-correlates image stacks on every GPU of a machine, or on its CPU.\n\n"
          "Analyses");
     for (const struct analysis *const *analysis = analyses; *analysis; analysis++)
         printf("  %-13s%s\n", (*analysis)->name, (*analysis)->purpose);

@@ -4,10 +4,12 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/temp_file.h"
+#include "formats/signature.h"
+#include "tools/export/images.h"
 #include "tools/tools.h"
 
 struct export_settings {
-    const char *result, *output;
+    const char *result, *output, *dataset;
     bool overwrite;
 };
 
@@ -75,20 +77,47 @@ static struct error *export_xdmf(const struct export_settings *settings,
     return temp_file_finish(&xml, temp_file_finish(&arrays, error));
 }
 
+static struct error *export_images(const struct export_settings *settings,
+                                   const struct result_reader *reader)
+{
+    struct result_images images;
+    struct temp_file temp_file = {0};
+    FILE *stream = NULL;
+    struct error *error = result_images_open(reader, settings->dataset, &images);
+    if (!error)
+        error = begin_output(&temp_file, settings->output, reader, settings->overwrite);
+    if (!error)
+        error = temp_file_check_room(
+            &temp_file, size_multiply(images.stack.frame_count, stack_frame_bytes(&images.stack)));
+    if (!error)
+        error = temp_file_open_stream(&temp_file, &stream);
+    if (!error)
+        error = kind_by_suffix(settings->output) == KIND_TIFF
+                    ? result_images_write_tiff(&images, stream)
+                    : result_images_write_mrc(&images, stream);
+    error = error_first(error, temp_file_close_stream(&temp_file, stream));
+    result_images_close(&images);
+    return temp_file_finish(&temp_file, error);
+}
+
 static struct error *run_export(const struct export_settings *settings)
 {
-    static const char *const misleading[] = {".h5",  ".hdf5", ".nxs", ".xlsx", ".json",
-                                             ".vtk", ".png",  ".svg", ".tif",  ".tiff"};
+    static const char *const misleading[] = {".h5",   ".hdf5", ".nxs", ".xlsx",
+                                             ".json", ".vtk",  ".png", ".svg"};
     const char *output = settings->output ? settings->output : "-";
     for (size_t i = 0; i < ARRAY_LENGTH(misleading); i++)
         if (path_has_suffix(output, misleading[i]))
-            return error_refused("-o %s: export writes FILE.csv, or for %s FILE.xdmf", output,
-                                 analysis_tools_list(has_fields).text);
+            return error_refused(
+                "-o %s: export writes FILE.csv, FILE.tif, FILE.mrc, or for %s FILE.xdmf", output,
+                analysis_tools_list(has_fields).text);
     bool is_xdmf = path_has_suffix(output, ".xdmf") || path_has_suffix(output, ".xmf");
+    bool is_image = kind_by_suffix(output) == KIND_TIFF || kind_by_suffix(output) == KIND_MRC;
+    if (settings->dataset && !is_image)
+        return error_refused("--dataset is for -o FILE.tif and -o FILE.mrc");
     struct result_reader reader;
     struct error *error = result_reader_open(&reader, settings->result, NULL);
     if (!error)
-        error = (is_xdmf ? export_xdmf : export_csv)(settings, &reader);
+        error = (is_image ? export_images : is_xdmf ? export_xdmf : export_csv)(settings, &reader);
     result_reader_close(&reader);
     return error;
 }
@@ -98,8 +127,11 @@ static const struct option_spec export_options[] = {
     {"result", "RESULT", NULL, parse_text, AT(result), .positional = true,
      .help = "A result file, or FILE:/group for one of several in it"},
     {"output", "FILE", "-", parse_text, AT(output), .letter = 'o',
-     .help = "FILE.csv, or - for standard output. For flow, FILE.xdmf is a time series for "
+     .help = "FILE.csv, or - for standard output; FILE.tif or FILE.mrc, for images. For flow, "
+             "FILE.xdmf is a time series for "
              "ParaView, whose arrays go in FILE.xdmf.h5"},
+    {"dataset", "NAME", "auto", parse_text, AT(dataset),
+     .help = "The images for a TIFF or MRC file. By default the first of images, map and mean"},
     {"overwrite", NULL, "false", parse_switch, AT(overwrite),
      .help = "Replace an existing file, once the new one is complete"},
     {0},
@@ -120,8 +152,9 @@ static struct error *export_main(const struct command *command, struct arguments
 
 const struct command export_command = {
     "export",
-    "RESULT [-o FILE] [--overwrite]",
-    "Write a result as CSV, or a flow as XDMF. The CSV has a row for each peak, frame, vector or "
+    "RESULT [-o FILE] [OPTIONS]",
+    "Write a result as CSV, its images as TIFF or MRC, or a flow as XDMF. The CSV has a row for "
+    "each peak, frame, vector or "
     "bin.",
     export_main,
 };

@@ -8,7 +8,9 @@
 #include "cli/console.h"
 #include "cli/temp_file.h"
 #include "formats/hdf5/result/stack_writer.h"
-#include "formats/page_order.h"
+#include "formats/pictures/page_axes.h"
+#include "formats/pictures/page_reader.h"
+#include "formats/pictures/series.h"
 #include "io/locator.h"
 
 struct import_settings {
@@ -19,49 +21,28 @@ struct import_settings {
 struct import {
     struct import_settings settings;
     struct name_list files;
-    struct page_order order;
+    struct input_log log;
+    struct page_list list;
     struct hyperstack axes;
-    struct warnings warnings;
-    struct frame_form form;
-    size_t done;
-    void *pixels;
-    struct stack_writer *writer;
-    struct console console;
 };
 
-static struct short_text format_form(struct frame_form form)
+static struct error *expand_series(struct name_list *files, bool keeps_order)
 {
-    size_t extents[] = {form.height, form.width, form.channels};
-    return format_short("%s %s", format_extents(extents, form.channels > 1 ? 3 : 2).text,
-                        pixel_type_name(form.type));
-}
-
-static struct error *blame_page(const struct import *import, const struct listed_page *page,
-                                struct error *error)
-{
-    return picture_blame(
-        &(struct picture){import->order.files[page->file].path, .page = page->page}, error);
-}
-
-static struct error *check_forms(struct import *import)
-{
-    const struct page_order *order = &import->order;
-    import->form = order->pages[0].form;
-    for (const struct listed_page *page = order->pages; page < order->pages + order->page_count;
-         page++)
-        if (!frame_form_equal(page->form, import->form))
-            return blame_page(
-                import, page,
-                error_refused("it is %s, but %s starts with %s; a stack has one size and type",
-                              format_form(page->form).text, import->files.names[0],
-                              format_form(import->form).text));
-    /* A strip may be the whole page, and is decoded beside it. */
-    if (size_multiply(2, frame_form_bytes(import->form)) <= host_available_memory())
-        return NULL;
-    return blame_page(import, order->pages,
-                      error_refused("it is %s, too large for the %s of free memory",
-                                    format_form(import->form).text,
-                                    format_bytes(host_available_memory()).text));
+    struct name_list given = *files;
+    struct error *error = NULL;
+    *files = (struct name_list){0};
+    for (size_t i = 0; !error && i < given.count; i++) {
+        size_t first = files->count;
+        bool is_list = false;
+        error = names_a_series(given.names[i])
+                    ? series_expand(given.names[i], NULL, files, &is_list)
+                    : name_list_take(files, strdup(given.names[i]));
+        if (!error && keeps_order)
+            name_list_sort_naturally(
+                &(struct name_list){files->names + first, files->count - first});
+    }
+    name_list_release(&given);
+    return error;
 }
 
 static void sort_files(struct import *import)
@@ -74,7 +55,7 @@ static void sort_files(struct import *import)
     for (size_t i = 1; !is_sorted && i < import->files.count; i++) {
         if (!differ_in_fraction_or_sign(names[i - 1], names[i]))
             continue;
-        warnings_add(&import->warnings,
+        warnings_add(&import->log.warnings,
                      "the files are sorted by their whole numbers, with no regard to decimals or "
                      "signs, so %s comes before %s; --keep-order takes them as they are listed",
                      names[i - 1], names[i]);
@@ -86,87 +67,80 @@ static void sort_files(struct import *import)
 static struct error *list_pages(struct import *import)
 {
     const struct import_settings *settings = &import->settings;
-    if (!settings->keep_order)
-        sort_files(import);
-    struct error *error = NULL;
-    for (size_t i = 0; !error && i < import->files.count; i++)
-        error = page_order_add(&import->order, import->files.names[i], settings->keep_order,
-                               &import->warnings);
-    if (!error)
-        error = page_order_settle(&import->order);
-    if (!error && !settings->keep_axes)
-        page_order_warn(&import->order, &import->warnings);
-    if (!error && settings->keep_axes)
-        error = page_order_find_axes(&import->order, &import->axes);
-    if (!error)
-        error = check_forms(import);
-    if (!error && import->form.channels > 1 && strchr(import->axes.letters, 'c'))
-        error = error_refused("--keep-axes: the channels of %s are each in colour, and a stack has "
-                              "one axis for both",
-                              import->files.names[0]);
-    for (size_t i = 0; i < import->warnings.texts.count; i++)
-        console_say(stderr, import->warnings.texts.names[i]);
-    return error || !import->warnings.lacked_memory ? error : error_out_of_memory();
-}
-
-static struct error *copy_page(struct import *import, struct picture *picture)
-{
-    const struct listed_page *page = &import->order.pages[import->done];
-    struct error *error = NULL;
-    while (!error && picture->has_page && picture->page < page->page)
-        error = picture_advance(picture);
-    if (!error && !(picture->has_page && picture->page == page->page &&
-                    frame_form_equal(picture->form, page->form)))
-        error =
-            error_failed("the files changed during the import; try again once they are complete");
-    if (!error)
-        error = picture_read(picture, import->pixels);
+    struct page_list *list = &import->list;
+    struct error *error = expand_series(&import->files, settings->keep_order);
     if (error)
         return error;
-    error = stack_writer_put(import->writer, page->place, import->pixels);
+    if (!settings->keep_order)
+        sort_files(import);
+    *list = (struct page_list){&import->log, settings->keep_order, settings->keep_axes};
+    error = page_list_make(list, &import->files);
+    if (!error && !settings->keep_axes)
+        page_axes_warn_of_flattening(list);
+    if (!error && settings->keep_axes)
+        error = page_axes_require_one_image(list);
+    if (!error && settings->keep_axes)
+        error = page_axes_find(list, JOIN_TIMES, &import->axes);
     if (!error)
-        error = stack_writer_put_source(import->writer, page->place, picture->path, picture->page);
-    console_progress(&import->console, host_seconds(), 0, ++import->done, import->order.page_count);
-    return error_add_context(error, "%s", import->settings.output);
+        error = page_list_check_forms(list);
+    for (size_t i = 0; !error && i < import->log.files.count; i++)
+        if (same_file(settings->output, import->log.files.names[i]))
+            error = error_refused("%s is one of the files to import; give -o another name",
+                                  settings->output);
+    const struct warnings *warnings = &import->log.warnings;
+    for (size_t i = 0; i < warnings->texts.count; i++)
+        console_say(stderr, warnings->texts.names[i]);
+    return error || !warnings->lacked_memory ? error : error_out_of_memory();
 }
 
-static struct error *copy_file(struct import *import, size_t file)
+static struct error *copy_pages(const struct import *import, struct stack_writer *writer)
 {
-    const struct page_order *order = &import->order;
-    struct picture picture;
-    struct error *error = picture_open(&picture, order->files[file].path);
-    while (!error && import->done < order->page_count && order->pages[import->done].file == file)
-        error = copy_page(import, &picture);
-    picture_close(&picture);
+    const struct page_list *list = &import->list;
+    struct console console;
+    struct page_reader reader;
+    console_start(&console, stderr, import->settings.quiet);
+    page_reader_start(&reader, list);
+    void *pixels = malloc(frame_form_bytes(page_list_form(list)));
+    struct error *error = pixels ? NULL : error_out_of_memory();
+    for (size_t i = 0; !error && i < list->page_count; i++) {
+        const struct listed_page *page = &list->pages[i];
+        error = page_reader_read(&reader, i, pixels);
+        if (error)
+            break;
+        error = stack_writer_put(writer, i, pixels);
+        if (!error)
+            error = stack_writer_put_source(writer, i, list->files[page->file].path, page->page);
+        error = error_add_context(error, "%s", import->settings.output);
+        console_progress(&console, host_seconds(), 0, i + 1, list->page_count);
+    }
+    console_clear(&console);
+    page_reader_release(&reader);
+    free(pixels);
     return error;
 }
 
-static struct error *copy_pages(struct import *import, const char *path)
+static struct error *write_stack(const struct import *import, const char *path)
 {
     const char *output = import->settings.output;
-    import->pixels = malloc(frame_form_bytes(import->form));
-    if (!import->pixels)
-        return error_out_of_memory();
-    console_start(&import->console, stderr, import->settings.quiet);
+    struct stack_writer *writer = NULL;
     struct error *error = error_add_context(
-        stack_writer_open(path, import->form, import->order.page_count,
-                          import->settings.keep_axes ? &import->axes : NULL, &import->writer),
+        stack_writer_open(path, page_list_form(&import->list), import->list.page_count,
+                          import->settings.keep_axes ? &import->axes : NULL, &writer),
         "%s", output);
-    for (size_t file = 0; !error && file < import->order.file_count; file++)
-        error = copy_file(import, file);
-    console_clear(&import->console);
-    free(import->pixels);
-    return error_first(error, error_add_context(stack_writer_close(import->writer), "%s", output));
+    if (!error)
+        error = copy_pages(import, writer);
+    return error_first(error, error_add_context(stack_writer_close(writer), "%s", output));
 }
 
 static void report(const struct import *import)
 {
     text_write_printable(stderr, import->settings.output);
-    size_t frames = import->order.page_count;
+    size_t frames = import->list.page_count;
     struct short_text count = *import->axes.letters
                                   ? hyperstack_describe(&import->axes)
                                   : format_short("%zu frame%s", frames, frames == 1 ? "" : "s");
-    fprintf(stderr, ": %s of %s from ", count.text, format_form(import->form).text);
+    fprintf(stderr, ": %s of %s from ", count.text,
+            frame_form_describe(page_list_form(&import->list)).text);
     text_write_printable(stderr, import->files.names[0]);
     if (import->files.count > 1) {
         fputs(" to ", stderr);
@@ -191,11 +165,12 @@ static struct error *run_import(struct import *import)
 {
     const struct import_settings *settings = &import->settings;
     /* This covers every input, and the first of `-o *.tif` too. */
-    const struct picture_format *format = picture_format_of(settings->output);
-    if (format)
-        return error_refused("%s is a %s file, which import never replaces; name the stack with "
-                             "-o STACK.h5",
-                             settings->output, format->name);
+    enum file_kind kind = kind_by_contents(settings->output);
+    if (kind != KIND_OTHER && kind != KIND_HDF5)
+        return error_refused(
+            "%s is in the %s format, which import never replaces; name the stack with "
+            "-o STACK.h5",
+            settings->output, kind_name(kind));
     struct error *error = refuse_dataset_name(settings->output);
     if (error)
         return error;
@@ -205,9 +180,10 @@ static struct error *run_import(struct import *import)
         error = list_pages(import);
     if (!error)
         error = temp_file_check_room(
-            &temp_file, size_multiply(import->order.page_count, frame_form_bytes(import->form)));
+            &temp_file, size_multiply(import->list.page_count,
+                                      frame_form_bytes(page_list_form(&import->list))));
     if (!error)
-        error = copy_pages(import, temp_file.temporary);
+        error = write_stack(import, temp_file.temporary);
     error = temp_file_finish(&temp_file, error);
     if (!error && !settings->quiet)
         report(import);
@@ -217,8 +193,8 @@ static struct error *run_import(struct import *import)
 #define AT(field) offsetof(struct import_settings, field)
 static const struct option_spec import_options[] = {
     {"files", "FILES", NULL, parse_text, AT(first_file), .positional = true,
-     .help = "TIFF or PNG files, whose pages agree in size and type. FILE:/N is one of several OME "
-             "images, from 0"},
+     .help = "Files, folders or globs, whose pages agree in size and type. FILE:/N is one of "
+             "several OME images, from 0"},
     {"output", "STACK.h5", NULL, parse_text, AT(output), .letter = 'o', .help = "The stack"},
     {"keep-order", NULL, "false", parse_switch, AT(keep_order),
      .help = "Take the files as they are listed, not in natural order (f2 before f10)"},
@@ -271,8 +247,8 @@ static struct error *import_main(const struct command *command, struct arguments
         error = run_import(&import);
     option_set_release(&set);
     name_list_release(&import.files);
-    page_order_release(&import.order);
-    warnings_release(&import.warnings);
+    page_list_release(&import.list);
+    input_log_release(&import.log);
     free(kept);
     return error;
 }
@@ -280,6 +256,7 @@ static struct error *import_main(const struct command *command, struct arguments
 const struct command import_command = {
     "import",
     "FILES... -o STACK.h5 [OPTIONS]",
-    "Turn TIFF or PNG files into an HDF5 stack. Each page becomes a frame.",
+    "Copy images of any format into one HDF5 stack. Each page becomes a frame. The analyses need "
+    "no such copy.",
     import_main,
 };

@@ -1,6 +1,6 @@
-#include "formats/hdf5/input/inspect.h"
 #include "cli/commands.h"
 #include "cli/to_json.h"
+#include "formats/inspection.h"
 
 struct inspect_settings {
     const char *file;
@@ -19,6 +19,8 @@ static void write_entry(const struct inspection_entry *entry)
     }
     printf("%s %s, %s", format_extents(entry->extents, entry->rank).text,
            pixel_type_name(entry->type), format_bytes(entry->bytes).text);
+    if (*entry->letters)
+        printf(", axes %s", entry->letters);
     if (entry->part_count > 1)
         printf(", in %zu datasets", entry->part_count);
     if (entry->chunk_rank)
@@ -68,6 +70,7 @@ static json_t *entry_to_json(const struct inspection_entry *entry)
     for (size_t i = 0; i < entry->filters.count; i++)
         filters = with_element(filters, text_to_json(entry->filters.names[i]));
     object = with_member(object, "shape", extents_to_json(entry->extents, entry->rank));
+    object = with_member(object, "axes", text_to_json(*entry->letters ? entry->letters : NULL));
     object = with_member(object, "type", json_string(pixel_type_name(entry->type)));
     object = with_member(object, "bytes", size_to_json(entry->bytes));
     object = with_member(object, "parts", size_to_json(entry->part_count));
@@ -90,7 +93,7 @@ static json_t *inspection_to_json(const char *name, const struct inspection *ins
 
 static const struct option_spec inspect_options[] = {
     {"file", "FILE", NULL, parse_text, offsetof(struct inspect_settings, file), .positional = true,
-     .help = "An HDF5 file, or FILE:/path for one dataset or group in it"},
+     .help = "Any input, or FILE:/path for one array or group in it"},
     {"json", NULL, "false", parse_switch, offsetof(struct inspect_settings, json),
      .help = "Print JSON"},
     {0},

@@ -69,11 +69,16 @@ static struct error *list_named_files(const struct option_set *set, struct name_
         if (!setting->text || !setting->spec->names_file ||
             !setting->spec->names_file(setting->text))
             continue;
-        struct locator locator;
-        error = locator_parse(setting->text, &locator);
-        if (!error)
-            error = name_list_take(files, strdup(locator.file));
-        locator_release(&locator);
+        struct name_list names = {0};
+        error = name_split(setting->text, &names);
+        for (size_t name = 0; !error && name < names.count; name++) {
+            struct locator locator;
+            error = locator_parse(names.names[name], &locator);
+            if (!error)
+                error = name_list_take(files, strdup(locator.file));
+            locator_release(&locator);
+        }
+        name_list_release(&names);
     }
     return error;
 }

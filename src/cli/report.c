@@ -45,6 +45,40 @@ void report_write_summary(FILE *stream, const struct job *job, const struct run_
     fputc('\n', stream);
 }
 
+static void add_device(struct device_report *total, const struct device_report *device)
+{
+    total->name = device->name;
+    total->items += device->items;
+    total->bytes_copied_in += device->bytes_copied_in;
+    total->batch = size_max(total->batch, device->batch);
+    total->streams = size_max(total->streams, device->streams);
+    total->arena_bytes = size_max(total->arena_bytes, device->arena_bytes);
+    for (int stage = 0; stage < TIME_COUNT; stage++)
+        total->stage_seconds[stage] += device->stage_seconds[stage];
+}
+
+struct error *report_add(struct run_report *total, const struct run_report *report)
+{
+    total->items += report->items;
+    total->unreadable_items += report->unreadable_items;
+    total->was_finished &= report->was_finished;
+    total->startup_seconds += report->startup_seconds;
+    for (size_t bit = 0; bit < ARRAY_LENGTH(total->flags.by_bit); bit++)
+        total->flags.by_bit[bit] += report->flags.by_bit[bit];
+    for (size_t i = 0; i < report->warnings.texts.count; i++)
+        warnings_add(&total->warnings, "%s", report->warnings.texts.names[i]);
+    for (size_t i = 0; i < report->device_count; i++) {
+        if (i == total->device_count) {
+            struct error *error = list_grow(&total->devices, i, sizeof *total->devices);
+            if (error)
+                return error;
+            total->devices[total->device_count++] = (struct device_report){0};
+        }
+        add_device(&total->devices[i], &report->devices[i]);
+    }
+    return total->warnings.lacked_memory ? error_out_of_memory() : NULL;
+}
+
 struct error *report_write_rates(FILE *stream, const struct run_report *report)
 {
     double resident = 0;

@@ -8,6 +8,9 @@
 #ifdef HAVE_BLOSC
 #include <blosc.h>
 #endif
+#ifdef HAVE_ISAL
+#include <isa-l/crc.h>
+#endif
 #ifdef HAVE_LIBDEFLATE
 #include <libdeflate.h>
 #endif
@@ -18,6 +21,7 @@
 #include <zstd.h>
 #endif
 
+#include "base/byte_order.h"
 #include "base/size.h"
 #include "codec/block_codecs.h"
 #include "codec/unshuffle.h"
@@ -80,37 +84,64 @@ static uint32_t fletcher32(const uint8_t *data, size_t bytes)
     return (uint32_t)(high << 16 | low);
 }
 
-/* The output may be the input. */
-static const char *decode_fletcher32(const struct filter *filter, struct codec_context *context,
-                                     struct coding coding)
+static bool has_fletcher32(const uint8_t *data, size_t bytes, uint32_t stored)
 {
-    (void)filter, (void)context;
-    if (coding.input_bytes != coding.output_bytes + FLETCHER32_BYTES)
-        return "it has the wrong size";
-    const uint8_t *tail = coding.input + coding.output_bytes;
-    uint32_t stored =
-        tail[0] | (uint32_t)tail[1] << 8 | (uint32_t)tail[2] << 16 | (uint32_t)tail[3] << 24;
-    uint32_t sum = fletcher32(coding.input, coding.output_bytes);
+    uint32_t sum = fletcher32(data, bytes);
     /* HDF5 before 1.6.3 swapped the bytes of each half. */
-    uint32_t old_sum = (sum & 0x00FF00FFU) << 8 | (sum >> 8 & 0x00FF00FFU);
-    if (stored != sum && stored != old_sum)
+    return stored == sum || stored == ((sum & 0x00FF00FFU) << 8 | (sum >> 8 & 0x00FF00FFU));
+}
+
+/* The output may be the input. */
+static const char *strip_checksum(bool (*has_sum)(const uint8_t *, size_t, uint32_t),
+                                  struct coding coding)
+{
+    if (coding.input_bytes != coding.output_bytes + CHECKSUM_BYTES)
+        return "it has the wrong size";
+    uint64_t stored = bytes_load(coding.input + coding.output_bytes, CHECKSUM_BYTES, false);
+    if (!has_sum(coding.input, coding.output_bytes, (uint32_t)stored))
         return "its checksum is wrong";
     if (coding.output != coding.input)
         memcpy(coding.output, coding.input, coding.output_bytes);
     return NULL;
 }
 
+static const char *decode_fletcher32(const struct filter *filter, struct codec_context *context,
+                                     struct coding coding)
+{
+    (void)filter, (void)context;
+    return strip_checksum(has_fletcher32, coding);
+}
+
+#ifdef HAVE_ISAL
+/* The library takes an int's worth at a time, and leaves both inversions to its caller. */
+static bool has_crc32c(const uint8_t *data, size_t bytes, uint32_t stored)
+{
+    uint32_t sum = UINT32_MAX;
+    for (size_t done = 0; done < bytes; done += GIBIBYTE)
+        sum = crc32_iscsi((uint8_t *)data + done, (int)size_min(bytes - done, GIBIBYTE), sum);
+    return stored == ~sum;
+}
+
+static const char *decode_crc32c(const struct filter *filter, struct codec_context *context,
+                                 struct coding coding)
+{
+    (void)filter, (void)context;
+    return strip_checksum(has_crc32c, coding);
+}
+#endif
+
 #ifdef HAVE_LIBDEFLATE
 static const char *decode_gzip(const struct filter *filter, struct codec_context *context,
                                struct coding coding)
 {
-    (void)filter;
     if (!context->deflate)
         context->deflate = libdeflate_alloc_decompressor();
     if (!context->deflate)
         return CODEC_NO_MEMORY;
-    return libdeflate_zlib_decompress(context->deflate, coding.input, coding.input_bytes,
-                                      coding.output, coding.output_bytes, NULL)
+    return (filter->id == FILTER_GZIP_FILE
+                ? libdeflate_gzip_decompress
+                : libdeflate_zlib_decompress)(context->deflate, coding.input, coding.input_bytes,
+                                              coding.output, coding.output_bytes, NULL)
                ? CODEC_CORRUPT
                : NULL;
 }
@@ -181,6 +212,10 @@ const struct codec codecs[] = {
     {FILTER_FLETCHER32, "fletcher32", false, decode_fletcher32, NULL},
 #ifdef HAVE_LIBDEFLATE
     {FILTER_GZIP, "gzip", true, decode_gzip, NULL},
+    {FILTER_GZIP_FILE, "gzip-file", true, decode_gzip, NULL},
+#endif
+#ifdef HAVE_ISAL
+    {FILTER_CRC32C, "crc32c", false, decode_crc32c, NULL},
 #endif
 #ifdef HAVE_LZF
     {FILTER_LZF, "lzf", true, decode_lzf, lzf_bytes},

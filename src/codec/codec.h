@@ -14,9 +14,13 @@ enum filter_id {
     FILTER_LZ4 = 32004,
     FILTER_BITSHUFFLE = 32008,
     FILTER_ZSTD = 32015,
+
+    /* Zarr's, past the last of HDF5's numbers. HDF5's gzip has zlib's wrapping, not gzip's. */
+    FILTER_GZIP_FILE = 1 << 16,
+    FILTER_CRC32C,
 };
 
-enum { FILTER_MAX_VALUES = 8, FLETCHER32_BYTES = 4 };
+enum { FILTER_MAX_VALUES = 8, CHECKSUM_BYTES = 4 };
 
 struct filter {
     int id;

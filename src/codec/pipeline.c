@@ -30,18 +30,23 @@ static bool is_applied(uint32_t skipped, int filter)
     return filter < PIPELINE_MAX_FILTERS && !(skipped >> filter & 1);
 }
 
+static bool is_checksum(int id)
+{
+    return id == FILTER_FLETCHER32 || id == FILTER_CRC32C;
+}
+
 static size_t bytes_before(const struct pipeline *pipeline, uint32_t skipped, int filter,
                            struct coding chunk)
 {
     int id = pipeline->filters[filter].id;
-    if (id == FILTER_FLETCHER32)
-        return chunk.input_bytes < FLETCHER32_BYTES ? 0 : chunk.input_bytes - FLETCHER32_BYTES;
+    if (is_checksum(id))
+        return chunk.input_bytes < CHECKSUM_BYTES ? 0 : chunk.input_bytes - CHECKSUM_BYTES;
     if (!codec_for(id)->compresses)
         return chunk.input_bytes;
     size_t bytes = chunk.output_bytes;
     for (int i = 0; i < filter; i++)
-        if (is_applied(skipped, i) && pipeline->filters[i].id == FILTER_FLETCHER32)
-            bytes += FLETCHER32_BYTES;
+        if (is_applied(skipped, i) && is_checksum(pipeline->filters[i].id))
+            bytes += CHECKSUM_BYTES;
     return bytes;
 }
 
@@ -58,7 +63,7 @@ struct error *pipeline_decode(const struct pipeline *pipeline, uint32_t skipped,
         const struct filter *filter = &pipeline->filters[i];
         struct coding step = chunk;
         step.output_bytes = bytes_before(pipeline, skipped, i, chunk);
-        if (filter->id == FILTER_FLETCHER32)
+        if (is_checksum(filter->id))
             step.output = (uint8_t *)chunk.input;
         else if (i > last || step.output_bytes != chunk.output_bytes)
             step.output = scratch_get(&decoder->between[turn++ % 2], step.output_bytes);

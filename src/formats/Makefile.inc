@@ -1,9 +1,14 @@
 libslabcorr_a_SOURCES += \
+	%D%/flat_file.c \
+	%D%/flat_file.h \
 	%D%/frame_form.h \
 	%D%/hyperstack.c \
 	%D%/hyperstack.h \
-	%D%/page_order.c \
-	%D%/page_order.h \
-	%D%/picture.c \
-	%D%/picture.h \
-	%D%/source_formats.c
+	%D%/inspection.c \
+	%D%/inspection.h \
+	%D%/signature.c \
+	%D%/signature.h \
+	%D%/source_formats.c \
+	%D%/source_formats.h \
+	%D%/units.c \
+	%D%/units.h

@@ -20,6 +20,7 @@ struct hyperstack {
 struct page_run {
     size_t first_page, count;
     size_t image, first_plane;
+    const char *file; /* one of the other files, or NULL for this one */
 };
 
 struct picture_contents {
@@ -30,7 +31,13 @@ struct picture_contents {
     size_t run_count;
     struct page_run *runs;
 
-    uint64_t set;              /* the same for files that share out the planes; or else 0 */
+    uint64_t set;                 /* the same for files that share out the planes; or else 0 */
+    struct name_list other_files; /* of the set, from this one's folder; a name may repeat */
+    bool is_renamed;              /* so the others may be too */
+
+    char *metadata_file;    /* if another file has the description */
+    struct short_text uuid; /* by which that knows this one */
+
     struct short_text problem; /* why a description could not be read, if it could not */
 };
 
@@ -41,11 +48,6 @@ size_t hyperstack_planes(const struct hyperstack *stack);
 
 /* As in "3 frames of 2 channels". */
 struct short_text hyperstack_describe(const struct hyperstack *stack);
-
-/* Takes a length or a time in the unit that a file names, if that is one of length or time and the
- * value is above 0. The x axis comes first, since its unit is kept. */
-void scale_take_length(struct scale *scale, int axis, double value, const char *unit);
-void scale_take_time(struct scale *scale, double value, const char *unit);
 
 struct error *contents_add_image(struct picture_contents *contents, struct hyperstack image);
 void contents_release(struct picture_contents *contents);

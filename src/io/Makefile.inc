@@ -5,6 +5,8 @@ libslabcorr_a_SOURCES += \
 	%D%/encoded_read.h \
 	%D%/file_map.c \
 	%D%/file_map.h \
+	%D%/file_state.c \
+	%D%/file_state.h \
 	%D%/frame_read.c \
 	%D%/frame_read.h \
 	%D%/identity_compare.c \

@@ -61,7 +61,7 @@ size_t frames_sharing_chunks(const struct stack *stack)
     struct sharing sharing = measure_sharing(stack);
     if (sharing.part->access == ACCESS_MEMORY)
         return 1;
-    if (sharing.part->pipeline.count > 0 || sharing.interleaved)
+    if (part_must_decode(sharing.part) || sharing.interleaved)
         return sharing.frames;
     if (!sharing.part->chunked)
         return 1;

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
+#include "io/file_state.h"
 
 static const char unused[] = "not used";
 
@@ -93,37 +93,15 @@ struct error *identity_compare_ranks(const char *first, const char *own)
                          value_in(first, line).text);
 }
 
-static void write_file_name(FILE *stream, const char *path)
-{
-    fputs("the file ", stream);
-    text_write_printable(stream, path);
-    fputs(" = ", stream);
-}
-
-struct error *identity_write_file(FILE *stream, const char *name)
-{
-    struct stat status;
-    char *path = realpath(name, NULL);
-    struct error *error =
-        path && stat(path, &status) == 0 ? NULL : error_from_errno("cannot examine %s", name);
-    if (path && !error) {
-        write_file_name(stream, path);
-        fprintf(stream, "%jd bytes, modified at %jd.%09ld\n", (intmax_t)status.st_size,
-                (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    }
-    free(path);
-    return error;
-}
-
 /* Free it; NULL if it cannot be made. */
-static char *file_line(const char *name)
+static char *file_line(char *const *names, size_t count)
 {
     char *line = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&line, &size);
     if (!stream)
         return NULL;
-    error_free(identity_write_file(stream, name));
+    error_free(file_state_write(stream, names, count, NULL));
     fclose(stream);
     return line;
 }
@@ -132,7 +110,7 @@ static bool is_about_any(const char *line, const struct name_list *files)
 {
     bool is_about = false;
     for (size_t i = 0; !is_about && i < files->count; i++) {
-        char *own = file_line(files->names[i]);
+        char *own = file_line(&files->names[i], 1);
         is_about = own && *own && strncmp(own, line, (size_t)name_length(own) + 3) == 0;
         free(own);
     }
@@ -148,11 +126,13 @@ struct error *identity_compare_inputs(const char *stored, const char *current,
     return NULL;
 }
 
-const char *identity_find_changed_file(const char *stored, const struct name_list *files)
+const char *identity_find_changed_file(const char *stored, const struct input_log *log)
 {
+    const struct name_list *files = &log->files;
     const char *changed = NULL;
-    for (size_t i = 0; !changed && i < files->count; i++) {
-        char *line = file_line(files->names[i]);
+    for (size_t i = 0, count = 0; !changed && i < files->count; i += count) {
+        count = input_log_series_length(log, i);
+        char *line = file_line(&files->names[i], count);
         if (line && *line && !has_line(stored, line) &&
             strcmp(value_in(stored, line).text, unused) != 0)
             changed = files->names[i];

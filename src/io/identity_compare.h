@@ -2,12 +2,7 @@
 #ifndef SLABCORR_IO_IDENTITY_COMPARE_H
 #define SLABCORR_IO_IDENTITY_COMPARE_H
 
-#include <stdio.h>
-
-#include "base/list.h"
-
-/* The line for a file's size and time. */
-struct error *identity_write_file(FILE *stream, const char *name);
+#include "io/input_log.h"
 
 /* These refuse with the first difference. */
 struct error *identity_compare(const char *stored, const char *current);
@@ -17,7 +12,7 @@ struct error *identity_compare_ranks(const char *first, const char *own);
 struct error *identity_compare_inputs(const char *stored, const char *current,
                                       const struct name_list *growing);
 
-/* The first of the files that the identity has in another state; or NULL. */
-const char *identity_find_changed_file(const char *stored, const struct name_list *files);
+/* The first of the files, or of a series, that the identity has in another state; or NULL. */
+const char *identity_find_changed_file(const char *stored, const struct input_log *log);
 
 #endif

@@ -1,8 +1,11 @@
 #include "io/locator.h"
 
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#include "base/text.h"
 
 static bool is_file(const char *text, size_t length)
 {
@@ -55,4 +58,82 @@ void locator_release(struct locator *locator)
     free(locator->file);
     free(locator->path);
     *locator = (struct locator){0};
+}
+
+bool name_is_list(const char *name)
+{
+    return strchr(name, '\n') != NULL;
+}
+
+struct error *name_split(const char *name, struct name_list *names)
+{
+    for (size_t length = 0;; name += length + 1) {
+        length = strcspn(name, "\n");
+        struct error *error = name_list_take(names, strndup(name, length));
+        if (error || !name[length])
+            return error;
+    }
+}
+
+bool is_glob(const char *file)
+{
+    struct stat status;
+    return strpbrk(file, "*?[") && lstat(file, &status) != 0;
+}
+
+/* The folders that exist as they are spelled, such as the one that a config is in, are no pattern.
+ * Free it. */
+static char *escape_folders(const char *pattern)
+{
+    char *escaped = calloc(2, strlen(pattern) + 1);
+    if (!escaped)
+        return NULL;
+    size_t literal = 0;
+    for (const char *slash = strchr(pattern, '/'); slash; slash = strchr(slash + 1, '/'))
+        if (is_in_a_folder(pattern, slash))
+            literal = (size_t)(slash - pattern);
+    char *to = escaped;
+    for (size_t i = 0; pattern[i]; i++) {
+        if (i < literal && strchr("*?[\\", pattern[i]))
+            *to++ = '\\';
+        *to++ = pattern[i];
+    }
+    return escaped;
+}
+
+struct error *glob_expand(const char *pattern, struct name_list *files)
+{
+    char *escaped = escape_folders(pattern);
+    glob_t matches = {0};
+    int outcome = escaped ? glob(escaped, 0, NULL, &matches) : GLOB_NOSPACE;
+    struct error *error = NULL;
+    if (outcome)
+        error = outcome == GLOB_NOSPACE ? error_out_of_memory()
+                                        : error_refused("cannot open %s: no file matches", pattern);
+    for (size_t i = 0; !error && i < matches.gl_pathc; i++)
+        error = name_list_take(files, strdup(matches.gl_pathv[i]));
+    globfree(&matches);
+    free(escaped);
+    return error;
+}
+
+struct error *name_expand(const char *name, struct name_list *names)
+{
+    struct locator locator;
+    size_t first = names->count;
+    struct error *error = locator_parse(name, &locator);
+    bool expands = !error && is_glob(locator.file);
+    if (!error)
+        error = expands ? glob_expand(locator.file, names) : name_list_take(names, strdup(name));
+    for (size_t i = first; !error && expands && locator.path && i < names->count; i++) {
+        char *full = text_format("%s:%s", names->names[i], locator.path);
+        if (!full) {
+            error = error_out_of_memory();
+            break;
+        }
+        free(names->names[i]);
+        names->names[i] = full;
+    }
+    locator_release(&locator);
+    return error;
 }

@@ -19,11 +19,6 @@ struct cell {
     struct chunk_place *place;
 };
 
-static bool must_decode(const struct source_part *part)
-{
-    return part->pipeline.count > 0;
-}
-
 void part_cell_extents(const struct source_part *part, size_t *extents)
 {
     size_t room = part->access == ACCESS_FALLBACK ? FALLBACK_CELL_BYTES : PLAIN_CELL_BYTES;
@@ -31,7 +26,7 @@ void part_cell_extents(const struct source_part *part, size_t *extents)
     for (int i = part->rank - 1; i >= 0; i--) {
         int axis = part->order[i];
         extents[axis] = part->chunk[axis];
-        if (!must_decode(part))
+        if (!part_must_decode(part))
             extents[axis] = size_clamp(room, 1, extents[axis]);
         room /= part->chunk[axis];
     }
@@ -60,7 +55,7 @@ size_t piece_divide(struct piece *piece, const struct source_part *part)
         piece->cell_count *= axis->cell_count;
         cell_bytes = size_multiply(cell_bytes, axis->cell);
     }
-    size_t task_bytes = must_decode(part) ? DECODING_TASK_BYTES : PLAIN_TASK_BYTES;
+    size_t task_bytes = part_must_decode(part) ? DECODING_TASK_BYTES : PLAIN_TASK_BYTES;
     piece->cells_per_task = size_clamp(task_bytes / size_max(cell_bytes, 1), 1, MAX_CELLS_PER_TASK);
     return size_divide_up(piece->cell_count, piece->cells_per_task);
 }
@@ -148,19 +143,22 @@ static struct error *decode_chunk(const struct source_part *part, const struct c
                            (struct coding){stored, cell->place->bytes, chunk, chunk_bytes});
 }
 
-static struct error *read_directly(const struct piece *piece, const struct source_part *part,
+static struct error *read_directly(const struct piece *piece, struct source *source,
                                    const struct cell *cell, struct decoder *decoder)
 {
+    const struct source_part *part = source->parts[piece->part];
     struct cell_layout layout = lay_out(piece, part, cell);
     size_t reach = strided_copy_reach(&layout.copy);
-    size_t bytes = must_decode(part) ? layout.chunk_bytes : reach;
+    size_t bytes = part_must_decode(part) ? layout.chunk_bytes : reach;
     bool in_place = strided_copy_is_plain(&layout.copy) && bytes == reach;
     uint8_t *pixels = in_place ? cell->destination : scratch_get(&decoder->decoded, bytes);
     if (!pixels)
         return error_out_of_memory();
     struct error *error = NULL;
-    if (must_decode(part)) {
-        error = decode_chunk(part, cell, decoder, pixels, bytes);
+    if (part_must_decode(part)) {
+        error = part->access == ACCESS_DECODER
+                    ? source->format->decode(source, cell->place->corner, pixels)
+                    : decode_chunk(part, cell, decoder, pixels, bytes);
         pixels += layout.offset;
     } else if (cell->place->bytes < layout.chunk_bytes) {
         error =
@@ -200,7 +198,7 @@ static struct error *read_through_format(const struct piece *piece, struct sourc
 static struct error *blame_chunk(const struct source_part *part, const struct chunk_place *place,
                                  struct error *error)
 {
-    if (!part->chunked)
+    if (!part->chunked || part->access == ACCESS_DECODER)
         return error;
     struct short_text corner =
         format_extents(place->corner + part->added_axis, part->rank - part->added_axis);
@@ -226,8 +224,9 @@ struct error *piece_read_task(const struct piece *piece, struct source *source, 
     if (error)
         return error;
     for (size_t i = 0; !error && i < count; i++) {
-        error = places[i].bytes == 0 ? read_through_format(piece, source, &cells[i], decoder)
-                                     : read_directly(piece, part, &cells[i], decoder);
+        error = places[i].bytes == 0 && part->access != ACCESS_DECODER
+                    ? read_through_format(piece, source, &cells[i], decoder)
+                    : read_directly(piece, source, &cells[i], decoder);
         if (error)
             error = source_blame(source, piece->part, blame_chunk(part, &places[i], error));
     }

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/list.h"
 #include "base/output.h"
+#include "base/scale.h"
 #include "base/thread_pool.h"
 #include "base/warnings.h"
 #include "io/journal.h"
@@ -16,6 +17,7 @@ struct result_description {
     const char *analysis;
     const char *command, *config, *devices, *identity;
     struct warnings *warnings; /* they grow until the commit, also by those of a resumed run */
+    struct scale scale;        /* the input's, with the time from one selected frame to the next */
     size_t batch;
     int least_method_version; /* of a partial result that this job's numbers can go on from */
     size_t item_count;

@@ -3,17 +3,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/size.h"
+#include "io/locator.h"
+
+const struct source_format *source_format_of(const char *name)
+{
+    const struct source_format *const *format = source_formats;
+    while (!(*format)->probe(name))
+        format++;
+    return *format;
+}
 
 struct error *source_open(const struct source_request *request, struct input_log *log,
                           struct source **source)
 {
-    const struct source_format *const *format = source_formats;
-    while (!(*format)->probe(request->name))
-        format++;
     *source = NULL;
-    struct error *error = (*format)->open(request, log, source);
-    return error ? error : input_log_add_name(log, request->name, (*source)->name);
+    struct error *error = source_format_of(request->name)->open(request, log, source);
+    if (error || name_is_list(request->name) || file_exists((*source)->name))
+        return error;
+    return input_log_add_name(log, request->name, (*source)->name);
 }
 
 void source_close(struct source *source)

@@ -15,6 +15,7 @@ enum part_access {
     ACCESS_FILE,     /* the reader reads and decodes the chunks that are located */
     ACCESS_MEMORY,   /* one chunk with no filter, located at a pointer */
     ACCESS_FALLBACK, /* through the format's own `read` */
+    ACCESS_DECODER,  /* through its `decode`, a whole chunk at a time */
 };
 
 /* One of the arrays that share out a source's first axis, such as a file of a series. It has the
@@ -81,6 +82,7 @@ enum { MAX_NOT_FRAMES = 3 };
 struct source_request {
     const char *name;
     const char *not_frames[MAX_NOT_FRAMES]; /* names, or NULL: images that a group leaves out */
+    const char *axes;                       /* the user's, or NULL; files may make an axis of it */
 };
 
 /* All but `open` and `close` are called from several threads at once. */
@@ -105,12 +107,17 @@ struct source_format {
     struct error *(*read)(struct source *source, size_t part, const struct part_box *box,
                           void *pixels);
 
+    /* For ACCESS_DECODER: the chunk at `corner`, in this machine's byte order. */
+    struct error *(*decode)(struct source *source, const size_t *corner, void *pixels);
+
     /* Names the part before the message. Without it, the source's name does. */
     struct error *(*blame)(const struct source *source, size_t part, struct error *error);
 };
 
 /* In src/formats, in the order that they are probed. The last takes any name. */
 extern const struct source_format *const source_formats[];
+
+const struct source_format *source_format_of(const char *name);
 
 /* Close it after an error too. */
 struct error *source_open(const struct source_request *request, struct input_log *log,
@@ -119,6 +126,12 @@ void source_close(struct source *source);
 
 /* The span from `index` on. The first part answers for an index that is in none. */
 struct span source_span_at(const struct source *source, size_t index);
+
+/* Whether any of a chunk's pixels cost as much as all of them. */
+static inline bool part_must_decode(const struct source_part *part)
+{
+    return part->pipeline.count > 0 || part->access == ACCESS_DECODER;
+}
 
 /* The part that the first index is in. */
 const struct source_part *source_first_part(const struct source *source);

@@ -186,6 +186,23 @@ static struct error *choose_letters(struct stack *stack, const struct selection 
     return take_stated_letters(stack, selection) ? NULL : guess_letters(stack, selection);
 }
 
+/* Under --axes, a size goes with its axis. Frames that become planes have the planes' spacing, as
+ * the sections of an MRC file do, but what was not time has no time step. */
+static void take_scale(struct stack *stack)
+{
+    const struct source *source = stack->source;
+    stack->scale = source->scale;
+    for (int axis = 0; *source->letters && axis < stack->rank; axis++) {
+        int own = axis_of_letter(stack->letters[axis]),
+            stated = axis_of_letter(source->letters[axis]);
+        if (own < AXIS_COUNT)
+            stack->scale.pixel_size[own] =
+                source->scale.pixel_size[stated < AXIS_COUNT ? stated : AXIS_Z];
+        if (stack->letters[axis] == 't' && source->letters[axis] != 't' && stack->extents[axis] > 1)
+            stack->scale.time_step = 0;
+    }
+}
+
 /* The source ends where its loss begins. */
 static struct error *check_loss(const struct stack *stack, const struct selection *selection)
 {
@@ -216,8 +233,10 @@ struct error *stack_select(struct stack *stack, const struct selection *selectio
     struct error *loss = error ? NULL : check_loss(stack, selection);
     if (loss)
         return loss;
-    if (!error)
+    if (!error) {
+        take_scale(stack);
         error = measure_frames(stack);
+    }
     if (!error)
         error = select_channel(stack, selection);
     if (!error)
@@ -236,7 +255,7 @@ struct error *stack_open(struct stack *stack, const char *name, const struct sel
                          struct input_log *log)
 {
     *stack = (struct stack){0};
-    struct source_request request = {name};
+    struct source_request request = {name, .axes = selection->axes};
     memcpy(request.not_frames, selection->not_frames, sizeof request.not_frames);
     struct error *error = source_open(&request, log, &stack->source);
     return error ? error : stack_select(stack, selection);

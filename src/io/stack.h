@@ -60,6 +60,8 @@ struct stack {
     int detector_channel_axis; /* or -1; it may be a t, and then the channels take turns as frames
                                 */
 
+    struct scale scale; /* the source's, along the axes as they were chosen */
+
     int axis_count;
     struct shape whole;
     struct box region;

@@ -6,8 +6,11 @@
 
 #include "io/locator.h"
 
+/* The files that a list or a glob means are in the identity themselves, however they were named. */
 static char *canonical_name(const char *text)
 {
+    if (name_is_list(text) || (is_glob(text) && !strchr(text, ':')))
+        return strdup(strchr(text, ':') ? text : "several files");
     struct locator locator;
     struct error *error = locator_parse(text, &locator);
     char *file = error ? NULL : realpath(locator.file, NULL);

@@ -102,11 +102,12 @@ static struct error *read_option(struct option_set *set, const char *word,
         value = arguments_take(arguments);
     if (!value)
         return error_refused("--%s needs a value: %s", spec->name, spec->value_name);
-    /* Whoever names two inputs or two configs expects both to be read. */
-    if (setting->text && spec->value_name && (spec->positional || spec->role == ROLE_COMMAND_LINE))
+    /* Whoever names two results or two configs expects both to be read. */
+    if (setting->text && spec->value_name && !spec->repeats &&
+        (spec->positional || spec->role == ROLE_COMMAND_LINE))
         return error_refused("--%s: %s takes only one, and already has '%s'", spec->name,
                              set->command, setting->text);
-    return setting_give(setting, strdup(value), text_format("--%s", spec->name));
+    return setting_add(setting, strdup(value), text_format("--%s", spec->name));
 }
 
 struct error *command_line_read(struct option_set *set, struct arguments arguments)
@@ -124,8 +125,8 @@ struct error *command_line_read(struct option_set *set, struct arguments argumen
             error = read_option(set, word, &arguments);
         else if (!options_ended && typeset_dash_length(word))
             error = error_refused("'%s' starts with a typeset dash; type -- instead", word);
-        else if (free_word && !free_word->text)
-            error = setting_give(free_word, strdup(word), strdup(free_word->spec->value_name));
+        else if (free_word && (!free_word->text || free_word->spec->repeats))
+            error = setting_add(free_word, strdup(word), strdup(free_word->spec->value_name));
         else
             error = error_refused("'%s' is one argument too many for %s; see --help", word,
                                   set->command);

@@ -15,8 +15,8 @@ const char *arguments_take(struct arguments *arguments);
 
 bool arguments_ask_for_help(struct arguments arguments);
 
-/* Gives the options to their settings; the last of a repeated one counts, but a second input or
- * config is refused. */
+/* Gives the options to their settings; the last of a repeated one counts, but a second config is
+ * refused, and inputs add up. */
 struct error *command_line_read(struct option_set *set, struct arguments arguments);
 
 /* For a command that has no config: reads, parses and requires. */

@@ -62,13 +62,13 @@ static char *resolve_path(const char *config_path, const char *value)
 static struct error *apply_entry(const struct config *config, const struct config_entry *entry,
                                  struct setting *setting)
 {
-    if (setting->text || !*entry->value)
+    if (!*entry->value)
         return NULL;
     const struct option_spec *spec = setting->spec;
     bool is_path = spec->names_file && spec->names_file(entry->value);
-    return setting_give(setting,
-                        is_path ? resolve_path(config->path, entry->value) : strdup(entry->value),
-                        text_format("%s, line %d: %s", config->path, entry->line, spec->name));
+    return setting_add(setting,
+                       is_path ? resolve_path(config->path, entry->value) : strdup(entry->value),
+                       text_format("%s, line %d: %s", config->path, entry->line, spec->name));
 }
 
 /* The engine guards its inputs from being replaced, but knows nothing of the config. */
@@ -89,6 +89,9 @@ struct error *config_apply(const struct config *config, const struct analysis *a
 {
     /* The line of each setting, and last that of `analysis`. */
     int lines[MAX_OPTIONS + 1] = {0};
+    bool was_given[MAX_OPTIONS] = {0};
+    for (size_t i = 0; i < set->count; i++)
+        was_given[i] = set->settings[i].text != NULL;
     for (size_t i = 0; i < config->count; i++) {
         const struct config_entry *entry = &config->entries[i];
         bool applies = is_general(entry) || strcmp(entry->section, analysis->name) == 0;
@@ -110,11 +113,13 @@ struct error *config_apply(const struct config *config, const struct analysis *a
                                      ? "analysis"
                                      : option_set_nearest(set, entry->key));
         int *line = &lines[setting ? setting - set->settings : MAX_OPTIONS];
-        if (*line)
+        if (*line && !(setting && setting->spec->repeats))
             return error_refused("%s, line %d: '%s' was already given on line %d", config->path,
                                  entry->line, entry->key, *line);
         *line = entry->line;
-        struct error *error = setting ? apply_entry(config, entry, setting) : NULL;
+        struct error *error = setting && !was_given[setting - set->settings]
+                                  ? apply_entry(config, entry, setting)
+                                  : NULL;
         if (error)
             return error;
     }

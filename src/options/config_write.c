@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "io/locator.h"
 #include "options/help.h"
 
 static bool needs_quotes(const char *value)
@@ -39,17 +40,9 @@ static const char *text_to_repeat(const struct setting *setting,
     return setting->spec->role == ROLE_ONE_RUN ? setting->spec->initial : setting_text(setting);
 }
 
-static struct error *write_setting(FILE *stream, const struct setting *setting,
-                                   const struct config_outcome *outcome)
+static struct error *write_entry(FILE *stream, const struct option_spec *spec, const char *text,
+                                 const struct config_outcome *outcome)
 {
-    const struct option_spec *spec = setting->spec;
-    if (!outcome) {
-        fputc('\n', stream);
-        help_write_wrapped(stream, "# ", spec->help);
-        fprintf(stream, "# %s%s\n", spec->value_name ? spec->value_name : "true|false",
-                spec->initial ? "" : " (required)");
-    }
-    const char *text = outcome ? text_to_repeat(setting, outcome) : setting_text(setting);
     bool is_path = text && spec->names_file && spec->names_file(text);
     if (is_path && outcome && spec->role == ROLE_ANALYSIS)
         text = input_log_full_name(outcome->inputs, text);
@@ -69,6 +62,27 @@ static struct error *write_setting(FILE *stream, const struct setting *setting,
     fputc('\n', stream);
     free(absolute);
     return NULL;
+}
+
+static struct error *write_setting(FILE *stream, const struct setting *setting,
+                                   const struct config_outcome *outcome)
+{
+    const struct option_spec *spec = setting->spec;
+    if (!outcome) {
+        fputc('\n', stream);
+        help_write_wrapped(stream, "# ", spec->help);
+        fprintf(stream, "# %s%s\n", spec->value_name ? spec->value_name : "true|false",
+                spec->initial ? "" : " (required)");
+    }
+    const char *text = outcome ? text_to_repeat(setting, outcome) : setting_text(setting);
+    if (!text)
+        return write_entry(stream, spec, NULL, outcome);
+    struct name_list values = {0};
+    struct error *error = name_split(text, &values);
+    for (size_t i = 0; !error && i < values.count; i++)
+        error = write_entry(stream, spec, values.names[i], outcome);
+    name_list_release(&values);
+    return error;
 }
 
 static bool is_own_option(const struct analysis *analysis, const struct option_spec *spec)

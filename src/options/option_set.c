@@ -52,6 +52,7 @@ struct error *setting_give(struct setting *setting, char *text, char *origin)
     free(setting->origin);
     setting->text = text;
     setting->origin = origin;
+    setting->room = 0;
     if (!text || !origin)
         return error_out_of_memory();
     if (!*text)
@@ -60,6 +61,29 @@ struct error *setting_give(struct setting *setting, char *text, char *origin)
     if (strpbrk(text, "\r\n"))
         return error_refused("%s: a value cannot have a line break", origin);
     return NULL;
+}
+
+struct error *setting_add(struct setting *setting, char *text, char *origin)
+{
+    if (!setting->text || !setting->spec->repeats)
+        return setting_give(setting, text, origin);
+    struct setting added = {0};
+    struct error *error = setting_give(&added, text, origin);
+    setting->length = setting->room ? setting->length : strlen(setting->text);
+    size_t length = error ? 0 : setting->length + 1 + strlen(text);
+    if (!error && length >= setting->room) {
+        char *longer = realloc(setting->text, 2 * length);
+        setting->text = longer ? longer : setting->text;
+        setting->room = longer ? 2 * length : 0;
+        error = longer ? NULL : error_out_of_memory();
+    }
+    if (!error) {
+        snprintf(setting->text + setting->length, setting->room - setting->length, "\n%s", text);
+        setting->length = length;
+    }
+    free(text);
+    free(origin);
+    return error;
 }
 
 const char *setting_text(const struct setting *setting)

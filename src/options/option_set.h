@@ -12,8 +12,9 @@ struct setting {
     const struct option_spec *spec;
     const char *heading; /* of its table, for --help */
     void *destination;
-    char *text;   /* NULL if it was not given */
-    char *origin; /* where it was given, for messages */
+    char *text;          /* NULL if it was not given */
+    char *origin;        /* where it was given, for messages */
+    size_t length, room; /* of the text, once it is a list */
 };
 
 struct option_set {
@@ -31,6 +32,9 @@ const char *option_set_nearest(const struct option_set *set, const char *name);
 
 /* Takes both strings, which may be the NULL of a failed allocation. */
 struct error *setting_give(struct setting *setting, char *text, char *origin);
+
+/* The same, but for an option that repeats the text joins those before it. */
+struct error *setting_add(struct setting *setting, char *text, char *origin);
 
 /* The text that counts: the one given, or else the default. */
 const char *setting_text(const struct setting *setting);

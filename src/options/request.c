@@ -10,6 +10,13 @@
 #include "options/config_write.h"
 #include "options/run_options.h"
 
+static const struct option_spec each_options[] = {
+    {"each", NULL, "false", parse_switch, offsetof(struct request, each), .role = ROLE_ONE_RUN,
+     .help = "Give every INPUT its own result, NAME.ANALYSIS.h5 in the folder -o. One that fails "
+             "does not stop the rest"},
+    {0},
+};
+
 static const struct option_spec config_options[] = {
     {"config", "FILE", "none", parse_text, offsetof(struct request, config_path),
      .role = ROLE_COMMAND_LINE,
@@ -31,6 +38,7 @@ struct error *request_begin(struct request *request, const struct analysis *anal
     option_set_add(set, "Analysis", analysis->options, request->analysis_settings);
     option_set_add(set, "Input", input_options, &request->run);
     option_set_add(set, "Output", output_options, &request->run);
+    option_set_add(set, "Many inputs", each_options, request);
     option_set_add(set, "Machine", machine_options, &request->run);
     option_set_add(set, "Config", config_options, request);
     return NULL;
@@ -51,19 +59,49 @@ static struct error *apply_named_config(struct request *request, bool has_config
     return error;
 }
 
-static struct error *choose_output(struct request *request)
+/* A series is called after its folder, whose dots start no suffix. A store's do. */
+char *request_result_name(const struct request *request, const char *input)
 {
-    struct locator input;
-    struct error *error = locator_parse(request->run.input, &input);
-    if (!error) {
-        struct short_text suffix = format_short(".%s.h5", request->analysis->name);
-        struct setting *output = option_set_find(&request->options, "output");
-        error =
-            setting_give(output, path_renamed_here(input.file, suffix.text), strdup("--output"));
-        request->run.output = output->text;
+    struct short_text suffix = format_short(".%s.h5", request->analysis->name);
+    struct locator locator = {0};
+    char *first = strndup(input, strcspn(input, "\n")), *name = NULL;
+    struct error *error = first ? locator_parse(first, &locator) : error_out_of_memory();
+    bool is_series = !error && (name_is_list(input) || is_glob(locator.file));
+    if (is_series || (!error && is_folder(locator.file))) {
+        char *given = is_series ? path_folder(locator.file) : strdup(locator.file);
+        char *folder = given ? path_last_part(given) : NULL;
+        if (folder)
+            name = path_has_suffix(folder, ".zarr") ? path_renamed_here(folder, suffix.text)
+                                                    : text_format("%s%s", folder, suffix.text);
+        free(folder);
+        free(given);
+    } else if (!error) {
+        name = path_renamed_here(locator.file, suffix.text);
     }
-    locator_release(&input);
+    locator_release(&locator);
+    error_free(error);
+    free(first);
+    return name;
+}
+
+static struct error *give_output(struct request *request, char *text)
+{
+    struct setting *output = option_set_find(&request->options, "output");
+    struct error *error = setting_give(output, text, strdup("--output"));
+    request->run.output = output->text;
     return error;
+}
+
+struct error *request_narrow(struct request *request, const char *input, const char *output)
+{
+    struct setting *setting = option_set_find(&request->options, "input");
+    struct error *error = setting_give(setting, strdup(input), strdup(input));
+    request->run.input = setting->text;
+    free(request->choices);
+    request->choices = NULL;
+    if (!error)
+        error = give_output(request, strdup(output));
+    return error ? error : choices_text(&request->options, &request->choices);
 }
 
 struct error *request_write_config(const void *context, const struct input_log *inputs,
@@ -94,8 +132,8 @@ struct error *request_read(struct request *request, struct arguments arguments,
         return error;
     error = option_set_require(set);
     request->has_default_output = !request->run.output;
-    if (!error && request->has_default_output)
-        error = choose_output(request);
+    if (!error && request->has_default_output && !request->each)
+        error = give_output(request, request_result_name(request, request->run.input));
     if (!error)
         error = choices_text(set, &request->choices);
     request->command = command_line_text(arguments.whole);

@@ -11,7 +11,7 @@ struct request {
     const struct analysis *analysis;
     void *analysis_settings;
     struct run_settings run;
-    bool print_config;
+    bool each, print_config;
     const char *config_path;
     struct option_set options;
     bool has_default_output;
@@ -24,6 +24,12 @@ struct error *request_begin(struct request *request, const struct analysis *anal
  * request may be incomplete. */
 struct error *request_read(struct request *request, struct arguments arguments,
                            const struct config *config);
+
+/* NAME.ANALYSIS.h5, to free; NULL if memory ran out. */
+char *request_result_name(const struct request *request, const char *input);
+
+/* Makes it the request for one of its inputs. */
+struct error *request_narrow(struct request *request, const char *input, const char *output);
 
 /* For a job, whose config_context is the request. */
 struct error *request_write_config(const void *context, const struct input_log *inputs,

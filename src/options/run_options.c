@@ -132,12 +132,16 @@ static bool stats_name_file(const char *text)
 #define AT(field) offsetof(struct run_settings, field)
 
 const struct option_spec input_options[] = {
-    {"input", "INPUT", NULL, parse_text, AT(input), .positional = true, .names_file = always,
-     .help = "FILE:/dataset; FILE:/group, for its images in natural order or a DECTRIS master's "
-             "data; or FILE, for its NeXus default or its only stack. An IMAGE is named likewise"},
+    {"input", "INPUT", NULL, parse_text, AT(input), .positional = true, .repeats = true,
+     .names_file = always,
+     .help = "An HDF5, TIFF, MRC, npy, PNG, JPEG or BMP file, or a Zarr store; FILE:/path, for an "
+             "array or a group in it, or FILE:/N for one of several OME images; or a folder, a "
+             "quoted glob or several files of one frame each, joined in natural order. An IMAGE is "
+             "named likewise"},
     {"axes", "LETTERS", "auto", parse_axes, AT(selection.axes),
-     .help = "One of t, z, y, x and c for each axis: tzyx for volumes, yxt for frames last, tyxc "
-             "for colour. By default the last two axes are the image"},
+     .help =
+         "One of t, z, y, x and c for each axis: tzyx for volumes, yxt for frames last, tyxc "
+         "for colour. By default those that the file names, or else the last two are the image"},
     {"channel", "N", "none", parse_channel, AT(selection.channel), .most = INT32_MAX,
      .help = "The channel to use, from 0"},
     {"frames", "A:B[:STEP]", "all", parse_frames, AT(selection.frames),
@@ -164,7 +168,7 @@ const struct option_spec output_options[] = {
     {"output", "FILE[:/group]", "auto", parse_text, AT(output), .letter = 'o', .role = ROLE_MACHINE,
      .names_file = is_not_keyword,
      .help = "The result. By default NAME.ANALYSIS.h5 in the working folder. With a group, FILE "
-             "may exist and may be the input"},
+             "may exist and may be the input. With --each, the folder of the results"},
     {"overwrite", NULL, "false", parse_switch, AT(overwrite), .role = ROLE_ONE_RUN,
      .help = "Replace an existing result, once the new one is complete"},
     {"resume", NULL, "false", parse_switch, AT(resume), .role = ROLE_ONE_RUN,

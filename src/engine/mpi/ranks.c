@@ -153,6 +153,11 @@ struct error *ranks_agree(struct error *error)
     return failed ? error_add_context(error, "rank %d", failed) : error;
 }
 
+void ranks_forget_error(void)
+{
+    has_agreed_on_error = false;
+}
+
 void ranks_wait(void)
 {
     size_t bytes = 0;

@@ -21,6 +21,9 @@ bool ranks_are_launched(void); /* even if there is only one */
 /* Gives every rank the error of the lowest that has one. After that, it only hands back `error`. */
 struct error *ranks_agree(struct error *error);
 
+/* For all ranks, to go on after an error that they have agreed on. */
+void ranks_forget_error(void);
+
 /* Sleeps until all are here. The two that follow spin, on a core that may have work to do. */
 void ranks_wait(void);
 

@@ -78,7 +78,7 @@ struct analysis_input analysis_input_make(struct plan *plan)
         .frame_count = stack->frame_count,
         .input_frame_count = input_frame_count,
         .last_leading = last_leading,
-        .scale = stack->source->scale,
+        .scale = stack->scale,
         .warnings = &plan->log.warnings,
         .load_image = load_image,
         .load_result = load_result,

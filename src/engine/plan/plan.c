@@ -115,6 +115,7 @@ static void describe_result(struct plan *plan)
         .command = plan->job->command,
         .config = plan->config ? plan->config : "",
         .warnings = &plan->log.warnings,
+        .scale = plan->stack.scale,
         .least_method_version = least_method_version(plan),
         .item_count = plan->item_count,
         .leading_count = 1,
@@ -123,6 +124,7 @@ static void describe_result(struct plan *plan)
         /* The last sum counts the unreadable items. */
         .journal = {plan->task_count, plan->reduced_count + 1, plan->analysis.carried_bytes},
     };
+    result->scale.time_step *= (double)plan->stack.frame_step;
     if (!has_pairs(plan)) {
         result->leading_count = plan->stack.leading_count;
         memcpy(result->leading, plan->stack.leading, sizeof result->leading);

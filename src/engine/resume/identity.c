@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "io/identity_compare.h"
+#include "io/file_state.h"
 #include "io/reader.h"
 
 enum { SAMPLED_FRAMES = 8 };
@@ -55,13 +55,13 @@ static struct error *write_input_state(FILE *stream, const struct plan *plan,
                 settled->options[i].value.text);
     bool needs_sample = plan->job->array != NULL;
     struct error *error = NULL;
-    for (size_t i = 0; !error && i < files->count; i++) {
-        if (i > 0 && strcmp(files->names[i], files->names[i - 1]) == 0)
-            continue;
-        if (written_file && same_file(written_file, files->names[i]))
-            needs_sample = true;
-        else
-            error = identity_write_file(stream, files->names[i]);
+    for (size_t i = 0; written_file && i < files->count; i++)
+        needs_sample |= same_file(written_file, files->names[i]);
+    for (size_t i = 0, count = 0; !error && i < files->count; i += count) {
+        count = input_log_series_length(&plan->log, i);
+        if (count > 1 || !((i > 0 && strcmp(files->names[i], files->names[i - 1]) == 0) ||
+                           (written_file && same_file(written_file, files->names[i]))))
+            error = file_state_write(stream, &files->names[i], count, written_file);
     }
     uint64_t hash = 0;
     if (!error && needs_sample)

@@ -12,7 +12,6 @@
 #include "formats/hdf5/codec_plugins.h"
 #include "formats/hdf5/inplace/undo_record.h"
 #include "formats/hdf5/input/probe_driver.h"
-#include "formats/picture.h"
 
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
@@ -77,12 +76,6 @@ void hdf5_close(hid_t id)
         H5Idec_ref(id);
 }
 
-static struct error *explain_unopened(const char *file)
-{
-    struct error *error = picture_refuse_as_input(file);
-    return error ? error : error_refused("cannot open %s: %s", file, hdf5_reason().text);
-}
-
 struct error *hdf5_open_file(const char *file, hid_t *id)
 {
     *id = H5I_INVALID_HID;
@@ -90,9 +83,7 @@ struct error *hdf5_open_file(const char *file, hid_t *id)
     if (stat(file, &status) != 0 || access(file, R_OK) != 0)
         return error_as_refusal(error_from_errno("cannot open %s", file));
     if (S_ISDIR(status.st_mode))
-        return error_refused("cannot open %s: it is a folder, not an HDF5 file; slabcorr import "
-                             "makes one from TIFF or PNG files",
-                             file);
+        return error_refused("cannot open %s: it is a folder, not an HDF5 file", file);
     if (!S_ISREG(status.st_mode))
         return error_refused("cannot open %s: it is a device or pipe, not an HDF5 file", file);
     struct error *error = undo_record_repair(file);
@@ -101,7 +92,7 @@ struct error *hdf5_open_file(const char *file, hid_t *id)
     hid_t access_list = probe_driver_access_list();
     *id = H5Fopen(file, H5F_ACC_RDONLY, access_list);
     if (*id < 0)
-        error = explain_unopened(file);
+        error = error_refused("cannot open %s: %s", file, hdf5_reason().text);
     hdf5_close(access_list);
     return error;
 }

@@ -1,7 +1,7 @@
 #include "config.h"
-#include "formats/picture.h"
+#include "formats/pictures/picture.h"
 
-#define PNG_NAMES "PNG", "libpng (libpng-dev or libpng-devel)"
+#define PNG_LIBRARY "libpng (libpng-dev or libpng-devel)"
 
 #ifdef HAVE_PNG
 
@@ -94,12 +94,6 @@ static struct error *open_png(struct picture *picture)
     return file->info ? read_header(file, &picture->form) : error_out_of_memory();
 }
 
-static struct error *advance_png(struct picture *picture)
-{
-    picture->has_page = false;
-    return NULL;
-}
-
 static struct error *read_rows(struct png_file *file, size_t height, uint8_t *pixels)
 {
     if (setjmp(png_jmpbuf(file->png)))
@@ -136,10 +130,10 @@ static void close_png(struct picture *picture)
     free(file);
 }
 
-const struct picture_format picture_png = {PNG_NAMES, open_png, advance_png, read_png, close_png};
+const struct picture_format picture_png = {PNG_LIBRARY, open_png, read_png, close_png};
 
 #else
 
-const struct picture_format picture_png = {PNG_NAMES};
+const struct picture_format picture_png = {PNG_LIBRARY};
 
 #endif

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "formats/tiff/ome.h"
+#include "formats/units.h"
 
 enum tiff_writer description_writer(const char *text)
 {
@@ -32,10 +33,9 @@ static double imagej_number(const char *text, const char *key, const char *absen
     return strtod(imagej_value(text, key, absent).text, NULL);
 }
 
-/* libtiff gives a resolution as a float, so further digits would be noise. */
 static double side_of(double resolution)
 {
-    return resolution > 0 ? strtod(format_short("%.6g", 1 / resolution).text, NULL) : 0;
+    return resolution > 0 ? without_float_noise(1 / resolution) : 0;
 }
 
 static struct error *read_imagej(const struct tiff_description *description,
@@ -61,15 +61,28 @@ static struct error *read_imagej(const struct tiff_description *description,
     return contents_add_image(contents, image);
 }
 
-/* Only with named axes is it known where a page's own begin. */
-static struct error *read_tifffile(const char *text, struct picture_contents *contents)
+/* Where the page's own axes begin: by their names, or else by how many values it has. */
+static size_t count_leading_axes(const json_t *shape, const char *axes, size_t page_values)
 {
-    json_t *root = json_loads(text, 0, NULL), *shape = json_object_get(root, "shape");
+    if (axes)
+        return strcspn(axes, "YXS");
+    size_t count = json_array_size(shape), values = 1;
+    while (count > 0 && values < page_values)
+        values = size_multiply(values, (size_t)json_integer_value(json_array_get(shape, --count)));
+    return values == page_values ? count : SIZE_MAX;
+}
+
+static struct error *read_tifffile(const struct tiff_description *description,
+                                   struct picture_contents *contents)
+{
+    json_t *root = json_loads(description->text, 0, NULL), *shape = json_object_get(root, "shape");
     const char *axes = json_string_value(json_object_get(root, "axes"));
+    axes = axes && strlen(axes) == json_array_size(shape) ? axes : NULL;
+    size_t leading = count_leading_axes(shape, axes, description->page_values);
     struct hyperstack image = {0};
-    bool is_known = axes && strlen(axes) == json_array_size(shape);
-    for (size_t axis = 0; is_known && axis < strcspn(axes, "YXS"); axis++) {
-        char letter = (char)tolower((unsigned char)axes[axis]);
+    bool is_known = leading <= MAX_PAGE_AXES;
+    for (size_t axis = 0; is_known && axis < leading; axis++) {
+        char letter = (char)(axes ? tolower((unsigned char)axes[axis]) : 't');
         bool is_own = (letter == 'z' || letter == 'c') && !strchr(image.letters, letter);
         hyperstack_add_axis(&image, is_own ? letter : 't',
                             (size_t)json_integer_value(json_array_get(shape, axis)));
@@ -87,7 +100,7 @@ struct error *description_read(const struct tiff_description *description,
     case WRITER_OME:
         return ome_read(description->text, description->file_name, contents);
     case WRITER_TIFFFILE:
-        return read_tifffile(description->text, contents);
+        return read_tifffile(description, contents);
     default:
         return NULL;
     }

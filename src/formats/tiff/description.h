@@ -10,6 +10,7 @@ struct tiff_description {
     const char *text;
     const char *file_name; /* without its folder */
     double resolution[2];  /* pixels in a unit along y and x, by the page's tags; or 0 */
+    size_t page_values;    /* its pixels times its samples */
 };
 
 enum tiff_writer description_writer(const char *text);

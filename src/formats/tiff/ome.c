@@ -12,6 +12,7 @@
 
 #include "base/hash.h"
 #include "base/scan.h"
+#include "formats/units.h"
 
 enum { NAMESPACE_END = ' ' };
 
@@ -28,7 +29,7 @@ struct pixels {
 /* A TiffData element. */
 struct placement {
     struct page_run run;
-    struct short_text file_name, uuid;
+    struct short_text uuid;
 };
 
 struct parse {
@@ -37,7 +38,6 @@ struct parse {
     struct picture_contents *contents;
     struct error *error;
 
-    struct short_text uuid;
     struct hyperstack image;
     struct pixels pixels;
     struct placement placement;
@@ -46,7 +46,6 @@ struct parse {
     size_t next_page; /* for images that place no pages */
     uint64_t files, first_file;
     bool has_several_files;
-    struct picture_contents others; /* the runs that seem to be in another file */
 };
 
 static const char *local_name(const char *name)
@@ -142,27 +141,41 @@ static void begin_placement(struct parse *parse, const char **attributes)
                             parse->contents->image_count, plane}};
 }
 
-static void add_run(struct parse *parse, struct picture_contents *contents, struct page_run run)
+static void add_run(struct parse *parse, struct page_run run)
 {
+    struct picture_contents *contents = parse->contents;
     struct error *error = list_grow(&contents->runs, contents->run_count, sizeof run);
     if (!error)
         contents->runs[contents->run_count++] = run;
     parse->error = error_first(parse->error, error);
 }
 
+static void take_file_name(struct parse *parse, const char *name)
+{
+    struct name_list *names = &parse->contents->other_files;
+    struct error *error = NULL;
+    if (!names->count || strcmp(names->names[names->count - 1], name) != 0)
+        error = name_list_take(names, strdup(name));
+    parse->placement.run.file = error ? NULL : names->names[names->count - 1];
+    parse->error = error_first(parse->error, error);
+}
+
 /* A file's UUID outlasts its name. */
 static void end_placement(struct parse *parse)
 {
-    const struct placement *own = &parse->placement;
-    const char *name = *own->uuid.text ? own->uuid.text : own->file_name.text;
-    bool is_here = !*name || (*own->uuid.text && *parse->uuid.text
-                                  ? strcmp(own->uuid.text, parse->uuid.text) == 0
-                                  : strcmp(own->file_name.text, parse->file_name) == 0);
+    struct placement *own = &parse->placement;
+    const char *uuid = parse->contents->uuid.text, *file_name = own->run.file ? own->run.file : "";
+    const char *name = *own->uuid.text ? own->uuid.text : file_name;
+    bool has_name = strcmp(file_name, parse->file_name) == 0;
+    bool is_here =
+        !*name || (*own->uuid.text && *uuid ? strcmp(own->uuid.text, uuid) == 0 : has_name);
+    parse->contents->is_renamed |= *name && is_here != has_name;
+    own->run.file = is_here ? NULL : own->run.file;
     uint64_t file = hash_bytes(HASH_START, name, strlen(name));
     parse->first_file = parse->files ? parse->first_file : file;
     parse->has_several_files |= file != parse->first_file;
     parse->files = hash_bytes(parse->files ? parse->files : HASH_START, &file, sizeof file);
-    add_run(parse, is_here ? parse->contents : &parse->others, own->run);
+    add_run(parse, own->run);
     parse->pixels.has_runs = true;
 }
 
@@ -173,9 +186,8 @@ static void end_pixels(struct parse *parse)
         hyperstack_add_axis(&parse->image, (char)tolower(pixels->order[i]),
                             planes_along(pixels, pixels->order[i]));
     if (!pixels->has_runs)
-        add_run(parse, parse->contents,
-                (struct page_run){parse->next_page, count_planes(pixels),
-                                  parse->contents->image_count});
+        add_run(parse, (struct page_run){parse->next_page, count_planes(pixels),
+                                         parse->contents->image_count});
     parse->next_page = size_add(parse->next_page, count_planes(pixels));
     parse->error = error_first(parse->error, contents_add_image(parse->contents, parse->image));
     parse->image = (struct hyperstack){0};
@@ -185,9 +197,15 @@ static void end_pixels(struct parse *parse)
 static void begin_element(void *context, const char *full_name, const char **attributes)
 {
     struct parse *parse = context;
+    struct picture_contents *contents = parse->contents;
     const char *name = local_name(full_name);
     if (strcmp(name, "OME") == 0) {
-        parse->uuid = format_short("%s", attribute(attributes, "UUID", ""));
+        if (!*contents->uuid.text)
+            contents->uuid = format_short("%s", attribute(attributes, "UUID", ""));
+    } else if (strcmp(name, "BinaryOnly") == 0 && !contents->metadata_file) {
+        contents->metadata_file = strdup(attribute(attributes, "MetadataFile", ""));
+        if (!contents->metadata_file)
+            parse->error = error_first(parse->error, error_out_of_memory());
     } else if (!parse->is_in_pixels) {
         if (strcmp(name, "Image") == 0)
             parse->image =
@@ -199,7 +217,7 @@ static void begin_element(void *context, const char *full_name, const char **att
     } else if (strcmp(name, "TiffData") == 0) {
         begin_placement(parse, attributes);
     } else if (strcmp(name, "UUID") == 0) {
-        parse->placement.file_name = format_short("%s", attribute(attributes, "FileName", ""));
+        take_file_name(parse, attribute(attributes, "FileName", ""));
         parse->is_in_uuid = true;
     }
 }
@@ -220,7 +238,8 @@ static void take_text(void *context, const char *text, int length)
     struct parse *parse = context;
     char *uuid = parse->placement.uuid.text;
     size_t used = strlen(uuid);
-    for (int i = 0; parse->is_in_uuid && i < length && used + 1 < sizeof parse->uuid.text; i++)
+    for (int i = 0; parse->is_in_uuid && i < length && used + 1 < sizeof parse->placement.uuid.text;
+         i++)
         if (!isspace((unsigned char)text[i]))
             uuid[used++] = text[i];
 }
@@ -243,10 +262,9 @@ struct error *ome_read(const char *xml, const char *file_name, struct picture_co
         contents->set = parse.files;
     } else {
         /* All are in one file, which must be this one under a new name. */
-        for (size_t i = 0; i < parse.others.run_count; i++)
-            add_run(&parse, contents, parse.others.runs[i]);
+        for (size_t i = 0; i < contents->run_count; i++)
+            contents->runs[i].file = NULL;
     }
-    contents_release(&parse.others);
     XML_ParserFree(parse.parser);
     return parse.error;
 }

@@ -1,18 +1,22 @@
 #include "config.h"
-#include "formats/picture.h"
+#include "formats/pictures/picture.h"
 
-#define TIFF_NAMES "TIFF", "libtiff (libtiff-dev or libtiff-devel)"
+#define TIFF_LIBRARY "libtiff (libtiff-dev or libtiff-devel)"
 
 #ifdef HAVE_TIFF
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "formats/tiff/description.h"
+#include "formats/tiff/ome.h"
 #include "formats/tiff/tiff_page.h"
+#include "formats/tiff/twin_directory.h"
 
 struct tiff_file {
     TIFF *tiff;
@@ -21,6 +25,9 @@ struct tiff_file {
     /* Past 4 GB ImageJ writes one directory, and the other pages right after its pixels. This
      * counts the pages of such a file, and is otherwise 0. */
     size_t bare_pages;
+    struct twin_directory twin;
+    bool has_twin;     /* so libtiff is behind */
+    uint64_t landmark; /* an earlier directory, which a loop would return to */
 };
 
 /* The first since it was cleared. Before version 4.5, libtiff's handlers take no context. */
@@ -39,6 +46,12 @@ static void note_warning(const char *module, const char *format, va_list argumen
 {
     if (module && (strcmp(module, "JPEGLib") == 0 || starts_with(module, "Fax")))
         note_error(module, format, arguments);
+}
+
+static void set_handlers(void)
+{
+    TIFFSetErrorHandler(note_error);
+    TIFFSetWarningHandler(note_warning);
 }
 
 static struct error *refuse_damage(void)
@@ -96,8 +109,45 @@ static struct error *describe_page(struct picture *picture)
      * is told otherwise, tifffile calls the last of an array's four planes alpha. */
     struct tiff_reading reading = {file->is_imagej || file->is_tifffile, file->is_tifffile};
     struct error *error = tiff_page_describe(file->tiff, reading, &file->page);
+    if (error)
+        return error;
     picture->form = file->page.form;
-    return error;
+    uint64_t address = tiff_page_plain_address(file->tiff, &file->page);
+    picture->place = address ? (struct page_place){address, true,
+                                                   TIFFIsByteSwapped(file->tiff) &&
+                                                       pixel_size(picture->form.type) > 1}
+                             : (struct page_place){TIFFCurrentDirOffset(file->tiff)};
+    size_t end = address                    ? size_add(address, frame_form_bytes(picture->form))
+                 : file->page.is_compressed ? tiff_page_end(file->tiff)
+                                            : 0;
+    return end > file->twin.file_size
+               ? error_refused("the file is truncated; was it copied completely?")
+               : NULL;
+}
+
+static bool follow_twin(struct picture *picture)
+{
+    struct tiff_file *file = picture->state;
+    if (!picture->place.is_plain)
+        return false;
+    if (!file->has_twin) {
+        file->twin.page_bytes = frame_form_bytes(picture->form);
+        file->twin.strip_bytes = file->page.block_height * file->page.row_bytes;
+        twin_directory_learn(&file->twin, TIFFCurrentDirOffset(file->tiff));
+    }
+    uint64_t address = twin_directory_follow(&file->twin);
+    picture->place.address = address;
+    file->has_twin |= address != 0;
+    return address != 0;
+}
+
+/* libtiff cannot notice a loop through directories that it has not read. */
+static bool has_looped(struct tiff_file *file, size_t page)
+{
+    bool is_back = file->twin.next == file->landmark;
+    if (file->landmark == 0 || (page & (page - 1)) == 0)
+        file->landmark = file->twin.next;
+    return is_back;
 }
 
 static struct error *advance_tiff(struct picture *picture)
@@ -105,22 +155,38 @@ static struct error *advance_tiff(struct picture *picture)
     struct tiff_file *file = picture->state;
     if (file->bare_pages) {
         picture->has_page = ++picture->page < file->bare_pages;
+        picture->place.address += frame_form_bytes(picture->form);
         return NULL;
     }
     do {
-        picture->has_page = !TIFFLastDirectory(file->tiff);
+        picture->has_page = file->has_twin ? file->twin.next != 0 : !TIFFLastDirectory(file->tiff);
         if (!picture->has_page)
             return NULL;
         picture->page++;
+        if (file->has_twin && has_looped(file, picture->page))
+            return error_refused("the file is corrupt (its pages go round in a loop)");
+        if (follow_twin(picture))
+            return NULL;
         complaint.text[0] = '\0';
-        if (!TIFFReadDirectory(file->tiff))
+        if (!(file->has_twin ? TIFFSetSubDirectory(file->tiff, file->twin.next)
+                             : TIFFReadDirectory(file->tiff)))
             return refuse_damage();
+        file->has_twin = picture->place.is_plain = false;
     } while (is_thumbnail(file->tiff));
     return describe_page(picture);
 }
 
-static struct error *find_bare_pages(struct tiff_file *file)
+static struct error *seek_tiff(struct picture *picture)
 {
+    struct tiff_file *file = picture->state;
+    complaint.text[0] = '\0';
+    return TIFFSetSubDirectory(file->tiff, picture->place.address) ? describe_page(picture)
+                                                                   : refuse_damage();
+}
+
+static struct error *find_bare_pages(struct picture *picture)
+{
+    struct tiff_file *file = picture->state;
     TIFF *tiff = file->tiff;
     const struct tiff_page *page = &file->page;
     size_t claimed = count_claimed_pages(file), bytes = frame_form_bytes(page->form);
@@ -128,7 +194,7 @@ static struct error *find_bare_pages(struct tiff_file *file)
         page->row_bytes * page->form.height != bytes)
         return NULL;
     size_t start = TIFFGetStrileOffset(tiff, 0), end = size_add(start, bytes);
-    size_t size = TIFFGetSizeProc(tiff)(TIFFClientdata(tiff));
+    size_t size = file->twin.file_size;
     /* A page that was split from a stack keeps the stack's description. */
     if (size == end || TIFFCurrentDirOffset(tiff) == size_round_up(end, 2))
         return NULL;
@@ -137,23 +203,74 @@ static struct error *find_bare_pages(struct tiff_file *file)
                              "description counts",
                              claimed);
     file->bare_pages = claimed;
+    picture->place = (struct page_place){
+        start, true, TIFFIsByteSwapped(tiff) && pixel_size(page->form.type) > 1};
     return NULL;
+}
+
+static TIFF *open_quietly(const char *path)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_handlers);
+    complaint.text[0] = '\0';
+    /* "m" maps nothing, so that memory in use does not grow with the file, and "c" leaves the
+     * strips as the file has them. */
+    return TIFFOpen(path, "rmc");
+}
+
+/* It is a companion file of XML, or another TIFF of the set. */
+static struct error *read_metadata_file(struct picture *picture)
+{
+    struct picture_contents *contents = &picture->contents;
+    char *folder = path_folder(picture->path), *text = NULL;
+    char *path = folder ? path_join(folder, contents->metadata_file) : NULL;
+    free(folder);
+    if (!path)
+        return error_out_of_memory();
+    TIFF *tiff = kind_by_contents(path) == KIND_TIFF ? open_quietly(path) : NULL;
+    struct error *unread = tiff ? NULL : file_read_text(path, LIMIT_METADATA_BYTES, &text);
+    struct error *error = NULL;
+    if (unread)
+        contents->problem = format_short("%s", unread->message);
+    else
+        error =
+            ome_read(tiff ? description_of(tiff) : text, path_base_name(picture->path), contents);
+    if (!error && !unread && picture->log)
+        error = name_list_take(&picture->log->files, strdup(path));
+    if (tiff)
+        TIFFClose(tiff);
+    error_free(unread);
+    free(text);
+    free(path);
+    return error;
 }
 
 static struct error *read_description(struct picture *picture)
 {
     struct tiff_file *file = picture->state;
     float x = 0, y = 0;
+    uint32_t height = 0, width = 0;
+    uint16_t samples = 1;
     const char *software = "";
     TIFFGetField(file->tiff, TIFFTAG_XRESOLUTION, &x);
     TIFFGetField(file->tiff, TIFFTAG_YRESOLUTION, &y);
+    TIFFGetField(file->tiff, TIFFTAG_IMAGELENGTH, &height);
+    TIFFGetField(file->tiff, TIFFTAG_IMAGEWIDTH, &width);
+    TIFFGetField(file->tiff, TIFFTAG_SAMPLESPERPIXEL, &samples);
     TIFFGetField(file->tiff, TIFFTAG_SOFTWARE, &software);
-    struct tiff_description description = {
-        description_of(file->tiff), path_base_name(picture->path), {y, x}};
+    struct tiff_description description = {description_of(file->tiff),
+                                           path_base_name(picture->path),
+                                           {y, x},
+                                           size_multiply((size_t)height * width, samples)};
     enum tiff_writer writer = description_writer(description.text);
     file->is_imagej = writer == WRITER_IMAGEJ;
     file->is_tifffile = writer == WRITER_TIFFFILE || starts_with(software, "tifffile");
-    return description_read(&description, &picture->contents);
+    if (!picture->wants_contents)
+        return NULL;
+    struct error *error = description_read(&description, &picture->contents);
+    return error || !picture->contents.metadata_file || picture->contents.image_count
+               ? error
+               : read_metadata_file(picture);
 }
 
 static struct error *open_tiff(struct picture *picture)
@@ -161,39 +278,21 @@ static struct error *open_tiff(struct picture *picture)
     struct tiff_file *file = picture->state = calloc(1, sizeof *file);
     if (!file)
         return error_out_of_memory();
-    TIFFSetErrorHandler(note_error);
-    TIFFSetWarningHandler(note_warning);
-    complaint.text[0] = '\0';
-    /* "m" maps nothing, so that memory in use does not grow with the file. */
-    file->tiff = TIFFOpen(picture->path, "rm");
+    file->tiff = open_quietly(picture->path);
     if (!file->tiff)
         return refuse_damage();
+    file->twin = (struct twin_directory){TIFFFileno(file->tiff), TIFFIsBigTIFF(file->tiff),
+                                         TIFFIsBigEndian(file->tiff),
+                                         TIFFGetSizeProc(file->tiff)(TIFFClientdata(file->tiff))};
     struct error *error = read_description(picture);
     if (error)
         return error;
     if (!is_thumbnail(file->tiff)) {
         error = describe_page(picture);
-        return error ? error : find_bare_pages(file);
+        return error ? error : find_bare_pages(picture);
     }
     error = advance_tiff(picture);
     return error || picture->has_page ? error : error_refused("the file has only thumbnails");
-}
-
-static struct error *read_bare_page(const struct tiff_file *file, size_t page, void *pixels)
-{
-    size_t bytes = frame_form_bytes(file->page.form);
-    ptrdiff_t count = file_read_at(TIFFFileno(file->tiff), pixels, bytes,
-                                   TIFFGetStrileOffset(file->tiff, 0) + page * bytes);
-    if (count != (ptrdiff_t)bytes)
-        return count < 0 ? error_from_errno("cannot read it") : refuse_damage();
-    size_t sample_bytes = TIFFIsByteSwapped(file->tiff) ? pixel_size(file->page.form.type) : 1;
-    if (sample_bytes == 2)
-        TIFFSwabArrayOfShort(pixels, count / 2);
-    else if (sample_bytes == 4)
-        TIFFSwabArrayOfLong(pixels, count / 4);
-    else if (sample_bytes == 8)
-        TIFFSwabArrayOfLong8(pixels, count / 8);
-    return NULL;
 }
 
 static struct error *read_block(const struct tiff_file *file, uint32_t top, uint32_t left,
@@ -223,8 +322,6 @@ static struct error *read_tiff(struct picture *picture, void *pixels)
     const struct tiff_file *file = picture->state;
     const struct tiff_page *page = &file->page;
     complaint.text[0] = '\0';
-    if (file->bare_pages)
-        return read_bare_page(file, picture->page, pixels);
     uint8_t *block = calloc(page->block_height, page->row_bytes);
     struct error *error = block ? NULL : error_out_of_memory();
     for (size_t plane = 0; !error && plane < page->planes; plane++)
@@ -244,11 +341,11 @@ static void close_tiff(struct picture *picture)
     free(file);
 }
 
-const struct picture_format picture_tiff = {TIFF_NAMES, open_tiff, advance_tiff, read_tiff,
-                                            close_tiff};
+const struct picture_format picture_tiff = {TIFF_LIBRARY, open_tiff,    read_tiff,
+                                            close_tiff,   advance_tiff, seek_tiff};
 
 #else
 
-const struct picture_format picture_tiff = {TIFF_NAMES};
+const struct picture_format picture_tiff = {TIFF_LIBRARY};
 
 #endif

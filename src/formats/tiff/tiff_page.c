@@ -31,7 +31,7 @@ static struct error *choose_type(TIFF *tiff, struct tiff_page *page)
     if (format == SAMPLEFORMAT_COMPLEXINT || format == SAMPLEFORMAT_COMPLEXIEEEFP)
         return error_refused("its pixels are complex numbers; save one part, or their magnitude");
     if (bits != 64 && (samples->is_float ? bits != 16 && bits != 32 : bits < 1 || bits > 32))
-        return error_refused("%s of %d bits cannot be imported; save them with 32",
+        return error_refused("%s of %d bits cannot be read; save them with 32",
                              samples->is_float ? "floats" : "integers", bits);
     page->form.type =
         types[samples->is_float ? 2 : samples->is_signed][(bits > 8) + (bits > 16) + (bits > 32)];
@@ -122,6 +122,32 @@ struct error *tiff_page_describe(TIFF *tiff, struct tiff_reading reading, struct
     page->row_bytes = size_divide_up(
         page->block_width * page->samples.interleaved * (size_t)page->samples.bits, 8);
     return error;
+}
+
+uint64_t tiff_page_plain_address(TIFF *tiff, const struct tiff_page *page)
+{
+    const struct tiff_samples *samples = &page->samples;
+    const struct frame_form *form = &page->form;
+    if (page->is_compressed || TIFFIsTiled(tiff) || samples->palette[0] || samples->is_inverted ||
+        samples->interleaved != form->channels ||
+        (size_t)samples->bits != 8 * pixel_size(form->type) ||
+        short_tag(tiff, TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB)
+        return 0;
+    uint64_t first = TIFFGetStrileOffset(tiff, 0);
+    for (uint32_t strip = 0; strip * page->block_height < form->height; strip++) {
+        size_t top = strip * page->block_height;
+        if (TIFFGetStrileOffset(tiff, strip) != first + top * page->row_bytes ||
+            TIFFGetStrileByteCount(tiff, strip) <
+                size_min(page->block_height, form->height - top) * page->row_bytes)
+            return 0;
+    }
+    return first;
+}
+
+uint64_t tiff_page_end(TIFF *tiff)
+{
+    uint32_t count = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+    return size_add(TIFFGetStrileOffset(tiff, count - 1), TIFFGetStrileByteCount(tiff, count - 1));
 }
 
 #endif

@@ -24,4 +24,10 @@ struct tiff_reading {
 /* Of the current directory, until libtiff leaves it. */
 struct error *tiff_page_describe(TIFF *tiff, struct tiff_reading reading, struct tiff_page *page);
 
+/* 0 unless the file has the frame's pixels in one piece, with only their byte order to convert. */
+uint64_t tiff_page_plain_address(TIFF *tiff, const struct tiff_page *page);
+
+/* Of its last strip or tile. */
+uint64_t tiff_page_end(TIFF *tiff);
+
 #endif

@@ -12,11 +12,17 @@ enum { TITLE_LEFT = 28, MIN_WIDTH = 760, MAP_WIDTH = 950, MAP_HEIGHT = 620 };
 static struct error *draw_input_name(const struct figure *figure, struct spot at,
                                      struct lettering style, double room)
 {
-    struct locator input;
-    struct error *error = locator_parse(figure->run->input, &input);
-    char *name = error ? NULL
-                       : text_format("%s%s%s", path_base_name(input.file), input.path ? ":" : "",
-                                     input.path ? input.path : "");
+    const char *all = figure->run->input;
+    struct locator input = {0};
+    char *first = strndup(all, strcspn(all, "\n"));
+    struct error *error = first ? locator_parse(first, &input) : error_out_of_memory();
+    char *file = error ? NULL : path_last_part(input.file);
+    char *name =
+        file ? text_format("%s%s%s%s", file, input.path ? ":" : "", input.path ? input.path : "",
+                           name_is_list(all) ? " and the files after it" : "")
+             : NULL;
+    free(file);
+    free(first);
     if (name)
         draw_fitted_text(figure->canvas, at, style, room, name);
     else if (!error)

@@ -25,7 +25,7 @@ void input_frames_open(struct input_frames *frames, const struct analysis *analy
     }
     if (!error)
         error = detector_load(&frames->detector, stack, settings, log);
-    const char *changed = identity_find_changed_file(identity, &log->files);
+    const char *changed = identity_find_changed_file(identity, log);
     frames->changed_file = error ? NULL : changed;
     frames->problem = error;
 }

@@ -5,17 +5,8 @@
 
 #include "formats/hdf5/input/array.h"
 #include "formats/hdf5/input/catalogue.h"
+#include "formats/hdf5/input/stated_axes.h"
 #include "io/locator.h"
-
-/* Keeps the message of a refusal, which is a finding here. */
-static struct error *keep_refusal(struct error *error, char **message)
-{
-    if (!error || error->status != STATUS_REFUSED)
-        return error;
-    *message = strdup(error->message);
-    error_free(error);
-    return *message ? NULL : error_out_of_memory();
-}
 
 static char *filter_name(int id)
 {
@@ -32,12 +23,7 @@ static char *filter_name(int id)
 
 static struct error *describe(const struct array *array, struct inspection_entry *entry)
 {
-    entry->rank = array->source.rank;
-    entry->type = array->source.type;
-    memcpy(entry->extents, array->source.extents, sizeof entry->extents);
-    entry->bytes = pixel_size(array->source.type);
-    for (int axis = 0; axis < array->source.rank; axis++)
-        entry->bytes = size_multiply(entry->bytes, array->source.extents[axis]);
+    inspection_describe(entry, &array->source);
     for (size_t i = 0; i < array->source.span_count; i++)
         if (array->datasets[array->source.spans[i].part].slow_reason)
             entry->slow_reason = array->datasets[array->source.spans[i].part].slow_reason;
@@ -56,21 +42,21 @@ static struct error *describe(const struct array *array, struct inspection_entry
 
 static struct error *add_entry(struct inspection *inspection, const char *file, const char *path)
 {
-    struct error *error =
-        list_grow(&inspection->entries, inspection->count, sizeof *inspection->entries);
+    struct inspection_entry *entry = NULL;
+    struct error *error = inspection_add(inspection, path, &entry);
     if (error)
         return error;
-    struct inspection_entry *entry = &inspection->entries[inspection->count++];
-    *entry = (struct inspection_entry){.path = strdup(path)};
     struct array array = {0};
     enum found_kind kind = FOUND_DATASET;
-    error = entry->path ? array_open_path(&array, file, path, &kind) : error_out_of_memory();
+    error = array_open_path(&array, file, path, &kind);
     if (!error && array.source.loss)
         error = error_refused("%s", array.source.loss->message);
+    if (!error && kind == FOUND_DATASET)
+        error = read_stated_axes(&array);
     if (!error)
         error = describe(&array, entry);
     array_release(&array);
-    return keep_refusal(error, &entry->problem);
+    return inspection_keep_refusal(error, &entry->problem);
 }
 
 static bool has_entry(const struct inspection *inspection, const char *path)
@@ -106,12 +92,11 @@ static struct error *find_default(struct inspection *inspection, const char *nam
             error = add_entry(inspection, locator->file, inspection->default_path);
     }
     discovery_release(&found);
-    return locator->path ? error : keep_refusal(error, &inspection->default_problem);
+    return locator->path ? error : inspection_keep_refusal(error, &inspection->default_problem);
 }
 
-struct error *inspect_file(const char *name, struct inspection *inspection)
+struct error *hdf5_inspect(const char *name, struct inspection *inspection)
 {
-    *inspection = (struct inspection){0};
     struct locator locator;
     hid_t file = H5I_INVALID_HID;
     hdf5_lock();
@@ -126,17 +111,4 @@ struct error *inspect_file(const char *name, struct inspection *inspection)
     hdf5_unlock();
     locator_release(&locator);
     return error;
-}
-
-void inspection_release(struct inspection *inspection)
-{
-    for (size_t i = 0; i < inspection->count; i++) {
-        free(inspection->entries[i].path);
-        free(inspection->entries[i].problem);
-        name_list_release(&inspection->entries[i].filters);
-    }
-    free(inspection->entries);
-    free(inspection->default_path);
-    free(inspection->default_problem);
-    *inspection = (struct inspection){0};
 }

@@ -27,17 +27,26 @@ static void read_unit(hid_t dataset, const char *name, char unit[UNIT_BYTES])
     free(text);
 }
 
+struct scale read_stated_scale(hid_t object, const char *prefix)
+{
+    struct scale scale = {0};
+    hdf5_number_attribute(object, format_short("%s" PIXEL_SIZE_ATTRIBUTE, prefix).text, AXIS_COUNT,
+                          scale.pixel_size);
+    hdf5_number_attribute(object, format_short("%s" TIME_STEP_ATTRIBUTE, prefix).text, 1,
+                          &scale.time_step);
+    read_unit(object, format_short("%s" PIXEL_SIZE_UNITS_ATTRIBUTE, prefix).text,
+              scale.length_unit);
+    read_unit(object, format_short("%s" TIME_STEP_UNITS_ATTRIBUTE, prefix).text, scale.time_unit);
+    return scale;
+}
+
 static void read_own_attributes(hid_t dataset, struct source *source)
 {
     char *letters = hdf5_text_attribute(dataset, AXES_ATTRIBUTE);
     if (letters && strlen(letters) == (size_t)source->rank && are_axis_letters(letters) &&
         !strpbrk(letters, "TZYXC")) {
-        struct scale *scale = &source->scale;
         memcpy(source->letters, letters, strlen(letters) + 1);
-        hdf5_number_attribute(dataset, PIXEL_SIZE_ATTRIBUTE, AXIS_COUNT, scale->pixel_size);
-        hdf5_number_attribute(dataset, TIME_STEP_ATTRIBUTE, 1, &scale->time_step);
-        read_unit(dataset, PIXEL_SIZE_UNITS_ATTRIBUTE, scale->length_unit);
-        read_unit(dataset, TIME_STEP_UNITS_ATTRIBUTE, scale->time_unit);
+        source->scale = read_stated_scale(dataset, "");
     }
     free(letters);
 }

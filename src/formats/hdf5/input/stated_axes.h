@@ -14,4 +14,7 @@
 /* By those, or by the layout of a Velox file. */
 struct error *read_stated_axes(struct array *array);
 
+/* From the attributes whose names start with `prefix`. */
+struct scale read_stated_scale(hid_t object, const char *prefix);
+
 #endif

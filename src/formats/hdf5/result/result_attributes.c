@@ -1,5 +1,7 @@
 #include "formats/hdf5/result/result_attributes.h"
 
+#include "formats/hdf5/input/stated_axes.h"
+
 hid_t layout_check(struct layout *layout, hid_t outcome)
 {
     if (outcome < 0 && !layout->error)
@@ -31,4 +33,20 @@ void put_texts(struct layout *layout, hid_t object, const char *name, hsize_t co
 void put_text(struct layout *layout, hid_t object, const char *name, const char *text)
 {
     put_texts(layout, object, name, 0, &text);
+}
+
+void put_scale(struct layout *layout, hid_t object, const char *prefix, const struct scale *scale)
+{
+    if (scale->pixel_size[AXIS_X] > 0) {
+        put_attribute(layout, object, format_short("%s" PIXEL_SIZE_ATTRIBUTE, prefix).text,
+                      H5T_NATIVE_DOUBLE, AXIS_COUNT, scale->pixel_size);
+        put_text(layout, object, format_short("%s" PIXEL_SIZE_UNITS_ATTRIBUTE, prefix).text,
+                 scale->length_unit);
+    }
+    if (scale->time_step > 0) {
+        put_attribute(layout, object, format_short("%s" TIME_STEP_ATTRIBUTE, prefix).text,
+                      H5T_NATIVE_DOUBLE, 0, &scale->time_step);
+        put_text(layout, object, format_short("%s" TIME_STEP_UNITS_ATTRIBUTE, prefix).text,
+                 scale->time_unit);
+    }
 }

@@ -2,6 +2,7 @@
 #ifndef SLABCORR_FORMATS_HDF5_RESULT_RESULT_ATTRIBUTES_H
 #define SLABCORR_FORMATS_HDF5_RESULT_RESULT_ATTRIBUTES_H
 
+#include "base/scale.h"
 #include "formats/hdf5/hdf5.h"
 
 /* Keeps the first failure; the steps after it fail harmlessly, so only the end needs a check. */
@@ -16,6 +17,10 @@ void put_attribute(struct layout *layout, hid_t object, const char *name, hid_t 
                    const void *values);
 void put_texts(struct layout *layout, hid_t object, const char *name, hsize_t count,
                const char *const *texts);
+
+/* Those of its parts that are stated, under names that start with `prefix`. */
+void put_scale(struct layout *layout, hid_t object, const char *prefix, const struct scale *scale);
+
 void put_text(struct layout *layout, hid_t object, const char *name, const char *text);
 
 #endif

@@ -61,6 +61,7 @@ static void put_group(struct layout *layout, hid_t file, struct result_file *res
     put_text(layout, group, "devices", description->devices);
     put_text(layout, group, "identity", description->identity);
     put_text(layout, group, "warnings", result->stored_warnings);
+    put_scale(layout, group, "input_", &description->scale);
     put_attribute(layout, group, "batch", H5T_NATIVE_UINT64, 0, &batch);
     for (size_t i = 0; i < description->output_count; i++)
         result->offsets[i] = put_dataset(layout, group, description, i);

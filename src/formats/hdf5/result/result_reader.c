@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/host.h"
+#include "formats/hdf5/input/stated_axes.h"
 #include "formats/hdf5/result/result_layout.h"
 #include "io/locator.h"
 
@@ -126,6 +127,14 @@ char *result_reader_text(const struct result_reader *reader, const char *attribu
     char *text = hdf5_text_attribute(reader->group, attribute);
     hdf5_unlock();
     return text;
+}
+
+struct scale result_reader_input_scale(const struct result_reader *reader)
+{
+    hdf5_lock();
+    struct scale scale = read_stated_scale(reader->group, "input_");
+    hdf5_unlock();
+    return scale;
 }
 
 bool result_reader_has(const struct result_reader *reader, const char *name)

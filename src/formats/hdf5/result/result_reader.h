@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/list.h"
 #include "base/output.h"
+#include "base/scale.h"
 
 enum { RESULT_MAX_AXES = LIMIT_DATASET_AXES + OUTPUT_MAX_AXES };
 
@@ -33,6 +34,9 @@ void result_reader_close(struct result_reader *reader);
 
 /* A text attribute of the group, to free; NULL if there is none. */
 char *result_reader_text(const struct result_reader *reader, const char *attribute);
+
+/* What the input stated, if anything. */
+struct scale result_reader_input_scale(const struct result_reader *reader);
 
 bool result_reader_has(const struct result_reader *reader, const char *name);
 

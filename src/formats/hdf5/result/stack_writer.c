@@ -20,20 +20,9 @@ struct stack_writer {
 static struct error *state_axes(hid_t images, const struct hyperstack *axes, bool has_colours)
 {
     struct layout layout = {NULL};
-    const struct scale *scale = &axes->scale;
     put_text(&layout, images, AXES_ATTRIBUTE,
              format_short("%syx%s", axes->letters, has_colours ? "c" : "").text);
-    if (scale->pixel_size[AXIS_X] > 0) {
-        put_attribute(&layout, images, PIXEL_SIZE_ATTRIBUTE, H5T_NATIVE_DOUBLE, AXIS_COUNT,
-                      scale->pixel_size);
-        put_text(&layout, images, PIXEL_SIZE_UNITS_ATTRIBUTE, scale->length_unit);
-    }
-    /* Slices that count as frames are not that far apart in time. */
-    if (scale->time_step > 0 && strchr(axes->letters, 't')) {
-        put_attribute(&layout, images, TIME_STEP_ATTRIBUTE, H5T_NATIVE_DOUBLE, 0,
-                      &scale->time_step);
-        put_text(&layout, images, TIME_STEP_UNITS_ATTRIBUTE, scale->time_unit);
-    }
+    put_scale(&layout, images, "", &axes->scale);
     return layout.error;
 }
 

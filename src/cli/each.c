@@ -1,0 +1,182 @@
+#include "cli/each.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/host.h"
+#include "cli/console.h"
+#include "cli/execute.h"
+#include "cli/interrupt.h"
+#include "cli/report.h"
+#include "engine/mpi/ranks.h"
+#include "io/locator.h"
+
+struct runs {
+    struct request *request;
+    struct name_list inputs, outputs;
+    struct session session;
+    struct trace trace;
+    struct run_report total;
+    size_t done, failed;
+    const char *first_failed;
+    int first_status;
+};
+
+/* A glob means what it would unquoted. One that matches nothing is a bad input like any other. */
+static struct error *list_jobs(struct runs *runs, const char *folder)
+{
+    struct name_list given = {0};
+    struct error *error = name_split(runs->request->run.input, &given);
+    for (size_t i = 0; !error && i < given.count; i++) {
+        error = name_expand(given.names[i], &runs->inputs);
+        if (error && error->status == STATUS_REFUSED) {
+            error_free(error);
+            error = name_list_take(&runs->inputs, strdup(given.names[i]));
+        }
+    }
+    for (size_t i = 0; !error && i < runs->inputs.count; i++) {
+        char *name = request_result_name(runs->request, runs->inputs.names[i]);
+        const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+        error = name_list_take(&runs->outputs, !name ? NULL
+                                                : strcmp(folder, ".") == 0
+                                                    ? strdup(name)
+                                                    : text_format("%s%s%s", folder, slash, name));
+        free(name);
+    }
+    name_list_release(&given);
+    return error;
+}
+
+/* Both are places in a list of names. */
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void keep_name(void *name)
+{
+    (void)name;
+}
+
+/* A run spares its own input, but knows nothing of the others. */
+static struct error *spare_input(const struct runs *runs, void *const *outputs, const char *input)
+{
+    const struct run_settings *settings = &runs->request->run;
+    struct locator locator;
+    struct error *error = locator_parse(input, &locator);
+    char *real = error ? NULL : realpath(locator.file, NULL);
+    char *folder = path_folder(runs->outputs.names[0]);
+    char *twin = real && folder ? path_join(folder, path_base_name(real)) : NULL;
+    if (twin && tfind(&twin, outputs, compare_names) && same_file(twin, real))
+        error = error_refused("--each: %s is both an input and the name of another's result; "
+                              "leave it out, or give -o another folder",
+                              input);
+    else if (real && ((settings->stats && same_file(settings->stats, real)) ||
+                      (settings->trace && same_file(settings->trace, real))))
+        error = error_refused("--stats or --trace would replace the input %s", input);
+    free(twin);
+    free(folder);
+    free(real);
+    locator_release(&locator);
+    return error;
+}
+
+static struct error *refuse_collisions(const struct runs *runs)
+{
+    void *outputs = NULL;
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < runs->outputs.count; i++) {
+        char **own = &runs->outputs.names[i];
+        char **const *found = tsearch(own, &outputs, compare_names);
+        if (!found)
+            error = error_out_of_memory();
+        else if (*found != own)
+            error = error_refused("--each: %s and %s would both have the result %s; rename one, or "
+                                  "run them into different folders",
+                                  runs->inputs.names[*found - runs->outputs.names],
+                                  runs->inputs.names[i], *own);
+    }
+    for (size_t i = 0; !error && i < runs->inputs.count; i++)
+        error = spare_input(runs, &outputs, runs->inputs.names[i]);
+    tdestroy(outputs, keep_name);
+    return error;
+}
+
+static struct error *prepare(struct runs *runs)
+{
+    const char *folder = runs->request->run.output ? runs->request->run.output : ".";
+    struct locator locator;
+    struct error *error = locator_parse(folder, &locator);
+    if (!error && (locator.path || (file_exists(folder) && !is_folder(folder)) ||
+                   (!file_exists(folder) && path_has_suffix(folder, ".h5"))))
+        error = error_refused("with --each, -o names the folder of the results, and %s is none",
+                              folder);
+    locator_release(&locator);
+    if (!error)
+        error = list_jobs(runs, folder);
+    if (!error)
+        error = refuse_collisions(runs);
+    if (!error && !folder_make(folder))
+        error = error_as_refusal(error_from_errno("cannot make the folder %s", folder));
+    return error;
+}
+
+/* Only a signal or a lack of memory for the report is an error. */
+static struct error *run_job(struct runs *runs, size_t job)
+{
+    const char *input = runs->inputs.names[job];
+    struct run_report report = {0};
+    struct error *error =
+        ranks_agree(request_narrow(runs->request, input, runs->outputs.names[job]));
+    if (!error)
+        error = execute_job(runs->request, &runs->session, false, &runs->trace, &report);
+    error = ranks_agree(error);
+    if (!error) {
+        runs->done++;
+        error = report_add(&runs->total, &report);
+    } else if (error->status < STATUS_SIGNAL_BASE) {
+        if (!strstr(error->message, input))
+            error = error_add_context(error, "%s", input);
+        if (ranks_self().index == 0)
+            console_say(stderr, error->message);
+        if (runs->failed++ == 0) {
+            runs->first_failed = input;
+            runs->first_status = error->status;
+        }
+        /* A device that has failed may fail again until it is opened afresh. */
+        if (error->status == STATUS_FAILED)
+            session_close(&runs->session);
+        error_free(error);
+        error = NULL;
+        ranks_forget_error();
+    }
+    run_report_release(&report);
+    int signal = *interrupt_flag();
+    if (!error && signal && job + 1 < runs->inputs.count)
+        error = error_new(STATUS_SIGNAL_BASE + signal,
+                          "stopped after %s; the same command with --resume goes on", input);
+    return ranks_agree(error);
+}
+
+struct error *execute_each(struct request *request)
+{
+    double began = host_seconds();
+    struct runs runs = {request, .trace = {request->run.trace}, .total.was_finished = true};
+    struct error *error = ranks_agree(prepare(&runs));
+    for (size_t job = 0; !error && job < runs.inputs.count; job++)
+        error = run_job(&runs, job);
+    session_close(&runs.session);
+    runs.total.seconds = host_seconds() - began;
+    /* A run that succeeded has checked that file. */
+    if (!error && runs.done && request->run.stats && ranks_self().index == 0)
+        error = report_write_stats(request->run.stats, &runs.total);
+    if (!error && runs.failed)
+        error = error_new(runs.first_status, "%zu of %zu inputs got no result, starting with %s",
+                          runs.failed, runs.inputs.count, runs.first_failed);
+    run_report_release(&runs.total);
+    name_list_release(&runs.inputs);
+    name_list_release(&runs.outputs);
+    return error_first(error, trace_close(&runs.trace));
+}

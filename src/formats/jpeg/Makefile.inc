@@ -1,0 +1,2 @@
+libslabcorr_a_SOURCES += \
+	%D%/picture_jpeg.c
