@@ -3,12 +3,15 @@ fuzz_programs = \
 	%D%/chunk \
 	%D%/config \
 	%D%/description \
+	%D%/headers \
 	%D%/identity \
 	%D%/journal \
 	%D%/locator \
 	%D%/options \
 	%D%/patch \
-	%D%/system_files
+	%D%/system_files \
+	%D%/twin_directory \
+	%D%/zarr
 
 EXTRA_PROGRAMS += $(fuzz_programs)
 tests_fuzz_config_SOURCES = %D%/config.c %D%/repeat.c %D%/repeat.h

@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = take_text(&input);
     struct picture_contents contents = {0};
     require_success(
-        description_read(&(struct tiff_description){text, "a.tif", {2, 0.5}}, &contents));
+        description_read(&(struct tiff_description){text, "a.tif", {2, 0.5}, 81}, &contents));
     require(!*contents.problem.text || contents.image_count == 0);
     for (size_t i = 0; i < contents.image_count; i++) {
         const struct hyperstack *image = &contents.images[i];

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "fuzz.h"
+#include "io/locator.h"
 #include "options/config_apply.h"
 #include "options/config_text.h"
 #include "options/config_write.h"
@@ -18,10 +19,20 @@ static void require_same_value(const struct setting *given, const struct setting
         require(!read->text);
         return;
     }
-    char *expected =
-        spec->names_file && spec->names_file(text) ? path_absolute(text) : strdup(text);
-    require(expected && read->text && strcmp(read->text, expected) == 0);
-    free(expected);
+    struct name_list values = {0}, values_read = {0};
+    require(read->text);
+    require_success(name_split(text, &values));
+    require_success(name_split(read->text, &values_read));
+    require(values.count == values_read.count);
+    for (size_t i = 0; i < values.count; i++) {
+        const char *value = values.names[i];
+        char *expected =
+            spec->names_file && spec->names_file(value) ? path_absolute(value) : strdup(value);
+        require(expected && strcmp(values_read.names[i], expected) == 0);
+        free(expected);
+    }
+    name_list_release(&values);
+    name_list_release(&values_read);
 }
 
 static void require_read_back(const struct request *request, const struct config_outcome *outcome)

@@ -19,6 +19,7 @@ tests_suites_SOURCES += \
 	%D%/test_disk_faults.c \
 	%D%/test_empty_frames.c \
 	%D%/test_export.c \
+	%D%/test_export_images.c \
 	%D%/test_fake_gpus.c \
 	%D%/test_flow.c \
 	%D%/test_flow_dic.c \
@@ -31,6 +32,7 @@ tests_suites_SOURCES += \
 	%D%/test_launchers.c \
 	%D%/test_limits.c \
 	%D%/test_long_runs.c \
+	%D%/test_many_inputs.c \
 	%D%/test_match.c \
 	%D%/test_output.c \
 	%D%/test_plot.c \

@@ -187,7 +187,7 @@ static void a_mistake_is_refused_with_its_line(void **state)
         {"paeks = 3", "line 9: match has no key 'paeks'; the nearest is 'peaks'"},
         {"analyses = match", "the nearest is 'analysis'"},
         {"Threshold = 0.5", "line 9: 'threshold' was already given on line 8"},
-        {"input = other.h5", "line 9: 'input' was already given on line 3"},
+        {"input = other.h5", "other.h5"},
         {"analysis = match", "line 9: 'analysis' was already given on line 2"},
         {"method = phase:0,5", "line 9: method: '0,5' has a decimal comma"},
         {"memory = 1,5G", "line 9: memory: '1,5G' has a decimal comma"},

@@ -36,25 +36,20 @@ static void other_files_are_refused(void **state)
     expect_import_refuses("notes.tif is neither", "notes.tif");
     expect_import_refuses("empty.png is empty", "empty.png");
     expect_import_refuses("cannot open lost.tif", "lost.tif");
-    expect_import_refuses("is a folder", ".");
+    succeeded(shell("mkdir none"));
+    expect_import_refuses("is a folder with no", "none");
     expect_import_refuses("needs its FILES", "");
 }
 
-static void analyses_say_how_to_import(void **state)
+static void a_damaged_picture_or_a_missing_library_is_named(void **state)
 {
     (void)state;
     write_file("a.tif", "II*\0\0\0\0\0", 8);
     write_text_file("a.png", "\x89PNG\r\n");
     dataset_store("in.h5", "images", dataset_make("2x20x20"), H5T_NATIVE_UINT8);
-    slabcorr_refuses("slabcorr import a.tif -o", "align a.tif");
-    slabcorr_refuses("slabcorr import a.png -o", "match in.h5 --template a.png");
-    slabcorr_refuses("slabcorr import a.tif -o", "align in.h5 --mask a.tif");
-    succeeded(shell("cp a.tif 'b 1.tif'"));
-    slabcorr_refuses("for a series, name all of its files", "flow *.tif");
-    slabcorr_refuses("slabcorr import a.png -o", "match a.png");
-    slabcorr_refuses("slabcorr import 'b 1.tif' -o", "align 'b 1.tif'");
-    slabcorr_refuses("slabcorr import makes one", "align .");
-    slabcorr_refuses("one argument too many", "align in.h5 a.tif");
+    slabcorr_refuses("a.tif: ", "align a.tif");
+    slabcorr_refuses("a.png: ", "match in.h5 --template a.png");
+    slabcorr_refuses("a.tif: ", "align in.h5 --mask a.tif");
 #ifndef HAVE_TIFF
     expect_import_refuses("install libtiff", "a.tif");
 #endif
@@ -479,7 +474,7 @@ static void needs_a_missing_library(void **state)
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(other_files_are_refused),
-    cmocka_unit_test(analyses_say_how_to_import),
+    cmocka_unit_test(a_damaged_picture_or_a_missing_library_is_named),
 #ifdef HAVE_TIFF
     cmocka_unit_test(every_kind_of_tiff_is_exact),
     cmocka_unit_test(files_go_in_natural_order),
