@@ -18,7 +18,7 @@ cat <<ROFF
 .nh
 .ad l
 .SH NAME
-slabcorr \\- cross-correlate HDF5 image stacks on GPUs or the CPU
+slabcorr \\- cross-correlate image stacks on GPUs or the CPU
 .SH SYNOPSIS
 .B slabcorr
 .I COMMAND

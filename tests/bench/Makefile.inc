@@ -15,6 +15,7 @@ EXTRA_DIST += \
 	%D%/align_accuracy.py \
 	%D%/correlogram_speed.py \
 	%D%/flow_accuracy.py \
+	%D%/formats_speed.py \
 	%D%/peers.py \
 	%D%/rates.sh \
 	%D%/scaling.sh
