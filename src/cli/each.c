@@ -3,6 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/host.h"
@@ -11,11 +12,14 @@
 #include "cli/interrupt.h"
 #include "cli/report.h"
 #include "engine/mpi/ranks.h"
+#include "formats/hdf5/result/result_reader.h"
+#include "io/file_state.h"
 #include "io/locator.h"
 
 struct runs {
     struct request *request;
     struct name_list inputs, outputs;
+    bool *is_result; /* for each input: of another, as when a glob is used again */
     struct session session;
     struct trace trace;
     struct run_report total;
@@ -40,9 +44,9 @@ static struct error *list_jobs(struct runs *runs, const char *folder)
         char *name = request_result_name(runs->request, runs->inputs.names[i]);
         const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
         error = name_list_take(&runs->outputs, !name ? NULL
-                                                : strcmp(folder, ".") == 0
-                                                    ? strdup(name)
-                                                    : text_format("%s%s%s", folder, slash, name));
+                                               : strcmp(folder, ".") == 0
+                                                   ? strdup(name)
+                                                   : text_format("%s%s%s", folder, slash, name));
         free(name);
     }
     name_list_release(&given);
@@ -60,22 +64,36 @@ static void keep_name(void *name)
     (void)name;
 }
 
+static bool holds_result(const char *name, const char *analysis)
+{
+    struct result_reader reader;
+    struct error *error = result_reader_open(&reader, name, analysis);
+    bool is_result = !error;
+    result_reader_close(&reader);
+    error_free(error);
+    return is_result;
+}
+
 /* A run spares its own input, but knows nothing of the others. */
-static struct error *spare_input(const struct runs *runs, void *const *outputs, const char *input)
+static struct error *spare_input(struct runs *runs, void *const *outputs, size_t job)
 {
     const struct run_settings *settings = &runs->request->run;
+    const char *input = runs->inputs.names[job];
     struct locator locator;
     struct error *error = locator_parse(input, &locator);
     char *real = error ? NULL : realpath(locator.file, NULL);
     char *folder = path_folder(runs->outputs.names[0]);
     char *twin = real && folder ? path_join(folder, path_base_name(real)) : NULL;
-    if (twin && tfind(&twin, outputs, compare_names) && same_file(twin, real))
-        error = error_refused("--each: %s is both an input and the name of another's result; "
-                              "leave it out, or give -o another folder",
-                              input);
-    else if (real && ((settings->stats && same_file(settings->stats, real)) ||
-                      (settings->trace && same_file(settings->trace, real))))
+    if (twin && tfind(&twin, outputs, compare_names) && same_file(twin, real)) {
+        runs->is_result[job] = holds_result(twin, runs->request->analysis->name);
+        if (!runs->is_result[job])
+            error = error_refused("--each: %s is both an input and the name of another's result; "
+                                  "leave it out, or give -o another folder",
+                                  input);
+    } else if (real && ((settings->stats && is_file_of(settings->stats, real)) ||
+                        (settings->trace && is_file_of(settings->trace, real)))) {
         error = error_refused("--stats or --trace would replace the input %s", input);
+    }
     free(twin);
     free(folder);
     free(real);
@@ -83,10 +101,30 @@ static struct error *spare_input(const struct runs *runs, void *const *outputs, 
     return error;
 }
 
-static struct error *refuse_collisions(const struct runs *runs)
+/* The files of a folder or set are not known until its turn, so only JSON may be replaced. */
+static struct error *check_report(const struct runs *runs, const char *option, const char *path)
+{
+    if (!path || means_standard_output(path))
+        return NULL;
+    for (size_t i = 0; i < runs->outputs.count; i++)
+        if (same_place(path, runs->outputs.names[i]))
+            return error_refused("%s %s would replace a result", option, path);
+    struct stat status;
+    FILE *stream = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!stream)
+        return NULL;
+    int first = fgetc(stream);
+    fclose(stream);
+    return first == EOF || first == '{' || first == '['
+               ? NULL
+               : error_refused("%s %s would replace a file that is no report", option, path);
+}
+
+static struct error *refuse_collisions(struct runs *runs)
 {
     void *outputs = NULL;
-    struct error *error = NULL;
+    runs->is_result = calloc(runs->inputs.count, sizeof *runs->is_result);
+    struct error *error = runs->is_result ? NULL : error_out_of_memory();
     for (size_t i = 0; !error && i < runs->outputs.count; i++) {
         char **own = &runs->outputs.names[i];
         char **const *found = tsearch(own, &outputs, compare_names);
@@ -99,9 +137,11 @@ static struct error *refuse_collisions(const struct runs *runs)
                                   runs->inputs.names[i], *own);
     }
     for (size_t i = 0; !error && i < runs->inputs.count; i++)
-        error = spare_input(runs, &outputs, runs->inputs.names[i]);
+        error = spare_input(runs, &outputs, i);
     tdestroy(outputs, keep_name);
-    return error;
+    if (!error)
+        error = check_report(runs, "--stats", runs->request->run.stats);
+    return error ? error : check_report(runs, "--trace", runs->request->run.trace);
 }
 
 static struct error *prepare(struct runs *runs)
@@ -166,7 +206,7 @@ struct error *execute_each(struct request *request)
     struct runs runs = {request, .trace = {request->run.trace}, .total.was_finished = true};
     struct error *error = ranks_agree(prepare(&runs));
     for (size_t job = 0; !error && job < runs.inputs.count; job++)
-        error = run_job(&runs, job);
+        error = runs.is_result[job] ? NULL : run_job(&runs, job);
     session_close(&runs.session);
     runs.total.seconds = host_seconds() - began;
     /* A run that succeeded has checked that file. */
@@ -174,9 +214,10 @@ struct error *execute_each(struct request *request)
         error = report_write_stats(request->run.stats, &runs.total);
     if (!error && runs.failed)
         error = error_new(runs.first_status, "%zu of %zu inputs got no result, starting with %s",
-                          runs.failed, runs.inputs.count, runs.first_failed);
+                          runs.failed, runs.done + runs.failed, runs.first_failed);
     run_report_release(&runs.total);
     name_list_release(&runs.inputs);
     name_list_release(&runs.outputs);
+    free(runs.is_result);
     return error_first(error, trace_close(&runs.trace));
 }

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/temp_file.h"
 #include "formats/signature.h"
+#include "io/identity_compare.h"
 #include "tools/export/images.h"
 #include "tools/tools.h"
 
@@ -18,6 +19,11 @@ static struct error *begin_output(struct temp_file *temp_file, const char *path,
 {
     if (same_file(path, reader->file))
         return error_refused("%s is the result itself; give -o another name", path);
+    char *identity = result_reader_text(reader, "identity");
+    bool is_input = identity && identity_names_file(identity, path);
+    free(identity);
+    if (is_input)
+        return error_refused("%s is an input of the result; give -o another name", path);
     return temp_file_begin(temp_file, path, overwrite);
 }
 
@@ -91,9 +97,10 @@ static struct error *export_images(const struct export_settings *settings,
             &temp_file, size_multiply(images.stack.frame_count, stack_frame_bytes(&images.stack)));
     if (!error)
         error = temp_file_open_stream(&temp_file, &stream);
+    bool is_ome = strcasestr(path_base_name(settings->output), ".ome.") != NULL;
     if (!error)
         error = kind_by_suffix(settings->output) == KIND_TIFF
-                    ? result_images_write_tiff(&images, stream)
+                    ? result_images_write_tiff(&images, is_ome, stream)
                     : result_images_write_mrc(&images, stream);
     error = error_first(error, temp_file_close_stream(&temp_file, stream));
     result_images_close(&images);
@@ -102,8 +109,9 @@ static struct error *export_images(const struct export_settings *settings,
 
 static struct error *run_export(const struct export_settings *settings)
 {
-    static const char *const misleading[] = {".h5",   ".hdf5", ".nxs", ".xlsx",
-                                             ".json", ".vtk",  ".png", ".svg"};
+    static const char *const misleading[] = {".h5",   ".hdf5", ".nxs",  ".xlsx", ".json",
+                                             ".vtk",  ".png",  ".svg",  ".npy",  ".npz",
+                                             ".zarr", ".jpg",  ".jpeg", ".bmp"};
     const char *output = settings->output ? settings->output : "-";
     for (size_t i = 0; i < ARRAY_LENGTH(misleading); i++)
         if (path_has_suffix(output, misleading[i]))

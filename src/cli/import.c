@@ -34,9 +34,8 @@ static struct error *expand_series(struct name_list *files, bool keeps_order)
     for (size_t i = 0; !error && i < given.count; i++) {
         size_t first = files->count;
         bool is_list = false;
-        error = names_a_series(given.names[i])
-                    ? series_expand(given.names[i], NULL, files, &is_list)
-                    : name_list_take(files, strdup(given.names[i]));
+        error = names_a_series(given.names[i]) ? series_expand(given.names[i], files, &is_list)
+                                               : name_list_take(files, strdup(given.names[i]));
         if (!error && keeps_order)
             name_list_sort_naturally(
                 &(struct name_list){files->names + first, files->count - first});

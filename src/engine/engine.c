@@ -9,6 +9,7 @@
 #include "engine/resume/recovery.h"
 #include "engine/run/team.h"
 #include "formats/hdf5/result/file_sink.h"
+#include "io/file_state.h"
 
 static struct error *check_report_file(const struct run *run, const char *option, const char *path)
 {
@@ -16,7 +17,7 @@ static struct error *check_report_file(const struct run *run, const char *option
         return NULL;
     const struct name_list *inputs = &run->plan.log.files;
     for (size_t i = 0; i < inputs->count; i++)
-        if (same_file(path, inputs->names[i]))
+        if (is_file_of(path, inputs->names[i]))
             return error_refused("%s %s would replace an input", option, path);
     const struct durable_ops *durable = run->sink->ops->durable;
     if (durable && durable->uses_file(run->sink, path))

@@ -46,7 +46,7 @@ struct error *flat_file_open(const struct source_format *format, flat_header_rea
     if (error)
         return error;
     size_t bytes = 0;
-    error = read_header(file, &bytes);
+    error = read_header(file, &bytes, &log->warnings);
     if (!error)
         error = check_size(file, bytes, log);
     if (!error)

@@ -13,7 +13,8 @@ struct flat_file {
 };
 
 /* Reads the header, and fills in the part, the address, and how many bytes the pixels take. */
-typedef struct error *flat_header_reader(struct flat_file *file, size_t *bytes);
+typedef struct error *flat_header_reader(struct flat_file *file, size_t *bytes,
+                                         struct warnings *warnings);
 
 /* For a source_format. */
 struct error *flat_file_open(const struct source_format *format, flat_header_reader *read_header,

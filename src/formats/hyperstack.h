@@ -14,6 +14,8 @@ struct hyperstack {
     size_t extents[MAX_PAGE_AXES];
     struct scale scale;
     struct short_text name;
+    /* Of all the axes, with those of a page, where a page is not one image along y and x. */
+    char array_letters[MAX_PAGE_AXES + 4];
 };
 
 /* Pages in a row that are planes in a row. */

@@ -26,7 +26,23 @@ static void digest_add(struct digest *digest, uint64_t name, const struct stat *
 static bool is_of_array(const char *name)
 {
     return !name[strspn(name, "c.0123456789")] || strcmp(name, "zarr.json") == 0 ||
-           strcmp(name, ".zarray") == 0;
+           strcmp(name, ".zarray") == 0 || strcmp(name, ".zattrs") == 0;
+}
+
+bool is_file_of(const char *path, const char *input)
+{
+    if (same_file(path, input))
+        return true;
+    if (!is_of_array(path_base_name(path)))
+        return false;
+    char *real = realpath(path, NULL);
+    bool is_within = false;
+    for (char *slash = NULL; real && !is_within && (slash = strrchr(real, '/'));) {
+        *slash = '\0';
+        is_within = same_file(real, input);
+    }
+    free(real);
+    return is_within;
 }
 
 static struct error *digest_folder(struct digest *digest, char *folder)

@@ -10,4 +10,7 @@
  * A series leaves out the file `written`, which may be NULL. */
 struct error *file_state_write(FILE *stream, char *const *names, size_t count, const char *written);
 
+/* Whether it is that file, or has the chunks or metadata of that store. */
+bool is_file_of(const char *path, const char *input);
+
 #endif

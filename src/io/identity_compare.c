@@ -126,6 +126,15 @@ struct error *identity_compare_inputs(const char *stored, const char *current,
     return NULL;
 }
 
+bool identity_names_file(const char *stored, const char *path)
+{
+    char *name = strdup(path), *line = name ? file_line(&name, 1) : NULL;
+    bool is_named = line && *line && strcmp(value_in(stored, line).text, unused) != 0;
+    free(line);
+    free(name);
+    return is_named;
+}
+
 const char *identity_find_changed_file(const char *stored, const struct input_log *log)
 {
     const struct name_list *files = &log->files;

@@ -12,6 +12,8 @@ struct error *identity_compare_ranks(const char *first, const char *own);
 struct error *identity_compare_inputs(const char *stored, const char *current,
                                       const struct name_list *growing);
 
+bool identity_names_file(const char *stored, const char *path);
+
 /* The first of the files, or of a series, that the identity has in another state; or NULL. */
 const char *identity_find_changed_file(const char *stored, const struct input_log *log);
 

@@ -20,6 +20,12 @@ struct error *source_open(const struct source_request *request, struct input_log
 {
     *source = NULL;
     struct error *error = source_format_of(request->name)->open(request, log, source);
+    if (error && strstr(error->message, "it is not an HDF5 file")) {
+        struct error *wider =
+            error_new(error->status, "%s, nor TIFF, MRC, npy, PNG, JPEG or BMP", error->message);
+        error_free(error);
+        return wider;
+    }
     if (error || name_is_list(request->name) || file_exists((*source)->name))
         return error;
     return input_log_add_name(log, request->name, (*source)->name);

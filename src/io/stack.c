@@ -62,13 +62,24 @@ static bool take_stated_letters(struct stack *stack, const struct selection *sel
     return true;
 }
 
+static bool is_single_time(const struct stack *stack, int axis)
+{
+    return stack->source->letters[axis] == 't' && stack->extents[axis] == 1;
+}
+
+/* It may leave out the axes that the file says count one frame. */
 static struct error *take_letters(struct stack *stack, const char *axes)
 {
-    if (strlen(axes) != (size_t)stack->rank)
-        return error_refused("--axes %s names %zu axes, but there are %d", axes, strlen(axes),
+    size_t singles = 0, count = strlen(axes);
+    for (int axis = 0; *stack->source->letters && axis < stack->rank; axis++)
+        singles += is_single_time(stack, axis);
+    bool is_short = count != (size_t)stack->rank;
+    if (is_short && count + singles != (size_t)stack->rank)
+        return error_refused("--axes %s names %zu axes, but there are %d", axes, count,
                              stack->rank);
     for (int axis = 0; axis < stack->rank; axis++)
-        stack->letters[axis] = (char)tolower((unsigned char)axes[axis]);
+        stack->letters[axis] =
+            (char)(is_short && is_single_time(stack, axis) ? 't' : tolower((unsigned char)*axes++));
     return NULL;
 }
 

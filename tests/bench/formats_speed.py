@@ -151,10 +151,13 @@ def measure_each(options):
     os.sync()
     for job in (["match", "--template", "gauss:2"], ["align"], ["flow"]):
         one, hundred = (
-            statistics.median(run(options, *job, "--each", *some, output="each")[1] for _ in range(3))
+            statistics.median(
+                run(options, *job, "--each", *some, output="each")[1] for _ in range(3)
+            )
             for some in (paths[:1], paths)
         )
-        report(job=job[0], one=round(one, 2), hundred=round(hundred, 2), ratio=round(hundred / one, 1))
+        ratio = round(hundred / one, 1)
+        report(job=job[0], one=round(one, 2), hundred=round(hundred, 2), ratio=ratio)
     for path in (*paths, options.folder / "each"):
         remove(path)
 

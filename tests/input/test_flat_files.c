@@ -5,7 +5,14 @@
 #include "input/reading.h"
 #include "input/user_files.h"
 
-enum { AT_MODE = 12, AT_CELL = 40, AT_IMOD = 152, AT_MACHINE = 212, IMOD = 1146047817 };
+enum {
+    AT_MODE = 12,
+    AT_CELL = 40,
+    AT_MOST = 80,
+    AT_IMOD = 152,
+    AT_MACHINE = 212,
+    IMOD = 1146047817
+};
 
 static struct test_dataset noise(const char *extents, int most)
 {
@@ -67,8 +74,11 @@ static void only_imod_makes_bytes_unsigned(void **state)
         wrapped.values[i] -= stack.values[i] > 127 ? 256 : 0;
     mrc_store_as("in.mrc", stack, 0, PIXEL_U8, false);
     expect_read("in.mrc", wrapped, FAST_PATH);
+    patch_file("in.mrc", AT_MOST, 0x437F0000); /* 255 */
+    expect_part(slabcorr_succeeds("match in.mrc --template gauss:0.5 -q").err, "read as negative");
     patch_file("in.mrc", AT_IMOD, IMOD);
     expect_read("in.mrc", stack, FAST_PATH);
+    patch_file("in.mrc", AT_MOST, 0);
     patch_file("in.mrc", AT_IMOD + 4, 1);
     expect_read("in.mrc", wrapped, FAST_PATH);
 
@@ -95,6 +105,8 @@ static void only_one_space_group_makes_volumes(void **state)
     assert_string_equal(shifts_of("stack.mrc --axes zyx"), "1x3");
     assert_string_equal(shifts_of("volumes.mrc"), "2x3");
     assert_string_equal(shifts_of("volume.mrc"), "1x3");
+    assert_string_equal(shifts_of("volume.mrc --axes zyx"), "1x3");
+    assert_string_equal(shifts_of("volume.mrc --axes tyx"), "1x16x2");
 }
 
 static void a_cell_gives_the_pixel_size_along_its_own_axis(void **state)

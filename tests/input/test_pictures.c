@@ -45,6 +45,9 @@ static void a_folder_a_glob_and_a_list_are_one_stack(void **state)
     expect_stop(STATUS_REFUSED, "'run [1]/*.png'", "*.png", "no file matches");
     mrc_store("run [1]/mask.mrc", dataset_make("7x9"));
     expect_part(slabcorr_succeeds(MATCH " 'run [1]' --mask 'run [1]/mask.mrc'").err, "4 frames");
+    const char *said = slabcorr_succeeds(MATCH " 'run [1]'/f*.MRC --dark 'run [1]/f9.MRC'").err;
+    expect_part(said, "f9.MRC is the --mask, --dark or --flat");
+    expect_part(said, "3 frames");
     mrc_store("f?.mrc", frame_of(stack, 1));
     mrc_store("f1.mrc", frame_of(stack, 2));
     expect_read("f?.mrc", frame_of(stack, 1), FAST_PATH);
@@ -103,6 +106,17 @@ static void the_odd_file_is_named_and_a_doubtful_order_pointed_out(void **state)
     expect_stop(STATUS_REFUSED, ".", "w.mrc", "7x9 float32");
     write_text_file("u.png", "");
     expect_stop(STATUS_REFUSED, ".", "u.png", "empty");
+}
+
+static void files_that_differ_in_scale_give_none(void **state)
+{
+    (void)state;
+    store_series("a", "mrc", noise("3x40x40"), mrc_store);
+    expect_part(slabcorr_succeeds("flow a --window 16").err, "size is 2.5angstrom");
+    patch_file("a/f10.mrc", 40, 0x43200000); /* a cell that is 160 wide */
+    const char *said = slabcorr_succeeds("flow a --window 16").err;
+    expect_part(said, "a/f10.mrc does not have the pixel size of a/f8.mrc");
+    assert_int_equal(occurrences(said, "size is"), 0);
 }
 
 static void import_takes_every_format(void **state)
@@ -169,10 +183,16 @@ static void no_pixel_of_a_jpeg_is_made_up(void **state)
     struct test_dataset stack = noise("3x30x41");
     store_series("a", "jpg", stack, jpeg_store);
     expect_values(pixels_analysed("a"), stack, 2.01);
+    succeeded(shell("truncate -s -2 a/f8.jpg; truncate -s +999 a/f8.jpg"));
+    append_file("a/f8.jpg", "\xFF\xD9", 2);
+    expect_values(pixels_analysed("a"), stack, 2.01);
+    succeeded(shell("truncate -s -2 a/f8.jpg"));
+    append_file("a/f8.jpg", "other\xFF\xD9", 7);
+    expect_stop(STATUS_FAILED, "a --frames :1", "f8.jpg", "corrupt");
     patch_file("a/f10.jpg", 900, 0xD9FF);
     expect_stop(STATUS_FAILED, "a --frames 2:", "f10.jpg", "corrupt");
     succeeded(shell("truncate -s -100 a/f9.jpg"));
-    expect_stop(STATUS_FAILED, "a --frames :2", "f9.jpg", "truncated");
+    expect_stop(STATUS_FAILED, "a --frames 1:2", "f9.jpg", "truncated");
 }
 #endif
 
@@ -233,6 +253,33 @@ static void a_hyperstack_has_its_axes(void **state)
     expect_values(pixels_analysed("in.tif"), stack, 1e-3);
     tiff_store("in.tif", stack, "w", "ImageJ=1\nimages=8\nchannels=2\nframes=4\n", false);
     expect_part(slabcorr_succeeds(MATCH " in.tif -q").err, "but has 6 pages");
+    tiff_store("in.tif", stack, "w", "{\"shape\": [3, 2, 10, 11], \"axes\": \"CYX\"}", false);
+    expect_values(pixels_analysed("in.tif --channel 1"), second, 1e-3);
+}
+
+static void tifffile_may_put_y_and_x_anywhere(void **state)
+{
+    (void)state;
+    struct test_dataset stack = noise("5x10x11");
+    tiff_store("in.tif", reversed_axes(stack), "w", "{\"shape\": [11, 10, 5], \"axes\": \"XYT\"}",
+               false);
+    expect_values(pixels_analysed("in.tif"), stack, 1e-3);
+    succeeded(shell("cp in.tif twin.tif"));
+    expect_stop(STATUS_REFUSED, ".", "in.tif", "axes xyt");
+    expect_part(succeeded(shell("slabcorr import in.tif -o in.h5")).err, "axes xyt");
+}
+
+static void pages_split_from_a_hyperstack_are_pointed_out(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < 4; i++)
+        tiff_store(test_text("f%zu.tif", i), noise("40x40"), "w",
+                   "ImageJ=1\nimages=4\nchannels=2\nframes=2\nfinterval=3\n", false);
+    const char *said = slabcorr_succeeds("flow . --window 16").err;
+    assert_int_equal(occurrences(said, "describes 2 frames of 2 channels, but has 1 page"), 1);
+    assert_int_equal(occurrences(said, "time step"), 0);
+    tiff_store("in.tif", noise("2x10x11"), "w", "ImageJ=1\nimages=4\nframes=4\n", false);
+    expect_part(slabcorr_succeeds(MATCH " in.tif -q").err, "describes 4 frames, but has 2 pages");
 }
 
 #ifdef HAVE_EXPAT
@@ -280,6 +327,18 @@ static void one_file_of_an_ome_set_brings_the_others(void **state)
     expect_part(said, "describes 3 frames, but the files that were named hold 2");
     assert_int_equal(occurrences(said, "time step"), 0);
 }
+
+static void a_stopped_acquisition_gives_its_whole_times(void **state)
+{
+    (void)state;
+    tiff_store("in.tif", noise("5x10x11"), "w",
+               "<OME><Image><Pixels DimensionOrder=\"XYCZT\" SizeC=\"2\" SizeT=\"9\"><TiffData "
+               "PlaneCount=\"18\"/></Pixels></Image></OME>",
+               false);
+    const char *said = slabcorr_succeeds(MATCH " in.tif --channel 0").err;
+    expect_part(said, "ends after 1 of the 2 planes of its last time");
+    assert_string_equal(dataset_extents(dataset_load("out.h5", "/match/count")), "2");
+}
 #endif
 #endif
 
@@ -288,6 +347,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(single_frames_of_any_format_are_joined_and_stacks_are_not),
     cmocka_unit_test(stacks_in_a_folder_are_frames_unless_called_volumes),
     cmocka_unit_test(the_odd_file_is_named_and_a_doubtful_order_pointed_out),
+    cmocka_unit_test(files_that_differ_in_scale_give_none),
     cmocka_unit_test(import_takes_every_format),
 #ifdef HAVE_STB
     cmocka_unit_test(a_grey_bmp_has_one_channel_and_a_short_one_is_refused),
@@ -299,8 +359,11 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_tiff_is_read_in_any_order_on_any_threads),
     cmocka_unit_test(a_page_that_breaks_the_pattern_is_noticed),
     cmocka_unit_test(a_hyperstack_has_its_axes),
+    cmocka_unit_test(tifffile_may_put_y_and_x_anywhere),
+    cmocka_unit_test(pages_split_from_a_hyperstack_are_pointed_out),
 #ifdef HAVE_EXPAT
     cmocka_unit_test(one_file_of_an_ome_set_brings_the_others),
+    cmocka_unit_test(a_stopped_acquisition_gives_its_whole_times),
 #endif
 #endif
 };

@@ -186,6 +186,7 @@ static void a_group_means_its_only_stack(void **state)
     (void)state;
     struct test_dataset stack = noise("3x6x10");
     write_json_file("in.zarr/.zgroup", "{'zarr_format': 2}");
+    write_json_file("in.zarr/.zattrs", "{'range': [-Infinity, NaN], 'a \\' NaN': Infinity}");
     write_json_file("in.zarr/scan/.zgroup", "{'zarr_format': 2}");
     expect_stop(STATUS_REFUSED, "in.zarr", "in.zarr", "no array");
     zarr_store("in.zarr/mask", noise("6x10"));

@@ -78,6 +78,7 @@ static void only_images_are_exported(void **state)
         {"-o a.tif", "--write-map"},
         {"-o a.tif --dataset position", "not shaped like an image"},
         {"-o a.mrc --dataset lost", "lost"},
+        {"-o a.npy", "export writes"},
         {"--dataset map", "FILE.tif"}};
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
         expect_outcome(shell("slabcorr export out.h5 %s", cases[i][0]), STATUS_REFUSED,
@@ -93,6 +94,10 @@ static void a_tiff_has_the_inputs_axes_and_scale(void **state)
     slabcorr_succeeds(ALIGN " in.mrc");
     succeeded(shell("slabcorr export out.h5 -o volumes.tif"));
     expect_part(succeeded(shell("slabcorr inspect volumes.tif")).out, "axes tzyx");
+    succeeded(
+        shell("slabcorr export out.h5 -o volumes.ome.tif && grep -c SizeZ=.16 volumes.ome.tif"));
+    expect_outcome(shell("slabcorr export out.h5 -o ./in.mrc --overwrite"), STATUS_REFUSED,
+                   "is an input");
     expect_part(slabcorr_succeeds("flow volumes.tif --window 8").err, "size is 2.5angstrom");
     tiff_store("in.tif", still("6x21x25"), "w", "ImageJ=1\nimages=6\nframes=6\nfinterval=0.25\n",
                false);

@@ -10,7 +10,7 @@
 #define MATCH "match --template gauss:1 --write-map"
 #define ENDLESS                                                                                    \
     "env FAKE_CUDA_MICROSECONDS=40000 \"$SLABCORR_FAKES/slabcorr\" " MATCH " --batch 2 --devices " \
-                                                                           "0"
+    "0"
 
 static struct test_dataset noise(const char *extents)
 {
@@ -88,15 +88,31 @@ static void what_would_collide_is_refused_first(void **state)
         {"d.h5 a.mrc a.npy -o new", "a.mrc and a.npy would both have the result new/a.match.h5"},
         {"d.h5 a.mrc a.match.h5 --overwrite", "both an input and"},
         {"d.h5 a.mrc --stats a.mrc", "would replace the input a.mrc"},
+        {"d.h5 c.zarr --trace c.zarr/.zarray", "would replace the input c.zarr"},
+        {"d.h5 run.1 --trace run.1/a.mrc", "no report"},
+        {"d.h5 c.zarr --stats c.match.h5", "would replace a result"},
         {"d.h5 a.mrc -o out.h5", "names the folder"},
         {"d.h5 a.mrc -o a.npy", "names the folder"},
     };
-    const char *before = shell("ls -l").out;
+    const char *before = shell("ls -lR").out;
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
         expect_outcome(slabcorr(MATCH " --each %s", cases[i][0]), STATUS_REFUSED, cases[i][1]);
-    assert_string_equal(shell("ls -l").out, before);
+    slabcorr_refuses("would replace an input", MATCH " c.zarr --stats c.zarr/1.0.0");
+    expect_outcome(slabcorr(MATCH " c.zarr -o c.zarr/0.0.0 --overwrite"), STATUS_REFUSED,
+                   "would replace the input");
+    assert_string_equal(shell("ls -lR").out, before);
     succeeded(slabcorr(MATCH " --each run.1 run.2"));
     assert_true(file_exists("run.1.match.h5") && file_exists("run.2.match.h5"));
+}
+
+static void a_glob_that_has_gained_the_results_can_be_used_again(void **state)
+{
+    (void)state;
+    store_inputs();
+    succeeded(slabcorr(MATCH " --each *.h5 --stats stats.json"));
+    succeeded(shell("cp d.h5 e.h5"));
+    succeeded(slabcorr(MATCH " --each *.h5 --stats stats.json --resume"));
+    assert_string_equal(shell("ls *.h5").out, "d.h5\nd.match.h5\ne.h5\ne.match.h5\n");
 }
 
 static void ranks_go_on_together_after_a_bad_input(void **state)
@@ -175,6 +191,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(each_input_gets_the_result_of_its_own_run),
     cmocka_unit_test(a_bad_input_costs_only_itself),
     cmocka_unit_test(what_would_collide_is_refused_first),
+    cmocka_unit_test(a_glob_that_has_gained_the_results_can_be_used_again),
     cmocka_unit_test(ranks_go_on_together_after_a_bad_input),
     cmocka_unit_test(a_signal_stops_all_the_inputs),
     cmocka_unit_test(every_format_resumes_unless_a_file_has_changed),

@@ -70,6 +70,8 @@ void flow_mention_scale(const struct flow_plan *plan, FILE *stream)
 {
     if (plan->pixel_size.is_auto && plan->pixel_size.count)
         fprintf(stream, " The input's pixel size is %s.", format_measure(&plan->pixel_size).text);
+    else if (plan->pixel_size.is_auto && plan->input->scale.pixel_size[AXIS_X] > 0)
+        fputs(" The input lacks a pixel size along some axis; --pixel-size gives all.", stream);
     if (plan->time_step.is_auto && plan->time_step.count)
         fprintf(stream, " The input's time step is %s.", format_measure(&plan->time_step).text);
 }

@@ -8,8 +8,11 @@
 #include <jpeglib.h>
 #include <setjmp.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <jerror.h>
+
+#include "base/file.h"
 
 /* libjpeg reports an error only by a jump, which ends in the function here that called it. */
 struct jpeg_file {
@@ -25,13 +28,27 @@ static void escape(j_common_ptr jpeg)
     longjmp(((struct jpeg_file *)jpeg)->escape, 1);
 }
 
+/* Cameras fill a buffer with zeros before the last marker. Other bytes there were not decoded. */
+static bool is_padding(const struct jpeg_file *file)
+{
+    static const char zeros[256] = "";
+    char skipped[sizeof zeros];
+    const int *count_and_marker = file->errors.msg_parm.i;
+    size_t count = size_min((size_t)count_and_marker[0], sizeof zeros);
+    size_t end = (size_t)ftello(file->stream) - file->jpeg.src->bytes_in_buffer;
+    return file->errors.msg_code == JWRN_EXTRANEOUS_DATA && count_and_marker[1] == JPEG_EOI &&
+           file_read_at(fileno(file->stream), skipped, count, end - count) == (ptrdiff_t)count &&
+           memcmp(skipped, zeros, count) == 0;
+}
+
 /* The decoder makes up the pixels that it cannot decode, and only warns. Odd headers, as some
  * cameras write them, harm no pixel. */
 static void heed_warning(j_common_ptr jpeg, int level)
 {
     int code = jpeg->err->msg_code;
-    if (level < 0 && code != JWRN_NOT_SEQUENTIAL &&
-        (((struct jpeg_file *)jpeg)->is_decoding || code == JWRN_JPEG_EOF))
+    const struct jpeg_file *file = (struct jpeg_file *)jpeg;
+    if (level < 0 && code != JWRN_NOT_SEQUENTIAL && (file->is_decoding || code == JWRN_JPEG_EOF) &&
+        !is_padding(file))
         escape(jpeg);
 }
 

@@ -112,6 +112,7 @@ static struct error *read_in_order(const uint8_t *bytes, bool is_big_endian,
     header->planes = (size_t)planes;
     take_scale(&words, &header->scale);
     struct error *error = take_mode(words.whole, header);
+    header->exceeds_bytes = header->type == PIXEL_I8 && words.real[WORD_MOST] > INT8_MAX;
     header->swapped = is_big_endian != HOST_IS_BIG_ENDIAN && pixel_size(header->type) > 1;
     return error;
 }

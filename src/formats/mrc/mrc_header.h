@@ -13,6 +13,7 @@ struct mrc_header {
     bool swapped;
     bool has_four_bits; /* two pixels to a byte, the low bits first; each row starts on a byte */
     bool has_volumes;   /* each of `planes` sections */
+    bool exceeds_bytes; /* they are signed, yet it states a greatest value that they cannot have */
     size_t sections, planes, height, width;
     size_t address; /* of the first pixel */
     struct scale scale;

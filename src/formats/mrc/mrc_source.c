@@ -9,7 +9,7 @@ static bool probe(const char *name)
     return kind_of_name(name) == KIND_MRC;
 }
 
-static struct error *read_header(struct flat_file *file, size_t *bytes)
+static struct error *read_header(struct flat_file *file, size_t *bytes, struct warnings *warnings)
 {
     uint8_t start[MRC_HEADER_BYTES];
     if (file_read_at(file->descriptor, start, sizeof start, 0) != sizeof start)
@@ -18,6 +18,11 @@ static struct error *read_header(struct flat_file *file, size_t *bytes)
     struct error *error = mrc_header_read(start, file->size, &header);
     if (error)
         return error;
+    if (header.exceeds_bytes)
+        warnings_add(warnings,
+                     "%s states values over 127, but without IMOD's stamp MRC's bytes are signed, "
+                     "so those are read as negative; save it with 16 bits",
+                     file->source.name);
     const size_t all[] = {header.sections / header.planes, header.planes, header.height,
                           header.width};
     size_t extents[ARRAY_LENGTH(all)];

@@ -15,8 +15,9 @@ static bool probe(const char *name)
     return kind_of_name(name) == KIND_NPY;
 }
 
-static struct error *read_header(struct flat_file *file, size_t *bytes)
+static struct error *read_header(struct flat_file *file, size_t *bytes, struct warnings *warnings)
 {
+    (void)warnings;
     uint8_t start[LENGTH_AT + 4];
     if (file_read_at(file->descriptor, start, sizeof start, 0) != sizeof start)
         return error_refused("the file is truncated within its header");

@@ -1,7 +1,12 @@
 #include "formats/pictures/page_axes.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "formats/units.h"
+
+#define SCALE_TOLERANCE 1e-4
 
 enum { IMAGES_SHOWN = 8 };
 
@@ -44,6 +49,25 @@ static char *list_images(const struct page_list *list, size_t file)
     return text;
 }
 
+/* An acquisition that is stopped may end between the channels or slices of one time. */
+static void drop_last_partial_time(struct page_list *list)
+{
+    size_t count = list->page_count;
+    const struct listed_page *last = &list->pages[count - 1];
+    const struct hyperstack *image = image_of(list, last);
+    if (!image || image->letters[0] != 't' || last->group != list->pages[0].group ||
+        last->plane != count - 1)
+        return;
+    size_t planes = size_max(hyperstack_planes(image) / size_max(image->extents[0], 1), 1);
+    if (count < planes || count % planes == 0)
+        return;
+    warnings_add(&list->log->warnings,
+                 "%s ends after %zu of the %zu planes of its last time, which is left out; "
+                 "`import` without --keep-axes takes them all",
+                 list->files[last->file].path, count % planes, planes);
+    list->page_count -= count % planes;
+}
+
 struct error *page_axes_require_one_image(struct page_list *list)
 {
     for (size_t file = 0; file < list->file_count; file++) {
@@ -69,6 +93,8 @@ struct error *page_axes_require_one_image(struct page_list *list)
                          list->files[page->file].path, page->page);
     }
     list->page_count = kept;
+    if (kept)
+        drop_last_partial_time(list);
     return kept ? NULL
                 : error_refused("the OME description of %s places none of its pages; `import` "
                                 "without --keep-axes takes them all",
@@ -160,6 +186,39 @@ static bool warn_of_lost_planes(const struct page_list *list, const struct group
     return true;
 }
 
+static bool differ(double a, double b)
+{
+    return fabs(a - b) > SCALE_TOLERANCE * fmax(a, b);
+}
+
+/* What the files do not agree on is not known of the stack. */
+static void join_scales(const struct page_list *list, const char *path, const struct scale *own,
+                        struct hyperstack *whole)
+{
+    struct scale *kept = &whole->scale;
+    const char *first = list->files[list->pages[0].file].path;
+    for (int axis = AXIS_X; axis >= AXIS_Z; axis--) {
+        if (!kept->pixel_size[axis] ||
+            !differ(scale_length_in(kept, axis, "m"), scale_length_in(own, axis, "m")))
+            continue;
+        if (axis != AXIS_Z || strchr(whole->letters, 'z'))
+            warnings_add(&list->log->warnings,
+                         "%s does not have the pixel size of %s, so the stack has none; flow "
+                         "takes one as --pixel-size",
+                         path, first);
+        kept->pixel_size[AXIS_Z] = 0;
+        if (axis != AXIS_Z)
+            kept->pixel_size[AXIS_Y] = kept->pixel_size[AXIS_X] = 0;
+    }
+    if (kept->time_step && differ(scale_seconds(kept), scale_seconds(own))) {
+        warnings_add(&list->log->warnings,
+                     "%s does not have the time step of %s, so the stack has none; flow takes one "
+                     "as --time-step",
+                     path, first);
+        kept->time_step = 0;
+    }
+}
+
 struct error *page_axes_find(const struct page_list *list, enum joining joining,
                              struct hyperstack *whole)
 {
@@ -171,6 +230,10 @@ struct error *page_axes_find(const struct page_list *list, enum joining joining,
             return error;
         has_warned = has_warned || warn_of_lost_planes(list, &group);
         struct hyperstack axes = group.axes;
+        if (*axes.array_letters && (group.count < list->page_count || joining != JOIN_FRAMES))
+            return error_refused("%s has the axes %s, so its pages are no images, and it can only "
+                                 "be analysed as it is, alone or with --each",
+                                 group.path, axes.array_letters);
         if (group.count < list->page_count || joining == JOIN_FILES)
             put_time_first(&axes, joining);
         if (first == 0)
@@ -182,6 +245,7 @@ struct error *page_axes_find(const struct page_list *list, enum joining joining,
         else
             return error_refused("%s has %s, but the files before it have %s", group.path,
                                  hyperstack_describe(&axes).text, hyperstack_describe(whole).text);
+        join_scales(list, group.path, &axes.scale, whole);
     }
     /* Slices that count as frames are not that far apart in time. */
     if (!strchr(whole->letters, 't'))
@@ -236,6 +300,13 @@ void page_axes_warn_of_flattening(const struct page_list *list)
          page++) {
         const struct hyperstack *image = image_of(list, page);
         const char *path = list->files[page->file].path;
+        if (image && !has_axes && *image->array_letters) {
+            has_axes = true;
+            warnings_add(&list->log->warnings,
+                         "%s has the axes %s, so its pages, which become the frames, are no "
+                         "images; an analysis reads the file as it is",
+                         path, image->array_letters);
+        }
         if (image && !has_axes && (strlen(image->letters) > 1 || *image->letters == 'c')) {
             has_axes = true;
             warnings_add(&list->log->warnings,

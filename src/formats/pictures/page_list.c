@@ -134,12 +134,17 @@ static void place_in_order(struct page_list *list, struct picture *picture,
 {
     struct hyperstack *image = &picture->contents.images[0];
     size_t planes = hyperstack_planes(image);
-    if (planes != count && count > 1 && strpbrk(image->letters, "zc"))
+    bool has_channels = strlen(image->letters) > 1 || *image->letters == 'c';
+    bool is_telling =
+        count > 1 ? strpbrk(image->letters, "zc") != NULL : has_channels && list->file_count == 1;
+    if (planes != count && (is_telling || (list->is_one_file && planes > count)))
         warnings_add(&list->log->warnings,
-                     "%s describes %s, but has %zu pages, so each is taken for a frame; --frames "
+                     "%s describes %s, but has %zu page%s, so each is taken for a frame; --frames "
                      "chooses among them",
-                     picture->path, hyperstack_describe(image).text, count);
+                     picture->path, hyperstack_describe(image).text, count, count == 1 ? "" : "s");
     if (planes != count) {
+        if (strpbrk(image->letters, "zc"))
+            image->scale.time_step = 0;
         *image = (struct hyperstack){.scale = image->scale};
         hyperstack_add_axis(image, 't', count);
     }
@@ -163,6 +168,7 @@ static bool say_the_same(const struct picture_contents *a, const struct picture_
         return false;
     return !a->image_count ||
            (strcmp(a->images->letters, b->images->letters) == 0 &&
+            strcmp(a->images->array_letters, b->images->array_letters) == 0 &&
             memcmp(a->images->extents, b->images->extents, sizeof a->images->extents) == 0 &&
             is_same_scale(&a->images->scale, &b->images->scale));
 }
@@ -296,12 +302,13 @@ static int compare_pages(const void *one, const void *other)
 struct error *page_list_make(struct page_list *list, const struct name_list *names)
 {
     struct error *error = NULL;
+    list->is_one_file = names->count == 1;
     for (size_t i = 0; !error && i < names->count; i++) {
         error = add_file(list, names->names[i]);
         if (!error)
             error = list_last_file(list);
     }
-    if (!error && list->completes_sets && list->file_count == 1)
+    if (!error && list->completes_sets && list->is_one_file)
         error = complete_set(list);
     if (error)
         return error;

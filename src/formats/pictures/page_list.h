@@ -32,6 +32,7 @@ struct page_list {
     bool keeps_order;    /* a file's pages follow those before it, whatever a description says */
     bool completes_sets; /* a file that is named alone brings the others of its set */
 
+    bool is_one_file; /* as it was named */
     size_t file_count, page_count, form_count, description_count;
     struct listed_file *files;
     struct listed_page *pages;

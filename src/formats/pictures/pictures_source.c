@@ -10,6 +10,7 @@
 #include "formats/pictures/series.h"
 #include "formats/source_formats.h"
 #include "io/locator.h"
+#include "io/stack.h"
 
 struct pictures {
     struct source source;
@@ -26,7 +27,7 @@ static bool probe(const char *name)
 }
 
 static struct error *list_names(const struct source_request *request, struct name_list *names,
-                                bool *is_list)
+                                struct warnings *warnings, bool *is_list)
 {
     struct name_list given = {0};
     struct error *error = name_split(request->name, &given);
@@ -40,9 +41,11 @@ static struct error *list_names(const struct source_request *request, struct nam
                                   "each its own result",
                                   name);
         else
-            error = series_expand(name, request->not_frames, names, is_list);
+            error = series_expand(name, names, is_list);
     }
     name_list_release(&given);
+    if (!error)
+        series_leave_out(names, request->not_frames, warnings);
     return error;
 }
 
@@ -94,6 +97,12 @@ static struct error *describe(struct pictures *own, const struct hyperstack *axe
     own->page_axes = (int)count;
     snprintf(own->source.letters, sizeof own->source.letters, "%syx%s", axes->letters,
              form.channels > 1 ? "c" : "");
+    if (*axes->array_letters && (strlen(axes->array_letters) != (size_t)part->rank ||
+                                 !are_axis_letters(axes->array_letters)))
+        error = error_first(error, error_refused("%s: its pages do not fit its axes, %s",
+                                                 own->source.name, axes->array_letters));
+    else if (*axes->array_letters)
+        snprintf(own->source.letters, sizeof own->source.letters, "%s", axes->array_letters);
     own->source.scale = axes->scale;
     size_t size = 0;
     if (!error && is_plain && own->list.file_count == 1)
@@ -107,7 +116,7 @@ static struct error *list_pages(struct pictures *own, const struct source_reques
     struct input_log *log = own->list.log;
     struct name_list names = {0};
     size_t first_file = log->files.count;
-    struct error *error = list_names(request, &names, is_list);
+    struct error *error = list_names(request, &names, &log->warnings, is_list);
     if (!error) {
         series_sort(&names, &log->warnings);
         own->source.name = name_is_list(request->name) ? text_format("%s to %s", names.names[0],

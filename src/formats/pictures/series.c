@@ -28,16 +28,22 @@ static bool is_image(const char *path)
     return (kind_is_picture(kind) || kind == KIND_MRC) && !is_folder(path);
 }
 
-static bool is_left_out(const char *path, const char *const *left_out)
+void series_leave_out(struct name_list *names, const char *const left_out[MAX_NOT_FRAMES],
+                      struct warnings *warnings)
 {
-    for (size_t i = 0; left_out && i < MAX_NOT_FRAMES; i++)
-        if (left_out[i] && same_file(path, left_out[i]))
-            return true;
-    return false;
+    for (size_t option = 0; option < MAX_NOT_FRAMES; option++)
+        for (size_t i = names->count; left_out[option] && names->count > 1 && i-- > 0;) {
+            char *name = names->names[i];
+            if (!same_file(name, left_out[option]))
+                continue;
+            warnings_add(warnings, "%s is the --mask, --dark or --flat, so it is no frame", name);
+            names->names[i] = names->names[names->count - 1];
+            names->names[names->count - 1] = name;
+            name_list_shorten(names, names->count - 1);
+        }
 }
 
-struct error *series_expand(const char *name, const char *const left_out[MAX_NOT_FRAMES],
-                            struct name_list *names, bool *is_list)
+struct error *series_expand(const char *name, struct name_list *names, bool *is_list)
 {
     struct locator locator;
     struct name_list found = {0};
@@ -51,16 +57,16 @@ struct error *series_expand(const char *name, const char *const left_out[MAX_NOT
     size_t before = names->count;
     for (size_t i = 0; !error && i < found.count; i++) {
         char *path = found.names[i];
-        if (!(takes_all || is_image(path)) || is_left_out(path, left_out))
+        if (!takes_all && !is_image(path))
             continue;
         found.names[i] = locator.path ? path : NULL;
         error =
             name_list_take(names, locator.path ? text_format("%s:%s", path, locator.path) : path);
     }
     if (!error && names->count == before)
-        error = error_refused("%s %s no TIFF, PNG, JPEG, BMP or MRC files%s", locator.file,
-                              expands ? "matches" : "is a folder with",
-                              expands ? " but those that options name" : ", and is no Zarr store");
+        error = error_refused("%s is a folder with no TIFF, PNG, JPEG, BMP or MRC files, and is no "
+                              "Zarr store",
+                              locator.file);
     name_list_release(&found);
     locator_release(&locator);
     return error;

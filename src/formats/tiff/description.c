@@ -61,15 +61,28 @@ static struct error *read_imagej(const struct tiff_description *description,
     return contents_add_image(contents, image);
 }
 
-/* Where the page's own axes begin: by their names, or else by how many values it has. */
-static size_t count_leading_axes(const json_t *shape, const char *axes, size_t page_values)
+static size_t extent_at(const json_t *shape, size_t axis)
 {
-    if (axes)
-        return strcspn(axes, "YXS");
+    return (size_t)json_integer_value(json_array_get(shape, axis));
+}
+
+/* tifffile makes its pages of the last axes, whatever they are called. */
+static size_t count_leading_axes(const json_t *shape, size_t page_values)
+{
     size_t count = json_array_size(shape), values = 1;
     while (count > 0 && values < page_values)
-        values = size_multiply(values, (size_t)json_integer_value(json_array_get(shape, --count)));
+        values = size_multiply(values, extent_at(shape, --count));
     return values == page_values ? count : SIZE_MAX;
+}
+
+/* Frames that were written one by one have an axis before those that are named. */
+static char letter_at(const json_t *shape, const char *axes, size_t axis, const char *taken)
+{
+    size_t from_end = json_array_size(shape) - axis, count = axes ? strlen(axes) : 0;
+    int letter = from_end <= count ? tolower((unsigned char)axes[count - from_end]) : 't';
+    if (letter == 's')
+        return 'c';
+    return (char)(strchr("zyxc", letter) && !strchr(taken, letter) ? letter : 't');
 }
 
 static struct error *read_tifffile(const struct tiff_description *description,
@@ -77,17 +90,23 @@ static struct error *read_tifffile(const struct tiff_description *description,
 {
     json_t *root = json_loads(description->text, 0, NULL), *shape = json_object_get(root, "shape");
     const char *axes = json_string_value(json_object_get(root, "axes"));
-    axes = axes && strlen(axes) == json_array_size(shape) ? axes : NULL;
-    size_t leading = count_leading_axes(shape, axes, description->page_values);
+    size_t leading = count_leading_axes(shape, description->page_values), count = 0;
     struct hyperstack image = {0};
-    bool is_known = leading <= MAX_PAGE_AXES;
-    for (size_t axis = 0; is_known && axis < leading; axis++) {
-        char letter = (char)(axes ? tolower((unsigned char)axes[axis]) : 't');
-        bool is_own = (letter == 'z' || letter == 'c') && !strchr(image.letters, letter);
-        hyperstack_add_axis(&image, is_own ? letter : 't',
-                            (size_t)json_integer_value(json_array_get(shape, axis)));
+    char *all = image.array_letters;
+    bool is_known = shape && leading <= MAX_PAGE_AXES;
+    for (size_t axis = 0; is_known && axis < json_array_size(shape); axis++) {
+        char letter = letter_at(shape, axes, axis, all);
+        if (extent_at(shape, axis) != 1 && count + 1 < sizeof image.array_letters)
+            all[count++] = letter;
+        if (axis < leading)
+            hyperstack_add_axis(&image, letter == 'z' || letter == 'c' ? letter : 't',
+                                extent_at(shape, axis));
     }
     json_decref(root);
+    const char *page = all + strlen(image.letters);
+    if (!strchr(all, 'y') || !strchr(all, 'x') || strcmp(page + (strlen(page) == 3), "yx") == 0 ||
+        strcmp(page, "yxc") == 0)
+        all[0] = '\0';
     return is_known ? contents_add_image(contents, image) : NULL;
 }
 

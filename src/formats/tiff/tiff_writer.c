@@ -107,7 +107,8 @@ static void describe_as_ome(const struct tiff_stack *stack, char *text)
 static void describe(const struct layout *layout, const struct tiff_stack *stack, char *text)
 {
     enum pixel_type type = stack->type;
-    if (layout->word == 4 && (type == PIXEL_U8 || type == PIXEL_U16 || type == PIXEL_F32))
+    if (!stack->is_ome && layout->word == 4 &&
+        (type == PIXEL_U8 || type == PIXEL_U16 || type == PIXEL_F32))
         describe_for_imagej(stack, text);
     else if (type != PIXEL_U64 && type != PIXEL_I64)
         describe_as_ome(stack, text);

@@ -13,6 +13,7 @@ struct tiff_stack {
     enum pixel_type type;
     size_t frames, planes, height, width;
     struct scale scale;
+    bool is_ome; /* even where ImageJ could describe it */
 };
 
 /* It is a BigTIFF only if it must be. The stream's errors are the caller's to find. */

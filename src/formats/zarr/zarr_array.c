@@ -9,11 +9,38 @@
 
 #define LARGEST_EXTENT 0x1p53
 
+/* Python writes NaN and infinities bare, which JSON does not allow. Free it. */
+static char *quote_bare_numbers(const char *text)
+{
+    char *quoted = calloc(2, strlen(text) + 1), *to = quoted;
+    for (bool is_in_string = false; quoted && *text;) {
+        size_t sign = *text == '-', length = 0;
+        if (!is_in_string)
+            length = starts_with(text, "NaN")               ? strlen("NaN")
+                     : starts_with(text + sign, "Infinity") ? sign + strlen("Infinity")
+                                                            : 0;
+        if (length) {
+            to += snprintf(to, length + 3, "\"%.*s\"", (int)length, text);
+            text += length;
+            continue;
+        }
+        is_in_string ^= *text == '"';
+        if (*text == '\\' && text[1])
+            *to++ = *text++;
+        *to++ = *text++;
+    }
+    return quoted;
+}
+
 struct error *zarr_parse(const char *text, json_t **metadata)
 {
     json_error_t problem;
+    char *quoted = quote_bare_numbers(text);
+    if (!quoted)
+        return error_out_of_memory();
     /* A fill value may be too large for the library's integers. */
-    *metadata = json_loads(text, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &problem);
+    *metadata = json_loads(quoted, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &problem);
+    free(quoted);
     return *metadata
                ? NULL
                : error_refused("it is not valid JSON, at line %d: %s", problem.line, problem.text);

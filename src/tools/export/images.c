@@ -115,7 +115,8 @@ static struct error *write_pixels(const struct stack *stack, enum pixel_type typ
     return error;
 }
 
-struct error *result_images_write_tiff(const struct result_images *images, FILE *stream)
+struct error *result_images_write_tiff(const struct result_images *images, bool is_ome,
+                                       FILE *stream)
 {
     const struct stack *stack = &images->stack;
     size_t planes = size_max(images->planes, 1);
@@ -124,7 +125,8 @@ struct error *result_images_write_tiff(const struct result_images *images, FILE 
                               planes,
                               (size_t)stack->whole.size[AXIS_Y],
                               (size_t)stack->whole.size[AXIS_X],
-                              images->scale};
+                              images->scale,
+                              is_ome};
     tiff_write_start(stream, &tiff);
     struct error *error = write_pixels(stack, tiff.type, NULL, stream);
     if (!error)

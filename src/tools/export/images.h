@@ -19,7 +19,8 @@ struct error *result_images_open(const struct result_reader *reader, const char 
 void result_images_close(struct result_images *images);
 
 /* Into a file that is empty. The stream's errors are the caller's to find. */
-struct error *result_images_write_tiff(const struct result_images *images, FILE *stream);
+struct error *result_images_write_tiff(const struct result_images *images, bool is_ome,
+                                       FILE *stream);
 struct error *result_images_write_mrc(const struct result_images *images, FILE *stream);
 
 #endif

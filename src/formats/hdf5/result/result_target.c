@@ -13,6 +13,7 @@
 #include "formats/hdf5/inplace/inplace.h"
 #include "formats/hdf5/result/result_compress.h"
 #include "formats/hdf5/result/result_reopen.h"
+#include "io/file_state.h"
 
 #define METADATA_ALLOWANCE (64 * KIBIBYTE)
 
@@ -28,7 +29,7 @@ static struct error *examine(const struct result_file *result, const struct name
                              struct result_target *target)
 {
     for (size_t i = 0; i < inputs->count; i++)
-        if ((!result->is_inplace && same_file(result->path, inputs->names[i])) ||
+        if ((!result->is_inplace && is_file_of(result->path, inputs->names[i])) ||
             same_file(result->partial_path, inputs->names[i]) ||
             same_file(result->compressed_path, inputs->names[i]) ||
             (result->is_inplace && same_file(result->new_host_path, inputs->names[i])))
