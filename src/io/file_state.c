@@ -1,14 +1,23 @@
 #include "io/file_state.h"
 
-#include <fts.h>
+#include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+
+/* Each share of a store lists its folder, so more would gain little. */
+enum { MOST_SHARES = 8 };
+
+struct share {
+    size_t index, count;
+};
 
 struct digest {
     size_t files;
@@ -45,43 +54,103 @@ bool is_file_of(const char *path, const char *input)
     return is_within;
 }
 
-static struct error *digest_folder(struct digest *digest, char *folder)
+/* A folder of a store, and those that lead to it. */
+struct trail {
+    const struct trail *above;
+    const struct stat *status;
+    uint64_t key;       /* the hash of its path within the store */
+    struct share share; /* of its entries */
+};
+
+static bool leads_back(const struct trail *trail, const struct stat *status)
 {
-    FTS *walk = fts_open((char *[]){folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-    if (!walk)
-        return error_from_errno("cannot examine %s", folder);
-    for (FTSENT *entry; (entry = fts_read(walk));) {
-        const char *key = entry->fts_path + strlen(folder);
-        if (entry->fts_level > 0 && !is_of_array(entry->fts_name))
-            fts_set(walk, entry, FTS_SKIP);
-        else if (entry->fts_info == FTS_F)
-            digest_add(digest, hash_bytes(HASH_START, key, strlen(key)), entry->fts_statp);
-    }
-    fts_close(walk);
-    return NULL;
+    for (; trail; trail = trail->above)
+        if (trail->status->st_dev == status->st_dev && trail->status->st_ino == status->st_ino)
+            return true;
+    return false;
 }
 
-static struct error *write_digest(FILE *stream, char *const *names, size_t count,
-                                  const char *written)
+/* fts and nftw would look each chunk up by its whole path, and fts holds all of a folder's entries.
+ * Whatever cannot be examined is left for the reader to name. */
+static void digest_folder(struct digest *digest, int parent, const char *name, struct trail trail)
 {
-    struct digest digest = {0};
-    for (size_t i = 0; i < count; i++) {
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *entries = folder < 0 ? NULL : fdopendir(folder);
+    if (!entries) {
+        if (folder >= 0)
+            close(folder);
+        return;
+    }
+    uint64_t prefix = hash_bytes(trail.key, "/", 1);
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        const char *child = entry->d_name;
+        uint64_t key = hash_bytes(prefix, child, strlen(child));
+        bool is_own = key % trail.share.count == trail.share.index;
+        bool has_all_chunks = strcmp(child, "c") == 0; /* in version 3 */
         struct stat status;
-        if (stat(names[i], &status) != 0)
-            return error_from_errno("cannot examine %s", names[i]);
-        struct error *error = S_ISDIR(status.st_mode) ? digest_folder(&digest, names[i]) : NULL;
-        if (error)
-            return error;
-        const char *name = path_base_name(names[i]);
-        if (!S_ISDIR(status.st_mode) && !(written && same_file(written, names[i])))
+        if (!(is_own || has_all_chunks) || strcmp(child, "..") == 0 || !is_of_array(child) ||
+            fstatat(folder, child, &status, 0) != 0)
+            continue;
+        struct share share = has_all_chunks ? trail.share : (struct share){0, 1};
+        if (S_ISREG(status.st_mode) && is_own)
+            digest_add(digest, key, &status);
+        else if (S_ISDIR(status.st_mode) && !leads_back(&trail, &status))
+            digest_folder(digest, folder, child, (struct trail){&trail, &status, key, share});
+    }
+    closedir(entries);
+}
+
+struct survey {
+    char *const *names;
+    size_t count;
+    const char *written;
+    size_t share_count;
+    struct digest digests[MOST_SHARES];
+};
+
+/* The threads share out the names of a series, or else what is in the one store. */
+static struct error *digest_share(void *context, size_t index, int thread)
+{
+    (void)thread;
+    struct survey *survey = context;
+    struct share whole = {0, 1}, own = {index, survey->share_count};
+    struct share of_names = survey->count > 1 ? own : whole;
+    struct share of_chunks = survey->count > 1 ? whole : own;
+    struct digest digest = {0};
+    for (size_t i = of_names.index; i < survey->count; i += of_names.count) {
+        const char *path = survey->names[i], *name = path_base_name(path);
+        struct stat status;
+        if (stat(path, &status) != 0)
+            return error_from_errno("cannot examine %s", path);
+        if (S_ISDIR(status.st_mode))
+            digest_folder(&digest, AT_FDCWD, path,
+                          (struct trail){NULL, &status, HASH_START, of_chunks});
+        else if (!(survey->written && same_file(survey->written, path)))
             digest_add(&digest, hash_bytes(HASH_START, name, strlen(name)), &status);
     }
-    fprintf(stream, "%zu files, whose sizes and times have the hash %016" PRIx64 "\n", digest.files,
-            digest.hash);
+    survey->digests[index] = digest;
     return NULL;
 }
 
-struct error *file_state_write(FILE *stream, char *const *names, size_t count, const char *written)
+static struct error *write_digest(FILE *stream, struct survey *survey, struct thread_pool *pool)
+{
+    survey->share_count = pool ? size_min((size_t)pool->size, MOST_SHARES) : 1;
+    struct error *error = pool ? thread_pool_run(pool, digest_share, survey, survey->share_count)
+                               : digest_share(survey, 0, 0);
+    if (error)
+        return error;
+    struct digest sum = {0};
+    for (size_t i = 0; i < survey->share_count; i++) {
+        sum.files += survey->digests[i].files;
+        sum.hash += survey->digests[i].hash;
+    }
+    fprintf(stream, "%zu files, whose sizes and times have the hash %016" PRIx64 "\n", sum.files,
+            sum.hash);
+    return NULL;
+}
+
+struct error *file_state_write(FILE *stream, char *const *names, size_t count, const char *written,
+                               struct thread_pool *pool)
 {
     struct stat status;
     char *path = realpath(names[0], NULL);
@@ -98,7 +167,7 @@ struct error *file_state_write(FILE *stream, char *const *names, size_t count, c
     fputs(" = ", stream);
     free(path);
     if (count > 1 || S_ISDIR(status.st_mode))
-        return write_digest(stream, names, count, written);
+        return write_digest(stream, &(struct survey){names, count, written}, pool);
     fprintf(stream, "%jd bytes, modified at %jd.%09ld\n", (intmax_t)status.st_size,
             (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
     return NULL;

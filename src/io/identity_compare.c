@@ -101,7 +101,7 @@ static char *file_line(char *const *names, size_t count)
     FILE *stream = open_memstream(&line, &size);
     if (!stream)
         return NULL;
-    error_free(file_state_write(stream, names, count, NULL));
+    error_free(file_state_write(stream, names, count, NULL, NULL));
     fclose(stream);
     return line;
 }

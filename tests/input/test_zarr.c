@@ -87,6 +87,31 @@ static void chunks_may_be_transposed_and_big_endian(void **state)
     expect_read("old.zarr", stack, FAST_PATH);
 }
 
+static const char *identity_on(int threads)
+{
+    slabcorr_succeeds("match in.zarr --template gauss:0.5 --threads %d", threads);
+    return attribute_text("out.h5", "/match", "identity");
+}
+
+static void every_chunk_counts_once_on_any_number_of_threads(void **state)
+{
+    (void)state;
+    struct test_dataset stack = noise("3x6x10");
+    write_version_3("1, 6, 10", "'bytes'");
+    for (size_t i = 0; i < 3; i++)
+        write_chunk(i, stored_values(frame_of(stack, i), PIXEL_U16, false), 120);
+    succeeded(shell("ln -s .. in.zarr/c/7; ln -s ../.. in.zarr/c/0/7"));
+    const char *before = identity_on(1);
+    assert_non_null(strstr(before, "= 4 files"));
+    for (int frame = 0; frame < 3; frame++) {
+        assert_string_equal(identity_on(2 + 4 * frame), before);
+        succeeded(shell("touch -d yesterday in.zarr/c/%d/0/0", frame));
+        const char *after = identity_on(3);
+        assert_string_not_equal(after, before);
+        before = after;
+    }
+}
+
 #ifdef HAVE_LIBDEFLATE
 static void gzip_and_zlib_are_told_apart(void **state)
 {
@@ -230,6 +255,7 @@ static void an_ome_level_has_its_axes_however_it_is_named(void **state)
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(an_absent_chunk_is_the_fill_value_and_a_damaged_one_is_not),
+    cmocka_unit_test(every_chunk_counts_once_on_any_number_of_threads),
     cmocka_unit_test(chunks_may_be_transposed_and_big_endian),
 #ifdef HAVE_LIBDEFLATE
     cmocka_unit_test(gzip_and_zlib_are_told_apart),

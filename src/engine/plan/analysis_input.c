@@ -1,11 +1,9 @@
 #include "engine/plan/analysis_input.h"
 
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/host.h"
 #include "formats/hdf5/result/result_values.h"
 #include "io/image_file.h"
 
@@ -37,8 +35,7 @@ static struct error *read_through(const struct plan *plan, const struct detector
     struct stack stack = plan->stack;
     stack.first_frame = first;
     stack.frame_count = count;
-    size_t asked = plan->job->settings->threads;
-    int threads = omp_in_parallel() ? 1 : asked ? (int)asked : host_default_threads(1);
+    int threads = plan_threads(plan);
     return detector_read_frames(detector, &stack, (struct item_range){0, count}, threads, frames);
 }
 

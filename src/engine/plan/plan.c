@@ -1,5 +1,6 @@
 #include "engine/plan/plan.h"
 
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,12 @@
 static bool has_pairs(const struct plan *plan)
 {
     return is_pair(plan->analysis.item);
+}
+
+int plan_threads(const struct plan *plan)
+{
+    size_t asked = plan->job->settings->threads;
+    return omp_in_parallel() ? 1 : asked ? (int)asked : host_default_threads(1);
 }
 
 void plan_frame_indices(const struct plan *plan, struct item_range items, uint64_t *indices)

@@ -38,6 +38,9 @@ struct selection job_selection(const struct analysis *analysis,
 struct error *plan_make(struct plan *plan, const struct job *job);
 void plan_release(struct plan *plan);
 
+/* For work on the host before the team exists; 1 once it does. */
+int plan_threads(const struct plan *plan);
+
 void plan_frame_indices(const struct plan *plan, struct item_range items, uint64_t *indices);
 
 #endif

@@ -42,7 +42,7 @@ static struct error *hash_pixels(const struct plan *plan, uint64_t *hash)
 /* Writing results into an input changes its size and time, so a sample of its pixels stands in.
  * An array has only its pixels, and all of them count. */
 static struct error *write_input_state(FILE *stream, const struct plan *plan,
-                                       const char *written_file)
+                                       const char *written_file, struct thread_pool *pool)
 {
     const struct stack *stack = &plan->stack;
     const struct name_list *files = &plan->log.files;
@@ -61,7 +61,7 @@ static struct error *write_input_state(FILE *stream, const struct plan *plan,
         count = input_log_series_length(&plan->log, i);
         if (count > 1 || !((i > 0 && strcmp(files->names[i], files->names[i - 1]) == 0) ||
                            (written_file && same_file(written_file, files->names[i]))))
-            error = file_state_write(stream, &files->names[i], count, written_file);
+            error = file_state_write(stream, &files->names[i], count, written_file, pool);
     }
     uint64_t hash = 0;
     if (!error && needs_sample)
@@ -71,13 +71,14 @@ static struct error *write_input_state(FILE *stream, const struct plan *plan,
     return error;
 }
 
-struct error *identity_make(const struct plan *plan, const char *written_file, char **identity)
+struct error *identity_make(const struct plan *plan, const char *written_file,
+                            struct thread_pool *pool, char **identity)
 {
     size_t size = 0;
     FILE *stream = open_memstream(identity, &size);
     if (!stream)
         return error_out_of_memory();
     fputs(plan->job->choices, stream);
-    struct error *error = write_input_state(stream, plan, written_file);
+    struct error *error = write_input_state(stream, plan, written_file, pool);
     return fclose(stream) == 0 ? error : error_first(error, error_out_of_memory());
 }

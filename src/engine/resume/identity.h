@@ -4,9 +4,11 @@
 #ifndef SLABCORR_ENGINE_RESUME_IDENTITY_H
 #define SLABCORR_ENGINE_RESUME_IDENTITY_H
 
+#include "base/thread_pool.h"
 #include "engine/plan/plan.h"
 
 /* `written_file` is one that the result goes into, or NULL. Free the identity. */
-struct error *identity_make(const struct plan *plan, const char *written_file, char **identity);
+struct error *identity_make(const struct plan *plan, const char *written_file,
+                            struct thread_pool *pool, char **identity);
 
 #endif

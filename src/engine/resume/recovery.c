@@ -9,11 +9,33 @@
 #include "engine/resume/identity.h"
 #include "io/identity_compare.h"
 
+/* Looking at a file for each frame takes a good part of the time that reading them does. */
+static int threads_for_identity(const struct plan *plan)
+{
+    const struct input_log *log = &plan->log;
+    bool has_many_files = log->series_count > 0;
+    for (size_t i = 0; !has_many_files && i < log->files.count; i++)
+        has_many_files = is_folder(log->files.names[i]);
+    return has_many_files ? plan_threads(plan) : 1;
+}
+
 struct error *recovery_identify(struct run *run)
 {
-    struct error *error = run->sink->ops->durable
-                              ? identity_make(&run->plan, run->sink->host_file, &run->identity)
-                              : NULL;
+    if (!run->sink->ops->durable)
+        return NULL;
+    struct error *error = NULL;
+    struct thread_pool pool;
+    thread_pool_init(&pool, threads_for_identity(&run->plan));
+    thread_pool_set_leaders(&pool, 1);
+#pragma omp parallel num_threads(pool.size) default(none) shared(run, pool, error)
+    {
+        if (thread_pool_thread() == 0) {
+            error = identity_make(&run->plan, run->sink->host_file, &pool, &run->identity);
+            thread_pool_leave(&pool);
+        }
+        thread_pool_serve(&pool);
+    }
+    thread_pool_destroy(&pool);
     run->plan.result.identity = run->identity;
     return error;
 }
@@ -42,7 +64,7 @@ struct error *recovery_check_input(struct run *run)
     if (!run->identity)
         return NULL;
     char *now = NULL;
-    struct error *difference = identity_make(&run->plan, run->sink->host_file, &now);
+    struct error *difference = identity_make(&run->plan, run->sink->host_file, &run->pool, &now);
     if (!difference)
         difference = identity_compare_inputs(run->identity, now, &run->plan.log.growing_files);
     free(now);
