@@ -223,6 +223,7 @@ static void inspect_writes_json(void **state)
     expect_part(json, "\"default\": \"/entry/frames\",");
     expect_part(json,
                 "{\"path\": \"/entry/frames\", \"problem\": null, \"shape\": [12, 21, 19], "
+                "\"axes\": null, "
                 "\"type\": \"uint16\", \"bytes\": 9576, \"parts\": 1, \"chunks\": [2, 8, 19], "
                 "\"filters\": [\"shuffle\", \"fletcher32\"], \"fast_path\": true, "
                 "\"slow_reason\": null},");

@@ -11,8 +11,10 @@ static void what_is_no_hdf5_file(void **state)
 {
     (void)state;
     write_text_file("numpy.h5", "\x93NUMPY");
+    write_text_file("notes.h5", "Run 7, second sample");
     mkdir("folder.h5", 0777);
-    expect_stop(STATUS_REFUSED, "numpy.h5:/frames", "numpy.h5", "not an HDF5 file, nor TIFF");
+    expect_stop(STATUS_REFUSED, "notes.h5:/frames", "notes.h5", "not an HDF5 file, nor TIFF");
+    expect_stop(STATUS_REFUSED, "numpy.h5:/frames", "numpy.h5", "holds one array");
     expect_stop(STATUS_REFUSED, "folder.h5", "folder.h5", "a folder");
     expect_stop(STATUS_REFUSED, "absent.h5:/frames", "absent.h5", "No such file");
 }
