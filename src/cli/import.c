@@ -72,8 +72,9 @@ static struct error *list_pages(struct import *import)
         return error;
     if (!settings->keep_order)
         sort_files(import);
-    *list = (struct page_list){&import->log, settings->keep_order, settings->keep_axes};
-    error = page_list_make(list, &import->files);
+    struct page_list made = {&import->log, settings->keep_order, settings->keep_axes};
+    error = page_list_make(&made, &import->files);
+    import->list = made;
     if (!error && !settings->keep_axes)
         page_axes_warn_of_flattening(list);
     if (!error && settings->keep_axes)

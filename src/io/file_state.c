@@ -26,9 +26,9 @@ struct digest {
 
 static void digest_add(struct digest *digest, uint64_t name, const struct stat *status)
 {
-    const int64_t state[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
+    uint64_t sized = hash_bytes(name, &status->st_size, sizeof status->st_size);
     digest->files++;
-    digest->hash += hash_bytes(name, state, sizeof state);
+    digest->hash += hash_bytes(sized, &status->st_mtim, sizeof status->st_mtim);
 }
 
 /* What else users and their programs leave in a store changes no pixel. */

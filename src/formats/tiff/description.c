@@ -78,7 +78,7 @@ static size_t count_leading_axes(const json_t *shape, size_t page_values)
 /* Frames that were written one by one have an axis before those that are named. */
 static char letter_at(const json_t *shape, const char *axes, size_t axis, const char *taken)
 {
-    size_t from_end = json_array_size(shape) - axis, count = axes ? strlen(axes) : 0;
+    size_t from_end = json_array_size(shape) - axis, count = strlen(axes);
     int letter = from_end <= count ? tolower((unsigned char)axes[count - from_end]) : 't';
     if (letter == 's')
         return 'c';
@@ -95,7 +95,7 @@ static struct error *read_tifffile(const struct tiff_description *description,
     char *all = image.array_letters;
     bool is_known = shape && leading <= MAX_PAGE_AXES;
     for (size_t axis = 0; is_known && axis < json_array_size(shape); axis++) {
-        char letter = letter_at(shape, axes, axis, all);
+        char letter = letter_at(shape, axes ? axes : "", axis, all);
         if (extent_at(shape, axis) != 1 && count + 1 < sizeof image.array_letters)
             all[count++] = letter;
         if (axis < leading)
