@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <dlfcn.h>
+#include <mutex>
 
 #include "config.h"
 
@@ -69,28 +70,84 @@ error *cufft_check(cufftResult status, const char *action)
 
 constexpr size_t GROUP_PIXELS = 1 << 21;
 
+cufftResult make_plan(cufft_plan *plan)
+{
+    // Leading axes of length 1 change nothing, and cuFFT does not take them everywhere.
+    const int *size = plan->extent.size;
+    int first = AXIS_Z;
+    while (first < AXIS_X && size[first] == 1)
+        first++;
+    long long sides[AXIS_COUNT] = {size[AXIS_Z], size[AXIS_Y], size[AXIS_X]};
+
+    cufftResult status = cufft().create(&plan->handle);
+    if (status != CUFFT_SUCCESS)
+        return status;
+    status = cufft().set_auto_allocation(plan->handle, 0);
+    if (status == CUFFT_SUCCESS)
+        status = cufft().make_plan(plan->handle, AXIS_COUNT - first, sides + first, nullptr, 1, 0,
+                                   nullptr, 1, 0, plan->type, static_cast<long long>(plan->group),
+                                   &plan->work_bytes);
+    if (status != CUFFT_SUCCESS)
+        cufft().destroy(plan->handle);
+    return status;
+}
+
+// Making the plans takes longer than a small job does, so those of the last jobs are kept.
+class spare_plans
+{
+    static constexpr size_t CAPACITY = 4 * LIMIT_STREAMS;
+    std::mutex lock;
+    size_t count = 0;
+    cufft_plan plans[CAPACITY];
+
+    void remove(size_t index)
+    {
+        for (count--; index < count; index++)
+            plans[index] = plans[index + 1];
+    }
+
+  public:
+    bool take(cufft_plan *wanted)
+    {
+        std::lock_guard<std::mutex> guard(lock);
+        for (size_t i = 0; i < count; i++)
+            if (plans[i].device == wanted->device && plans[i].type == wanted->type &&
+                plans[i].group == wanted->group && shape_equal(plans[i].extent, wanted->extent)) {
+                *wanted = plans[i];
+                remove(i);
+                return true;
+            }
+        return false;
+    }
+
+    void keep(const cufft_plan &plan)
+    {
+        std::lock_guard<std::mutex> guard(lock);
+        if (count == CAPACITY) {
+            cufft().destroy(plans[0].handle);
+            remove(0);
+        }
+        plans[count++] = plan;
+    }
+};
+
+spare_plans &spares_for(const cufft_plan &plan)
+{
+    static spare_plans spares[LIMIT_DEVICES];
+    return spares[plan.device % LIMIT_DEVICES];
+}
+
 cufftResult add_plan(real_transforms *transforms, shape extent, cufftType type, void *stream,
                      size_t *most_work_bytes)
 {
-    // Leading axes of length 1 change nothing, and cuFFT does not take them everywhere.
-    int first = AXIS_Z;
-    while (first < AXIS_X && extent.size[first] == 1)
-        first++;
-    long long sides[AXIS_COUNT] = {extent.size[AXIS_Z], extent.size[AXIS_Y], extent.size[AXIS_X]};
-
-    cufftResult status = cufft().create(&transforms->plans[transforms->plan_count]);
+    cufft_plan plan = {0, extent, type, transforms->group, 0, 0};
+    cudaGetDevice(&plan.device);
+    cufftResult status = spares_for(plan).take(&plan) ? CUFFT_SUCCESS : make_plan(&plan);
     if (status != CUFFT_SUCCESS)
         return status;
-    cufftHandle plan = transforms->plans[transforms->plan_count++];
-    size_t work_bytes = 0;
-    status = cufft().set_auto_allocation(plan, 0);
-    if (status == CUFFT_SUCCESS)
-        status =
-            cufft().make_plan(plan, AXIS_COUNT - first, sides + first, nullptr, 1, 0, nullptr, 1, 0,
-                              type, static_cast<long long>(transforms->group), &work_bytes);
-    *most_work_bytes = size_max(*most_work_bytes, work_bytes);
-    return status == CUFFT_SUCCESS ? cufft().set_stream(plan, static_cast<cudaStream_t>(stream))
-                                   : status;
+    transforms->plans[transforms->plan_count++] = plan;
+    *most_work_bytes = size_max(*most_work_bytes, plan.work_bytes);
+    return cufft().set_stream(plan.handle, static_cast<cudaStream_t>(stream));
 }
 
 } // namespace
@@ -116,14 +173,16 @@ error *transforms_open(real_transforms *transforms, shape extent, pixel_type typ
 
 void transforms_close(real_transforms *transforms)
 {
-    while (transforms->plan_count > 0)
-        cufft().destroy(transforms->plans[--transforms->plan_count]);
+    while (transforms->plan_count > 0) {
+        const cufft_plan &plan = transforms->plans[--transforms->plan_count];
+        spares_for(plan).keep(plan);
+    }
 }
 
 error *transform_forward(const real_transforms &transforms, size_t stream, void *fields,
                          void *spectra)
 {
-    cufftHandle plan = transforms.plans[2 * stream];
+    cufftHandle plan = transforms.plans[2 * stream].handle;
     cufftResult status = cufft().set_work_area(plan, block_at(&transforms.work, stream));
     if (status == CUFFT_SUCCESS && transforms.is_double)
         status = cufft().forward(plan, static_cast<double *>(fields),
@@ -137,7 +196,7 @@ error *transform_forward(const real_transforms &transforms, size_t stream, void 
 error *transform_backward(const real_transforms &transforms, size_t stream, void *spectra,
                           void *fields)
 {
-    cufftHandle plan = transforms.plans[2 * stream + 1];
+    cufftHandle plan = transforms.plans[2 * stream + 1].handle;
     cufftResult status = cufft().set_work_area(plan, block_at(&transforms.work, stream));
     if (status == CUFFT_SUCCESS && transforms.is_double)
         status = cufft().backward(plan, static_cast<cufftDoubleComplex *>(spectra),

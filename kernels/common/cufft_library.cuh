@@ -7,6 +7,15 @@
 #include "base/limits.h"
 #include "common/launch.cuh"
 
+struct cufft_plan {
+    int device;
+    shape extent;
+    cufftType type;
+    size_t group;
+    cufftHandle handle;
+    size_t work_bytes;
+};
+
 // Real transforms of one shape, both ways, on each of a site's streams. Starts zeroed.
 //
 // cuFFT may choose its algorithm by the batch size. Fields therefore go through it in groups whose
@@ -16,7 +25,7 @@ struct real_transforms {
     bool is_double;
     size_t group;
     size_t plan_count;
-    cufftHandle plans[2 * LIMIT_STREAMS];
+    cufft_plan plans[2 * LIMIT_STREAMS];
     block work;
 };
 
