@@ -6,6 +6,7 @@
 #include "base/host.h"
 #include "engine/mpi/ranks.h"
 #include "engine/plan/device_choice.h"
+#include "engine/resume/checkpoint.h"
 #include "engine/resume/recovery.h"
 #include "engine/run/team.h"
 #include "formats/hdf5/result/file_sink.h"
@@ -100,6 +101,7 @@ static void release(struct run *run)
     range_set_release(&run->checkpoint.done);
     range_set_release(&run->fresh);
     free(run->checkpoint.sums);
+    free(run->deferred_carried);
     free(run->fresh_sums);
     free(run->spare_sums);
     free(run->identity);
@@ -141,6 +143,8 @@ struct error *engine_run(struct session *session, const struct job *job, struct 
     if (!run.error && !report->was_finished)
         team_run(&run, team_size);
 
+    if (run.error && run.has_begun_work)
+        run.error = error_first(run.error, checkpoint_catch_up(&run));
     if (run.error && run.error->status > STATUS_SIGNAL_BASE)
         recovery_note(&run, MILESTONE_STOPPED_BY_SIGNAL);
     struct error *error = recovery_advise(&run, explain_shortage(&run, run.error));

@@ -3,7 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/host.h"
 #include "engine/mpi/ranks.h"
+
+/* As much work as a crash may lose in any case. */
+#define YOUNG_SECONDS 1.0
 
 static struct error *sync_outputs(const struct run *run)
 {
@@ -11,11 +15,40 @@ static struct error *sync_outputs(const struct run *run)
     return durable ? durable->sync(run->sink) : NULL;
 }
 
-static struct error *record(struct run *run)
+static bool keeps_journal(const struct run *run)
 {
-    const struct durable_ops *durable = run->sink->ops->durable;
-    return durable && ranks_self().index == 0 ? durable->checkpoint(run->sink, &run->checkpoint)
-                                              : NULL;
+    return run->sink->ops->durable && ranks_self().index == 0;
+}
+
+static struct error *record(struct run *run, void *carried)
+{
+    struct checkpoint checkpoint = run->checkpoint;
+    checkpoint.carried = carried;
+    run->has_recorded = true;
+    return keeps_journal(run) ? run->sink->ops->durable->checkpoint(run->sink, &checkpoint) : NULL;
+}
+
+/* Between the passes of a small job, the records would take longer than the work. While the journal
+ * is empty, no pass can write over anything that it vouches for, so they can be put off. */
+static struct error *record_between_passes(struct run *run)
+{
+    size_t bytes = run->plan.analysis.carried_bytes;
+    bool may_wait = keeps_journal(run) && !run->has_recorded && run->beginning == BEGIN_AFRESH &&
+                    host_seconds() - run->planned_at < YOUNG_SECONDS;
+    if (may_wait && !run->deferred_carried)
+        run->deferred_carried = malloc(bytes + 1);
+    if (!may_wait || !run->deferred_carried)
+        return record(run, run->checkpoint.carried);
+    if (bytes)
+        memcpy(run->deferred_carried, run->checkpoint.carried, bytes);
+    return NULL;
+}
+
+struct error *checkpoint_catch_up(struct run *run)
+{
+    return run->deferred_carried && !run->has_recorded && !run->cannot_record
+               ? record(run, run->deferred_carried)
+               : NULL;
 }
 
 struct error *checkpoint_gather(const struct range_set *own, struct range_set *done)
@@ -61,8 +94,10 @@ struct error *checkpoint_take(struct run *run)
     memset(sums, 0, pass_reduced_count(pass) * sizeof *sums);
     *unreadable = 0;
 
-    if (!incomplete && !run->cannot_record && range_set_size(&run->checkpoint.done) > done_before)
-        incomplete = record(run);
+    size_t done = range_set_size(&run->checkpoint.done);
+    if (!incomplete && !run->cannot_record && done > done_before)
+        incomplete = done == pass->task_count ? record_between_passes(run)
+                                              : record(run, run->checkpoint.carried);
     /* The journal's sync may be the one that learns of outputs lost since the sync above. */
     run->cannot_record |= incomplete != NULL;
     return error_first(error, incomplete);
@@ -75,5 +110,6 @@ struct error *checkpoint_start_next_pass(struct run *run)
     range_set_release(&run->done_before);
     memset(run->checkpoint.sums, 0, run->plan.result.journal.sum_count * sizeof(int64_t));
     struct error *error = sync_outputs(run);
-    return error ? error : record(run);
+    run->cannot_record |= error != NULL;
+    return error ? error : record_between_passes(run);
 }

@@ -53,8 +53,9 @@ struct run {
     enum beginning beginning;
     struct range_set done_before; /* this pass, by earlier runs */
     struct checkpoint checkpoint; /* of all ranks; the checkpointer's during a pass */
-    bool cannot_sync, cannot_record;
-    int64_t *spare_sums; /* sums are the reductions, and then the count of unreadable items */
+    bool cannot_sync, cannot_record, has_recorded;
+    void *deferred_carried; /* as it was when a record was last put off */
+    int64_t *spare_sums;    /* sums are the reductions, and then the count of unreadable items */
 
     pthread_mutex_t lock; /* of the rest */
     struct error *error;

@@ -165,7 +165,7 @@ static struct error *gather_warnings(struct run *run)
 
 struct error *step_finish_run(struct run *run)
 {
-    struct error *error = gather_warnings(run);
+    struct error *error = error_first(gather_warnings(run), checkpoint_catch_up(run));
     if (error || ranks_self().index > 0)
         return error;
     struct result_view view = view_of(run);
