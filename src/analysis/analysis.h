@@ -105,7 +105,7 @@ struct batch {
     bool has_same_frames;    /* as the stream's last batch, so what was made of them still holds */
 
     const void *frames;      /* the overlap, and then the items', each once and in order */
-    const void *first_frame; /* the stack's, for items that have it */
+    const void *first_frame; /* the pass's, for items that have it */
     const void *stored_frames, *first_stored_frame; /* the same, before any correction */
 
     /* These start at the batch's first item, if they have values for each. */
@@ -142,8 +142,8 @@ struct analysis {
     struct error *(*open)(const void *state, struct workspace *workspace, void *worker);
     struct error *(*enqueue)(void *worker, const struct batch *batch);
 
-    /* Optional. Otherwise the passes take the kinds in turn, the last repeats, and all start at the
-     * first item. */
+    /* Optional. Otherwise the passes take the kinds in turn, the last repeats, and all have every
+     * item. */
     struct pass_choice (*choose_pass)(const void *state, int pass);
 
     /* Optional: the step on the host after each pass. If it asks for another, the workspaces'

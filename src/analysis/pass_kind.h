@@ -49,9 +49,15 @@ struct pass_kind {
 #define OUTPUT_BIT(output) (UINT32_C(1) << (output))
 #define ALL_OUTPUTS UINT32_MAX
 
+/* The outputs of items that the pass does not have stay as they are. */
 struct pass_choice {
     size_t kind;
     size_t first_item;
+    size_t item_count; /* if not 0: at most so many */
+
+    /* For items `with_first`: the selected frame that takes the place of the stack's first. If it
+     * cannot be read, no item of the pass can. */
+    size_t first_frame;
 };
 
 #endif

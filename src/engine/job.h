@@ -90,7 +90,7 @@ struct device_report {
 };
 
 struct run_report {
-    size_t items;            /* the tasks that this run computed, in its last pass */
+    size_t items;            /* the tasks that this run computed; passes that repeat add none */
     size_t resumed_items;    /* that earlier runs had */
     size_t unreadable_items; /* in the whole result */
     bool was_finished;       /* already, so that this run did nothing */

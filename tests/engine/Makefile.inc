@@ -4,6 +4,7 @@ tests_engine_suites_LDADD = tests/libsupport.a $(fake_libraries) $(system_librar
 tests_engine_suites_SOURCES = \
 	tests/suites.c \
 	%D%/test_engine.c \
+	%D%/test_parts.c \
 	%D%/test_toys.c \
 	%D%/toys.c \
 	%D%/toys.h

@@ -11,6 +11,7 @@ struct toy_plan {
     struct toy_settings settings;
     struct frame_format frame;
     size_t frame_count;
+    struct pass_choice next; /* carried, for TOY_PARTS */
 };
 
 struct toy_worker {
@@ -45,6 +46,15 @@ static struct error *plan_toy(const void *settings, const struct analysis_input 
                                       .reductions = {{"tasks", 1, REDUCE_ADD},
                                                      {"best", shape_volume(input->frame.shape),
                                                       REDUCE_GREATEST, .per_item = true}}};
+    } else if (toy->settings.toy == TOY_PARTS) {
+        kinds[0] = (struct pass_kind){.overlap = 1, .omits = OUTPUT_BIT(IMAGE)};
+        kinds[1].omits = OUTPUT_BIT(NUMBER);
+        plan->kind_count = 2;
+        plan->item = (struct item_frames){1, 1, .with_first = true};
+        size_t length = toy->settings.part_length;
+        toy->next.item_count = length ? length : TOY_PART_LENGTH;
+        plan->carried = &toy->next;
+        plan->carried_bytes = sizeof toy->next;
     } else {
         kinds[0].omits = OUTPUT_BIT(IMAGE);
         kinds[1].omits = kinds[1].reads = OUTPUT_BIT(NUMBER);
@@ -119,6 +129,19 @@ static void subtract_totals(const struct toy_plan *plan, const struct batch *bat
     }
 }
 
+static void compare_in_parts(const struct toy_plan *plan, const struct batch *batch)
+{
+    size_t pixels = shape_volume(plan->frame.shape);
+    double *totals = batch->outputs[NUMBER], *images = batch->outputs[IMAGE];
+    for (size_t i = 0; i < batch->item_count * pixels; i++) {
+        double value = pixel_load(batch->frames, plan->frame.type, i);
+        if (totals)
+            totals[i / pixels] = value + (i % pixels ? totals[i / pixels] : 0);
+        else
+            images[i] = value - pixel_load(batch->first_frame, plan->frame.type, i % pixels);
+    }
+}
+
 static struct error *run_toy(void *opaque, size_t stream, const void *batch)
 {
     (void)stream;
@@ -127,6 +150,8 @@ static struct error *run_toy(void *opaque, size_t stream, const void *batch)
         sum_boxes(worker->plan, batch);
     else if (worker->plan->settings.toy == TOY_VARIANT_SEARCH)
         search(worker, batch);
+    else if (worker->plan->settings.toy == TOY_PARTS)
+        compare_in_parts(worker->plan, batch);
     else
         subtract_totals(worker->plan, batch);
     return NULL;
@@ -154,15 +179,31 @@ static struct error *enqueue_toy(void *opaque, const struct batch *batch)
 static struct pass_choice choose_toy_pass(const void *state, int pass)
 {
     const struct toy_plan *plan = state;
+    if (plan->settings.toy == TOY_PARTS)
+        return plan->next;
     return plan->settings.toy == TOY_VARIANT_SEARCH
                ? (struct pass_choice){0, (size_t)pass * TOY_ITEMS_PER_PASS}
                : (struct pass_choice){(size_t)pass};
+}
+
+/* Returns whether there is another pass. */
+static bool advance_in_parts(struct toy_plan *plan)
+{
+    struct pass_choice *next = &plan->next;
+    next->first_item += next->kind * next->item_count;
+    next->first_frame = next->first_item;
+    next->kind = !next->kind;
+    return next->first_item < plan->frame_count - 1;
 }
 
 static struct error *finish_toy_pass(void *state, int pass, const int64_t *const *reductions,
                                      const struct result_view *result, bool *again)
 {
     const struct toy_plan *plan = state;
+    if (plan->settings.toy == TOY_PARTS) {
+        *again = advance_in_parts(state);
+        return NULL;
+    }
     bool searches = plan->settings.toy == TOY_VARIANT_SEARCH;
     size_t first = choose_toy_pass(state, pass).first_item;
     size_t count =

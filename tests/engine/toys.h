@@ -4,7 +4,7 @@
 
 #include "engine/job.h"
 
-enum { TOY_VARIANTS = 11, TOY_ITEMS_PER_PASS = 4, TOY_SUM_LENGTH = 2 };
+enum { TOY_VARIANTS = 11, TOY_ITEMS_PER_PASS = 4, TOY_SUM_LENGTH = 2, TOY_PART_LENGTH = 3 };
 
 /* Each writes an `image` and a `number` for each frame, both as doubles. */
 enum toy {
@@ -20,11 +20,17 @@ enum toy {
     /* The number is the frame's total. A second pass reads it, and the image is the frame less
      * that. */
     TOY_TWO_PASSES,
+
+    /* Items are the frames after the first, in parts of TOY_PART_LENGTH with two passes each. The
+     * number is the total of the frame before. The image is the frame less the one before its
+     * part. */
+    TOY_PARTS,
 };
 
 struct toy_settings {
     enum toy toy;
     bool fills_too_much; /* the number too, in a pass that cannot */
+    size_t part_length;  /* if not 0, in place of TOY_PART_LENGTH */
 
     /* Where given, for the test. */
     atomic_int *cancel;

@@ -33,8 +33,11 @@ static struct pass pass_of(const struct plan *plan, struct pass_choice choice)
 {
     const struct pass_kind *kind = &plan->analysis.kinds[choice.kind];
     struct pass pass = {plan, kind};
-    pass.items = (struct item_range){
-        choice.first_item, size_min(kind->items_per_pass, plan->item_count - choice.first_item)};
+    assert(choice.first_item < plan->item_count && choice.first_frame < plan->stack.frame_count);
+    size_t most = size_min(kind->items_per_pass, choice.item_count ? choice.item_count : SIZE_MAX);
+    pass.items = (struct item_range){choice.first_item,
+                                     size_min(most, plan->item_count - choice.first_item)};
+    pass.first_frame = plan->analysis.item.with_first ? choice.first_frame : 0;
     pass.task_count = size_multiply(shape_volume(boxes_of(&pass)), tasks_per_box(&pass));
     pass.granule =
         kind->variants > 1 ? 1 : size_divide_up(plan->item_granule, kind->items_per_task);
@@ -52,14 +55,19 @@ static struct pass first_pass_of(const struct plan *plan, size_t kind)
     return pass_of(plan, (struct pass_choice){kind});
 }
 
-struct pass plan_pass(const struct plan *plan, int number)
+struct pass_choice plan_choice(const struct plan *plan, int number)
 {
     const struct analysis *analysis = plan->job->analysis;
     struct pass_choice choice = analysis->choose_pass
                                     ? analysis->choose_pass(plan->analysis.state, number)
                                     : (struct pass_choice){(size_t)number};
     choice.kind = size_min(choice.kind, plan->analysis.kind_count - 1);
-    struct pass pass = pass_of(plan, choice);
+    return choice;
+}
+
+struct pass plan_pass(const struct plan *plan, int number)
+{
+    struct pass pass = pass_of(plan, plan_choice(plan, number));
     pass.number = number;
     return pass;
 }
@@ -182,9 +190,11 @@ size_t pass_put_lead(const struct pass *pass, const struct task_run *run, void *
     for (size_t row = 0; row < rows; row++) {
         struct point start =
             point_add(run->pixels.corner, shape_row_start(shape, row % shape_rows(shape)));
+        const struct held_frame *held = pass->first_frame && row < shape_rows(shape)
+                                            ? &pass->plan->later_first
+                                            : &pass->plan->first;
         memcpy((char *)frames + row * row_bytes,
-               (const char *)pass->plan->first_frame +
-                   shape_index(stack->region.shape, start) * size,
+               (const char *)held->pixels + shape_index(stack->region.shape, start) * size,
                row_bytes);
     }
     return rows * row_bytes;
@@ -295,7 +305,7 @@ struct error *plan_passes(struct plan *plan)
         plan->reduced_count = size_max(plan->reduced_count, pass_reduced_count(&pass));
         plan->has_boxes |= has_boxes(&pass);
         plan->has_lead |= pass_frames_of(&pass, (struct item_range){0, 1}).lead > 0;
-        plan->tasks_are_items &= !pass_is_split(&pass) && pass.task_count == plan->item_count;
+        plan->tasks_are_items &= !pass_is_split(&pass) && pass.task_count == pass.items.count;
     }
     return NULL;
 }

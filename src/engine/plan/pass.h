@@ -13,6 +13,7 @@ struct pass {
     const struct pass_kind *kind;
     int number;
     struct item_range items;
+    size_t first_frame; /* that items `with_first` have */
     size_t task_count;
     size_t granule;                     /* tasks that share chunks */
     size_t offsets[MAX_REDUCTIONS + 1]; /* of the reductions, which lie end to end */
@@ -28,6 +29,7 @@ struct task_run {
 struct error *plan_passes(struct plan *plan);
 
 /* Valid once the pass before is finished. */
+struct pass_choice plan_choice(const struct plan *plan, int number);
 struct pass plan_pass(const struct plan *plan, int number);
 
 /* As many of the tasks as a batch can hold, from the first on. */
@@ -40,6 +42,11 @@ static inline size_t pass_reduced_count(const struct pass *pass)
 
 void pass_merge(const struct pass *pass, int64_t *total, const int64_t *part);
 
+static inline bool pass_has_all_items(const struct pass *pass)
+{
+    return pass->items.count == pass->plan->item_count;
+}
+
 /* Whether an item has several tasks. */
 bool pass_is_split(const struct pass *pass);
 
@@ -51,7 +58,8 @@ struct output_box pass_output_box(const struct pass *pass, const struct task_run
                                   size_t output);
 size_t pass_output_bytes(const struct pass *pass, const struct task_run *run, size_t output);
 
-/* What lies in a batch's buffer: the stack's first frame `lead` times, then selected frames. */
+/* What lies in a batch's buffer: the `lead`, then selected frames. The lead is the pass's first
+ * frame, for items that have it, and the stack's for an overlap that reaches before that. */
 struct frame_span {
     size_t lead, first, count;
 };

@@ -68,6 +68,18 @@ static struct error *plan_analysis(struct plan *plan)
     return analysis->plan(plan->job->analysis_settings, &plan->input, &plan->analysis);
 }
 
+struct error *plan_hold_frame(const struct plan *plan, size_t index, struct held_frame *held)
+{
+    if (held->pixels && held->index == index)
+        return NULL;
+    if (!held->pixels)
+        held->pixels = calloc(1, stack_frame_bytes(&plan->stack));
+    struct error *error =
+        held->pixels ? stack_read_now(&plan->stack, index, 1, held->pixels) : error_out_of_memory();
+    held->index = error ? SIZE_MAX : index;
+    return error;
+}
+
 static struct error *plan_items(struct plan *plan)
 {
     const struct stack *stack = &plan->stack;
@@ -80,11 +92,8 @@ static struct error *plan_items(struct plan *plan)
     struct error *error = plan_passes(plan);
     if (error || !plan->has_lead)
         return error;
-    plan->first_frame = calloc(1, stack_frame_bytes(stack));
-    if (!plan->first_frame)
-        return error_out_of_memory();
-    error = stack_read_now(stack, 0, 1, plan->first_frame);
-    if (item.with_first)
+    error = plan_hold_frame(plan, 0, &plan->first);
+    if (!error || error->is_shortage || item.with_first)
         return error;
     /* The frame is an item too, and its own batch reports or skips it. */
     error_free(error);
@@ -204,7 +213,8 @@ void plan_release(struct plan *plan)
     if (plan->analysis.state && plan->job->analysis->release)
         plan->job->analysis->release(plan->analysis.state);
     free(plan->analysis.state);
-    free(plan->first_frame);
+    free(plan->first.pixels);
+    free(plan->later_first.pixels);
     detector_release(&plan->detector);
     stack_close(&plan->stack);
     input_log_release(&plan->log);

@@ -6,6 +6,12 @@
 #include "engine/plan/detector.h"
 #include "io/sink.h"
 
+/* A selected frame that batches lead with. */
+struct held_frame {
+    size_t index;
+    void *pixels;
+};
+
 /* It must not move once it is made. */
 struct plan {
     const struct job *job;
@@ -22,7 +28,9 @@ struct plan {
     bool has_boxes, has_lead;
     bool tasks_are_items; /* in all of them */
 
-    void *first_frame;   /* the stack's, if a batch may lead with it */
+    struct held_frame first;       /* the stack's, if a batch may lead with it */
+    struct held_frame later_first; /* the last that a pass chose in its place */
+
     uint64_t image_hash; /* of the images that the analysis loaded */
     size_t frame_index_output;
     size_t status_output; /* the engine adds one if the analysis has none */
@@ -37,6 +45,9 @@ struct selection job_selection(const struct analysis *analysis,
 /* Release it after an error too. */
 struct error *plan_make(struct plan *plan, const struct job *job);
 void plan_release(struct plan *plan);
+
+/* Reads the frame, unless it is held already. */
+struct error *plan_hold_frame(const struct plan *plan, size_t index, struct held_frame *held);
 
 /* For work on the host before the team exists; 1 once it does. */
 int plan_threads(const struct plan *plan);

@@ -105,6 +105,8 @@ struct error *recovery_share(struct run *run)
     run->pass = plan_pass(&run->plan, checkpoint->pass);
     struct error *error = checkpoint_gather(&checkpoint->done, &run->done_before);
     run->report->resumed_items = range_set_size(&run->done_before);
+    if (run->beginning == BEGIN_RESUMED && run->plan.tasks_are_items)
+        run->report->resumed_items += run->pass.items.first;
     run->report->was_finished = run->beginning == BEGIN_FINISHED;
     return error;
 }
@@ -118,16 +120,18 @@ void recovery_note(struct run *run, enum milestone milestone)
 
 struct error *recovery_advise(const struct run *run, struct error *error)
 {
-    if (!error || !run->has_begun_work || run->is_committing || !run->sink->ops->durable)
+    if (!error || !run->has_begun_work || run->is_committing || !run->sink->ops->durable ||
+        run->plan.job->measure_resident)
         return error;
     const char *partial = run->sink->ops->durable->kept_in(run->sink);
     if (!partial)
         return error;
-    struct error *advised =
-        error_new(error->status,
-                  "%s; %zu of %zu %ss%s are safe in %s, and the same command with --resume goes on",
-                  error->message, range_set_size(&run->checkpoint.done), run->pass.task_count,
-                  run->report->item_name, run->checkpoint.pass ? " of this pass" : "", partial);
+    struct error *advised = error_new(
+        error->status,
+        "%s; %zu of %zu %ss%s are safe in %s, and the same command with --resume goes on",
+        error->message, range_set_size(&run->checkpoint.done), run->pass.task_count,
+        run->report->item_name,
+        run->checkpoint.pass || !pass_has_all_items(&run->pass) ? " of this pass" : "", partial);
     error_free(error);
     return advised;
 }

@@ -12,6 +12,17 @@ static void flag_items_of(struct item_frames item, struct item_range items, size
     }
 }
 
+struct error *damage_excuse(struct run *run, struct error *error)
+{
+    if (error->is_shortage)
+        return error;
+    if (!atomic_exchange(&run->has_met_damage, true))
+        run_notice(run, NOTICE_WARNING, "skipping what cannot be read, starting with %s",
+                   error->message);
+    error_free(error);
+    return NULL;
+}
+
 struct error *damage_salvage(struct run *run, const struct task_run *tasks, uint8_t *frames,
                              uint16_t *flags)
 {
@@ -24,12 +35,9 @@ struct error *damage_salvage(struct run *run, const struct task_run *tasks, uint
                                                  frames + i * frame_bytes);
         if (!error)
             continue;
-        if (error->is_shortage)
+        error = damage_excuse(run, error);
+        if (error)
             return error;
-        if (!atomic_exchange(&run->has_met_damage, true))
-            run_notice(run, NOTICE_WARNING, "skipping what cannot be read, starting with %s",
-                       error->message);
-        error_free(error);
         /* It may still be in the overlap of an item that was read. */
         memset(frames + i * frame_bytes, 0, frame_bytes);
         flag_items_of(plan->analysis.item, tasks->items, wanted.first + i, flags);

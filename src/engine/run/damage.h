@@ -4,6 +4,9 @@
 
 #include "engine/run/run.h"
 
+/* Takes a read's error, and warns of the run's first. It gives back only a shortage. */
+struct error *damage_excuse(struct run *run, struct error *error);
+
 /* After a batch's read has failed: reads its frames one by one, blanks those that fail, and flags
  * their items. */
 struct error *damage_salvage(struct run *run, const struct task_run *tasks, uint8_t *frames,

@@ -35,6 +35,13 @@ static void mention_files(const struct run *run, FILE *stream)
               stream);
 }
 
+/* An item that could not be read has the flag in all of its statuses. */
+static size_t count_unreadable(const struct plan *plan, const struct flag_counts *flags)
+{
+    size_t per_item = output_bytes(&plan->result.outputs[plan->status_output]) / sizeof(uint16_t);
+    return size_divide_up(flags->by_bit[__builtin_ctz(FLAG_UNREADABLE)], per_item);
+}
+
 struct error *findings_write(struct run *run, const struct result_view *result)
 {
     const struct plan *plan = &run->plan;
@@ -49,8 +56,11 @@ struct error *findings_write(struct run *run, const struct result_view *result)
         error = analysis->summarise(plan->analysis.state, result, &report->flags, stream);
     mention_mask(plan, &report->flags, stream);
     mention_files(run, stream);
-    report->unreadable_items = plan->tasks_are_items
-                                   ? (size_t)run->checkpoint.sums[plan->reduced_count]
-                                   : report->flags.by_bit[__builtin_ctz(FLAG_UNREADABLE)];
+    /* The sums are of the last pass alone, and count an item for each of its tasks. */
+    if ((plan->tasks_are_items && pass_has_all_items(&run->pass)) ||
+        plan->result.outputs[plan->status_output].once)
+        report->unreadable_items = (size_t)run->checkpoint.sums[plan->reduced_count];
+    else
+        report->unreadable_items = count_unreadable(plan, &report->flags);
     return fclose(stream) == 0 ? error : error_first(error, error_out_of_memory());
 }

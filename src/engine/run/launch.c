@@ -91,7 +91,8 @@ struct error *launch_kernels(struct executor *executor, const struct launch *lau
             launch->run.pixels,
             frames,
             .working = conditioned,
-            .first_frame = stack->first_frame + (span.lead ? 0 : span.first) * stack->frame_step,
+            .first_frame = stack->first_frame +
+                           (span.lead ? launch->pass->first_frame : span.first) * stack->frame_step,
             .second_frame = stack->first_frame + (span.first + !span.lead) * stack->frame_step,
             .frame_step = stack->frame_step,
         };

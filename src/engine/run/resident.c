@@ -1,3 +1,4 @@
+#include "base/hash.h"
 #include "base/host.h"
 #include "engine/run/worker.h"
 
@@ -14,6 +15,36 @@ struct resident_batches {
     size_t count, stride;
     void *memory;
 };
+
+static uint64_t hash_choice(const struct plan *plan, int number, uint64_t hash)
+{
+    struct pass_choice choice = plan_choice(plan, number);
+    return hash_bytes(number ? hash : HASH_START, &choice, sizeof choice);
+}
+
+static struct error *refuse_passes(const struct run *run)
+{
+    return error_refused("bench cannot time %s with these options, since it goes through the stack "
+                         "in steps that depend on each other; --stats gives the time of a run",
+                         run->plan.job->analysis->name);
+}
+
+struct error *resident_note_pass(struct run *run)
+{
+    if (!run->plan.job->measure_resident)
+        return NULL;
+    run->choices_hash = hash_choice(&run->plan, run->pass.number, run->choices_hash);
+    return pass_has_all_items(&run->pass) && !run->pass.first_frame ? NULL : refuse_passes(run);
+}
+
+/* They are repeated with the state that the last has left. */
+static bool can_repeat_passes(const struct run *run)
+{
+    uint64_t hash = 0;
+    for (int number = 0; number <= run->pass.number; number++)
+        hash = hash_choice(&run->plan, number, hash);
+    return hash == run->choices_hash;
+}
 
 /* Different batches of the input where it has so many, through the worker's first slot. */
 static struct error *load_batches(struct run *run, size_t index, struct resident_batches *batches)
@@ -78,6 +109,8 @@ static struct error *time_batches(const struct run *run, const struct resident_b
 
 struct error *worker_measure_resident(struct run *run, size_t index)
 {
+    if (!can_repeat_passes(run))
+        return refuse_passes(run);
     struct worker *worker = &run->workers[index];
     struct executor *executor = worker->executor;
     struct device *device = executor->device;

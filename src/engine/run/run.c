@@ -14,12 +14,19 @@ void run_fail(struct run *run, struct error *error)
         schedule_stop(&run->schedule);
 }
 
-static void report_progress(const struct run *run)
+static void report_progress(struct run *run)
 {
     const struct observer *observer = &run->plan.job->observer;
+    const struct pass *pass = &run->pass;
+    size_t done = run->tasks_done + run->tasks_done_by_others, total = pass->task_count;
+    if (!pass_has_all_items(pass)) {
+        double share = (double)done / (double)total;
+        size_t reached = pass->items.first + (size_t)llrint(share * (double)pass->items.count);
+        done = run->sweep.items_reached = size_max(run->sweep.items_reached, reached);
+        total = run->plan.item_count;
+    }
     if (observer->progress)
-        observer->progress(observer->context, run->checkpoint.pass,
-                           run->tasks_done + run->tasks_done_by_others, run->pass.task_count);
+        observer->progress(observer->context, run->sweep.first_pass, done, total);
 }
 
 void run_count_batch(struct run *run, const struct batch_trace *batch)

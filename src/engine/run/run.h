@@ -15,9 +15,15 @@
 struct worker {
     struct executor *executor;
     size_t first_stream, stream_count;
-    size_t tasks; /* in this pass */
+    size_t tasks; /* since the last pass over all items began, but not those that it repeated */
     double stage_seconds[TIME_COUNT];
     double resident_rate;
+};
+
+/* Passes that go through the stack in parts show as one, or short ones would show nothing. */
+struct sweep_progress {
+    int first_pass;
+    size_t items_reached;
 };
 
 struct run {
@@ -45,6 +51,9 @@ struct run {
     struct run_report *report;
     double began_at, planned_at;
     struct pass pass;
+    bool lacks_first_frame; /* the pass's, which could not be read */
+    size_t items_counted;   /* in the workers' tasks by earlier passes, from the first item on */
+    uint64_t choices_hash;  /* of the passes so far, for bench */
     bool wants_another_pass;
     bool has_begun_work, is_committing;
     atomic_bool has_met_damage;
@@ -60,7 +69,8 @@ struct run {
     pthread_mutex_t lock; /* of the rest */
     struct error *error;
     size_t tasks_done, tasks_done_by_others; /* in this pass; others are ranks and earlier runs */
-    struct range_set fresh;                  /* finished since the last checkpoint */
+    struct sweep_progress sweep;
+    struct range_set fresh; /* finished since the last checkpoint */
     int64_t *fresh_sums;
 };
 

@@ -8,8 +8,10 @@
 #include "engine/plan/device_choice.h"
 #include "engine/resume/checkpoint.h"
 #include "engine/resume/recovery.h"
+#include "engine/run/damage.h"
 #include "engine/run/findings.h"
 #include "engine/run/stats.h"
+#include "engine/run/worker.h"
 
 static struct error *set_up_reading(struct run *run)
 {
@@ -31,8 +33,6 @@ static struct error *set_up_reading(struct run *run)
             schedule_create(&run->schedule, run->worker_count,
                             (struct schedule_rules){.in_order = reader_wants_order(&run->reader),
                                                     .paced = run->executor_count > 1});
-    for (size_t i = 0; !error && i < run->worker_count; i++)
-        run->schedule.slabs[i].batch = executor_batch(run->workers[i].executor);
     return error;
 }
 
@@ -74,24 +74,62 @@ struct error *step_share_result(struct run *run)
     return ranks_self().index > 0 ? run->sink->ops->durable->join(run->sink) : NULL;
 }
 
-void step_begin_pass(struct run *run)
+static void start_counting(struct run *run)
 {
-    run->has_begun_work = true;
+    bool has_all = pass_has_all_items(&run->pass);
+    if (has_all || !run->has_begun_work || run->sweep.items_reached == run->plan.item_count)
+        run->sweep = (struct sweep_progress){run->pass.number, has_all ? run->plan.item_count : 0};
+    if (has_all)
+        run->items_counted = 0;
+    for (size_t i = 0; has_all && i < run->worker_count; i++)
+        run->workers[i].tasks = 0;
     run->tasks_done = 0;
     run_note_others(run, 0);
+}
+
+static struct error *hold_first_frame(struct run *run)
+{
+    struct plan *plan = &run->plan;
+    size_t index = run->pass.first_frame;
+    struct error *error = index ? plan_hold_frame(plan, index, &plan->later_first) : NULL;
+    run->lacks_first_frame = error != NULL;
+    return error && plan->job->settings->on_bad_chunk == BAD_CHUNK_IS_SKIPPED
+               ? damage_excuse(run, error)
+               : error;
+}
+
+/* Batches are sized for the largest pass, and one of them might hold all of a short one. */
+static void fit_batches(struct run *run, size_t tasks)
+{
+    size_t most = pass_has_all_items(&run->pass)
+                      ? SIZE_MAX
+                      : size_max(size_divide_up(tasks, run->worker_count), 1);
+    for (size_t i = 0; i < run->worker_count; i++)
+        run->schedule.slabs[i].batch = size_min(executor_batch(run->workers[i].executor), most);
+}
+
+void step_begin_pass(struct run *run)
+{
+    start_counting(run);
+    run->has_begun_work = true;
+    run_fail(run, resident_note_pass(run));
+    run_fail(run, hold_first_frame(run));
     struct ranks self = ranks_self();
     if (self.count > 1 && run->pass.kind->reads)
         run->sink->ops->durable->refresh(run->sink);
     struct item_range all = {0, run->pass.task_count - range_set_size(&run->done_before)};
     size_t granule = size_clamp(all.count / (size_t)self.count, 1, run->pass.granule);
-    schedule_deal(&run->schedule, share_of(all, granule, (size_t)self.index, (size_t)self.count),
-                  run->pass.granule, host_seconds());
+    struct item_range own = share_of(all, granule, (size_t)self.index, (size_t)self.count);
+    fit_batches(run, own.count);
+    schedule_deal(&run->schedule, own, run->pass.granule, host_seconds());
     checkpointer_start(&run->checkpointer, run);
 }
 
 struct error *step_end_work(struct run *run)
 {
     checkpointer_finish(&run->checkpointer);
+    run->items_counted =
+        size_max(run->items_counted, run->pass.items.first + run->pass.items.count);
     return error_if_cancelled(run->plan.job->cancel);
 }
 

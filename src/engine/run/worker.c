@@ -168,8 +168,8 @@ static struct error *fill_slot(struct ring *ring, struct slot *slot)
     struct launch *launch = &slot->launch;
     uint16_t *flags = block_at(&executor->flags, launch->stream);
     launch->flags = flags;
-    if (launch->place != FRAMES_KEPT)
-        memset(flags, 0, launch->run.items.count * sizeof *flags);
+    for (size_t i = 0; launch->place != FRAMES_KEPT && i < launch->run.items.count; i++)
+        flags[i] = ring->run->lacks_first_frame ? FLAG_UNREADABLE : 0;
     struct error *error = finish_reading(ring, slot);
     if (error && ring->run->plan.job->settings->on_bad_chunk == BAD_CHUNK_IS_SKIPPED) {
         error_free(error);
@@ -230,6 +230,13 @@ static struct error *settle(struct ring *ring, const struct launch *last)
     return error;
 }
 
+static size_t count_new_tasks(const struct run *run, const struct task_run *tasks)
+{
+    struct item_range items = tasks->items;
+    size_t counted = size_clamp(run->items_counted, items.first, items.first + items.count);
+    return size_divide_up(tasks->tasks.count * (items.first + items.count - counted), items.count);
+}
+
 static struct error *retire(struct ring *ring)
 {
     struct launch launch = slot_of(ring, ring->retired++)->launch;
@@ -258,7 +265,7 @@ static struct error *retire(struct ring *ring)
     worker->stage_seconds[TIME_WRITE] += host_seconds() - began;
     if (error)
         return error;
-    worker->tasks += trace.tasks.count;
+    worker->tasks += count_new_tasks(ring->run, &launch.run);
     run_count_batch(ring->run, &trace);
     for (size_t i = 0; i < launch.run.items.count; i++)
         ring->unreadable += launch.flags[i] != 0;
@@ -308,7 +315,6 @@ struct error *worker_run_pass(struct run *run, size_t index)
     size_t size = ring.worker->stream_count;
     for (size_t i = 0; i < size; i++)
         ring.slots[i].launch = (struct launch){ring.worker->first_stream + i, &run->pass};
-    ring.worker->tasks = 0;
 
     struct error *error = NULL;
     while (!error) {

@@ -14,4 +14,7 @@ struct error *worker_start_reading(struct run *run, struct frame_read *read,
 /* Times the kernels alone, on more batches in the device's memory than its cache holds. */
 struct error *worker_measure_resident(struct run *run, size_t index);
 
+/* As each pass begins. Refuses one that the measurement could not repeat. */
+struct error *resident_note_pass(struct run *run);
+
 #endif
