@@ -17,6 +17,8 @@ struct condition_problem {
     /* If not NULL, masks of channels that take turns among the input's frames. */
     const uint8_t *channel_masks;
     size_t channel_count, frames_in_turn;
+
+    enum pixel_type mask_type; /* of a call's `masks` */
 };
 
 struct condition_arguments {
@@ -28,6 +30,8 @@ struct condition_arguments {
     size_t first_frame, second_frame, frame_step;
 
     void *working;
+
+    const void *masks; /* if not NULL, one for each frame: where it is nonzero, pixels become NaN */
 };
 
 static inline struct error *condition_run(struct open_stage stage, size_t stream,
@@ -81,6 +85,18 @@ SHARED_INLINE void condition_pixel(const struct condition_problem *problem, cons
         ((float *)working)[index] = (float)value;
     else
         ((double *)working)[index] = value;
+}
+
+/* After condition_pixel, whose loops would otherwise pay for masks that few runs have. */
+SHARED_INLINE void condition_mask_pixel(const struct condition_problem *problem, const void *masks,
+                                        size_t index, void *working)
+{
+    if (pixel_load(masks, problem->mask_type, index) == 0)
+        return;
+    if (problem->working_type == PIXEL_F32)
+        ((float *)working)[index] = NAN;
+    else
+        ((double *)working)[index] = NAN;
 }
 
 END_C_DECLARATIONS

@@ -35,6 +35,17 @@ SHARED_INLINE void condition_range(struct condition_problem problem, enum pixel_
     }
 }
 
+SHARED_INLINE void mask_range(struct condition_problem problem, enum pixel_type mask_type,
+                              const struct condition_arguments *call, size_t frame, size_t begin)
+{
+    problem.mask_type = mask_type;
+    const void *masks = call->masks;
+    void *working = call->working;
+    size_t size = shape_volume(call->pixels.shape), end = size_min(begin + TASK_PIXELS, size);
+    for (size_t index = frame * size + begin; index < frame * size + end; index++)
+        condition_mask_pixel(&problem, masks, index, working);
+}
+
 SIMD_CLONES static struct error *condition_task(void *context, size_t index, int thread)
 {
     (void)thread;
@@ -57,6 +68,10 @@ SIMD_CLONES static struct error *condition_task(void *context, size_t index, int
         condition_range(problem, PIXEL_I32, work->call, frame, begin, NULL);
     else
         condition_range(problem, problem.stored_type, work->call, frame, begin, NULL);
+    if (work->call->masks && problem.mask_type == PIXEL_U8)
+        mask_range(problem, PIXEL_U8, work->call, frame, begin);
+    else if (work->call->masks)
+        mask_range(problem, problem.mask_type, work->call, frame, begin);
     return NULL;
 }
 

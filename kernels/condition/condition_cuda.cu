@@ -21,6 +21,9 @@ __global__ void condition_frames(condition_problem problem, condition_arguments 
     for (size_t pixel = grid_thread(); pixel < size; pixel += grid_threads())
         condition_pixel(&problem, mask, call.stored, first + pixel,
                         condition_place(problem.frame, call.pixels, pixel), call.working);
+    /* Each thread comes back to its own pixels. */
+    for (size_t pixel = grid_thread(); call.masks && pixel < size; pixel += grid_threads())
+        condition_mask_pixel(&problem, call.masks, first + pixel, call.working);
 }
 
 error *open_condition(void *opaque, const void *problem, const kernel_site *site)

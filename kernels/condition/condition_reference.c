@@ -19,6 +19,8 @@ void condition_reference(const struct condition_problem *problem,
                    channel = number / problem->frames_in_turn % problem->channel_count;
             is_valid &= !problem->channel_masks[channel * shape_volume(problem->frame) + place];
         }
+        if (call->masks)
+            is_valid &= pixel_load(call->masks, problem->mask_type, index) == 0;
         double value = is_valid ? (stored - dark) * gain : NAN;
         if (problem->working_type == PIXEL_F32)
             ((float *)call->working)[index] = (float)value;

@@ -25,7 +25,8 @@ struct analysis_input {
     struct shape whole;
     struct channel_layout channels;
     enum pixel_type stored_type;
-    bool is_corrected; /* by a dark or flat field */
+    bool is_corrected;   /* by a dark or flat field */
+    bool has_mask_stack; /* what it masks is NaN in the frames, and is not in `frame.mask` */
 
     /* The selected frames, among the input's with its leading axes flattened. */
     size_t first_frame, frame_step, frame_count, input_frame_count;
@@ -131,6 +132,7 @@ struct analysis {
     size_t settings_bytes, plan_bytes, worker_bytes;
     bool takes_colour;        /* all of the channels, unless --channel chooses one */
     bool compares_frames;     /* with their neighbours, so no channels may lie between them */
+    bool takes_mask_stack;    /* a mask for each frame, which reaches it as NaNs */
     bool takes_stored_pixels; /* with no mask, correction or conversion */
 
     /* Refuses what cannot work, and declares the outputs. */

@@ -94,6 +94,7 @@ static void release(struct run *run)
     if (run->sink)
         run->sink->ops->close(run->sink);
     reader_close(&run->reader);
+    reader_close(&run->mask_reader);
     schedule_destroy(&run->schedule);
     plan_release(&run->plan);
     pthread_mutex_destroy(&run->lock);

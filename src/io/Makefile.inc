@@ -21,6 +21,8 @@ libslabcorr_a_SOURCES += \
 	%D%/locator.h \
 	%D%/mapped_piece.c \
 	%D%/mapped_piece.h \
+	%D%/mask_file.c \
+	%D%/mask_file.h \
 	%D%/memory_array.h \
 	%D%/piece.c \
 	%D%/piece.h \

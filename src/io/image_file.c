@@ -117,31 +117,32 @@ static struct error *cut_to_region(struct stack *stack, const struct stack *inpu
 }
 
 static struct error *load_single(const char *name, const struct stack *input, bool is_frame,
-                                 struct input_log *log, struct image *image)
+                                 struct input_log *log, struct stack *stack, struct image *image)
 {
-    struct stack stack;
-    struct error *error = open_image(name, input, log, &stack);
+    struct error *error = open_image(name, input, log, stack);
     if (!error)
-        error = require_one_image(&stack, input);
+        error = require_one_image(stack, input);
     if (!error && is_frame)
-        error = cut_to_region(&stack, input);
+        error = cut_to_region(stack, input);
     if (!error)
-        error = read_grey(&stack, stack.source->validity.is_raw ? valid_values(&stack) : ANY_VALUE,
+        error = read_grey(stack, stack->source->validity.is_raw ? valid_values(stack) : ANY_VALUE,
                           image);
-    stack_close(&stack);
     return error;
 }
 
 struct error *image_load(const char *name, const struct stack *input, struct input_log *log,
                          struct image *image)
 {
-    return load_single(name, input, false, log, image);
+    struct stack stack;
+    struct error *error = load_single(name, input, false, log, &stack, image);
+    stack_close(&stack);
+    return error;
 }
 
 struct error *image_load_frame(const char *name, const struct stack *input, struct input_log *log,
-                               struct image *image)
+                               struct stack *stack, struct image *image)
 {
-    return load_single(name, input, true, log, image);
+    return load_single(name, input, true, log, stack, image);
 }
 
 /* The mean of a detector's thresholds would be right for none of them. */

@@ -10,9 +10,10 @@
 struct error *image_load(const char *name, const struct stack *input, struct input_log *log,
                          struct image *image);
 
-/* An image of the input's whole frame, cut to its region. */
+/* An image of the input's whole frame, cut to its region. `stack` stays open, so that what is no
+ * such image can be tried as a stack; close it after an error too. */
 struct error *image_load_frame(const char *name, const struct stack *input, struct input_log *log,
-                               struct image *image);
+                               struct stack *stack, struct image *image);
 
 /* Likewise, for what the same detector took. A stack gives its mean, and a detector's own file the
  * input's channel. With `heeds_limits`, a pixel is NaN if that file says that it is ever invalid.

@@ -151,7 +151,8 @@ const struct option_spec input_options[] = {
     {"scan-shape", "YxX", "none", parse_scan, AT(selection.scan),
      .help = "Gives a flat stack, and so its results, two leading axes"},
     {"mask", "IMAGE", "none", parse_text, AT(mask), .names_file = is_not_keyword,
-     .help = "Pixels that are nonzero in this image are ignored"},
+     .help = "Pixels that are nonzero in this image are ignored. flow also takes a stack with the "
+             "input's shape, one mask a frame"},
     {"detector-mask", "auto|none", "auto", parse_choice, AT(detector_mask),
      .help = "With auto, the input's own file says which pixels are invalid: by its detector's "
              "masks and limits, and by the gaps of a virtual dataset"},

@@ -59,6 +59,20 @@ static const double *store_frames(void)
     return input.values;
 }
 
+/* Returns the frames with NaN where they are masked. */
+static const double *store_frames_and_masks(void)
+{
+    struct random random = test_random(2);
+    struct test_dataset input = random_frames(), masks = dataset_random(&random, "21x6x7", 60);
+    dataset_store("in.h5", "images", input, H5T_NATIVE_UINT16);
+    for (size_t i = 0; i < input.count; i++) {
+        masks.values[i] = masks.values[i] == 0;
+        input.values[i] = masks.values[i] ? NAN : input.values[i];
+    }
+    dataset_store("masks.h5", "masks", masks, H5T_NATIVE_UINT8);
+    return input.values;
+}
+
 /* Items with an x in `lost` could not be read. Returns how many items there are. */
 static size_t expect_result(const double *frames, struct range chosen, const char *lost)
 {
@@ -112,13 +126,11 @@ static void a_part_is_shared_even_if_one_batch_would_hold_it(void **state)
     assert_int_equal(run.busy_devices, 4);
 }
 
-static void a_run_resumes_within_any_part(void **state)
+static void expect_resumes(const double *frames, const char *mask)
 {
-    (void)state;
-    const double *frames = store_frames();
     atomic_int cancel = 0, left = 0;
     struct parts_run run = {{.cancel = &cancel, .batches_left = &left},
-                            {.resume = true, .threads = 1, .batch = 1, .streams = 1}};
+                            {.resume = true, .mask = mask, .threads = 1, .batch = 1, .streams = 1}};
     size_t stops = 0;
     for (;; stops++) {
         cancel = 0;
@@ -132,6 +144,18 @@ static void a_run_resumes_within_any_part(void **state)
     }
     assert_true(stops > 10);
     assert_int_equal(run.resumed_items + run.items, expect_result(frames, all_frames, NULL));
+}
+
+static void a_run_resumes_within_any_part(void **state)
+{
+    (void)state;
+    expect_resumes(store_frames(), NULL);
+}
+
+static void each_first_frame_has_its_own_mask_across_resumes(void **state)
+{
+    (void)state;
+    expect_resumes(store_frames_and_masks(), "masks.h5");
 }
 
 /* Frame 9 is the first of a part. */
@@ -227,6 +251,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(any_devices_and_frames_give_the_known_result),
     cmocka_unit_test(a_part_is_shared_even_if_one_batch_would_hold_it),
     cmocka_unit_test(a_run_resumes_within_any_part),
+    cmocka_unit_test(each_first_frame_has_its_own_mask_across_resumes),
     cmocka_unit_test(unreadable_items_count_once_over_all_parts),
     cmocka_unit_test(the_parts_show_as_one_pass),
     cmocka_unit_test(bench_refuses_passes_that_it_cannot_repeat),

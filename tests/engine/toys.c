@@ -230,6 +230,7 @@ const struct analysis toy_analysis = {
     .name = "toy",
     .plan_bytes = sizeof(struct toy_plan),
     .worker_bytes = sizeof(struct toy_worker),
+    .takes_mask_stack = true,
     .plan = plan_toy,
     .open = open_toy,
     .enqueue = enqueue_toy,

@@ -3,13 +3,15 @@
 #include "support/trial.h"
 
 static const void *check_condition(const struct condition_problem *problem, const void *stored,
-                                   size_t count, struct box box)
+                                   const void *masks, size_t count, struct box box)
 {
     size_t pixels = count * shape_volume(box.shape);
     struct condition_arguments call = {
-        count, box, stored, .first_frame = 1, .second_frame = 6, .frame_step = 2};
+        count, box, stored, .first_frame = 1, .second_frame = 6, .frame_step = 2, .masks = masks};
     struct trial trial = {STAGE_CONDITION, problem, count, &call, sizeof call};
     trial_input(&trial, &call.stored, pixels * pixel_size(problem->stored_type));
+    if (masks)
+        trial_input(&trial, &call.masks, pixels * pixel_size(problem->mask_type));
     trial_output(&trial, &call.working, pixels * pixel_size(problem->working_type));
     const struct condition_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
     condition_reference(problem, reference);
@@ -51,8 +53,12 @@ static void every_type_agrees_with_the_reference(void **state)
         }
         const void *stored = pixels_of_type(random_values(&random, FRAMES * size * 8, 255),
                                             FRAMES * size * 8, PIXEL_U8);
-        check_condition(&problem, stored, FRAMES, (struct box){.shape = frame});
-        check_condition(&problem, stored, FRAMES, box);
+        problem.mask_type = number % 3 ? PIXEL_U8 : PIXEL_F32;
+        const void *masks = pixels_of_type(random_values(&random, FRAMES * size, 1), FRAMES * size,
+                                           problem.mask_type);
+        for (int i = 0; i < 4; i++)
+            check_condition(&problem, stored, i / 2 ? masks : NULL, FRAMES,
+                            i % 2 ? box : (struct box){.shape = frame});
     }
 }
 
@@ -64,7 +70,8 @@ static void half_floats_have_their_known_values(void **state)
     const double values[] = {0, 0x1p-24, 1023 * 0x1p-24, 0x1p-14, 1, -2.5, 65504, -INFINITY, NAN};
     struct condition_problem problem = {
         {{1, 1, ARRAY_LENGTH(bits)}}, PIXEL_F16, PIXEL_F32, ANY_VALUE};
-    const float *got = check_condition(&problem, bits, 1, (struct box){.shape = problem.frame});
+    const float *got =
+        check_condition(&problem, bits, NULL, 1, (struct box){.shape = problem.frame});
     for (size_t i = 0; i < ARRAY_LENGTH(bits); i++)
         expect_near(got[i], values[i], 0);
 }

@@ -33,6 +33,7 @@ tests_suites_SOURCES += \
 	%D%/test_limits.c \
 	%D%/test_long_runs.c \
 	%D%/test_many_inputs.c \
+	%D%/test_mask_stacks.c \
 	%D%/test_match.c \
 	%D%/test_output.c \
 	%D%/test_plot.c \

@@ -243,6 +243,7 @@ const struct analysis flow_analysis = {
     .plan_bytes = sizeof(struct flow_plan),
     .worker_bytes = sizeof(struct flow_worker),
     .compares_frames = true,
+    .takes_mask_stack = true,
     .plan = plan_flow,
     .release = release_flow,
     .open = flow_open,

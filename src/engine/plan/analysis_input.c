@@ -70,6 +70,7 @@ struct analysis_input analysis_input_make(struct plan *plan)
         .whole = stack->whole,
         .stored_type = stack->type,
         .is_corrected = plan->detector.dark.pixels || plan->detector.gain.pixels,
+        .has_mask_stack = detector_mask_stack(&plan->detector) != NULL,
         .first_frame = stack->first_frame,
         .frame_step = stack->frame_step,
         .frame_count = stack->frame_count,

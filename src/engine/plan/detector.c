@@ -4,18 +4,23 @@
 #include <string.h>
 
 #include "io/image_file.h"
+#include "io/mask_file.h"
 #include "io/reader.h"
 #include "io/valid_pixels.h"
 
-static struct error *add_named_mask(struct detector *detector, const char *name,
-                                    const struct stack *stack, struct input_log *log)
+static struct error *add_named_mask(struct detector *detector, const struct analysis *analysis,
+                                    const struct run_settings *settings, const struct stack *stack,
+                                    struct input_log *log)
 {
     struct image mask = {0};
-    struct error *error = image_load_frame(name, stack, log, &mask);
-    for (size_t i = 0; !error && i < shape_volume(mask.shape); i++)
+    struct error *error = mask_file_open(settings->mask, stack, &settings->selection,
+                                         analysis->takes_mask_stack ? NULL : analysis->name, log,
+                                         &mask, &detector->mask_stack);
+    bool is_single = !error && !detector_mask_stack(detector);
+    for (size_t i = 0; is_single && i < shape_volume(mask.shape); i++)
         detector->mask[i] |= mask.pixels[i] != 0;
     free(mask.pixels);
-    return error_add_context(error, "--mask");
+    return blame_mask(error);
 }
 
 /* What is bad in every channel goes into the one mask. Only the rest need be taken frame by frame.
@@ -120,7 +125,8 @@ static void plan_conditioning(struct detector *detector, const struct stack *sta
 {
     struct condition_problem *conditioning = &detector->conditioning;
     bool is_corrected = detector->dark.pixels || detector->gain.pixels;
-    bool makes_nans = excludes_values(conditioning->limits, stack->type) || detector->channel_masks;
+    bool makes_nans = excludes_values(conditioning->limits, stack->type) ||
+                      detector->channel_masks || detector_mask_stack(detector);
     enum pixel_type working = pixel_working_type(stack->type);
     /* Corrected values are not whole numbers, and a float would round those on a large offset. */
     if (is_corrected)
@@ -129,6 +135,7 @@ static void plan_conditioning(struct detector *detector, const struct stack *sta
         working = PIXEL_F32;
     detector->frame.type = conditioning->working_type = working;
     detector->needs_conditioning = is_corrected || makes_nans || working != stack->type;
+    conditioning->mask_type = detector->mask_stack.type;
     conditioning->dark = detector->dark.pixels;
     conditioning->gain = detector->gain.pixels;
 }
@@ -141,7 +148,8 @@ struct detector detector_as_stored(const struct stack *stack)
 }
 
 struct error *detector_load(struct detector *detector, const struct stack *stack,
-                            const struct run_settings *settings, struct input_log *log)
+                            const struct analysis *analysis, const struct run_settings *settings,
+                            struct input_log *log)
 {
     *detector = detector_as_stored(stack);
     size_t pixels = shape_volume(stack->region.shape);
@@ -156,7 +164,7 @@ struct error *detector_load(struct detector *detector, const struct stack *stack
                                excludes_values(detector->conditioning.limits, stack->type);
     }
     if (!error && settings->mask)
-        error = add_named_mask(detector, settings->mask, stack, log);
+        error = add_named_mask(detector, analysis, settings, stack, log);
     if (!error)
         error = load_corrections(detector, stack, settings, log);
     plan_conditioning(detector, stack);
@@ -181,6 +189,20 @@ static void flatten_if_blank(const struct detector *detector, const void *stored
         corrected[first + i] *= 0;
 }
 
+/* Those of the stack's frames, which need not be the selected ones. Free them, after an error too.
+ */
+static struct error *read_masks(const struct detector *detector, const struct stack *stack,
+                                struct item_range frames, int threads, void **masks)
+{
+    struct stack own = detector->mask_stack;
+    own.first_frame = stack->first_frame;
+    own.frame_count = stack->frame_count;
+    *masks = calloc(frames.count, stack_frame_bytes(&own));
+    return *masks ? blame_mask(
+                        stack_read_on_threads(&own, frames.first, frames.count, *masks, threads))
+                  : error_out_of_memory();
+}
+
 struct error *detector_read_frames(const struct detector *detector, const struct stack *stack,
                                    struct item_range frames, int threads, void *pixels)
 {
@@ -190,6 +212,9 @@ struct error *detector_read_frames(const struct detector *detector, const struct
     struct error *error =
         stored ? stack_read_on_threads(stack, frames.first, frames.count, stored, threads)
                : error_out_of_memory();
+    void *masks = NULL;
+    if (!error && detector_mask_stack(detector))
+        error = read_masks(detector, stack, frames, threads, &masks);
     size_t size = shape_volume(detector->conditioning.frame);
     for (size_t frame = 0; !error && frame < frames.count; frame++) {
         const uint8_t *mask =
@@ -197,15 +222,19 @@ struct error *detector_read_frames(const struct detector *detector, const struct
                                    stack->first_frame + (frames.first + frame) * stack->frame_step);
         for (size_t i = 0; i < size; i++)
             condition_pixel(&detector->conditioning, mask, stored, frame * size + i, i, pixels);
+        for (size_t i = 0; masks && i < size; i++)
+            condition_mask_pixel(&detector->conditioning, masks, frame * size + i, pixels);
         if (detector->dark.pixels || detector->gain.pixels)
             flatten_if_blank(detector, stored, frame * size, pixels);
     }
+    free(masks);
     free(stored);
     return error;
 }
 
 void detector_release(struct detector *detector)
 {
+    stack_close(&detector->mask_stack);
     free(detector->mask);
     free(detector->channel_masks);
     free(detector->dark.pixels);

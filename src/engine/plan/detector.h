@@ -11,7 +11,8 @@ struct detector {
     bool needs_conditioning;
     struct condition_problem conditioning;
     uint8_t *mask, *channel_masks;
-    bool heeds_file; /* it was told by the input's own of pixels that are not valid */
+    struct stack mask_stack; /* open if --mask has one for each frame */
+    bool heeds_file;         /* it was told by the input's own of pixels that are not valid */
     struct image dark, gain;
 };
 
@@ -19,8 +20,20 @@ struct detector {
 struct detector detector_as_stored(const struct stack *stack);
 
 struct error *detector_load(struct detector *detector, const struct stack *stack,
-                            const struct run_settings *settings, struct input_log *log);
+                            const struct analysis *analysis, const struct run_settings *settings,
+                            struct input_log *log);
 void detector_release(struct detector *detector);
+
+/* NULL if there is none. */
+static inline const struct stack *detector_mask_stack(const struct detector *detector)
+{
+    return detector->mask_stack.source ? &detector->mask_stack : NULL;
+}
+
+static inline struct error *blame_mask(struct error *error)
+{
+    return error_add_context(error, "--mask");
+}
 
 /* As an analysis gets it, with all its channels. */
 static inline size_t detector_frame_bytes(const struct detector *detector)

@@ -175,15 +175,16 @@ struct frame_span pass_frames_of(const struct pass *pass, struct item_range item
                                before + (items.count - 1) * item.step + item.count};
 }
 
-size_t pass_frame_bytes(const struct pass *pass, const struct task_run *run)
+size_t pass_frame_bytes(const struct pass *pass, const struct task_run *run,
+                        const struct stack *stack)
 {
     struct frame_span span = pass_frames_of(pass, run->items);
-    return (span.lead + span.count) * stack_box_bytes(&pass->plan->stack, run->pixels);
+    return (span.lead + span.count) * stack_box_bytes(stack, run->pixels);
 }
 
-size_t pass_put_lead(const struct pass *pass, const struct task_run *run, void *frames)
+size_t pass_put_lead(const struct pass *pass, const struct task_run *run, const struct stack *stack,
+                     void *frames)
 {
-    const struct stack *stack = &pass->plan->stack;
     struct shape shape = run->pixels.shape;
     size_t size = pixel_size(stack->type), row_bytes = (size_t)shape.size[AXIS_X] * size;
     size_t rows = pass_frames_of(pass, run->items).lead * shape_rows(shape);
@@ -193,9 +194,9 @@ size_t pass_put_lead(const struct pass *pass, const struct task_run *run, void *
         const struct held_frame *held = pass->first_frame && row < shape_rows(shape)
                                             ? &pass->plan->later_first
                                             : &pass->plan->first;
+        const char *from = stack == &pass->plan->stack ? held->pixels : held->mask;
         memcpy((char *)frames + row * row_bytes,
-               (const char *)held->pixels + shape_index(stack->region.shape, start) * size,
-               row_bytes);
+               from + shape_index(stack->region.shape, start) * size, row_bytes);
     }
     return rows * row_bytes;
 }
@@ -231,12 +232,14 @@ struct batch_room plan_room(const struct plan *plan, size_t capacity)
 
 size_t plan_task_bytes(const struct plan *plan)
 {
+    const struct stack *masks = detector_mask_stack(&plan->detector);
     size_t most = 1;
     for (size_t kind = 0; kind < plan->analysis.kind_count; kind++) {
         struct pass pass = first_pass_of(plan, kind);
         struct task_run run = largest_run(&pass, 1);
         size_t bytes = size_multiply(run.items.count * plan->analysis.item.step,
-                                     stack_box_bytes(&plan->stack, run.pixels));
+                                     stack_box_bytes(&plan->stack, run.pixels) +
+                                         (masks ? stack_box_bytes(masks, run.pixels) : 0));
         for (size_t i = 0; i < plan->analysis.output_count; i++)
             if (pass_fills(&pass, i) || pass_reads(&pass, i))
                 bytes = size_add(bytes, pass_output_bytes(&pass, &run, i));

@@ -65,10 +65,13 @@ struct frame_span {
 };
 
 struct frame_span pass_frames_of(const struct pass *pass, struct item_range items);
-size_t pass_frame_bytes(const struct pass *pass, const struct task_run *run);
+size_t pass_frame_bytes(const struct pass *pass, const struct task_run *run,
+                        const struct stack *stack);
 
-/* Puts the lead into `frames`, and returns its bytes. */
-size_t pass_put_lead(const struct pass *pass, const struct task_run *run, void *frames);
+/* Puts the lead into `frames`, and returns its bytes. `stack` is the plan's, or that of its masks.
+ */
+size_t pass_put_lead(const struct pass *pass, const struct task_run *run, const struct stack *stack,
+                     void *frames);
 
 /* The most that a batch of `capacity` tasks holds, in any pass. */
 struct batch_room {

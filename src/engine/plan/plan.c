@@ -68,14 +68,21 @@ static struct error *plan_analysis(struct plan *plan)
     return analysis->plan(plan->job->analysis_settings, &plan->input, &plan->analysis);
 }
 
+static struct error *read_one(const struct stack *stack, size_t index, void **frame)
+{
+    if (!*frame)
+        *frame = calloc(1, stack_frame_bytes(stack));
+    return *frame ? stack_read_now(stack, index, 1, *frame) : error_out_of_memory();
+}
+
 struct error *plan_hold_frame(const struct plan *plan, size_t index, struct held_frame *held)
 {
     if (held->pixels && held->index == index)
         return NULL;
-    if (!held->pixels)
-        held->pixels = calloc(1, stack_frame_bytes(&plan->stack));
-    struct error *error =
-        held->pixels ? stack_read_now(&plan->stack, index, 1, held->pixels) : error_out_of_memory();
+    const struct stack *masks = detector_mask_stack(&plan->detector);
+    struct error *error = read_one(&plan->stack, index, &held->pixels);
+    if (masks)
+        error = error_first(error, blame_mask(read_one(masks, index, &held->mask)));
     held->index = error ? SIZE_MAX : index;
     return error;
 }
@@ -193,7 +200,7 @@ struct error *plan_make(struct plan *plan, const struct job *job)
                                                 format_bytes(available).text));
     plan->detector = detector_as_stored(stack);
     if (!job->analysis->takes_stored_pixels)
-        error = detector_load(&plan->detector, stack, settings, &plan->log);
+        error = detector_load(&plan->detector, stack, job->analysis, settings, &plan->log);
     if (!error)
         error = plan_analysis(plan);
     if (!error)
@@ -214,7 +221,9 @@ void plan_release(struct plan *plan)
         plan->job->analysis->release(plan->analysis.state);
     free(plan->analysis.state);
     free(plan->first.pixels);
+    free(plan->first.mask);
     free(plan->later_first.pixels);
+    free(plan->later_first.mask);
     detector_release(&plan->detector);
     stack_close(&plan->stack);
     input_log_release(&plan->log);

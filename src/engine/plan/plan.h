@@ -10,6 +10,7 @@
 struct held_frame {
     size_t index;
     void *pixels;
+    void *mask; /* of a stack of masks */
 };
 
 /* It must not move once it is made. */

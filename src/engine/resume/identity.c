@@ -12,14 +12,26 @@
 enum { SAMPLED_FRAMES = 8 };
 
 /* A frame that cannot be read counts as such; the run will say so when it gets there. */
+static struct error *hash_frames(const struct stack *stack, size_t samples, uint64_t *hash)
+{
+    void *frame = malloc(stack_frame_bytes(stack));
+    if (!frame)
+        return error_out_of_memory();
+    for (size_t i = 0; i < samples; i++) {
+        struct error *error = stack_read_now(
+            stack, i * (stack->frame_count - 1) / size_max(samples - 1, 1), 1, frame);
+        *hash = hash_bytes(*hash, frame, error ? 0 : stack_frame_bytes(stack));
+        error_free(error);
+    }
+    free(frame);
+    return NULL;
+}
+
 static struct error *hash_pixels(const struct plan *plan, uint64_t *hash)
 {
     const struct stack *stack = &plan->stack;
     const struct detector *detector = &plan->detector;
     size_t pixels = shape_volume(detector->frame.shape);
-    void *frame = malloc(stack_frame_bytes(stack));
-    if (!frame)
-        return error_out_of_memory();
     *hash = hash_bytes(plan->image_hash, detector->mask, detector->mask ? pixels : 0);
     *hash = hash_bytes(*hash, detector->dark.pixels,
                        detector->dark.pixels ? pixels * sizeof(double) : 0);
@@ -29,14 +41,9 @@ static struct error *hash_pixels(const struct plan *plan, uint64_t *hash)
     size_t samples = plan->job->array
                          ? stack->frame_count
                          : size_clamp(SAMPLED_FRAMES / plan->item_granule, 1, stack->frame_count);
-    for (size_t i = 0; i < samples; i++) {
-        struct error *error = stack_read_now(
-            stack, i * (stack->frame_count - 1) / size_max(samples - 1, 1), 1, frame);
-        *hash = hash_bytes(*hash, frame, error ? 0 : stack_frame_bytes(stack));
-        error_free(error);
-    }
-    free(frame);
-    return NULL;
+    const struct stack *masks = detector_mask_stack(detector);
+    struct error *error = hash_frames(stack, samples, hash);
+    return error || !masks ? error : hash_frames(masks, samples, hash);
 }
 
 /* Writing results into an input changes its size and time, so a sample of its pixels stands in.

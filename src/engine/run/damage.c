@@ -23,23 +23,24 @@ struct error *damage_excuse(struct run *run, struct error *error)
     return NULL;
 }
 
-struct error *damage_salvage(struct run *run, const struct task_run *tasks, uint8_t *frames,
-                             uint16_t *flags)
+struct error *damage_salvage(struct run *run, const struct stack *stack,
+                             const struct task_run *tasks, uint8_t *frames, uint16_t *flags)
 {
     const struct plan *plan = &run->plan;
     struct frame_span wanted = pass_frames_of(&run->pass, tasks->items);
-    size_t frame_bytes = stack_box_bytes(&plan->stack, tasks->pixels);
+    size_t frame_bytes = stack_box_bytes(stack, tasks->pixels);
+    bool are_masks = stack != &plan->stack;
     frames += wanted.lead * frame_bytes;
     for (size_t i = 0; i < wanted.count; i++) {
-        struct error *error = stack_read_box_now(&plan->stack, wanted.first + i, 1, tasks->pixels,
-                                                 frames + i * frame_bytes);
+        struct error *error =
+            stack_read_box_now(stack, wanted.first + i, 1, tasks->pixels, frames + i * frame_bytes);
         if (!error)
             continue;
-        error = damage_excuse(run, error);
+        error = damage_excuse(run, are_masks ? blame_mask(error) : error);
         if (error)
             return error;
-        /* It may still be in the overlap of an item that was read. */
-        memset(frames + i * frame_bytes, 0, frame_bytes);
+        /* It may still be in the overlap of an item that was read. A lost mask covers all. */
+        memset(frames + i * frame_bytes, are_masks, frame_bytes);
         flag_items_of(plan->analysis.item, tasks->items, wanted.first + i, flags);
     }
     return NULL;

@@ -8,8 +8,8 @@
 struct error *damage_excuse(struct run *run, struct error *error);
 
 /* After a batch's read has failed: reads its frames one by one, blanks those that fail, and flags
- * their items. */
-struct error *damage_salvage(struct run *run, const struct task_run *tasks, uint8_t *frames,
-                             uint16_t *flags);
+ * their items. `stack` is the plan's, or that of its masks. */
+struct error *damage_salvage(struct run *run, const struct stack *stack,
+                             const struct task_run *tasks, uint8_t *frames, uint16_t *flags);
 
 #endif

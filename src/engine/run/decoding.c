@@ -36,7 +36,7 @@ bool decoding_start_reading(struct executor *executor, const struct reader *read
     }
     struct frame_span wanted = pass_frames_of(launch->pass, launch->run.items);
     char *host = block_at(&executor->host.frames, launch->stream);
-    slot->lead_bytes = pass_put_lead(launch->pass, &launch->run, host);
+    slot->lead_bytes = pass_put_lead(launch->pass, &launch->run, reader->stack, host);
     size_t taken = size_round_up(slot->lead_bytes, ENCODED_ALIGNMENT);
     return taken < decoding->slot_bytes &&
            encoded_read_start(&slot->read, reader, wanted.first, wanted.count, host + taken,

@@ -17,6 +17,10 @@ static void reserve_buffers(const struct executor *executor, struct arena *arena
     size_t pixels = executor->frames_stay && !arena->on_host ? 0 : executor->room.pixels;
     arena_reserve(arena, &buffers->frames, streams,
                   size_multiply(pixels, pixel_size(plan->stack.type)));
+    const struct stack *masks = detector_mask_stack(&plan->detector);
+    if (masks)
+        arena_reserve(arena, &buffers->masks, streams,
+                      size_multiply(pixels, pixel_size(masks->type)));
     arena_reserve(arena, &buffers->reductions, executor->device->is_host ? streams : 1,
                   plan->reduced_count * sizeof(int64_t));
     for (size_t i = 0; i < plan->analysis.output_count; i++)

@@ -8,6 +8,7 @@
 /* What a batch is copied from and to. */
 struct batch_buffers {
     struct block frames;
+    struct block masks;      /* of a stack of them, laid out as the frames are */
     struct block reductions; /* one for a GPU, and one for each of the CPU's streams */
     struct block outputs[MAX_OUTPUTS];
 };

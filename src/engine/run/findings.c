@@ -14,6 +14,8 @@ static void mention_mask(const struct plan *plan, const struct flag_counts *flag
                 "The mask covers %s of the frame; the pixels that are nonzero in a --mask are the "
                 "ones ignored.\n",
                 format_percent(masked, pixels).text);
+    else if (!flags->good && detector_mask_stack(&plan->detector))
+        fputs("The pixels that are nonzero in a --mask are the ones ignored.\n", stream);
 }
 
 static void mention_files(const struct run *run, FILE *stream)

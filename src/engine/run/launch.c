@@ -95,6 +95,7 @@ struct error *launch_kernels(struct executor *executor, const struct launch *lau
                            (span.lead ? launch->pass->first_frame : span.first) * stack->frame_step,
             .second_frame = stack->first_frame + (span.first + !span.lead) * stack->frame_step,
             .frame_step = stack->frame_step,
+            .masks = launch->masks,
         };
         if (launch->place != FRAMES_KEPT)
             error = condition_run(executor->conditioning, launch->stream, &arguments);
@@ -118,17 +119,23 @@ struct error *launch_copy_in(struct executor *executor, size_t stream, void *to,
     return executor->device->ops->copy_in(executor->device, stream, to, host, bytes);
 }
 
-static struct error *copy_frames_in(struct executor *executor, struct launch *launch)
+/* `stack` is the plan's, or that of its masks. */
+static struct error *copy_frames_in(struct executor *executor, struct launch *launch,
+                                    const struct stack *stack)
 {
-    char *host = block_at(&executor->host.frames, launch->stream);
+    bool are_masks = stack != &executor->plan->stack;
+    const void **place = are_masks ? &launch->masks : &launch->frames;
+    char *host =
+        block_at(are_masks ? &executor->host.masks : &executor->host.frames, launch->stream);
     if (executor_transfer(executor) == TRANSFER_MAPPED && executor->own->ring_address) {
-        launch->frames = mapped(executor, host);
+        *place = mapped(executor, host);
         return NULL;
     }
-    void *on_device = block_at(&executor->on_device.frames, launch->stream);
-    launch->frames = on_device;
+    void *on_device = block_at(are_masks ? &executor->on_device.masks : &executor->on_device.frames,
+                               launch->stream);
+    *place = on_device;
     return launch_copy_in(executor, launch->stream, on_device, host,
-                          pass_frame_bytes(launch->pass, &launch->run));
+                          pass_frame_bytes(launch->pass, &launch->run, stack));
 }
 
 static struct error *copy_in(struct executor *executor, struct launch *launch)
@@ -141,7 +148,10 @@ static struct error *copy_in(struct executor *executor, struct launch *launch)
         launch->frames = block_at(&executor->on_device.frames, stream);
     struct error *error = is_marked ? NULL : device->ops->mark(device, stream, MARK_START);
     if (!error && launch->place == FRAMES_IN_SLOT)
-        error = copy_frames_in(executor, launch);
+        error = copy_frames_in(executor, launch, &executor->plan->stack);
+    const struct stack *masks = detector_mask_stack(&executor->plan->detector);
+    if (!error && masks && launch->place != FRAMES_KEPT)
+        error = copy_frames_in(executor, launch, masks);
     for (size_t i = 0; !error && i < executor->plan->analysis.output_count; i++)
         if (pass_reads(launch->pass, i))
             error =

@@ -20,6 +20,7 @@ struct launch {
     const uint16_t *flags; /* nonzero for the items to leave out; may be NULL */
     enum frame_place place;
     const void *frames; /* as the device sees them; launch_batch sets it, unless viewed or kept */
+    const void *masks;  /* likewise, if there is a stack of them; they are never viewed */
 };
 
 /* Copy in, kernels, copy out. */

@@ -12,7 +12,7 @@ enum { CACHE_MULTIPLE = 4, MAX_BATCHES = 1024 };
 struct resident_batches {
     struct worker *worker;
     struct task_run tasks;
-    size_t count, stride;
+    size_t count, stride; /* a batch's masks, if any, follow its frames */
     void *memory;
 };
 
@@ -47,26 +47,28 @@ static bool can_repeat_passes(const struct run *run)
 }
 
 /* Different batches of the input where it has so many, through the worker's first slot. */
-static struct error *load_batches(struct run *run, size_t index, struct resident_batches *batches)
+static struct error *load_batches(const struct reader *reader, const struct block *slots,
+                                  size_t index, const struct resident_batches *batches,
+                                  size_t offset)
 {
     struct executor *executor = batches->worker->executor;
     struct device *device = executor->device;
     size_t stream = batches->worker->first_stream;
-    void *host = block_at(&executor->host.frames, stream);
-    size_t whole_batches = run->plan.task_count / batches->tasks.tasks.count;
-    struct pass pass = plan_pass(&run->plan, 0);
+    void *host = block_at(slots, stream);
+    size_t whole_batches = executor->plan->task_count / batches->tasks.tasks.count;
+    struct pass pass = plan_pass(executor->plan, 0);
     struct frame_read read = {0};
     struct error *error = NULL;
     for (size_t i = 0; !error && i < batches->count; i++) {
         struct item_range tasks = batches->tasks.tasks;
         tasks.first = (index * batches->count + i) % whole_batches * tasks.count;
         error = worker_start_reading(
-            run, &read, &(struct launch){stream, &pass, pass_take(&pass, tasks)}, host);
-        error = error_first(error, reader_finish(&run->reader, &read));
+            reader, &read, &(struct launch){stream, &pass, pass_take(&pass, tasks)}, host);
+        error = error_first(error, reader_finish(reader, &read));
         if (!error)
-            error =
-                device->ops->copy_in(device, stream, (char *)batches->memory + i * batches->stride,
-                                     host, batches->stride);
+            error = device->ops->copy_in(device, stream,
+                                         (char *)batches->memory + i * batches->stride + offset,
+                                         host, slots->stride);
         if (!error)
             error = device_drain(device, stream);
     }
@@ -91,12 +93,15 @@ static struct error *time_batches(const struct run *run, const struct resident_b
          done++) {
         size_t stream = worker->first_stream + done % worker->stream_count;
         const char *frames = (char *)batches->memory + done % batches->count * batches->stride;
+        const char *masks =
+            run->mask_reader.stack ? frames + worker->executor->host.frames.stride : NULL;
         if (done >= worker->stream_count)
             error = device->ops->wait(device, stream);
         for (int number = 0; !error && number <= run->pass.number; number++) {
             struct pass pass = plan_pass(&run->plan, number);
-            error = launch_kernels(worker->executor, &(struct launch){stream, &pass, batches->tasks,
-                                                                      .frames = frames});
+            error = launch_kernels(
+                worker->executor,
+                &(struct launch){stream, &pass, batches->tasks, .frames = frames, .masks = masks});
         }
         if (!error)
             error = device->ops->mark(device, stream, MARK_COPIED_OUT);
@@ -117,7 +122,7 @@ struct error *worker_measure_resident(struct run *run, size_t index)
     struct resident_batches batches = {
         .worker = worker,
         .tasks = pass_take(&run->pass, (struct item_range){0, executor_batch(executor)}),
-        .stride = executor->host.frames.stride,
+        .stride = executor->host.frames.stride + executor->host.masks.stride,
     };
     size_t sharers = executor_streams(executor) / worker->stream_count;
     batches.count = size_divide_up(CACHE_MULTIPLE * device->cache_bytes / sharers, batches.stride);
@@ -127,7 +132,10 @@ struct error *worker_measure_resident(struct run *run, size_t index)
     struct error *error = device->ops->allocate(device, bytes, &batches.memory);
     if (error)
         return error;
-    error = load_batches(run, index, &batches);
+    const struct batch_buffers *host = &executor->host;
+    error = load_batches(&run->reader, &host->frames, index, &batches, 0);
+    if (!error && run->mask_reader.stack)
+        error = load_batches(&run->mask_reader, &host->masks, index, &batches, host->frames.stride);
     if (!error)
         error = time_batches(run, &batches, MIN_SECONDS, &worker->resident_rate);
     device->ops->release(device, batches.memory, bytes);

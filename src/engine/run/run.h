@@ -35,6 +35,7 @@ struct run {
     pthread_barrier_t barrier;
     bool decision; /* what one thread found at a barrier */
     struct reader reader;
+    struct reader mask_reader; /* its stack is NULL unless there is a stack of masks */
     struct schedule schedule;
     struct checkpointer checkpointer;
     struct neighbours neighbours;

@@ -13,6 +13,20 @@
 #include "engine/run/stats.h"
 #include "engine/run/worker.h"
 
+/* Their chunks are their own, and the frames' staging may take half of the memory. */
+static struct error *set_up_masks(struct run *run, const struct stack *masks, size_t least_batch,
+                                  size_t frames_in_flight)
+{
+    const struct plan *plan = &run->plan;
+    size_t granule =
+        size_divide_up(frames_sharing_chunks(masks), plan->analysis.item.step * masks->frame_step);
+    struct error *error = reader_open(&run->mask_reader, masks, &run->pool);
+    if (error || plan->has_boxes || least_batch >= size_min(granule, plan->item_count))
+        return error;
+    return reader_map_or_stage(&run->mask_reader, least_batch, frames_in_flight,
+                               host_available_memory() / 4 / run->neighbours.on_machine);
+}
+
 static struct error *set_up_reading(struct run *run)
 {
     const struct plan *plan = &run->plan;
@@ -28,11 +42,15 @@ static struct error *set_up_reading(struct run *run)
     if (!error && !plan->has_boxes && least_batch < size_min(plan->item_granule, plan->item_count))
         error = reader_map_or_stage(&run->reader, least_batch, frames_in_flight,
                                     host_available_memory() / 2 / run->neighbours.on_machine);
+    const struct stack *masks = detector_mask_stack(&plan->detector);
+    if (!error && masks)
+        error = set_up_masks(run, masks, least_batch, frames_in_flight);
     if (!error)
-        error =
-            schedule_create(&run->schedule, run->worker_count,
-                            (struct schedule_rules){.in_order = reader_wants_order(&run->reader),
-                                                    .paced = run->executor_count > 1});
+        error = schedule_create(
+            &run->schedule, run->worker_count,
+            (struct schedule_rules){.in_order = reader_wants_order(&run->reader) ||
+                                                reader_wants_order(&run->mask_reader),
+                                    .paced = run->executor_count > 1});
     return error;
 }
 

@@ -15,6 +15,9 @@ struct slot {
     struct frame_read read;
     struct error *read_error;
     struct encoded_slot encoded; /* takes the place of `read` for FRAMES_ENCODED */
+    struct frame_read mask_read;
+    struct error *mask_error;
+    bool is_reading_masks;
 };
 
 /* Batches go through the slots in turn. Those from `retired` to `launched` are being analysed,
@@ -55,12 +58,13 @@ static struct error *blame_batch(const struct ring *ring, const struct launch *l
                              ring->worker->executor->device->name.text);
 }
 
-struct error *worker_start_reading(struct run *run, struct frame_read *read,
+struct error *worker_start_reading(const struct reader *reader, struct frame_read *read,
                                    const struct launch *launch, void *frames)
 {
     struct frame_span wanted = pass_frames_of(launch->pass, launch->run.items);
-    return reader_start_box(&run->reader, read, wanted.first, wanted.count, launch->run.pixels,
-                            (char *)frames + pass_put_lead(launch->pass, &launch->run, frames));
+    return reader_start_box(reader, read, wanted.first, wanted.count, launch->run.pixels,
+                            (char *)frames +
+                                pass_put_lead(launch->pass, &launch->run, reader->stack, frames));
 }
 
 static bool take_tasks(struct ring *ring, struct task_run *tasks)
@@ -80,7 +84,7 @@ static void start_decoding_on_host(struct ring *ring, struct slot *slot)
 {
     slot->launch.place = FRAMES_IN_SLOT;
     slot->read_error =
-        worker_start_reading(ring->run, &slot->read, &slot->launch,
+        worker_start_reading(&ring->run->reader, &slot->read, &slot->launch,
                              block_at(&ring->worker->executor->host.frames, slot->launch.stream));
 }
 
@@ -99,6 +103,10 @@ static void start_reading(struct ring *ring, struct slot *slot)
         launch->place = FRAMES_ENCODED;
     else
         start_decoding_on_host(ring, slot);
+    slot->is_reading_masks = ring->run->mask_reader.stack != NULL;
+    if (slot->is_reading_masks)
+        slot->mask_error = worker_start_reading(&ring->run->mask_reader, &slot->mask_read, launch,
+                                                block_at(&executor->host.masks, launch->stream));
 }
 
 static bool have_same_frames(const struct task_run *a, const struct task_run *b)
@@ -137,6 +145,15 @@ static struct error *finish_reading(struct ring *ring, struct slot *slot)
     return error;
 }
 
+static struct error *finish_reading_masks(struct ring *ring, struct slot *slot)
+{
+    if (!slot->is_reading_masks)
+        return NULL;
+    slot->is_reading_masks = false;
+    return blame_mask(
+        error_first(slot->mask_error, reader_finish(&ring->run->mask_reader, &slot->mask_read)));
+}
+
 static struct error *send_encoded(struct ring *ring)
 {
     struct slot *slot = slot_of(ring, ring->sent++);
@@ -171,10 +188,19 @@ static struct error *fill_slot(struct ring *ring, struct slot *slot)
     for (size_t i = 0; launch->place != FRAMES_KEPT && i < launch->run.items.count; i++)
         flags[i] = ring->run->lacks_first_frame ? FLAG_UNREADABLE : 0;
     struct error *error = finish_reading(ring, slot);
-    if (error && ring->run->plan.job->settings->on_bad_chunk == BAD_CHUNK_IS_SKIPPED) {
+    bool skips = ring->run->plan.job->settings->on_bad_chunk == BAD_CHUNK_IS_SKIPPED;
+    if (error && skips) {
         error_free(error);
-        error = damage_salvage(ring->run, &launch->run,
+        error = damage_salvage(ring->run, ring->run->reader.stack, &launch->run,
                                block_at(&executor->host.frames, launch->stream), flags);
+    }
+    if (error)
+        return error;
+    error = finish_reading_masks(ring, slot);
+    if (error && skips) {
+        error_free(error);
+        error = damage_salvage(ring->run, ring->run->mask_reader.stack, &launch->run,
+                               block_at(&executor->host.masks, launch->stream), flags);
     }
     return error ? error : outputs_read(executor, ring->run->sink, launch);
 }
@@ -330,7 +356,10 @@ struct error *worker_run_pass(struct run *run, size_t index)
     if (!error && ring.unsettled.count)
         error = settle(&ring, &slot_of(&ring, ring.retired - 1)->launch);
     range_set_release(&ring.unsettled);
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < size; i++) {
+        error_free(finish_reading_masks(&ring, &ring.slots[i]));
+        frame_read_release(&ring.slots[i].mask_read);
         frame_read_release(&ring.slots[i].read);
+    }
     return error;
 }

@@ -8,7 +8,7 @@
 struct error *worker_run_pass(struct run *run, size_t index);
 
 /* Puts a batch's frames into `frames`. It needs a reader_finish, after an error too. */
-struct error *worker_start_reading(struct run *run, struct frame_read *read,
+struct error *worker_start_reading(const struct reader *reader, struct frame_read *read,
                                    const struct launch *launch, void *frames);
 
 /* Times the kernels alone, on more batches in the device's memory than its cache holds. */

@@ -24,7 +24,7 @@ void input_frames_open(struct input_frames *frames, const struct analysis *analy
             error = stack_blame(stack, error_refused("its shape has changed since the run"));
     }
     if (!error)
-        error = detector_load(&frames->detector, stack, settings, log);
+        error = detector_load(&frames->detector, stack, analysis, settings, log);
     const char *changed = identity_find_changed_file(identity, log);
     frames->changed_file = error ? NULL : changed;
     frames->problem = error;
