@@ -69,9 +69,9 @@ struct error *mask_file_open(const char *name, const struct stack *input,
     }
     char letters[LIMIT_DATASET_AXES + 1];
     bool is_stack = masks->frame_count > 1;
-    bool fits = has_shape_of(masks, input, letters) ||
-                (selection->axes && (is_stack || !masks->name) &&
-                 reopen_with_axes(name, input, selection->axes, log, masks, letters));
+    bool fits =
+        has_shape_of(masks, input, letters) ||
+        (selection->axes && reopen_with_axes(name, input, selection->axes, log, masks, letters));
     if (fits ? !strchr(letters, 't') : !is_stack)
         return as_image;
     error_free(as_image);

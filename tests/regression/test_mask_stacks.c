@@ -12,6 +12,8 @@
 
 enum { FRAMES = 8, HEIGHT = 64, WIDTH = 80, PIXELS = HEIGHT * WIDTH };
 
+static const char fake[] = "\"$SLABCORR_FAKES/slabcorr\"";
+
 struct scene {
     struct test_dataset frames, masks, holed;
 };
@@ -84,8 +86,21 @@ static void every_pairing_and_selection_gets_its_own_masks(void **state)
 static void volumes_have_masks_too(void **state)
 {
     (void)state;
-    store_scene(draw_scene((struct shape){{24, 40, 48}}, 3));
+    struct scene scene = store_scene(draw_scene((struct shape){{24, 40, 48}}, 3));
     expect_as_holed(MASKED, "--axes tzyx --roi 2:,:,4:");
+    for (size_t i = 0; i < 3; i++)
+        npy_store(test_text("mask%zu.npy", i), image_of(scene.masks, i));
+    expect_as_holed("in.h5 --mask 'mask*.npy'", "--axes tzyx");
+}
+
+/* The cap is less than the pair in floats, so the frames and their masks stay in the ring. */
+static void frames_that_exceed_a_device_are_masked_too(void **state)
+{
+    (void)state;
+    store_scene(draw_scene((struct shape){{1, 2100, 260}}, 2));
+    expect_as_holed(MASKED, "--memory 2M --threads 1");
+    if (device_under_test() == DEVICE_CPU && getenv("SLABCORR_FAKES"))
+        expect_same_run(fake, "flow " MASKED " --window 16", "--memory 2M --devices 0");
 }
 
 static void the_masks_may_be_stored_in_any_way(void **state)
@@ -134,7 +149,6 @@ static void splitting_changes_no_bit(void **state)
 #endif
     if (!is_on_cpu || !getenv("SLABCORR_FAKES"))
         return;
-    static const char fake[] = "\"$SLABCORR_FAKES/slabcorr\"";
     expect_same_run(fake, JOB, "--devices all --batch 1");
     expect_same_run(fake, JOB, "--devices 0,1 --batch 3 --transfer mapped");
     if (!codec_for(FILTER_BITSHUFFLE))
@@ -205,6 +219,7 @@ static void bench_and_plot_read_the_masks(void **state)
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(every_pairing_and_selection_gets_its_own_masks),
     cmocka_unit_test(volumes_have_masks_too),
+    cmocka_unit_test(frames_that_exceed_a_device_are_masked_too),
     cmocka_unit_test(the_masks_may_be_stored_in_any_way),
     cmocka_unit_test(the_masks_may_have_the_channel_axis_or_not),
     cmocka_unit_test(splitting_changes_no_bit),

@@ -41,7 +41,7 @@ static void mention_files(const struct run *run, FILE *stream)
 static size_t count_unreadable(const struct plan *plan, const struct flag_counts *flags)
 {
     size_t per_item = output_bytes(&plan->result.outputs[plan->status_output]) / sizeof(uint16_t);
-    return size_divide_up(flags->by_bit[__builtin_ctz(FLAG_UNREADABLE)], per_item);
+    return size_divide_up(flags->by_bit[__builtin_ctz(FLAG_UNREADABLE)], size_max(per_item, 1));
 }
 
 struct error *findings_write(struct run *run, const struct result_view *result)
