@@ -18,6 +18,7 @@ struct background_arguments {
     size_t frame_count;
     const void *frames;
     const uint16_t *statuses; /* a frame whose status is not 0 is left out */
+    size_t skipped;           /* frames after each that is taken, as for one pulse of two */
     int64_t *sums;
 };
 
@@ -25,6 +26,11 @@ static inline struct error *background_run(struct open_stage stage, size_t strea
                                            const struct background_arguments *arguments)
 {
     return stage_run(stage, stream, arguments);
+}
+
+SHARED_INLINE size_t background_sum_count(const struct background_problem *problem)
+{
+    return (problem->keeps_least ? 1 : 2) * shape_volume(problem->levels.frame.shape);
 }
 
 /* A lower value has a greater key, and none has 0, which the sums start from. */
@@ -39,7 +45,7 @@ SHARED_INLINE void background_add(const struct background_problem *problem, enum
     int64_t *sums = call->sums;
     size_t pixels = shape_volume(problem->levels.frame.shape);
     int64_t own = 0, counted = 0;
-    for (size_t frame = 0; frame < call->frame_count; frame++) {
+    for (size_t frame = 0; frame < call->frame_count; frame += 1 + call->skipped) {
         float value = clean_load(&problem->levels, call->frames, type, frame * pixels + pixel);
         if (isnan(value) || call->statuses[frame])
             continue;

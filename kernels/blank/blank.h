@@ -23,6 +23,7 @@ struct blank_image {
     size_t stride; /* in pixels, from item to item */
     const uint8_t *mask;
     float share; /* of the prediction, by which its windows are moved, in whole pixels */
+    const float *background; /* may be NULL */
 };
 
 /* Any may be NULL. The first three have a value for each item and node of the grid. */
@@ -39,9 +40,8 @@ struct blank_arguments {
     struct window_grid grid;
     struct box nodes;
     struct field prediction;
-    const float *background; /* may be NULL */
-    double scale;            /* from the frames' units to the background's */
-    struct box region;       /* of the deformed images */
+    double scale;      /* from the frames' units to the background's */
+    struct box region; /* of the deformed images */
     size_t item_count;
     struct blank_outputs outputs;
 };

@@ -69,8 +69,8 @@ static void survey_contrast(const struct blank_work *work, int image, size_t ite
             frame_load_row(&format, frame, 0, start, span.end, values);
             for (int x = span.begin; isnan(level) && x < span.end; x++)
                 level = values[x];
-            add_run(values + span.begin, call->background + span.index, span.end - span.begin,
-                    level, call->scale, survey);
+            add_run(values + span.begin, call->images[image].background + span.index,
+                    span.end - span.begin, level, call->scale, survey);
         }
 }
 
@@ -83,7 +83,7 @@ static void examine_window(const struct blank_work *work, size_t item, struct po
             blank_corner(call, work->problem->frame.axis_count, image, item, node);
         struct window_survey survey = {INFINITY, -INFINITY};
         survey_range(work, image, item, corner, &survey);
-        if (call->background && survey.least < survey.most)
+        if (call->images[image].background && survey.least < survey.most)
             survey_contrast(work, image, item, corner, &survey);
         is_blank = survey.least == survey.most || survey_is_unlit(&survey);
         is_empty |= survey.least > survey.most;

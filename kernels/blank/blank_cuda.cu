@@ -64,9 +64,10 @@ __device__ void survey_contrast(const blank_problem &problem, const blank_argume
         point at = place(pixel);
         double values[2] = {(blank_pixel(&problem, &call.images[image], item, at) - level) *
                             call.scale};
-        values[1] = isnan(values[0])
-                        ? NAN
-                        : values[0] - call.background[shape_index(problem.frame.shape, at)];
+        values[1] =
+            isnan(values[0])
+                ? NAN
+                : values[0] - call.images[image].background[shape_index(problem.frame.shape, at)];
         if (isnan(values[1]))
             continue;
         survey->count++;
@@ -97,7 +98,7 @@ __global__ void __launch_bounds__(Threads)
                       call.grid.window};
         window_survey survey = {INFINITY, -INFINITY, 0, {0, 0}, {0, 0}};
         survey_range<Group>(problem, call.images[image], item, window, &survey);
-        if (call.background && survey.least < survey.most)
+        if (call.images[image].background && survey.least < survey.most)
             survey_contrast<Group>(problem, call, image, item, window, &survey);
         is_blank = survey.least == survey.most || survey_is_unlit(&survey);
         is_empty |= survey.least > survey.most;

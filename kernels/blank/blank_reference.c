@@ -43,12 +43,12 @@ static double energy(const struct window *window, double share)
     double count = 0, mean = 0, squares = 0;
     for (size_t i = 0; i < shape_volume(window->call->grid.window); i++) {
         ptrdiff_t place = valid_place(window, i);
-        if (place < 0 || isnan(window->call->background[place]))
+        if (place < 0 || isnan(window->image->background[place]))
             continue;
         double value = pixel_load(window->image->frames, window->problem->frame.type,
                                   window->item * window->image->stride + (size_t)place) *
                            window->call->scale -
-                       share * window->call->background[place];
+                       share * window->image->background[place];
         double deviation = value - mean;
         mean += deviation / ++count;
         squares += deviation * (value - mean);
@@ -72,7 +72,7 @@ static void examine(const struct blank_problem *problem, const struct blank_argu
             window.corner.at[axis] += (int)rintf(window.image->share * moved[axis]);
         int values = count_values(&window);
         is_empty |= values == 0;
-        is_blank |= values == 1 || (call->background &&
+        is_blank |= values == 1 || (window.image->background &&
                                     energy(&window, 1) > UNLIT_VARIANCE_RATIO * energy(&window, 0));
     }
     struct blank_outputs to = call->outputs;

@@ -14,6 +14,7 @@ libslabcorr_a_SOURCES += \
 	%D%/bands.h \
 	%D%/complex_math.h \
 	%D%/cpu_kernels.c \
+	%D%/evidence.h \
 	%D%/fft.h \
 	%D%/fft_fftw.c \
 	%D%/float_bits.h \
@@ -23,9 +24,11 @@ libslabcorr_a_SOURCES += \
 	%D%/lanes_fft.h \
 	%D%/matrix.h \
 	%D%/pair_reference.h \
+	%D%/pair_gate.h \
 	%D%/pair_source.h \
 	%D%/patch.h \
 	%D%/peak_fit.h \
+	%D%/proposal.h \
 	%D%/reduce.h \
 	%D%/registration.h \
 	%D%/spline.h \

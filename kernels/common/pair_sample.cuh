@@ -54,7 +54,7 @@ __device__ __forceinline__ float sample_plane(const pair_source &source, int ima
                 (IS_RAW ? pixel_load_float(source.frames[image], Type, start + index + x) - offset
                  : IsPlain
                      ? clean_load(&source.levels, source.frames[image], Type, start + index + x)
-                     : pair_load(&source, Type, image, pair, index + x));
+                     : pair_load_cool(&source, Type, image, pair, index + x));
         sum += by_y[y] * row;
     }
     return IS_RAW ? sum * static_cast<float>(source.levels.scale) : sum;
@@ -77,9 +77,9 @@ __device__ __forceinline__ float pair_sample(const pair_source &source, int imag
         is_inside &= at.at[axis] >= 0 && at.at[axis] + SAMPLE_TAPS <= frame.size[axis];
         sample_weights(places[axis], weights[axis]);
     }
-    float sum = is_inside ? 0 : NAN;
-    bool is_plain = !source.background && !source.masks[image];
+    bool is_plain = !source.backgrounds[image] && !source.masks[image];
     size_t index = shape_index(frame, at);
+    float sum = is_inside && !(Axes == 2 && has_hot_mark(&source, pair, index, HOT_TAPS)) ? 0 : NAN;
 #pragma unroll 1
     for (int z = 0; is_inside && z < (Axes == 3 ? SAMPLE_TAPS : 1); z++) {
         float plane = is_plain ? sample_plane<Type, true>(source, image, pair, index,

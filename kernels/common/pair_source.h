@@ -9,18 +9,49 @@ struct pair_source {
     const void *frames[2];
     size_t strides[2]; /* in pixels, from pair to pair */
     const uint8_t *masks[2];
-    const float *background; /* in clean units; may be NULL, like the masks */
+    const float *backgrounds[2]; /* in clean units; may be NULL, like the masks */
+
+    /* The hot stage's; they too may be NULL. */
+    const uint32_t *hot_marks;
+    const int32_t *hot_pairs;
 };
+
+/* Each pixel of a pair has two bits. The second says that a sample with its first tap here has a
+ * hot one. */
+enum { HOT_PIXEL = 1, HOT_TAPS = 2, HOT_WORD_PIXELS = 16 };
+
+SHARED_INLINE size_t hot_words(struct shape frame)
+{
+    return (shape_volume(frame) + HOT_WORD_PIXELS - 1) / HOT_WORD_PIXELS;
+}
+
+SHARED_INLINE bool has_hot_mark(const struct pair_source *source, size_t pair, size_t index,
+                                uint32_t mark)
+{
+    return source->hot_marks && source->hot_marks[pair * hot_words(source->levels.frame.shape) +
+                                                  index / HOT_WORD_PIXELS] >>
+                                        index % HOT_WORD_PIXELS * 2 &
+                                    mark;
+}
+
+/* pair_load, for a pixel that is known not to be hot. */
+SHARED_INLINE float pair_load_cool(const struct pair_source *source, enum pixel_type type,
+                                   int image, size_t pair, size_t index)
+{
+    float value = clean_load(&source->levels, source->frames[image], type,
+                             pair * source->strides[image] + index);
+    if (source->backgrounds[image])
+        value -= source->backgrounds[image][index];
+    return source->masks[image] && source->masks[image][index] ? NAN : value;
+}
 
 /* In clean units, or NaN if it takes no part. `type` is the frames', as a constant. */
 SHARED_INLINE float pair_load(const struct pair_source *source, enum pixel_type type, int image,
                               size_t pair, size_t index)
 {
-    float value = clean_load(&source->levels, source->frames[image], type,
-                             pair * source->strides[image] + index);
-    if (source->background)
-        value -= source->background[index];
-    return source->masks[image] && source->masks[image][index] ? NAN : value;
+    return has_hot_mark(source, pair, index, HOT_PIXEL)
+               ? NAN
+               : pair_load_cool(source, type, image, pair, index);
 }
 
 SHARED_INLINE float pair_pixel(const struct pair_source *source, enum pixel_type type, int image,

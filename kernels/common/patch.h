@@ -5,7 +5,7 @@
 
 #include "common/pair_source.h"
 
-enum { PATCH_PIXELS = 2048, PATCH_FLOATS = 1 << 15 };
+enum { PATCH_PIXELS = 2048, WIDEST_PATCH = 64, PATCH_FLOATS = 1 << 15 };
 
 /* A thread's scratch. The caller fills in the box, of at most PATCH_PIXELS, and its displacements.
  */

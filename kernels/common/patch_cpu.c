@@ -36,6 +36,18 @@ struct box patch_box(struct box region, int axis_count, size_t index)
     return box;
 }
 
+static void erase_hot_pixels(const struct pair_source *source, size_t pair, struct row_span span,
+                             float *row)
+{
+    const uint32_t *marks = source->hot_marks + pair * hot_words(source->levels.frame.shape);
+    size_t end = span.index + (size_t)(span.end - span.begin);
+    for (size_t index = span.index; index < end; index++)
+        if (!marks[index / HOT_WORD_PIXELS])
+            index |= HOT_WORD_PIXELS - 1;
+        else if (has_hot_mark(source, pair, index, HOT_PIXEL))
+            row[(size_t)span.begin + index - span.index] = NAN;
+}
+
 SIMD_CLONES void pair_load_row(const struct pair_source *source, int image, size_t pair,
                                struct point start, int length, float *row)
 {
@@ -43,10 +55,12 @@ SIMD_CLONES void pair_load_row(const struct pair_source *source, int image, size
     levels.frame.mask = source->masks[image];
     clean_load_row(&levels, source->frames[image], pair * source->strides[image], start, length,
                    row);
-    if (!source->background)
-        return;
     struct row_span span = row_span_of(levels.frame.shape, start, length);
-    const float *background = source->background + span.index;
+    if (source->hot_marks && source->hot_pairs[pair])
+        erase_hot_pixels(source, pair, span, row);
+    if (!source->backgrounds[image])
+        return;
+    const float *background = source->backgrounds[image] + span.index;
 #pragma omp simd
     for (int x = 0; x < span.end - span.begin; x++)
         row[span.begin + x] -= background[x];

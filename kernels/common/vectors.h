@@ -18,12 +18,21 @@ struct vector {
     float displacement[AXIS_COUNT];
     float score, peak_ratio;
     uint32_t status;
+    float uncertainty[AXIS_COUNT]; /* one sigma */
+    float evidence;                /* as match_evidence gives it */
 };
 
 enum {
     FLAGS_UNMEASURED =
         FLAG_UNREADABLE | FLAG_BLANK | FLAG_OUT_OF_RANGE | FLAG_UNCONVERGED | FLAG_MASKED,
-    VECTOR_FILLED = 1 << 16 /* from its neighbours; a result's status has no room for this bit */
+    /* A result's status has no room for these. */
+    VECTOR_FILLED = 1 << 16, /* from its neighbours */
+    VECTOR_BROAD = 1 << 17   /* it waits for the polish stage */
+};
+
+/* du_i/dx_j, in pixels. */
+struct gradient {
+    float of[AXIS_COUNT][AXIS_COUNT];
 };
 
 /* Of each pair of a batch. */
@@ -35,7 +44,7 @@ struct field {
 
 SHARED_INLINE struct vector vector_unmeasured(uint32_t status)
 {
-    struct vector vector = {{0, 0, 0}, NAN, NAN, status};
+    struct vector vector = {{0, 0, 0}, NAN, NAN, status, {0, 0, 0}, 0};
     return vector;
 }
 
@@ -112,6 +121,24 @@ SHARED_INLINE void field_at(const struct field *field, int axis_count, size_t pa
                 for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++)
                     value[axis] += share * by_x.weights[x] * row[by_x.nodes[x]].displacement[axis];
         }
+}
+
+/* At a node of any grid. */
+SHARED_INLINE struct gradient field_gradient_at(const struct field *field, int axis_count,
+                                                size_t pair, const struct window_grid *grid,
+                                                struct point node)
+{
+    float centre[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        centre[axis] = window_centre(grid, axis, node.at[axis]);
+    struct gradient gradient = {{{0}}};
+    for (int along = AXIS_COUNT - axis_count; along < AXIS_COUNT; along++) {
+        float slopes[AXIS_COUNT];
+        field_at(field, axis_count, pair, centre, along, slopes);
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            gradient.of[axis][along] = slopes[axis];
+    }
+    return gradient;
 }
 
 #endif

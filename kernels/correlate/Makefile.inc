@@ -9,6 +9,7 @@ cuda_sources += \
 
 libslabcorr_a_SOURCES += \
 	%D%/correlate.h \
+	%D%/peak.h \
 	%D%/plane.h \
 	%D%/simd.h \
 	%D%/simd_field.h

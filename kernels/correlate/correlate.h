@@ -5,8 +5,7 @@
 
 #include "common/complex_math.h"
 #include "common/kernel.h"
-#include "common/peak_fit.h"
-#include "common/vectors.h"
+#include "correlate/peak.h"
 
 BEGIN_C_DECLARATIONS
 
@@ -31,6 +30,11 @@ struct correlate_arguments {
     struct box nodes; /* whole rows of the grid */
     double units;     /* of an ensemble's sums */
     size_t pair_count;
+    bool judges; /* whether the vectors get their evidence and uncertainty */
+
+    /* If it is not NULL, the pairs that it marks are read from `copies` instead. */
+    const int32_t *copied_pairs;
+    struct window_images copies;
 
     /* The problem says which one is written. Either covers the whole grid. */
     struct vector *vectors; /* for each pair and node */
@@ -54,7 +58,6 @@ struct error *ensemble_vectors(const struct correlate_problem *problem, const in
                                size_t node_count, struct vector *vectors);
 
 #define MIN_UNMASKED_SHARE (1 / 3.0F)
-#define LARGEST_PEAK_RATIO 1000.0F
 
 /* Contrast below this share of the mean is rounding. */
 #define MIN_CONTRAST 2e-6F
@@ -63,6 +66,7 @@ struct window_moments {
     float count;
     float means[2];
     float energies[2]; /* sums of squared deviations */
+    float fourths[2];  /* and of their squares */
 };
 
 SHARED_INLINE uint32_t window_status(const struct window_moments *moments, size_t pixels)
@@ -77,6 +81,11 @@ SHARED_INLINE uint32_t window_status(const struct window_moments *moments, size_
     return 0;
 }
 
+SHARED_INLINE float window_share(const struct window_moments *moments)
+{
+    return counting_share(moments->count, moments->energies, moments->fourths);
+}
+
 /* With Z the transform of first + i second, `own` is Z at a frequency and `opposite` at its
  * negative. This is four times the cross-spectrum, whose inverse transform peaks at the
  * displacement. */
@@ -89,49 +98,15 @@ SHARED_INLINE struct complex_float cross_spectrum(struct complex_float own,
     return cross;
 }
 
-/* What is read off a plane of correlations. A peak is no lower than any of its 8 or 26 neighbours.
- */
-struct plane_peak {
-    struct point at; /* among equals, the lowest index */
-    float height;
-    float beside[AXIS_COUNT][2];
-    float runner_up; /* the highest other peak that does not touch it */
-};
-
-SHARED_INLINE struct point peak_neighbour(struct shape window, struct point at, int axis, int side)
-{
-    at.at[axis] = (at.at[axis] + (side ? 1 : window.size[axis] - 1)) % window.size[axis];
-    return at;
-}
-
-/* `scale` turns the plane into correlation coefficients. */
-SHARED_INLINE struct vector peak_vector(struct shape window, int axis_count,
-                                        const struct plane_peak *peak, float scale)
-{
-    struct vector vector = {{0, 0, 0}, float_min(peak->height * scale, 1), LARGEST_PEAK_RATIO, 0};
-    if (peak->height <= 0)
-        vector.peak_ratio = 1;
-    else if (peak->runner_up * LARGEST_PEAK_RATIO > peak->height)
-        vector.peak_ratio = peak->height / peak->runner_up;
-    for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++) {
-        int side = window.size[axis], lag = circular_lag(peak->at.at[axis], side);
-        /* Fewer true pairs of pixels meet at a longer lag, which would draw the peak to zero. */
-        float before = peak->beside[axis][0] / (float)(side - int_max(lag - 1, 1 - lag));
-        float after = peak->beside[axis][1] / (float)(side - int_max(lag + 1, -1 - lag));
-        vector.displacement[axis] =
-            (float)lag +
-            peak_offset(before, peak->height / (float)(side - int_max(lag, -lag)), after);
-        if (2 * int_max(lag, -lag) + 1 >= side)
-            vector.status = FLAG_OUT_OF_RANGE;
-    }
-    for (int axis = 0; vector.status && axis < AXIS_COUNT; axis++)
-        vector.displacement[axis] = 0;
-    return vector;
-}
-
 SHARED_INLINE size_t ensemble_stride(struct shape window)
 {
     return shape_volume(window) + ENSEMBLE_EXTRAS;
+}
+
+SHARED_INLINE const struct window_images *images_of(const struct correlate_arguments *own,
+                                                    size_t pair)
+{
+    return own->copied_pairs && own->copied_pairs[pair] ? &own->copies : &own->images;
 }
 
 /* The first pixel of a node's window, in one of the images. */
@@ -139,8 +114,9 @@ SHARED_INLINE size_t window_start(const struct correlate_arguments *own, int ima
                                   struct point node)
 {
     struct point corner =
-        point_subtract(window_corner(&own->grid, node), own->images.region.corner);
-    return pair * own->images.strides[image] + shape_index(own->images.region.shape, corner);
+        point_subtract(window_corner(&own->grid, node), images_of(own, pair)->region.corner);
+    return pair * images_of(own, pair)->strides[image] +
+           shape_index(images_of(own, pair)->region.shape, corner);
 }
 
 END_C_DECLARATIONS

@@ -64,7 +64,7 @@ SHARED_INLINE void centre(float *values, size_t count, struct window_moments *mo
     for (size_t i = count; i < padded; i++)
         values[i] = NAN;
     float guess = values[first];
-    lanes *vectors = (lanes *)values, sums[2] = {0}, energies[2] = {0}, counts = {0};
+    lanes *vectors = (lanes *)values, sums[2] = {0}, energies[2] = {0}, fourths = {0}, counts = {0};
     lane_bits counted = {0};
     for (size_t i = 0; i < padded / LANES; i += 2)
 #pragma GCC unroll 2
@@ -84,10 +84,12 @@ SHARED_INLINE void centre(float *values, size_t count, struct window_moments *mo
             lanes deviation = vectors[i + k] - guess - rest;
             vectors[i + k] = deviation = (lanes)((lane_bits)deviation & (deviation <= INFINITY));
             energies[k] += deviation * deviation;
+            fourths += (deviation * deviation) * (deviation * deviation);
         }
     energies[0] += energies[1];
     moments->means[image] = guess + rest;
     moments->energies[image] = lanes_sum(&energies[0]);
+    moments->fourths[image] = lanes_sum(&fourths);
 }
 
 /* Leaves first + i second in `packed`, each with an energy of 1. */
@@ -234,8 +236,9 @@ static void correlate_two(const struct correlate_work *work, size_t pair, struct
         struct vector *vector = vector_at(work, pair, node) + i;
         *vector = vector_unmeasured(statuses[i]);
         if (!statuses[i]) {
-            struct plane_peak peak = plane_search(problem, plane);
-            *vector = peak_vector(problem->window, problem->axis_count, &peak, scale);
+            struct plane_peak peak = plane_search(problem, plane, work->own->judges);
+            *vector = peak_vector(problem->window, problem->axis_count, &peak, scale,
+                                  window_share(&moments[i]));
         }
     }
 }
@@ -255,15 +258,20 @@ static struct error *correlate_nodes(void *context, size_t task, int thread)
     int first = (int)(task % work->tasks_in_row * work->task_nodes);
     int end = int_min(first + (int)work->task_nodes, nodes.shape.size[AXIS_X]);
     int group = group_of(work->state);
-    for (size_t pair = 0; pair < work->own->pair_count; pair++)
+    struct correlate_arguments own = *work->own;
+    struct correlate_work routed = *work;
+    routed.own = &own;
+    for (size_t pair = 0; pair < work->own->pair_count; pair++) {
+        own.images = *images_of(work->own, pair);
         for (node.at[AXIS_X] = first; node.at[AXIS_X] < end; node.at[AXIS_X] += group) {
             int count = int_min(group, end - node.at[AXIS_X]);
             if (work->state->uses_simd)
-                simd_windows_correlate(&work->state->simd, work->own, pair, node, count, thread,
+                simd_windows_correlate(&work->state->simd, &own, pair, node, count, thread,
                                        vector_at(work, pair, node));
             else
-                correlate_two(work, pair, node, count, thread);
+                correlate_two(&routed, pair, node, count, thread);
         }
+    }
     return NULL;
 }
 

@@ -34,24 +34,25 @@ __global__ void __launch_bounds__(THREADS)
         return;
     }
     double counted = 0, sums[2] = {};
-    with_window(own.images, window_place_of(own, first_window + blockIdx.x),
-                [&](auto *first, auto *second) {
-                    for (size_t i = threadIdx.x; i < pixels; i += THREADS) {
-                        float a = 0, b = 0;
-                        bool counts = load_both(
-                            first, second,
-                            shape_index(own.images.region.shape, shape_point(window, i)), a, b);
-                        firsts[i] = counts ? a : NAN;
-                        seconds[i] = b;
-                        counted += counts;
-                        sums[0] += a;
-                        sums[1] += b;
-                    }
-                });
+    window_place place = window_place_of(own, first_window + blockIdx.x);
+    with_window(place, [&](auto *first, auto *second) {
+        for (size_t i = threadIdx.x; i < pixels; i += THREADS) {
+            float a = 0, b = 0;
+            bool counts =
+                load_both(first, second,
+                          shape_index(place.images->region.shape, shape_point(window, i)), a, b);
+            firsts[i] = counts ? a : NAN;
+            seconds[i] = b;
+            counted += counts;
+            sums[0] += a;
+            sums[1] += b;
+        }
+    });
     counted = group_sum<THREADS>(counted);
     window_moments moments = {static_cast<float>(counted),
                               {static_cast<float>(group_sum<THREADS>(sums[0]) / counted),
                                static_cast<float>(group_sum<THREADS>(sums[1]) / counted)},
+                              {0, 0},
                               {0, 0}};
     for (size_t i = threadIdx.x; i < pixels; i += THREADS) {
         bool counts = !isnan(firsts[i]);
@@ -59,9 +60,13 @@ __global__ void __launch_bounds__(THREADS)
         float b = seconds[i] = counts ? seconds[i] - moments.means[1] : 0;
         moments.energies[0] += a * a;
         moments.energies[1] += b * b;
+        moments.fourths[0] += (a * a) * (a * a);
+        moments.fourths[1] += (b * b) * (b * b);
     }
-    moments.energies[0] = group_sum<THREADS>(moments.energies[0]);
-    moments.energies[1] = group_sum<THREADS>(moments.energies[1]);
+    for (int image = 0; image < 2; image++) {
+        moments.energies[image] = group_sum<THREADS>(moments.energies[image]);
+        moments.fourths[image] = group_sum<THREADS>(moments.fourths[image]);
+    }
     if (threadIdx.x == 0)
         all_moments[blockIdx.x] = moments;
 }
@@ -96,15 +101,23 @@ __device__ bool is_other_peak(shape window, int axis_count, const float *plane, 
 
 __global__ void __launch_bounds__(THREADS)
     find_vectors(const __grid_constant__ correlate_arguments own, int axis_count,
-                 size_t first_window, const float *__restrict__ planes,
-                 const window_moments *all_moments, vector *vectors)
+                 size_t first_window, float *planes, const window_moments *all_moments,
+                 vector *vectors)
 {
     shape window = own.grid.window;
     size_t pixels = shape_volume(window);
-    const float *plane = planes + blockIdx.x * pixels;
+    float *plane = planes + blockIdx.x * pixels;
     unsigned long long key = 0;
-    for (size_t i = threadIdx.x; i < pixels; i += THREADS)
-        key = max(key, static_cast<unsigned long long>(rank_key(plane[i], i)));
+    // The plane is not scaled, and its squares might exceed a float.
+    window_moments moments = all_moments[blockIdx.x];
+    float scale =
+        rsqrtf(moments.energies[0]) * rsqrtf(moments.energies[1]) / static_cast<float>(pixels);
+    float squares = 0;
+    for (size_t i = threadIdx.x; i < pixels; i += THREADS) {
+        float value = plane[i] *= scale;
+        key = max(key, static_cast<unsigned long long>(rank_key(value, i)));
+        squares += value * value;
+    }
     size_t top = rank_key_index(group_max<THREADS>(key));
     // A peak below zero gives the largest ratio whatever its height.
     float runner_up = 0;
@@ -112,17 +125,17 @@ __global__ void __launch_bounds__(THREADS)
         if (plane[i] > runner_up && is_other_peak(window, axis_count, plane, i, top))
             runner_up = plane[i];
     runner_up = group_max<THREADS>(runner_up);
+    const int *size = window.size;
+    plane_view view = {plane, window, {size[AXIS_Y] * size[AXIS_X], size[AXIS_X], 1}};
+    plane_peak peak = axis_count == 3 ? read_peak<THREADS, 3>(view, top, own.judges, squares)
+                                      : read_peak<THREADS, 2>(view, top, own.judges, squares);
     if (threadIdx.x > 0)
         return;
-    plane_peak peak = read_peak(window, axis_count, top,
-                                [&](point at) { return plane[shape_index(window, at)]; });
     peak.runner_up = runner_up;
-    window_moments moments = all_moments[blockIdx.x];
     uint32_t status = window_status(&moments, pixels);
-    float scale =
-        rsqrtf(moments.energies[0]) * rsqrtf(moments.energies[1]) / static_cast<float>(pixels);
     vectors[window_place_of(own, first_window + blockIdx.x).vector] =
-        status ? vector_unmeasured(status) : peak_vector(window, axis_count, &peak, scale);
+        status ? vector_unmeasured(status)
+               : peak_vector(window, axis_count, &peak, 1, window_share(&moments));
 }
 
 __global__ void add_to_ensemble(const __grid_constant__ correlate_arguments own,

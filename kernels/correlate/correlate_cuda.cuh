@@ -34,6 +34,7 @@ direct_kernel direct_kernel_of(const correlate_problem &problem, direct_turns tu
 
 // The windows of a call are numbered by pair, and then by node.
 struct window_place {
+    const window_images *images;
     size_t starts[2];
     size_t node, vector; // in the whole grid, and in the output
 };
@@ -48,16 +49,17 @@ __device__ __forceinline__ window_place window_place_of(const correlate_argument
                       : static_cast<unsigned>(window) / static_cast<unsigned>(nodes);
     point node = point_add(own.nodes.corner, shape_point(own.nodes.shape, window - pair * nodes));
     size_t index = shape_index(own.grid.nodes, node);
-    return {{window_start(&own, 0, pair, node), window_start(&own, 1, pair, node)},
+    return {images_of(&own, pair),
+            {window_start(&own, 0, pair, node), window_start(&own, 1, pair, node)},
             index,
             pair * shape_volume(own.grid.nodes) + index};
 }
 
 // Calls `visit` with pointers of the images' type, to the window's first pixels.
 template <typename Visitor>
-__device__ __forceinline__ void with_window(const window_images &images, const window_place &place,
-                                            Visitor visit)
+__device__ __forceinline__ void with_window(const window_place &place, Visitor visit)
 {
+    const window_images &images = *place.images;
     auto as = [&](auto pixel) {
         using Pixel = decltype(pixel);
         visit(static_cast<const Pixel *>(images.pixels[0]) + place.starts[0],
@@ -113,19 +115,22 @@ __device__ __forceinline__ ensemble_node ensemble_node_of(const correlate_argume
     return node;
 }
 
-// `height` gives the plane's value at a point.
-template <typename Reader>
-__device__ __forceinline__ plane_peak read_peak(shape window, int axis_count, size_t index,
-                                                Reader height)
+// By the `Threads` of a window, each with its part of the sum of the plane's squares. All get the
+// whole peak, but for its runner-up.
+template <int Threads, int Axes>
+__device__ __forceinline__ plane_peak read_peak(const plane_view &plane, size_t index, bool judges,
+                                                float squares)
 {
-    plane_peak peak = {shape_point(window, index), 0, {}, 0};
-    peak.height = height(peak.at);
+    plane_peak peak = peak_read(&plane, Axes, shape_point(plane.window, index));
+    if (!judges)
+        return peak;
+    peak_add_noise(&plane, Axes, threadIdx.x % Threads, Threads, &peak);
+    peak.noise.squares = group_sum<Threads>(squares);
 #pragma unroll
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
+    for (int i = AXIS_COUNT - Axes; i < AXIS_COUNT; i++)
 #pragma unroll
-        for (int side = 0; side < 2; side++)
-            if (axis >= AXIS_COUNT - axis_count)
-                peak.beside[axis][side] = height(peak_neighbour(window, peak.at, axis, side));
+        for (int j = AXIS_COUNT - Axes; j <= i; j++)
+            peak.noise.slopes[i][j] = group_sum<Threads>(peak.noise.slopes[i][j]);
     return peak;
 }
 

@@ -6,6 +6,7 @@ struct window {
     struct shape shape;
     double *images[2]; /* less their means */
     double *plane;
+    float *rounded; /* the plane's coefficients */
     struct window_moments moments;
 };
 
@@ -23,7 +24,7 @@ static void load(const struct correlate_arguments *own, size_t pair, struct poin
         if (isnan(window->images[0][i] + window->images[1][i]))
             window->images[0][i] = window->images[1][i] = NAN;
     for (int image = 0; image < 2; image++) {
-        double *values = window->images[image], count = 0, sum = 0, energy = 0;
+        double *values = window->images[image], count = 0, sum = 0, energy = 0, fourths = 0;
         for (size_t i = 0; i < pixels; i++) {
             count += !isnan(values[i]);
             sum += isnan(values[i]) ? 0 : values[i];
@@ -31,10 +32,12 @@ static void load(const struct correlate_arguments *own, size_t pair, struct poin
         for (size_t i = 0; i < pixels; i++) {
             values[i] = isnan(values[i]) ? 0 : values[i] - sum / count;
             energy += values[i] * values[i];
+            fourths += pow(values[i], 4);
         }
         window->moments.count = (float)count;
         window->moments.means[image] = (float)(sum / count);
         window->moments.energies[image] = (float)energy;
+        window->moments.fourths[image] = (float)fourths;
     }
 }
 
@@ -82,24 +85,29 @@ static bool is_other_peak(const struct window *window, size_t index, size_t top)
     return true;
 }
 
-static struct vector find_vector(const struct window *window, int axis_count)
+static struct vector find_vector(const struct window *window, int axis_count, bool judges)
 {
     struct shape shape = window->shape;
     const double *plane = window->plane;
     size_t top = 0;
     for (size_t i = 0; i < shape_volume(shape); i++)
         top = plane[i] > plane[top] ? i : top;
-    struct plane_peak peak = {shape_point(shape, top), (float)plane[top], .runner_up = -INFINITY};
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        for (int side = 0; side < 2; side++)
-            peak.beside[axis][side] =
-                (float)plane[shape_index(shape, peak_neighbour(shape, peak.at, axis, side))];
-    for (size_t i = 0; i < shape_volume(shape); i++)
-        if (plane[i] > peak.runner_up && is_other_peak(window, i, top))
-            peak.runner_up = (float)plane[i];
     const float *energies = window->moments.energies;
-    return peak_vector(shape, axis_count, &peak,
-                       (float)(1 / sqrt((double)energies[0] * energies[1])));
+    double squares = 0;
+    for (size_t i = 0; i < shape_volume(shape); i++) {
+        window->rounded[i] = (float)(plane[i] / sqrt((double)energies[0] * energies[1]));
+        squares += (double)window->rounded[i] * window->rounded[i];
+    }
+    struct plane_view view = {
+        window->rounded, shape, {shape.size[AXIS_Y] * shape.size[AXIS_X], shape.size[AXIS_X], 1}};
+    int axes = axis_count == 3 ? 3 : 2;
+    struct plane_peak peak = peak_read(&view, axes, shape_point(shape, top));
+    for (size_t i = 0; i < shape_volume(shape); i++)
+        if (window->rounded[i] > peak.runner_up && is_other_peak(window, i, top))
+            peak.runner_up = window->rounded[i];
+    peak_add_noise(&view, axes, 0, 1, &peak);
+    peak.noise.squares = judges ? (float)squares : 0;
+    return peak_vector(shape, axes, &peak, 1, window_share(&window->moments));
 }
 
 static void add_to_ensemble(const struct window *window, uint32_t status, double units,
@@ -120,10 +128,13 @@ struct error *correlate_reference(const struct correlate_problem *problem,
                                   const struct correlate_arguments *own)
 {
     size_t pixels = shape_volume(problem->window);
-    double *values = calloc(3 * pixels, sizeof *values);
+    double *values = calloc(4 * pixels, sizeof *values);
     if (!values)
         return error_out_of_memory();
-    struct window window = {problem->window, {values, values + pixels}, values + 2 * pixels};
+    struct window window = {problem->window,
+                            {values, values + pixels},
+                            values + 2 * pixels,
+                            (float *)(values + 3 * pixels)};
     for (size_t pair = 0; pair < own->pair_count; pair++)
         for (size_t i = 0; i < shape_volume(own->nodes.shape); i++) {
             struct point node = point_add(own->nodes.corner, shape_point(own->nodes.shape, i));
@@ -137,7 +148,8 @@ struct error *correlate_reference(const struct correlate_problem *problem,
                                 own->sums + index * ensemble_stride(window.shape));
             else
                 own->vectors[pair * shape_volume(own->grid.nodes) + index] =
-                    status ? vector_unmeasured(status) : find_vector(&window, problem->axis_count);
+                    status ? vector_unmeasured(status)
+                           : find_vector(&window, problem->axis_count, own->judges);
         }
     free(values);
     return NULL;

@@ -17,12 +17,11 @@ template <int Side> struct cube {
 
 // Calls `visit` with each z, and the voxels there of this thread's line.
 template <int Side, typename Visitor>
-__device__ __forceinline__ void walk_line(const correlate_arguments &own, const window_place &place,
-                                          int y, Visitor visit)
+__device__ __forceinline__ void walk_line(const window_place &place, int y, Visitor visit)
 {
-    shape region = own.images.region.shape;
+    shape region = place.images->region.shape;
     size_t layer = static_cast<size_t>(region.size[AXIS_Y]) * region.size[AXIS_X];
-    with_window(own.images, place, [&](auto *first, auto *second) {
+    with_window(place, [&](auto *first, auto *second) {
         size_t index = shape_index(region, point_make(0, y, threadIdx.x % Side));
         static_for<Side>([&](auto z) {
             float a = 0, b = 0;
@@ -33,15 +32,13 @@ __device__ __forceinline__ void walk_line(const correlate_arguments &own, const 
     });
 }
 
-template <int Side>
-__device__ __forceinline__ window_moments find_means(const correlate_arguments &own,
-                                                     const window_place &place)
+template <int Side> __device__ __forceinline__ window_moments find_means(const window_place &place)
 {
     using c = cube<Side>;
     float count = 0, first = 0, second = 0;
 #pragma unroll 1
     for (int y = threadIdx.x / Side; y < Side; y += c::HALF)
-        walk_line<Side>(own, place, y, [&](auto, bool counts, float a, float b) {
+        walk_line<Side>(place, y, [&](auto, bool counts, float a, float b) {
             count += counts;
             first += a;
             second += b;
@@ -49,27 +46,29 @@ __device__ __forceinline__ window_moments find_means(const correlate_arguments &
     count = group_sum<c::THREADS>(count);
     return {count,
             {group_sum<c::THREADS>(first) / count, group_sum<c::THREADS>(second) / count},
+            {0, 0},
             {0, 0}};
 }
 
-// Adds this thread's part of the energies to the moments.
+// Adds this thread's part of the sums of powers to the moments.
 template <int Side>
-__device__ __forceinline__ void transform_along_z(const correlate_arguments &own,
-                                                  const window_place &place, bool is_odd,
+__device__ __forceinline__ void transform_along_z(const window_place &place, bool is_odd,
                                                   window_moments &moments, float2 *tile)
 {
     using c = cube<Side>;
     float sign = is_odd ? -1 : 1;
-    moments.energies[0] = moments.energies[1] = 0;
+    moments.energies[0] = moments.energies[1] = moments.fourths[0] = moments.fourths[1] = 0;
 #pragma unroll 1
     for (int y = threadIdx.x / Side; y < Side; y += c::HALF) {
         float re[c::HALF] = {}, im[c::HALF] = {};
-        walk_line<Side>(own, place, y, [&](auto z, bool counts, float a, float b) {
+        walk_line<Side>(place, y, [&](auto z, bool counts, float a, float b) {
             constexpr int AT = decltype(z)::value % c::HALF;
             a = counts ? a - moments.means[0] : 0;
             b = counts ? b - moments.means[1] : 0;
             moments.energies[0] += a * a;
             moments.energies[1] += b * b;
+            moments.fourths[0] += (a * a) * (a * a);
+            moments.fourths[1] += (b * b) * (b * b);
             re[AT] += decltype(z)::value < c::HALF ? a : sign * a;
             im[AT] += decltype(z)::value < c::HALF ? b : sign * b;
         });
@@ -153,16 +152,18 @@ __device__ __forceinline__ void finish_line(const float2 *tile, int y, bool is_o
 
 // `lines` are this thread's two along z.
 template <int Side>
-__device__ __forceinline__ plane_peak search_volume(float *shared, float (&lines)[2][Side])
+__device__ __forceinline__ plane_peak search_volume(float *shared, float (&lines)[2][Side],
+                                                    bool judges)
 {
     using c = cube<Side>;
     int x = threadIdx.x % Side, ys[] = {static_cast<int>(threadIdx.x) / Side,
                                         static_cast<int>(threadIdx.x) / Side + c::HALF};
-    float highest = -INFINITY;
+    float highest = -INFINITY, squares = 0;
 #pragma unroll
     for (int i = 0; i < 2 * Side; i++) {
         shared[(i / 2 * Side + ys[i % 2]) * Side + x] = lines[i % 2][i / 2];
         highest = fmaxf(highest, lines[i % 2][i / 2]);
+        squares += lines[i % 2][i / 2] * lines[i % 2][i / 2];
     }
     float top = group_max<c::THREADS>(highest);
     int index = Side * Side * Side;
@@ -170,10 +171,11 @@ __device__ __forceinline__ plane_peak search_volume(float *shared, float (&lines
     for (int i = 2 * Side - 1; i >= 0; i--)
         index = lines[i % 2][i / 2] == top ? (i / 2 * Side + ys[i % 2]) * Side + x : index;
     index = -group_max<c::THREADS>(-index) % (Side * Side * Side);
-    constexpr shape WINDOW = {{Side, Side, Side}};
-    plane_peak peak = read_peak(WINDOW, 3, index, [shared](point at) {
-        return shared[(at.at[AXIS_Z] * Side + at.at[AXIS_Y]) * Side + at.at[AXIS_X]];
-    });
+    plane_peak peak = read_peak<c::THREADS, 3>(
+        {shared, {{Side, Side, Side}}, {Side * Side, Side, 1}}, index, judges, squares);
+    __shared__ plane_peak kept; // out of the registers, which the search needs
+    if (threadIdx.x == 0)
+        kept = peak;
     __syncthreads();
 
     // The highest peak hides what touches it. Then each voxel takes the greatest along z and x.
@@ -201,7 +203,9 @@ __device__ __forceinline__ plane_peak search_volume(float *shared, float (&lines
         if (lines[i % 2][i / 2] >= most && most < INFINITY)
             runner_up = fmaxf(runner_up, most);
     }
-    peak.runner_up = group_max<c::THREADS>(runner_up);
+    runner_up = group_max<c::THREADS>(runner_up);
+    peak = kept;
+    peak.runner_up = runner_up;
     return peak;
 }
 
@@ -211,18 +215,25 @@ __global__ void __launch_bounds__(cube<Side>::THREADS)
 {
     using c = cube<Side>;
     extern __shared__ float2 tile[];
+    __shared__ float share;
     window_place place = window_place_of(own, blockIdx.x);
-    window_moments moments = find_means<Side>(own, place);
+    window_moments moments = find_means<Side>(place);
     float even[2][c::HALF] = {}, last[2][c::HALF] = {}, scale = 0;
 #pragma unroll 1
     for (int is_odd = 0; is_odd < 2; is_odd++) {
-        transform_along_z<Side>(own, place, is_odd, moments, tile);
+        transform_along_z<Side>(place, is_odd, moments, tile);
         moments.energies[0] = group_sum<c::THREADS>(moments.energies[0]);
         moments.energies[1] = group_sum<c::THREADS>(moments.energies[1]);
         if (uint32_t status = window_status(&moments, Side * Side * Side)) {
             if (threadIdx.x == 0)
                 vectors[place.vector] = vector_unmeasured(status);
             return;
+        }
+        if (own.judges && is_odd) {
+            moments.fourths[0] = group_sum<c::THREADS>(moments.fourths[0]);
+            moments.fourths[1] = group_sum<c::THREADS>(moments.fourths[1]);
+            if (threadIdx.x == 0)
+                share = window_share(&moments);
         }
         scale = rsqrtf(moments.energies[0]) * rsqrtf(moments.energies[1]);
         correlate_layers<Side>(is_odd, scale, tile);
@@ -242,10 +253,10 @@ __global__ void __launch_bounds__(cube<Side>::THREADS)
         lines[i % 2][i / 2] = even[i % 2][i / 2] + last[i % 2][i / 2];
         lines[i % 2][i / 2 + c::HALF] = even[i % 2][i / 2] - last[i % 2][i / 2];
     }
-    plane_peak peak = search_volume<Side>(&tile->x, lines);
+    plane_peak peak = search_volume<Side>(&tile->x, lines, own.judges);
     if (threadIdx.x == 0)
-        vectors[place.vector] =
-            peak_vector({{Side, Side, Side}}, 3, &peak, 0.25F / (Side * Side * Side));
+        vectors[place.vector] = peak_vector({{Side, Side, Side}}, 3, &peak,
+                                            0.25F / (Side * Side * Side), own.judges ? share : 1);
 }
 
 template <int Side> fused_kernel kernel_of()

@@ -49,18 +49,18 @@ __device__ __forceinline__ void for_own_cells(shape window, Visitor visit)
 
 // Leaves each image less its mean, and with an energy of 1.
 template <int Longest, int Threads>
-__device__ __forceinline__ window_moments load_window(const correlate_arguments &own,
-                                                      const window_place &place, tile tile)
+__device__ __forceinline__ window_moments load_window(const window_place &place, tile tile)
 {
     // A thread adds up hundreds of voxels, whose rounding in a float would pass for contrast.
     using Sum = std::conditional_t<Threads == Longest, float, double>;
     Sum first_sum = 0, second_sum = 0;
     float count = 0;
-    float2 energy = {0, 0};
-    with_window(own.images, place, [&](auto *first, auto *second) {
+    float2 energy = {0, 0}, fourths = {0, 0};
+    with_window(place, [&](auto *first, auto *second) {
         for_own_cells<Longest, Threads>(tile.window, [&](point at) {
             float a = 0, b = 0;
-            bool counts = load_both(first, second, shape_index(own.images.region.shape, at), a, b);
+            bool counts =
+                load_both(first, second, shape_index(place.images->region.shape, at), a, b);
             tile[at] = {counts ? a : NAN, b};
             count += counts;
             first_sum += a;
@@ -74,13 +74,18 @@ __device__ __forceinline__ window_moments load_window(const correlate_arguments 
         float2 value = tile[at];
         tile[at] = value =
             isnan(value.x) ? float2{0, 0} : float2{value.x - mean.x, value.y - mean.y};
-        energy = {energy.x + value.x * value.x, energy.y + value.y * value.y};
+        float2 squares = {value.x * value.x, value.y * value.y};
+        energy = {energy.x + squares.x, energy.y + squares.y};
+        fourths = {fourths.x + squares.x * squares.x, fourths.y + squares.y * squares.y};
     });
     energy = {group_sum<Threads>(energy.x), group_sum<Threads>(energy.y)};
     float2 scale = {rsqrtf(energy.x), rsqrtf(energy.y)};
     for_own_cells<Longest, Threads>(
         tile.window, [&](point at) { tile[at] = {tile[at].x * scale.x, tile[at].y * scale.y}; });
-    return {count, {mean.x, mean.y}, {energy.x, energy.y}};
+    return {count,
+            {mean.x, mean.y},
+            {energy.x, energy.y},
+            {group_sum<Threads>(fourths.x), group_sum<Threads>(fourths.y)}};
 }
 
 __device__ __forceinline__ void add_product(float2 &total, float factor, float2 value)
@@ -165,9 +170,9 @@ template <int Longest, int Threads> __device__ __forceinline__ void take_cross_s
 // The first thread's result is the window's. The plane is real, so the imaginary parts are free to
 // hold the greatest of each three along x.
 template <int Longest, int Threads>
-__device__ __forceinline__ plane_peak search_plane(tile tile, int axis_count)
+__device__ __forceinline__ plane_peak search_plane(tile tile, bool judges)
 {
-    float top = -INFINITY;
+    float top = -INFINITY, squares = 0;
     int top_index = 0;
     for_own_cells<Longest, Threads>(tile.window, [&](point at) {
         float2 *own = &tile[at], *row = own - at.at[AXIS_X];
@@ -176,11 +181,15 @@ __device__ __forceinline__ plane_peak search_plane(tile tile, int axis_count)
                                     row[tile.wrapped(AXIS_X, at.at[AXIS_X], 1)].x));
         top_index = value > top ? static_cast<int>(shape_index(tile.window, at)) : top_index;
         top = fmaxf(top, value);
+        squares += value * value;
     });
     size_t index = rank_key_index(
         group_max<Threads>(static_cast<unsigned long long>(rank_key(top, top_index))));
-    plane_peak peak =
-        read_peak(tile.window, axis_count, index, [&](point at) { return tile[at].x; });
+    plane_view view = {&tile.cells->x,
+                       tile.window,
+                       {2 * tile.window.size[AXIS_Y] * tile.pitch, 2 * tile.pitch, 2}};
+    plane_peak peak = read_peak < Threads,
+               Threads == Longest ? 2 : 3 > (view, index, judges, squares);
     __syncthreads();
     // The highest peak hides what touches it.
     if (threadIdx.x < 3)
@@ -217,7 +226,7 @@ __global__ void __launch_bounds__(Threads)
     window.size[AXIS_Z] = AXES == 2 ? 1 : window.size[AXIS_Z];
     tile tile = {cells, window, direct_pitch(window)};
     window_place place = window_place_of(own, first_window + blockIdx.x);
-    window_moments moments = load_window<Longest, Threads>(own, place, tile);
+    window_moments moments = load_window<Longest, Threads>(place, tile);
     uint32_t status = window_status(&moments, shape_volume(window));
 #pragma unroll 1
     for (int pass = 0; !status && pass < 2 * AXES; pass++) {
@@ -237,10 +246,11 @@ __global__ void __launch_bounds__(Threads)
             });
         return;
     }
-    plane_peak peak = status ? plane_peak{} : search_plane<Longest, Threads>(tile, AXES);
+    plane_peak peak = status ? plane_peak{} : search_plane<Longest, Threads>(tile, own.judges);
     if (threadIdx.x == 0)
         static_cast<vector *>(output)[place.vector] =
-            status ? vector_unmeasured(status) : peak_vector(window, AXES, &peak, scale);
+            status ? vector_unmeasured(status)
+                   : peak_vector(window, AXES, &peak, scale, window_share(&moments));
 }
 
 template <int Longest, int Threads> direct_kernel kernel_of(shape window)

@@ -16,6 +16,7 @@ constexpr float UNEQUAL = 4;
 struct finding {
     plane_peak peak;
     float scale;
+    window_moments moments;
     uint32_t status;
     vector *destination; // null past the last window
 };
@@ -32,11 +33,11 @@ template <int Side> __device__ __forceinline__ void sync_window()
 template <int Side>
 __device__ __forceinline__ uint32_t load_column(const correlate_arguments &own,
                                                 const window_place &place, int x, float (&re)[Side],
-                                                float (&im)[Side], float *scale)
+                                                float (&im)[Side], window_moments &moments,
+                                                float *scale)
 {
-    window_moments moments;
-    with_window(own.images, place, [&](auto *first, auto *second) {
-        int width = own.images.region.shape.size[AXIS_X];
+    with_window(place, [&](auto *first, auto *second) {
+        int width = place.images->region.shape.size[AXIS_X];
         unsigned long long counted = 0;
         float first_sum = 0, second_sum = 0;
         pixel_column firsts(first + x, width), seconds(second + x, width);
@@ -58,7 +59,7 @@ __device__ __forceinline__ uint32_t load_column(const correlate_arguments &own,
             im[y] = counted >> y & 1 ? im[y] - moments.means[1] : 0;
         }
     });
-    float first_energy = 0, second_energy = 0;
+    float first_energy = 0, second_energy = 0, first_fourths = 0, second_fourths = 0;
 #pragma unroll
     for (int y = 0; y < Side; y++) {
         first_energy += re[y] * re[y];
@@ -66,6 +67,15 @@ __device__ __forceinline__ uint32_t load_column(const correlate_arguments &own,
     }
     moments.energies[0] = group_sum<Side>(first_energy);
     moments.energies[1] = group_sum<Side>(second_energy);
+    if (own.judges) {
+#pragma unroll
+        for (int y = 0; y < Side; y++) {
+            first_fourths += (re[y] * re[y]) * (re[y] * re[y]);
+            second_fourths += (im[y] * im[y]) * (im[y] * im[y]);
+        }
+        moments.fourths[0] = group_sum<Side>(first_fourths);
+        moments.fourths[1] = group_sum<Side>(second_fourths);
+    }
     uint32_t status = window_status(&moments, Side * Side);
     float first_scale = rsqrtf(moments.energies[0]), second_scale = rsqrtf(moments.energies[1]);
     *scale = first_scale * second_scale;
@@ -133,7 +143,8 @@ __device__ __forceinline__ int greatest(int a, int b, int c)
 
 // `values` are this thread's column of the plane. The first thread's result is the window's.
 template <int Side>
-__device__ __forceinline__ plane_peak search_plane(int *plane, int x, const float (&values)[Side])
+__device__ __forceinline__ plane_peak search_plane(int *plane, int x, const float (&values)[Side],
+                                                   bool judges)
 {
     int *near = plane + Side * Side;
     int column[Side], highest = 0;
@@ -164,9 +175,13 @@ __device__ __forceinline__ plane_peak search_plane(int *plane, int x, const floa
     for (int y = 0; y < Side; y++)
         if (column[y] >= greatest(near[y * Side + x], left[y * Side], right[y * Side]))
             runner_up = max(runner_up, column[y]);
-    plane_peak peak = read_peak({{1, Side, Side}}, 2, index, [plane](point at) {
-        return __int_as_float(plane[at.at[AXIS_Y] * Side + at.at[AXIS_X]]);
-    });
+    float squares = 0;
+#pragma unroll
+    for (int y = 0; y < Side; y++)
+        squares += values[y] * values[y];
+    plane_peak peak = read_peak<Side, 2>(
+        {reinterpret_cast<const float *>(plane), {{1, Side, Side}}, {0, Side, 1}}, index, judges,
+        squares);
     peak.runner_up = __int_as_float(group_max<Side>(runner_up));
     return peak;
 }
@@ -182,7 +197,16 @@ __global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *Side)
     size_t window = grid_thread() / Side;
     window_place place = window_place_of(own, size_min(window, count - 1));
     float re[Side], im[Side], scale = 0;
-    uint32_t status = load_column(own, place, line, re, im, &scale);
+    window_moments moments = {};
+    uint32_t status = load_column(own, place, line, re, im, moments, &scale);
+    __shared__ finding findings[BLOCK_WINDOWS<Side>];
+    finding &found = findings[threadIdx.x / Side];
+    if (line == 0) {
+        found.scale = scale * (0.25F / (Side * Side));
+        found.moments = moments;
+        found.status = status;
+        found.destination = window < count ? vectors + place.vector : nullptr;
+    }
     transform(tile, line, re, im);
 
     share_line(tile, line, re, im);
@@ -195,20 +219,18 @@ __global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *Side)
     }
     transform_to_real(tile, line, re, im);
 
-    plane_peak peak = search_plane(reinterpret_cast<int *>(tile), line, re);
+    plane_peak peak = search_plane(reinterpret_cast<int *>(tile), line, re, own.judges);
     // One thread's fit takes its whole warp's time, so a single warp fits all of the block's peaks.
-    __shared__ finding findings[BLOCK_WINDOWS<Side>];
     if (line == 0)
-        findings[threadIdx.x / Side] = {peak, scale * (0.25F / (Side * Side)), status,
-                                        window < count ? vectors + place.vector : nullptr};
+        found.peak = peak;
     __syncthreads();
     if (threadIdx.x >= BLOCK_WINDOWS<Side> || !findings[threadIdx.x].destination)
         return;
     const finding &own_finding = findings[threadIdx.x];
     *own_finding.destination =
-        own_finding.status
-            ? vector_unmeasured(own_finding.status)
-            : peak_vector({{1, Side, Side}}, 2, &own_finding.peak, own_finding.scale);
+        own_finding.status ? vector_unmeasured(own_finding.status)
+                           : peak_vector({{1, Side, Side}}, 2, &own_finding.peak, own_finding.scale,
+                                         window_share(&own_finding.moments));
 }
 
 template <int Side> fused_kernel kernel_of()

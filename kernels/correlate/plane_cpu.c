@@ -88,17 +88,46 @@ SHARED_INLINE float highest_peak_below_infinity(const struct correlate_problem *
     return most;
 }
 
-SIMD_CLONES struct plane_peak plane_search(const struct correlate_problem *problem, float *plane)
+SHARED_INLINE struct plane_peak read_peak(const struct plane_view *plane, int axes, struct point at,
+                                          bool judges)
+{
+    struct plane_peak peak = peak_read(plane, axes, at);
+    if (judges)
+        peak_add_noise(plane, axes, 0, 1, &peak);
+    return peak;
+}
+
+SIMD_CLONES struct plane_peak plane_read_peak(const struct plane_view *plane, int axis_count,
+                                              struct point at, bool judges)
+{
+    return axis_count == 3 ? read_peak(plane, 3, at, judges) : read_peak(plane, 2, at, judges);
+}
+
+SHARED_INLINE float sum_squares(const struct correlate_problem *problem, float *plane)
+{
+    float sum = 0;
+    for (size_t row = 0; row < shape_rows(problem->window); row++) {
+        const float *values = plane_at(problem, plane, shape_row_start(problem->window, row));
+#pragma omp simd reduction(+ : sum)
+        for (int x = 0; x < problem->window.size[AXIS_X]; x++)
+            sum += values[x] * values[x];
+    }
+    return sum;
+}
+
+SIMD_CLONES struct plane_peak plane_search(const struct correlate_problem *problem, float *plane,
+                                           bool judges)
 {
     wrap_border(problem, plane);
-    struct plane_peak peak = {find_top(problem, plane)};
-    float *top = plane_at(problem, plane, peak.at);
-    peak.height = *top;
-    for (int axis = AXIS_COUNT - problem->axis_count; axis < AXIS_COUNT; axis++)
-        for (int side = 0; side < 2; side++)
-            peak.beside[axis][side] =
-                *plane_at(problem, plane, peak_neighbour(problem->window, peak.at, axis, side));
-    *top = INFINITY;
+    struct shape storage = plane_storage(problem);
+    const int *size = storage.size;
+    struct plane_view view = {plane_at(problem, plane, point_make(0, 0, 0)),
+                              problem->window,
+                              {size[AXIS_Y] * size[AXIS_X], size[AXIS_X], 1}};
+    struct plane_peak peak =
+        plane_read_peak(&view, problem->axis_count, find_top(problem, plane), judges);
+    peak.noise.squares = judges ? sum_squares(problem, plane) : 0;
+    *plane_at(problem, plane, peak.at) = INFINITY;
     wrap_border(problem, plane);
     peak.runner_up = highest_peak_below_infinity(problem, plane);
     return peak;
@@ -123,8 +152,9 @@ struct error *ensemble_vectors(const struct correlate_problem *problem, const in
             for (size_t x = 0; x < width; x++)
                 to[x] = (float)((double)sums[row * width + x] / norm);
         }
-        struct plane_peak peak = plane_search(problem, plane);
-        vectors[node] = peak_vector(problem->window, problem->axis_count, &peak, 1);
+        struct plane_peak peak = plane_search(problem, plane, true);
+        vectors[node] = peak_vector(problem->window, problem->axis_count, &peak, 1, 1);
+        vectors[node].status &= ~(uint32_t)VECTOR_BROAD; /* it has no pixels to go back to */
     }
     free(plane);
     return NULL;

@@ -82,12 +82,13 @@ SHARED_INLINE void add_to_sums(const struct complex_lanes *restrict row, int wid
         }
 }
 
-/* Takes out the means, scales, leaves 0 where either image has NaN, and adds up the squares. */
+/* Takes out the means, scales, leaves 0 where either image has NaN, and adds up the squares and
+ * the fourth powers. */
 SHARED_INLINE void centre_row(struct complex_lanes *restrict row, int width, bool has_gaps,
                               const struct complex_lanes *mean, const struct complex_lanes *scale,
-                              struct complex_lanes *energy)
+                              struct complex_lanes *energy, struct complex_lanes *fourths)
 {
-    struct complex_lanes part = {0};
+    struct complex_lanes part = {0}, higher = *fourths;
     for (int x = 0; x < width; x++) {
 #pragma omp simd
         for (int lane = 0; lane < FFT_LANES; lane++) {
@@ -98,8 +99,11 @@ SHARED_INLINE void centre_row(struct complex_lanes *restrict row, int width, boo
             row[x].im[lane] = im = float_masked(im, counts);
             part.re[lane] += re * re;
             part.im[lane] += im * im;
+            higher.re[lane] += (re * re) * (re * re);
+            higher.im[lane] += (im * im) * (im * im);
         }
     }
+    *fourths = higher;
 #pragma omp simd
     for (int lane = 0; lane < FFT_LANES; lane++)
         lane_store(energy, lane, energy->re[lane] + part.re[lane],
@@ -114,12 +118,12 @@ SHARED_INLINE float rough_scale(float values, float squares, float count)
     return energy > 1e-30F ? 1 / sqrtf(energy) : 1;
 }
 
-/* Loads and transforms the windows. Gives the status of each, and what turns its plane into
- * correlation coefficients. */
+/* Loads and transforms the windows. Gives the status of each, and the scale and the share that
+ * peak_vector takes. */
 SHARED_INLINE void transform_windows(const struct simd_windows *simd,
                                      const struct correlate_arguments *own, const size_t *starts,
                                      int count, struct field_of_lanes field, bool has_gaps,
-                                     uint32_t *statuses, float *scales)
+                                     uint32_t *statuses, float *scales, float *shares)
 {
     struct first_sums sums = {0};
     for (int y = 0; y < field.height; y++) {
@@ -132,7 +136,7 @@ SHARED_INLINE void transform_windows(const struct simd_windows *simd,
             sums.guess = row[0];
         add_to_sums(row, field.width, has_gaps, &sums);
     }
-    struct complex_lanes mean, scale, energy = {0};
+    struct complex_lanes mean, scale, energy = {0}, fourths = {0};
 #pragma omp simd
     for (int lane = 0; lane < FFT_LANES; lane++) {
         float pixels = sums.count[lane];
@@ -142,7 +146,7 @@ SHARED_INLINE void transform_windows(const struct simd_windows *simd,
                    rough_scale(sums.values.im[lane], sums.squares.im[lane], pixels));
     }
     for (int y = 0; y < field.height; y++) {
-        centre_row(field_row(field, y), field.width, has_gaps, &mean, &scale, &energy);
+        centre_row(field_row(field, y), field.width, has_gaps, &mean, &scale, &energy, &fourths);
         lanes_fft_row(&simd->along_x, field_row(field, y));
     }
     for (int x = 0; x < field.width; x++)
@@ -155,6 +159,8 @@ SHARED_INLINE void transform_windows(const struct simd_windows *simd,
                                           energy.im[lane] / scale.im[lane] / scale.im[lane]}};
         statuses[lane] = window_status(&moments, pixels);
         scales[lane] = 0.25F / (float)pixels / sqrtf(energy.re[lane] * energy.im[lane]);
+        shares[lane] = counting_share(sums.count[lane], (float[]){energy.re[lane], energy.im[lane]},
+                                      (float[]){fourths.re[lane], fourths.im[lane]});
     }
 }
 
@@ -222,16 +228,17 @@ SIMD_CLONES void simd_windows_correlate(const struct simd_windows *simd,
                                    window.size[AXIS_X]};
     size_t starts[] = {window_start(own, 0, pair, node), window_start(own, 1, pair, node)};
     uint32_t statuses[FFT_LANES];
-    float scales[FFT_LANES];
+    float scales[FFT_LANES], shares[FFT_LANES];
     if (own->images.type == PIXEL_F32)
-        transform_windows(simd, own, starts, count, field, true, statuses, scales);
+        transform_windows(simd, own, starts, count, field, true, statuses, scales, shares);
     else
-        transform_windows(simd, own, starts, count, field, false, statuses, scales);
+        transform_windows(simd, own, starts, count, field, false, statuses, scales, shares);
     transform_back(simd, field);
 
     struct plane_peak peaks[FFT_LANES];
-    simd_windows_search(field, peaks);
+    simd_windows_search(field, count, own->judges, peaks);
     for (int lane = 0; lane < count; lane++)
-        vectors[lane] = statuses[lane] ? vector_unmeasured(statuses[lane])
-                                       : peak_vector(window, 2, &peaks[lane], scales[lane]);
+        vectors[lane] = statuses[lane]
+                            ? vector_unmeasured(statuses[lane])
+                            : peak_vector(window, 2, &peaks[lane], scales[lane], shares[lane]);
 }

@@ -19,7 +19,8 @@ SHARED_INLINE struct complex_lanes *field_row(struct field_of_lanes field, int y
 }
 
 /* Once each row begins with a row of the planes, in floats by column and then by lane. Gives a peak
- * for each lane, and overwrites the planes. */
-void simd_windows_search(struct field_of_lanes field, struct plane_peak peaks[FFT_LANES]);
+ * for each of `count` lanes, and overwrites the planes. */
+void simd_windows_search(struct field_of_lanes field, int count, bool judges,
+                         struct plane_peak peaks[FFT_LANES]);
 
 #endif

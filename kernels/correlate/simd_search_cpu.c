@@ -1,4 +1,5 @@
 #include "base/simd.h"
+#include "correlate/plane.h"
 #include "correlate/simd_field.h"
 
 /* The planes wrap round. */
@@ -78,17 +79,37 @@ SIMD_CLONES static void find_runners_up(struct field_of_lanes field, struct plan
         peaks[lane].runner_up = most[lane];
 }
 
-void simd_windows_search(struct field_of_lanes field, struct plane_peak peaks[FFT_LANES])
+SIMD_CLONES static void sum_squares(struct field_of_lanes field, float sums[FFT_LANES])
 {
-    struct shape window = {{1, field.height, field.width}};
+    float columns[MAX_ROW_FLOATS];
+    int floats = field.width * FFT_LANES;
+    memset(columns, 0, (size_t)floats * sizeof *columns);
+    for (int y = 0; y < field.height; y++) {
+        const float *row = plane_row(field, y);
+#pragma omp simd
+        for (int i = 0; i < floats; i++)
+            columns[i] += row[i] * row[i];
+    }
+    for (int i = 0; i < floats; i += FFT_LANES)
+#pragma omp simd
+        for (int lane = 0; lane < FFT_LANES; lane++)
+            sums[lane] += columns[i + lane];
+}
+
+void simd_windows_search(struct field_of_lanes field, int count, bool judges,
+                         struct plane_peak peaks[FFT_LANES])
+{
+    float squares[FFT_LANES] = {0};
+    if (judges)
+        sum_squares(field, squares);
     find_tops(field, peaks);
-    for (int lane = 0; lane < FFT_LANES; lane++) {
-        struct plane_peak *peak = &peaks[lane];
-        for (int axis = AXIS_Y; axis < AXIS_COUNT; axis++)
-            for (int side = 0; side < 2; side++)
-                peak->beside[axis][side] =
-                    *plane_value(field, peak_neighbour(window, peak->at, axis, side), lane);
-        *plane_value(field, peak->at, lane) = INFINITY;
+    for (int lane = 0; lane < count; lane++) {
+        struct plane_view view = {plane_value(field, point_make(0, 0, 0), lane),
+                                  {{1, field.height, field.width}},
+                                  {0, (int)(plane_row(field, 1) - plane_row(field, 0)), FFT_LANES}};
+        peaks[lane] = plane_read_peak(&view, 2, peaks[lane].at, judges);
+        peaks[lane].noise.squares = squares[lane];
+        *plane_value(field, peaks[lane].at, lane) = INFINITY;
     }
     find_runners_up(field, peaks);
 }

@@ -4,6 +4,7 @@
 #ifndef SLABCORR_KERNELS_DEFORM_H
 #define SLABCORR_KERNELS_DEFORM_H
 
+#include "common/pair_gate.h"
 #include "common/pair_source.h"
 #include "common/vectors.h"
 
@@ -18,6 +19,8 @@ struct deform_arguments {
     struct field field;
     float shares[2]; /* of the displacement, at which each image is sampled */
     size_t pair_count;
+    struct pair_gate gate;
+    const uint8_t *outline; /* a mask of the output, not of what is sampled; may be NULL */
     float *images;
 };
 
@@ -25,6 +28,12 @@ static inline struct error *deform_run(struct open_stage stage, size_t stream,
                                        const struct deform_arguments *arguments)
 {
     return stage_run(stage, stream, arguments);
+}
+
+SHARED_INLINE bool is_outside_outline(const struct deform_arguments *own, struct point at)
+{
+    struct shape frame = own->source.levels.frame.shape;
+    return own->outline && (!shape_contains(frame, at) || own->outline[shape_index(frame, at)]);
 }
 
 void deform_reference(const struct deform_arguments *own);

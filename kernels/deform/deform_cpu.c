@@ -2,8 +2,6 @@
 #include "common/patch.h"
 #include "deform/deform.h"
 
-enum { WIDEST_PATCH = 64 };
-
 struct deform_state {
     const struct kernel_site *site;
     struct block patches;
@@ -97,6 +95,8 @@ static struct error *deform_patch(void *context, size_t task, int thread)
     const struct deform_arguments *own = work->own;
     int axis_count = own->source.levels.frame.axis_count;
     size_t pair = task / work->patches;
+    if (!gate_admits(own->gate, pair))
+        return NULL;
     struct patch *patch = block_at(&work->state->patches, (size_t)thread);
     struct box box = patch->box = patch_box(own->region, axis_count, task % work->patches);
     int width = box.shape.size[AXIS_X];
@@ -115,6 +115,9 @@ static struct error *deform_patch(void *context, size_t task, int thread)
                 pair_load_row(&own->source, image, pair, start, width, to);
             else
                 memcpy(to, patch->samples + row * (size_t)width, (size_t)width * sizeof *to);
+            for (int x = 0; own->outline && x < width; x++)
+                to[x] =
+                    is_outside_outline(own, point_add(start, point_make(0, 0, x))) ? NAN : to[x];
         }
     }
     return NULL;
@@ -136,6 +139,8 @@ static struct error *run_deform(void *opaque, size_t stream, const void *argumen
     const struct deform_arguments *own = arguments;
     struct deform_work work = {opaque, own,
                                patch_count(own->region.shape, own->source.levels.frame.axis_count)};
+    if (!gate_admits_any(own->gate, own->pair_count))
+        return NULL;
     return thread_pool_run(work.state->site->pool, deform_patch, &work,
                            own->pair_count * work.patches);
 }

@@ -7,6 +7,7 @@ namespace
 // A block's pixels, compact so that their taps share the first cache. A warp takes a row of it in
 // each of a few layers, which are planes of a volume and bands of an image.
 constexpr int BLOCK_ROWS = 8, BLOCK_LAYERS = 4;
+constexpr size_t COPYING_BLOCKS = 2048;
 
 struct deform_state {
     const kernel_site *site;
@@ -64,6 +65,8 @@ template <pixel_type Type, int Axes>
 __global__ void __launch_bounds__(WARP_SIZE *BLOCK_ROWS)
     deform_pixels(const __grid_constant__ deform_arguments own, float *__restrict__ images)
 {
+    if (!gate_admits(own.gate, blockIdx.y))
+        return;
     point local = shape_point(blocks_over(own.region.shape, Axes), blockIdx.x);
 #pragma unroll
     for (int axis = 0; axis < AXIS_COUNT; axis++)
@@ -88,32 +91,61 @@ __global__ void __launch_bounds__(WARP_SIZE *BLOCK_ROWS)
         for (int image = 0; image < own.image_count && shape_contains(own.region.shape, local);
              image++)
             images[image * pixels + shape_index(own.region.shape, local)] =
-                own.only_copies ? pair_pixel(&own.source, Type, image, pair, at)
-                                : pair_sample<Type, Axes>(own.source, image, pair, at, displacement,
-                                                          own.shares[image]);
+                is_outside_outline(&own, at)
+                    ? NAN
+                    : pair_sample<Type, Axes>(own.source, image, pair, at, displacement,
+                                              own.shares[image]);
     }
 }
 
-auto kernel_for(const frame_format &format)
+// A warp takes a row at a time, so that there are few blocks for a closed gate to turn away.
+template <pixel_type Type>
+__global__ void __launch_bounds__(WARP_SIZE *BLOCK_ROWS)
+    copy_pixels(const __grid_constant__ deform_arguments own, float *__restrict__ images)
 {
-    return for_format(format, [](auto type, auto axes) {
-        return deform_pixels<decltype(type)::value, decltype(axes)::value>;
+    if (!gate_admits(own.gate, blockIdx.y))
+        return;
+    shape region = own.region.shape;
+    images += blockIdx.y * own.image_count * shape_volume(region);
+    for (size_t row = blockIdx.x * BLOCK_ROWS + threadIdx.y; row < shape_rows(region);
+         row += gridDim.x * BLOCK_ROWS) {
+        point start = point_add(own.region.corner, shape_row_start(region, row));
+        for (int image = 0; image < own.image_count; image++)
+#pragma unroll 4
+            for (int x = threadIdx.x; x < region.size[AXIS_X]; x += WARP_SIZE) {
+                point at = point_add(start, point_make(0, 0, x));
+                images[image * shape_volume(region) + row * region.size[AXIS_X] + x] =
+                    is_outside_outline(&own, at)
+                        ? NAN
+                        : pair_pixel(&own.source, Type, image, blockIdx.y, at);
+            }
+    }
+}
+
+auto kernel_for(const frame_format &format, bool only_copies)
+{
+    return for_format(format, [=](auto type, auto axes) {
+        return only_copies ? copy_pixels<decltype(type)::value>
+                           : deform_pixels<decltype(type)::value, decltype(axes)::value>;
     });
 }
 
 error *open_deform(void *opaque, const void *problem, const kernel_site *site)
 {
     static_cast<deform_state *>(opaque)->site = site;
-    return preload(kernel_for(*static_cast<const frame_format *>(problem)));
+    const auto &format = *static_cast<const frame_format *>(problem);
+    return preload(kernel_for(format, false), kernel_for(format, true));
 }
 
 error *run_deform(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &own = *static_cast<const deform_arguments *>(arguments);
-    auto deform = kernel_for(own.source.levels.frame);
-    deform<<<dim3(shape_volume(blocks_over(own.region.shape, own.source.levels.frame.axis_count)),
-                  own.pair_count),
-             dim3(WARP_SIZE, BLOCK_ROWS), 0,
+    auto deform = kernel_for(own.source.levels.frame, own.only_copies);
+    size_t blocks =
+        own.only_copies
+            ? size_min(size_divide_up(shape_rows(own.region.shape), BLOCK_ROWS), COPYING_BLOCKS)
+            : shape_volume(blocks_over(own.region.shape, own.source.levels.frame.axis_count));
+    deform<<<dim3(blocks, own.pair_count), dim3(WARP_SIZE, BLOCK_ROWS), 0,
              stream_of(static_cast<const deform_state *>(opaque)->site, stream_index)>>>(
         own, own.images);
     return check_launches("deforming images");

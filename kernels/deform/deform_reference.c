@@ -4,6 +4,8 @@
 static double deformed(const struct deform_arguments *own, int image, size_t pair, struct point at)
 {
     const struct frame_format *frame = &own->source.levels.frame;
+    if (is_outside_outline(own, at))
+        return NAN;
     if (own->only_copies)
         return pair_pixel(&own->source, frame->type, image, pair, at);
     const float place[] = {(float)at.at[AXIS_Z], (float)at.at[AXIS_Y], (float)at.at[AXIS_X]};

@@ -3,10 +3,13 @@ cuda_sources += \
 
 libslabcorr_a_SOURCES += \
 	%D%/blending.h \
+	%D%/chance.h \
+	%D%/deriving.h \
 	%D%/field.h \
 	%D%/field_math.h \
 	%D%/neighbours.h \
 	%D%/publishing.h \
+	%D%/spreading.h \
 	%D%/validating.h
 
 libtuned_a_SOURCES += \

@@ -1,33 +1,36 @@
-/* The steps between passes and after the last, each of which maps a grid of vectors to another. */
+/* The steps between passes and after the last, node by node over a grid of vectors. */
 #ifndef SLABCORR_KERNELS_FIELD_H
 #define SLABCORR_KERNELS_FIELD_H
 
 #include "common/frames.h"
 #include "common/kernel.h"
-#include "common/vectors.h"
+#include "common/proposal.h"
 
 BEGIN_C_DECLARATIONS
 
 enum field_step {
     FIELD_ADD,      /* adds the field that the images were deformed by */
-    FIELD_VALIDATE, /* flags weak peaks, outliers, and windows that are centred in the mask */
+    FIELD_VALIDATE, /* flags weak peaks, outliers, chance matches, and windows that are centred in
+                       the mask */
     FIELD_FILL,     /* gives flagged vectors a displacement from the nearest good ones */
     FIELD_REGRESS,  /* along one axis, turns vectors into the coefficients of a prediction */
     FIELD_SMOOTH,   /* of the good and the filled */
-    FIELD_PUBLISH   /* writes what a result holds */
+    FIELD_SPREAD,   /* proposes their neighbours' maps to the subsets in doubt */
+    FIELD_PUBLISH,  /* writes what a result holds */
+    FIELD_DERIVE    /* and what follows from the gradient */
 };
 
-/* What FIELD_PUBLISH writes for each pair and node. Those after the statuses may be NULL, the last
- * two together. */
+/* Any may be NULL. */
+struct derived_outputs {
+    float *vorticities, *divergences, *swirls, *rotations, *principal_strains, *log_strains;
+};
+
+/* For each pair and node. Those after the statuses may be NULL, the gradients with the strains. */
 struct field_outputs {
     float *displacements, *scores, *peak_ratios;
     uint16_t *statuses;
-    float *velocities, *gradients, *strains;
-};
-
-/* du_i/dx_j, in pixels. */
-struct gradient {
-    float of[AXIS_COUNT][AXIS_COUNT];
+    float *velocities, *gradients, *strains, *uncertainties;
+    struct derived_outputs derived;
 };
 
 /* There is no problem. */
@@ -42,9 +45,12 @@ struct field_arguments {
     float shares[2]; /* as the deform stage had them */
 
     float least_peak_ratio, least_score, median_threshold;
-    bool fills_masked;
+    bool weighs_chance, fills_masked;
     int axis;
     float sigma; /* in pixels */
+
+    const struct vector *origin; /* of a later reference frame, whose flags and errors carry on */
+    int attempt;
 
     const struct gradient *gradients;
     int strain_reach; /* in nodes */
@@ -54,7 +60,8 @@ struct field_arguments {
 
     size_t pair_count;
     const struct vector *vectors;
-    struct vector *next; /* what every step but the last writes */
+    struct vector *next; /* what the steps before FIELD_SPREAD write */
+    struct proposals proposals;
     struct field_outputs published;
 };
 
@@ -62,6 +69,12 @@ static inline struct error *field_run(struct open_stage stage, size_t stream,
                                       const struct field_arguments *arguments)
 {
     return stage_run(stage, stream, arguments);
+}
+
+/* The time between the images of a pair of the call. */
+SHARED_INLINE double pair_interval(const struct field_arguments *own, size_t pair)
+{
+    return own->first_interval + (double)(own->first_pair + pair) * own->interval_step;
 }
 
 /* On the calling thread. Its maths is shared with every device, so it is also the reference. */

@@ -40,6 +40,9 @@ static struct error *run_field(void *opaque, size_t stream, const void *argument
 {
     (void)stream;
     struct field_arguments own = *(const struct field_arguments *)arguments;
+    if (own.step == FIELD_SPREAD &&
+        !gate_admits_any((struct pair_gate){own.proposals.latest, own.attempt - 1}, own.pair_count))
+        return NULL;
     return thread_pool_run(((const struct field_state *)opaque)->site->pool, map_nodes, &own,
                            task_count(&own));
 }

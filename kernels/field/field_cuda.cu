@@ -17,9 +17,10 @@ __global__ void __launch_bounds__(THREADS) map_nodes(const __grid_constant__ fie
         field_node(&own, Step, blockIdx.y, grid_thread());
 }
 
-void (*const kernels[])(field_arguments) = {map_nodes<FIELD_ADD>,    map_nodes<FIELD_VALIDATE>,
-                                            map_nodes<FIELD_FILL>,   map_nodes<FIELD_REGRESS>,
-                                            map_nodes<FIELD_SMOOTH>, map_nodes<FIELD_PUBLISH>};
+void (*const kernels[])(field_arguments) = {map_nodes<FIELD_ADD>,     map_nodes<FIELD_VALIDATE>,
+                                            map_nodes<FIELD_FILL>,    map_nodes<FIELD_REGRESS>,
+                                            map_nodes<FIELD_SMOOTH>,  map_nodes<FIELD_SPREAD>,
+                                            map_nodes<FIELD_PUBLISH>, map_nodes<FIELD_DERIVE>};
 
 error *open_field(void *opaque, const void *, const kernel_site *site)
 {

@@ -3,8 +3,13 @@
 #define SLABCORR_KERNELS_FIELD_MATH_H
 
 #include "field/blending.h"
-#include "field/publishing.h"
+#include "field/deriving.h"
+#include "field/spreading.h"
 #include "field/validating.h"
+
+/* A window sees only the mean of the prediction's error, so the rest of that stays in the vector.
+ * This is by how much that raises the scatter, in images and volumes, for windows of 16 and 32. */
+#define PREDICTION_NOISE 1.2F
 
 SHARED_INLINE struct vector field_add(const struct field_arguments *own, size_t pair,
                                       struct point node, struct vector vector)
@@ -19,6 +24,7 @@ SHARED_INLINE struct vector field_add(const struct field_arguments *own, size_t 
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         float moved = vector.displacement[axis] += predicted[axis],
               side = (float)own->grid.window.size[axis];
+        vector.uncertainty[axis] *= PREDICTION_NOISE;
         float start = (float)(node.at[axis] * own->grid.step.size[axis]);
         float low = start + float_min(own->shares[0] * moved, own->shares[1] * moved);
         float high = start + side + float_max(own->shares[0] * moved, own->shares[1] * moved);
@@ -40,7 +46,11 @@ SHARED_INLINE void field_node(const struct field_arguments *own, enum field_step
     const struct vector *vectors = own->vectors + first;
     struct point node = shape_point(own->grid.nodes, node_index);
     struct vector vector = vectors[node_index];
-    if (step == FIELD_PUBLISH)
+    if (step == FIELD_SPREAD)
+        field_spread(own, pair, node);
+    else if (step == FIELD_DERIVE)
+        field_derive(own, vectors, pair, node, vector);
+    else if (step == FIELD_PUBLISH)
         field_publish(own, vectors, pair, node, vector);
     else
         own->next[first + node_index] =

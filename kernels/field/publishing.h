@@ -74,9 +74,10 @@ SHARED_INLINE void field_publish(const struct field_arguments *own, const struct
         own->published.displacements[index * axes + i] = moved;
         if (own->published.velocities)
             own->published.velocities[index * axes + i] =
-                (float)((double)moved * own->pixel_size[axis] /
-                        (own->first_interval +
-                         (double)(own->first_pair + pair) * own->interval_step));
+                (float)((double)moved * own->pixel_size[axis] / pair_interval(own, pair));
+        if (own->published.uncertainties)
+            own->published.uncertainties[index * axes + i] =
+                vector.status ? NAN : vector.uncertainty[axis];
     }
     own->published.scores[index] = is_measured ? vector.score : NAN;
     own->published.peak_ratios[index] = is_measured ? vector.peak_ratio : NAN;

@@ -2,7 +2,7 @@
 #ifndef SLABCORR_KERNELS_VALIDATING_H
 #define SLABCORR_KERNELS_VALIDATING_H
 
-#include "field/neighbours.h"
+#include "field/chance.h"
 
 enum { MAX_NEIGHBOURS = 26, MAX_LINES = 9 };
 
@@ -40,10 +40,11 @@ SHARED_INLINE float small_median(float *values, int count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-/* `trend` is taken off the neighbours: of each component, for a step along each axis. */
+/* `trend` is taken off the neighbours: of each component, for a step along each axis. So is the
+ * rise that the pair's `gradients` at both ends give, which follows a bend. Either may be NULL. */
 SHARED_INLINE bool fails_median_test(const struct field_arguments *own,
                                      const struct vector *vectors, struct point node,
-                                     const struct gradient *trend)
+                                     const struct gradient *trend, const struct gradient *gradients)
 {
     int axis_count = own->frame.axis_count;
     const float *centre = vectors[shape_index(own->grid.nodes, node)].displacement;
@@ -61,6 +62,10 @@ SHARED_INLINE bool fails_median_test(const struct field_arguments *own,
             float value = other->displacement[axis] - centre[axis];
             for (int along = 0; trend && along < AXIS_COUNT; along++)
                 value -= trend->of[axis][along] * (float)step.at[along];
+            for (int along = 0; gradients && along < AXIS_COUNT; along++)
+                value -= (gradients[shape_index(own->grid.nodes, node)].of[axis][along] +
+                          gradients[other - vectors].of[axis][along]) /
+                         2 * (float)(step.at[along] * own->grid.step.size[along]);
             around.values[axis][around.count] = value;
             farthest = float_max(farthest, value * value);
         }
@@ -105,13 +110,17 @@ SHARED_INLINE float rise_beyond(const struct field_arguments *own, const struct 
 }
 
 /* At an edge all neighbours lie to one side, and in a shear their median is not the centre's value.
- * So a vector there has a second chance, with the slope on that side taken off. */
+ * So a vector there has a second chance, with the slope on that side taken off, and a subset one
+ * with its own. */
 SHARED_INLINE bool is_outlier(const struct field_arguments *own, const struct vector *vectors,
-                              struct point node)
+                              size_t pair, struct point node)
 {
-    if (!fails_median_test(own, vectors, node, NULL))
+    if (!fails_median_test(own, vectors, node, NULL, NULL))
         return false;
     struct gradient trend = {{{0}}};
+    if (own->gradients && !fails_median_test(own, vectors, node, NULL,
+                                             own->gradients + pair * shape_volume(own->grid.nodes)))
+        return false;
     for (int along = AXIS_COUNT - own->frame.axis_count; along < AXIS_COUNT; along++)
         for (int way = -1; way <= 1; way += 2) {
             struct point step = point_make(way * (along == AXIS_Z), way * (along == AXIS_Y),
@@ -122,7 +131,7 @@ SHARED_INLINE bool is_outlier(const struct field_arguments *own, const struct ve
             for (int axis = 0; axis < AXIS_COUNT; axis++)
                 trend.of[axis][along] = (float)way * rise_beyond(own, vectors, node, step, axis);
         }
-    return fails_median_test(own, vectors, node, &trend);
+    return fails_median_test(own, vectors, node, &trend, NULL);
 }
 
 /* All the pixels about its centre, so that a lone bad pixel does not count. */
@@ -169,8 +178,15 @@ SHARED_INLINE struct vector field_validate(const struct field_arguments *own,
         return vector;
     if (is_weak(own, &vector))
         vector.status |= FLAG_WEAK;
-    if (is_outlier(own, vectors, node) && !confirms_prediction(own, pair, node, &vector))
+    if (is_outlier(own, vectors, pair, node) && !confirms_prediction(own, pair, node, &vector))
         vector.status |= FLAG_OUTLIER;
+    if (own->weighs_chance && is_unmatched(own, vectors, pair, node, &vector))
+        vector.status |= FLAG_UNMATCHED;
+    const struct vector *origin =
+        own->origin ? own->origin + shape_index(own->grid.nodes, node) : NULL;
+    vector.status |= origin ? origin->status & ~(uint32_t)VECTOR_FILLED : 0;
+    for (int axis = 0; origin && axis < AXIS_COUNT; axis++)
+        vector.uncertainty[axis] = hypotf(vector.uncertainty[axis], origin->uncertainty[axis]);
     return vector;
 }
 

@@ -2,6 +2,8 @@ cuda_sources += \
 	%D%/subsets_cuda.cu
 
 libslabcorr_a_SOURCES += \
+	%D%/judging.h \
+	%D%/subset.h \
 	%D%/subsets.h \
 	%D%/subsets_math.h
 

@@ -8,44 +8,52 @@ namespace
 
 constexpr int THREADS = 128;
 
+// Of a pair, in a later attempt. Most of those have nothing to do, and should cost no more.
+constexpr size_t RETRYING_BLOCKS = 256;
+
 struct subsets_state {
     const kernel_site *site;
+    void (*function)(subsets_arguments, const float *);
 };
 
-template <pixel_type Type, int Axes>
-__device__ __forceinline__ void find_terms(const subsets_arguments &own, const float *first,
-                                           point node, const subset &fit, size_t pixel,
-                                           float (&terms)[TERM_COUNT(Axes)])
+// The arrays begin with the frames' first axis.
+struct subset_pixel {
+    const float *first;
+    ptrdiff_t strides[AXIS_COUNT];
+    float second; // NaN if the pixel does not count
+    float slopes[AXIS_COUNT], powers[MAX_POWERS];
+};
+
+template <pixel_type Type, int Axes, int Powers>
+__device__ __forceinline__ subset_pixel read_pixel(const subsets_arguments &own, const float *first,
+                                                   point node, const subset &fit, point within)
 {
     shape window = own.start.grid.window, region = own.region.shape;
-    point within = shape_point(window, pixel),
-          at = point_add(window_corner(&own.start.grid, node), within);
-    first += shape_index(region, point_subtract(at, own.region.corner));
+    point at = point_add(window_corner(&own.start.grid, node), within);
     const ptrdiff_t strides[] = {static_cast<ptrdiff_t>(region.size[AXIS_Y]) * region.size[AXIS_X],
                                  region.size[AXIS_X], 1};
-    float offsets[AXIS_COUNT], displacement[AXIS_COUNT];
+    subset_pixel pixel;
+    pixel.first = first + shape_index(region, point_subtract(at, own.region.corner));
+    float offsets[AXIS_COUNT], displacement[AXIS_COUNT], check = *pixel.first;
 #pragma unroll
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        offsets[axis] =
-            static_cast<float>(within.at[axis]) - static_cast<float>(window.size[axis] - 1) / 2;
-    terms[TERM_ONE] = 1;
-    float check = terms[TERM_FIRST] = *first - fit.means[0];
+    for (int i = 0; i < Axes; i++)
+        offsets[i] = static_cast<float>(within.at[AXIS_COUNT - Axes + i]) -
+                     static_cast<float>(window.size[AXIS_COUNT - Axes + i] - 1) / 2;
+    subset_powers({Axes, Powers}, offsets, pixel.powers);
 #pragma unroll
     for (int i = 0; i < Axes; i++) {
-        int axis = AXIS_COUNT - Axes + i;
-        displacement[axis] = subset_displacement(&fit, axis, offsets);
-        float slope = subset_slope(first, strides[axis]);
+        displacement[AXIS_COUNT - Axes + i] =
+            sum_of_powers({Axes, Powers}, fit.map[i], pixel.powers);
+        pixel.strides[i] = strides[AXIS_COUNT - Axes + i];
+        float slope = subset_slope(pixel.first, pixel.strides[i]);
         if (isnan(slope) && fit.has_scattered_holes)
-            slope = subset_narrow_slope(first, strides[axis]);
-        check += terms[TERM_SLOPES + i * (Axes + 1)] = slope;
-#pragma unroll
-        for (int j = 0; j < Axes; j++)
-            terms[TERM_SLOPES + i * (Axes + 1) + 1 + j] = slope * offsets[AXIS_COUNT - Axes + j];
+            slope = subset_narrow_slope(pixel.first, pixel.strides[i]);
+        check += pixel.slopes[i] = slope;
     }
-    terms[TERM_SECOND] =
-        isnan(check) ? NAN
-                     : pair_sample<Type, Axes>(own.source, 1, blockIdx.y, at, displacement, 1) -
-                           fit.means[1];
+    pixel.second = isnan(check)
+                       ? NAN
+                       : pair_sample<Type, Axes>(own.source, 1, blockIdx.y, at, displacement, 1);
+    return pixel;
 }
 
 // The product with this index, as its two terms.
@@ -57,11 +65,11 @@ __device__ int2 terms_of(int product)
     return make_int2(later, product - PRODUCT_INDEX(later, 0));
 }
 
-__device__ float sum_products(const float *a, const float *b)
+template <int Length> __device__ float sum_products(const float *a, const float *b)
 {
     float sum = 0;
 #pragma unroll 8
-    for (int i = 0; i < THREADS; i += 4) {
+    for (int i = 0; i < Length; i += 4) {
         float4 own = *reinterpret_cast<const float4 *>(a + i),
                other = *reinterpret_cast<const float4 *>(b + i);
         sum += (own.x * other.x + own.y * other.y) + (own.z * other.z + own.w * other.w);
@@ -69,76 +77,183 @@ __device__ float sum_products(const float *a, const float *b)
     return sum;
 }
 
+// One thread's steps are calls, which keeps their registers out of the loops over pixels.
 template <int Axes>
-__device__ __noinline__ void advance(const subsets_arguments &own, point node, const double *sums,
+__device__ __noinline__ void start(const subsets_arguments &own, const float *first, point node,
+                                   subset *fit)
+{
+    subset_start(&own, Axes, first, blockIdx.y, node, fit);
+}
+
+template <int Axes, int Powers>
+__device__ __noinline__ void advance(const subsets_arguments &own, point node, double *sums,
                                      int round, subset *fit)
 {
-    subset_advance(&own, Axes, blockIdx.y, node, sums, round, fit);
+    subset_advance(&own, {Axes, Powers}, blockIdx.y, node, sums, round, fit);
 }
 
-template <pixel_type Type, int Axes>
-__global__ void __launch_bounds__(THREADS, 4)
-    fit_subsets(const __grid_constant__ subsets_arguments own, const float *__restrict__ firsts,
-                vector *vectors, gradient *gradients)
+template <int Axes, int Powers>
+__device__ __noinline__ void find_influences(double *sums, subset *fit)
 {
-    constexpr int TERMS = TERM_COUNT(Axes), PRODUCTS = PRODUCT_INDEX(TERMS, 0);
-    static_assert(PRODUCTS <= THREADS, "a thread sums one product");
-    __shared__ __align__(16) float rows[TERMS][THREADS + 4];
-    __shared__ double sums[PRODUCTS];
-    __shared__ subset fit;
-    point node = point_add(own.nodes.corner, shape_point(own.nodes.shape, blockIdx.x));
-    const float *first = firsts + blockIdx.y * shape_volume(own.region.shape);
-    size_t pixels = shape_volume(own.start.grid.window);
-    int2 mine = terms_of(min(static_cast<int>(threadIdx.x), PRODUCTS - 1));
-    if (threadIdx.x == 0)
-        subset_start(&own, Axes, first, blockIdx.y, node, &fit);
-    __syncthreads();
-    for (int round = 0; !fit.is_over; round++) {
-        double sum = 0;
-        for (size_t done = 0; done < pixels; done += THREADS) {
-            float terms[TERMS] = {};
-            if (done + threadIdx.x < pixels)
-                find_terms<Type, Axes>(own, first, node, fit, done + threadIdx.x, terms);
+    subset_find_influences(fit, {Axes, Powers}, threadIdx.x, sums);
+}
+
+template <int Axes, int Powers>
+__device__ __noinline__ void finish(const subsets_arguments &own, point node, const float *judged,
+                                    subset *fit)
+{
+    if (!fit->vector.status)
+        subset_judge(fit, {Axes, Powers}, judged);
+    subset_store(&own, Axes, blockIdx.y, node, fit);
+}
+
+template <pixel_type Type, int Axes, int Powers>
+__device__ __forceinline__ void add_products(const subsets_arguments &own, const float *first,
+                                             point node, const subset &fit,
+                                             float (*rows)[THREADS + 4], double *sums)
+{
+    constexpr int TERMS = TERM_SLOPES + Axes * Powers, PRODUCTS = PRODUCT_INDEX(TERMS, 0);
+    constexpr int EACH = (PRODUCTS + THREADS - 1) / THREADS;
+    int2 mine[EACH];
+    double totals[EACH] = {};
 #pragma unroll
-            for (int i = 0; i < TERMS; i++)
-                rows[i][threadIdx.x] = isnan(terms[TERM_SECOND]) ? 0 : terms[i];
-            __syncthreads();
-            if (threadIdx.x < PRODUCTS)
-                sums[threadIdx.x] = sum += sum_products(rows[mine.x], rows[mine.y]);
-            __syncthreads();
-        }
-        if (threadIdx.x == 0)
-            advance<Axes>(own, node, sums, round, &fit);
+    for (int i = 0; i < EACH; i++)
+        mine[i] = terms_of(min(i * THREADS + static_cast<int>(threadIdx.x), PRODUCTS - 1));
+    size_t pixels = shape_volume(own.start.grid.window);
+    for (size_t done = 0; done < pixels; done += THREADS) {
+        subset_pixel pixel = read_pixel<Type, Axes, Powers>(
+            own, first, node, fit,
+            shape_point(own.start.grid.window, size_min(done + threadIdx.x, pixels - 1)));
+        bool counts = done + threadIdx.x < pixels && !isnan(pixel.second);
+        rows[TERM_ONE][threadIdx.x] = counts;
+        rows[TERM_FIRST][threadIdx.x] = counts ? *pixel.first - fit.means[0] : 0;
+        rows[TERM_SECOND][threadIdx.x] = counts ? pixel.second - fit.means[1] : 0;
+#pragma unroll
+        for (int i = 0; i < Axes * Powers; i++)
+            rows[TERM_SLOPES + i][threadIdx.x] =
+                (counts ? pixel.slopes[i / Powers] : 0) * pixel.powers[i % Powers];
+        __syncthreads();
+#pragma unroll
+        for (int i = 0; i < EACH; i++)
+            if (i * THREADS + threadIdx.x < PRODUCTS)
+                sums[i * THREADS + threadIdx.x] = totals[i] +=
+                    sum_products<THREADS>(rows[mine[i].x], rows[mine[i].y]);
         __syncthreads();
     }
-    size_t index =
-        blockIdx.y * shape_volume(own.start.grid.nodes) + shape_index(own.start.grid.nodes, node);
-    if (threadIdx.x == 0) {
-        vectors[index] = fit.vector;
-        gradients[index] = fit.gradient;
+}
+
+// A thread goes down a column of a cell, so that a warp still reads along rows.
+template <pixel_type Type, int Axes, int Powers>
+__device__ __forceinline__ void add_judged(const subsets_arguments &own, const float *first,
+                                           point node, const subset &fit,
+                                           float (*rows)[THREADS + 4])
+{
+    constexpr int DEPTH = Axes == 3 ? CELL_HEIGHT : 1;
+    shape window = own.start.grid.window;
+    shape columns = {{int_divide_up(window.size[AXIS_Z], DEPTH),
+                      int_divide_up(window.size[AXIS_Y], CELL_HEIGHT),
+                      int_divide_up(window.size[AXIS_X], CELL_WIDTH) * CELL_WIDTH}};
+    float sums[JUDGED_SUMS(Axes)] = {};
+    for (size_t done = 0; done < shape_volume(columns); done += THREADS) {
+        point column = shape_point(columns, done + threadIdx.x);
+        float pulls[Axes] = {};
+#pragma unroll 1
+        for (int i = 0; i < DEPTH * CELL_HEIGHT; i++) {
+            point within =
+                point_make(column.at[AXIS_Z] * DEPTH + i / CELL_HEIGHT,
+                           column.at[AXIS_Y] * CELL_HEIGHT + i % CELL_HEIGHT, column.at[AXIS_X]);
+            if (!shape_contains(window, within))
+                continue;
+            subset_pixel pixel = read_pixel<Type, Axes, Powers>(own, first, node, fit, within);
+            float values[MAX_JUDGED];
+            judge_pixel(&fit, {Axes, Powers}, pixel.first, pixel.strides, pixel.second,
+                        pixel.slopes, pixel.powers, values);
+#pragma unroll
+            for (int k = 0; k < JUDGED_PULLS(Axes); k++)
+                sums[k] += values[k];
+#pragma unroll
+            for (int k = 0; k < Axes; k++)
+                pulls[k] += values[JUDGED_PULLS(Axes) + k];
+        }
+#pragma unroll
+        for (int i = 0; i < Axes; i++) {
+            pulls[i] = group_sum<CELL_WIDTH>(pulls[i]);
+#pragma unroll
+            for (int j = 0; j <= i; j++)
+                sums[JUDGED_PULLS(Axes) + PRODUCT_INDEX(i, j)] += pulls[i] * pulls[j] / CELL_WIDTH;
+        }
+    }
+#pragma unroll
+    for (int k = 0; k < JUDGED_SUMS(Axes); k++)
+        rows[k][threadIdx.x] = sums[k];
+}
+
+template <pixel_type Type, int Axes, int Powers>
+__global__ void __launch_bounds__(THREADS, Powers == AFFINE_POWERS(2) ? 6 : 4)
+    fit_subsets(const __grid_constant__ subsets_arguments own, const float *__restrict__ firsts)
+{
+    constexpr int TERMS = TERM_SLOPES + Axes * Powers, JUDGED = JUDGED_SUMS(Axes);
+    __shared__ __align__(16) float rows[TERMS > JUDGED ? TERMS : JUDGED][THREADS + 4];
+    __shared__ double sums[PRODUCT_INDEX(TERMS, 0)];
+    __shared__ float judged[JUDGED];
+    __shared__ subset fit;
+    if (own.attempt && own.proposals.latest[blockIdx.y] < own.attempt)
+        return;
+    const float *first = firsts + blockIdx.y * shape_volume(own.region.shape);
+    for (size_t index = blockIdx.x; index < shape_volume(own.nodes.shape); index += gridDim.x) {
+        point node = point_add(own.nodes.corner, shape_point(own.nodes.shape, index));
+        if (!subset_is_due(&own, blockIdx.y, node))
+            continue;
+        if (threadIdx.x == 0)
+            start<Axes>(own, first, node, &fit);
+        __syncthreads();
+        for (int round = 0; !fit.is_over; round++) {
+            add_products<Type, Axes, Powers>(own, first, node, fit, rows, sums);
+            if (threadIdx.x == 0)
+                advance<Axes, Powers>(own, node, sums, round, &fit);
+            __syncthreads();
+        }
+        if (!fit.vector.status) {
+            if (threadIdx.x < Axes)
+                find_influences<Axes, Powers>(sums, &fit);
+            __syncthreads();
+            add_judged<Type, Axes, Powers>(own, first, node, fit, rows);
+            __syncthreads();
+            for (int k = threadIdx.x / WARP_SIZE; k < JUDGED; k += THREADS / WARP_SIZE) {
+                float4 four = reinterpret_cast<const float4 *>(rows[k])[threadIdx.x % WARP_SIZE];
+                float sum = warp_sum((four.x + four.y) + (four.z + four.w));
+                if (threadIdx.x % WARP_SIZE == 0)
+                    judged[k] = sum;
+            }
+        }
+        __syncthreads();
+        if (threadIdx.x == 0)
+            finish<Axes, Powers>(own, node, judged, &fit);
     }
 }
 
-auto kernel_for(const frame_format &format)
+error *open_subsets(void *opaque, const void *given, const kernel_site *site)
 {
-    return for_format(format, [](auto type, auto axes) {
-        return fit_subsets<decltype(type)::value, decltype(axes)::value>;
+    const auto &problem = *static_cast<const subsets_problem *>(given);
+    auto &state = *static_cast<subsets_state *>(opaque);
+    state.site = site;
+    state.function = for_format(problem.frame, [&](auto type, auto axes) {
+        constexpr pixel_type TYPE = decltype(type)::value;
+        constexpr int AXES = decltype(axes)::value;
+        return problem.is_quadratic ? fit_subsets<TYPE, AXES, QUADRATIC_POWERS(AXES)>
+                                    : fit_subsets<TYPE, AXES, AFFINE_POWERS(AXES)>;
     });
-}
-
-error *open_subsets(void *opaque, const void *problem, const kernel_site *site)
-{
-    static_cast<subsets_state *>(opaque)->site = site;
-    return preload(kernel_for(*static_cast<const frame_format *>(problem)));
+    return preload(state.function);
 }
 
 error *run_subsets(void *opaque, size_t stream_index, const void *arguments)
 {
+    const auto &state = *static_cast<const subsets_state *>(opaque);
     const auto &own = *static_cast<const subsets_arguments *>(arguments);
-    auto fit = kernel_for(own.source.levels.frame);
-    fit<<<dim3(shape_volume(own.nodes.shape), own.pair_count), THREADS, 0,
-          stream_of(static_cast<const subsets_state *>(opaque)->site, stream_index)>>>(
-        own, own.firsts, own.vectors, own.gradients);
+    size_t blocks =
+        size_min(shape_volume(own.nodes.shape), own.attempt ? RETRYING_BLOCKS : SIZE_MAX);
+    state.function<<<dim3(blocks, own.pair_count), THREADS, 0,
+                     stream_of(state.site, stream_index)>>>(own, own.firsts);
     return check_launches("fitting subsets");
 }
 

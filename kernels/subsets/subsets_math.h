@@ -1,53 +1,24 @@
-/* A subset's fit, less the loops over its pixels. `axes` is the frames' count, as a constant. */
+/* A subset's fit, less the loops over its pixels. */
 #ifndef SLABCORR_KERNELS_SUBSETS_MATH_H
 #define SLABCORR_KERNELS_SUBSETS_MATH_H
 
-#include "common/matrix.h"
 #include "correlate/correlate.h"
-#include "subsets/subsets.h"
+#include "subsets/judging.h"
 
 /* Sums in floats lose the variance under a squared mean that is this many times as large. */
 #define SWAMPING_RATIO 100
 
-/* Each pixel that counts has a row of terms: 1, the first image, the second, and then for each axis
- * the first image's gradient, alone and times the pixel's offset along each axis. All that a round
- * needs are the sums of their products, which fill a triangle. */
-enum { TERM_ONE, TERM_FIRST, TERM_SECOND, TERM_SLOPES };
-enum { MAX_PARAMETERS = AXIS_COUNT * (AXIS_COUNT + 1), MAX_TERMS = TERM_SLOPES + MAX_PARAMETERS };
-enum { MAX_PRODUCTS = MAX_TERMS * (MAX_TERMS + 1) / 2 };
-#define TERM_COUNT(axes) (TERM_SLOPES + (axes) * ((axes) + 1))
-#define PRODUCT_INDEX(later, earlier) ((later) * ((later) + 1) / 2 + (earlier))
-
-struct subset {
-    struct vector vector;
-    struct gradient gradient;
-    float start[AXIS_COUNT];
-    float means[2]; /* taken off the terms, so that floats can sum them */
-    bool has_scattered_holes, is_over;
-};
-
-/* To the fourth order, so that the steps come out the right length. */
-SHARED_INLINE float subset_slope(const float *pixel, ptrdiff_t stride)
+SHARED_INLINE size_t subset_index(const struct subsets_arguments *own, size_t pair,
+                                  struct point node)
 {
-    return (pixel[stride] - pixel[-stride]) * (2.0F / 3) -
-           (pixel[2 * stride] - pixel[-2 * stride]) * (1.0F / 12);
+    return pair * shape_volume(own->start.grid.nodes) + shape_index(own->start.grid.nodes, node);
 }
 
-/* For a slope that is NaN: that from the two nearest pixels, or else none. A one-sided difference
- * would share the pixel's own noise, and bias the fit. */
-SHARED_INLINE float subset_narrow_slope(const float *pixel, ptrdiff_t stride)
+SHARED_INLINE bool subset_is_due(const struct subsets_arguments *own, size_t pair,
+                                 struct point node)
 {
-    float slope = (pixel[stride] - pixel[-stride]) / 2;
-    return isnan(slope) ? 0 : slope;
-}
-
-/* Of a pixel at `offsets` from the subset's centre. */
-SHARED_INLINE float subset_displacement(const struct subset *subset, int axis,
-                                        const float offsets[AXIS_COUNT])
-{
-    const float *slopes = subset->gradient.of[axis];
-    return subset->vector.displacement[axis] + slopes[AXIS_Z] * offsets[AXIS_Z] +
-           slopes[AXIS_Y] * offsets[AXIS_Y] + slopes[AXIS_X] * offsets[AXIS_X];
+    return !own->attempt ||
+           own->proposals.of_nodes[subset_index(own, pair, node)].attempt == own->attempt;
 }
 
 /* `first` is the pair's first image. */
@@ -55,90 +26,120 @@ SHARED_INLINE void subset_start(const struct subsets_arguments *own, int axes, c
                                 size_t pair, struct point node, struct subset *subset)
 {
     const struct window_grid *grid = &own->start.grid;
-    subset->vector = own->start.vectors[pair * own->start.stride + shape_index(grid->nodes, node)];
-    subset->vector.status = 0;
+    struct gradient gradient;
+    if (own->attempt) {
+        const struct proposal *proposal = own->proposals.of_nodes + subset_index(own, pair, node);
+        subset->vector = vector_unmeasured(0);
+        memcpy(subset->vector.displacement, proposal->displacement, sizeof proposal->displacement);
+        gradient = proposal->gradient;
+    } else {
+        subset->vector =
+            own->start.vectors[pair * own->start.stride + shape_index(grid->nodes, node)];
+        subset->vector.status = 0;
+        gradient = field_gradient_at(&own->start, axes, pair, grid, node);
+    }
     subset->has_scattered_holes = subset->is_over = false;
-    float centre[AXIS_COUNT];
     struct point middle;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        centre[axis] = window_centre(grid, axis, node.at[axis]);
-        middle.at[axis] = (int)centre[axis] - own->region.corner.at[axis];
+        middle.at[axis] =
+            (int)window_centre(grid, axis, node.at[axis]) - own->region.corner.at[axis];
         subset->start[axis] = subset->vector.displacement[axis];
     }
-    for (int along = 0; along < AXIS_COUNT; along++) {
-        float slopes[AXIS_COUNT] = {0, 0, 0};
-        if (along >= AXIS_COUNT - axes)
-            field_at(&own->start, axes, pair, centre, along, slopes);
-        for (int axis = 0; axis < AXIS_COUNT; axis++)
-            subset->gradient.of[axis][along] = slopes[axis];
+    memset(subset->map, 0, sizeof subset->map);
+    for (int i = 0; i < axes; i++) {
+        subset->map[i][0] = subset->start[AXIS_COUNT - axes + i];
+        for (int j = 0; j < axes; j++)
+            subset->map[i][1 + j] = gradient.of[AXIS_COUNT - axes + i][AXIS_COUNT - axes + j];
     }
     float level = first[shape_index(own->region.shape, middle)];
     subset->means[0] = subset->means[1] = isnan(level) ? 0 : level;
 }
 
-/* By Cholesky's method, in place in the lower triangle. Fails if some parameter is undetermined. */
-SHARED_INLINE bool solve_symmetric(int count, double matrix[MAX_PARAMETERS][MAX_PARAMETERS],
-                                   double *values)
+SHARED_INLINE double *slope_products(double *sums, int parameter)
+{
+    return sums + PRODUCT_INDEX(TERM_SLOPES + parameter, TERM_SLOPES);
+}
+
+/* By Cholesky's method, in place, with the reciprocals on the diagonal. Fails if some parameter is
+ * undetermined. */
+SHARED_INLINE bool factor_slope_products(int count, double *sums)
 {
     for (int i = 0; i < count; i++) {
+        double *row = slope_products(sums, i);
         for (int j = 0; j <= i; j++) {
-            double rest = matrix[i][j];
+            const double *other = slope_products(sums, j);
+            double rest = row[j];
             for (int k = 0; k < j; k++)
-                rest -= matrix[i][k] * matrix[j][k];
-            if (i == j && !(rest > MIN_PIVOT_SHARE * matrix[i][i]))
+                rest -= row[k] * other[k];
+            if (i == j && !(rest > MIN_PIVOT_SHARE * row[i]))
                 return false;
-            matrix[i][j] = i == j ? sqrt(rest) : rest / matrix[j][j];
+            row[j] = i == j ? 1 / sqrt(rest) : rest * other[j];
         }
-        for (int k = 0; k < i; k++)
-            values[i] -= matrix[i][k] * values[k];
-        values[i] /= matrix[i][i];
-    }
-    for (int i = count - 1; i >= 0; i--) {
-        for (int k = i + 1; k < count; k++)
-            values[i] -= matrix[k][i] * values[k];
-        values[i] /= matrix[i][i];
     }
     return true;
 }
 
-/* Composes the map with the inverse of a step's. Returns how far the step moves a corner. */
-SHARED_INLINE double subset_undo(struct subset *subset, int axes, struct shape window,
-                                 const double *step)
+SHARED_INLINE void solve_factored(int count, double *sums, double *values)
 {
-    int first = AXIS_COUNT - axes;
+    for (int i = 0; i < count; i++) {
+        for (int k = 0; k < i; k++)
+            values[i] -= slope_products(sums, i)[k] * values[k];
+        values[i] *= slope_products(sums, i)[i];
+    }
+    for (int i = count - 1; i >= 0; i--) {
+        for (int k = i + 1; k < count; k++)
+            values[i] -= slope_products(sums, k)[i] * values[k];
+        values[i] *= slope_products(sums, i)[i];
+    }
+}
+
+/* Composes the map with the inverse of a step's: exactly if they are affine, and otherwise to the
+ * first order, which leads to the same fit. Returns how far the step moves a corner. */
+SHARED_INLINE double subset_undo(struct subset *subset, struct subset_form form,
+                                 struct shape window, const double *step)
+{
+    int axes = form.axes;
+    float halves[AXIS_COUNT], corner[MAX_POWERS];
+    for (int i = 0; i < axes; i++)
+        halves[i] = (float)window.size[AXIS_COUNT - axes + i] / 2;
+    subset_powers(form, halves, corner);
     struct matrix linear = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}, map = linear;
-    double shift[AXIS_COUNT] = {0, 0, 0}, length = 0;
-    for (int i = first; i < AXIS_COUNT; i++) {
-        double corner = fabs(shift[i] = *step++);
-        for (int j = first; j < AXIS_COUNT; j++, step++) {
-            linear.at[i][j] += *step;
-            map.at[i][j] += subset->gradient.of[i][j];
-            corner += fabs(*step) * window.size[j] / 2;
+    double length = 0;
+    for (int i = 0; i < axes; i++) {
+        double reach = 0;
+        for (int k = 0; k < form.powers; k++)
+            reach += fabs(step[i * form.powers + k]) * corner[k];
+        length = fmax(length, reach);
+        for (int j = 0; j < axes; j++) {
+            linear.at[i][j] += step[i * form.powers + 1 + j];
+            map.at[i][j] += subset->map[i][1 + j];
         }
-        length = fmax(length, corner);
     }
     linear = matrix_inverse(&linear);
     map = matrix_multiply(&map, &linear);
-    for (int i = first; i < AXIS_COUNT; i++) {
-        double moved = subset->vector.displacement[i];
-        for (int j = first; j < AXIS_COUNT; j++) {
-            moved -= map.at[i][j] * shift[j];
-            subset->gradient.of[i][j] = (float)(map.at[i][j] - (i == j));
+    for (int i = 0; i < axes; i++) {
+        for (int k = 0; k < form.powers; k++) {
+            double value = subset->map[i][k];
+            for (int j = 0; j < axes; j++)
+                value -= map.at[i][j] * step[j * form.powers + k];
+            subset->map[i][k] =
+                (float)(k > 0 && k <= axes ? map.at[i][k - 1] - (i == k - 1) : value);
         }
-        subset->vector.displacement[i] = (float)moved;
+        subset->vector.displacement[AXIS_COUNT - axes + i] = subset->map[i][0];
     }
     return length;
 }
 
 /* Whether it has wandered from its start, or is stretched beyond belief, or is no number. */
-SHARED_INLINE bool subset_is_lost(const struct subset *subset, struct shape window)
+SHARED_INLINE bool subset_is_lost(const struct subset *subset, struct subset_form form,
+                                  struct shape window)
 {
     bool is_sound = true;
-    for (int i = 0; i < AXIS_COUNT; i++) {
-        is_sound &=
-            fabsf(subset->vector.displacement[i] - subset->start[i]) <= (float)window.size[i] / 2;
-        for (int j = 0; j < AXIS_COUNT; j++)
-            is_sound &= fabsf(subset->gradient.of[i][j]) <= MAX_SUBSET_STRETCH;
+    for (int i = 0; i < form.axes; i++) {
+        int axis = AXIS_COUNT - form.axes + i;
+        is_sound &= fabsf(subset->map[i][0] - subset->start[axis]) <= (float)window.size[axis] / 2;
+        for (int k = 1; k < form.powers; k++)
+            is_sound &= fabsf(subset->map[i][k]) <= MAX_SUBSET_STRETCH;
     }
     return !is_sound;
 }
@@ -177,8 +178,8 @@ SHARED_INLINE bool subset_has_pixels(const struct subsets_arguments *own, size_t
     return (double)valid >= wanted;
 }
 
-SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes, size_t pair,
-                                   struct point node, const double *sums, int round,
+SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, struct subset_form form,
+                                   size_t pair, struct point node, double *sums, int round,
                                    struct subset *subset)
 {
     struct shape window = own->start.grid.window;
@@ -191,14 +192,14 @@ SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes
     }
     if (count < MIN_SCATTERED_SHARE * pixels)
         return subset_shortage(own, node, subset);
-    struct window_moments moments = {(float)count, {0, 0}, {0, 0}};
+    struct window_moments moments = {(float)count, {0, 0}, {0, 0}, {0, 0}};
     bool is_swamped = false;
     for (int image = 0; image < 2; image++) {
         int term = TERM_FIRST + image;
         means[image] = sums[PRODUCT_INDEX(term, TERM_ONE)] / count;
         energies[image] = sums[PRODUCT_INDEX(term, term)] - count * means[image] * means[image];
         moments.means[image] = subset->means[image] += (float)means[image];
-        moments.energies[image] = (float)energies[image];
+        moments.energies[image] = subset->energies[image] = (float)energies[image];
         is_swamped |= count * means[image] * means[image] > SWAMPING_RATIO * energies[image];
     }
     /* The first round had only a guess of the means. */
@@ -210,26 +211,28 @@ SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, int axes
     subset->vector.score = (float)fmin(covariance / sqrt(energies[0] * energies[1]), 1.0);
 
     double gain = sqrt(energies[0] / energies[1]);
-    double matrix[MAX_PARAMETERS][MAX_PARAMETERS] = {{0}}, step[MAX_PARAMETERS] = {0};
-    for (int i = 0; i < TERM_COUNT(axes) - TERM_SLOPES; i++) {
+    subset->gain = (float)gain;
+    subset->count = (float)count;
+    double step[MAX_PARAMETERS];
+    for (int i = 0; i < parameter_count(form); i++) {
         const double *row = sums + PRODUCT_INDEX(TERM_SLOPES + i, 0);
         step[i] = gain * (row[TERM_SECOND] - means[1] * row[TERM_ONE]) -
                   (row[TERM_FIRST] - means[0] * row[TERM_ONE]);
-        for (int j = 0; j <= i; j++)
-            matrix[i][j] = row[TERM_SLOPES + j];
     }
-    if (!solve_symmetric(TERM_COUNT(axes) - TERM_SLOPES, matrix, step))
+    if (!factor_slope_products(parameter_count(form), sums))
         return FLAG_UNCONVERGED;
+    solve_factored(parameter_count(form), sums, step);
     double tolerance = round < STRICT_ROUNDS ? SUBSET_TOLERANCE : LATE_TOLERANCE;
-    subset->is_over = subset_undo(subset, axes, window, step) <= tolerance;
-    return subset_is_lost(subset, window) ? (uint32_t)FLAG_UNCONVERGED : 0;
+    subset->is_over = subset_undo(subset, form, window, step) <= tolerance;
+    return subset_is_lost(subset, form, window) ? (uint32_t)FLAG_UNCONVERGED : 0;
 }
 
-SHARED_INLINE void subset_advance(const struct subsets_arguments *own, int axes, size_t pair,
-                                  struct point node, const double *sums, int round,
+/* Overwrites the sums. */
+SHARED_INLINE void subset_advance(const struct subsets_arguments *own, struct subset_form form,
+                                  size_t pair, struct point node, double *sums, int round,
                                   struct subset *subset)
 {
-    uint32_t status = subset_step(own, axes, pair, node, sums, round, subset);
+    uint32_t status = subset_step(own, form, pair, node, sums, round, subset);
     if (!status && !subset->is_over && round == SUBSET_ROUNDS - 1)
         status = FLAG_UNCONVERGED;
     if (!status)
@@ -238,6 +241,37 @@ SHARED_INLINE void subset_advance(const struct subsets_arguments *own, int axes,
     subset->vector.status = status;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         subset->vector.displacement[axis] = subset->start[axis];
+}
+
+/* For one of the frames' axes, from the sums as the last round left them. */
+SHARED_INLINE void subset_find_influences(struct subset *subset, struct subset_form form, int axis,
+                                          double *sums)
+{
+    double row[MAX_PARAMETERS];
+    for (int i = 0; i < parameter_count(form); i++)
+        row[i] = i == axis * form.powers;
+    solve_factored(parameter_count(form), sums, row);
+    for (int i = 0; i < parameter_count(form); i++)
+        subset->influences[axis][i] = (float)row[i];
+}
+
+SHARED_INLINE void subset_store(const struct subsets_arguments *own, int axes, size_t pair,
+                                struct point node, const struct subset *subset)
+{
+    size_t index = subset_index(own, pair, node);
+    struct proposal *proposal = own->proposals.of_nodes + index;
+    struct vector *old = own->vectors + index;
+    if (own->attempt && !weigh_fit(own->proposals, pair, &subset->vector, old, proposal))
+        return;
+    proposal->attempt = proposal->taken = own->attempt;
+    if (!own->attempt && shape_index(own->start.grid.nodes, node) == 0)
+        proposals_clear(own->proposals, pair);
+    struct gradient gradient = {{{0}}};
+    for (int i = 0; i < axes; i++)
+        for (int j = 0; j < axes; j++)
+            gradient.of[AXIS_COUNT - axes + i][AXIS_COUNT - axes + j] = subset->map[i][1 + j];
+    own->vectors[index] = subset->vector;
+    own->gradients[index] = gradient;
 }
 
 #endif

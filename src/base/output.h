@@ -6,10 +6,10 @@
 #include "base/shape.h"
 #include "base/status.h"
 
-enum { OUTPUT_MAX_AXES = 6, MAX_OUTPUTS = 16 };
+enum { OUTPUT_MAX_AXES = 6, MAX_OUTPUTS = 24 };
 
 /* It rises with a release that changes how some job's numbers are made. */
-enum { FIRST_METHOD_VERSION = 1, METHOD_VERSION = 2 };
+enum { FIRST_METHOD_VERSION = 1, METHOD_VERSION = 3 };
 
 struct output {
     const char *name;

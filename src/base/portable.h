@@ -25,6 +25,15 @@
 #define SHARED_TABLE static const
 #endif
 
+/* Before a short loop of constant length, so that the arrays that it indexes stay in registers. */
+#ifdef __CUDA_ARCH__
+#define UNROLLED _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 32")
+#endif
+
 #define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))
 #define NEVER_NULL __attribute__((returns_nonnull))
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))

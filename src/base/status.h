@@ -11,10 +11,11 @@ enum {
     FLAG_UNCONVERGED = 1 << 4,
     FLAG_MASKED = 1 << 5,
     FLAG_OUTLIER = 1 << 6,
+    FLAG_UNMATCHED = 1 << 7,
 };
 #define FLAG_MASKS                                                                                 \
-    {FLAG_UNREADABLE,  FLAG_BLANK,  FLAG_WEAK,   FLAG_OUT_OF_RANGE,                                \
-     FLAG_UNCONVERGED, FLAG_MASKED, FLAG_OUTLIER}
-#define FLAG_MEANINGS "unreadable blank weak out_of_range unconverged masked outlier"
+    {FLAG_UNREADABLE,  FLAG_BLANK,  FLAG_WEAK,    FLAG_OUT_OF_RANGE,                               \
+     FLAG_UNCONVERGED, FLAG_MASKED, FLAG_OUTLIER, FLAG_UNMATCHED}
+#define FLAG_MEANINGS "unreadable blank weak out_of_range unconverged masked outlier unmatched"
 
 #endif

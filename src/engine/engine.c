@@ -68,15 +68,6 @@ static struct error *prepare(struct run *run, const struct job *job)
     return error ? error : check_reports_differ(stats, job->settings->trace);
 }
 
-/* Every rank has the same ones. */
-static void announce_warnings(struct run *run)
-{
-    const struct observer *observer = &run->plan.job->observer;
-    const struct name_list *texts = &run->plan.log.warnings.texts;
-    for (size_t i = 0; observer->notice && ranks_self().index == 0 && i < texts->count; i++)
-        observer->notice(observer->context, NOTICE_WARNING, texts->names[i]);
-}
-
 /* What decides how much memory a run needs is the input's shape. */
 static struct error *explain_shortage(const struct run *run, struct error *error)
 {
@@ -134,7 +125,7 @@ struct error *engine_run(struct session *session, const struct job *job, struct 
         run.error = ranks_agree(recovery_compare_ranks(&run));
     if (!run.error)
         run.error = ranks_agree(ranks_self().index == 0 ? recovery_decide(&run) : NULL);
-    announce_warnings(&run);
+    run_announce_warnings(&run, 0);
     if (!run.error)
         run.error = ranks_agree(recovery_share(&run));
     run.planned_at = host_seconds();

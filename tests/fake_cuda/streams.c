@@ -21,7 +21,7 @@ struct operation {
     uint64_t hash; /* of a copy's host data when it was enqueued */
     int value;
     struct fake_kernel_call call;
-    _Alignas(8) char arguments[512]; /* a launch copies them */
+    _Alignas(8) char arguments[1024]; /* a launch copies them */
 };
 
 struct fake_stream {

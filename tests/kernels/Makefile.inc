@@ -8,10 +8,13 @@ tests_suites_SOURCES += \
 	%D%/test_count.c \
 	%D%/test_decode.c \
 	%D%/test_deform.c \
+	%D%/test_equalise.c \
 	%D%/test_field.c \
+	%D%/test_hot.c \
 	%D%/test_move.c \
 	%D%/test_peaks.c \
 	%D%/test_phase.c \
+	%D%/test_polish.c \
 	%D%/test_quantise.c \
 	%D%/test_refine.c \
 	%D%/test_score.c \

@@ -64,7 +64,7 @@ static void check_background(bool keeps_least)
             for (size_t frame = FRAMES; frame-- > 0;)
                 background_add(&problem, format->type,
                                &(struct background_arguments){1, frames + frame * bytes,
-                                                              &statuses[frame], one_by_one},
+                                                              &statuses[frame], 0, one_by_one},
                                pixel);
         }
         assert_memory_equal(got, one_by_one, sum_bytes);

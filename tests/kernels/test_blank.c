@@ -67,8 +67,8 @@ static struct scene make_scene(int number, struct shape frame, struct shape wind
         call->images[image] = make_image(&random, &scene, number);
         call->images[image].share = (float)image - 0.5F;
     }
-    if (number % 3 == 1)
-        call->background =
+    for (int image = 0; number % 3 == 1 && image < 2; image++)
+        call->images[image].background =
             pixels_of_type(random_values(&random, scene.pixels, 12), scene.pixels, PIXEL_F32);
     struct vector *guesses = test_memory(shape_volume(call->grid.nodes), sizeof *guesses);
     for (size_t i = 0; i < shape_volume(call->grid.nodes); i++)
@@ -91,8 +91,8 @@ static void check_blank(struct scene *scene, size_t counts[2])
         trial_input(&trial, &image->stored,
                     ITEMS * scene->pixels * pixel_size(scene->problem.stored_type));
         trial_input(&trial, &image->mask, scene->pixels);
+        trial_input(&trial, &image->background, scene->pixels * sizeof(float));
     }
-    trial_input(&trial, &call->background, scene->pixels * sizeof(float));
     trial_input(&trial, &call->prediction.vectors, windows / ITEMS * sizeof(struct vector));
     trial_output(&trial, &call->outputs.statuses, windows * sizeof(uint16_t));
     trial_sums(&trial, &call->outputs.levels, windows * sizeof(struct clean_level));

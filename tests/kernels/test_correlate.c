@@ -82,7 +82,8 @@ static struct trial trial_of(const struct scene *scene, enum pixel_type type, st
         scene->grid,
         nodes,
         0x1p30,
-        scene->pairs};
+        scene->pairs,
+        .judges = true};
     struct trial trial = {STAGE_CORRELATE, &scene->problem, scene->pairs, own, sizeof *own};
     size_t skipped = shape_index(scene->frame, own->images.region.corner);
     size_t count = scene->pairs * pixels - skipped;
@@ -110,8 +111,13 @@ static const struct vector *check_vectors(const struct scene *scene, enum pixel_
     const struct correlate_arguments *reference = trial_call(&trial);
     expect_success(correlate_reference(&scene->problem, reference));
     const struct vector *got = correlate(&trial)->vectors, *expected = reference->vectors;
-    for (size_t i = 0; i < scene->pairs * shape_volume(scene->grid.nodes); i++)
+    for (size_t i = 0; i < scene->pairs * shape_volume(scene->grid.nodes); i++) {
         expect_vector_near(&got[i], &expected[i], TOLERANCE);
+        expect_near(got[i].evidence, expected[i].evidence, 0.01 * (1 + expected[i].evidence));
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            expect_near(fminf(got[i].uncertainty[axis], 1), fminf(expected[i].uncertainty[axis], 1),
+                        2e-3);
+    }
     return got;
 }
 
@@ -155,7 +161,7 @@ static void gaps_and_blanks_are_flagged_and_spoil_no_neighbour(void **state)
         const uint32_t statuses[] = {FLAG_MASKED, 0, FLAG_MASKED, FLAG_BLANK, FLAG_BLANK, 0, 0};
         const struct vector *got = check_vectors(&scene, PIXEL_F32);
         for (size_t i = 0; i < ARRAY_LENGTH(statuses); i++)
-            assert_int_equal(got[i].status, statuses[i]);
+            assert_int_equal(got[i].status & ~VECTOR_BROAD, statuses[i]);
     }
 }
 

@@ -92,7 +92,7 @@ static void add_mask_and_background(struct random *random, struct pair_source *s
         background[i] = i % 501 ? (float)random_uniform(random) : NAN;
     }
     source->masks[0] = source->masks[1] = mask;
-    source->background = background;
+    source->backgrounds[0] = source->backgrounds[1] = background;
 }
 
 static void every_format_agrees_with_the_reference(void **state)

@@ -390,6 +390,62 @@ static void a_known_map_is_published_with_its_velocity_and_strain(void **state)
     }
 }
 
+/* A turn of `degrees` about a slanting axis, after stretches along the frames' own. */
+static struct gradient turned_stretch(const double axis[3], double degrees,
+                                      const double stretches[3])
+{
+    double c = cos(degrees * M_PI / 180), s = sin(degrees * M_PI / 180);
+    struct gradient gradient;
+    for (int i = 0; i < 3; i++)
+        for (int j = 0; j < 3; j++) {
+            double turn = (1 - c) * axis[i] * axis[j] +
+                          (i == j ? c : (j == (i + 1) % 3 ? -s : s) * axis[3 - i - j]);
+            gradient.of[i][j] = (float)(turn * stretches[j] - (i == j));
+        }
+    return gradient;
+}
+
+static void a_known_map_gives_its_rotation_and_strains(void **state)
+{
+    (void)state;
+    const double angles[] = {0, 25, -150, 180}, directions[][3] = {{1, 0, 0}, {0.48, -0.6, 0.64}};
+    for (size_t number = 0; number < 2 * ARRAY_LENGTH(angles); number++) {
+        struct field_arguments own = arguments_for(grids[number % 2]);
+        size_t count = vector_count(&own), axes = (size_t)own.frame.axis_count,
+               turns = axes == 3 ? 3 : 1;
+        const double stretches[] = {axes == 3 ? 1.1 : 1, 0.8, 1.4}, *axis = directions[number % 2],
+                     angle = angles[number / 2];
+        own.shares[0] = 0;
+        own.shares[1] = own.pixel_size[0] = own.pixel_size[1] = own.pixel_size[2] = 1;
+        own.strain_reach = 0;
+        struct gradient *gradients = test_memory(count, sizeof *gradients);
+        gradients[0] = turned_stretch(axis, angle, stretches);
+        own.gradients = gradients;
+        struct trial trial = trial_of(&own, FIELD_DERIVE, sheared_vectors(&own, 0));
+        struct derived_outputs *outputs = &own.published.derived;
+        trial_output(&trial, &outputs->vorticities, count * turns * sizeof(float));
+        trial_output(&trial, &outputs->rotations, count * turns * sizeof(float));
+        trial_output(&trial, &outputs->principal_strains, count * axes * sizeof(float));
+        trial_output(&trial, &outputs->log_strains, count * axes * axes * sizeof(float));
+        struct derived_outputs got =
+            ((const struct field_arguments *)trial_run(&trial))->published.derived;
+        for (size_t i = 0; i < turns; i++) {
+            expect_near(got.rotations[i], angle * axis[i], 1e-3);
+            expect_near(got.vorticities[i],
+                        sin(angle * M_PI / 180) * axis[i] *
+                                (stretches[(i + 1) % 3] + stretches[(i + 2) % 3]) / 4 +
+                            (1 - cos(angle * M_PI / 180)) * axis[(i + 1) % 3] * axis[(i + 2) % 3] *
+                                (stretches[(i + 1) % 3] - stretches[(i + 2) % 3]) / 4,
+                        1e-5);
+        }
+        for (size_t i = 0; i < axes * axes; i++)
+            expect_near(got.log_strains[i],
+                        i / axes == i % axes ? log(stretches[3 - axes + i % axes]) : 0, 1e-5);
+        expect_near(got.principal_strains[0], 0.48, 1e-5);
+        expect_near(got.principal_strains[axes - 1], -0.18, 1e-5);
+    }
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(the_spline_goes_on_straight_from_any_number_of_nodes),
     cmocka_unit_test(inner_nodes_get_the_textbook_median_test),
@@ -400,5 +456,6 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(smoothing_spreads_a_spike_into_a_gaussian),
     cmocka_unit_test(regression_keeps_a_shear_and_undoes_the_blur_of_a_parabola),
     cmocka_unit_test(a_known_map_is_published_with_its_velocity_and_strain),
+    cmocka_unit_test(a_known_map_gives_its_rotation_and_strains),
 };
 SUITE(field, tests, true);

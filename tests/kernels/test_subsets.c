@@ -15,6 +15,7 @@ struct scene {
     double *images[2];
     struct vector *truths, *starts;
     struct gradient slopes;
+    double bend; /* of every component, by y squared and by y times x */
 };
 
 static void displace(const struct scene *scene, size_t pair, const double *place, double *moved)
@@ -23,6 +24,9 @@ static void displace(const struct scene *scene, size_t pair, const double *place
         moved[i] = i < scene->first_axis ? 0 : 0.7 - 0.3 * i - 0.4 * (double)pair;
         for (int j = 0; j < AXIS_COUNT; j++)
             moved[i] += scene->slopes.of[i][j] * (place[j] - scene->frame.size[j] / 2.0);
+        double y = place[AXIS_Y] - scene->frame.size[AXIS_Y] / 2.0,
+               x = place[AXIS_X] - scene->frame.size[AXIS_X] / 2.0;
+        moved[i] += i < scene->first_axis ? 0 : scene->bend * y * (y - x);
     }
 }
 
@@ -49,11 +53,12 @@ static void add_wave(struct random *random, const struct scene *scene)
     }
 }
 
-static struct scene make_scene(struct random *random, struct shape frame, struct shape window,
-                               int step)
+static struct scene make_bent_scene(struct random *random, struct shape frame, struct shape window,
+                                    int step, double bend)
 {
     struct scene scene = {frame, frame.size[AXIS_Z] == 1,
-                          grid_over(frame, window, (struct shape){{step, step, step}})};
+                          grid_over(frame, window, (struct shape){{step, step, step}}),
+                          .bend = bend};
     for (int i = scene.first_axis; i < AXIS_COUNT; i++)
         for (int j = scene.first_axis; j < AXIS_COUNT; j++)
             scene.slopes.of[i][j] = (float)(0.04 * random_uniform(random) - 0.02);
@@ -80,6 +85,12 @@ static struct scene make_scene(struct random *random, struct shape frame, struct
     return scene;
 }
 
+static struct scene make_scene(struct random *random, struct shape frame, struct shape window,
+                               int step)
+{
+    return make_bent_scene(random, frame, window, step, 0);
+}
+
 static struct trial trial_of(const struct scene *scene, enum pixel_type type, const uint8_t *mask,
                              struct box nodes)
 {
@@ -102,10 +113,15 @@ static struct trial trial_of(const struct scene *scene, enum pixel_type type, co
     deform_reference(&(struct deform_arguments){own->source, own->region, 1, .pair_count = PAIRS,
                                                 .images = firsts});
     own->firsts = firsts;
-    struct trial trial = {STAGE_SUBSETS, &own->source.levels.frame, PAIRS, own, sizeof *own};
+    struct subsets_problem *problem = test_memory(1, sizeof *problem);
+    *problem = (struct subsets_problem){own->source.levels.frame, scene->bend != 0};
+    struct trial trial = {STAGE_SUBSETS, problem, PAIRS, own, sizeof *own};
     trial_input(&trial, &own->firsts, PAIRS * bytes);
     trial_output(&trial, &own->vectors, PAIRS * node_count * sizeof(struct vector));
     trial_output(&trial, &own->gradients, PAIRS * node_count * sizeof(struct gradient));
+    trial_output(&trial, &own->proposals.of_nodes, PAIRS * node_count * sizeof(struct proposal));
+    trial_output(&trial, &own->proposals.latest, PAIRS * sizeof(int32_t));
+    trial_output(&trial, &own->proposals.twins, PAIRS * sizeof(struct twins));
     trial_input_source(&trial, &own->source);
     trial_input_field(&trial, &own->start);
     return trial;
@@ -162,6 +178,27 @@ static void every_format_finds_an_affine_map(void **state)
             for (int axis = 0; axis < AXIS_COUNT; axis++)
                 expect_near(vector->displacement[axis], scene.truths[i].displacement[axis], 0.02);
             expect_gradient_near(got->gradients + i, &scene.slopes, 0.005);
+        }
+    }
+}
+
+/* An affine subset would be off by the bend times the mean of y squared, which is over 0.07. */
+static void every_format_finds_a_quadratic_map(void **state)
+{
+    (void)state;
+    const struct shape frames[] = {{{1, 41, 49}}, {{23, 25, 23}}},
+                       windows[] = {{{1, 27, 29}}, {{19, 21, 19}}};
+    for (int number = 0; number < 8; number++) {
+        struct random random = test_random(10 + (uint64_t)number);
+        struct scene scene =
+            make_bent_scene(&random, frames[number / 4], windows[number / 4], 8, 2e-3);
+        struct trial trial =
+            trial_of(&scene, working_type(number), NULL, (struct box){.shape = scene.grid.nodes});
+        const struct vector *got = fit(&trial)->vectors;
+        for (size_t i = 0; i < PAIRS * shape_volume(scene.grid.nodes); i++) {
+            assert_true(is_convincing(got + i));
+            for (int axis = 0; axis < AXIS_COUNT; axis++)
+                expect_near(got[i].displacement[axis], scene.truths[i].displacement[axis], 0.025);
         }
     }
 }
@@ -238,6 +275,7 @@ static void a_tile_has_the_bits_of_the_whole_and_writes_nothing_else(void **stat
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(every_format_finds_an_affine_map),
+    cmocka_unit_test(every_format_finds_a_quadratic_map),
     cmocka_unit_test(what_cannot_be_fitted_says_why_and_keeps_its_start),
     cmocka_unit_test(contrast_is_judged_truly_at_any_level),
     cmocka_unit_test(a_tile_has_the_bits_of_the_whole_and_writes_nothing_else),

@@ -22,9 +22,12 @@ tests_suites_SOURCES += \
 	%D%/test_export_images.c \
 	%D%/test_fake_gpus.c \
 	%D%/test_flow.c \
+	%D%/test_flow_derived.c \
 	%D%/test_flow_dic.c \
 	%D%/test_flow_runs.c \
+	%D%/test_flow_search.c \
 	%D%/test_flow_stacks.c \
+	%D%/test_flow_trust.c \
 	%D%/test_gpu_decoding.c \
 	%D%/test_import.c \
 	%D%/test_import_axes.c \

@@ -10,6 +10,19 @@ struct movie store_footage(struct footage footage)
     return movie;
 }
 
+struct movie store_fading(struct footage footage, double lifetime)
+{
+    struct random random = test_random(1);
+    struct movie movie = footage_draw(&random, footage), other = footage_draw(&random, footage);
+    for (size_t frame = 0; frame < footage.count; frame++) {
+        double age = M_PI / 2 * (double)frame / lifetime, *values = movie_frame(movie, frame);
+        for (size_t i = 0; i < shape_volume(footage.shape); i++)
+            values[i] = 200 + cos(age) * values[i] + sin(age) * movie_frame(other, frame)[i];
+    }
+    store_movie(movie, H5T_NATIVE_FLOAT);
+    return movie;
+}
+
 struct box rectangle(int top, int left, int height, int width)
 {
     return (struct box){point_make(0, top, left), {{1, height, width}}};

@@ -8,6 +8,9 @@
 /* Draws it, and stores it as bytes. */
 struct movie store_footage(struct footage footage);
 
+/* Its pattern turns into an unrelated one in so many frames. It is stored as floats. */
+struct movie store_fading(struct footage footage, double lifetime);
+
 struct box rectangle(int top, int left, int height, int width);
 void fill_box(struct movie movie, size_t frame, struct box box, double value);
 

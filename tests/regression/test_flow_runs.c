@@ -13,6 +13,8 @@ static const char *const jobs[] = {
     "flow in.h5 --window 32,16 --background min --replace --smooth 8 --statistics",
     "flow in.h5 --window 21 --method dic --pairs first --background mean --time-step 2",
     "flow in.h5 --window 32,16 --pairs ab --ensemble",
+    "flow in.h5 --window 32 --pairs ab --equalise --background min --background-per-pulse --derive "
+    "swirl,rotation",
 };
 
 static void store_stack(void)
@@ -124,6 +126,63 @@ static void tiles_of_a_volume_change_no_bit(void **state)
     expect_same_in_tiles("flow in.h5 --axes tzyx --window 16 --step 15 --method dic", "3M");
 }
 
+/* The reference changes several times, and the seventh frame is upside down, so it is searched for.
+ */
+static void store_fading_stack(void)
+{
+    struct movie movie =
+        store_fading((struct footage){{{1, 80, 96}}, 21, {{0, 0.2, -0.3}}, SPECKLES}, 10);
+    size_t pixels = shape_volume(movie.shape);
+    double *turned = test_memory(pixels, sizeof *turned);
+    for (size_t i = 0; i < pixels; i++)
+        turned[i] = movie_frame(movie, 7)[pixels - 1 - i];
+    memcpy(movie_frame(movie, 7), turned, pixels * sizeof *turned);
+    for (size_t frame = 2; frame < 12; frame++)
+        movie_frame(movie, frame)[3000] = 9000;
+    store_movie(movie, H5T_NATIVE_FLOAT);
+}
+
+static void searches_and_later_references_change_no_bit_however_split(void **state)
+{
+    (void)state;
+    const char *job = "flow in.h5 --method dic --pairs first --window 32,24 --statistics";
+    store_fading_stack();
+    slabcorr_succeeds("%s", job);
+    assert_true(flowed("reference_frame")[19] > 12);
+    expect_near(
+        flowed("displacement")[2 * (6 * flow_dataset("position").count / 2 + node_near(24, 48))],
+        30, 4);
+    expect_same_run("slabcorr", job,
+                    test_text("--devices %s --threads 1 --batch 1", is_on_cpu() ? "cpu" : "0"));
+    expect_same_run("slabcorr", job,
+                    test_text("--devices %s --threads 5 --batch 3", is_on_cpu() ? "cpu" : "0,0"));
+    if (has_fakes())
+        expect_same_run(fake_program, job, "--devices all --batch 2");
+#ifdef HAVE_MPI
+    expect_same_run(MPIRUN " -n 3 \"$SLABCORR\"", job,
+                    test_text("--threads 1 --devices %s", is_on_cpu() ? "cpu" : "0"));
+#endif
+}
+
+static void a_run_resumes_over_each_change_of_reference(void **state)
+{
+    (void)state;
+    if (!is_on_cpu())
+        skip();
+    struct flow_settings flow = {
+        PAIRS_FIRST,           METHOD_DIC,         .windows = {1, {{1, {24}}}},
+        .median_threshold = 2, .least_score = NAN, .strain_window = 3};
+    store_fading_stack();
+    assert_true(run_until(&flow_analysis, &flow, "whole.h5", NO_STOP));
+    struct test_dataset references = dataset_load("whole.h5", "/flow/reference_frame");
+    int pass = 2;
+    for (size_t pair = 1; pair < references.count; pair++)
+        if (references.values[pair] != references.values[pair - 1])
+            assert_false(run_until(&flow_analysis, &flow, "out.h5", (struct stop){pass++, pair}));
+    assert_true(pass > 4 && run_until(&flow_analysis, &flow, "out.h5", NO_STOP));
+    expect_same_results("out.h5", "whole.h5", "/flow");
+}
+
 static void a_run_resumes_from_a_stop_in_every_pass(void **state)
 {
     (void)state;
@@ -159,6 +218,8 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(ranks_change_no_bit),
     cmocka_unit_test(tiles_of_an_image_change_no_bit),
     cmocka_unit_test(tiles_of_a_volume_change_no_bit),
+    cmocka_unit_test(searches_and_later_references_change_no_bit_however_split),
+    cmocka_unit_test(a_run_resumes_over_each_change_of_reference),
     cmocka_unit_test(a_run_resumes_from_a_stop_in_every_pass),
 };
 SUITE(flow_runs, tests, true);

@@ -85,8 +85,17 @@ static const char *unpack(const struct sample *sample)
     return read_file("arguments", NULL);
 }
 
-static bool agrees(const char *dataset, double got, double was)
+static bool is_flow(const struct sample *sample)
 {
+    return strcmp(sample->group, "/flow") == 0;
+}
+
+static bool agrees(const struct sample *sample, const char *dataset, double got, double was)
+{
+    /* flow's peaks have since been placed better, which also moves the next pass's windows. */
+    if (is_flow(sample) && strcmp(dataset, "background") != 0)
+        return strcmp(dataset, "peak_ratio") == 0 ? is_near(1 / got, 1 / was, 0.02)
+                                                  : is_near(got, was, 0.08);
     if (strcmp(dataset, "images") == 0)
         return is_near(got, was, 1);
     /* A second peak near 0 magnifies its rounding in the ratio. */
@@ -109,7 +118,7 @@ static void expect_as_released(const struct sample *sample, const char *file, co
         struct test_dataset was = dataset_load("whole.h5", test_text("%s/%s", sample->group, name));
         assert_string_equal(dataset_extents(got), dataset_extents(was));
         for (size_t i = 0; i < got.count; i++)
-            expect(agrees(name, got.values[i], was.values[i]),
+            expect(agrees(sample, name, got.values[i], was.values[i]),
                    "%s: value %zu of %s is %.9g, not %.9g", sample->folder, i, name, got.values[i],
                    was.values[i]);
     }
@@ -124,8 +133,8 @@ static void partial_files_are_resumed_with_no_work_done_twice(void **state)
     for (const struct sample *sample = samples; sample->folder; sample++) {
         struct outcome outcome =
             slabcorr("%s --resume --batch 1 --trace trace.json", unpack(sample));
-        /* That release let blank frames into a background. */
-        bool starts_again = strstr(read_file("arguments", NULL), "--background");
+        /* That release did not weigh chance, or store an uncertainty. */
+        bool starts_again = is_flow(sample);
         expect_outcome(outcome, 0,
                        starts_again ? "its work was done again"
                                     : test_text("Resumed after %d ", ITEMS_DONE));
@@ -166,7 +175,7 @@ static void results_export_to_the_same_text(void **state)
         unpack(sample);
         assert_string_equal(succeeded(shell("slabcorr export whole.h5")).out,
                             read_file("whole.csv", NULL));
-        if (strcmp(sample->group, "/flow") != 0)
+        if (!is_flow(sample))
             continue;
         succeeded(shell("slabcorr export whole.h5 -o whole.xdmf"));
         struct test_dataset xyz = dataset_load("whole.xdmf.h5", "displacement_0");

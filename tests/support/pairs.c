@@ -39,8 +39,11 @@ void trial_input_source(struct trial *trial, const struct pair_source *source)
                     ((trial->count - 1) * source->strides[image] + pixels) *
                         pixel_size(source->levels.frame.type));
         trial_input(trial, &source->masks[image], pixels);
+        trial_input(trial, &source->backgrounds[image], pixels * sizeof(float));
     }
-    trial_input(trial, &source->background, pixels * sizeof(float));
+    trial_input(trial, &source->hot_marks,
+                trial->count * hot_words(source->levels.frame.shape) * sizeof(uint32_t));
+    trial_input(trial, &source->hot_pairs, trial->count * sizeof(int32_t));
 }
 
 void trial_input_field(struct trial *trial, const struct field *field)

@@ -82,7 +82,7 @@ static struct error *set_up(struct bench *bench, const struct trial *trial,
                                          &bench->stage);
     for (size_t i = 0; i < trial->buffer_count; i++) {
         struct trial_buffer buffer = trial->buffers[i];
-        if (buffer.role == TRIAL_INPUT)
+        if (buffer.role == TRIAL_INPUT || buffer.role == TRIAL_CHANGED)
             arena_reserve_constant(&bench->workspace.arena, &bench->buffers[i],
                                    pointer_in(trial->arguments, buffer), buffer.bytes);
         else

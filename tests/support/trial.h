@@ -5,9 +5,14 @@
 #include "common/kernel.h"
 #include "support/testing.h"
 
-enum { TRIAL_GARBAGE = 0x7B, TRIAL_MAX_BUFFERS = 12 };
+enum { TRIAL_GARBAGE = 0x7B, TRIAL_MAX_BUFFERS = 20 };
 
-enum trial_role { TRIAL_INPUT, TRIAL_OUTPUT, TRIAL_SUMS };
+enum trial_role {
+    TRIAL_INPUT,
+    TRIAL_OUTPUT,
+    TRIAL_SUMS,
+    TRIAL_CHANGED /* both input and output */
+};
 
 struct trial_buffer {
     size_t offset; /* of its pointer in the arguments */

@@ -10,6 +10,7 @@
 struct flag_counts {
     size_t good, flagged;
     size_t by_bit[16];
+    size_t empty_items; /* that could be read, and have no good status */
 };
 
 void flag_counts_add_all(struct flag_counts *counts, const uint16_t *statuses, size_t count);

@@ -31,10 +31,20 @@ struct error *validate_peaks(struct validation *validation, const struct window_
     return error ? error : take_step(validation, FIELD_VALIDATE);
 }
 
+struct error *validation_spread(struct validation *validation, const struct gradient *gradients,
+                                struct proposals proposals, int attempt)
+{
+    validation->arguments.gradients = gradients;
+    validation->arguments.proposals = proposals;
+    validation->arguments.attempt = attempt;
+    return call_stage(validation, FIELD_SPREAD);
+}
+
 struct error *validate_subsets(struct validation *validation, const struct gradient *gradients,
                                float least_score)
 {
     validation->arguments.gradients = gradients;
+    validation->arguments.weighs_chance = true;
     validation->arguments.least_peak_ratio = 0;
     validation->arguments.least_score = least_score;
     return take_step(validation, FIELD_VALIDATE);
@@ -70,8 +80,10 @@ struct error *validation_smooth(struct validation *validation)
     return take_step(validation, FIELD_SMOOTH);
 }
 
-struct error *validation_publish(struct validation *validation, struct field_outputs outputs)
+struct error *validation_publish(struct validation *validation, struct field_outputs outputs,
+                                 bool derives)
 {
     validation->arguments.published = outputs;
-    return call_stage(validation, FIELD_PUBLISH);
+    struct error *error = call_stage(validation, FIELD_PUBLISH);
+    return error || !derives ? error : call_stage(validation, FIELD_DERIVE);
 }

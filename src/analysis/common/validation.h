@@ -17,6 +17,10 @@ struct validation {
 /* From a pass's peaks, which are what the prediction left, to validated vectors. */
 struct error *validate_peaks(struct validation *validation, const struct window_grid *grid,
                              float least_peak_ratio, float least_score);
+
+/* Before the next: proposes an attempt for the subsets in doubt. */
+struct error *validation_spread(struct validation *validation, const struct gradient *gradients,
+                                struct proposals proposals, int attempt);
 struct error *validate_subsets(struct validation *validation, const struct gradient *gradients,
                                float least_score);
 
@@ -25,6 +29,7 @@ struct error *validation_smooth(struct validation *validation);
 
 /* Fills the gaps, and makes the field the prediction. Its buffer is swapped for `*buffer`. */
 struct error *validation_predict(struct validation *validation, struct vector **buffer);
-struct error *validation_publish(struct validation *validation, struct field_outputs outputs);
+struct error *validation_publish(struct validation *validation, struct field_outputs outputs,
+                                 bool derives);
 
 #endif

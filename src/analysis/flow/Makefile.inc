@@ -1,6 +1,7 @@
 libslabcorr_a_SOURCES += \
 	%D%/batches.c \
 	%D%/fields.c \
+	%D%/fitting.c \
 	%D%/flow.c \
 	%D%/flow.h \
 	%D%/grids.c \
@@ -8,6 +9,10 @@ libslabcorr_a_SOURCES += \
 	%D%/options.c \
 	%D%/outputs.c \
 	%D%/passes.c \
+	%D%/references.c \
 	%D%/scale.c \
 	%D%/statistics.c \
-	%D%/tracking.c
+	%D%/tracking.c \
+	%D%/windows.c \
+	%D%/worker.c \
+	%D%/worker.h

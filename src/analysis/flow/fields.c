@@ -35,6 +35,12 @@ struct field_arguments flow_field_arguments(const struct flow_plan *plan, enum s
     return own;
 }
 
+double flow_pair_interval(const struct flow_plan *plan, size_t pair)
+{
+    struct field_arguments own = flow_field_arguments(plan, SWEEP_PAIRS, NULL, 0, 0);
+    return pair_interval(&own, pair);
+}
+
 static float least_score(const struct flow_settings *settings, float otherwise)
 {
     return isnan(settings->least_score) ? otherwise : (float)fmax(settings->least_score, -1);
@@ -48,6 +54,7 @@ struct error *flow_validate_peaks(const struct flow_plan *plan, enum sweep sweep
     if (is_last && sweep == SWEEP_INCREMENTS)
         least = isfinite(settings->least_score) ? fminf(least, MIN_INCREMENT_SCORE)
                                                 : MIN_INCREMENT_SCORE;
+    validation->arguments.weighs_chance = is_last;
     return validate_peaks(validation, &plan->grids[window], (float)settings->least_peak_ratio,
                           least);
 }
@@ -75,6 +82,11 @@ struct error *flow_publish(const struct flow_plan *plan, enum sweep sweep,
         .velocities = outputs[FLOW_VELOCITY],
         .gradients = outputs[FLOW_GRADIENT],
         .strains = outputs[FLOW_STRAIN],
+        .uncertainties = outputs[FLOW_UNCERTAINTY],
+        .derived = {outputs[FLOW_VORTICITY], outputs[FLOW_DIVERGENCE], outputs[FLOW_SWIRL],
+                    outputs[FLOW_ROTATION], outputs[FLOW_PRINCIPAL_STRAIN],
+                    outputs[FLOW_LOG_STRAIN]},
     };
-    return error ? error : validation_publish(validation, published);
+    return error ? error
+                 : validation_publish(validation, published, settings->derived && !is_interim);
 }

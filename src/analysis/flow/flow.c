@@ -4,14 +4,24 @@
 #include <stdlib.h>
 
 #include "analysis/common/contrast.h"
+#include "analysis/flow/worker.h"
 #include "base/host.h"
 
 /* Along each axis, of the guesses for --pairs first. Every checkpoint holds those of all pairs. */
 enum { GUESS_NODES = 24, GUESS_NODES_IN_VOLUME = 10 };
 enum { WIDEST_SMOOTHING = 16 };
 
+/* The first to weigh chance, which changed every job's statuses. */
+enum { LEAST_METHOD_VERSION = 3 };
+
 /* The engine's three copies of the sums, and at least one stream's. */
 enum { COPIES_OF_SUMS = 4 };
+
+static bool gathers_background(const struct flow_settings *settings)
+{
+    return settings->background &&
+           (is_word(settings->background, "min") || is_word(settings->background, "mean"));
+}
 
 static struct error *check_request(const struct flow_plan *plan)
 {
@@ -21,6 +31,17 @@ static struct error *check_request(const struct flow_plan *plan)
         return error_refused("--ensemble sums correlations, so it needs --method piv");
     if (settings->ensemble && settings->statistics)
         return error_refused("--ensemble gives one field for all pairs, so it has no --statistics");
+    if (settings->shape != SHAPE_AUTO && settings->method != METHOD_DIC)
+        return error_refused("--shape is that of a subset, so it needs --method dic");
+    if (settings->background_per_pulse && settings->pairs != PAIRS_AB)
+        return error_refused("--background-per-pulse is for double frames, so it needs --pairs ab");
+    if (settings->background_per_pulse && !gathers_background(settings))
+        return error_refused("--background-per-pulse needs --background min or mean");
+    if (settings->derived && settings->method == METHOD_PIV && settings->strain_window == 1)
+        return error_refused("--derive needs a --strain-window of 3 or more, since piv's windows "
+                             "have no gradient of their own");
+    if (settings->mask_moves && plan->input->has_mask_stack)
+        return error_refused("--mask-moves takes one mask, not a stack of them");
     if (settings->mask_moves && !plan->input->frame.mask)
         return error_refused("--mask-moves needs a --mask that covers something");
     if (settings->pixel_size.count > 1 && settings->pixel_size.count != axis_count)
@@ -60,8 +81,7 @@ static void plan_sweeps(struct flow_plan *plan)
     if (settings->pairs == PAIRS_FIRST && frames > 2)
         plan->pairing = (struct item_frames){1, 1, .with_first = true};
     plan->pair_count = settings->pairs == PAIRS_AB ? frames / 2 : frames - 1;
-    if (settings->background &&
-        (is_word(settings->background, "min") || is_word(settings->background, "mean")))
+    if (gathers_background(settings))
         plan->sweeps[plan->pass_count++] = SWEEP_BACKGROUND;
     bool deforms = plan->grid_count > 1 || settings->method == METHOD_DIC;
     if (plan->pairing.with_first && deforms && !settings->ensemble)
@@ -90,11 +110,10 @@ static void plan_guesses(struct flow_plan *plan)
 
 static struct reduction reduction_of(const struct flow_plan *plan, int pass)
 {
-    size_t pixels = shape_volume(plan->input->frame.shape);
     if (plan->sweeps[pass] == SWEEP_BACKGROUND)
-        return plan->background_problem.keeps_least
-                   ? (struct reduction){"background", pixels, REDUCE_GREATEST}
-                   : (struct reduction){"background", 2 * pixels};
+        return (struct reduction){
+            "background", background_count(plan) * background_sum_count(&plan->background_problem),
+            plan->background_problem.keeps_least ? REDUCE_GREATEST : REDUCE_ADD};
     if (plan->sweeps[pass] != SWEEP_ENSEMBLE)
         return (struct reduction){0};
     const struct window_grid *grid = &plan->grids[ensemble_window(plan, pass)];
@@ -111,6 +130,8 @@ static void declare_passes(const struct flow_plan *flow, struct analysis_plan *p
         struct pass_kind *kind = &plan->kinds[pass];
         /* An increment is from the frame before. */
         kind->overlap = flow->pairing.with_first;
+        if (flow->outputs[FLOW_REFERENCE] >= 0)
+            kind->omits = OUTPUT_BIT(flow->outputs[FLOW_REFERENCE]);
         if (flow->sweeps[pass] == SWEEP_BACKGROUND)
             kind->omits = ALL_OUTPUTS;
         if (flow->sweeps[pass] == SWEEP_INCREMENTS)
@@ -123,12 +144,16 @@ static struct error *make_carried(struct flow_plan *flow, struct analysis_plan *
 {
     const struct frame_format *frame = &flow->input->frame;
     size_t guess_bytes = size_multiply(flow->guess_count, sizeof *flow->guesses);
-    size_t background_bytes =
-        flow->settings->background ? shape_volume(frame->shape) * sizeof(float) : 0;
+    size_t background_bytes = background_count(flow) * shape_volume(frame->shape) * sizeof(float);
+    size_t nodes = shape_volume(last_grid(flow)->nodes);
+    size_t series_bytes =
+        flow->pairing.with_first && flow->settings->method == METHOD_DIC
+            ? sizeof *flow->series + nodes * (sizeof *flow->origin + sizeof *flow->first_scores)
+            : 0;
     size_t sum_count = 0;
     for (size_t i = 0; i < plan->kind_count; i++)
         sum_count = size_max(sum_count, plan->kinds[i].reductions[0].count);
-    size_t bytes = size_add(size_add(guess_bytes, background_bytes),
+    size_t bytes = size_add(size_add(guess_bytes, series_bytes + background_bytes),
                             size_multiply(sum_count, COPIES_OF_SUMS * sizeof(int64_t)));
     if (bytes > host_available_memory())
         return error_refused("these options need over %s for frames of %s, but only %s of memory "
@@ -136,13 +161,19 @@ static struct error *make_carried(struct flow_plan *flow, struct analysis_plan *
                              format_bytes(bytes).text,
                              format_shape(frame->shape, frame->axis_count).text,
                              format_bytes(host_available_memory()).text);
-    plan->carried = flow->carried = calloc(guess_bytes + background_bytes + 1, 1);
-    if (!flow->carried)
+    char *next = plan->carried = flow->carried =
+        calloc(series_bytes + guess_bytes + background_bytes + 1, 1);
+    if (!next)
         return error_out_of_memory();
     plan->carried_bytes =
-        guess_bytes + (flow->sweeps[0] == SWEEP_BACKGROUND ? background_bytes : 0);
-    flow->guesses = guess_bytes ? flow->carried : NULL;
-    flow->background = background_bytes ? (float *)((char *)flow->carried + guess_bytes) : NULL;
+        series_bytes + guess_bytes + (flow->sweeps[0] == SWEEP_BACKGROUND ? background_bytes : 0);
+    if (series_bytes) {
+        flow->series = flow->carried;
+        flow->origin = (struct vector *)(flow->series + 1);
+        flow->first_scores = (float *)(flow->origin + nodes);
+    }
+    flow->guesses = guess_bytes ? (struct vector *)(next + series_bytes) : NULL;
+    flow->background = background_bytes ? (float *)(next + series_bytes + guess_bytes) : NULL;
     return NULL;
 }
 
@@ -172,19 +203,20 @@ static void warn_of_double_frames(const struct flow_plan *plan)
                      "two; for double frames give --pairs ab, or else --pairs sequence");
 }
 
-/* The first version took a rate for a time, stretched that within a pair by the frames' step, lost
- * subsets to scattered holes, and let blank frames into the background. */
-static int least_method_version(const struct flow_plan *plan)
+static void plan_stages(struct flow_plan *plan)
 {
     const struct flow_settings *settings = plan->settings;
-    const struct analysis_input *input = plan->input;
-    bool has_new_time =
-        plan->time_step.count && (plan->time_step.unit != settings->time_step.unit ||
-                                  (settings->pairs == PAIRS_AB && input->frame_step > 1));
-    return has_new_time || (settings->method == METHOD_DIC && input->frame.mask) ||
-                   settings->background
-               ? 2
-               : FIRST_METHOD_VERSION;
+    /* Room for every frame at the largest value, and for the square of twice that. */
+    double room = fixed_point_room(plan->input->frame_count);
+    plan->background_problem = (struct background_problem){
+        plan->levels, settings->background && is_word(settings->background, "min"),
+        room / CLEAN_LARGEST};
+    plan->ensemble_units = room / (4 * CLEAN_LARGEST * CLEAN_LARGEST);
+    plan->correlated = plan->input->frame;
+    if (settings->equalise)
+        plan->correlated.type = PIXEL_F32;
+    plan->fitting = (struct subsets_problem){plan->correlated, settings->shape == SHAPE_QUADRATIC};
+    plan->seeking = (struct features_problem){plan->correlated, *last_grid(plan)};
 }
 
 static struct error *plan_flow(const void *settings, const struct analysis_input *input,
@@ -192,6 +224,7 @@ static struct error *plan_flow(const void *settings, const struct analysis_input
 {
     struct flow_plan *flow = plan->state;
     *flow = (struct flow_plan){settings, input};
+    flow->finds_hot_pixels = input->frame.axis_count == 2 && !flow->settings->keep_hot_pixels;
     struct error *error = flow_plan_grids(flow);
     if (!error)
         error = check_request(flow);
@@ -209,21 +242,19 @@ static struct error *plan_flow(const void *settings, const struct analysis_input
                         flow->settings->method == METHOD_DIC ? format_exactly(MIN_SUBSET_SCORE)
                                                              : (struct short_text){"none"});
     warn_of_double_frames(flow);
-    plan->least_method_version = least_method_version(flow);
+    plan->least_method_version = LEAST_METHOD_VERSION;
     plan_sweeps(flow);
     plan_guesses(flow);
-    /* Room for every frame at the largest value, and for the square of twice that. */
-    double room = fixed_point_room(input->frame_count);
-    const char *background = flow->settings->background;
-    flow->background_problem = (struct background_problem){
-        flow->levels, background && is_word(background, "min"), room / CLEAN_LARGEST};
-    flow->ensemble_units = room / (4 * CLEAN_LARGEST * CLEAN_LARGEST);
+    plan_stages(flow);
+    error = flow_declare_outputs(flow, plan);
+    if (error)
+        return error;
     declare_passes(flow, plan);
     plan->works_in_tiles = true;
     error = make_carried(flow, plan);
-    if (!error && background && flow->sweeps[0] != SWEEP_BACKGROUND)
+    if (!error && flow->settings->background && flow->sweeps[0] != SWEEP_BACKGROUND)
         error = load_background(flow);
-    return error ? error : flow_declare_outputs(flow, plan);
+    return error;
 }
 
 static void release_flow(void *state)
@@ -231,6 +262,8 @@ static void release_flow(void *state)
     struct flow_plan *plan = state;
     free(plan->carried);
     free(plan->velocity_units);
+    free(plan->stress_units);
+    free(plan->rate_units);
     free(plan->holes);
 }
 
@@ -248,7 +281,7 @@ const struct analysis flow_analysis = {
     .release = release_flow,
     .open = flow_open,
     .enqueue = flow_enqueue,
-
+    .choose_pass = flow_choose_pass,
     .finish_pass = flow_finish_pass,
     .summarise = flow_summarise,
 };

@@ -8,6 +8,8 @@
 #include "background/background.h"
 #include "base/limits.h"
 #include "correlate/correlate.h"
+#include "features/features.h"
+#include "subsets/subsets.h"
 
 /* One number for every axis, or one for each. */
 struct size_choice {
@@ -32,21 +34,24 @@ struct measure_choice {
 
 enum pairing { PAIRS_SEQUENCE, PAIRS_AB, PAIRS_FIRST };
 enum flow_method { METHOD_PIV, METHOD_DIC };
+enum subset_shape { SHAPE_AUTO, SHAPE_AFFINE, SHAPE_QUADRATIC };
 
 struct flow_settings {
-    int pairs, method;
+    int pairs, method, shape;
     bool pairs_are_given;
     struct window_choice windows;
     struct size_choice step;
     bool mask_moves;
     const char *background;
+    bool background_per_pulse, equalise, keep_hot_pixels;
     bool ensemble;
     double median_threshold, least_peak_ratio, least_score;
     bool replace;
     double smooth;
     size_t strain_window;
     struct measure_choice pixel_size, time_step;
-    bool statistics;
+    bool statistics, no_uncertainty;
+    uint32_t derived; /* a bit for each kind of output from FLOW_VORTICITY on */
 };
 
 extern const struct option_spec flow_options[];
@@ -60,6 +65,13 @@ enum {
     FLOW_VELOCITY,
     FLOW_GRADIENT,
     FLOW_STRAIN,
+    FLOW_UNCERTAINTY,
+    FLOW_VORTICITY,
+    FLOW_DIVERGENCE,
+    FLOW_SWIRL,
+    FLOW_ROTATION,
+    FLOW_PRINCIPAL_STRAIN,
+    FLOW_LOG_STRAIN,
     FLOW_FIELD_KINDS, /* the field stage writes those above */
     FLOW_POSITION = FLOW_FIELD_KINDS,
     FLOW_BACKGROUND,
@@ -68,8 +80,13 @@ enum {
     FLOW_RMS,
     FLOW_MEAN_VELOCITY,
     FLOW_RMS_VELOCITY,
+    FLOW_REYNOLDS_STRESS,
+    FLOW_REFERENCE,
     FLOW_OUTPUT_KINDS
 };
+
+/* Of the outputs from FLOW_VORTICITY on, and of --derive. */
+extern const char *const flow_derived_names[FLOW_FIELD_KINDS - FLOW_VORTICITY];
 
 /* What a pass over the file does. An ensemble has a pass for each window. */
 enum sweep {
@@ -79,12 +96,21 @@ enum sweep {
     SWEEP_ENSEMBLE
 };
 
+/* How far dic has come with --pairs first. The frames are counted among the selected. */
+struct series {
+    struct item_range next; /* the next pass's pairs */
+    size_t reference, last_match, last_member;
+    size_t strikes; /* faded pairs since the last match */
+};
+
 struct flow_plan {
     const struct flow_settings *settings;
     const struct analysis_input *input;
     struct item_frames pairing;
     size_t pair_count;
     struct clean_problem levels;
+    struct frame_format correlated; /* the frames', or that of their equalised copies */
+    bool finds_hot_pixels;
     struct measure_choice pixel_size, time_step;
     uint8_t
         *holes; /* for an ensemble of floats: the pixels that take no part in any sampled frame */
@@ -93,16 +119,21 @@ struct flow_plan {
     struct window_grid grids[LIMIT_WINDOWS];
     struct correlate_problem correlating[LIMIT_WINDOWS];
     struct background_problem background_problem;
+    struct subsets_problem fitting;
+    struct features_problem seeking;
     double ensemble_units;
 
     int pass_count;
     enum sweep sweeps[LIMIT_WINDOWS + 1];
 
     int outputs[FLOW_OUTPUT_KINDS]; /* their places in the result; -1 if absent */
-    char *velocity_units;
+    char *velocity_units, *stress_units, *rate_units;
 
     /* Carried from pass to pass, in this order, so their layout is part of the format. */
     void *carried;
+    struct series *series; /* these three may be NULL */
+    struct vector *origin; /* the field from the first frame to a later reference */
+    float *first_scores;   /* against the reference */
     size_t guess_count;
     struct window_grid guess_grid;
     struct vector *guesses; /* for each pair, or an ensemble's prediction */
@@ -118,6 +149,22 @@ static inline const struct window_grid *last_grid(const struct flow_plan *plan)
 static inline bool flow_corrects(const struct flow_plan *plan)
 {
     return plan->input->is_corrected || plan->settings->background;
+}
+
+static inline size_t background_count(const struct flow_plan *plan)
+{
+    return plan->settings->background_per_pulse ? 2 : plan->settings->background != NULL;
+}
+
+/* The last sweep is repeated for each. */
+static inline bool has_later_reference(const struct flow_plan *plan, int pass)
+{
+    return pass >= plan->pass_count && plan->series;
+}
+
+static inline enum sweep sweep_of(const struct flow_plan *plan, int pass)
+{
+    return plan->sweeps[int_min(pass, plan->pass_count - 1)];
 }
 
 /* Of the window that an ensemble's pass has. */
@@ -148,6 +195,7 @@ struct error *flow_declare_outputs(struct flow_plan *flow, struct analysis_plan 
 struct field_arguments flow_field_arguments(const struct flow_plan *plan, enum sweep sweep,
                                             const uint8_t *mask, size_t first_pair,
                                             size_t pair_count);
+double flow_pair_interval(const struct flow_plan *plan, size_t pair);
 struct error *flow_validate_peaks(const struct flow_plan *plan, enum sweep sweep,
                                   struct validation *validation, size_t window, bool is_last);
 struct error *flow_validate_subsets(const struct flow_plan *plan, struct validation *validation,
@@ -155,23 +203,16 @@ struct error *flow_validate_subsets(const struct flow_plan *plan, struct validat
 struct error *flow_publish(const struct flow_plan *plan, enum sweep sweep,
                            struct validation *validation, void *const outputs[FLOW_FIELD_KINDS]);
 
-/* batches.c */
-struct flow_worker {
-    const struct flow_plan *plan;
-    struct open_stage deform, correlate[LIMIT_WINDOWS], field, subsets, background_stage;
-    struct blank_finder blanks;             /* for frames that are corrected */
-    struct block mask, background, guesses; /* constants */
-    struct block frame_statuses, tile, vectors[3], gradients;
-    size_t tile_pixels; /* of one image */
-};
-
-struct error *flow_open(const void *state, struct workspace *workspace, void *worker);
-struct error *flow_enqueue(void *worker, const struct batch *batch);
-
-/* The steps on the host: passes.c, and what it calls in tracking.c and statistics.c. */
+/* The steps on the host: passes.c, and what it calls in tracking.c, references.c and statistics.c.
+ */
 struct error *flow_finish_pass(void *state, int pass, const int64_t *const *reductions,
                                const struct result_view *result, bool *again);
 struct error *flow_track(struct flow_plan *plan, const struct result_view *result);
+bool flow_follows_last(const struct flow_plan *plan,
+                       size_t pair); /* whether its increment was measured */
+struct error *flow_follow_references(struct flow_plan *plan, int pass,
+                                     const struct result_view *result, bool *again);
+struct pass_choice flow_choose_pass(const void *state, int pass);
 struct error *flow_write_statistics(const struct flow_plan *plan, const struct result_view *result);
 struct error *flow_summarise(const void *state, const struct result_view *result,
                              const struct flag_counts *flags, FILE *stream);

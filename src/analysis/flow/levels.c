@@ -52,7 +52,7 @@ bool flow_takes_frames_as_they_are(const struct flow_plan *plan)
 {
     const struct frame_format *frame = &plan->input->frame;
     return pixel_is_integer(frame->type) && !frame->mask && !plan->settings->background &&
-           !plan->settings->ensemble;
+           !plan->settings->ensemble && !plan->settings->equalise;
 }
 
 bool flow_resamples(const struct flow_plan *plan)
@@ -66,7 +66,7 @@ struct error *flow_find_levels(struct flow_plan *plan)
     const struct analysis_input *input = plan->input;
     plan->levels = (struct clean_problem){input->frame, 0, 1};
     /* Only copies are scaled, but a blank first frame must still be noticed. */
-    if (!flow_resamples(plan) && plan->settings->pairs != PAIRS_FIRST)
+    if (!flow_resamples(plan) && !plan->finds_hot_pixels && plan->settings->pairs != PAIRS_FIRST)
         return NULL;
     void *frame = calloc(shape_volume(input->frame.shape), pixel_size(input->frame.type));
     struct error *error = frame ? NULL : error_out_of_memory();

@@ -31,6 +31,44 @@ static const char *unit_of(const struct measure_choice *choice, const char *abse
     return !choice->count ? absent : *choice->unit ? choice->unit : unnamed;
 }
 
+static void add_derived(struct flow_plan *flow, struct analysis_plan *plan)
+{
+    int turn_rank = flow->input->frame.axis_count == 3;
+    const struct {
+        int rank;
+        const char *units, *description;
+    } kinds[ARRAY_LENGTH(flow_derived_names)] = {
+        {turn_rank, flow->rate_units,
+         "dv_x/dy - dv_y/dx, positive anticlockwise on a screen; in volumes a vector, with this as "
+         "its z"},
+        {0, flow->rate_units, "The trace of the velocity gradient"},
+        {0, flow->rate_units, "The largest imaginary part of the velocity gradient's eigenvalues"},
+        {turn_rank, "degree",
+         "Of R in F = RU, positive anticlockwise on a screen; in volumes a rotation vector"},
+        {1, "1", "The eigenvalues of the Green-Lagrange strain, largest first"},
+        {2, "1", "Hencky's strain tensor, log U"},
+    };
+    for (int i = 0; i < (int)ARRAY_LENGTH(kinds); i++)
+        if (flow->settings->derived >> i & 1)
+            add_field(flow, plan, FLOW_VORTICITY + i, FOR_EACH_PAIR, kinds[i].rank,
+                      floats(flow_derived_names[i], kinds[i].units, kinds[i].description));
+}
+
+static void add_background(struct flow_plan *flow, struct analysis_plan *plan)
+{
+    struct output output =
+        analysis_image_output(flow->input, "background", "What was subtracted from every frame");
+    if (flow->settings->background_per_pulse) {
+        memmove(output.extents + 1, output.extents,
+                (size_t)output.axis_count++ * sizeof *output.extents);
+        output.extents[0] = 2;
+        output.description =
+            "What was subtracted from the first frame of every pair, and from the second";
+    }
+    flow->outputs[FLOW_BACKGROUND] = (int)plan->output_count;
+    plan->outputs[plan->output_count++] = output;
+}
+
 static void add_statistics(struct flow_plan *flow, struct analysis_plan *plan)
 {
     add_field(flow, plan, FLOW_COUNT, FOR_ALL_PAIRS, 0,
@@ -41,6 +79,10 @@ static void add_statistics(struct flow_plan *flow, struct analysis_plan *plan)
     add_field(flow, plan, FLOW_RMS, FOR_ALL_PAIRS, 1,
               floats("rms_displacement", "pixel",
                      "The root mean square of each component about its mean"));
+    add_field(
+        flow, plan, FLOW_REYNOLDS_STRESS, FOR_ALL_PAIRS, 2,
+        floats("reynolds_stress", flow->stress_units,
+               "The mean over those pairs of v'_i v'_j, where v' is the velocity less its mean"));
     if (!flow->velocity_units)
         return;
     add_field(flow, plan, FLOW_MEAN_VELOCITY, FOR_ALL_PAIRS, 1,
@@ -74,9 +116,14 @@ struct error *flow_declare_outputs(struct flow_plan *flow, struct analysis_plan 
     add_field(
         flow, plan, FLOW_POSITION, FOR_ALL_PAIRS, 1,
         floats("position", "pixel", "The windows' centres in the whole frame, in array order"));
+    const char *length = unit_of(&flow->pixel_size, "pixel", "length"),
+               *time = unit_of(&flow->time_step, "frame", "time");
+    flow->stress_units = text_format("%s^2/%s^2", length, time);
+    flow->rate_units = text_format("1/%s", time);
+    if (!flow->stress_units || !flow->rate_units)
+        return error_out_of_memory();
     if (flow->pixel_size.count || flow->time_step.count) {
-        flow->velocity_units = text_format("%s/%s", unit_of(&flow->pixel_size, "pixel", "length"),
-                                           unit_of(&flow->time_step, "frame", "time"));
+        flow->velocity_units = text_format("%s/%s", length, time);
         if (!flow->velocity_units)
             return error_out_of_memory();
         add_field(
@@ -90,12 +137,18 @@ struct error *flow_declare_outputs(struct flow_plan *flow, struct analysis_plan 
                   floats("gradient", "1", "du_i/dx_j, in the first image's coordinates"));
         add_field(flow, plan, FLOW_STRAIN, FOR_EACH_PAIR, 2,
                   floats("strain", "1", "The Green-Lagrange strain tensor"));
+        flow->outputs[FLOW_REFERENCE] = (int)plan->output_count;
+        plan->outputs[plan->output_count++] = (struct output){
+            "reference_frame", "1", "The frame of the input that the subsets came from", PIXEL_U64};
     }
-    if (flow->sweeps[0] == SWEEP_BACKGROUND) {
-        flow->outputs[FLOW_BACKGROUND] = (int)plan->output_count;
-        plan->outputs[plan->output_count++] = analysis_image_output(
-            flow->input, "background", "What was subtracted from every frame");
-    }
+    if (!settings->no_uncertainty)
+        add_field(flow, plan, FLOW_UNCERTAINTY, FOR_EACH_PAIR, 1,
+                  floats("uncertainty", "pixel",
+                         "One standard deviation of each component's random error; NaN where the "
+                         "vector is flagged"));
+    add_derived(flow, plan);
+    if (flow->sweeps[0] == SWEEP_BACKGROUND)
+        add_background(flow, plan);
     if (settings->statistics)
         add_statistics(flow, plan);
     return NULL;

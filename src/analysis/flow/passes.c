@@ -7,16 +7,18 @@ static struct error *take_background(struct flow_plan *plan, const int64_t *sums
                                      const struct result_view *result)
 {
     size_t pixels = shape_volume(plan->input->frame.shape);
-    float *image = calloc(pixels, sizeof *image);
+    float *image = calloc(background_count(plan) * pixels, sizeof *image);
     if (!image)
         return error_out_of_memory();
     const uint8_t *mask = plan->input->frame.mask;
-    for (size_t i = 0; i < pixels; i++) {
-        plan->background[i] = background_value(&plan->background_problem, sums, i);
-        image[i] = mask && mask[i]
-                       ? NAN
-                       : (float)(plan->background[i] / plan->levels.scale + plan->levels.offset);
-    }
+    for (size_t pulse = 0; pulse < background_count(plan); pulse++)
+        for (size_t i = 0; i < pixels; i++) {
+            float value = plan->background[pulse * pixels + i] =
+                background_value(&plan->background_problem,
+                                 sums + pulse * background_sum_count(&plan->background_problem), i);
+            image[pulse * pixels + i] =
+                mask && mask[i] ? NAN : (float)(value / plan->levels.scale + plan->levels.offset);
+        }
     struct error *error =
         result->write(result->context, (size_t)plan->outputs[FLOW_BACKGROUND], 0, 1, image);
     free(image);
@@ -26,13 +28,15 @@ static struct error *take_background(struct flow_plan *plan, const int64_t *sums
 static struct error *publish_ensemble(const struct flow_plan *plan, struct validation *validation,
                                       const struct result_view *result)
 {
-    size_t floats = shape_volume(last_grid(plan)->nodes) * AXIS_COUNT;
-    float *values = calloc(floats * FLOW_FIELD_KINDS, sizeof *values);
+    size_t floats = shape_volume(last_grid(plan)->nodes) * AXIS_COUNT * AXIS_COUNT, count = 0;
+    for (size_t kind = 0; kind < FLOW_FIELD_KINDS; kind++)
+        count += plan->outputs[kind] >= 0;
+    float *values = calloc(floats * count + 1, sizeof *values);
     if (!values)
         return error_out_of_memory();
     void *outputs[FLOW_FIELD_KINDS];
     for (size_t kind = 0; kind < FLOW_FIELD_KINDS; kind++)
-        outputs[kind] = plan->outputs[kind] < 0 ? NULL : values + kind * floats;
+        outputs[kind] = plan->outputs[kind] < 0 ? NULL : values + --count * floats;
     struct error *error = flow_publish(plan, SWEEP_ENSEMBLE, validation, outputs);
     for (size_t kind = 0; !error && kind < FLOW_FIELD_KINDS; kind++)
         if (outputs[kind])
@@ -112,13 +116,16 @@ struct error *flow_finish_pass(void *state, int pass, const int64_t *const *redu
     struct flow_plan *plan = state;
     *again = pass + 1 < plan->pass_count;
     struct error *error = NULL;
-    if (plan->sweeps[pass] == SWEEP_BACKGROUND)
+    enum sweep sweep = sweep_of(plan, pass);
+    if (sweep == SWEEP_BACKGROUND)
         error = take_background(plan, reductions[0], result);
-    else if (plan->sweeps[pass] == SWEEP_INCREMENTS)
+    else if (sweep == SWEEP_INCREMENTS)
         error = flow_track(plan, result);
-    else if (plan->sweeps[pass] == SWEEP_ENSEMBLE)
+    else if (sweep == SWEEP_ENSEMBLE)
         error = read_ensemble(plan, ensemble_window(plan, pass), reductions[0], result);
-    else if (plan->settings->statistics)
+    else if (plan->settings->method == METHOD_DIC)
+        error = flow_follow_references(plan, pass, result, again);
+    if (!error && !*again && plan->settings->statistics)
         error = flow_write_statistics(plan, result);
     return error || *again ? error : write_positions(plan, result);
 }

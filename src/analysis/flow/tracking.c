@@ -14,6 +14,7 @@ struct tracker {
     float *displacements;      /* of one pair, as the result has them */
     uint16_t *statuses;        /* likewise */
     struct vector *increments; /* the last that could be measured */
+    bool is_fresh;             /* those are this pair's */
     size_t good_count;         /* of those */
     struct vector *totals;     /* on the guess's grid, in the first image's coordinates */
 };
@@ -27,7 +28,8 @@ static struct error *read_increments(struct tracker *tracker, const struct resul
     struct flag_counts flags = {0};
     struct error *error = result->read(result->context, FLOW_STATUS, pair, 1, tracker->statuses);
     flag_counts_add_all(&flags, tracker->statuses, nodes);
-    if (error || (double)flags.good <= MIN_GOOD_SHARE * (double)tracker->good_count)
+    tracker->is_fresh = (double)flags.good > MIN_GOOD_SHARE * (double)tracker->good_count;
+    if (error || !tracker->is_fresh)
         return error;
     tracker->good_count = flags.good;
     error = result->read(result->context, FLOW_DISPLACEMENT, pair, 1, tracker->displacements);
@@ -64,11 +66,17 @@ static void advance(const struct tracker *tracker, struct vector *guesses)
         for (int axis = 0; axis < AXIS_COUNT; axis++)
             tracker->totals[i].displacement[axis] += step[axis];
         guesses[i] = tracker->totals[i];
+        guesses[i].status = tracker->is_fresh ? 0 : VECTOR_FILLED;
     }
     /* PIV asks for the point that is at the node halfway. */
     for (size_t i = 0; plan->settings->method == METHOD_PIV && i < nodes; i++)
         for (int round = 0; round < HALFWAY_ROUNDS; round++)
             sample(plan, &totals, i, -0.5F, guesses[i].displacement, guesses[i].displacement);
+}
+
+bool flow_follows_last(const struct flow_plan *plan, size_t pair)
+{
+    return !plan->guesses[pair * shape_volume(plan->guess_grid.nodes)].status;
 }
 
 struct error *flow_track(struct flow_plan *plan, const struct result_view *result)

@@ -54,8 +54,10 @@ struct error *findings_write(struct run *run, const struct result_view *result)
     if (!stream)
         return error_out_of_memory();
     struct error *error = outputs_count_flags(plan, run->sink, &report->flags);
+    size_t announced = plan->log.warnings.texts.count;
     if (!error && analysis->summarise)
         error = analysis->summarise(plan->analysis.state, result, &report->flags, stream);
+    run_announce_warnings(run, announced);
     mention_mask(plan, &report->flags, stream);
     mention_files(run, stream);
     /* The sums are of the last pass alone, and count an item for each of its tasks. */

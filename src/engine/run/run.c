@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "engine/mpi/ranks.h"
+
 void run_fail(struct run *run, struct error *error)
 {
     if (!error)
@@ -71,6 +73,14 @@ void run_enter_phase(const struct run *run, enum run_phase phase)
     const struct observer *observer = &run->plan.job->observer;
     if (observer->enter_phase)
         observer->enter_phase(phase);
+}
+
+void run_announce_warnings(const struct run *run, size_t first)
+{
+    const struct observer *observer = &run->plan.job->observer;
+    const struct name_list *texts = &run->plan.log.warnings.texts;
+    for (size_t i = first; observer->notice && ranks_self().index == 0 && i < texts->count; i++)
+        observer->notice(observer->context, NOTICE_WARNING, texts->names[i]);
 }
 
 void run_notice(struct run *run, enum notice_kind kind, const char *format, ...)

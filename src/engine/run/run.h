@@ -78,6 +78,10 @@ struct run {
 /* Keeps the first error, and stops every worker. NULL is ignored. */
 void run_fail(struct run *run, struct error *error);
 
+/* Those of the plan's log from `first` on, which are the analysis's or the input's. Rank 0 speaks.
+ */
+void run_announce_warnings(const struct run *run, size_t first);
+
 /* Reports a batch whose outputs are written. */
 void run_count_batch(struct run *run, const struct batch_trace *batch);
 

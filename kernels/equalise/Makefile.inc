@@ -1,0 +1,8 @@
+cuda_sources += \
+	%D%/equalise_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/equalise.h
+
+libtuned_a_SOURCES += \
+	%D%/equalise_cpu.c

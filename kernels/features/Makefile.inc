@@ -1,0 +1,9 @@
+cuda_sources += \
+	%D%/features_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/features.h \
+	%D%/features_math.h
+
+libtuned_a_SOURCES += \
+	%D%/features_cpu.c

@@ -1,0 +1,8 @@
+cuda_sources += \
+	%D%/hot_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/hot.h
+
+libtuned_a_SOURCES += \
+	%D%/hot_cpu.c

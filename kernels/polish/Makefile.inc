@@ -1,0 +1,8 @@
+cuda_sources += \
+	%D%/polish_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/polish.h
+
+libtuned_a_SOURCES += \
+	%D%/polish_cpu.c

@@ -1,0 +1,203 @@
+/* Which frame dic's subsets come from. Under --pairs first, the pairs are gone through in order
+ * after each pass. Where the reference has faded, the last frame that matched it well takes over,
+ * and the pairs after that are measured again. That frame is drawn back along its own field, so the
+ * subsets stay those of the first frame's points. */
+#include <stdlib.h>
+
+#include "analysis/flow/flow.h"
+
+/* A subset has faded once it scores under this share of its first score against the reference, and
+ * a pair once this share of its good subsets have. */
+#define FADED_SCORE 0.8F
+#define FADED_SHARE 0.1
+
+/* Of the subsets that first matched and are still in view. Under the first a pair has faded too,
+ * and under the second it matches nothing. */
+#define KEPT_SHARE 0.5
+#define MATCHING_SHARE 0.05
+
+/* One faded pair may be a blurred or half hidden frame. */
+enum { STRIKES = 2 };
+
+/* Of a pass after a change of reference. Those after the next change are measured in vain. */
+enum { LEAST_PAIRS = 8 };
+
+/* The spline only comes near its coefficients, and so many rounds bring it to the vectors. */
+enum { INTERPOLATING_ROUNDS = 3 };
+
+enum match { MATCHES_WELL, HAS_FADED, MATCHES_NOTHING };
+
+/* One pair's, as the result has them. */
+struct pair_rows {
+    const struct flow_plan *plan;
+    const struct result_view *result;
+    size_t nodes;
+    uint16_t *statuses;
+    float *values;
+};
+
+static struct error *read_row(const struct pair_rows *rows, int kind, size_t pair)
+{
+    return rows->result->read(rows->result->context, (size_t)rows->plan->outputs[kind], pair, 1,
+                              kind == FLOW_STATUS ? (void *)rows->statuses : rows->values);
+}
+
+/* From the statuses and the scores. The first pair with any match sets the standard. */
+static enum match judge_pair(const struct pair_rows *rows, bool is_first)
+{
+    float *first_scores = rows->plan->first_scores;
+    double expected = 0, good = 0, faded = 0;
+    for (size_t i = 0; i < rows->nodes; i++) {
+        if (is_first)
+            first_scores[i] = rows->statuses[i] ? 0 : rows->values[i];
+        expected += first_scores[i] > 0 && !(rows->statuses[i] & (FLAG_OUT_OF_RANGE | FLAG_MASKED));
+        good += !rows->statuses[i];
+        faded += !rows->statuses[i] && rows->values[i] < FADED_SCORE * first_scores[i];
+    }
+    if (good <= MATCHING_SHARE * expected)
+        return MATCHES_NOTHING;
+    return good < KEPT_SHARE * expected || faded > FADED_SHARE * good ? HAS_FADED : MATCHES_WELL;
+}
+
+/* Returns whether the reference must change. A frame that matches nothing is a stranger, unless it
+ * matched the frame before it, and that one belonged. */
+static bool note_match(const struct flow_plan *plan, size_t pair, enum match match)
+{
+    struct series *series = plan->series;
+    bool belongs =
+        match != MATCHES_NOTHING || (series->last_member == pair && flow_follows_last(plan, pair));
+    if (belongs)
+        series->last_member = pair + 1;
+    if (match == MATCHES_WELL)
+        series->last_match = pair + 1;
+    series->strikes = match == MATCHES_WELL ? 0 : series->strikes + belongs;
+    return series->last_match > series->reference &&
+           series->strikes >= (pair + 1 == plan->pair_count ? 1 : STRIKES);
+}
+
+static void interpolate(const struct window_grid *grid, int axes, const struct vector *wanted,
+                        const struct vector *coefficients, struct vector *better)
+{
+    for (size_t i = 0; i < shape_volume(grid->nodes); i++) {
+        float place[AXIS_COUNT], drawn[AXIS_COUNT];
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            place[axis] = window_centre(grid, axis, shape_point(grid->nodes, i).at[axis]);
+        field_at(&(struct field){*grid, coefficients}, axes, 0, place, AXIS_COUNT, drawn);
+        better[i] = coefficients[i];
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            better[i].displacement[axis] += wanted[i].displacement[axis] - drawn[axis];
+    }
+}
+
+static struct error *read_vectors(const struct pair_rows *rows, size_t pair, struct vector *vectors)
+{
+    size_t axes = (size_t)rows->plan->input->frame.axis_count;
+    struct error *error = read_row(rows, FLOW_STATUS, pair);
+    for (int kind = FLOW_DISPLACEMENT; !error && kind <= FLOW_UNCERTAINTY;
+         kind += FLOW_UNCERTAINTY) {
+        if (rows->plan->outputs[kind] < 0)
+            continue;
+        error = read_row(rows, kind, pair);
+        for (size_t i = 0; !error && i < rows->nodes; i++) {
+            float *to =
+                kind == FLOW_DISPLACEMENT ? vectors[i].displacement : vectors[i].uncertainty;
+            vectors[i].status = rows->statuses[i];
+            if (!vectors[i].status)
+                memcpy(to + AXIS_COUNT - axes, rows->values + i * axes, axes * sizeof *to);
+        }
+    }
+    return error;
+}
+
+static struct error *take_origin(const struct pair_rows *rows, size_t pair)
+{
+    const struct flow_plan *plan = rows->plan;
+    struct vector *vectors = calloc(2 * rows->nodes, sizeof *vectors);
+    if (!vectors)
+        return error_out_of_memory();
+    struct validation validation = {.current = vectors,
+                                    .spare = vectors + rows->nodes,
+                                    .arguments =
+                                        flow_field_arguments(plan, SWEEP_PAIRS, NULL, 0, 1)};
+    validation.arguments.grid = *last_grid(plan);
+    struct error *error = read_vectors(rows, pair, vectors);
+    if (!error)
+        error = validation_fill(&validation, true);
+    memcpy(plan->origin, validation.current, rows->nodes * sizeof *vectors);
+    for (int round = 0; round < INTERPOLATING_ROUNDS; round++) {
+        interpolate(last_grid(plan), plan->input->frame.axis_count, validation.current,
+                    plan->origin, validation.spare);
+        memcpy(plan->origin, validation.spare, rows->nodes * sizeof *vectors);
+    }
+    free(vectors);
+    return error;
+}
+
+static struct error *go_through(const struct pair_rows *rows, struct item_range pairs)
+{
+    struct series *series = rows->plan->series;
+    for (size_t pair = pairs.first; pair < pairs.first + pairs.count; pair++) {
+        struct error *error = read_row(rows, FLOW_STATUS, pair);
+        if (!error)
+            error = read_row(rows, FLOW_SCORE, pair);
+        if (error)
+            return error;
+        if (note_match(rows->plan, pair,
+                       judge_pair(rows, series->last_match == series->reference))) {
+            size_t frame = series->last_match, lifetime = frame - series->reference;
+            *series = (struct series){
+                {frame, LEAST_PAIRS + lifetime + lifetime / 2}, frame, frame, frame};
+            return take_origin(rows, frame - 1);
+        }
+    }
+    series->next = (struct item_range){pairs.first + pairs.count, 2 * pairs.count};
+    return NULL;
+}
+
+static struct error *write_references(const struct flow_plan *plan,
+                                      const struct result_view *result, struct item_range pairs)
+{
+    enum { AT_ONCE = 1024 };
+    uint64_t frames[AT_ONCE];
+    struct error *error = NULL;
+    for (size_t done = 0; !error && done < pairs.count; done += AT_ONCE) {
+        size_t first = pairs.first + done, count = size_min(AT_ONCE, pairs.count - done);
+        for (size_t i = 0; i < count; i++)
+            frames[i] = plan->input->first_frame +
+                        plan->input->frame_step * (plan->series ? plan->series->reference
+                                                                : (first + i) * plan->pairing.step);
+        error = result->write(result->context, (size_t)plan->outputs[FLOW_REFERENCE], first, count,
+                              frames);
+    }
+    return error;
+}
+
+struct error *flow_follow_references(struct flow_plan *plan, int pass,
+                                     const struct result_view *result, bool *again)
+{
+    struct item_range pairs = has_later_reference(plan, pass)
+                                  ? plan->series->next
+                                  : (struct item_range){0, plan->pair_count};
+    pairs.count = size_min(pairs.count, plan->pair_count - pairs.first);
+    struct error *error = write_references(plan, result, pairs);
+    if (error || !plan->series)
+        return error;
+    size_t nodes = shape_volume(last_grid(plan)->nodes);
+    struct pair_rows rows = {plan, result, nodes, calloc(nodes, sizeof(uint16_t)),
+                             calloc(nodes * AXIS_COUNT, sizeof(float))};
+    error = rows.statuses && rows.values ? go_through(&rows, pairs) : error_out_of_memory();
+    *again = plan->series->next.first < plan->pair_count;
+    free(rows.statuses);
+    free(rows.values);
+    return error;
+}
+
+struct pass_choice flow_choose_pass(const void *state, int pass)
+{
+    const struct flow_plan *plan = state;
+    if (!has_later_reference(plan, pass))
+        return (struct pass_choice){(size_t)int_min(pass, plan->pass_count - 1)};
+    const struct series *series = plan->series;
+    return (struct pass_choice){(size_t)plan->pass_count - 1, series->next.first,
+                                series->next.count, series->reference};
+}
