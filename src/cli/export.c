@@ -139,7 +139,8 @@ static const struct option_spec export_options[] = {
              "FILE.xdmf is a time series for "
              "ParaView, whose arrays go in FILE.xdmf.h5"},
     {"dataset", "NAME", "auto", parse_text, AT(dataset),
-     .help = "The images for a TIFF or MRC file. By default the first of images, map and mean"},
+     .help = "The images for a TIFF or MRC file, such as flow's background. By default the first "
+             "of images, map and mean"},
     {"overwrite", NULL, "false", parse_switch, AT(overwrite),
      .help = "Replace an existing file, once the new one is complete"},
     {0},

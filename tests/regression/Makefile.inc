@@ -42,6 +42,8 @@ tests_suites_SOURCES += \
 	%D%/test_plot.c \
 	%D%/test_released.c \
 	%D%/test_reports.c \
-	%D%/test_resume.c
+	%D%/test_resume.c \
+	%D%/turning.c \
+	%D%/turning.h
 
 EXTRA_DIST += %D%/released/0.1.0.tar.gz %D%/released/make.py

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "regression/turning.h"
 #include "support/command.h"
 #include "support/datasets.h"
 
@@ -111,7 +112,8 @@ static void flow_has_a_row_for_each_vector(void **state)
     slabcorr_succeeds("flow in.h5 --method dic --pixel-size 3 --time-step 2");
     struct csv csv =
         exported("pair,frame,second_frame,y,x,displacement_y,displacement_x,velocity_y,velocity_x,"
-                 "strain_yy,strain_yx,strain_xy,strain_xx,score,peak_ratio,status");
+                 "strain_yy,strain_yx,strain_xy,strain_xx,score,peak_ratio,status,"
+                 "uncertainty_y,uncertainty_x,reference_frame");
     assert_int_equal(csv.rows, dataset_load("out.h5", "flow/score").count);
     for (size_t row = 0, nodes = csv.rows / 2; row < csv.rows; row++) {
         expect_indices(csv, row, (size_t[]){row / nodes, row / nodes, row / nodes + 1}, 3);
@@ -119,11 +121,60 @@ static void flow_has_a_row_for_each_vector(void **state)
         expect_row(csv, row, 5, stored("flow/displacement") + row * 2, 2);
         expect_row(csv, row, 7, stored("flow/velocity") + row * 2, 2);
         expect_row(csv, row, 9, stored("flow/strain") + row * 4, 4);
+        expect_row(csv, row, 16, stored("flow/uncertainty") + row * 2, 2);
+        expect_row(csv, row, 18, stored("flow/reference_frame") + row / nodes, 1);
     }
-    slabcorr_succeeds("flow in.h5 --ensemble");
+    slabcorr_succeeds("flow in.h5 --ensemble --no-uncertainty");
     assert_int_equal(
         exported("pair,y,x,displacement_y,displacement_x,score,peak_ratio,status").rows,
         dataset_load("out.h5", "flow/score").count);
+}
+
+#define DERIVE_ALL "--derive vorticity,divergence,swirl,rotation,principal_strain,log_strain"
+
+/* With every option that adds a field. */
+static void analyse_turns(size_t axes)
+{
+    shell("rm -f in.h5");
+    dataset_store("in.h5", "images", turning_specks(axes), H5T_NATIVE_FLOAT);
+    slabcorr_succeeds(
+        "flow in.h5 --window 16 --method dic --statistics --time-step 1 --axes %s " DERIVE_ALL,
+        axes == 2 ? "tyx" : "tzyx");
+}
+
+static void derived_fields_come_last(void **state)
+{
+    (void)state;
+    static const char *const headers[] = {
+        "pair,frame,second_frame,y,x,displacement_y,displacement_x,velocity_y,velocity_x,"
+        "strain_yy,strain_yx,strain_xy,strain_xx,score,peak_ratio,status,"
+        "uncertainty_y,uncertainty_x,reference_frame,vorticity,divergence,swirl,rotation,"
+        "principal_strain_1,principal_strain_2,log_strain_yy,log_strain_yx,log_strain_xy,log_"
+        "strain_xx",
+        "pair,frame,second_frame,z,y,x,displacement_z,displacement_y,displacement_x,"
+        "velocity_z,velocity_y,velocity_x,strain_zz,strain_zy,strain_zx,strain_yz,strain_yy,strain_"
+        "yx,"
+        "strain_xz,strain_xy,strain_xx,score,peak_ratio,status,uncertainty_z,uncertainty_y,"
+        "uncertainty_x,"
+        "reference_frame,vorticity_z,vorticity_y,vorticity_x,divergence,swirl,rotation_z,rotation_"
+        "y,rotation_x,"
+        "principal_strain_1,principal_strain_2,principal_strain_3,log_strain_zz,log_strain_zy,log_"
+        "strain_zx,"
+        "log_strain_yz,log_strain_yy,log_strain_yx,log_strain_xz,log_strain_xy,log_strain_xx"};
+    static const char *const last_first[] = {"log_strain", "principal_strain", "rotation",
+                                             "swirl",      "divergence",       "vorticity"};
+    for (size_t axes = 2; axes <= 3; axes++) {
+        analyse_turns(axes);
+        struct csv csv = exported(headers[axes - 2]);
+        size_t column = csv.columns;
+        for (size_t i = 0; i < ARRAY_LENGTH(last_first); i++) {
+            struct test_dataset field = dataset_load("out.h5", test_text("flow/%s", last_first[i]));
+            size_t width = field.count / csv.rows;
+            column -= width;
+            for (size_t row = 0; row < csv.rows; row++)
+                expect_row(csv, row, column, field.values + row * width, width);
+        }
+    }
 }
 
 static void correlogram_has_a_row_for_each_bin(void **state)
@@ -185,6 +236,84 @@ static void xdmf_is_in_x_y_z_order(void **state)
     assert_int_equal(occurrences(shell("ls").out, "big"), 0);
 }
 
+static struct test_dataset array_of(const char *name)
+{
+    expect_part(read_file("a&b.xdmf", NULL), test_text(":/%s<", name));
+    return dataset_load("a&b.xdmf.h5", name);
+}
+
+static void expect_tensors_reversed(const char *array, const char *source, size_t axes, size_t pair)
+{
+    struct test_dataset written = array_of(array);
+    const double *values = stored(source) + pair * written.count / 9 * axes * axes;
+    for (size_t i = 0; i < written.count; i++) {
+        size_t row = i / 3 % 3, column = i % 3;
+        expect_near(written.values[i],
+                    row < axes && column < axes
+                        ? values[((i / 9 + 1) * axes - row) * axes - 1 - column]
+                        : 0,
+                    0);
+    }
+}
+
+static void xdmf_has_the_derived_fields(void **state)
+{
+    (void)state;
+    for (size_t axes = 2; axes <= 3; axes++) {
+        analyse_turns(axes);
+        succeeded(shell("slabcorr export out.h5 -o 'a&b.xdmf' --overwrite"));
+        const char *xml = read_file("a&b.xdmf", NULL);
+        expect_part(
+            xml, test_text("\"vorticity\" AttributeType=\"%s\"", axes == 2 ? "Scalar" : "Vector"));
+        expect_part(xml, "\"principal_strain_2\" AttributeType=\"Scalar\"");
+        assert_int_equal(occurrences(xml, "\"principal_strain_"), 2 * axes);
+        expect_reversed("uncertainty_1", "flow/uncertainty", axes, 1);
+        expect_tensors_reversed("log_strain_1", "flow/log_strain", axes, 1);
+        expect_tensors_reversed("reynolds_stress_0", "flow/reynolds_stress", axes, 0);
+        struct test_dataset frames = array_of("reference_frame_1");
+        const double *swirl = array_of("swirl_1").values,
+                     *divergence = array_of("divergence_1").values,
+                     *second = array_of("principal_strain_2_1").values;
+        for (size_t node = 0, row = frames.count; node < frames.count; node++, row++) {
+            expect_near(frames.values[node], 1, 0);
+            expect_near(swirl[node], stored("flow/swirl")[row], 0);
+            expect_near(divergence[node], stored("flow/divergence")[row], 0);
+            expect_near(second[node], stored("flow/principal_strain")[row * axes + 1], 0);
+        }
+    }
+}
+
+/* The curl is taken as ParaView would, of the file's own vectors at the middle of its grid. */
+static void xdmf_turns_are_right_handed(void **state)
+{
+    (void)state;
+    for (size_t axes = 2; axes <= 3; axes++) {
+        analyse_turns(axes);
+        succeeded(shell("slabcorr export out.h5 -o 'a&b.xdmf' --overwrite"));
+        struct test_dataset points = array_of("position_0");
+        const double *vectors = array_of("velocity_0").values;
+        size_t strides[] = {1, points.extents[2], points.extents[2] * points.extents[1]},
+               middle = 0;
+        for (size_t axis = 0; axis < 3; axis++)
+            middle += points.extents[2 - axis] / 2 * strides[axis];
+        double slopes[3][3] = {{0}};
+        for (size_t along = 0; along < axes; along++) {
+            size_t before = 3 * (middle - strides[along]), after = 3 * (middle + strides[along]);
+            for (size_t i = 0; i < 3; i++)
+                slopes[i][along] = (vectors[after + i] - vectors[before + i]) /
+                                   (points.values[after + along] - points.values[before + along]);
+        }
+        for (size_t axis = axes == 2 ? 2 : 0; axis < 3; axis++) {
+            size_t next = (axis + 1) % 3, last = (axis + 2) % 3,
+                   at = axes == 2 ? middle : 3 * middle + axis;
+            double curl = slopes[last][next] - slopes[next][last];
+            assert_true(fabs(curl) > 0.015);
+            expect_near(array_of("vorticity_0").values[at], curl, 0.004);
+            expect_near(array_of("rotation_0").values[at], curl / 2 * 180 / M_PI, 0.15);
+        }
+    }
+}
+
 static void existing_files_are_kept(void **state)
 {
     (void)state;
@@ -209,8 +338,11 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(match_has_a_row_for_each_peak),
     cmocka_unit_test(align_leaves_unmeasured_shifts_empty),
     cmocka_unit_test(flow_has_a_row_for_each_vector),
+    cmocka_unit_test(derived_fields_come_last),
     cmocka_unit_test(correlogram_has_a_row_for_each_bin),
     cmocka_unit_test(xdmf_is_in_x_y_z_order),
+    cmocka_unit_test(xdmf_has_the_derived_fields),
+    cmocka_unit_test(xdmf_turns_are_right_handed),
     cmocka_unit_test(existing_files_are_kept),
 };
 SUITE(export, tests, false);

@@ -86,6 +86,32 @@ static void only_images_are_exported(void **state)
     assert_false(file_exists("a.tif") || file_exists("a.mrc"));
 }
 
+static void a_background_has_a_frame_for_each_pulse(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {{"4x32x40", "2x32x40", "tyx"},
+                                           {"4x16x20x24", "2x16x20x24", "tzyx"}};
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct random random = test_random(1);
+        struct test_dataset stack = dataset_random(&random, cases[i][0], 127),
+                            least = dataset_make(cases[i][1]);
+        for (size_t pixel = 0; pixel < least.count; pixel++)
+            least.values[pixel] = fmin(stack.values[pixel], stack.values[least.count + pixel]);
+        npy_store("in.npy", stack);
+        slabcorr_succeeds(
+            "flow in.npy --axes %s --window 8 --pairs ab --background min --background-per-pulse",
+            cases[i][2]);
+        succeeded(shell("slabcorr export out.h5 -o out.mrc --dataset background --overwrite"));
+        expect_read("out.mrc", least, FAST_PATH);
+#ifdef HAVE_TIFF
+        succeeded(shell("slabcorr export out.h5 -o out.tif --dataset background --overwrite"));
+        expect_read("out.tif", least, FAST_PATH);
+#endif
+        expect_outcome(shell("slabcorr export out.h5 -o score.mrc --dataset score"), STATUS_REFUSED,
+                       "not shaped like an image");
+    }
+}
+
 #ifdef HAVE_TIFF
 static void a_tiff_has_the_inputs_axes_and_scale(void **state)
 {
@@ -139,6 +165,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(every_type_keeps_its_values),
     cmocka_unit_test(an_mrc_header_tells_the_truth),
     cmocka_unit_test(only_images_are_exported),
+    cmocka_unit_test(a_background_has_a_frame_for_each_pulse),
 #ifdef HAVE_TIFF
     cmocka_unit_test(a_tiff_has_the_inputs_axes_and_scale),
     cmocka_unit_test(only_a_stack_past_4_gib_is_a_big_tiff),

@@ -6,7 +6,7 @@
 
 #include "formats/hdf5/result/result_reader.h"
 
-enum { MAX_COLUMNS = 48 };
+enum { MAX_COLUMNS = 64 };
 
 /* Which of a dataset's items a row shows: each lasts `rows_each` rows, and they repeat after
  * `period` of them. With `group_rows`, the next `period` items take over after that many rows. */

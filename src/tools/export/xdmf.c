@@ -14,6 +14,14 @@ static const struct {
 
 static const struct xdmf_field position = {"position", XDMF_VECTOR, true};
 
+/* What XDMF gets of a field. */
+struct attribute {
+    const struct xdmf_field *field;
+    enum xdmf_kind order; /* a scalar, a vector or a tensor */
+    size_t part;          /* of a list */
+    struct short_text name;
+};
+
 struct series {
     const struct result_reader *reader;
     const struct xdmf_field *fields;
@@ -33,33 +41,61 @@ struct error *xdmf_check_name(const char *name)
     return NULL;
 }
 
-static size_t stored_components(const struct series *series, enum xdmf_order order)
+static struct attribute attribute_of(const struct series *series, const struct xdmf_field *field,
+                                     size_t part)
 {
-    return order == XDMF_SCALAR   ? 1
-           : order == XDMF_VECTOR ? series->axes
-                                  : series->axes * series->axes;
+    enum xdmf_kind kind = field->kind;
+    bool is_vector = kind == XDMF_VECTOR || (kind == XDMF_TURN && series->axes == AXIS_COUNT);
+    return (struct attribute){field,
+                              is_vector             ? XDMF_VECTOR
+                              : kind == XDMF_TENSOR ? XDMF_TENSOR
+                                                    : XDMF_SCALAR,
+                              part,
+                              kind == XDMF_LIST ? format_short("%s_%zu", field->name, part + 1)
+                                                : format_short("%s", field->name)};
+}
+
+static size_t stored_components(const struct series *series, const struct attribute *attribute)
+{
+    if (attribute->order == XDMF_TENSOR)
+        return series->axes * series->axes;
+    return attribute->order == XDMF_VECTOR || attribute->field->kind == XDMF_LIST ? series->axes
+                                                                                  : 1;
 }
 
 /* Reverses the axes. What a 2-D result lacks stays 0. */
-static void reorder(const struct series *series, enum xdmf_order order, const double *from,
-                    float *to)
+static void reorder(const struct series *series, const struct attribute *attribute,
+                    const double *from, float *to)
 {
-    size_t stored = stored_components(series, order), axes = series->axes;
+    enum xdmf_kind kind = attribute->field->kind;
+    size_t stored = stored_components(series, attribute), axes = series->axes;
+    size_t written = orders[attribute->order].components;
+    /* Reversing the axes is a reflection, in which everything turns the other way. */
+    double sign = kind == XDMF_TURN ? -1 : 1;
     for (size_t node = 0; node < series->nodes; node++)
-        for (size_t i = 0; i < stored; i++)
-            to[node * orders[order].components + i / axes * AXIS_COUNT + i % axes] =
-                (float)from[(node + 1) * stored - 1 - i];
+        if (kind == XDMF_UNIFORM)
+            to[node] = (float)from[0];
+        else if (kind == XDMF_LIST)
+            to[node] = (float)from[node * stored + attribute->part];
+        else
+            for (size_t i = 0; i < stored; i++)
+                to[node * written + i / axes * AXIS_COUNT + i % axes] =
+                    (float)(sign * from[(node + 1) * stored - 1 - i]);
 }
 
-static struct short_text array_name(const struct xdmf_field *field, size_t pair)
+static struct short_text array_name(const struct attribute *attribute, size_t pair)
 {
-    return format_short("%s_%zu", field->name, field->is_steady ? 0 : pair);
+    return format_short("%s_%zu", attribute->name.text, attribute->field->is_steady ? 0 : pair);
 }
 
-static struct error *copy_array(struct series *series, const struct xdmf_field *field, size_t pair)
+static struct error *copy_array(struct series *series, const struct attribute *attribute,
+                                size_t pair)
 {
+    const struct xdmf_field *field = attribute->field;
     size_t extents[] = {series->grid[AXIS_Z], series->grid[AXIS_Y], series->grid[AXIS_X],
-                        orders[field->order].components};
+                        orders[attribute->order].components};
+    size_t count =
+        field->kind == XDMF_UNIFORM ? 1 : series->nodes * stored_components(series, attribute);
     struct result_dataset dataset;
     double *stored = NULL;
     float *values = calloc(series->nodes, extents[AXIS_COUNT] * sizeof *values);
@@ -67,13 +103,11 @@ static struct error *copy_array(struct series *series, const struct xdmf_field *
         return error_out_of_memory();
     struct error *error = result_reader_describe(series->reader, field->name, &dataset);
     if (!error)
-        error = result_reader_load(series->reader, &dataset,
-                                   series->nodes * stored_components(series, field->order), pair, 1,
-                                   &stored);
+        error = result_reader_load(series->reader, &dataset, count, pair, 1, &stored);
     if (!error) {
-        reorder(series, field->order, stored, values);
-        error = array_writer_put(&series->arrays, array_name(field, pair).text,
-                                 AXIS_COUNT + (field->order != XDMF_SCALAR), extents, values);
+        reorder(series, attribute, stored, values);
+        error = array_writer_put(&series->arrays, array_name(attribute, pair).text,
+                                 AXIS_COUNT + (attribute->order != XDMF_SCALAR), extents, values);
         error_add_context(error, "%s", series->arrays_name);
     }
     free(stored);
@@ -81,7 +115,7 @@ static struct error *copy_array(struct series *series, const struct xdmf_field *
     return error;
 }
 
-static void write_reference(const struct series *series, const struct xdmf_field *field,
+static void write_reference(const struct series *series, const struct attribute *attribute,
                             size_t pair)
 {
     FILE *stream = series->stream;
@@ -89,11 +123,27 @@ static void write_reference(const struct series *series, const struct xdmf_field
             "<DataItem Format=\"HDF\" NumberType=\"Float\" Precision=\"4\" "
             "Dimensions=\"%zu %zu %zu",
             series->grid[AXIS_Z], series->grid[AXIS_Y], series->grid[AXIS_X]);
-    if (field->order != XDMF_SCALAR)
-        fprintf(stream, " %zu", orders[field->order].components);
+    if (attribute->order != XDMF_SCALAR)
+        fprintf(stream, " %zu", orders[attribute->order].components);
     fputs("\">", stream);
     xml_write_text(stream, series->arrays_name);
-    fprintf(stream, ":/%s</DataItem>", array_name(field, pair).text);
+    fprintf(stream, ":/%s</DataItem>", array_name(attribute, pair).text);
+}
+
+static struct error *write_field(struct series *series, const struct xdmf_field *field, size_t pair)
+{
+    size_t parts = field->kind == XDMF_LIST ? series->axes : 1;
+    struct error *error = NULL;
+    for (size_t part = 0; !error && part < parts; part++) {
+        struct attribute attribute = attribute_of(series, field, part);
+        if (pair == 0 || !field->is_steady)
+            error = copy_array(series, &attribute, pair);
+        fprintf(series->stream, "   <Attribute Name=\"%s\" AttributeType=\"%s\" Center=\"Node\">",
+                attribute.name.text, orders[attribute.order].name);
+        write_reference(series, &attribute, pair);
+        fputs("</Attribute>\n", series->stream);
+    }
+    return error;
 }
 
 static struct error *write_step(struct series *series, size_t pair)
@@ -105,19 +155,13 @@ static struct error *write_step(struct series *series, size_t pair)
             "   <Topology TopologyType=\"3DSMesh\" Dimensions=\"%zu %zu %zu\"/>\n"
             "   <Geometry GeometryType=\"XYZ\">",
             pair, pair, series->grid[AXIS_Z], series->grid[AXIS_Y], series->grid[AXIS_X]);
-    write_reference(series, &position, 0);
+    struct attribute points = attribute_of(series, &position, 0);
+    write_reference(series, &points, 0);
     fputs("</Geometry>\n", stream);
     struct error *error = NULL;
-    for (const struct xdmf_field *field = series->fields; !error && field->name; field++) {
-        if (!result_reader_has(series->reader, field->name))
-            continue;
-        if (pair == 0 || !field->is_steady)
-            error = copy_array(series, field, pair);
-        fprintf(stream, "   <Attribute Name=\"%s\" AttributeType=\"%s\" Center=\"Node\">",
-                field->name, orders[field->order].name);
-        write_reference(series, field, pair);
-        fputs("</Attribute>\n", stream);
-    }
+    for (const struct xdmf_field *field = series->fields; !error && field->name; field++)
+        if (result_reader_has(series->reader, field->name))
+            error = write_field(series, field, pair);
     fputs("  </Grid>\n", stream);
     return error;
 }
@@ -143,13 +187,14 @@ struct error *xdmf_write(const struct result_reader *reader, const struct xdmf_f
                          FILE *stream, const char *arrays_path, const char *arrays_name)
 {
     struct series series = {reader, fields, stream, arrays_name};
+    struct attribute points = attribute_of(&series, &position, 0);
     size_t pairs = 0;
     struct error *error = measure_grid(&series, &pairs);
     if (error)
         return error;
     error = error_add_context(array_writer_open(&series.arrays, arrays_path), "%s", arrays_name);
     if (!error)
-        error = copy_array(&series, &position, 0);
+        error = copy_array(&series, &points, 0);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\"><Domain>\n"
           " <Grid GridType=\"Collection\" CollectionType=\"Temporal\" Name=\"",
           stream);

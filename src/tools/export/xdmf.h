@@ -8,12 +8,19 @@
 
 #include "formats/hdf5/result/result_reader.h"
 
-enum xdmf_order { XDMF_SCALAR, XDMF_VECTOR, XDMF_TENSOR };
+enum xdmf_kind {
+    XDMF_SCALAR,
+    XDMF_VECTOR,
+    XDMF_TENSOR,
+    XDMF_TURN,    /* a curl or a rotation: a scalar in images, and a vector in volumes */
+    XDMF_LIST,    /* as many values as axes, but not along them: the scalars NAME_1 onwards */
+    XDMF_UNIFORM, /* one value for a pair, which every node gets */
+};
 
 /* A list of them ends on one without a name. Those that a result lacks are left out. */
 struct xdmf_field {
     const char *name;
-    enum xdmf_order order;
+    enum xdmf_kind kind;
     bool is_steady; /* one array serves every pair */
 };
 
