@@ -16,6 +16,15 @@ struct plot_settings {
     struct figure_choices choices;
 };
 
+/* The names are too many for the option's line in the help. */
+static struct error *parse_quantity(const struct option_spec *option, const char *text,
+                                    void *destination)
+{
+    struct option_spec listed = *option;
+    listed.value_name = QUANTITY_NAMES;
+    return parse_choice(&listed, text, destination);
+}
+
 #define AT(field) offsetof(struct plot_settings, field)
 
 static const struct option_spec plot_options[] = {
@@ -25,9 +34,13 @@ static const struct option_spec plot_options[] = {
      .help = "The picture. By default the result's name with .png, in the working folder"},
     {"item", "N", "0", parse_count, AT(choices.item), .most = LIMIT_FRAMES,
      .help = "The frame or pair, counted from 0 in the result with its leading axes flattened"},
-    {"quantity", QUANTITY_NAMES, "auto", parse_choice, AT(choices.quantity),
-     .help = "For flow, what the colours show: u is displacement and e strain; auto is the speed, "
-             "or for dic the largest strain in the plane"},
+    {"quantity", "NAME", "auto", parse_quantity, AT(choices.quantity),
+     .help = "For flow, what the colours show: speed, score, uncertainty, vorticity, divergence, "
+             "swirl or rotation; "
+             "a displacement uz, uy or ux; a strain ezz, eyy, exx, eyz, exz or exy; a principal "
+             "strain e1, e2 or e3; "
+             "or a log strain hzz, hyy, hxx, hyz, hxz or hxy. auto is the speed, "
+             "or for dic the largest strain in the plane. Flagged vectors are crossed"},
     {"relation", "N", "0", parse_count, AT(choices.relation), .most = LIMIT_RELATIONS,
      .help = "For a co-occurrence matrix, which of the distances or offsets, counted from 0"},
     {"overwrite", NULL, "false", parse_switch, AT(overwrite),

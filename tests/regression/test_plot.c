@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/status.h"
 #include "config.h"
+#include "regression/turning.h"
 #include "support/command.h"
 #include "support/datasets.h"
 
@@ -200,6 +202,134 @@ static void flow_shows_the_chosen_quantity(void **state)
     expect_part(plot_svg(""), "1 × 1 windows");
 }
 
+static void replace_values(const char *path, struct test_dataset dataset)
+{
+    hid_t file = H5Fopen("out.h5", H5F_ACC_RDWR, H5P_DEFAULT),
+          set = H5Dopen2(file, path, H5P_DEFAULT);
+    herr_t status = H5Dwrite(set, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, dataset.values);
+    H5Dclose(set);
+    H5Fclose(file);
+    assert_true(status >= 0);
+}
+
+/* Every node gets the same `width` values. */
+static void fill_field(const char *name, const double *values, size_t width)
+{
+    const char *path = test_text("flow/%s", name);
+    struct test_dataset field = dataset_load("out.h5", path);
+    for (size_t i = 0; i < field.count; i++)
+        field.values[i] = values[i % width];
+    replace_values(path, field);
+}
+
+static void derived_quantities_are_drawn(void **state)
+{
+    (void)state;
+    /* Each value is a tick only of its own colour bar. */
+    static const double values[] = {1000, 2000, 3000, 4000, 5000, 6000, 7000, 8000, 9000};
+    static const struct {
+        const char *name, *label;
+        int ticks[2]; /* of images and of volumes */
+    } cases[] = {{"vorticity", "anticlockwise vorticity (1/s)", {1000, 1000}},
+                 {"rotation", "anticlockwise rotation (degree)", {2000, 2000}},
+                 {"divergence", "divergence (1/s)", {4000, 4000}},
+                 {"swirl", "swirling strength (1/s)", {6000, 6000}},
+                 {"uncertainty", "uncertainty (pixel)", {5000, 13000}},
+                 {"e1", "Green-Lagrange strain E1", {1000, 1000}},
+                 {"e2", "Green-Lagrange strain E2", {2000, 2000}},
+                 {"hxx", "Hencky strain Hxx", {4000, 9000}},
+                 {"hxy", "Hencky strain Hxy", {2000, 6000}},
+                 {"e3", "Green-Lagrange strain E3", {0, 3000}},
+                 {"hxz", "Hencky strain Hxz", {0, 3000}}};
+    for (size_t axes = 2; axes <= 3; axes++) {
+        store(turning_specks(axes), H5T_NATIVE_FLOAT);
+        slabcorr_succeeds("flow in.h5 --axes %s --window 16 --time-step 2s --derive "
+                          "vorticity,divergence,swirl,rotation,principal_strain,log_strain",
+                          axes == 2 ? "tyx" : "tzyx");
+        fill_field("vorticity", values, axes == 2 ? 1 : 3);
+        fill_field("rotation", values + 1, axes == 2 ? 1 : 3);
+        fill_field("divergence", values + 3, 1);
+        fill_field("swirl", values + 5, 1);
+        fill_field("uncertainty", (double[]){3000, 4000, 12000}, axes);
+        fill_field("principal_strain", values, axes);
+        fill_field("log_strain", values, axes * axes);
+        for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+            int tick = cases[i].ticks[axes - 2];
+            if (!tick) {
+                expect_outcome(shell("slabcorr plot out.h5 --quantity %s", cases[i].name), 2,
+                               "is of images");
+                continue;
+            }
+            const char *texts = plot_svg(test_text("--item 1 --quantity %s", cases[i].name));
+            expect_part(texts, test_text(">%s<", cases[i].label));
+            expect_part(texts, test_text(">%d<", tick));
+            assert_int_equal(occurrences(texts, test_text(">−%d<", tick)), i < 3);
+        }
+        assert_int_equal(occurrences(plot_svg("--quantity rotation"), "Rotation about z"),
+                         axes == 3);
+    }
+}
+
+static void an_anticlockwise_turn_is_red(void **state)
+{
+    (void)state;
+    store(turning_specks(2), H5T_NATIVE_FLOAT);
+    slabcorr_succeeds("flow in.h5 --window 16 --method dic --derive vorticity");
+    struct picture picture = plot_png("--quantity vorticity");
+    uint32_t colour = colour_at(picture, 0.45 * picture.width, 0.55 * picture.height);
+    assert_true(colour >> 16 > (colour & 255) + 40);
+}
+
+static void a_missing_quantity_names_its_option(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {{"vorticity", "--derive vorticity"},
+                                           {"divergence", "--derive divergence"},
+                                           {"swirl", "--derive swirl"},
+                                           {"rotation", "--derive rotation"},
+                                           {"e1", "--derive principal_strain"},
+                                           {"hxy", "--derive log_strain"},
+                                           {"uncertainty", "without --no-uncertainty"},
+                                           {"curl", "|vorticity|"}};
+    store_drift(2, "64x64", SIZE_MAX);
+    slabcorr_succeeds("flow in.h5 --window 32 --no-uncertainty");
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
+        expect_outcome(shell("slabcorr plot out.h5 --quantity %s", cases[i][0]), 2, cases[i][1]);
+    assert_false(file_exists("out.png"));
+}
+
+static void unmatched_values_leave_no_trace(void **state)
+{
+    (void)state;
+    store_drift(2, "96x128", SIZE_MAX);
+    slabcorr_succeeds("flow in.h5 --window 32");
+    struct test_dataset status = dataset_load("out.h5", "flow/status"),
+                        vectors = dataset_load("out.h5", "flow/displacement");
+    for (size_t node = 0; node < 20; node++)
+        status.values[node] = FLAG_UNMATCHED;
+    replace_values("flow/status", status);
+    struct picture pictures[2];
+    for (size_t i = 0; i < 2; i++) {
+        for (size_t node = 0; node < 20; node++)
+            vectors.values[2 * node + 1] = i ? 500 : NAN;
+        replace_values("flow/displacement", vectors);
+        pictures[i] = plot_png("");
+    }
+    assert_memory_equal(pictures[0].pixels, pictures[1].pixels,
+                        (size_t)pictures[0].width * (size_t)pictures[0].height *
+                            sizeof *pictures[0].pixels);
+    assert_true(find_colour(pictures[1], MARK).y < 0.5 * pictures[1].height);
+    expect_part(plot_svg(""), "20 flagged and crossed");
+    expect_part(plot_svg(""), ">1 pixel<");
+
+    fill_field("status", &(double){FLAG_UNMATCHED}, 1);
+    const char *texts = plot_svg("");
+    expect_part(texts, "No vector is good");
+    assert_null(strstr(texts, " pixel<"));
+    assert_null(strstr(texts, ">500<"));
+    expect_part(plot_svg("--quantity score"), ">score<");
+}
+
 static void arrows_have_a_key(void **state)
 {
     (void)state;
@@ -340,6 +470,10 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(peaks_outlive_their_input),
     cmocka_unit_test(drift_shows_flagged_frames),
     cmocka_unit_test(flow_shows_the_chosen_quantity),
+    cmocka_unit_test(derived_quantities_are_drawn),
+    cmocka_unit_test(an_anticlockwise_turn_is_red),
+    cmocka_unit_test(a_missing_quantity_names_its_option),
+    cmocka_unit_test(unmatched_values_leave_no_trace),
     cmocka_unit_test(arrows_have_a_key),
     cmocka_unit_test(bins_have_their_colours),
     cmocka_unit_test(volumes_say_what_is_shown),

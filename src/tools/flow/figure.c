@@ -20,7 +20,15 @@ static struct panel panel_over(const struct layer *layer)
         .y = axis_of_cells("y (pixel)", y, down > 0 ? down : other, layer->rows)};
 }
 
-/* A flagged vector may be wild, so it has no say in a scale. */
+static bool has_sound_value(const struct layer *layer)
+{
+    for (size_t node = 0; node < layer->node_count; node++)
+        if (layer->statuses[node] == 0 && isfinite(layer->values[node]))
+            return true;
+    return false;
+}
+
+/* A flagged vector may be wild, so it has no say in a scale. Scores are shown even if all are. */
 static struct error *fit_to_sound(const struct layer *layer, struct colour_scale *scale,
                                   enum colour_map map, double tail, const double *values)
 {
@@ -152,7 +160,7 @@ static struct error *name_layer(const struct figure *figure, const struct layer 
                                 struct short_text *title)
 {
     const struct flow_settings *settings = figure->analysis_settings;
-    const char *subject = layer->subject;
+    const char *subject = layer->subject.text;
     struct result_dataset indices;
     double pair[2] = {0};
     struct error *error = figure_describe(figure, "frame_index", 2, &indices);
@@ -165,18 +173,48 @@ static struct error *name_layer(const struct figure *figure, const struct layer 
     return error;
 }
 
-static struct short_text describe_layer(const struct layer *layer)
+static size_t count_flagged(const struct layer *layer)
 {
     size_t flagged = 0;
     for (size_t node = 0; node < layer->node_count; node++)
         flagged += is_flagged(layer, node);
+    return flagged;
+}
+
+static struct short_text describe_layer(const struct layer *layer, bool has_arrows)
+{
+    size_t flagged = count_flagged(layer);
     struct short_text slice = {""};
     if (layer->axis_count == AXIS_COUNT)
         slice =
             format_short(" The slice z = %g%s.", layer_along(layer, layer->positions, 0, AXIS_Z),
-                         layer->shown == SHOW_SPEED ? "; arrows are in its plane" : "");
+                         has_arrows ? "; arrows are in its plane" : "");
+    const char *marks = !flagged     ? ""
+                        : has_arrows ? " and crossed, with red arrows"
+                                     : " and crossed";
     return format_short("%zu × %zu windows, %zu flagged%s.%s", layer->rows, layer->columns, flagged,
-                        flagged ? " and crossed" : "", slice.text);
+                        marks, slice.text);
+}
+
+static struct error *choose_scale(const struct layer *layer, struct colour_scale *scale)
+{
+    struct error *error = fit_to_sound(layer, scale, MAP_VIRIDIS, 0.005, layer->values);
+    /* Zero is the middle of the others only if they lie well to both sides of it. */
+    bool diverges =
+        layer->is_signed || fmin(-scale->low, scale->high) > 0.2 * (scale->high - scale->low);
+    return error || !diverges ? error
+                              : fit_to_sound(layer, scale, MAP_DIVERGING, 0.005, layer->values);
+}
+
+/* With nothing to set their scales, arrows and a colour bar would only mislead. */
+static void draw_only_crosses(const struct panel *panel, const struct layer *layer)
+{
+    bool is_all_flagged = true;
+    for (size_t node = 0; node < layer->node_count; node++)
+        is_all_flagged &= layer->statuses[node] != 0;
+    draw_crosses(panel, layer, COLOUR_MARK);
+    panel_draw_remark(panel, is_all_flagged ? "No vector is good" : "Too few good neighbours");
+    panel_draw_axes(panel);
 }
 
 static struct error *draw_layer(struct figure *figure, const struct layer *layer)
@@ -184,20 +222,23 @@ static struct error *draw_layer(struct figure *figure, const struct layer *layer
     struct panel panel = panel_over(layer);
     struct short_text title;
     struct colour_scale scale = {0};
-    struct error *error = fit_to_sound(layer, &scale, MAP_VIRIDIS, 0.005, layer->values);
-    /* Zero is the middle only of values that lie well to both sides of it. */
-    if (!error && fmin(-scale.low, scale.high) > 0.2 * (scale.high - scale.low))
-        error = fit_to_sound(layer, &scale, MAP_DIVERGING, 0.005, layer->values);
+    bool has_colours = layer->shown == SHOW_SCORE || has_sound_value(layer);
+    bool has_arrows = has_colours && layer->arrows != NULL;
+    struct error *error = choose_scale(layer, &scale);
     if (!error)
         error = name_layer(figure, layer, &title);
     if (!error)
-        error = figure_begin_map(figure, &panel, title.text, describe_layer(layer).text);
+        error =
+            figure_begin_map(figure, &panel, title.text, describe_layer(layer, has_arrows).text);
     struct quiver quiver = {0};
-    bool has_arrows = layer->arrows != NULL;
     if (!error && has_arrows)
         error = plan_quiver(&panel, layer, &quiver);
     if (error)
         return error;
+    if (!has_colours) {
+        draw_only_crosses(&panel, layer);
+        return NULL;
+    }
     panel_draw_sheet(&panel, (struct sheet){layer->rows, layer->columns, layer->values}, &scale);
     canvas_clip(panel.canvas, &panel.box);
     if (has_arrows)

@@ -17,7 +17,21 @@ enum {
     SHOW_EXX,
     SHOW_EYZ,
     SHOW_EXZ,
-    SHOW_EXY
+    SHOW_EXY,
+    SHOW_UNCERTAINTY,
+    SHOW_VORTICITY,
+    SHOW_DIVERGENCE,
+    SHOW_SWIRL,
+    SHOW_ROTATION,
+    SHOW_E1,
+    SHOW_E2,
+    SHOW_E3,
+    SHOW_HZZ,
+    SHOW_HYY,
+    SHOW_HXX,
+    SHOW_HYZ,
+    SHOW_HXZ,
+    SHOW_HXY,
 };
 
 /* One pair's nodes; in a volume, those of the middle layer. */
@@ -28,9 +42,9 @@ struct layer {
     double *arrows; /* NULL unless the speed is shown */
     struct short_text arrow_units;
     int shown;
-    double *values;
-    const char *subject;
-    struct short_text label;
+    double *values; /* NaN at a flagged vector, unless they are the scores */
+    bool is_signed; /* their sign is a direction, so 0 belongs in the middle of the scale */
+    struct short_text subject, label;
 };
 
 /* The layer starts zeroed. Release it after an error too. */

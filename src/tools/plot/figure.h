@@ -8,7 +8,9 @@
 
 enum { FIGURE_TOP = 124 }; /* under the title */
 
-#define QUANTITY_NAMES "auto|speed|score|uz|uy|ux|ezz|eyy|exx|eyz|exz|exy"
+#define QUANTITY_NAMES                                                                             \
+    "auto|speed|score|uz|uy|ux|ezz|eyy|exx|eyz|exz|exy|uncertainty|vorticity|divergence|swirl|"    \
+    "rotation|e1|e2|e3|hzz|hyy|hxx|hyz|hxz|hxy"
 
 struct figure_choices {
     size_t item, relation;
