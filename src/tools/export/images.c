@@ -18,14 +18,6 @@ static const char *find_usual_dataset(const struct result_reader *reader)
     return NULL;
 }
 
-/* A background for each pulse is two images, but has no origin to say so. */
-static int count_image_axes(const struct result_dataset *dataset)
-{
-    bool is_per_pulse = !dataset->origin_count && strcmp(dataset->name, "background") == 0 &&
-                        dataset->extents[0] == 2 && dataset->rank <= 1 + AXIS_COUNT;
-    return is_per_pulse ? dataset->rank - 1 : dataset->origin_count;
-}
-
 struct error *result_images_open(const struct result_reader *reader, const char *dataset,
                                  struct result_images *images)
 {
@@ -39,11 +31,11 @@ struct error *result_images_open(const struct result_reader *reader, const char 
     struct error *error = result_reader_describe(reader, dataset, &found);
     if (error)
         return error;
-    int image_axes = count_image_axes(&found);
-    if (image_axes < 2 || found.rank < image_axes || found.rank > LIMIT_DATASET_AXES)
+    if (found.origin_count < 2 || found.rank < found.origin_count ||
+        found.rank > LIMIT_DATASET_AXES)
         return error_refused("%s/%s is not shaped like an image; use -o FILE.csv", reader->name,
                              dataset);
-    images->planes = image_axes == AXIS_COUNT ? found.extents[found.rank - AXIS_COUNT] : 0;
+    images->planes = found.origin_count == AXIS_COUNT ? found.extents[found.rank - AXIS_COUNT] : 0;
     char letters[LIMIT_DATASET_AXES + 1] = "";
     memset(letters, 't', (size_t)found.rank);
     memcpy(letters + found.rank - 2, "yx", sizeof "yx");
