@@ -64,7 +64,7 @@ __device__ __forceinline__ float sample_plane(const pair_source &source, int ima
 template <pixel_type Type, int Axes>
 __device__ __forceinline__ float pair_sample(const pair_source &source, int image, size_t pair,
                                              point at, const float (&displacement)[AXIS_COUNT],
-                                             float share)
+                                             float share, bool has_hot_pixels)
 {
     shape frame = source.levels.frame.shape;
     float places[AXIS_COUNT] = {}, weights[AXIS_COUNT][SAMPLE_TAPS];
@@ -79,7 +79,10 @@ __device__ __forceinline__ float pair_sample(const pair_source &source, int imag
     }
     bool is_plain = !source.backgrounds[image] && !source.masks[image];
     size_t index = shape_index(frame, at);
-    float sum = is_inside && !(Axes == 2 && has_hot_mark(&source, pair, index, HOT_TAPS)) ? 0 : NAN;
+    float sum =
+        is_inside && !(Axes == 2 && has_hot_pixels && has_hot_mark(&source, pair, index, HOT_TAPS))
+            ? 0
+            : NAN;
 #pragma unroll 1
     for (int z = 0; is_inside && z < (Axes == 3 ? SAMPLE_TAPS : 1); z++) {
         float plane = is_plain ? sample_plane<Type, true>(source, image, pair, index,
@@ -96,6 +99,11 @@ __device__ __forceinline__ float pair_sample(const pair_source &source, int imag
     return isnan(sum) ? sample_around_gaps<Type>(source, image, pair, at, places[AXIS_Z],
                                                  places[AXIS_Y], places[AXIS_X])
                       : sum;
+}
+
+__device__ __forceinline__ bool has_hot_pixels(const pair_source &source, size_t pair)
+{
+    return source.hot_marks && source.hot_pairs[pair];
 }
 
 // Calls `choose` with the working type and the number of axes as constants, to pick a kernel.

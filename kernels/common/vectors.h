@@ -132,7 +132,7 @@ SHARED_INLINE struct gradient field_gradient_at(const struct field *field, int a
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         centre[axis] = window_centre(grid, axis, node.at[axis]);
     struct gradient gradient = {{{0}}};
-    for (int along = AXIS_COUNT - axis_count; along < AXIS_COUNT; along++) {
+    for (int along = AXIS_COUNT - axis_count; field->vectors && along < AXIS_COUNT; along++) {
         float slopes[AXIS_COUNT];
         field_at(field, axis_count, pair, centre, along, slopes);
         for (int axis = 0; axis < AXIS_COUNT; axis++)

@@ -110,13 +110,12 @@ SHARED_INLINE const struct window_images *images_of(const struct correlate_argum
 }
 
 /* The first pixel of a node's window, in one of the images. */
-SHARED_INLINE size_t window_start(const struct correlate_arguments *own, int image, size_t pair,
+SHARED_INLINE size_t window_start(const struct window_images *images,
+                                  const struct window_grid *grid, int image, size_t pair,
                                   struct point node)
 {
-    struct point corner =
-        point_subtract(window_corner(&own->grid, node), images_of(own, pair)->region.corner);
-    return pair * images_of(own, pair)->strides[image] +
-           shape_index(images_of(own, pair)->region.shape, corner);
+    struct point corner = point_subtract(window_corner(grid, node), images->region.corner);
+    return pair * images->strides[image] + shape_index(images->region.shape, corner);
 }
 
 END_C_DECLARATIONS

@@ -39,7 +39,8 @@ SHARED_INLINE void gather(const struct correlate_arguments *own, enum pixel_type
 {
     struct shape window = own->grid.window, region = own->images.region.shape;
     int width = window.size[AXIS_X];
-    size_t starts[] = {window_start(own, 0, pair, node), window_start(own, 1, pair, node)};
+    size_t starts[] = {window_start(&own->images, &own->grid, 0, pair, node),
+                       window_start(&own->images, &own->grid, 1, pair, node)};
     const void *pixels[] = {own->images.pixels[0], own->images.pixels[1]};
     for (int z = 0; z < window.size[AXIS_Z]; z++)
         for (int y = 0; y < window.size[AXIS_Y]; y++, first += width, second += width) {

@@ -5,8 +5,11 @@
 namespace
 {
 
-constexpr int THREADS = 256;
+constexpr int THREADS = 256, FITTING_THREADS = 64;
 constexpr size_t LARGEST_GROUP = 4096;
+
+// Of a stream. The most keep a GPU busy for long enough that the gap between launches is nothing.
+constexpr size_t LEAST_FINDINGS = 256, MOST_FINDINGS = 1 << 18, SPARE_FINDINGS = 8;
 
 struct correlate_state {
     const correlate_problem *problem;
@@ -16,7 +19,8 @@ struct correlate_state {
     direct_turns host_turns[AXIS_COUNT];
     block turns;
     real_transforms transforms;
-    block fields[2], spectra[2], moments;
+    block fields[2], spectra[2], moments, findings;
+    size_t at_once; // windows
 };
 
 // Windows past `count` are zeroed.
@@ -100,9 +104,8 @@ __device__ bool is_other_peak(shape window, int axis_count, const float *plane, 
 }
 
 __global__ void __launch_bounds__(THREADS)
-    find_vectors(const __grid_constant__ correlate_arguments own, int axis_count,
-                 size_t first_window, float *planes, const window_moments *all_moments,
-                 vector *vectors)
+    search_planes(const __grid_constant__ correlate_arguments own, int axis_count, float *planes,
+                  const window_moments *all_moments, finding *findings)
 {
     shape window = own.grid.window;
     size_t pixels = shape_volume(window);
@@ -127,15 +130,31 @@ __global__ void __launch_bounds__(THREADS)
     runner_up = group_max<THREADS>(runner_up);
     const int *size = window.size;
     plane_view view = {plane, window, {size[AXIS_Y] * size[AXIS_X], size[AXIS_X], 1}};
-    plane_peak peak = axis_count == 3 ? read_peak<THREADS, 3>(view, top, own.judges, squares)
-                                      : read_peak<THREADS, 2>(view, top, own.judges, squares);
+    finding *found = findings + blockIdx.x;
+    if (axis_count == 3)
+        record_peak<THREADS, 3>(view, top, own.judges, squares, found);
+    else
+        record_peak<THREADS, 2>(view, top, own.judges, squares, found);
     if (threadIdx.x > 0)
         return;
-    peak.runner_up = runner_up;
-    uint32_t status = window_status(&moments, pixels);
-    vectors[window_place_of(own, first_window + blockIdx.x).vector] =
+    found->moments = moments;
+    found->scale = 1;
+    found->peak.runner_up = runner_up;
+}
+
+template <int Axes>
+__global__ void __launch_bounds__(FITTING_THREADS)
+    fit_peaks(const __grid_constant__ correlate_arguments own, size_t first_window, size_t count,
+              const finding *__restrict__ findings)
+{
+    if (grid_thread() >= count)
+        return;
+    finding found = findings[grid_thread()];
+    uint32_t status = window_status(&found.moments, shape_volume(own.grid.window));
+    own.vectors[window_place_of(own, first_window + grid_thread()).vector] =
         status ? vector_unmeasured(status)
-               : peak_vector(window, axis_count, &peak, 1, window_share(&moments));
+               : peak_vector(own.grid.window, Axes, &found.peak, found.scale,
+                             window_share(&found.moments));
 }
 
 __global__ void add_to_ensemble(const __grid_constant__ correlate_arguments own,
@@ -182,9 +201,8 @@ template <typename Kernel> error *admit(Kernel *kernel)
                       "giving a kernel shared memory");
 }
 
-error *open_correlate(void *opaque, const void *problem, const kernel_site *site)
+error *open_transforms(correlate_state *state, const void *problem, const kernel_site *site)
 {
-    auto *state = static_cast<correlate_state *>(opaque);
     state->problem = static_cast<const correlate_problem *>(problem);
     state->site = site;
     state->fused = fused_kernel_of(*state->problem);
@@ -210,7 +228,23 @@ error *open_correlate(void *opaque, const void *problem, const kernel_site *site
                       group * shape_volume(shape_of_half_spectrum(window)) * sizeof(complex_float));
     }
     arena_reserve(site->arena, &state->moments, streams, group * sizeof(window_moments));
-    return preload(gather_windows, multiply, find_vectors, add_to_ensemble);
+    return preload(gather_windows, multiply, search_planes, add_to_ensemble);
+}
+
+error *open_correlate(void *opaque, const void *problem, const kernel_site *site)
+{
+    auto *state = static_cast<correlate_state *>(opaque);
+    error *error = open_transforms(state, problem, site);
+    state->at_once =
+        state->transforms.group ? state->transforms.group
+        : state->problem->is_ensemble
+            ? INT32_MAX
+            : size_clamp(site->spare_bytes / 4 / sizeof(finding), LEAST_FINDINGS, MOST_FINDINGS);
+    if (error || state->problem->is_ensemble)
+        return error;
+    arena_reserve(site->arena, &state->findings, site->stream_count,
+                  (state->at_once + SPARE_FINDINGS) * sizeof(finding));
+    return preload(fit_peaks<2>, fit_peaks<3>);
 }
 
 error *run_group(const correlate_state &state, size_t stream_index, const correlate_arguments &own,
@@ -238,35 +272,38 @@ error *run_group(const correlate_state &state, size_t stream_index, const correl
     if (state.problem->is_ensemble)
         add_to_ensemble<<<count, THREADS, 0, stream>>>(own, first, fields[0], moments, own.sums);
     else
-        find_vectors<<<count, THREADS, 0, stream>>>(own, state.problem->axis_count, first,
-                                                    fields[0], moments, own.vectors);
-    return check_launches("correlating windows");
+        search_planes<<<count, THREADS, 0, stream>>>(own, state.problem->axis_count, fields[0],
+                                                     moments,
+                                                     buffer<finding>(state.findings, stream_index));
+    return nullptr;
 }
 
 error *run_correlate(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const correlate_state *>(opaque);
     const auto &own = *static_cast<const correlate_arguments *>(arguments);
-    size_t count = own.pair_count * shape_volume(own.nodes.shape);
-    if (auto fused = state.fused.function) {
-        fused<<<size_divide_up(count, state.fused.windows), state.fused.threads,
-                state.fused.shared_bytes, stream_of(state.site, stream_index)>>>(own, count,
-                                                                                 own.vectors);
-        return check_launches("correlating windows");
-    }
-    if (auto direct = state.direct.function) {
-        void *output = state.problem->is_ensemble ? static_cast<void *>(own.sums) : own.vectors;
-        for (size_t first = 0; first < count; first += INT32_MAX)
-            direct<<<size_min(count - first, INT32_MAX), state.direct.threads,
-                     state.direct.shared_bytes, stream_of(state.site, stream_index)>>>(
-                own, first, buffer<direct_turns>(state.turns), state.problem->is_ensemble, output);
-        return check_launches("correlating windows");
-    }
+    cudaStream_t stream = stream_of(state.site, stream_index);
+    bool is_ensemble = state.problem->is_ensemble;
+    auto *findings = buffer<finding>(state.findings, stream_index);
+    auto fit = state.problem->axis_count == 3 ? fit_peaks<3> : fit_peaks<2>;
+    size_t windows = own.pair_count * shape_volume(own.nodes.shape);
     error *error = nullptr;
-    for (size_t first = 0; !error && first < count; first += state.transforms.group)
-        error = run_group(state, stream_index, own, first,
-                          size_min(state.transforms.group, count - first));
-    return error;
+    for (size_t first = 0; !error && first < windows; first += state.at_once) {
+        size_t count = size_min(state.at_once, windows - first);
+        if (auto fused = state.fused.function)
+            fused<<<size_divide_up(count, state.fused.windows), state.fused.threads,
+                    state.fused.shared_bytes, stream>>>(own, first, count, findings);
+        else if (auto direct = state.direct.function)
+            direct<<<count, state.direct.threads, state.direct.shared_bytes, stream>>>(
+                own, first, buffer<direct_turns>(state.turns), is_ensemble,
+                is_ensemble ? static_cast<void *>(own.sums) : findings);
+        else
+            error = run_group(state, stream_index, own, first, count);
+        if (!error && !is_ensemble)
+            fit<<<size_divide_up(count, FITTING_THREADS), FITTING_THREADS, 0, stream>>>(
+                own, first, count, findings);
+    }
+    return error_first(error, check_launches("correlating windows"));
 }
 
 void close_correlate(void *opaque)

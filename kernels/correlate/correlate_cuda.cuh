@@ -5,9 +5,18 @@
 #include "common/launch.cuh"
 #include "correlate/correlate.h"
 
-// Each takes windows of one side, and has no kernel for other sides.
+// What a kernel finds in a window. One thread's fit of a peak would hold up its whole block, so
+// another kernel makes the vectors, with a thread for each.
+struct alignas(16) finding {
+    window_moments moments;
+    float scale;     // turns the plane into correlation coefficients
+    plane_peak peak; // unless the moments give the window a status
+};
+
+// Each takes windows of one side, and has no kernel for other sides. Its arguments are the call's,
+// its first window and their count.
 struct fused_kernel {
-    void (*function)(correlate_arguments, size_t, vector *);
+    void (*function)(correlate_arguments, size_t, size_t, finding *);
     int threads, windows; // of a block
     int shared_bytes;
 };
@@ -23,7 +32,7 @@ struct alignas(float4) direct_turns {
 };
 
 // A block for each window, from the second argument on. The fourth says whether the output is an
-// ensemble's.
+// ensemble's sums or findings.
 struct direct_kernel {
     void (*function)(correlate_arguments, size_t, const direct_turns *, bool, void *);
     int threads, shared_bytes;
@@ -49,8 +58,10 @@ __device__ __forceinline__ window_place window_place_of(const correlate_argument
                       : static_cast<unsigned>(window) / static_cast<unsigned>(nodes);
     point node = point_add(own.nodes.corner, shape_point(own.nodes.shape, window - pair * nodes));
     size_t index = shape_index(own.grid.nodes, node);
-    return {images_of(&own, pair),
-            {window_start(&own, 0, pair, node), window_start(&own, 1, pair, node)},
+    const window_images *images = images_of(&own, pair);
+    return {images,
+            {window_start(images, &own.grid, 0, pair, node),
+             window_start(images, &own.grid, 1, pair, node)},
             index,
             pair * shape_volume(own.grid.nodes) + index};
 }
@@ -115,23 +126,28 @@ __device__ __forceinline__ ensemble_node ensemble_node_of(const correlate_argume
     return node;
 }
 
-// By the `Threads` of a window, each with its part of the sum of the plane's squares. All get the
-// whole peak, but for its runner-up.
+// By the `Threads` of a window, each with its part of the sum of the plane's squares. It leaves the
+// runner-up to the caller.
 template <int Threads, int Axes>
-__device__ __forceinline__ plane_peak read_peak(const plane_view &plane, size_t index, bool judges,
-                                                float squares)
+__device__ __forceinline__ void record_peak(const plane_view &plane, size_t index, bool judges,
+                                            float squares, finding *found)
 {
+    constexpr int LANES = Threads < WARP_SIZE ? Threads : WARP_SIZE;
+    squares = judges ? group_sum<Threads>(squares) : 0;
+    if (threadIdx.x % Threads >= LANES)
+        return;
     plane_peak peak = peak_read(&plane, Axes, shape_point(plane.window, index));
-    if (!judges)
-        return peak;
-    peak_add_noise(&plane, Axes, threadIdx.x % Threads, Threads, &peak);
-    peak.noise.squares = group_sum<Threads>(squares);
+    peak.noise.squares = squares;
+    if (judges) {
+        peak_add_noise(&plane, Axes, threadIdx.x % LANES, LANES, &peak);
 #pragma unroll
-    for (int i = AXIS_COUNT - Axes; i < AXIS_COUNT; i++)
+        for (int i = AXIS_COUNT - Axes; i < AXIS_COUNT; i++)
 #pragma unroll
-        for (int j = AXIS_COUNT - Axes; j <= i; j++)
-            peak.noise.slopes[i][j] = group_sum<Threads>(peak.noise.slopes[i][j]);
-    return peak;
+            for (int j = AXIS_COUNT - Axes; j <= i; j++)
+                peak.noise.slopes[i][j] = group_sum<LANES>(peak.noise.slopes[i][j]);
+    }
+    if (threadIdx.x % LANES == 0)
+        found->peak = peak;
 }
 
 #endif

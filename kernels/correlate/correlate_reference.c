@@ -18,7 +18,7 @@ static void load(const struct correlate_arguments *own, size_t pair, struct poin
         for (size_t i = 0; i < pixels; i++)
             window->images[image][i] = pixel_load(
                 own->images.pixels[image], own->images.type,
-                window_start(own, image, pair, node) +
+                window_start(&own->images, &own->grid, image, pair, node) +
                     shape_index(own->images.region.shape, shape_point(window->shape, i)));
     for (size_t i = 0; i < pixels; i++)
         if (isnan(window->images[0][i] + window->images[1][i]))

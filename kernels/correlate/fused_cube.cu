@@ -152,8 +152,8 @@ __device__ __forceinline__ void finish_line(const float2 *tile, int y, bool is_o
 
 // `lines` are this thread's two along z.
 template <int Side>
-__device__ __forceinline__ plane_peak search_volume(float *shared, float (&lines)[2][Side],
-                                                    bool judges)
+__device__ __forceinline__ void search_volume(float *shared, float (&lines)[2][Side], bool judges,
+                                              finding *found)
 {
     using c = cube<Side>;
     int x = threadIdx.x % Side, ys[] = {static_cast<int>(threadIdx.x) / Side,
@@ -171,18 +171,19 @@ __device__ __forceinline__ plane_peak search_volume(float *shared, float (&lines
     for (int i = 2 * Side - 1; i >= 0; i--)
         index = lines[i % 2][i / 2] == top ? (i / 2 * Side + ys[i % 2]) * Side + x : index;
     index = -group_max<c::THREADS>(-index) % (Side * Side * Side);
-    plane_peak peak = read_peak<c::THREADS, 3>(
-        {shared, {{Side, Side, Side}}, {Side * Side, Side, 1}}, index, judges, squares);
-    __shared__ plane_peak kept; // out of the registers, which the search needs
-    if (threadIdx.x == 0)
-        kept = peak;
-    __syncthreads();
+    record_peak<c::THREADS, 3>({shared, {{Side, Side, Side}}, {Side * Side, Side, 1}}, index,
+                               judges, squares, found);
+    if (threadIdx.x < WARP_SIZE)
+        __syncwarp();
 
-    // The highest peak hides what touches it. Then each voxel takes the greatest along z and x.
+    // The highest peak hides what touches it. Then each voxel takes the greatest along z and x. The
+    // lines are read again, since the registers could not hold them meanwhile.
+    if (threadIdx.x == 0)
+        shared[index] = INFINITY;
+    __syncthreads();
 #pragma unroll
     for (int i = 0; i < 2 * Side; i++)
-        lines[i % 2][i / 2] =
-            (i / 2 * Side + ys[i % 2]) * Side + x == index ? INFINITY : lines[i % 2][i / 2];
+        lines[i % 2][i / 2] = shared[(i / 2 * Side + ys[i % 2]) * Side + x];
 #pragma unroll
     for (int i = 0; i < 2 * Side; i++) {
         const float *line = lines[i % 2];
@@ -204,19 +205,18 @@ __device__ __forceinline__ plane_peak search_volume(float *shared, float (&lines
             runner_up = fmaxf(runner_up, most);
     }
     runner_up = group_max<c::THREADS>(runner_up);
-    peak = kept;
-    peak.runner_up = runner_up;
-    return peak;
+    if (threadIdx.x == 0)
+        found->peak.runner_up = runner_up;
 }
 
 template <int Side>
-__global__ void __launch_bounds__(cube<Side>::THREADS)
-    correlate_cubes(const __grid_constant__ correlate_arguments own, size_t, vector *vectors)
+__global__ void __launch_bounds__(cube<Side>::THREADS, Side == 16 ? 6 : 1)
+    correlate_cubes(const __grid_constant__ correlate_arguments own, size_t first, size_t,
+                    finding *findings)
 {
     using c = cube<Side>;
     extern __shared__ float2 tile[];
-    __shared__ float share;
-    window_place place = window_place_of(own, blockIdx.x);
+    window_place place = window_place_of(own, first + blockIdx.x);
     window_moments moments = find_means<Side>(place);
     float even[2][c::HALF] = {}, last[2][c::HALF] = {}, scale = 0;
 #pragma unroll 1
@@ -224,17 +224,16 @@ __global__ void __launch_bounds__(cube<Side>::THREADS)
         transform_along_z<Side>(place, is_odd, moments, tile);
         moments.energies[0] = group_sum<c::THREADS>(moments.energies[0]);
         moments.energies[1] = group_sum<c::THREADS>(moments.energies[1]);
-        if (uint32_t status = window_status(&moments, Side * Side * Side)) {
-            if (threadIdx.x == 0)
-                vectors[place.vector] = vector_unmeasured(status);
-            return;
-        }
         if (own.judges && is_odd) {
             moments.fourths[0] = group_sum<c::THREADS>(moments.fourths[0]);
             moments.fourths[1] = group_sum<c::THREADS>(moments.fourths[1]);
-            if (threadIdx.x == 0)
-                share = window_share(&moments);
         }
+        if (threadIdx.x == 0) {
+            findings[blockIdx.x].moments = moments;
+            findings[blockIdx.x].scale = 0.25F / (Side * Side * Side);
+        }
+        if (window_status(&moments, Side * Side * Side))
+            return;
         scale = rsqrtf(moments.energies[0]) * rsqrtf(moments.energies[1]);
         correlate_layers<Side>(is_odd, scale, tile);
         __syncthreads();
@@ -253,10 +252,7 @@ __global__ void __launch_bounds__(cube<Side>::THREADS)
         lines[i % 2][i / 2] = even[i % 2][i / 2] + last[i % 2][i / 2];
         lines[i % 2][i / 2 + c::HALF] = even[i % 2][i / 2] - last[i % 2][i / 2];
     }
-    plane_peak peak = search_volume<Side>(&tile->x, lines, own.judges);
-    if (threadIdx.x == 0)
-        vectors[place.vector] = peak_vector({{Side, Side, Side}}, 3, &peak,
-                                            0.25F / (Side * Side * Side), own.judges ? share : 1);
+    search_volume<Side>(&tile->x, lines, own.judges, findings + blockIdx.x);
 }
 
 template <int Side> fused_kernel kernel_of()

@@ -167,10 +167,10 @@ template <int Longest, int Threads> __device__ __forceinline__ void take_cross_s
     });
 }
 
-// The first thread's result is the window's. The plane is real, so the imaginary parts are free to
+// The plane is real, so the imaginary parts are free to
 // hold the greatest of each three along x.
 template <int Longest, int Threads>
-__device__ __forceinline__ plane_peak search_plane(tile tile, bool judges)
+__device__ __forceinline__ void search_plane(tile tile, bool judges, finding *found)
 {
     float top = -INFINITY, squares = 0;
     int top_index = 0;
@@ -188,14 +188,13 @@ __device__ __forceinline__ plane_peak search_plane(tile tile, bool judges)
     plane_view view = {&tile.cells->x,
                        tile.window,
                        {2 * tile.window.size[AXIS_Y] * tile.pitch, 2 * tile.pitch, 2}};
-    plane_peak peak = read_peak < Threads,
-               Threads == Longest ? 2 : 3 > (view, index, judges, squares);
+    record_peak<Threads, Threads == Longest ? 2 : 3>(view, index, judges, squares, found);
+    point peak = shape_point(tile.window, index);
     __syncthreads();
     // The highest peak hides what touches it.
     if (threadIdx.x < 3)
-        tile[point_make(
-                 peak.at.at[AXIS_Z], peak.at.at[AXIS_Y],
-                 tile.wrapped(AXIS_X, peak.at.at[AXIS_X], static_cast<int>(threadIdx.x) - 1))]
+        tile[point_make(peak.at[AXIS_Z], peak.at[AXIS_Y],
+                        tile.wrapped(AXIS_X, peak.at[AXIS_X], static_cast<int>(threadIdx.x) - 1))]
             .y = INFINITY;
     __syncthreads();
     float runner_up = 0;
@@ -210,8 +209,9 @@ __device__ __forceinline__ plane_peak search_plane(tile tile, bool judges)
         if (value >= around(0) && (Threads == Longest || value >= fmaxf(around(-1), around(1))))
             runner_up = fmaxf(runner_up, value);
     });
-    peak.runner_up = group_max<Threads>(runner_up);
-    return peak;
+    runner_up = group_max<Threads>(runner_up);
+    if (threadIdx.x == 0)
+        found->peak.runner_up = runner_up;
 }
 
 // An image's window has a thread for each line, and a volume's has more.
@@ -246,11 +246,13 @@ __global__ void __launch_bounds__(Threads)
             });
         return;
     }
-    plane_peak peak = status ? plane_peak{} : search_plane<Longest, Threads>(tile, own.judges);
-    if (threadIdx.x == 0)
-        static_cast<vector *>(output)[place.vector] =
-            status ? vector_unmeasured(status)
-                   : peak_vector(window, AXES, &peak, scale, window_share(&moments));
+    finding *found = static_cast<finding *>(output) + blockIdx.x;
+    if (threadIdx.x == 0) {
+        found->moments = moments;
+        found->scale = scale;
+    }
+    if (!status)
+        search_plane<Longest, Threads>(tile, own.judges, found);
 }
 
 template <int Longest, int Threads> direct_kernel kernel_of(shape window)

@@ -13,14 +13,6 @@ template <int Side> constexpr int BLOCK_WINDOWS = Side > WARP_SIZE ? 1 : 128 / S
 
 constexpr float UNEQUAL = 4;
 
-struct finding {
-    plane_peak peak;
-    float scale;
-    window_moments moments;
-    uint32_t status;
-    vector *destination; // null past the last window
-};
-
 template <int Side> __device__ __forceinline__ void sync_window()
 {
     if (Side > WARP_SIZE)
@@ -29,13 +21,12 @@ template <int Side> __device__ __forceinline__ void sync_window()
         __syncwarp();
 }
 
-// Leaves each image less its mean. `scale` turns their products into correlation coefficients.
+// Leaves each image less its mean, and records the moments and the scale.
 template <int Side>
-__device__ __forceinline__ uint32_t load_column(const correlate_arguments &own,
-                                                const window_place &place, int x, float (&re)[Side],
-                                                float (&im)[Side], window_moments &moments,
-                                                float *scale)
+__device__ __forceinline__ void load_column(const window_place &place, int x, float (&re)[Side],
+                                            float (&im)[Side], finding *found)
 {
+    window_moments moments = {};
     with_window(place, [&](auto *first, auto *second) {
         int width = place.images->region.shape.size[AXIS_X];
         unsigned long long counted = 0;
@@ -62,33 +53,32 @@ __device__ __forceinline__ uint32_t load_column(const correlate_arguments &own,
     float first_energy = 0, second_energy = 0, first_fourths = 0, second_fourths = 0;
 #pragma unroll
     for (int y = 0; y < Side; y++) {
-        first_energy += re[y] * re[y];
-        second_energy += im[y] * im[y];
+        float first = re[y] * re[y], second = im[y] * im[y];
+        first_energy += first;
+        second_energy += second;
+        first_fourths += first * first;
+        second_fourths += second * second;
     }
     moments.energies[0] = group_sum<Side>(first_energy);
     moments.energies[1] = group_sum<Side>(second_energy);
-    if (own.judges) {
-#pragma unroll
-        for (int y = 0; y < Side; y++) {
-            first_fourths += (re[y] * re[y]) * (re[y] * re[y]);
-            second_fourths += (im[y] * im[y]) * (im[y] * im[y]);
-        }
-        moments.fourths[0] = group_sum<Side>(first_fourths);
-        moments.fourths[1] = group_sum<Side>(second_fourths);
-    }
+    moments.fourths[0] = group_sum<Side>(first_fourths);
+    moments.fourths[1] = group_sum<Side>(second_fourths);
     uint32_t status = window_status(&moments, Side * Side);
     float first_scale = rsqrtf(moments.energies[0]), second_scale = rsqrtf(moments.energies[1]);
-    *scale = first_scale * second_scale;
     // In one transform, the rounding of a much stronger image would drown the other.
-    if (!status && (first_scale > UNEQUAL * second_scale || second_scale > UNEQUAL * first_scale)) {
-        *scale = 1;
-#pragma unroll
-        for (int y = 0; y < Side; y++) {
-            re[y] *= first_scale;
-            im[y] *= second_scale;
-        }
+    bool is_unequal =
+        !status && (first_scale > UNEQUAL * second_scale || second_scale > UNEQUAL * first_scale);
+    if (x == 0) {
+        found->moments = moments;
+        found->scale = (is_unequal ? 1 : first_scale * second_scale) * (0.25F / (Side * Side));
     }
-    return status;
+    if (!is_unequal)
+        return;
+#pragma unroll
+    for (int y = 0; y < Side; y++) {
+        re[y] *= first_scale;
+        im[y] *= second_scale;
+    }
 }
 
 template <int Side>
@@ -141,10 +131,10 @@ __device__ __forceinline__ int greatest(int a, int b, int c)
     return max(max(a, b), c);
 }
 
-// `values` are this thread's column of the plane. The first thread's result is the window's.
+// `values` are this thread's column of the plane.
 template <int Side>
-__device__ __forceinline__ plane_peak search_plane(int *plane, int x, const float (&values)[Side],
-                                                   bool judges)
+__device__ __forceinline__ void search_plane(int *plane, int x, const float (&values)[Side],
+                                             bool judges, finding *found)
 {
     int *near = plane + Side * Side;
     int column[Side], highest = 0;
@@ -179,34 +169,26 @@ __device__ __forceinline__ plane_peak search_plane(int *plane, int x, const floa
 #pragma unroll
     for (int y = 0; y < Side; y++)
         squares += values[y] * values[y];
-    plane_peak peak = read_peak<Side, 2>(
-        {reinterpret_cast<const float *>(plane), {{1, Side, Side}}, {0, Side, 1}}, index, judges,
-        squares);
-    peak.runner_up = __int_as_float(group_max<Side>(runner_up));
-    return peak;
+    runner_up = group_max<Side>(runner_up);
+    record_peak<Side, 2>({reinterpret_cast<const float *>(plane), {{1, Side, Side}}, {0, Side, 1}},
+                         index, judges, squares, found);
+    if (x == 0)
+        found->peak.runner_up = __int_as_float(runner_up);
 }
 
+// Threads past the last window repeat it, into spare findings.
 template <int Side>
-__global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *Side)
-    correlate_squares(const __grid_constant__ correlate_arguments own, size_t count,
-                      vector *vectors)
+__global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *Side, Side == 16 ? 8 : 4)
+    correlate_squares(const __grid_constant__ correlate_arguments own, size_t first, size_t count,
+                      finding *findings)
 {
     __shared__ float2 tiles[BLOCK_WINDOWS<Side>][Side * (Side + 1)];
     float2 *tile = tiles[threadIdx.x / Side];
     int line = threadIdx.x % Side;
-    size_t window = grid_thread() / Side;
-    window_place place = window_place_of(own, size_min(window, count - 1));
-    float re[Side], im[Side], scale = 0;
-    window_moments moments = {};
-    uint32_t status = load_column(own, place, line, re, im, moments, &scale);
-    __shared__ finding findings[BLOCK_WINDOWS<Side>];
-    finding &found = findings[threadIdx.x / Side];
-    if (line == 0) {
-        found.scale = scale * (0.25F / (Side * Side));
-        found.moments = moments;
-        found.status = status;
-        found.destination = window < count ? vectors + place.vector : nullptr;
-    }
+    unsigned window = blockIdx.x * BLOCK_WINDOWS<Side> + threadIdx.x / Side;
+    float re[Side], im[Side];
+    load_column(window_place_of(own, first + size_min(window, count - 1)), line, re, im,
+                findings + window);
     transform(tile, line, re, im);
 
     share_line(tile, line, re, im);
@@ -219,18 +201,7 @@ __global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *Side)
     }
     transform_to_real(tile, line, re, im);
 
-    plane_peak peak = search_plane(reinterpret_cast<int *>(tile), line, re, own.judges);
-    // One thread's fit takes its whole warp's time, so a single warp fits all of the block's peaks.
-    if (line == 0)
-        found.peak = peak;
-    __syncthreads();
-    if (threadIdx.x >= BLOCK_WINDOWS<Side> || !findings[threadIdx.x].destination)
-        return;
-    const finding &own_finding = findings[threadIdx.x];
-    *own_finding.destination =
-        own_finding.status ? vector_unmeasured(own_finding.status)
-                           : peak_vector({{1, Side, Side}}, 2, &own_finding.peak, own_finding.scale,
-                                         window_share(&own_finding.moments));
+    search_plane(reinterpret_cast<int *>(tile), line, re, own.judges, findings + window);
 }
 
 template <int Side> fused_kernel kernel_of()

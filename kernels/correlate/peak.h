@@ -144,6 +144,7 @@ SHARED_INLINE void peak_add_noise(const struct plane_view *plane, int axes, int 
         halves[axis] = (offset > 0.25F) - (offset < -0.25F);
         rests[axis] = (offset - 0.5F * (float)halves[axis]) * MIRROR_GAIN;
     }
+    NOT_UNROLLED
     for (int number = first; number < NOISE_LAGS; number += stride) {
         struct point lag = noise_lag(plane->window, number), ahead = {{0}}, behind = {{0}};
         UNROLLED

@@ -226,7 +226,8 @@ SIMD_CLONES void simd_windows_correlate(const struct simd_windows *simd,
     struct shape window = own->grid.window;
     struct field_of_lanes field = {block_at(&simd->fields, (size_t)thread), window.size[AXIS_Y],
                                    window.size[AXIS_X]};
-    size_t starts[] = {window_start(own, 0, pair, node), window_start(own, 1, pair, node)};
+    size_t starts[] = {window_start(&own->images, &own->grid, 0, pair, node),
+                       window_start(&own->images, &own->grid, 1, pair, node)};
     uint32_t statuses[FFT_LANES];
     float scales[FFT_LANES], shares[FFT_LANES];
     if (own->images.type == PIXEL_F32)

@@ -62,7 +62,7 @@ __device__ __forceinline__ void field_along_row(const field &own, size_t pair, p
 }
 
 template <pixel_type Type, int Axes>
-__global__ void __launch_bounds__(WARP_SIZE *BLOCK_ROWS)
+__global__ void __launch_bounds__(WARP_SIZE *BLOCK_ROWS, 3)
     deform_pixels(const __grid_constant__ deform_arguments own, float *__restrict__ images)
 {
     if (!gate_admits(own.gate, blockIdx.y))
@@ -74,6 +74,7 @@ __global__ void __launch_bounds__(WARP_SIZE *BLOCK_ROWS)
     local = point_add(local, point_make(0, threadIdx.y, threadIdx.x));
     size_t pair = blockIdx.y, pixels = shape_volume(own.region.shape);
     images += pair * own.image_count * pixels;
+    bool is_hot = has_hot_pixels(own.source, pair);
     field_taps by_x = {};
     if (own.field.vectors)
         by_x = field_taps_at(&own.field.grid, AXIS_X,
@@ -94,7 +95,7 @@ __global__ void __launch_bounds__(WARP_SIZE *BLOCK_ROWS)
                 is_outside_outline(&own, at)
                     ? NAN
                     : pair_sample<Type, Axes>(own.source, image, pair, at, displacement,
-                                              own.shares[image]);
+                                              own.shares[image], is_hot);
     }
 }
 

@@ -4,10 +4,11 @@
 #define SLABCORR_KERNELS_FIELD_CHANCE_H
 
 #include "common/evidence.h"
+#include "common/peak_fit.h"
 #include "field/neighbours.h"
 
-/* In half windows. */
-enum { POOLING_REACH = 2 };
+/* Of the square or cube of vectors that is pooled, which are half a window apart. */
+enum { POOLED_SIDE = 5 };
 
 /* So many of an image's windows can have one coincidence in common. */
 #define POOLED_WINDOWS 4.0F
@@ -57,15 +58,17 @@ SHARED_INLINE bool is_unmatched(const struct field_arguments *own, const struct 
     if (vector->evidence >= overlap * SURE_EVIDENCE)
         return false;
     struct gradient gradient = local_gradient(own, pair, node);
-    struct point reach =
-        point_make(own->frame.axis_count == 3 ? POOLING_REACH : 0, POOLING_REACH, POOLING_REACH);
-    struct shape around = shape_around(reach);
-    float pooled = 0, windows = 0;
-    for (size_t i = 0; i < shape_volume(around) && pooled < overlap * SURE_EVIDENCE; i++) {
-        struct point step = point_subtract(shape_point(around, i), reach);
+    struct point strides;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        strides.at[axis] =
+            int_divide_up(own->grid.window.size[axis] / 2, own->grid.step.size[axis]);
+    const struct shape around = {{POOLED_SIDE, POOLED_SIDE, POOLED_SIDE}};
+    int count = POOLED_SIDE * POOLED_SIDE * (own->frame.axis_count == 3 ? POOLED_SIDE : 1);
+    float pooled = vector->evidence, windows = 1;
+    for (int i = 1; i < count && pooled < overlap * SURE_EVIDENCE; i++) {
+        struct point step = shape_point(around, (size_t)i);
         for (int axis = 0; axis < AXIS_COUNT; axis++)
-            step.at[axis] *=
-                int_divide_up(own->grid.window.size[axis] / 2, own->grid.step.size[axis]);
+            step.at[axis] = circular_lag(step.at[axis], POOLED_SIDE) * strides.at[axis];
         const struct vector *other = vector_at(own, vectors, point_add(node, step));
         windows += other && !(other->status & (FLAG_MASKED | FLAG_BLANK));
         if (other && !other->status &&

@@ -11,7 +11,8 @@ struct field_state {
 };
 
 template <field_step Step>
-__global__ void __launch_bounds__(THREADS) map_nodes(const __grid_constant__ field_arguments own)
+__global__ void __launch_bounds__(THREADS, Step == FIELD_VALIDATE ? 8 : 1)
+    map_nodes(const __grid_constant__ field_arguments own)
 {
     if (grid_thread() < shape_volume(own.grid.nodes))
         field_node(&own, Step, blockIdx.y, grid_thread());

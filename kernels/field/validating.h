@@ -168,6 +168,24 @@ SHARED_INLINE bool confirms_prediction(const struct field_arguments *own, size_t
     return own->prediction.vectors && sqrtf(squares) <= own->median_threshold * MEDIAN_NOISE;
 }
 
+/* The reference was drawn back along the spline, which is smoother than the vectors that made it.
+ * So the subset followed a point that is a little off its own, and moves as that does. */
+SHARED_INLINE void add_origin(const struct field_arguments *own, struct point node,
+                              struct vector *vector)
+{
+    const struct vector *origin = own->origin + shape_index(own->grid.nodes, node);
+    struct field spline = {own->grid, own->origin, 0};
+    float place[AXIS_COUNT], drawn[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        place[axis] = window_centre(&own->grid, axis, node.at[axis]);
+    field_at(&spline, own->frame.axis_count, 0, place, AXIS_COUNT, drawn);
+    vector->status |= origin->status & ~(uint32_t)VECTOR_FILLED;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        vector->displacement[axis] += origin->displacement[axis] - drawn[axis];
+        vector->uncertainty[axis] = hypotf(vector->uncertainty[axis], origin->uncertainty[axis]);
+    }
+}
+
 SHARED_INLINE struct vector field_validate(const struct field_arguments *own,
                                            const struct vector *vectors, size_t pair,
                                            struct point node, struct vector vector)
@@ -182,11 +200,8 @@ SHARED_INLINE struct vector field_validate(const struct field_arguments *own,
         vector.status |= FLAG_OUTLIER;
     if (own->weighs_chance && is_unmatched(own, vectors, pair, node, &vector))
         vector.status |= FLAG_UNMATCHED;
-    const struct vector *origin =
-        own->origin ? own->origin + shape_index(own->grid.nodes, node) : NULL;
-    vector.status |= origin ? origin->status & ~(uint32_t)VECTOR_FILLED : 0;
-    for (int axis = 0; origin && axis < AXIS_COUNT; axis++)
-        vector.uncertainty[axis] = hypotf(vector.uncertainty[axis], origin->uncertainty[axis]);
+    if (own->origin)
+        add_origin(own, node, &vector);
     return vector;
 }
 

@@ -40,7 +40,8 @@ SHARED_INLINE struct overlap overlap_of(const struct correlate_arguments *own, i
     struct overlap overlap = {
         {{1, 1, 1}},
         {{0, 0, 0}},
-        {window_start(own, 0, pair, node), window_start(own, 1, pair, node)},
+        {window_start(images_of(own, pair), &own->grid, 0, pair, node),
+         window_start(images_of(own, pair), &own->grid, 1, pair, node)},
         {(ptrdiff_t)region.size[AXIS_Y] * region.size[AXIS_X], region.size[AXIS_X], 1}};
     UNROLLED
     for (int axis = AXIS_COUNT - axes; axis < AXIS_COUNT; axis++) {
@@ -73,9 +74,10 @@ SHARED_INLINE void polish_terms(const struct window_images *images, enum pixel_t
                 2;
         }
     }
+    uint32_t counts = 0 - (uint32_t)(type != PIXEL_F32 || !isnan(check));
     UNROLLED
     for (int k = 0; k < POLISH_TERMS(axes); k++)
-        terms[k] = float_masked(terms[k], 0 - (uint32_t)!isnan(check));
+        terms[k] = float_masked(terms[k], counts);
 }
 
 SHARED_INLINE float polish_level(const struct window_images *images, const struct overlap *overlap,

@@ -15,29 +15,41 @@ struct polish_state {
     const kernel_site *site;
 };
 
+// A lane goes down a column.
+template <pixel_type Type, int Axes>
+__device__ __forceinline__ void add_products(const window_images images, const overlap &part,
+                                             float (&sums)[POLISH_SUMS(Axes)])
+{
+    const float levels[] = {polish_level(&images, &part, 0), polish_level(&images, &part, 1)};
+    for (int z = 0; z < (Axes == 3 ? part.shape.size[AXIS_Z] : 1); z++)
+        for (int x = threadIdx.x % WARP_SIZE; x < part.shape.size[AXIS_X]; x += WARP_SIZE) {
+            size_t offset = z * part.strides[AXIS_Z] + x;
+#pragma unroll 2
+            for (int y = 0; y < part.shape.size[AXIS_Y]; y++, offset += part.strides[AXIS_Y]) {
+                float terms[POLISH_TERMS(AXIS_COUNT)];
+                polish_terms(&images, Type, Axes, &part, offset, levels, terms);
+#pragma unroll
+                for (int later = 0; later < POLISH_TERMS(Axes); later++)
+#pragma unroll
+                    for (int earlier = 0; earlier <= later; earlier++)
+                        sums[PRODUCT_INDEX(later, earlier)] += terms[later] * terms[earlier];
+            }
+        }
+}
+
 template <int Axes>
-__device__ __noinline__ void polish_window(const correlate_arguments &own, point node,
-                                           vector *vector)
+__device__ __forceinline__ void polish_window(const correlate_arguments &own, point node,
+                                              vector *vector)
 {
     const window_images *images = images_of(&own, blockIdx.y);
     overlap part = overlap_of(&own, Axes, blockIdx.y, node, vector);
-    const float levels[] = {polish_level(images, &part, 0), polish_level(images, &part, 1)};
     float sums[POLISH_SUMS(Axes)] = {};
-    for (size_t i = threadIdx.x % WARP_SIZE; i < shape_volume(part.shape); i += WARP_SIZE) {
-        float terms[POLISH_TERMS(AXIS_COUNT)];
-        size_t offset = shape_index(images->region.shape, shape_point(part.shape, i));
-        if (images->type == PIXEL_U8)
-            polish_terms(images, PIXEL_U8, Axes, &part, offset, levels, terms);
-        else if (images->type == PIXEL_U16)
-            polish_terms(images, PIXEL_U16, Axes, &part, offset, levels, terms);
-        else
-            polish_terms(images, PIXEL_F32, Axes, &part, offset, levels, terms);
-#pragma unroll
-        for (int later = 0; later < POLISH_TERMS(Axes); later++)
-#pragma unroll
-            for (int earlier = 0; earlier <= later; earlier++)
-                sums[PRODUCT_INDEX(later, earlier)] += terms[later] * terms[earlier];
-    }
+    if (images->type == PIXEL_U8)
+        add_products<PIXEL_U8, Axes>(*images, part, sums);
+    else if (images->type == PIXEL_U16)
+        add_products<PIXEL_U16, Axes>(*images, part, sums);
+    else
+        add_products<PIXEL_F32, Axes>(*images, part, sums);
     double totals[POLISH_SUMS(Axes)];
 #pragma unroll
     for (int k = 0; k < POLISH_SUMS(Axes); k++)

@@ -1,4 +1,5 @@
-/* A finished fit's evidence and uncertainty, from one more sweep over its pixels.
+/* A finished fit's evidence and uncertainty, from one more sweep over its pixels. The samples may
+ * be the last round's, since its step was next to nothing.
  *
  * Whether the pattern fixes the motion goes by the slopes that the two images share. Summing by
  * parts gives those from the residual, without the second image's neighbours.
@@ -13,10 +14,12 @@
 
 enum { CELL_HEIGHT = 4, CELL_WIDTH = 8 }; /* and as deep as high */
 
+enum { JUDGED_ENOUGH = 8192 }; /* pixels */
+
 /* What is summed. Those from JUDGED_OWN on are triangles, by PRODUCT_INDEX. A pixel gives all but
  * the last, and its pulls after them. */
 #define JUDGED_PAIRS(axes) ((axes) * ((axes) + 1) / 2)
-enum { JUDGED_FOURTHS, JUDGED_COUNT = 2, JUDGED_SLOPES };
+enum { JUDGED_FOURTHS, JUDGED_PIXELS = 2, JUDGED_COUNT /* of those with slopes */, JUDGED_SLOPES };
 #define JUDGED_OWN(axes) (JUDGED_SLOPES + (axes))
 #define JUDGED_SHARED(axes) (JUDGED_OWN(axes) + JUDGED_PAIRS(axes))
 #define JUDGED_PULLS(axes) (JUDGED_SHARED(axes) + JUDGED_PAIRS(axes))
@@ -33,6 +36,12 @@ enum { MAX_JUDGED = JUDGED_SUMS(AXIS_COUNT) };
 /* For what cells share with their neighbours. */
 #define CELL_SPILL 1.1
 
+/* A large subset has cells to spare, so it is judged by every so many of their rows. */
+SHARED_INLINE int judged_spacing(struct shape window)
+{
+    return (int)size_clamp(shape_volume(window) / JUDGED_ENOUGH, 1, 4);
+}
+
 /* `first` is in the deformed image, whose `strides` begin with the frames' first axis. `slopes` are
  * the fit's, and `second` is NaN unless the pixel took part in that. */
 SHARED_INLINE void judge_pixel(const struct subset *subset, struct subset_form form,
@@ -46,6 +55,7 @@ SHARED_INLINE void judge_pixel(const struct subset *subset, struct subset_form f
     float residual = subset->gain * b - a, check = second, narrow[AXIS_COUNT];
     values[JUDGED_FOURTHS] = (a * a) * (a * a);
     values[JUDGED_FOURTHS + 1] = (b * b) * (b * b);
+    values[JUDGED_PIXELS] = float_masked(1, counts);
     values[JUDGED_COUNT] = 1;
     UNROLLED
     for (int i = 0; i < axes; i++) {
@@ -113,8 +123,10 @@ SHARED_INLINE void subset_judge(struct subset *subset, struct subset_form form, 
     lever = matrix_multiply(&map, &lever);
     pulls = matrix_multiply(&lever, &pulls);
     /* The fit has taken some of the noise up. */
+    float whole = subset->count / sums[JUDGED_PIXELS];
+    const float fourths[] = {whole * sums[JUDGED_FOURTHS], whole * sums[JUDGED_FOURTHS + 1]};
     double cells = subset->count / (CELL_WIDTH * CELL_HEIGHT * (axes == 3 ? CELL_HEIGHT : 1));
-    double spread = CELL_SPILL * (cells + form.powers) / cells;
+    double spread = CELL_SPILL * (cells + form.powers) / cells * whole;
     UNROLLED
     for (int i = 0; i < axes; i++) {
         const double *row = pulls.at[i], *other = lever.at[i];
@@ -126,7 +138,7 @@ SHARED_INLINE void subset_judge(struct subset *subset, struct subset_form form, 
         (double)subset->count / (M_PI * count * subset->vector.score * subset->energies[0]);
     double features = subset->count * sqrt(matrix_determinant(&shared) * density * density *
                                            (axes == 3 ? density : 1));
-    float share = counting_share(subset->count, subset->energies, sums + JUDGED_FOURTHS);
+    float share = counting_share(subset->count, subset->energies, fourths);
     subset->vector.evidence = match_evidence(
         subset->vector.score, share * float_min((float)features, subset->count) + UNSEEN_FEATURES,
         parameter_count(form) / 2);

@@ -156,6 +156,14 @@ SHARED_INLINE void find_terms(const struct fitting *fitting, struct subset_form 
 SHARED_INLINE void judge_row(const struct fitting *fitting, struct subset_form form, size_t number)
 {
     const struct patch_row row = row_of(fitting, form.axes, number);
+    struct box box = fitting->scratch->patch.box;
+    const struct window_grid *grid = &fitting->own->start.grid;
+    struct point within = point_subtract(point_add(box.corner, shape_row_start(box.shape, number)),
+                                         window_corner(grid, fitting->node));
+    if ((within.at[AXIS_Z] / CELL_HEIGHT + within.at[AXIS_Y] / CELL_HEIGHT) %
+        judged_spacing(grid->window))
+        for (int x = 0; x < row.width; x++)
+            fitting->scratch->patch.samples[row.done + (size_t)x] = NAN;
     find_slopes(fitting, form.axes, &row, 0, 1);
     const float *second = fitting->scratch->patch.samples + row.done;
     float *judged = fitting->scratch->rows[0] + row.done;
@@ -272,7 +280,8 @@ static void fit_and_judge(struct fitting *fitting)
         subset_find_influences(subset, form, axis, sums);
     float judged[MAX_JUDGED] = {0};
     for (size_t i = 0; i < patches; i++) {
-        sample_patch(fitting, i);
+        if (patches > 1)
+            sample_patch(fitting, i);
         add_judged(fitting, judged);
     }
     subset_judge(subset, form, judged);

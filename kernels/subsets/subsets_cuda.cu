@@ -1,12 +1,13 @@
-// A block fits one subset. Its threads find the terms of a pixel each, and then share out the
-// products of those, so that no thread has to hold all of the sums.
+// A block fits one subset, and its threads find the terms of a pixel each. Where the sums of their
+// products are too many for a thread to hold, the threads share those out.
 #include "common/pair_sample.cuh"
 #include "subsets/subsets_math.h"
 
 namespace
 {
 
-constexpr int THREADS = 128;
+constexpr int THREADS = 128, KEPT_SAMPLES = 48 * 48;
+constexpr unsigned PIXELS_IN_FLOATS = 4096; // before their sums go into doubles
 
 // Of a pair, in a later attempt. Most of those have nothing to do, and should cost no more.
 constexpr size_t RETRYING_BLOCKS = 256;
@@ -24,9 +25,11 @@ struct subset_pixel {
     float slopes[AXIS_COUNT], powers[MAX_POWERS];
 };
 
+// `kept` is the last round's samples, or null to take a new one.
 template <pixel_type Type, int Axes, int Powers>
 __device__ __forceinline__ subset_pixel read_pixel(const subsets_arguments &own, const float *first,
-                                                   point node, const subset &fit, point within)
+                                                   point node, const subset &fit, point within,
+                                                   const float *kept)
 {
     shape window = own.start.grid.window, region = own.region.shape;
     point at = point_add(window_corner(&own.start.grid, node), within);
@@ -50,9 +53,11 @@ __device__ __forceinline__ subset_pixel read_pixel(const subsets_arguments &own,
             slope = subset_narrow_slope(pixel.first, pixel.strides[i]);
         check += pixel.slopes[i] = slope;
     }
-    pixel.second = isnan(check)
+    pixel.second = kept ? kept[shape_index(window, within)]
+                   : isnan(check)
                        ? NAN
-                       : pair_sample<Type, Axes>(own.source, 1, blockIdx.y, at, displacement, 1);
+                       : pair_sample<Type, Axes>(own.source, 1, blockIdx.y, at, displacement, 1,
+                                                 has_hot_pixels(own.source, blockIdx.y));
     return pixel;
 }
 
@@ -65,11 +70,11 @@ __device__ int2 terms_of(int product)
     return make_int2(later, product - PRODUCT_INDEX(later, 0));
 }
 
-template <int Length> __device__ float sum_products(const float *a, const float *b)
+__device__ float sum_products(const float *a, const float *b)
 {
     float sum = 0;
 #pragma unroll 8
-    for (int i = 0; i < Length; i += 4) {
+    for (int i = 0; i < THREADS; i += 4) {
         float4 own = *reinterpret_cast<const float4 *>(a + i),
                other = *reinterpret_cast<const float4 *>(b + i);
         sum += (own.x * other.x + own.y * other.y) + (own.z * other.z + own.w * other.w);
@@ -107,10 +112,31 @@ __device__ __noinline__ void finish(const subsets_arguments &own, point node, co
     subset_store(&own, Axes, blockIdx.y, node, fit);
 }
 
+// They are 0 past the subset's last pixel.
 template <pixel_type Type, int Axes, int Powers>
-__device__ __forceinline__ void add_products(const subsets_arguments &own, const float *first,
-                                             point node, const subset &fit,
-                                             float (*rows)[THREADS + 4], double *sums)
+__device__ __forceinline__ void find_terms(const subsets_arguments &own, const float *first,
+                                           point node, const subset &fit, size_t index, float *kept,
+                                           float (&terms)[TERM_SLOPES + Axes * Powers])
+{
+    size_t pixels = shape_volume(own.start.grid.window);
+    subset_pixel pixel = read_pixel<Type, Axes, Powers>(
+        own, first, node, fit, shape_point(own.start.grid.window, size_min(index, pixels - 1)),
+        nullptr);
+    if (kept && index < pixels)
+        kept[index] = pixel.second;
+    bool counts = index < pixels && !isnan(pixel.second);
+    terms[TERM_ONE] = counts;
+    terms[TERM_FIRST] = counts ? *pixel.first - fit.means[0] : 0;
+    terms[TERM_SECOND] = counts ? pixel.second - fit.means[1] : 0;
+#pragma unroll
+    for (int i = 0; i < Axes * Powers; i++)
+        terms[TERM_SLOPES + i] = (counts ? pixel.slopes[i / Powers] : 0) * pixel.powers[i % Powers];
+}
+
+template <pixel_type Type, int Axes, int Powers>
+__device__ __forceinline__ void
+add_shared_products(const subsets_arguments &own, const float *first, point node, const subset &fit,
+                    float (*rows)[THREADS + 4], double *sums, float *kept)
 {
     constexpr int TERMS = TERM_SLOPES + Axes * Powers, PRODUCTS = PRODUCT_INDEX(TERMS, 0);
     constexpr int EACH = (PRODUCTS + THREADS - 1) / THREADS;
@@ -119,25 +145,58 @@ __device__ __forceinline__ void add_products(const subsets_arguments &own, const
 #pragma unroll
     for (int i = 0; i < EACH; i++)
         mine[i] = terms_of(min(i * THREADS + static_cast<int>(threadIdx.x), PRODUCTS - 1));
-    size_t pixels = shape_volume(own.start.grid.window);
-    for (size_t done = 0; done < pixels; done += THREADS) {
-        subset_pixel pixel = read_pixel<Type, Axes, Powers>(
-            own, first, node, fit,
-            shape_point(own.start.grid.window, size_min(done + threadIdx.x, pixels - 1)));
-        bool counts = done + threadIdx.x < pixels && !isnan(pixel.second);
-        rows[TERM_ONE][threadIdx.x] = counts;
-        rows[TERM_FIRST][threadIdx.x] = counts ? *pixel.first - fit.means[0] : 0;
-        rows[TERM_SECOND][threadIdx.x] = counts ? pixel.second - fit.means[1] : 0;
+    for (size_t done = 0; done < shape_volume(own.start.grid.window); done += THREADS) {
+        float terms[TERMS];
+        find_terms<Type, Axes, Powers>(own, first, node, fit, done + threadIdx.x, kept, terms);
 #pragma unroll
-        for (int i = 0; i < Axes * Powers; i++)
-            rows[TERM_SLOPES + i][threadIdx.x] =
-                (counts ? pixel.slopes[i / Powers] : 0) * pixel.powers[i % Powers];
+        for (int i = 0; i < TERMS; i++)
+            rows[i][threadIdx.x] = terms[i];
         __syncthreads();
 #pragma unroll
         for (int i = 0; i < EACH; i++)
             if (i * THREADS + threadIdx.x < PRODUCTS)
                 sums[i * THREADS + threadIdx.x] = totals[i] +=
-                    sum_products<THREADS>(rows[mine[i].x], rows[mine[i].y]);
+                    sum_products(rows[mine[i].x], rows[mine[i].y]);
+        __syncthreads();
+    }
+}
+
+__device__ __forceinline__ float sum_row(const float *row)
+{
+    float sum = 0;
+#pragma unroll 8
+    for (int i = 0; i < THREADS; i += 4) {
+        float4 four = *reinterpret_cast<const float4 *>(row + i);
+        sum += (four.x + four.y) + (four.z + four.w);
+    }
+    return sum;
+}
+
+template <pixel_type Type, int Axes, int Powers>
+__device__ __forceinline__ void
+add_own_products(const subsets_arguments &own, const float *first, point node, const subset &fit,
+                 float (*rows)[THREADS + 4], double *sums, float *kept)
+{
+    constexpr int TERMS = TERM_SLOPES + Axes * Powers, PRODUCTS = PRODUCT_INDEX(TERMS, 0);
+    unsigned pixels = shape_volume(own.start.grid.window);
+    for (unsigned start = 0; start < pixels; start += PIXELS_IN_FLOATS) {
+        float products[PRODUCTS] = {};
+#pragma unroll 1
+        for (unsigned done = start; done < min(start + PIXELS_IN_FLOATS, pixels); done += THREADS) {
+            float terms[TERMS];
+            find_terms<Type, Axes, Powers>(own, first, node, fit, done + threadIdx.x, kept, terms);
+#pragma unroll
+            for (int later = 0; later < TERMS; later++)
+#pragma unroll
+                for (int earlier = 0; earlier <= later; earlier++)
+                    products[PRODUCT_INDEX(later, earlier)] += terms[later] * terms[earlier];
+        }
+#pragma unroll
+        for (int i = 0; i < PRODUCTS; i++)
+            rows[i][threadIdx.x] = products[i];
+        __syncthreads();
+        if (threadIdx.x < PRODUCTS)
+            sums[threadIdx.x] = (start ? sums[threadIdx.x] : 0) + sum_row(rows[threadIdx.x]);
         __syncthreads();
     }
 }
@@ -146,16 +205,19 @@ __device__ __forceinline__ void add_products(const subsets_arguments &own, const
 template <pixel_type Type, int Axes, int Powers>
 __device__ __forceinline__ void add_judged(const subsets_arguments &own, const float *first,
                                            point node, const subset &fit,
-                                           float (*rows)[THREADS + 4])
+                                           float (*rows)[THREADS + 4], const float *kept)
 {
     constexpr int DEPTH = Axes == 3 ? CELL_HEIGHT : 1;
     shape window = own.start.grid.window;
+    int spacing = judged_spacing(window);
     shape columns = {{int_divide_up(window.size[AXIS_Z], DEPTH),
-                      int_divide_up(window.size[AXIS_Y], CELL_HEIGHT),
+                      int_divide_up(window.size[AXIS_Y], spacing * CELL_HEIGHT),
                       int_divide_up(window.size[AXIS_X], CELL_WIDTH) * CELL_WIDTH}};
     float sums[JUDGED_SUMS(Axes)] = {};
     for (size_t done = 0; done < shape_volume(columns); done += THREADS) {
         point column = shape_point(columns, done + threadIdx.x);
+        column.at[AXIS_Y] =
+            column.at[AXIS_Y] * spacing + (spacing - column.at[AXIS_Z] % spacing) % spacing;
         float pulls[Axes] = {};
 #pragma unroll 1
         for (int i = 0; i < DEPTH * CELL_HEIGHT; i++) {
@@ -164,7 +226,8 @@ __device__ __forceinline__ void add_judged(const subsets_arguments &own, const f
                            column.at[AXIS_Y] * CELL_HEIGHT + i % CELL_HEIGHT, column.at[AXIS_X]);
             if (!shape_contains(window, within))
                 continue;
-            subset_pixel pixel = read_pixel<Type, Axes, Powers>(own, first, node, fit, within);
+            subset_pixel pixel =
+                read_pixel<Type, Axes, Powers>(own, first, node, fit, within, kept);
             float values[MAX_JUDGED];
             judge_pixel(&fit, {Axes, Powers}, pixel.first, pixel.strides, pixel.second,
                         pixel.slopes, pixel.powers, values);
@@ -189,14 +252,20 @@ __device__ __forceinline__ void add_judged(const subsets_arguments &own, const f
 }
 
 template <pixel_type Type, int Axes, int Powers>
-__global__ void __launch_bounds__(THREADS, Powers == AFFINE_POWERS(2) ? 6 : 4)
+__global__ void __launch_bounds__(THREADS, 4)
     fit_subsets(const __grid_constant__ subsets_arguments own, const float *__restrict__ firsts)
 {
     constexpr int TERMS = TERM_SLOPES + Axes * Powers, JUDGED = JUDGED_SUMS(Axes);
-    __shared__ __align__(16) float rows[TERMS > JUDGED ? TERMS : JUDGED][THREADS + 4];
+    constexpr bool HOLDS_PRODUCTS = Powers == AFFINE_POWERS(2);
+    __shared__ __align__(16) float rows[HOLDS_PRODUCTS   ? PRODUCT_INDEX(TERMS, 0)
+                                        : TERMS > JUDGED ? TERMS
+                                                         : JUDGED][THREADS + 4];
     __shared__ double sums[PRODUCT_INDEX(TERMS, 0)];
     __shared__ float judged[JUDGED];
     __shared__ subset fit;
+    __shared__ float samples[Axes == 2 ? KEPT_SAMPLES : 1];
+    float *kept =
+        Axes == 2 && shape_volume(own.start.grid.window) <= KEPT_SAMPLES ? samples : nullptr;
     if (own.attempt && own.proposals.latest[blockIdx.y] < own.attempt)
         return;
     const float *first = firsts + blockIdx.y * shape_volume(own.region.shape);
@@ -208,7 +277,10 @@ __global__ void __launch_bounds__(THREADS, Powers == AFFINE_POWERS(2) ? 6 : 4)
             start<Axes>(own, first, node, &fit);
         __syncthreads();
         for (int round = 0; !fit.is_over; round++) {
-            add_products<Type, Axes, Powers>(own, first, node, fit, rows, sums);
+            if constexpr (HOLDS_PRODUCTS)
+                add_own_products<Type, Axes, Powers>(own, first, node, fit, rows, sums, kept);
+            else
+                add_shared_products<Type, Axes, Powers>(own, first, node, fit, rows, sums, kept);
             if (threadIdx.x == 0)
                 advance<Axes, Powers>(own, node, sums, round, &fit);
             __syncthreads();
@@ -217,14 +289,10 @@ __global__ void __launch_bounds__(THREADS, Powers == AFFINE_POWERS(2) ? 6 : 4)
             if (threadIdx.x < Axes)
                 find_influences<Axes, Powers>(sums, &fit);
             __syncthreads();
-            add_judged<Type, Axes, Powers>(own, first, node, fit, rows);
+            add_judged<Type, Axes, Powers>(own, first, node, fit, rows, kept);
             __syncthreads();
-            for (int k = threadIdx.x / WARP_SIZE; k < JUDGED; k += THREADS / WARP_SIZE) {
-                float4 four = reinterpret_cast<const float4 *>(rows[k])[threadIdx.x % WARP_SIZE];
-                float sum = warp_sum((four.x + four.y) + (four.z + four.w));
-                if (threadIdx.x % WARP_SIZE == 0)
-                    judged[k] = sum;
-            }
+            if (threadIdx.x < JUDGED)
+                judged[threadIdx.x] = sum_row(rows[threadIdx.x]);
         }
         __syncthreads();
         if (threadIdx.x == 0)

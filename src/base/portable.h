@@ -25,13 +25,17 @@
 #define SHARED_TABLE static const
 #endif
 
-/* Before a short loop of constant length, so that the arrays that it indexes stay in registers. */
+/* Before a short loop of constant length, so that the arrays that it indexes stay in registers; and
+ * before one whose copies would crowd them out. */
 #ifdef __CUDA_ARCH__
 #define UNROLLED _Pragma("unroll")
+#define NOT_UNROLLED _Pragma("unroll 1")
 #elif defined(__CUDACC__)
 #define UNROLLED
+#define NOT_UNROLLED
 #else
 #define UNROLLED _Pragma("GCC unroll 32")
+#define NOT_UNROLLED
 #endif
 
 #define PRINTF_LIKE(format_index, first) __attribute__((format(printf, format_index, first)))

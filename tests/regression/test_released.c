@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/status.h"
 #include "config.h"
 #include "support/command.h"
 #include "support/datasets.h"
@@ -90,18 +91,36 @@ static bool is_flow(const struct sample *sample)
     return strcmp(sample->group, "/flow") == 0;
 }
 
-static bool agrees(const struct sample *sample, const char *dataset, double got, double was)
+static bool agrees(const char *dataset, double got, double was)
 {
-    /* flow's peaks have since been placed better, which also moves the next pass's windows. */
-    if (is_flow(sample) && strcmp(dataset, "background") != 0)
-        return strcmp(dataset, "peak_ratio") == 0 ? is_near(1 / got, 1 / was, 0.02)
-                                                  : is_near(got, was, 0.08);
     if (strcmp(dataset, "images") == 0)
         return is_near(got, was, 1);
-    /* A second peak near 0 magnifies its rounding in the ratio. */
-    if (strcmp(dataset, "peak_ratio") == 0)
-        return is_near(1 / got, 1 / was, TOLERANCE);
     return is_near(got, was, TOLERANCE * (1 + fabs(was)));
+}
+
+static bool is_measured_by_flow(const char *dataset)
+{
+    return strstr("displacement score peak_ratio status", dataset);
+}
+
+/* flow has since placed its peaks better, and flagged those that chance explains. These windows are
+ * 12 pixels wide, and err by about 0.1. */
+static void expect_mostly_near(const struct sample *sample, const char *name,
+                               struct test_dataset got, struct test_dataset was,
+                               struct test_dataset status)
+{
+    size_t good = 0, near = 0;
+    for (size_t i = 0; i < got.count; i++) {
+        if (status.values[i * status.count / got.count] != 0)
+            continue;
+        good++;
+        near += strcmp(name, "peak_ratio") == 0 ? is_near(1 / got.values[i], 1 / was.values[i], 0.1)
+                                                : is_near(got.values[i], was.values[i], 0.15);
+    }
+    /* The spots move too slowly for a mean to leave much of them. */
+    expect((4 * good >= 3 * got.count || strstr(sample->folder, "mean")) && 4 * near >= 3 * good,
+           "%s: of %zu values of %s, %zu are good and %zu as they were", sample->folder, got.count,
+           name, good, near);
 }
 
 static void expect_as_released(const struct sample *sample, const char *file, const char *group)
@@ -117,10 +136,14 @@ static void expect_as_released(const struct sample *sample, const char *file, co
         struct test_dataset got = dataset_load(file, test_text("%s/%s", group, name));
         struct test_dataset was = dataset_load("whole.h5", test_text("%s/%s", sample->group, name));
         assert_string_equal(dataset_extents(got), dataset_extents(was));
-        for (size_t i = 0; i < got.count; i++)
-            expect(agrees(sample, name, got.values[i], was.values[i]),
-                   "%s: value %zu of %s is %.9g, not %.9g", sample->folder, i, name, got.values[i],
-                   was.values[i]);
+        if (is_flow(sample) && is_measured_by_flow(name))
+            expect_mostly_near(sample, name, got, was,
+                               dataset_load(file, test_text("%s/status", group)));
+        else
+            for (size_t i = 0; i < got.count; i++)
+                expect(agrees(name, got.values[i], was.values[i]),
+                       "%s: value %zu of %s is %.9g, not %.9g", sample->folder, i, name,
+                       got.values[i], was.values[i]);
     }
     H5Fclose(whole);
 }
@@ -141,7 +164,8 @@ static void partial_files_are_resumed_with_no_work_done_twice(void **state)
         if (!starts_again)
             assert_int_equal(occurrences(read_file("trace.json", NULL), "\"kernels\""),
                              strtol(read_file("items_left", NULL), NULL, 10));
-        assert_string_equal(attribute_text(sample->result, sample->group, "warnings"), "");
+        const char *warnings = attribute_text(sample->result, sample->group, "warnings");
+        assert_true(!*warnings || (is_flow(sample) && strstr(warnings, "no good vector")));
         expect_as_released(sample, sample->result, sample->group);
         expect_no_leftovers();
     }

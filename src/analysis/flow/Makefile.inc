@@ -7,6 +7,7 @@ libslabcorr_a_SOURCES += \
 	%D%/grids.c \
 	%D%/levels.c \
 	%D%/options.c \
+	%D%/origin.c \
 	%D%/outputs.c \
 	%D%/passes.c \
 	%D%/references.c \

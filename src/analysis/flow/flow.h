@@ -203,7 +203,8 @@ struct error *flow_validate_subsets(const struct flow_plan *plan, struct validat
 struct error *flow_publish(const struct flow_plan *plan, enum sweep sweep,
                            struct validation *validation, void *const outputs[FLOW_FIELD_KINDS]);
 
-/* The steps on the host: passes.c, and what it calls in tracking.c, references.c and statistics.c.
+/* The steps on the host: passes.c, and what it calls in tracking.c, references.c, origin.c and
+ * statistics.c.
  */
 struct error *flow_finish_pass(void *state, int pass, const int64_t *const *reductions,
                                const struct result_view *result, bool *again);
@@ -212,6 +213,8 @@ bool flow_follows_last(const struct flow_plan *plan,
                        size_t pair); /* whether its increment was measured */
 struct error *flow_follow_references(struct flow_plan *plan, int pass,
                                      const struct result_view *result, bool *again);
+struct error *flow_take_origin(const struct flow_plan *plan, const struct result_view *result,
+                               size_t pair);
 struct pass_choice flow_choose_pass(const void *state, int pass);
 struct error *flow_write_statistics(const struct flow_plan *plan, const struct result_view *result);
 struct error *flow_summarise(const void *state, const struct result_view *result,

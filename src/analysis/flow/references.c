@@ -8,7 +8,7 @@
 
 /* A subset has faded once it scores under this share of its first score against the reference, and
  * a pair once this share of its good subsets have. */
-#define FADED_SCORE 0.8F
+#define FADED_SCORE 0.88F
 #define FADED_SHARE 0.1
 
 /* Of the subsets that first matched and are still in view. Under the first a pair has faded too,
@@ -22,9 +22,6 @@ enum { STRIKES = 2 };
 /* Of a pass after a change of reference. Those after the next change are measured in vain. */
 enum { LEAST_PAIRS = 8 };
 
-/* The spline only comes near its coefficients, and so many rounds bring it to the vectors. */
-enum { INTERPOLATING_ROUNDS = 3 };
-
 enum match { MATCHES_WELL, HAS_FADED, MATCHES_NOTHING };
 
 /* One pair's, as the result has them. */
@@ -33,13 +30,13 @@ struct pair_rows {
     const struct result_view *result;
     size_t nodes;
     uint16_t *statuses;
-    float *values;
+    float *scores;
 };
 
 static struct error *read_row(const struct pair_rows *rows, int kind, size_t pair)
 {
     return rows->result->read(rows->result->context, (size_t)rows->plan->outputs[kind], pair, 1,
-                              kind == FLOW_STATUS ? (void *)rows->statuses : rows->values);
+                              kind == FLOW_STATUS ? (void *)rows->statuses : rows->scores);
 }
 
 /* From the statuses and the scores. The first pair with any match sets the standard. */
@@ -49,10 +46,10 @@ static enum match judge_pair(const struct pair_rows *rows, bool is_first)
     double expected = 0, good = 0, faded = 0;
     for (size_t i = 0; i < rows->nodes; i++) {
         if (is_first)
-            first_scores[i] = rows->statuses[i] ? 0 : rows->values[i];
+            first_scores[i] = rows->statuses[i] ? 0 : rows->scores[i];
         expected += first_scores[i] > 0 && !(rows->statuses[i] & (FLAG_OUT_OF_RANGE | FLAG_MASKED));
         good += !rows->statuses[i];
-        faded += !rows->statuses[i] && rows->values[i] < FADED_SCORE * first_scores[i];
+        faded += !rows->statuses[i] && rows->scores[i] < FADED_SCORE * first_scores[i];
     }
     if (good <= MATCHING_SHARE * expected)
         return MATCHES_NOTHING;
@@ -75,64 +72,6 @@ static bool note_match(const struct flow_plan *plan, size_t pair, enum match mat
            series->strikes >= (pair + 1 == plan->pair_count ? 1 : STRIKES);
 }
 
-static void interpolate(const struct window_grid *grid, int axes, const struct vector *wanted,
-                        const struct vector *coefficients, struct vector *better)
-{
-    for (size_t i = 0; i < shape_volume(grid->nodes); i++) {
-        float place[AXIS_COUNT], drawn[AXIS_COUNT];
-        for (int axis = 0; axis < AXIS_COUNT; axis++)
-            place[axis] = window_centre(grid, axis, shape_point(grid->nodes, i).at[axis]);
-        field_at(&(struct field){*grid, coefficients}, axes, 0, place, AXIS_COUNT, drawn);
-        better[i] = coefficients[i];
-        for (int axis = 0; axis < AXIS_COUNT; axis++)
-            better[i].displacement[axis] += wanted[i].displacement[axis] - drawn[axis];
-    }
-}
-
-static struct error *read_vectors(const struct pair_rows *rows, size_t pair, struct vector *vectors)
-{
-    size_t axes = (size_t)rows->plan->input->frame.axis_count;
-    struct error *error = read_row(rows, FLOW_STATUS, pair);
-    for (int kind = FLOW_DISPLACEMENT; !error && kind <= FLOW_UNCERTAINTY;
-         kind += FLOW_UNCERTAINTY) {
-        if (rows->plan->outputs[kind] < 0)
-            continue;
-        error = read_row(rows, kind, pair);
-        for (size_t i = 0; !error && i < rows->nodes; i++) {
-            float *to =
-                kind == FLOW_DISPLACEMENT ? vectors[i].displacement : vectors[i].uncertainty;
-            vectors[i].status = rows->statuses[i];
-            if (!vectors[i].status)
-                memcpy(to + AXIS_COUNT - axes, rows->values + i * axes, axes * sizeof *to);
-        }
-    }
-    return error;
-}
-
-static struct error *take_origin(const struct pair_rows *rows, size_t pair)
-{
-    const struct flow_plan *plan = rows->plan;
-    struct vector *vectors = calloc(2 * rows->nodes, sizeof *vectors);
-    if (!vectors)
-        return error_out_of_memory();
-    struct validation validation = {.current = vectors,
-                                    .spare = vectors + rows->nodes,
-                                    .arguments =
-                                        flow_field_arguments(plan, SWEEP_PAIRS, NULL, 0, 1)};
-    validation.arguments.grid = *last_grid(plan);
-    struct error *error = read_vectors(rows, pair, vectors);
-    if (!error)
-        error = validation_fill(&validation, true);
-    memcpy(plan->origin, validation.current, rows->nodes * sizeof *vectors);
-    for (int round = 0; round < INTERPOLATING_ROUNDS; round++) {
-        interpolate(last_grid(plan), plan->input->frame.axis_count, validation.current,
-                    plan->origin, validation.spare);
-        memcpy(plan->origin, validation.spare, rows->nodes * sizeof *vectors);
-    }
-    free(vectors);
-    return error;
-}
-
 static struct error *go_through(const struct pair_rows *rows, struct item_range pairs)
 {
     struct series *series = rows->plan->series;
@@ -147,7 +86,7 @@ static struct error *go_through(const struct pair_rows *rows, struct item_range 
             size_t frame = series->last_match, lifetime = frame - series->reference;
             *series = (struct series){
                 {frame, LEAST_PAIRS + lifetime + lifetime / 2}, frame, frame, frame};
-            return take_origin(rows, frame - 1);
+            return flow_take_origin(rows->plan, rows->result, frame - 1);
         }
     }
     series->next = (struct item_range){pairs.first + pairs.count, 2 * pairs.count};
@@ -184,11 +123,11 @@ struct error *flow_follow_references(struct flow_plan *plan, int pass,
         return error;
     size_t nodes = shape_volume(last_grid(plan)->nodes);
     struct pair_rows rows = {plan, result, nodes, calloc(nodes, sizeof(uint16_t)),
-                             calloc(nodes * AXIS_COUNT, sizeof(float))};
-    error = rows.statuses && rows.values ? go_through(&rows, pairs) : error_out_of_memory();
+                             calloc(nodes, sizeof(float))};
+    error = rows.statuses && rows.scores ? go_through(&rows, pairs) : error_out_of_memory();
     *again = plan->series->next.first < plan->pair_count;
     free(rows.statuses);
-    free(rows.values);
+    free(rows.scores);
     return error;
 }
 
