@@ -15,7 +15,9 @@ EXTRA_DIST += \
 	%D%/align_accuracy.py \
 	%D%/correlogram_speed.py \
 	%D%/flow_accuracy.py \
+	%D%/flow_trust.py \
 	%D%/formats_speed.py \
 	%D%/peers.py \
 	%D%/rates.sh \
+	%D%/real_use.py \
 	%D%/scaling.sh

@@ -17,6 +17,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import tempfile
 import time
 import zlib
 from pathlib import Path
@@ -96,7 +97,13 @@ def run(options, *words, output="result.h5"):
     """Gives what it printed, its seconds, and its peak memory in MB."""
     flags = ["--devices", options.devices, "--quiet", "--overwrite", "-o", options.folder / output]
     began = time.perf_counter()
-    with subprocess.Popen([options.program, *words, *flags], stdout=subprocess.PIPE) as process:
+    # Noise has no good vector, and each input would say so.
+    with (
+        tempfile.TemporaryFile("w+") as warnings,
+        subprocess.Popen(
+            [options.program, *words, *flags], stdout=subprocess.PIPE, stderr=warnings
+        ) as process,
+    ):
         # A child's rusage would count this process's memory too.
         status, peak = Path(f"/proc/{process.pid}/status"), 0
         while process.poll() is None:
@@ -104,8 +111,9 @@ def run(options, *words, output="result.h5"):
             peak = int(peaks[0].split()[1]) if peaks else peak
             time.sleep(0.002)
         seconds, text = time.perf_counter() - began, process.stdout.read()
-    if process.returncode:
-        raise SystemExit(f"{words[0]} ended with status {process.returncode}")
+        if process.returncode:
+            warnings.seek(0)
+            raise SystemExit(f"{words[0]} ended with {process.returncode}: {warnings.read()}")
     return text, seconds, peak / 1000
 
 
