@@ -81,7 +81,8 @@ SHARED_INLINE bool beats(const struct vector *one, const struct vector *other)
 /* Only the first attempt has a peak ratio to go by. */
 SHARED_INLINE bool may_have_slipped(const struct vector *vector, const struct proposal *own)
 {
-    return own->taken || vector->score > RIVAL_SCORE * vector->peak_ratio;
+    return own->taken || vector->score > RIVAL_SCORE * vector->peak_ratio ||
+           vector->coarse_rival > RIVAL_SCORE;
 }
 
 /* Whether the pair's pattern repeats, and the fit is no better than those of wrong cells. */

@@ -20,6 +20,7 @@ struct vector {
     uint32_t status;
     float uncertainty[AXIS_COUNT]; /* one sigma */
     float evidence;                /* as match_evidence gives it */
+    float coarse_rival;            /* the highest score of a second peak, in the passes before */
 };
 
 enum {
@@ -44,7 +45,7 @@ struct field {
 
 SHARED_INLINE struct vector vector_unmeasured(uint32_t status)
 {
-    struct vector vector = {{0, 0, 0}, NAN, NAN, status, {0, 0, 0}, 0};
+    struct vector vector = {{0, 0, 0}, NAN, NAN, status, {0, 0, 0}, 0, 0};
     return vector;
 }
 

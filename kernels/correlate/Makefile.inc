@@ -16,6 +16,7 @@ libslabcorr_a_SOURCES += \
 
 libtuned_a_SOURCES += \
 	%D%/correlate_cpu.c \
+	%D%/ensemble_cpu.c \
 	%D%/plane_cpu.c \
 	%D%/simd_cpu.c \
 	%D%/simd_search_cpu.c

@@ -42,7 +42,13 @@ struct correlate_arguments {
 };
 
 /* An ensemble's sums are, for each node, the covariance at each lag and then these. */
-enum { ENSEMBLE_FIRST_VARIANCE, ENSEMBLE_SECOND_VARIANCE, ENSEMBLE_UNMASKED, ENSEMBLE_EXTRAS };
+enum {
+    ENSEMBLE_FIRST_VARIANCE,
+    ENSEMBLE_SECOND_VARIANCE,
+    ENSEMBLE_UNMASKED,
+    ENSEMBLE_COUNTING_VARIANCE, /* the first, times window_share */
+    ENSEMBLE_EXTRAS
+};
 
 static inline struct error *correlate_run(struct open_stage stage, size_t stream,
                                           const struct correlate_arguments *arguments)

@@ -193,6 +193,8 @@ static void add_to_ensemble(const struct correlate_work *work, float *plane, flo
     }
     for (size_t image = 0; image < 2; image++)
         sums[pixels + ENSEMBLE_FIRST_VARIANCE + image] += llrint(units * moments->energies[image]);
+    sums[pixels + ENSEMBLE_COUNTING_VARIANCE] +=
+        llrint(units * moments->energies[0] * window_share(moments));
 }
 
 static struct vector *vector_at(const struct correlate_work *work, size_t pair, struct point node)

@@ -122,6 +122,7 @@ __device__ __forceinline__ ensemble_node ensemble_node_of(const correlate_argume
     if (threadIdx.x == 0 && !status) {
         node.add(pixels + ENSEMBLE_FIRST_VARIANCE, moments.energies[0]);
         node.add(pixels + ENSEMBLE_SECOND_VARIANCE, moments.energies[1]);
+        node.add(pixels + ENSEMBLE_COUNTING_VARIANCE, moments.energies[0] * window_share(&moments));
     }
     return node;
 }

@@ -122,6 +122,8 @@ static void add_to_ensemble(const struct window *window, uint32_t status, double
     for (size_t image = 0; image < 2; image++)
         sums[pixels + ENSEMBLE_FIRST_VARIANCE + image] +=
             llrint(units * window->moments.energies[image] / (double)pixels);
+    sums[pixels + ENSEMBLE_COUNTING_VARIANCE] += llrint(
+        units * window->moments.energies[0] * window_share(&window->moments) / (double)pixels);
 }
 
 struct error *correlate_reference(const struct correlate_problem *problem,

@@ -273,7 +273,7 @@ SHARED_INLINE struct vector peak_vector(struct shape window, int axes,
                                         const struct plane_peak *peak, float scale, float share)
 {
     struct vector vector = {
-        {0, 0, 0}, float_min(peak->height * scale, 1), LARGEST_PEAK_RATIO, 0, {0, 0, 0}, 0};
+        {0, 0, 0}, float_min(peak->height * scale, 1), LARGEST_PEAK_RATIO, 0, {0, 0, 0}, 0, 0};
     if (!(peak->height > 0)) {
         vector.peak_ratio = 1;
         return vector;

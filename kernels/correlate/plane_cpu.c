@@ -1,5 +1,3 @@
-#include <stdlib.h>
-
 #include "base/simd.h"
 #include "correlate/plane.h"
 
@@ -131,31 +129,4 @@ SIMD_CLONES struct plane_peak plane_search(const struct correlate_problem *probl
     wrap_border(problem, plane);
     peak.runner_up = highest_peak_below_infinity(problem, plane);
     return peak;
-}
-
-struct error *ensemble_vectors(const struct correlate_problem *problem, const int64_t *sums,
-                               size_t node_count, struct vector *vectors)
-{
-    float *plane = calloc(plane_floats(problem), sizeof *plane);
-    if (!plane)
-        return error_out_of_memory();
-    size_t pixels = shape_volume(problem->window), width = (size_t)problem->window.size[AXIS_X];
-    for (size_t node = 0; node < node_count; node++, sums += ensemble_stride(problem->window)) {
-        const int64_t *extras = sums + pixels;
-        double norm = sqrt((double)extras[ENSEMBLE_FIRST_VARIANCE] *
-                           (double)extras[ENSEMBLE_SECOND_VARIANCE]);
-        vectors[node] = vector_unmeasured(extras[ENSEMBLE_UNMASKED] ? FLAG_BLANK : FLAG_MASKED);
-        if (!(norm > 0))
-            continue;
-        for (size_t row = 0; row < shape_rows(problem->window); row++) {
-            float *to = plane_at(problem, plane, shape_row_start(problem->window, row));
-            for (size_t x = 0; x < width; x++)
-                to[x] = (float)((double)sums[row * width + x] / norm);
-        }
-        struct plane_peak peak = plane_search(problem, plane, true);
-        vectors[node] = peak_vector(problem->window, problem->axis_count, &peak, 1, 1);
-        vectors[node].status &= ~(uint32_t)VECTOR_BROAD; /* it has no pixels to go back to */
-    }
-    free(plane);
-    return NULL;
 }

@@ -89,13 +89,22 @@ SHARED_INLINE const struct vector *usable_vector(const struct field_arguments *o
     return vector && (!vector->status || vector->status & VECTOR_FILLED) ? vector : NULL;
 }
 
+/* The motion up to a later reference has been smoothed already. */
+SHARED_INLINE float since_origin(const struct field_arguments *own, const struct vector *vectors,
+                                 const struct vector *vector, int axis)
+{
+    return vector->displacement[axis] -
+           (own->origin ? own->origin[vector - vectors].displacement[axis] : 0);
+}
+
 /* A neighbour counts only with its opposite, so that a uniform shear is unchanged at edges and
- * gaps. */
+ * gaps. A filled vector is a guess, and takes no part in a good one's. */
 SHARED_INLINE struct vector field_smooth(const struct field_arguments *own,
                                          const struct vector *vectors, struct point node,
                                          struct vector vector)
 {
-    if (!usable_vector(own, vectors, node))
+    const struct vector *centre = usable_vector(own, vectors, node);
+    if (!centre)
         return vector;
     struct point reach;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -109,7 +118,7 @@ SHARED_INLINE struct vector field_smooth(const struct field_arguments *own,
         struct point step = point_subtract(shape_point(around, i), reach);
         const struct vector *one = usable_vector(own, vectors, point_add(node, step));
         const struct vector *other = usable_vector(own, vectors, point_subtract(node, step));
-        if (!one || !other)
+        if (!one || !other || (!vector.status && (one->status || other->status)))
             continue;
         float squares = 0;
         for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -118,8 +127,9 @@ SHARED_INLINE struct vector field_smooth(const struct field_arguments *own,
         }
         float weight = expf(-squares / 2);
         for (int axis = 0; axis < AXIS_COUNT; axis++)
-            sums[axis] += weight * (one->displacement[axis] + other->displacement[axis] -
-                                    2 * vector.displacement[axis]);
+            sums[axis] += weight * (since_origin(own, vectors, one, axis) +
+                                    since_origin(own, vectors, other, axis) -
+                                    2 * since_origin(own, vectors, centre, axis));
         total_weight += 2 * weight;
     }
     for (int axis = 0; axis < AXIS_COUNT; axis++)

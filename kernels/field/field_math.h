@@ -11,6 +11,22 @@
  * This is by how much that raises the scatter, in images and volumes, for windows of 16 and 32. */
 #define PREDICTION_NOISE 1.2F
 
+/* A grid's next cell may lie outside a small window's reach, and inside a larger one's. */
+SHARED_INLINE float rival_near(const struct field *field, size_t pair,
+                               const float place[AXIS_COUNT])
+{
+    struct point node;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        node.at[axis] = int_clamp((int)rintf((place[axis] - window_centre(&field->grid, axis, 0)) /
+                                             (float)field->grid.step.size[axis]),
+                                  0, field->grid.nodes.size[axis] - 1);
+    const struct vector *nearest =
+        field->vectors + pair * field->stride + shape_index(field->grid.nodes, node);
+    return nearest->score > nearest->coarse_rival * nearest->peak_ratio
+               ? nearest->score / nearest->peak_ratio
+               : nearest->coarse_rival;
+}
+
 SHARED_INLINE struct vector field_add(const struct field_arguments *own, size_t pair,
                                       struct point node, struct vector vector)
 {
@@ -21,6 +37,7 @@ SHARED_INLINE struct vector field_add(const struct field_arguments *own, size_t 
         place[axis] =
             window_centre(&own->grid, axis, node.at[axis]) + lead * vector.displacement[axis];
     field_at(&own->prediction, own->frame.axis_count, pair, place, AXIS_COUNT, predicted);
+    vector.coarse_rival = rival_near(&own->prediction, pair, place);
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         float moved = vector.displacement[axis] += predicted[axis],
               side = (float)own->grid.window.size[axis];

@@ -269,7 +269,8 @@ static void ensembles_agree_with_the_reference(void **state)
         size_t stride = ensemble_stride(shapes[number]);
         for (size_t i = 0; i < NODES * stride; i++)
             expect_near((double)got[i], (double)expected[i],
-                        i % stride == stride - 1 ? 0 : 0x1p30 * 0.01);
+                        i % stride == stride - ENSEMBLE_EXTRAS + ENSEMBLE_UNMASKED ? 0
+                                                                                   : 0x1p30 * 0.01);
         struct vector vectors[NODES];
         expect_success(ensemble_vectors(&scene.problem, got, NODES, vectors));
         const uint32_t statuses[] = {0, 0, FLAG_OUT_OF_RANGE, FLAG_MASKED, FLAG_BLANK};

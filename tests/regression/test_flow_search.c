@@ -49,16 +49,17 @@ static void both_pieces_of_a_broken_specimen_are_found(void **state)
 static void an_irregular_grid_does_not_slip_a_period(void **state)
 {
     (void)state;
-    const double shifts[] = {0.4, 7.4, 43};
+    const double shifts[] = {0.4, 7.4, 43, 17.8, 20.7}, periods[] = {10, 10, 10, 24, 28};
     for (size_t k = 0; k < ARRAY_LENGTH(shifts); k++) {
         struct footage footage = {frame, 2, {{0, 1.3, shifts[k]}}, SPECKLES};
         struct random random = test_random(1);
         struct movie movie = footage_draw(&random, footage);
         for (size_t i = 0; i < 2 * shape_volume(frame); i++) {
             struct point at = shape_point(frame, i);
-            movie.values[i] = 0.2 * movie.values[i] +
-                              30 * cos(M_PI / 5 * (at.at[AXIS_Y] - at.at[AXIS_Z] * 1.3)) +
-                              30 * cos(M_PI / 5 * (at.at[AXIS_X] - at.at[AXIS_Z] * shifts[k]));
+            movie.values[i] =
+                0.2 * movie.values[i] +
+                30 * cos(2 * M_PI / periods[k] * (at.at[AXIS_Y] - at.at[AXIS_Z] * 1.3)) +
+                30 * cos(2 * M_PI / periods[k] * (at.at[AXIS_X] - at.at[AXIS_Z] * shifts[k]));
         }
         store_movie(movie, H5T_NATIVE_FLOAT);
         slabcorr_succeeds("flow in.h5 --method dic");
@@ -100,6 +101,56 @@ static void the_first_frame_stays_the_reference_past_strangers(void **state)
     }
     slabcorr_succeeds("flow in.h5 --method dic --frames 1:7:2");
     expect_near(flowed("reference_frame")[1], 3, 0);
+}
+
+static void a_partly_hidden_frame_does_not_take_over(void **state)
+{
+    (void)state;
+    struct footage footage = {{{1, 128, 384}}, 8, {{0, 0.7, 1.1}}, SPECKLES};
+    struct movie movie = store_footage(footage);
+    for (size_t i = 3; i < 6; i++)
+        fill_box(movie, i, rectangle(0, 0, 128, i == 3 ? 130 : 260), 20);
+    store_movie(movie, H5T_NATIVE_UINT8);
+    slabcorr_succeeds("flow in.h5 --method dic --pairs first");
+    expect_near(flowed("reference_frame")[6], 0, 0);
+    expect_field(footage, 0.02, .is_dic = true, .border = 24, .first_pair = 5);
+}
+
+static void a_crack_misleads_no_subset_over_later_references(void **state)
+{
+    (void)state;
+    struct footage footage = {frame, 13, {.opening = 6}, SPECKLES};
+    store_fading(footage, 12);
+    slabcorr_succeeds("flow in.h5 --method dic --pairs first");
+    assert_true(flowed("reference_frame")[11] > 0);
+    expect_near(
+        field_errors(footage, (struct scope){true, .border = -1000, .first_pair = 11}).largest, 0,
+        1);
+    assert_true(count_flagged(11, ~0U) < 13 * 14 * 2 / 3);
+}
+
+/* A Gaussian of 32 takes a quarter off these waves, and must do so only once. */
+static void smoothing_does_not_add_up_over_references(void **state)
+{
+    (void)state;
+    struct footage footage = {{{1, 128, 512}}, 13, {.wave = 0.5}, SPECKLES};
+    store_fading(footage, INFINITY);
+    const struct scope last = {true, .first_pair = 11};
+    slabcorr_succeeds("flow in.h5 --method dic --pairs first --smooth 32");
+    double once = field_errors(footage, last).rms;
+    store_fading(footage, 12);
+    slabcorr_succeeds("flow in.h5 --method dic --pairs first --smooth 32");
+    assert_true(flowed("reference_frame")[11] > 0);
+    expect_near(field_errors(footage, last).rms / once, 1, 0.4);
+}
+
+static void filled_vectors_do_not_bend_smoothed_ones(void **state)
+{
+    (void)state;
+    struct footage footage = {frame, 2, turning(60, 1, 1, 12, 24), SPECKLES};
+    store_footage(footage);
+    slabcorr_succeeds("flow in.h5 --method dic --smooth 20 --replace");
+    expect_followed(footage, 0.03, (struct box){0});
 }
 
 static const struct footage ageing = {
@@ -161,6 +212,10 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(an_irregular_grid_does_not_slip_a_period),
     cmocka_unit_test(quadratic_subsets_follow_a_bend),
     cmocka_unit_test(the_first_frame_stays_the_reference_past_strangers),
+    cmocka_unit_test(a_partly_hidden_frame_does_not_take_over),
+    cmocka_unit_test(a_crack_misleads_no_subset_over_later_references),
+    cmocka_unit_test(smoothing_does_not_add_up_over_references),
+    cmocka_unit_test(filled_vectors_do_not_bend_smoothed_ones),
     cmocka_unit_test(later_frames_take_over_as_the_pattern_fades),
     cmocka_unit_test(an_outline_and_lost_points_carry_over_to_a_later_reference),
 };

@@ -41,6 +41,20 @@ static void unrelated_frames_have_no_good_vector_and_get_a_warning(void **state)
     assert_null(strstr(slabcorr_succeeds("flow in.h5 --pairs ab").err, "no good vector"));
 }
 
+static void lone_particles_of_an_ensemble_do_not_match_by_chance(void **state)
+{
+    (void)state;
+    struct footage footage = drifting;
+    footage.count = 10;
+    footage.density = 0.002;
+    footage.is_double_shot = true;
+    store_footage(footage);
+    slabcorr_succeeds("flow in.h5 --ensemble --pairs ab --frames 1:9");
+    assert_int_equal(count_good(1), 0);
+    slabcorr_succeeds("flow in.h5 --ensemble --pairs ab");
+    expect_near((double)count_good(1) / (double)vector_count(), 1, 0.1);
+}
+
 static void unrelated_volumes_have_no_good_vector(void **state)
 {
     (void)state;
@@ -116,6 +130,12 @@ static void lines_and_a_perfect_mesh_do_not_fix_the_motion(void **state)
     for (size_t i = 0; i < ARRAY_LENGTH(slants) * ARRAY_LENGTH(methods); i++) {
         store_ruling(slants[i / ARRAY_LENGTH(methods)], 0);
         slabcorr_succeeds("flow in.h5 --method %s", methods[i % ARRAY_LENGTH(methods)]);
+        expect_near((double)count_good(1) / (double)vector_count(), 0, 0.02);
+    }
+    /* An ensemble cannot tell the short lines in a window's corner, which diagonal ones have. */
+    for (size_t i = 0; slants[i] < 1; i++) {
+        store_ruling(slants[i], 0);
+        slabcorr_succeeds("flow in.h5 --ensemble");
         expect_near((double)count_good(1) / (double)vector_count(), 0, 0.02);
     }
     store_ruling(0, 9.3);
@@ -274,6 +294,7 @@ static void options_that_cannot_apply_are_refused(void **state)
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(unrelated_frames_have_no_good_vector_and_get_a_warning),
+    cmocka_unit_test(lone_particles_of_an_ensemble_do_not_match_by_chance),
     cmocka_unit_test(unrelated_volumes_have_no_good_vector),
     cmocka_unit_test(a_faint_match_stays_good),
     cmocka_unit_test(equalising_keeps_bright_strangers_from_winning),

@@ -6,6 +6,9 @@
 /* The spline reaches so many nodes from the edge of a subset. */
 enum { EXTENDED_RINGS = 2 };
 
+/* In pixels, at the edge of a subset. */
+#define LARGEST_TEAR 0.75F
+
 struct origin_work {
     const struct flow_plan *plan;
     size_t nodes, axes;
@@ -83,6 +86,32 @@ static struct vector extend(const struct origin_work *work, size_t index)
     return vector;
 }
 
+/* The spline bridges a crack, and so draws the subsets beside it otherwise than their own maps do.
+ * Opposite edges are taken together, so that a bend does not count. */
+static bool is_torn(const struct origin_work *work, size_t index)
+{
+    const struct field spline = {*last_grid(work->plan), work->plan->origin};
+    struct point node = shape_point(spline.grid.nodes, index);
+    for (size_t along = AXIS_COUNT - work->axes; along < AXIS_COUNT; along++) {
+        float reach = (float)spline.grid.window.size[along] / 2, place[AXIS_COUNT],
+              edges[2][AXIS_COUNT], squares = 0;
+        for (int side = 0; side < 2; side++) {
+            for (int axis = 0; axis < AXIS_COUNT; axis++)
+                place[axis] = window_centre(&spline.grid, axis, node.at[axis]);
+            place[along] += side ? reach : -reach;
+            field_at(&spline, (int)work->axes, 0, place, AXIS_COUNT, edges[side]);
+        }
+        for (int axis = 0; axis < AXIS_COUNT; axis++) {
+            float tear = (edges[1][axis] - edges[0][axis]) / 2 -
+                         reach * work->gradients[index].of[axis][along];
+            squares += tear * tear;
+        }
+        if (sqrtf(squares) > LARGEST_TEAR)
+            return true;
+    }
+    return false;
+}
+
 static struct error *make_origin(const struct origin_work *work, const struct result_view *result,
                                  size_t pair)
 {
@@ -101,6 +130,9 @@ static struct error *make_origin(const struct origin_work *work, const struct re
     if (!error)
         error = validation_fill(&validation, true);
     memcpy(work->plan->origin, validation.current, work->nodes * sizeof *work->vectors);
+    for (size_t i = 0; !error && i < work->nodes; i++)
+        if (!work->plan->origin[i].status && is_torn(work, i))
+            work->plan->origin[i].status = FLAG_UNMATCHED | VECTOR_FILLED;
     return error;
 }
 

@@ -11,18 +11,20 @@
 #define FADED_SCORE 0.88F
 #define FADED_SHARE 0.1
 
-/* Of the subsets that first matched and are still in view. Under the first a pair has faded too,
- * and under the second it matches nothing. */
+/* Of the subsets that first matched and are still in view. Under the first a pair is partly hidden,
+ * unless the third share of the rest have faded; some always do along the edge of what hides it.
+ * Under the second it matches nothing. */
 #define KEPT_SHARE 0.5
 #define MATCHING_SHARE 0.05
+#define FADED_REST_SHARE 0.33
 
-/* One faded pair may be a blurred or half hidden frame. */
+/* One faded pair may be a blurred frame. */
 enum { STRIKES = 2 };
 
 /* Of a pass after a change of reference. Those after the next change are measured in vain. */
 enum { LEAST_PAIRS = 8 };
 
-enum match { MATCHES_WELL, HAS_FADED, MATCHES_NOTHING };
+enum match { MATCHES_WELL, IS_HIDDEN, HAS_FADED, MATCHES_NOTHING };
 
 /* One pair's, as the result has them. */
 struct pair_rows {
@@ -53,7 +55,9 @@ static enum match judge_pair(const struct pair_rows *rows, bool is_first)
     }
     if (good <= MATCHING_SHARE * expected)
         return MATCHES_NOTHING;
-    return good < KEPT_SHARE * expected || faded > FADED_SHARE * good ? HAS_FADED : MATCHES_WELL;
+    if (good < KEPT_SHARE * expected)
+        return faded > FADED_REST_SHARE * good ? HAS_FADED : IS_HIDDEN;
+    return faded > FADED_SHARE * good ? HAS_FADED : MATCHES_WELL;
 }
 
 /* Returns whether the reference must change. A frame that matches nothing is a stranger, unless it
@@ -67,7 +71,7 @@ static bool note_match(const struct flow_plan *plan, size_t pair, enum match mat
         series->last_member = pair + 1;
     if (match == MATCHES_WELL)
         series->last_match = pair + 1;
-    series->strikes = match == MATCHES_WELL ? 0 : series->strikes + belongs;
+    series->strikes = match == MATCHES_WELL ? 0 : series->strikes + (belongs && match != IS_HIDDEN);
     return series->last_match > series->reference &&
            series->strikes >= (pair + 1 == plan->pair_count ? 1 : STRIKES);
 }

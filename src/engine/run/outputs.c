@@ -75,18 +75,20 @@ struct error *outputs_count_flags(const struct plan *plan, const struct sink *si
     uint16_t statuses[AT_ONCE];
     size_t total = result_output_bytes(&plan->result, plan->status_output) / sizeof *statuses;
     size_t per_item = output_bytes(&plan->result.outputs[plan->status_output]) / sizeof *statuses;
-    size_t good_before = counts->good;
+    size_t good_before = counts->good, rest = per_item;
     struct error *error = NULL;
     for (size_t first = 0; !error && first < total; first += AT_ONCE) {
         size_t count = size_min(AT_ONCE, total - first);
         error = sink->ops->read(sink, plan->status_output, first * sizeof *statuses,
                                 count * sizeof *statuses, statuses);
         for (size_t done = 0; !error && done < count;) {
-            size_t rest = per_item - (first + done) % per_item, part = size_min(rest, count - done);
+            size_t part = size_min(rest, count - done);
             flag_counts_add_all(counts, statuses + done, part);
             done += part;
-            if (part < rest)
+            rest -= part;
+            if (rest)
                 break;
+            rest = per_item;
             counts->empty_items +=
                 counts->good == good_before && !(statuses[done - 1] & FLAG_UNREADABLE);
             good_before = counts->good;
