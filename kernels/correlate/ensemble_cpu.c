@@ -55,6 +55,17 @@ static bool is_ridge(const struct correlate_problem *problem, float *plane,
     return highest - lowest > RIDGE_HEIGHT * peak->height;
 }
 
+/* The peak is widened by the spread of the pairs' motions, so its flanks say nothing of the cusp
+ * that peak_vector allows for. This goes by three points alone, each over its share of true pairs
+ * of pixels. */
+static float top_along(const struct plane_peak *peak, int axis, int side)
+{
+    int lag = circular_lag(peak->at.at[axis], side);
+    return (float)lag + peak_offset(peak->beside[axis][0] / (float)(side - abs(lag - 1)),
+                                    peak->height / (float)(side - abs(lag)),
+                                    peak->beside[axis][1] / (float)(side - abs(lag + 1)));
+}
+
 struct error *ensemble_vectors(const struct correlate_problem *problem, const int64_t *sums,
                                size_t node_count, struct vector *vectors)
 {
@@ -79,6 +90,9 @@ struct error *ensemble_vectors(const struct correlate_problem *problem, const in
             (float)extras[ENSEMBLE_COUNTING_VARIANCE] / (float)extras[ENSEMBLE_FIRST_VARIANCE];
         vectors[node] = peak_vector(problem->window, problem->axis_count, &peak, 1, share);
         vectors[node].status &= ~(uint32_t)VECTOR_BROAD; /* it has no pixels to go back to */
+        for (int axis = AXIS_COUNT - problem->axis_count;
+             !vectors[node].status && axis < AXIS_COUNT; axis++)
+            vectors[node].displacement[axis] = top_along(&peak, axis, problem->window.size[axis]);
         if (is_ridge(problem, plane, &peak))
             vectors[node].uncertainty[AXIS_X] = INFINITY;
     }

@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "correlate/correlate.h"
 #include "support/pairs.h"
 #include "support/pixels.h"
@@ -291,7 +293,27 @@ static void a_plane_without_a_peak_has_the_least_ratio(void **state)
     expect_near(vector.peak_ratio, 1, 0);
 }
 
+/* As where the pairs moved differently: a tilted Gaussian with wide flanks. Along the row through
+ * the highest lag, its top is at 0.3. */
+static void an_ensemble_places_a_smeared_peak_by_three_points(void **state)
+{
+    (void)state;
+    enum { SIDE = 32, PIXELS = SIDE * SIDE };
+    const struct correlate_problem problem = {2, {{1, SIDE, SIDE}}, true};
+    int64_t sums[PIXELS + ENSEMBLE_EXTRAS] = {[PIXELS] = 1 << 30, 1 << 30, 1, 1 << 30};
+    for (int i = 0; i < PIXELS; i++) {
+        int y = circular_lag(i / SIDE, SIDE), x = circular_lag(i % SIDE, SIDE);
+        double along = x - 0.3, shape = exp(-(along * along + y * y + 0.5 * along * y) / 12);
+        sums[i] = llrint(0x1p19 * (SIDE - abs(x)) * (SIDE - abs(y)) * shape);
+    }
+    struct vector vector;
+    expect_success(ensemble_vectors(&problem, sums, 1, &vector));
+    expect_near(vector.displacement[AXIS_X], 0.3, 1e-3);
+    expect_near(vector.displacement[AXIS_Y], 0.075, 1e-3);
+}
+
 static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(an_ensemble_places_a_smeared_peak_by_three_points),
     cmocka_unit_test(every_window_and_type_agrees_with_the_reference),
     cmocka_unit_test(gaps_and_blanks_are_flagged_and_spoil_no_neighbour),
     cmocka_unit_test(a_constant_window_is_blank_however_large),
