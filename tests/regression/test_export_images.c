@@ -25,6 +25,16 @@ static double word_of(const char *path, size_t word, enum pixel_type type)
     return pixel_load(read_file(path, NULL), type, word);
 }
 
+static void expect_exported(const char *options, struct test_dataset expected)
+{
+    succeeded(shell("slabcorr export out.h5 -o out.mrc %s --overwrite", options));
+    expect_read("out.mrc", expected, FAST_PATH);
+#ifdef HAVE_TIFF
+    succeeded(shell("slabcorr export out.h5 -o out.tif %s --overwrite", options));
+    expect_read("out.tif", expected, FAST_PATH);
+#endif
+}
+
 static void every_type_keeps_its_values(void **state)
 {
     (void)state;
@@ -34,12 +44,7 @@ static void every_type_keeps_its_values(void **state)
     for (int type = 0; type < PIXEL_TYPE_COUNT; type++) {
         npy_store_as("in.npy", stack, names[type], (enum pixel_type)type, false, 1);
         slabcorr_succeeds(ALIGN " in.npy");
-        succeeded(shell("slabcorr export out.h5 -o out.mrc --overwrite"));
-        expect_read("out.mrc", stack, FAST_PATH);
-#ifdef HAVE_TIFF
-        succeeded(shell("slabcorr export out.h5 -o out.tif --overwrite"));
-        expect_read("out.tif", stack, FAST_PATH);
-#endif
+        expect_exported("", stack);
     }
     stack.values[0] = 0.1;
     npy_store_as("in.npy", stack, "<f8", PIXEL_F64, false, 1);
@@ -101,12 +106,7 @@ static void a_background_has_a_frame_for_each_pulse(void **state)
         slabcorr_succeeds(
             "flow in.npy --axes %s --window 8 --pairs ab --background min --background-per-pulse",
             cases[i][2]);
-        succeeded(shell("slabcorr export out.h5 -o out.mrc --dataset background --overwrite"));
-        expect_read("out.mrc", least, FAST_PATH);
-#ifdef HAVE_TIFF
-        succeeded(shell("slabcorr export out.h5 -o out.tif --dataset background --overwrite"));
-        expect_read("out.tif", least, FAST_PATH);
-#endif
+        expect_exported("--dataset background", least);
         expect_outcome(shell("slabcorr export out.h5 -o score.mrc --dataset score"), STATUS_REFUSED,
                        "not shaped like an image");
     }
