@@ -19,7 +19,7 @@ static float height_along(const struct correlate_problem *problem, float *plane,
         for (int axis = 0; axis < AXIS_COUNT; axis++) {
             int side = problem->window.size[axis],
                 lag = (int)lrintf((float)(step * end.at[axis]) / RIDGE_STEPS);
-            at.at[axis] = (peak.at[axis] + lag + side) % side;
+            at.at[axis] = wrapped_once(peak.at[axis] + lag, side);
             overlap *= 1 - (float)abs(lag) / (float)side;
         }
         heights += *plane_at(problem, plane, at);
