@@ -13,7 +13,8 @@ enum { POOLED_SIDE = 5 };
 /* So many of an image's windows can have one coincidence in common. */
 #define POOLED_WINDOWS 4.0F
 
-/* In pixels, and for each pixel between two vectors. */
+/* In pixels, and for each pixel between two vectors. A vector earns the second by evidence of its
+ * own, or distant neighbours would carry a chance peak that is a pixel from theirs. */
 #define AGREEMENT_NOISE 0.5F
 #define AGREEMENT_SHEAR 0.03F
 
@@ -37,7 +38,8 @@ SHARED_INLINE bool vectors_agree(const struct vector *own, const struct gradient
         apart += rest * rest;
         length += (float)distance.at[i] * (float)distance.at[i];
     }
-    return sqrtf(apart) <= AGREEMENT_NOISE + AGREEMENT_SHEAR * sqrtf(length);
+    float shear = AGREEMENT_SHEAR * float_min(own->evidence / (POOLED_WINDOWS * SURE_EVIDENCE), 1);
+    return sqrtf(apart) <= AGREEMENT_NOISE + shear * sqrtf(length);
 }
 
 SHARED_INLINE bool may_be_other_cell(const struct field_arguments *own, size_t pair,

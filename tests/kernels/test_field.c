@@ -233,6 +233,26 @@ static void weak_masked_and_predicted_vectors_are_flagged_as_such(void **state)
         assert_int_equal(got[i].status, i < ARRAY_LENGTH(statuses) ? statuses[i] : 0);
 }
 
+/* As at the edge of a patch that has lost its particles. */
+static void distant_neighbours_do_not_carry_a_faint_vector_that_is_a_pixel_off(void **state)
+{
+    (void)state;
+    struct field_arguments own = arguments_for(grids[0]);
+    own.grid.window = (struct shape){{1, 32, 32}};
+    own.grid.step = (struct shape){{1, 16, 16}};
+    own.weighs_chance = true;
+    struct vector *vectors = sheared_vectors(&own, 0);
+    for (size_t i = 0; i < vector_count(&own); i++)
+        vectors[i].evidence = 20;
+    const size_t near = 3 * 13 + 3, far = 7 * 13 + 9;
+    vectors[near].evidence = vectors[far].evidence = 5;
+    vectors[near].displacement[AXIS_X] = 0.4F;
+    vectors[far].displacement[AXIS_X] = 1.1F;
+    const struct vector *got = take_step(&own, FIELD_VALIDATE, vectors);
+    for (size_t i = 0; i < vector_count(&own); i++)
+        assert_int_equal(got[i].status & FLAG_UNMATCHED, i == far ? FLAG_UNMATCHED : 0);
+}
+
 static void adding_composes_the_rest_with_the_prediction(void **state)
 {
     (void)state;
@@ -451,6 +471,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(inner_nodes_get_the_textbook_median_test),
     cmocka_unit_test(lone_and_paired_outliers_are_found_at_the_edges_of_a_shear),
     cmocka_unit_test(weak_masked_and_predicted_vectors_are_flagged_as_such),
+    cmocka_unit_test(distant_neighbours_do_not_carry_a_faint_vector_that_is_a_pixel_off),
     cmocka_unit_test(adding_composes_the_rest_with_the_prediction),
     cmocka_unit_test(filling_and_smoothing_keep_a_shear_across_gaps),
     cmocka_unit_test(smoothing_spreads_a_spike_into_a_gaussian),
