@@ -10,7 +10,7 @@ others=$("$here/commands.sh" "$program" "Other commands" | xargs)
 
 # Each line is an option, then the name of its value.
 options_of() {
-    "$program" "$1" --help | sed -nE 's/^  (-[A-Za-z], )?(--[a-z].*)/\2/p'
+    "$program" "$1" --help | sed -nE ':join; /[|]$/ { N; s/\n *//; b join; }; s/^  (-[A-Za-z], )?(--[a-z].*)/\2/p'
 }
 
 echo "# Bash completion for $("$program" --version), generated from its option tables."

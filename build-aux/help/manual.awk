@@ -34,8 +34,15 @@ starts_section {
 !shown { next }
 
 /^  (-[A-Za-z], )?--[a-z]/ {
+    while (/\|$/ && (getline rest) > 0) {
+        sub(/^ +/, "", rest)
+        $0 = $0 rest
+    }
     split(substr($0, 3), columns, "  ")
-    print ".TP\n\\fB" escaped(columns[1]) "\\fR " escaped(columns[2])
+    name = escaped(columns[1])
+    if (length(columns[1]) > 60)
+        gsub(/\|/, " | ", name)
+    print ".TP\n\\fB" name "\\fR " escaped(columns[2])
     next
 }
 

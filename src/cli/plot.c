@@ -16,15 +16,6 @@ struct plot_settings {
     struct figure_choices choices;
 };
 
-/* The names are too many for the option's line in the help. */
-static struct error *parse_quantity(const struct option_spec *option, const char *text,
-                                    void *destination)
-{
-    struct option_spec listed = *option;
-    listed.value_name = QUANTITY_NAMES;
-    return parse_choice(&listed, text, destination);
-}
-
 #define AT(field) offsetof(struct plot_settings, field)
 
 static const struct option_spec plot_options[] = {
@@ -34,7 +25,7 @@ static const struct option_spec plot_options[] = {
      .help = "The picture. By default the result's name with .png, in the working folder"},
     {"item", "N", "0", parse_count, AT(choices.item), .most = LIMIT_FRAMES,
      .help = "The frame or pair, counted from 0 in the result with its leading axes flattened"},
-    {"quantity", "NAME", "auto", parse_quantity, AT(choices.quantity),
+    {"quantity", QUANTITY_NAMES, "auto", parse_choice, AT(choices.quantity),
      .help = "For flow, what the colours show: speed, score, uncertainty, vorticity, divergence, "
              "swirl or rotation; "
              "a displacement uz, uy or ux; a strain ezz, eyy, exx, eyz, exz or exy; a principal "

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LINE_COLUMNS = 80 };
+enum { LINE_COLUMNS = 80, DEFAULT_COLUMNS = 18 };
 
 void help_write_wrapped(FILE *stream, const char *prefix, const char *text)
 {
@@ -17,13 +17,29 @@ void help_write_wrapped(FILE *stream, const char *prefix, const char *text)
     }
 }
 
+/* A long list of choices goes on after a bar, by which the completion and the manual join it. */
+static void write_value_name(FILE *stream, size_t column, const char *name)
+{
+    while (*name) {
+        size_t length = strcspn(name, "|");
+        length += name[length] == '|';
+        if (column + length > LINE_COLUMNS - DEFAULT_COLUMNS) {
+            fputs("\n    ", stream);
+            column = 4;
+        }
+        column += (size_t)fprintf(stream, "%.*s", (int)length, name);
+        name += length;
+    }
+}
+
 static void write_option(FILE *stream, const struct option_spec *spec)
 {
-    fputs("  ", stream);
-    if (spec->letter)
-        fprintf(stream, "-%c, ", spec->letter);
-    fprintf(stream, "--%s%s%s", spec->name, spec->value_name ? " " : "",
-            spec->value_name ? spec->value_name : "");
+    int column = spec->letter ? fprintf(stream, "  -%c, --%s", spec->letter, spec->name)
+                              : fprintf(stream, "  --%s", spec->name);
+    if (spec->value_name) {
+        fputc(' ', stream);
+        write_value_name(stream, (size_t)column + 1, spec->value_name);
+    }
     if (!spec->initial)
         fputs("  (required)", stream);
     else if (spec->value_name)

@@ -33,6 +33,7 @@ static void the_completion_offers_commands_options_and_choices(void **state)
         {"flow --pairs \"\"", "sequence ab first\n"},
         {"flow --method = d", "dic\n"},
         {"align --reference \"\"", "mean first previous\n"},
+        {"plot --quantity hx", "hxx hxz hxy\n"},
         {"bench match --edges p", "partial\n"},
         {"run job.ini --ens", "--ensemble\n"},
         {"match --mask \"\"", "\n"},
