@@ -33,13 +33,10 @@ static bool is_ridge(const struct correlate_problem *problem, float *plane,
                      const struct plane_peak *peak)
 {
     struct point reach;
-    struct shape around;
-    float highest = 0, lowest = 0;
-    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
         reach.at[axis] = problem->window.size[axis] * RIDGE_STEPS / 8;
-        around.size[axis] = 2 * reach.at[axis] + 1;
-    }
-
+    struct shape around = shape_around(reach);
+    float highest = 0, lowest = 0;
     for (size_t i = 0; i < shape_volume(around) / 2; i++) {
         struct point end = point_subtract(shape_point(around, i), reach);
         bool is_outermost = false;
@@ -93,7 +90,7 @@ struct error *ensemble_vectors(const struct correlate_problem *problem, const in
         for (int axis = AXIS_COUNT - problem->axis_count;
              !vectors[node].status && axis < AXIS_COUNT; axis++)
             vectors[node].displacement[axis] = top_along(&peak, axis, problem->window.size[axis]);
-        if (is_ridge(problem, plane, &peak))
+        if (!vectors[node].status && is_ridge(problem, plane, &peak))
             vectors[node].uncertainty[AXIS_X] = INFINITY;
     }
     free(plane);

@@ -4,13 +4,6 @@
 
 #include "field/field.h"
 
-SHARED_INLINE struct shape shape_around(struct point reach)
-{
-    struct shape around = {
-        {2 * reach.at[AXIS_Z] + 1, 2 * reach.at[AXIS_Y] + 1, 2 * reach.at[AXIS_X] + 1}};
-    return around;
-}
-
 /* NULL outside the grid. */
 SHARED_INLINE const struct vector *vector_at(const struct field_arguments *own,
                                              const struct vector *vectors, struct point node)

@@ -81,6 +81,14 @@ SHARED_INLINE struct point point_subtract(struct point a, struct point b)
                       a.at[AXIS_X] - b.at[AXIS_X]);
 }
 
+/* Of the points within `reach` of one, along each axis. */
+SHARED_INLINE struct shape shape_around(struct point reach)
+{
+    struct shape around = {
+        {2 * reach.at[AXIS_Z] + 1, 2 * reach.at[AXIS_Y] + 1, 2 * reach.at[AXIS_X] + 1}};
+    return around;
+}
+
 SHARED_INLINE int int_min(int a, int b)
 {
     return a < b ? a : b;
