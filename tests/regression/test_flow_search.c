@@ -119,21 +119,21 @@ static void a_partly_hidden_frame_does_not_take_over(void **state)
 static void a_crack_misleads_no_subset_over_later_references(void **state)
 {
     (void)state;
-    struct footage footage = {frame, 13, {.opening = 6}, SPECKLES};
+    struct footage footage = {{{1, 224, 112}}, 13, {.opening = 6}, SPECKLES};
     store_fading(footage, 12);
     slabcorr_succeeds("flow in.h5 --method dic --pairs first");
     assert_true(flowed("reference_frame")[11] > 0);
     expect_near(
         field_errors(footage, (struct scope){true, .border = -1000, .first_pair = 11}).largest, 0,
         1);
-    assert_true(count_flagged(11, ~0U) < 13 * 14 * 2 / 3);
+    assert_true(count_flagged(11, ~0U) < 13 * 6 * 2 / 3);
 }
 
 /* A Gaussian of 32 takes a quarter off these waves, and must do so only once. */
 static void smoothing_does_not_add_up_over_references(void **state)
 {
     (void)state;
-    struct footage footage = {{{1, 128, 512}}, 13, {.wave = 0.5}, SPECKLES};
+    struct footage footage = {{{1, 96, 384}}, 13, {.wave = 0.5}, SPECKLES};
     store_fading(footage, INFINITY);
     const struct scope last = {true, .first_pair = 11};
     slabcorr_succeeds("flow in.h5 --method dic --pairs first --smooth 32");
