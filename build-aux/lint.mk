@@ -93,8 +93,16 @@ $(tidy_cuda): tidy/%: $(cache)/include/texture_fetch_functions.h
 # What a GPU lacks, or has too little of, is an error however well the code is optimised.
 nvcc_haste := $(if $(shell $(NVCC) --help | grep -e --Ofast-compile),--Ofast-compile=max)
 
+# No code of ours asks for the architecture, so the oldest PTX and the newest stand for all. Each
+# architecture's assembler then has its say.
+gencode = -gencode=arch=compute_$(1),code=sm_$(2)
+newest_arch = $(lastword $(CUDA_OTHER_ARCHS))
+other_gencodes = $(call gencode,$(newest_arch),$(newest_arch)) \
+	$(foreach arch,$(filter-out $(newest_arch),$(CUDA_OTHER_ARCHS)), \
+		$(call gencode,$(firstword $(CUDA_OTHER_ARCHS)),$(arch)))
+
 $(architectures): architectures/%:
 	$(stamped) $(nvcc_version) $(cuda_preprocessor) \
 		$(NVCC) $(nvcc_flags) $(nvcc_haste) -Isrc -Ikernels -fatbin -o /dev/null $* \
-		$(foreach arch,$(CUDA_OTHER_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch))
+		$(other_gencodes)
 endif
