@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <omp.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -55,12 +56,21 @@ size_t host_available_memory(void)
     return size_min(available, control_group_memory());
 }
 
+/* Finding it takes a dozen files, and every read of a few frames asks. */
+static size_t processor_quota(void)
+{
+    static atomic_size_t quota;
+    if (!quota)
+        quota = control_group_processors();
+    return quota;
+}
+
 int host_default_threads(size_t sharers)
 {
     size_t threads = (size_t)omp_get_max_threads();
     if (getenv("OMP_NUM_THREADS"))
         return (int)threads;
-    return (int)size_max(size_min(threads, control_group_processors()) / sharers, 1);
+    return (int)size_max(size_min(threads, processor_quota()) / sharers, 1);
 }
 
 bool host_is_bound_to_one_core(size_t processes)
@@ -70,7 +80,7 @@ bool host_is_bound_to_one_core(size_t processes)
     if (sched_getaffinity(0, sizeof granted, &granted) != 0)
         return false;
     size_t count = (size_t)CPU_COUNT(&granted);
-    size_t present = size_min((size_t)sysconf(_SC_NPROCESSORS_ONLN), control_group_processors());
+    size_t present = size_min((size_t)sysconf(_SC_NPROCESSORS_ONLN), processor_quota());
     return count <= MOST_THREADS_OF_A_CORE && 2 * count * processes <= present;
 }
 

@@ -152,7 +152,14 @@ def measure_length(options):
 
 
 def measure_each(options):
-    frames = np.random.default_rng(1).integers(0, 999, (8, 256, 256), "u2")
+    peers.make(blobs := options.folder / "blobs.h5", peers.WORKLOADS["align"], 1 / 1024, "none")
+    with h5py.File(blobs) as file:
+        measure_movies(options, "blobs", file["images"][:, :256, :256])
+    remove(blobs)
+    measure_movies(options, "noise", np.random.default_rng(1).integers(0, 999, (8, 256, 256), "u2"))
+
+
+def measure_movies(options, content, frames):
     paths = [options.folder / f"movie{index}.mrc" for index in range(100)]
     for path in paths:
         write_mrc(path, frames)
@@ -165,7 +172,7 @@ def measure_each(options):
             for some in (paths[:1], paths)
         )
         ratio = round(hundred / one, 1)
-        report(job=job[0], one=round(one, 2), hundred=round(hundred, 2), ratio=ratio)
+        report(job=job[0], content=content, one=round(one, 2), hundred=round(hundred, 2), ratio=ratio)
     for path in (*paths, options.folder / "each"):
         remove(path)
 

@@ -9,15 +9,37 @@
 /* As much work as a crash may lose in any case. */
 #define YOUNG_SECONDS 1.0
 
-static struct error *sync_outputs(const struct run *run)
-{
-    const struct durable_ops *durable = run->sink->ops->durable;
-    return durable ? durable->sync(run->sink) : NULL;
-}
-
 static bool keeps_journal(const struct run *run)
 {
     return run->sink->ops->durable && ranks_self().index == 0;
+}
+
+/* In a small job, the records would take longer than the work. While the journal is empty, no pass
+ * can write over anything that it vouches for, so they can be put off. */
+bool checkpoint_may_wait(const struct run *run)
+{
+    return keeps_journal(run) && !run->has_recorded && run->beginning == BEGIN_AFRESH &&
+           host_seconds() - run->planned_at < YOUNG_SECONDS;
+}
+
+/* A sync that has failed once may later claim success for the pages that it dropped. */
+static struct error *sync_now(struct run *run)
+{
+    const struct durable_ops *durable = run->sink->ops->durable;
+    struct error *error = durable ? durable->sync(run->sink) : NULL;
+    run->cannot_record |= error && run->owes_sync;
+    run->cannot_sync |= error != NULL;
+    run->owes_sync = false;
+    return error;
+}
+
+/* Other ranks see what is written only once it is synced. */
+static struct error *sync_outputs(struct run *run)
+{
+    if (ranks_self().count > 1 || !checkpoint_may_wait(run))
+        return sync_now(run);
+    run->owes_sync = true;
+    return NULL;
 }
 
 static struct error *record(struct run *run, void *carried)
@@ -25,16 +47,16 @@ static struct error *record(struct run *run, void *carried)
     struct checkpoint checkpoint = run->checkpoint;
     checkpoint.carried = carried;
     run->has_recorded = true;
-    return keeps_journal(run) ? run->sink->ops->durable->checkpoint(run->sink, &checkpoint) : NULL;
+    struct error *error = run->owes_sync ? sync_now(run) : NULL;
+    return error || !keeps_journal(run)
+               ? error
+               : run->sink->ops->durable->checkpoint(run->sink, &checkpoint);
 }
 
-/* Between the passes of a small job, the records would take longer than the work. While the journal
- * is empty, no pass can write over anything that it vouches for, so they can be put off. */
 static struct error *record_between_passes(struct run *run)
 {
     size_t bytes = run->plan.analysis.carried_bytes;
-    bool may_wait = keeps_journal(run) && !run->has_recorded && run->beginning == BEGIN_AFRESH &&
-                    host_seconds() - run->planned_at < YOUNG_SECONDS;
+    bool may_wait = checkpoint_may_wait(run);
     if (may_wait && !run->deferred_carried)
         run->deferred_carried = malloc(bytes + 1);
     if (!may_wait || !run->deferred_carried)
@@ -72,9 +94,7 @@ struct error *checkpoint_take(struct run *run)
     run->spare_sums = sums;
     pthread_mutex_unlock(&run->lock);
 
-    /* A sync that has failed once may later claim success for the pages that it dropped. */
     struct error *error = fresh.count ? sync_outputs(run) : NULL;
-    run->cannot_sync |= error != NULL;
     if (run->cannot_sync) {
         range_set_release(&fresh);
         memset(sums, 0, sum_count * sizeof *sums);

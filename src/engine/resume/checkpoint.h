@@ -11,8 +11,10 @@ struct error *checkpoint_take(struct run *run);
  * over the outputs that its last step read. */
 struct error *checkpoint_start_next_pass(struct run *run);
 
-/* In a run's first second, the two above put off the record of a whole pass or a new one. This
- * writes the last of those. It is for a run that fails, or has had its last pass. */
+/* In a run's first second, the two above put off the record of a whole pass or a new one. */
+bool checkpoint_may_wait(const struct run *run);
+
+/* Writes the last of those. It is for a run that fails, or has more to do after its last pass. */
 struct error *checkpoint_catch_up(struct run *run);
 
 /* Adds to `done` what every rank has in `own`. */

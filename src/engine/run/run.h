@@ -63,7 +63,7 @@ struct run {
     enum beginning beginning;
     struct range_set done_before; /* this pass, by earlier runs */
     struct checkpoint checkpoint; /* of all ranks; the checkpointer's during a pass */
-    bool cannot_sync, cannot_record, has_recorded;
+    bool cannot_sync, cannot_record, has_recorded, owes_sync;
     void *deferred_carried; /* as it was when a record was last put off */
     int64_t *spare_sums;    /* sums are the reductions, and then the count of unreadable items */
 

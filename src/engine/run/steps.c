@@ -194,10 +194,15 @@ bool step_share_pass(struct run *run)
     return run->wants_another_pass;
 }
 
+static bool compresses(const struct sink *sink)
+{
+    return sink->ops->compresses && sink->ops->compresses(sink);
+}
+
 static struct error *compress_result(struct run *run)
 {
     const struct sink *sink = run->sink;
-    if (!sink->ops->compresses || !sink->ops->compresses(sink))
+    if (!compresses(sink))
         return NULL;
     run_notice(run, NOTICE_INFORMATION, "compressing the result");
     return sink->ops->compress(sink, &run->pool, run->plan.job->cancel);
@@ -221,7 +226,9 @@ static struct error *gather_warnings(struct run *run)
 
 struct error *step_finish_run(struct run *run)
 {
-    struct error *error = error_first(gather_warnings(run), checkpoint_catch_up(run));
+    bool ends_young = checkpoint_may_wait(run) && !compresses(run->sink);
+    struct error *error =
+        error_first(gather_warnings(run), ends_young ? NULL : checkpoint_catch_up(run));
     if (error || ranks_self().index > 0)
         return error;
     struct result_view view = view_of(run);

@@ -89,6 +89,8 @@ static void refresh(const struct sink *sink)
 static struct error *write_checkpoint(struct sink *sink, const struct checkpoint *checkpoint)
 {
     struct result_file *file = file_of(sink);
+    if (file->is_committed)
+        return NULL;
     return error_add_context(journal_write(&file->journal, checkpoint), "%s", file->partial_path);
 }
 

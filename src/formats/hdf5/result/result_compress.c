@@ -7,6 +7,7 @@
 #include "formats/hdf5/inplace/file_edit.h"
 #include "formats/hdf5/result/chunk_compressor.h"
 #include "formats/hdf5/result/chunk_encoder.h"
+#include "formats/hdf5/result/result_attributes.h"
 #include "formats/hdf5/result/result_plot.h"
 
 /* HDF5 cannot chunk a scalar or an empty dataset. */
@@ -112,7 +113,12 @@ static struct error *compress_group(struct compression compression, hid_t partia
     const struct result_description *description = compression.result->description;
     hid_t from = H5Gopen2(partial, description->analysis, H5P_DEFAULT);
     hid_t to = H5Gcreate2(file, description->analysis, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    struct error *error = copy_attributes(from, to);
+    char *warnings = warnings_join(description->warnings);
+    struct layout layout = {warnings ? copy_attributes(from, to) : error_out_of_memory()};
+    if (!layout.error)
+        put_text(&layout, to, "warnings", warnings);
+    free(warnings);
+    struct error *error = layout.error;
     for (; !error && compression.output < description->output_count; compression.output++) {
         const char *name = description->outputs[compression.output].name;
         if (is_compressed(description, compression.output))

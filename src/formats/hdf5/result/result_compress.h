@@ -13,7 +13,8 @@ struct error *result_check_compression(const struct result_description *descript
 /* The most bytes that compression adds, when nothing compresses. */
 size_t result_compression_overhead(const struct result_description *description);
 
-/* Writes and syncs the compressed file, or leaves none. The caller leads the pool. */
+/* Writes and syncs the compressed file, with the warnings so far, or leaves none. The caller leads
+ * the pool. Both may be NULL if no output is compressed. */
 struct error *result_compress(const struct result_file *result, struct thread_pool *pool,
                               const atomic_int *cancel);
 

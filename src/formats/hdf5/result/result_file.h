@@ -23,6 +23,7 @@ struct result_file {
 
     int descriptor;
     bool is_open;
+    bool is_committed; /* so the journal is gone */
     bool is_worthless; /* see result_keeps_partial */
     uint64_t offsets[RESULT_MAX_OUTPUTS];
     struct journal journal;

@@ -17,6 +17,9 @@
 
 #define METADATA_ALLOWANCE (64 * KIBIBYTE)
 
+/* Up to this size, a copy with the run's last warnings takes less time than a safe edit. */
+#define QUICKLY_COPIED_BYTES (4 * MEBIBYTE)
+
 static size_t result_bytes(const struct result_description *description)
 {
     size_t bytes = METADATA_ALLOWANCE;
@@ -140,29 +143,37 @@ static struct error *commit_compressed(struct result_file *result, bool may_repl
     return error;
 }
 
-static struct error *store_late_warnings(struct result_file *result)
+static struct error *store_late_warnings(struct result_file *result, const char *warnings)
 {
-    char *warnings = warnings_join(result->description->warnings);
-    struct error *error = warnings ? NULL : error_out_of_memory();
-    if (warnings && !(result->stored_warnings && strcmp(warnings, result->stored_warnings) == 0)) {
-        /* On NFS the lock that came with the partial file would collide with the edit's. */
-        struct flock lock = {.l_type = F_UNLCK, .l_whence = SEEK_SET, .l_len = 1};
-        if (is_at_path(result->descriptor, result->path))
-            fcntl(result->descriptor, F_OFD_SETLK, &lock);
-        error = inplace_amend(result, warnings);
-    }
-    free(warnings);
-    return error_add_context(error, "the result is in %s, but lacks this run's warnings",
-                             result->path);
+    /* On NFS the lock that came with the partial file would collide with the edit's. */
+    struct flock lock = {.l_type = F_UNLCK, .l_whence = SEEK_SET, .l_len = 1};
+    if (is_at_path(result->descriptor, result->path))
+        fcntl(result->descriptor, F_OFD_SETLK, &lock);
+    return error_add_context(inplace_amend(result, warnings),
+                             "the result is in %s, but lacks this run's warnings", result->path);
 }
 
 struct error *result_commit(struct result_file *result, bool may_replace)
 {
-    struct error *error = result_needs_compression(result->description)
-                              ? commit_compressed(result, may_replace)
-                              : commit_partial(result, may_replace);
+    char *warnings = warnings_join(result->description->warnings);
+    if (!warnings)
+        return error_out_of_memory();
+    bool are_late = !result->stored_warnings || strcmp(warnings, result->stored_warnings) != 0;
+    bool is_copied = result_needs_compression(result->description);
+    struct error *error = NULL;
+    if (!is_copied && are_late && result_bytes(result->description) <= QUICKLY_COPIED_BYTES) {
+        error = result_compress(result, NULL, NULL);
+        is_copied = true;
+    }
     if (!error)
-        return store_late_warnings(result);
+        error = is_copied ? commit_compressed(result, may_replace)
+                          : commit_partial(result, may_replace);
+    result->is_committed = !error;
+    if (!error && are_late && !is_copied)
+        error = store_late_warnings(result, warnings);
+    free(warnings);
+    if (result->is_committed)
+        return error;
     return error_add_context(
         error, "the result is complete in %s, and --resume will try again to put it in place",
         result->partial_path);
