@@ -13,6 +13,8 @@ include %D%/deform/Makefile.inc
 include %D%/equalise/Makefile.inc
 include %D%/features/Makefile.inc
 include %D%/field/Makefile.inc
+include %D%/filter/Makefile.inc
+include %D%/fit/Makefile.inc
 include %D%/hot/Makefile.inc
 include %D%/move/Makefile.inc
 include %D%/peaks/Makefile.inc
@@ -20,6 +22,7 @@ include %D%/phase/Makefile.inc
 include %D%/polish/Makefile.inc
 include %D%/quantise/Makefile.inc
 include %D%/refine/Makefile.inc
+include %D%/resample/Makefile.inc
 include %D%/score/Makefile.inc
 include %D%/subsets/Makefile.inc
 include %D%/subshift/Makefile.inc

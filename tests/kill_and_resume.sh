@@ -16,9 +16,10 @@ analyses=(
     "match --template gauss:12 --peaks 25 --edges partial"
     "align --write-images"
     "align --reference previous --interpolation fourier"
+    "align --model nonrigid --frames 0:30"
     "correlogram --range 0:65536 --bins 64 --kind full --features"
-    "flow --window 32,32 --background min --statistics"
-    "flow --window 32 --step 32 --method dic --pairs first"
+    "flow --window 32,32 --background min --statistics --frames 0:100"
+    "flow --window 32 --step 32 --method dic --pairs first --frames 0:16"
     "flow --window 32,16 --ensemble"
 )
 outputs=(file group)

@@ -13,7 +13,11 @@ struct coarse_arguments {
     size_t frame_count;
     struct registration registration;
     bool keeps_reference; /* the shared one is that of this stream's last call with a shared one */
-    struct frame_shift *frame_shifts; /* score NaN; status 0, FLAG_BLANK or FLAG_OUT_OF_RANGE */
+
+    /* The status is 0, FLAG_BLANK or FLAG_OUT_OF_RANGE. The score of a good one is its prominence:
+     * the peak's height over the root mean square of the correlation. A lattice's is just the
+     * height. */
+    struct frame_shift *frame_shifts;
 };
 
 static inline struct error *coarse_run(struct open_stage stage, size_t stream,
@@ -30,6 +34,7 @@ struct coarse_layout {
     struct shape bin;    /* 1 or 2 */
     struct shape binned; /* an odd last pixel is left out */
     struct shape field;  /* padded with zeros to a size that transforms quickly */
+    bool is_periodic;
 };
 
 struct coarse_tables {
@@ -85,14 +90,35 @@ struct coarse_peaks {
     unsigned long long in_reach, anywhere;
 };
 
+enum { COARSE_SAMPLES = 2048 };
+
+/* The sum of the squares of every `stride`th of the samples, which lie all over the map. */
+SHARED_INLINE double coarse_squares(const struct coarse_layout *layout, const float *map, int first,
+                                    int stride)
+{
+    double squares = 0;
+    for (int i = first; i < COARSE_SAMPLES; i += stride) {
+        uint32_t share = (uint32_t)(i + 1) * 0x9E3779B9U;
+        double value = map[share * shape_volume(layout->field) >> 32];
+        squares += value * value;
+    }
+    return squares;
+}
+
 SHARED_INLINE struct frame_shift coarse_place(const struct coarse_layout *layout, const float *map,
-                                              struct coarse_peaks peaks, bool is_blank)
+                                              struct coarse_peaks peaks, double squares,
+                                              bool is_blank)
 {
     size_t best = rank_key_index(peaks.in_reach);
-    struct frame_shift frame_shift = {{0, 0, 0}, NAN, is_blank ? (uint32_t)FLAG_BLANK : 0};
+    struct frame_shift frame_shift = {
+        {0, 0, 0}, NAN, is_blank ? (uint32_t)FLAG_BLANK : 0, {0}, {{0}}};
     /* Whatever is highest within reach would pass for the peak. A lattice's peaks are all alike. */
     if (!is_blank && map[rank_key_index(peaks.anywhere)] > 2 * fabsf(map[best]))
         frame_shift.status = FLAG_OUT_OF_RANGE;
+    squares = layout->is_periodic ? (double)COARSE_SAMPLES : squares;
+    if (!frame_shift.status)
+        frame_shift.score =
+            map[best] > 0 ? (float)(map[best] / sqrt(squares / COARSE_SAMPLES + 1e-300)) : 0;
     struct point peak = shape_point(layout->field, best);
     for (int axis = 0; !frame_shift.status && axis < AXIS_COUNT; axis++) {
         int side = layout->field.size[axis];

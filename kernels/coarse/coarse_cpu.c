@@ -131,7 +131,8 @@ static struct error *locate_frame(void *context, size_t frame, int thread)
     float *map = block_at(&state->fields, (size_t)thread);
     fft_run(state->backward, spectrum, map);
     work->call->frame_shifts[frame] =
-        coarse_place(layout, map, find_peaks(layout, own->reach, map), own->levels[frame].is_blank);
+        coarse_place(layout, map, find_peaks(layout, own->reach, map),
+                     coarse_squares(layout, map, 0, 1), own->levels[frame].is_blank);
     return NULL;
 }
 

@@ -115,9 +115,12 @@ __global__ void place_frames(const __grid_constant__ coarse_layout layout, const
                              const coarse_peaks *peaks, const clean_level *levels,
                              frame_shift *frame_shifts)
 {
-    size_t frame = threadIdx.x;
-    frame_shifts[frame] = coarse_place(&layout, maps + frame * shape_volume(layout.field),
-                                       peaks[frame], levels[frame].is_blank);
+    size_t frame = blockIdx.x;
+    const float *map = maps + frame * shape_volume(layout.field);
+    double squares = group_sum<THREADS>(coarse_squares(&layout, map, threadIdx.x, THREADS));
+    if (threadIdx.x == 0)
+        frame_shifts[frame] =
+            coarse_place(&layout, map, peaks[frame], squares, levels[frame].is_blank);
 }
 
 size_t frequency_count(const coarse_state &state)
@@ -190,8 +193,8 @@ error *run_group(const coarse_state &state, size_t stream_index, const coarse_ar
         return error;
     find_peaks<<<strips<SEARCH_ROWS>::grid(layout.field, count), STRIP_THREADS, 0, stream>>>(
         layout, own, maps, peaks);
-    place_frames<<<1, count, 0, stream>>>(layout, maps, peaks, own.levels + first,
-                                          call->frame_shifts + first);
+    place_frames<<<count, THREADS, 0, stream>>>(layout, maps, peaks, own.levels + first,
+                                                call->frame_shifts + first);
     return check_launches("locating frames");
 }
 

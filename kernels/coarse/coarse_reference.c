@@ -77,7 +77,7 @@ struct error *coarse_reference(const struct registration_problem *problem,
             map[i] = (float)fields[i].re;
         call->frame_shifts[frame] =
             coarse_place(&tables.layout, map, find_peaks(&tables.layout, own.reach, map),
-                         own.levels[frame].is_blank);
+                         coarse_squares(&tables.layout, map, 0, 1), own.levels[frame].is_blank);
     }
     free(map);
     free(fields);

@@ -58,6 +58,7 @@ struct error *coarse_tables_make(const struct registration_problem *problem,
 {
     struct coarse_layout *layout = &tables->layout;
     layout->frame = problem->shape;
+    layout->is_periodic = problem->is_periodic;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         int side = problem->shape.size[axis];
         layout->bin.size[axis] = side < MIN_BINNED_SIDE ? 1 : 2;

@@ -12,17 +12,22 @@ cuda_sources += \
 
 libslabcorr_a_SOURCES += \
 	%D%/bands.h \
+	%D%/cholesky.h \
 	%D%/complex_math.h \
+	%D%/cooperative.h \
 	%D%/cpu_kernels.c \
 	%D%/evidence.h \
 	%D%/fft.h \
 	%D%/fft_fftw.c \
 	%D%/float_bits.h \
+	%D%/frame_shift.h \
 	%D%/frames.h \
 	%D%/kernel.h \
 	%D%/lanes.h \
 	%D%/lanes_fft.h \
 	%D%/matrix.h \
+	%D%/node_grid.h \
+	%D%/orthonormal.h \
 	%D%/pair_reference.h \
 	%D%/pair_gate.h \
 	%D%/pair_source.h \

@@ -43,6 +43,19 @@ struct kernel {
     void (*close)(void *state);
 };
 
+/* The state of a stage that needs no plans or buffers, and its `open`. */
+struct site_state {
+    const struct kernel_site *site;
+};
+
+static inline struct error *open_site(void *state, const void *problem,
+                                      const struct kernel_site *site)
+{
+    (void)problem;
+    ((struct site_state *)state)->site = site;
+    return NULL;
+}
+
 struct open_stage {
     const struct kernel *kernel;
     void *state;

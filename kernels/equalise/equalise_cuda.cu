@@ -7,10 +7,6 @@ namespace
 
 constexpr int THREADS = 256, SIDE = 32, BORDERED = SIDE + 2 * EQUALISE_REACH;
 
-struct equalise_state {
-    const kernel_site *site;
-};
-
 __host__ __device__ shape squares_over(shape frame)
 {
     return {{frame.size[AXIS_Z], int_divide_up(frame.size[AXIS_Y], SIDE),
@@ -78,7 +74,7 @@ auto kernel_for(const frame_format &format)
 
 error *open_equalise(void *opaque, const void *problem, const kernel_site *site)
 {
-    static_cast<equalise_state *>(opaque)->site = site;
+    static_cast<site_state *>(opaque)->site = site;
     return preload(kernel_for(*static_cast<const frame_format *>(problem)));
 }
 
@@ -88,10 +84,10 @@ error *run_equalise(void *opaque, size_t stream_index, const void *arguments)
     const frame_format &frame = own.source.levels.frame;
     auto equalise = kernel_for(frame);
     equalise<<<dim3(shape_volume(squares_over(frame.shape)), own.pair_count, 2), THREADS, 0,
-               stream_of(static_cast<const equalise_state *>(opaque)->site, stream_index)>>>(own);
+               stream_of(static_cast<const site_state *>(opaque)->site, stream_index)>>>(own);
     return check_launches("equalising images");
 }
 
 } // namespace
 
-const kernel equalise_cuda = {sizeof(equalise_state), open_equalise, run_equalise, nullptr};
+const kernel equalise_cuda = {sizeof(site_state), open_equalise, run_equalise, nullptr};

@@ -2,10 +2,6 @@
 
 enum { TASK_NODES = 1024 };
 
-struct field_state {
-    const struct kernel_site *site;
-};
-
 static size_t task_count(const struct field_arguments *own)
 {
     return size_divide_up(own->pair_count * shape_volume(own->grid.nodes), TASK_NODES);
@@ -29,13 +25,6 @@ void field_on_host(const struct field_arguments *call)
         map_nodes(&own, task, 0);
 }
 
-static struct error *open_field(void *opaque, const void *problem, const struct kernel_site *site)
-{
-    (void)problem;
-    ((struct field_state *)opaque)->site = site;
-    return NULL;
-}
-
 static struct error *run_field(void *opaque, size_t stream, const void *arguments)
 {
     (void)stream;
@@ -43,8 +32,8 @@ static struct error *run_field(void *opaque, size_t stream, const void *argument
     if (own.step == FIELD_SPREAD &&
         !gate_admits_any((struct pair_gate){own.proposals.latest, own.attempt - 1}, own.pair_count))
         return NULL;
-    return thread_pool_run(((const struct field_state *)opaque)->site->pool, map_nodes, &own,
+    return thread_pool_run(((const struct site_state *)opaque)->site->pool, map_nodes, &own,
                            task_count(&own));
 }
 
-const struct kernel field_cpu = {sizeof(struct field_state), open_field, run_field};
+const struct kernel field_cpu = {sizeof(struct site_state), open_site, run_field};

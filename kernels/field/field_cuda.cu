@@ -6,10 +6,6 @@ namespace
 
 constexpr int THREADS = 128;
 
-struct field_state {
-    const kernel_site *site;
-};
-
 template <field_step Step>
 __global__ void __launch_bounds__(THREADS, Step == FIELD_VALIDATE ? 8 : 1)
     map_nodes(const __grid_constant__ field_arguments own)
@@ -25,7 +21,7 @@ void (*const kernels[])(field_arguments) = {map_nodes<FIELD_ADD>,     map_nodes<
 
 error *open_field(void *opaque, const void *, const kernel_site *site)
 {
-    static_cast<field_state *>(opaque)->site = site;
+    static_cast<site_state *>(opaque)->site = site;
     error *error = nullptr;
     for (auto kernel : kernels)
         error = error_first(error, preload(kernel));
@@ -37,10 +33,10 @@ error *run_field(void *opaque, size_t stream_index, const void *arguments)
     const auto &own = *static_cast<const field_arguments *>(arguments);
     auto map = kernels[own.step];
     map<<<dim3(size_divide_up(shape_volume(own.grid.nodes), THREADS), own.pair_count), THREADS, 0,
-          stream_of(static_cast<const field_state *>(opaque)->site, stream_index)>>>(own);
+          stream_of(static_cast<const site_state *>(opaque)->site, stream_index)>>>(own);
     return check_launches("going over the vectors");
 }
 
 } // namespace
 
-const kernel field_cuda = {sizeof(field_state), open_field, run_field, nullptr};
+const kernel field_cuda = {sizeof(site_state), open_field, run_field, nullptr};

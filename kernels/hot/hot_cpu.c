@@ -4,10 +4,6 @@
 
 enum { TASK_ROWS = 64, RUN = 1024 };
 
-struct hot_state {
-    const struct kernel_site *site;
-};
-
 static size_t tasks_of_pair(const struct hot_arguments *own)
 {
     return size_divide_up((size_t)own->source.levels.frame.shape.size[AXIS_Y], TASK_ROWS);
@@ -49,13 +45,6 @@ static struct error *search_rows(void *context, size_t task, int thread)
     return NULL;
 }
 
-static struct error *open_hot(void *opaque, const void *problem, const struct kernel_site *site)
-{
-    (void)problem;
-    ((struct hot_state *)opaque)->site = site;
-    return NULL;
-}
-
 static struct error *run_hot(void *opaque, size_t stream, const void *arguments)
 {
     (void)stream;
@@ -63,8 +52,8 @@ static struct error *run_hot(void *opaque, size_t stream, const void *arguments)
     memset(own.marks, 0,
            own.pair_count * hot_words(own.source.levels.frame.shape) * sizeof *own.marks);
     memset(own.found, 0, own.pair_count * sizeof *own.found);
-    return thread_pool_run(((const struct hot_state *)opaque)->site->pool, search_rows, &own,
+    return thread_pool_run(((const struct site_state *)opaque)->site->pool, search_rows, &own,
                            own.pair_count * tasks_of_pair(&own));
 }
 
-const struct kernel hot_cpu = {sizeof(struct hot_state), open_hot, run_hot};
+const struct kernel hot_cpu = {sizeof(struct site_state), open_site, run_hot};

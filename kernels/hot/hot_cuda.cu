@@ -8,10 +8,6 @@ namespace
 
 constexpr int THREADS = 256, RUN_BYTES = sizeof(uint4), RUNS = 4; // of a thread
 
-struct hot_state {
-    const kernel_site *site;
-};
-
 __device__ __noinline__ void examine(const hot_arguments &own, size_t index)
 {
     mark_if_hot(&own, blockIdx.y, index);
@@ -99,7 +95,7 @@ auto kernel_for(const frame_format &format)
 
 error *open_hot(void *opaque, const void *problem, const kernel_site *site)
 {
-    static_cast<hot_state *>(opaque)->site = site;
+    static_cast<site_state *>(opaque)->site = site;
     return preload(kernel_for(*static_cast<const frame_format *>(problem)));
 }
 
@@ -107,7 +103,7 @@ error *run_hot(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &own = *static_cast<const hot_arguments *>(arguments);
     const frame_format &frame = own.source.levels.frame;
-    cudaStream_t stream = stream_of(static_cast<const hot_state *>(opaque)->site, stream_index);
+    cudaStream_t stream = stream_of(static_cast<const site_state *>(opaque)->site, stream_index);
     cudaMemsetAsync(own.marks, 0, own.pair_count * hot_words(frame.shape) * sizeof *own.marks,
                     stream);
     cudaMemsetAsync(own.found, 0, own.pair_count * sizeof *own.found, stream);
@@ -119,4 +115,4 @@ error *run_hot(void *opaque, size_t stream_index, const void *arguments)
 
 } // namespace
 
-const kernel hot_cuda = {sizeof(hot_state), open_hot, run_hot, nullptr};
+const kernel hot_cuda = {sizeof(site_state), open_hot, run_hot, nullptr};

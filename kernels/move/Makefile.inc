@@ -2,10 +2,12 @@ cuda_sources += \
 	%D%/move_cuda.cu
 
 libslabcorr_a_SOURCES += \
-	%D%/move.h
+	%D%/move.h \
+	%D%/warp.h
 
 libtuned_a_SOURCES += \
-	%D%/move_cpu.c
+	%D%/move_cpu.c \
+	%D%/warp_cpu.c
 
 tests_libsupport_a_SOURCES += \
 	%D%/move_reference.c

@@ -1,10 +1,11 @@
-/* Moves each frame by its shift, and stores it, adds it to a sum, or both. A frame whose
- * status is not 0 covers nothing. */
+/* Moves each frame by its shift, matrix or field, and stores it, adds it to a sum, or both. A frame
+ * whose status is not 0 covers nothing. */
 #ifndef SLABCORR_KERNELS_MOVE_H
 #define SLABCORR_KERNELS_MOVE_H
 
 #include <float.h>
 
+#include "common/node_grid.h"
 #include "common/registration.h"
 
 BEGIN_C_DECLARATIONS
@@ -35,6 +36,9 @@ struct move_problem {
      * count. If that term is beyond the largest, it adds to the overflows instead. */
     double offset, largest_term;
     int64_t count_step;
+
+    enum model model;
+    struct node_grid grid; /* of a non-rigid one */
 };
 
 #define MOVE_LARGEST_TERM 0x1p50
@@ -45,6 +49,7 @@ struct move_arguments {
     const void *frames;
     const struct frame_shift *frame_shifts;
     double units;
+    const float *fields;                  /* for a non-rigid model */
     void *images;                         /* may be NULL */
     int64_t *totals, *counts, *overflows; /* may be NULL together; the last is a single count */
 };
@@ -98,12 +103,12 @@ SHARED_INLINE double move_source(const struct move_problem *problem, const void 
  * Where a pixel that takes no part is, or their sum overflows, this is the value: linear, over
  * those that do. */
 SHARED_INLINE double move_beside_hole(const struct move_problem *problem, const void *frames,
-                                      size_t frame, struct frame_shift frame_shift, struct point at)
+                                      size_t frame, const float *shift, struct point at)
 {
     struct point low, nearest;
     double places[AXIS_COUNT];
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        struct move_taps taps = move_taps_of(problem->interpolation, frame_shift.shift[axis]);
+        struct move_taps taps = move_taps_of(problem->interpolation, shift[axis]);
         low.at[axis] = at.at[axis] + taps.lag;
         nearest.at[axis] = at.at[axis] + move_nearest_lag(&taps);
         places[axis] = taps.place;

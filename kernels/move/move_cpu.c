@@ -1,6 +1,6 @@
 #include "base/simd.h"
 #include "common/bands.h"
-#include "move/move.h"
+#include "move/warp.h"
 
 /* The source rows that are at hand, then one filtered across them, then the result. */
 enum { RING_ROWS = MOVE_TAPS * MOVE_TAPS, ROW_ACROSS = RING_ROWS, ROW_MOVED, ROW_COUNT };
@@ -113,8 +113,9 @@ SIMD_CLONES static void move_row(struct mover *mover, struct point start)
     const double *nearest_row = source_row(mover, source.at[AXIS_Z], source.at[AXIS_Y]);
     for (int x = first; x < end; x++)
         if (!isfinite(moved[x]) && !isnan(nearest_row[x + nearest]))
-            moved[x] = move_beside_hole(mover->problem, mover->call->frames, mover->frame,
-                                        mover->frame_shift, point_add(start, point_make(0, 0, x)));
+            moved[x] =
+                move_beside_hole(mover->problem, mover->call->frames, mover->frame,
+                                 mover->frame_shift.shift, point_add(start, point_make(0, 0, x)));
 }
 
 SHARED_INLINE void store_run(const double *moved, int width, double fill, enum pixel_type type,
@@ -190,7 +191,10 @@ static struct error *move_band(void *context, size_t task, int thread)
                              mover.frame_shift.status ? 0 : mover.frame_shift.shift[axis]);
         for (size_t row = first_row; row < end_row; row++) {
             struct point start = shape_row_start(shape, row);
-            move_row(&mover, start);
+            if (mover.problem->model == MODEL_TRANSLATION || mover.frame_shift.status)
+                move_row(&mover, start);
+            else
+                warp_row(mover.problem, call, mover.frame, start, mover.rows[ROW_MOVED]);
             if (call->images)
                 store_row(&mover, shape_index(shape, start));
             if (call->totals)

@@ -1,5 +1,5 @@
 #include "common/strips.cuh"
-#include "move/move.h"
+#include "move/warp.h"
 
 namespace
 {
@@ -20,6 +20,7 @@ struct move_work {
     move_problem problem;
     const void *frames;
     const frame_shift *frame_shifts;
+    const float *fields;
     size_t count;
     double units;
     void *images;
@@ -125,8 +126,8 @@ __device__ __forceinline__ void mend_and_store(const move_work &work, size_t fra
         point at = point_add(top, point_make(0, i, 0));
         double value = covered >> i & 1 ? columns[i][threadIdx.x] : NAN;
         if (covered >> i & 1 && !isfinite(value))
-            columns[i][threadIdx.x] = value =
-                move_beside_hole(&work.problem, work.frames, frame, work.frame_shifts[frame], at);
+            columns[i][threadIdx.x] = value = move_beside_hole(&work.problem, work.frames, frame,
+                                                               work.frame_shifts[frame].shift, at);
         if (work.images)
             store(work, frame, shape_index(image, at), value);
     }
@@ -198,6 +199,55 @@ __global__ void __launch_bounds__(STRIP_THREADS, 4)
         publish(work, top, sums);
 }
 
+// A thread for each pixel.
+template <int Axes, pixel_type Type>
+__global__ void __launch_bounds__(STRIP_THREADS) warp_pixels(const __grid_constant__ move_work work)
+{
+    const move_problem &problem = work.problem;
+    size_t first_frame = blockIdx.y * GROUP, count = size_min(GROUP, work.count - first_frame);
+    __shared__ affine_map backs[GROUP];
+    if (threadIdx.x < count) {
+        affine_map map = map_of_frame(&work.frame_shifts[first_frame + threadIdx.x]);
+        backs[threadIdx.x] = map_inverse(&map);
+    }
+    __syncthreads();
+    size_t index = grid_thread();
+    if (index >= shape_volume(problem.frame.shape))
+        return;
+    point at = shape_point(problem.frame.shape, index);
+    unsigned long long total = 0, covering = 0;
+    for (size_t i = 0, frame = first_frame; i < count; i++, frame++) {
+        double value = NAN;
+        if (!work.frame_shifts[frame].status) {
+            float shift[AXIS_COUNT];
+            warp_shift(&problem, Axes, &backs[i], warp_field(&problem, work.fields, frame), at,
+                       shift);
+            value = warp_pixel(&problem, Axes, Type, work.frames, frame, shift, at);
+        }
+        if (work.images)
+            store(work, frame, index, value);
+        double scaled = (value - problem.offset) * work.units;
+        if (fabs(scaled) <= problem.largest_term) {
+            total += move_term(scaled);
+            covering++;
+        } else if (work.totals && !isnan(scaled)) {
+            atomicAdd(work.overflows, 1ULL);
+        }
+    }
+    if (work.totals && covering) {
+        atomicAdd(work.totals + index, total);
+        atomicAdd(work.counts + index, covering * problem.count_step);
+    }
+}
+
+template <int Axes> auto warp_for(pixel_type type)
+{
+    return type == PIXEL_U8    ? warp_pixels<Axes, PIXEL_U8>
+           : type == PIXEL_U16 ? warp_pixels<Axes, PIXEL_U16>
+           : type == PIXEL_F32 ? warp_pixels<Axes, PIXEL_F32>
+                               : warp_pixels<Axes, PIXEL_F64>;
+}
+
 template <bool HasHoles> auto kernel_for(pixel_type type)
 {
     return type == PIXEL_U8    ? move_strips<uint8_t, HasHoles>
@@ -208,6 +258,9 @@ template <bool HasHoles> auto kernel_for(pixel_type type)
 
 auto kernel_for(const move_problem &problem)
 {
+    if (problem.model != MODEL_TRANSLATION)
+        return problem.frame.axis_count == 3 ? warp_for<3>(problem.frame.type)
+                                             : warp_for<2>(problem.frame.type);
     return problem.is_clean || problem.frame.mask ? kernel_for<true>(problem.frame.type)
                                                   : kernel_for<false>(problem.frame.type);
 }
@@ -231,6 +284,7 @@ error *run_move(void *opaque, size_t stream_index, const void *arguments)
     move_work work = {*state.problem,
                       call->frames,
                       call->frame_shifts,
+                      call->fields,
                       call->frame_count,
                       call->units,
                       call->images,
@@ -240,8 +294,10 @@ error *run_move(void *opaque, size_t stream_index, const void *arguments)
     work.problem.frame.mask = buffer<const uint8_t>(state.mask);
     work.problem.whole_mean = buffer<const mean_pixel>(state.whole_mean);
     auto move = kernel_for(work.problem);
-    move<<<cover::grid(work.problem.frame.shape, size_divide_up(call->frame_count, GROUP)),
-           STRIP_THREADS, 0, stream_of(state.site, stream_index)>>>(work);
+    dim3 grid = cover::grid(work.problem.frame.shape, size_divide_up(call->frame_count, GROUP));
+    if (work.problem.model != MODEL_TRANSLATION)
+        grid.x = size_divide_up(shape_volume(work.problem.frame.shape), STRIP_THREADS);
+    move<<<grid, STRIP_THREADS, 0, stream_of(state.site, stream_index)>>>(work);
     return check_launches("moving frames");
 }
 

@@ -1,5 +1,24 @@
 #include "move/move.h"
 
+static void shift_at(const struct move_problem *problem, const struct move_arguments *call,
+                     size_t frame, struct point at, float *shift)
+{
+    int axes = problem->frame.axis_count;
+    const float place[] = {(float)at.at[AXIS_Z], (float)at.at[AXIS_Y], (float)at.at[AXIS_X]};
+    if (problem->model == MODEL_NONRIGID) {
+        node_field_at(&problem->grid, axes,
+                      call->fields + frame * shape_volume(problem->grid.nodes) * (size_t)axes,
+                      place, shift);
+        return;
+    }
+    struct affine_map map = map_of_frame(&call->frame_shifts[frame]), back = map_inverse(&map);
+    double from_centre[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        from_centre[axis] = place[axis] - frame_centre(problem->frame.shape, axis);
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        shift[axis] = (float)(from_centre[axis] - map_along(&back, axis, from_centre));
+}
+
 /* NaN where the frame does not cover the place. */
 static double moved_pixel(const struct move_problem *problem, const struct move_arguments *call,
                           size_t frame, struct point at)
@@ -7,6 +26,7 @@ static double moved_pixel(const struct move_problem *problem, const struct move_
     struct frame_shift frame_shift = call->frame_shifts[frame];
     if (frame_shift.status)
         return NAN;
+    shift_at(problem, call, frame, at, frame_shift.shift);
     struct shape shape = problem->frame.shape;
     struct move_taps taps[AXIS_COUNT];
     struct point nearest;
@@ -28,7 +48,8 @@ static double moved_pixel(const struct move_problem *problem, const struct move_
         }
         sum += weight * move_source(problem, call->frames, frame, from);
     }
-    return isfinite(sum) ? sum : move_beside_hole(problem, call->frames, frame, frame_shift, at);
+    return isfinite(sum) ? sum
+                         : move_beside_hole(problem, call->frames, frame, frame_shift.shift, at);
 }
 
 static void add_to_sums(const struct move_problem *problem, const struct move_arguments *call,

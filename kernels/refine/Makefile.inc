@@ -8,7 +8,8 @@ cuda_sources += \
 
 libslabcorr_a_SOURCES += \
 	%D%/refine.h \
-	%D%/refine_math.h
+	%D%/refine_math.h \
+	%D%/scatter.h
 
 libtuned_a_SOURCES += \
 	%D%/refine_cpu.c

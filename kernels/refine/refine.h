@@ -17,7 +17,7 @@ BEGIN_C_DECLARATIONS
 
 enum { REFINE_ROUNDS = 6, LONGEST_TAPER = 8 };
 
-/* What is left after a step this short is under a thousandth of a pixel. */
+/* For each pixel of blur. What is left after a step this short is under a thousandth of one. */
 #define SETTLED_STEP 0.15
 #define LONGEST_STEP 1.5
 
@@ -29,19 +29,12 @@ enum { REFINE_ROUNDS = 6, LONGEST_TAPER = 8 };
 #define MIN_DAMPING 1e-5
 #define MAX_DAMPING 4
 
-/* Those after the first are its fields as a result holds them. */
-struct refine_outputs {
-    struct frame_shift *frame_shifts;
-    float *shifts; /* for each axis of the image */
-    float *scores;
-    uint16_t *statuses;
-};
-
 struct refine_arguments {
     size_t frame_count;
     struct registration registration;
-    const struct frame_shift *starts; /* the coarse stage's */
-    struct refine_outputs outputs;
+    const struct frame_shift *starts; /* with the coarse stage's prominence for a score */
+    bool skips_uncertainty;
+    struct registration_outputs outputs;
 };
 
 static inline struct error *refine_run(struct open_stage stage, size_t stream,

@@ -1,6 +1,6 @@
 #include "base/simd.h"
 #include "common/bands.h"
-#include "refine/refine_math.h"
+#include "refine/scatter.h"
 
 /* Rows of scratch: A and the reference, each filtered across the rows, and for the derivative by y
  * and by z. The rest are one plane's part of those. */
@@ -25,6 +25,7 @@ struct refine_work {
     struct refinement *refinements;
     size_t stream;
     double (*sums)[SUM_COUNT];
+    const struct refine_arguments *arguments;
 };
 
 /* What a task needs of its frame. */
@@ -299,6 +300,28 @@ static bool advance_frames(const struct refine_work *work, size_t count, int rou
     return goes_on;
 }
 
+SIMD_CLONES static struct error *publish_frame(void *context, size_t frame, int thread)
+{
+    (void)thread;
+    const struct refine_work *work = context;
+    const struct registration_problem *problem = work->state->problem;
+    const struct refinement own = work->refinements[frame];
+    int tiles = work->arguments->skips_uncertainty ? 0 : problem->tile_count;
+    float scratch[SCATTER_ARRAYS * PADDED_VOLUME_TILE];
+    float variances[MAX_NOISE_TILES][AXIS_COUNT];
+    for (int i = 0; !own.frame_shift.status && i < tiles; i++) {
+        if (problem->axis_count == 3)
+            scatter_of_tile(3, problem, &work->call, frame, &own, &problem->tiles[i], scratch,
+                            variances[i]);
+        else
+            scatter_of_tile(2, problem, &work->call, frame, &own, &problem->tiles[i], scratch,
+                            variances[i]);
+    }
+    scatter_publish(problem, own.frame_shift, variances[0], tiles, frame,
+                    &work->arguments->outputs);
+    return NULL;
+}
+
 static struct error *open_refine(void *opaque, const void *problem, const struct kernel_site *site)
 {
     struct refine_state *state = opaque;
@@ -326,8 +349,12 @@ static struct error *run_refine(void *opaque, size_t stream, const void *argumen
     const struct refine_arguments *call = arguments;
     const struct refine_state *state = opaque;
     const struct registration_problem *problem = state->problem;
-    struct refine_work work = {state, call->registration, block_at(&state->refinements, stream),
-                               stream, block_at(&state->sums, stream)};
+    struct refine_work work = {state,
+                               call->registration,
+                               block_at(&state->refinements, stream),
+                               stream,
+                               block_at(&state->sums, stream),
+                               call};
     for (size_t frame = 0; frame < call->frame_count; frame++)
         refine_start(problem, &work.call, call->starts, frame, &work.refinements[frame]);
     size_t tasks = call->frame_count * band_count(problem->shape);
@@ -339,10 +366,8 @@ static struct error *run_refine(void *opaque, size_t stream, const void *argumen
         if (!error)
             error = thread_pool_run(state->site->pool, sum_band, &work, tasks);
     } while (!error && advance_frames(&work, call->frame_count, round++));
-    for (size_t frame = 0; frame < call->frame_count; frame++)
-        refine_publish(problem->axis_count, work.refinements[frame].frame_shift, frame,
-                       &call->outputs);
-    return error;
+    return error ? error
+                 : thread_pool_run(state->site->pool, publish_frame, &work, call->frame_count);
 }
 
 const struct kernel refine_cpu = {sizeof(struct refine_state), open_refine, run_refine};

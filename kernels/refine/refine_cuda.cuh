@@ -12,7 +12,6 @@ struct refine_work {
     float *weighted; // A, with its last bit set where w is 0
     float *sums;     // for each frame, sum and strip
     unsigned strip_count;
-    refine_outputs outputs;
 };
 
 // A round's, in order. Each has a warp for each strip.

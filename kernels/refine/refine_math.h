@@ -30,6 +30,10 @@ struct refinement {
     struct point first, last; /* of the frame's pixels that have all their taps in both images */
     float taper_slopes[AXIS_COUNT];
     float weights[AXIS_COUNT][SPLINE_TAPS], slopes[AXIS_COUNT][SPLINE_TAPS];
+    float prominence;
+
+    /* From the last round: F is about gain R + offset, and a pull makes this much of a step. */
+    float gain, offset, compliance[AXIS_COUNT][AXIS_COUNT];
 };
 
 /* With A = w F, B = w R and D the smooth gradient of A. The last three are indexed by the axis. */
@@ -98,6 +102,8 @@ SHARED_INLINE void refine_start(const struct registration_problem *problem,
                                 size_t frame, struct refinement *own)
 {
     own->frame_shift = starts[frame];
+    own->prominence = own->frame_shift.score;
+    own->frame_shift.score = NAN;
     own->is_over = own->frame_shift.status != 0;
     own->frame_mean = call->levels[frame].mean;
     own->reference_mean = call->reference_levels[frame * call->reference_step].mean;
@@ -107,20 +113,22 @@ SHARED_INLINE void refine_start(const struct registration_problem *problem,
 /* Solves (matrix + damping) step = slope, and fails unless the matrix is then positive definite and
  * the step short. */
 SHARED_INLINE bool damped_step(struct matrix matrix, double damping, const double *slope,
-                               double *step)
+                               double longest, double *step)
 {
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         matrix.at[axis][axis] += damping;
     bool is_sound = matrix_solve_definite(&matrix, slope, step);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        is_sound &= fabs(step[axis]) <= LONGEST_STEP;
+        is_sound &= fabs(step[axis]) <= longest;
     return is_sound;
 }
 
 /* `centre` is the value of R that answers to an F of 0. Gives the length of the step, or infinity
  * if it had to be damped. */
-SHARED_INLINE double newton_step(const double *sums, double centre, struct frame_shift *frame_shift)
+SHARED_INLINE double newton_step(const double *sums, double centre, double blur,
+                                 struct refinement *own)
 {
+    struct frame_shift *frame_shift = &own->frame_shift;
     double slope[AXIS_COUNT], step[AXIS_COUNT] = {0, 0, 0}, size = 0;
     struct matrix matrix;
     for (int row = 0; row < AXIS_COUNT; row++) {
@@ -138,28 +146,23 @@ SHARED_INLINE double newton_step(const double *sums, double centre, struct frame
     }
     double damping = MIN_DAMPING * size;
     bool is_damped = false;
-    for (; damping < MAX_DAMPING * size && !damped_step(matrix, damping, slope, step); damping *= 3)
+    for (; damping < MAX_DAMPING * size &&
+           !damped_step(matrix, damping, slope, LONGEST_STEP * blur, step);
+         damping *= 3)
         is_damped = true;
     if (!(damping < MAX_DAMPING * size))
         return INFINITY;
+    matrix = matrix_scaled(&matrix, 1, damping);
+    matrix = matrix_inverse(&matrix);
+    for (int i = 0; i < AXIS_COUNT * AXIS_COUNT; i++)
+        own->compliance[i / AXIS_COUNT][i % AXIS_COUNT] =
+            (float)matrix.at[i / AXIS_COUNT][i % AXIS_COUNT];
     double length = 0;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         frame_shift->shift[axis] = (float)(frame_shift->shift[axis] - step[axis]);
         length = fmax(length, fabs(step[axis]));
     }
     return is_damped ? INFINITY : length;
-}
-
-/* Whether white noise would have scored as well at some shift within reach. */
-SHARED_INLINE bool is_chance(const struct registration_problem *problem,
-                             const struct registration *call, double score, double pixels)
-{
-    double shifts = 1;
-    for (int axis = AXIS_COUNT - problem->axis_count; axis < AXIS_COUNT; axis++) {
-        shifts *= 2 * call->reach[axis] + 1;
-        pixels /= 2; /* for the blur */
-    }
-    return !(score > tanh((sqrt(2 * log(shifts)) + 1) / sqrt(pixels)));
 }
 
 SHARED_INLINE void refine_advance(const struct registration_problem *problem,
@@ -179,17 +182,19 @@ SHARED_INLINE void refine_advance(const struct registration_problem *problem,
     frame_shift->score =
         (float)fmax(-1.0, fmin(covariance / sqrt(frame_variance * reference_variance), 1.0));
     double centre = reference_mean - frame_mean * sqrt(reference_variance / frame_variance);
-    bool is_settled = newton_step(sums, centre, frame_shift) <= SETTLED_STEP &&
-                      fabs(frame_mean) <= SETTLED_MEAN * sqrt(frame_variance);
+    bool is_settled =
+        newton_step(sums, centre, problem->blur, own) <= SETTLED_STEP * problem->blur &&
+        fabs(frame_mean) <= SETTLED_MEAN * sqrt(frame_variance);
     own->frame_mean += (float)frame_mean;
+    own->gain = (float)(covariance / reference_variance);
+    own->offset = -own->gain * (float)reference_mean;
     own->is_over = is_settled || round == REFINE_ROUNDS - 1;
     refine_prepare(problem, own);
     if (!own->is_over)
         return;
 
     frame_shift->status = is_settled ? 0 : (uint32_t)FLAG_UNCONVERGED;
-    if (frame_shift->score < call->least_score ||
-        is_chance(problem, call, frame_shift->score, sums[SUM_WW]))
+    if (is_weak_match(problem, call, frame_shift->score, sums[SUM_WW], own->prominence, 1))
         frame_shift->status = FLAG_WEAK;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         frame_shift->shift[axis] =
@@ -198,17 +203,6 @@ SHARED_INLINE void refine_advance(const struct registration_problem *problem,
             fabsf(frame_shift->shift[axis]) >= call->reach[axis])
             frame_shift->status = FLAG_OUT_OF_RANGE;
     }
-}
-
-SHARED_INLINE void refine_publish(int axis_count, struct frame_shift frame_shift, size_t frame,
-                                  const struct refine_outputs *outputs)
-{
-    outputs->frame_shifts[frame] = frame_shift;
-    float *shift = outputs->shifts + frame * (size_t)axis_count;
-    for (int axis = 0; axis < axis_count; axis++)
-        shift[axis] = frame_shift.status ? NAN : frame_shift.shift[AXIS_COUNT - axis_count + axis];
-    outputs->scores[frame] = frame_shift.score;
-    outputs->statuses[frame] = (uint16_t)frame_shift.status;
 }
 
 #endif

@@ -164,22 +164,13 @@ static bool take_step(struct pair *pair, const struct sums *sums, double centre)
         double step[AXIS_COUNT];
         bool is_definite = solve_reference(damped, 0, step);
         double length = fmax(fmax(fabs(step[0]), fabs(step[1])), fabs(step[2]));
-        if (!is_definite || !(length <= LONGEST_STEP))
+        if (!is_definite || !(length <= LONGEST_STEP * pair->problem->blur))
             continue;
         for (int axis = 0; axis < AXIS_COUNT; axis++)
             pair->shift[axis] += step[axis];
-        return attempt == 0 && length <= SETTLED_STEP;
+        return attempt == 0 && length <= SETTLED_STEP * pair->problem->blur;
     }
     return false;
-}
-
-/* The best of so many Gaussian scores, and one deviation more, through Fisher's transform. */
-static double score_of_chance(const struct pair *pair, const float *reach, double pixels)
-{
-    double log_shifts = 0;
-    for (int axis = pair->first_axis; axis < AXIS_COUNT; axis++)
-        log_shifts += log(2.0 * reach[axis] + 1);
-    return tanh((sqrt(2 * log_shifts) + 1) / sqrt(ldexp(pixels, -pair->problem->axis_count)));
 }
 
 static struct frame_shift refine(struct pair *pair, const struct registration *given,
@@ -187,6 +178,8 @@ static struct frame_shift refine(struct pair *pair, const struct registration *g
 {
     bool is_settled = false;
     struct sums sums = {0};
+    float prominence = result.score;
+    result.score = NAN;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         pair->shift[axis] = result.shift[axis];
     for (int round = 0; round < REFINE_ROUNDS && !is_settled; round++) {
@@ -207,8 +200,7 @@ static struct frame_shift refine(struct pair *pair, const struct registration *g
         if (fabs(pair->shift[axis]) >= given->reach[axis])
             result.status = FLAG_OUT_OF_RANGE;
     }
-    if (result.score < given->least_score ||
-        result.score <= score_of_chance(pair, given->reach, sums.ww))
+    if (is_weak_match(pair->problem, given, result.score, sums.ww, prominence, 1))
         result.status = FLAG_WEAK;
     return result;
 }
@@ -221,7 +213,6 @@ struct error *refine_reference(const struct registration_problem *problem,
     double *images = calloc(2 * pixels, sizeof *images);
     if (!images)
         return error_out_of_memory();
-    float *shifts = call->outputs.shifts;
     for (size_t frame = 0; frame < call->frame_count; frame++) {
         size_t reference = frame * given->reference_step;
         struct pair pair = {problem,
@@ -234,11 +225,7 @@ struct error *refine_reference(const struct registration_problem *problem,
                             .weighted = images + pixels};
         struct frame_shift start = call->starts[frame],
                            result = start.status ? start : refine(&pair, given, start);
-        call->outputs.frame_shifts[frame] = result;
-        call->outputs.scores[frame] = result.score;
-        call->outputs.statuses[frame] = (uint16_t)result.status;
-        for (int axis = pair.first_axis; axis < AXIS_COUNT; axis++)
-            *shifts++ = result.status ? NAN : result.shift[axis];
+        registration_publish(problem, &result, frame, &call->outputs);
     }
     free(images);
     return NULL;

@@ -2,6 +2,7 @@
 #ifndef SLABCORR_KERNELS_SUBSETS_MATH_H
 #define SLABCORR_KERNELS_SUBSETS_MATH_H
 
+#include "common/cholesky.h"
 #include "correlate/correlate.h"
 #include "subsets/judging.h"
 
@@ -53,44 +54,6 @@ SHARED_INLINE void subset_start(const struct subsets_arguments *own, int axes, c
     }
     float level = first[shape_index(own->region.shape, middle)];
     subset->means[0] = subset->means[1] = isnan(level) ? 0 : level;
-}
-
-SHARED_INLINE double *slope_products(double *sums, int parameter)
-{
-    return sums + PRODUCT_INDEX(TERM_SLOPES + parameter, TERM_SLOPES);
-}
-
-/* By Cholesky's method, in place, with the reciprocals on the diagonal. Fails if some parameter is
- * undetermined. */
-SHARED_INLINE bool factor_slope_products(int count, double *sums)
-{
-    for (int i = 0; i < count; i++) {
-        double *row = slope_products(sums, i);
-        for (int j = 0; j <= i; j++) {
-            const double *other = slope_products(sums, j);
-            double rest = row[j];
-            for (int k = 0; k < j; k++)
-                rest -= row[k] * other[k];
-            if (i == j && !(rest > MIN_PIVOT_SHARE * row[i]))
-                return false;
-            row[j] = i == j ? 1 / sqrt(rest) : rest * other[j];
-        }
-    }
-    return true;
-}
-
-SHARED_INLINE void solve_factored(int count, double *sums, double *values)
-{
-    for (int i = 0; i < count; i++) {
-        for (int k = 0; k < i; k++)
-            values[i] -= slope_products(sums, i)[k] * values[k];
-        values[i] *= slope_products(sums, i)[i];
-    }
-    for (int i = count - 1; i >= 0; i--) {
-        for (int k = i + 1; k < count; k++)
-            values[i] -= slope_products(sums, k)[i] * values[k];
-        values[i] *= slope_products(sums, i)[i];
-    }
 }
 
 /* Composes the map with the inverse of a step's: exactly if they are affine, and otherwise to the
@@ -219,9 +182,9 @@ SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, struct s
         step[i] = gain * (row[TERM_SECOND] - means[1] * row[TERM_ONE]) -
                   (row[TERM_FIRST] - means[0] * row[TERM_ONE]);
     }
-    if (!factor_slope_products(parameter_count(form), sums))
+    if (!cholesky_factor(sums, TERM_SLOPES, parameter_count(form), MIN_PIVOT_SHARE))
         return FLAG_UNCONVERGED;
-    solve_factored(parameter_count(form), sums, step);
+    cholesky_solve(sums, TERM_SLOPES, parameter_count(form), step);
     double tolerance = round < STRICT_ROUNDS ? SUBSET_TOLERANCE : LATE_TOLERANCE;
     subset->is_over = subset_undo(subset, form, window, step) <= tolerance;
     return subset_is_lost(subset, form, window) ? (uint32_t)FLAG_UNCONVERGED : 0;
@@ -250,7 +213,7 @@ SHARED_INLINE void subset_find_influences(struct subset *subset, struct subset_f
     double row[MAX_PARAMETERS];
     for (int i = 0; i < parameter_count(form); i++)
         row[i] = i == axis * form.powers;
-    solve_factored(parameter_count(form), sums, row);
+    cholesky_solve(sums, TERM_SLOPES, parameter_count(form), row);
     for (int i = 0; i < parameter_count(form); i++)
         subset->influences[axis][i] = (float)row[i];
 }

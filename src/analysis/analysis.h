@@ -39,7 +39,11 @@ struct analysis_input {
     struct error *(*load_image)(void *context, const char *name, struct image *image);
 
     /* Reads a dataset of this analysis's result of an earlier run. Free the values. */
-    struct error *(*load_result)(void *context, const char *name, const char *dataset,
+    struct error *(*load_result)(void *context, const char *name, struct dataset_part part,
+                                 struct loaded_values *loaded);
+
+    /* Likewise, but the values do not count towards the run's identity, so it may come later. */
+    struct error *(*read_result)(void *context, const char *name, struct dataset_part part,
                                  struct loaded_values *loaded);
 
     /* Reads frames in the format above, `frame_step` apart from the input's frame `first`. One that

@@ -12,10 +12,12 @@ enum {
     FLAG_MASKED = 1 << 5,
     FLAG_OUTLIER = 1 << 6,
     FLAG_UNMATCHED = 1 << 7,
+    FLAG_FIXED_PATTERN = 1 << 8,
 };
 #define FLAG_MASKS                                                                                 \
-    {FLAG_UNREADABLE,  FLAG_BLANK,  FLAG_WEAK,    FLAG_OUT_OF_RANGE,                               \
-     FLAG_UNCONVERGED, FLAG_MASKED, FLAG_OUTLIER, FLAG_UNMATCHED}
-#define FLAG_MEANINGS "unreadable blank weak out_of_range unconverged masked outlier unmatched"
+    {FLAG_UNREADABLE, FLAG_BLANK,   FLAG_WEAK,      FLAG_OUT_OF_RANGE, FLAG_UNCONVERGED,           \
+     FLAG_MASKED,     FLAG_OUTLIER, FLAG_UNMATCHED, FLAG_FIXED_PATTERN}
+#define FLAG_MEANINGS                                                                              \
+    "unreadable blank weak out_of_range unconverged masked outlier unmatched fixed_pattern"
 
 #endif

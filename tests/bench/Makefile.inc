@@ -13,6 +13,7 @@ tests_bench_sparse_bench_SOURCES = %D%/sparse_bench.c tests/input/encoders.c
 
 EXTRA_DIST += \
 	%D%/align_accuracy.py \
+	%D%/align_models.py \
 	%D%/correlogram_speed.py \
 	%D%/flow_accuracy.py \
 	%D%/flow_trust.py \

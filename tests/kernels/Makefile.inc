@@ -10,6 +10,8 @@ tests_suites_SOURCES += \
 	%D%/test_deform.c \
 	%D%/test_equalise.c \
 	%D%/test_field.c \
+	%D%/test_filter.c \
+	%D%/test_fit.c \
 	%D%/test_hot.c \
 	%D%/test_move.c \
 	%D%/test_peaks.c \
@@ -17,6 +19,7 @@ tests_suites_SOURCES += \
 	%D%/test_polish.c \
 	%D%/test_quantise.c \
 	%D%/test_refine.c \
+	%D%/test_resample.c \
 	%D%/test_score.c \
 	%D%/test_subsets.c \
 	%D%/test_subshift.c \

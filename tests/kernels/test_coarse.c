@@ -13,7 +13,7 @@ static const struct frame_shift *check_coarse(struct registration_case own, bool
     const struct frame_shift *got = tuned->frame_shifts, *expected = reference->frame_shifts;
     for (size_t i = 0; i < own.count; i++) {
         assert_int_equal(got[i].status, expected[i].status);
-        expect_near(got[i].score, NAN, 0);
+        expect_near(got[i].score, expected[i].score, 1e-3);
         for (int axis = 0; axis < AXIS_COUNT; axis++)
             expect_near(got[i].shift[axis], expected[i].shift[axis], 1e-3);
     }

@@ -16,6 +16,24 @@ static void compare_sums(size_t pixels, const struct move_arguments *tuned,
     assert_int_equal(*tuned->overflows, *reference->overflows);
 }
 
+static size_t field_floats(const struct move_problem *problem)
+{
+    return shape_volume(problem->grid.nodes) * (size_t)problem->frame.axis_count;
+}
+
+/* In halves of pixels, so that all versions come to the same places between the nodes. */
+static float *fields_about(const struct move_problem *problem,
+                           const struct frame_shift *frame_shifts, size_t count)
+{
+    size_t floats = field_floats(problem), axes = (size_t)problem->frame.axis_count;
+    float *fields = test_memory(count * floats, sizeof *fields);
+    struct random random = test_random(99);
+    for (size_t i = 0; i < count * floats; i++)
+        fields[i] = rintf(frame_shifts[i / floats].shift[AXIS_COUNT - axes + i % axes]) +
+                    (float)random_between(&random, -2, 2) / 2;
+    return fields;
+}
+
 static const void *check_move(const struct move_problem *problem, const void *frames,
                               const struct frame_shift *frame_shifts, size_t count,
                               enum wanted wanted)
@@ -24,6 +42,8 @@ static const void *check_move(const struct move_problem *problem, const void *fr
     enum pixel_type type = problem->image_type;
     struct move_arguments call = {count, frames, frame_shifts, UNITS};
     struct trial trial = {STAGE_MOVE, problem, count, &call, sizeof call};
+    call.fields = fields_about(problem, frame_shifts, count);
+    trial_input(&trial, &call.fields, count * field_floats(problem) * sizeof(float));
     trial_input(&trial, &call.frames, count * pixels * pixel_size(problem->frame.type));
     trial_input(&trial, &call.frame_shifts, count * sizeof *frame_shifts);
     if (wanted & IMAGES)
@@ -76,6 +96,32 @@ static void awkward_sizes_agree_with_the_reference(void **state)
     }
 }
 
+/* The grid starts inside the frame, and ends short of it or beyond. */
+static void matrices_and_fields_agree_with_the_reference(void **state)
+{
+    (void)state;
+    enum { FRAMES = 5 };
+    for (int number = 0; number < 14; number++) {
+        struct random random = test_random((uint64_t)number);
+        struct frame_format format = awkward_format(&random, number / 2);
+        struct move_problem problem = {format,
+                                       .interpolation = INTERPOLATION_CUBIC + number % 3,
+                                       .image_type = number % PIXEL_TYPE_COUNT,
+                                       .fill = NAN,
+                                       .largest_term = 150.123 * UNITS,
+                                       .count_step = 1,
+                                       .model = number % 2 ? MODEL_NONRIGID : MODEL_AFFINE};
+        if (problem.model == MODEL_NONRIGID)
+            problem.grid =
+                (struct node_grid){{{format.axis_count == 3 ? 2 : 1, 4, 3}}, {0, 2, 3}, {4, 8, 4}};
+        struct frame_shift *frame_shifts = awkward_frame_shifts(&random, format.axis_count, FRAMES);
+        frame_shifts[0].gradient[AXIS_Y][AXIS_X] = 0.25F;
+        frame_shifts[4].gradient[AXIS_X][AXIS_X] = -2;
+        frame_shifts[4].gradient[AXIS_X][AXIS_COUNT - format.axis_count] = 0.125F;
+        check_move(&problem, awkward_frames(&random, &format, FRAMES), frame_shifts, FRAMES, BOTH);
+    }
+}
+
 static void many_clean_frames_are_summed_and_left_out_of_a_mean(void **state)
 {
     (void)state;
@@ -90,10 +136,7 @@ static void many_clean_frames_are_summed_and_left_out_of_a_mean(void **state)
                                        .largest_term = MOVE_LARGEST_TERM,
                                        .count_step = (int64_t)1 << 32};
         size_t pixels = shape_volume(format.shape);
-        float *frames = test_memory(FRAMES * pixels, sizeof *frames);
-        for (size_t i = 0; i < FRAMES * pixels; i++)
-            frames[i] =
-                with_hole_bit((float)random_uniform(&random), !random_between(&random, 0, 50));
+        float *frames = awkward_clean_frames(&random, FRAMES * pixels);
         struct frame_shift *frame_shifts = awkward_frame_shifts(&random, format.axis_count, FRAMES);
         check_move(&problem, frames, frame_shifts, FRAMES, SUMS);
 
@@ -130,6 +173,7 @@ static void cubic_interpolation_is_exact_for_a_cubic(void **state)
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(awkward_sizes_agree_with_the_reference),
+    cmocka_unit_test(matrices_and_fields_agree_with_the_reference),
     cmocka_unit_test(many_clean_frames_are_summed_and_left_out_of_a_mean),
     cmocka_unit_test(cubic_interpolation_is_exact_for_a_cubic),
 };

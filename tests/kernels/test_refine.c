@@ -4,21 +4,6 @@
 /* What is left after a last step, which rounding may give to one version and not the other. */
 #define SHIFT_TOLERANCE 1e-3
 
-/* Within 0.4 of the truth. */
-static struct frame_shift *starts_for(struct random *random, struct movie movie,
-                                      enum sharing sharing)
-{
-    struct frame_shift *starts = test_memory(movie.count, sizeof *starts);
-    for (size_t i = 0; i + 1 < movie.count; i++) {
-        const double *onto = movie.shifts[sharing == REFERENCE_FOR_EACH ? i : 0];
-        starts[i].score = NAN;
-        for (int axis = AXIS_COUNT - movie_axis_count(movie); axis < AXIS_COUNT; axis++)
-            starts[i].shift[axis] = (float)(movie.shifts[i + 1][axis] - onto[axis] +
-                                            0.8 * random_uniform(random) - 0.4);
-    }
-    return starts;
-}
-
 static const struct frame_shift *check_refine(struct registration_case given,
                                               const struct frame_shift *starts)
 {
@@ -27,10 +12,7 @@ static const struct frame_shift *check_refine(struct registration_case given,
     struct trial trial = {STAGE_REFINE, &given.problem, count, &call, sizeof call};
     trial_input_registration(&trial, &call.registration);
     trial_input(&trial, &call.starts, count * sizeof *starts);
-    trial_output(&trial, &call.outputs.frame_shifts, count * sizeof *starts);
-    trial_output(&trial, &call.outputs.shifts, count * axes * sizeof(float));
-    trial_output(&trial, &call.outputs.scores, count * sizeof(float));
-    trial_output(&trial, &call.outputs.statuses, count * sizeof(uint16_t));
+    trial_output_registration(&trial, &call.outputs);
     const struct refine_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
     expect_success(refine_reference(&given.problem, reference));
     const struct frame_shift *got = tuned->outputs.frame_shifts,
@@ -105,9 +87,33 @@ static void what_does_not_match_is_flagged(void **state)
     assert_int_equal(check_refine(given, starts)[3].status, FLAG_WEAK);
 }
 
+/* The tiles cover the frame, and the reference has no noise. */
+static void the_uncertainty_is_the_scatter_of_the_shifts(void **state)
+{
+    (void)state;
+    struct random random = test_random(22);
+    struct movie movie = movie_make(&random, (struct shape){{1, 48, 48}}, 100, 2);
+    movie_expose(&random, (struct movie){movie.shape, 99, .values = movie_frame(movie, 1)}, 20);
+    struct noise_tile tiles[9];
+    for (int i = 0; i < 9; i++)
+        tiles[i] = (struct noise_tile){point_make(0, i / 3 * 16, i % 3 * 16), 1};
+    struct registration_case given = registration_case(movie, NULL, INFINITY, REFERENCE_SHARED);
+    given.problem.tile_count = 9;
+    given.problem.tiles = tiles;
+    const struct frame_shift *got =
+        check_refine(given, starts_for(&random, movie, REFERENCE_SHARED));
+    double squares = 0;
+    for (size_t i = 0; i < given.count; i++)
+        for (int axis = AXIS_Y; axis < AXIS_COUNT; axis++)
+            squares +=
+                pow((got[i].shift[axis] - movie.shifts[i + 1][axis]) / got[i].uncertainty[axis], 2);
+    expect_near(sqrt(squares / 2 / (double)given.count), 1, 0.25);
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(awkward_sizes_agree_with_the_reference),
     cmocka_unit_test(many_frames_find_their_true_shifts),
     cmocka_unit_test(what_does_not_match_is_flagged),
+    cmocka_unit_test(the_uncertainty_is_the_scatter_of_the_shifts),
 };
 SUITE(refine, tests, true);

@@ -9,6 +9,8 @@ tests_suites_SOURCES += \
 	%D%/splitting.h \
 	%D%/test_align.c \
 	%D%/test_align_images.c \
+	%D%/test_align_models.c \
+	%D%/test_align_patterns.c \
 	%D%/test_align_runs.c \
 	%D%/test_command_line.c \
 	%D%/test_compress.c \

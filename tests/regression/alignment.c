@@ -52,7 +52,7 @@ void expect_flags(const char *letters)
 {
     static const char names[] = {
         [0] = '.',         [FLAG_UNREADABLE] = 'u',   [FLAG_BLANK] = 'b',
-        [FLAG_WEAK] = 'w', [FLAG_OUT_OF_RANGE] = 'o',
+        [FLAG_WEAK] = 'w', [FLAG_OUT_OF_RANGE] = 'o', [FLAG_FIXED_PATTERN] = 'p',
     };
     struct test_dataset status = dataset_load("out.h5", "/align/status");
     char *got = test_memory(status.count, 1);

@@ -25,8 +25,8 @@ void replace_frames(struct random *random, struct movie movie, size_t first, siz
 
 const double *aligned(const char *name);
 
-/* One letter for each frame: '.' for none, or the first of the flag's name. An 'f' is a foreign
- * frame, whose flag depends on where its best match by chance lies. */
+/* One letter for each frame: '.' for none, 'p' for fixed_pattern, or the first of the flag's name.
+ * An 'f' is a foreign frame, whose flag depends on where its best match by chance lies. */
 void expect_flags(const char *letters);
 
 struct shift_errors {

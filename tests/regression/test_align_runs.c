@@ -12,6 +12,8 @@ static const char *const jobs[] = {
     "align in.h5 --write-images",
     "align in.h5 --reference previous --write-images --interpolation fourier",
     "align in.h5 --reference 3",
+    "align in.h5 --model affine --frames 4:15 --blur 1.5",
+    "align in.h5 --model nonrigid --block 32 --frames 4:15 --write-images",
 };
 
 /* The first frame of the middle four is foreign, so the mean needs every kind of pass. */
@@ -88,14 +90,19 @@ static void a_run_resumes_from_a_stop_in_every_pass(void **state)
     static const struct {
         enum reference_kind kind;
         int least_passes;
-    } cases[] = {{ONTO_MEAN, 4}, {ONTO_PREVIOUS, 3}, {ONTO_FIRST, 2}};
+        enum model model;
+    } cases[] = {{ONTO_MEAN, 4},
+                 {ONTO_PREVIOUS, 3},
+                 {ONTO_FIRST, 2},
+                 {ONTO_MEAN, 4, MODEL_RIGID},
+                 {ONTO_MEAN, 4, MODEL_NONRIGID},
+                 {ONTO_PREVIOUS, 3, MODEL_NONRIGID}};
     store_input();
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        struct align_settings align = {{cases[i].kind},
-                                       INFINITY,
-                                       .write_images = true,
-                                       .interpolation = INTERPOLATION_CUBIC,
-                                       .fill = NAN};
+        struct align_settings align = {{cases[i].kind},      INFINITY,
+                                       .write_images = true, .interpolation = INTERPOLATION_CUBIC,
+                                       .fill = NAN,          .model = (int)cases[i].model,
+                                       .max_angle = 3,       .block = {1, {32}}};
         assert_true(run_until(&align_analysis, &align, "whole.h5", NO_STOP));
         /* In the middle of each pass, and again with its last batch. */
         int pass = 0;

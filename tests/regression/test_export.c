@@ -99,10 +99,10 @@ static void align_leaves_unmeasured_shifts_empty(void **state)
     memset(input.values + input.count / 4 * 3, 0, input.count / 4 * sizeof *input.values);
     dataset_store("in.h5", "images", input, H5T_NATIVE_FLOAT);
     slabcorr_succeeds("align in.h5 --reference first");
-    struct csv csv = exported("frame,shift_y,shift_x,score,status");
+    struct csv csv = exported("frame,shift_y,shift_x,score,status,uncertainty_y,uncertainty_x");
     assert_int_equal(csv.rows, 4);
     expect_row(csv, 2, 1, stored("align/shift") + 4, 2);
-    expect_row(csv, 3, 0, (double[]){3, NAN, NAN, NAN, 2}, 5);
+    expect_row(csv, 3, 0, (double[]){3, NAN, NAN, NAN, 2, NAN, NAN}, 7);
 }
 
 static void flow_has_a_row_for_each_vector(void **state)

@@ -55,11 +55,44 @@ struct registration_case registration_case(struct movie movie, const uint8_t *ma
         &(struct clean_problem){{axis_count, movie.shape, PIXEL_F64, mask}, 0, 1, INFINITY},
         &(struct clean_arguments){movie.count, movie.values, images, levels});
     struct registration_case own = {
-        {axis_count, movie.shape, max_shift},
+        {axis_count, movie.shape, max_shift, 1},
         movie.count - 1,
         {images + pixels, images, levels + 1, levels, sharing == REFERENCE_FOR_EACH}};
     registration_set_reach(&own.registration, &own.problem, 1);
     return own;
+}
+
+void trial_output_registration(struct trial *trial, const struct registration_outputs *outputs)
+{
+    size_t axes = (size_t)((const struct registration_problem *)trial->problem)->axis_count;
+    trial_output(trial, &outputs->frame_shifts, trial->count * sizeof(struct frame_shift));
+    trial_output(trial, &outputs->shifts, trial->count * axes * sizeof(float));
+    trial_output(trial, &outputs->uncertainties, trial->count * axes * sizeof(float));
+    trial_output(trial, &outputs->matrices, trial->count * (axes + 1) * (axes + 1) * sizeof(float));
+    trial_output(trial, &outputs->scores, trial->count * sizeof(float));
+    trial_output(trial, &outputs->statuses, trial->count * sizeof(uint16_t));
+}
+
+struct frame_shift *starts_for(struct random *random, struct movie movie, enum sharing sharing)
+{
+    enum { SURE_PROMINENCE = 1000 };
+    struct frame_shift *starts = test_memory(movie.count, sizeof *starts);
+    for (size_t i = 0; i + 1 < movie.count; i++) {
+        const double *onto = movie.shifts[sharing == REFERENCE_FOR_EACH ? i : 0];
+        starts[i].score = SURE_PROMINENCE;
+        for (int axis = AXIS_COUNT - movie_axis_count(movie); axis < AXIS_COUNT; axis++)
+            starts[i].shift[axis] = (float)(movie.shifts[i + 1][axis] - onto[axis] +
+                                            0.8 * random_uniform(random) - 0.4);
+    }
+    return starts;
+}
+
+float *awkward_clean_frames(struct random *random, size_t values)
+{
+    float *frames = test_memory(values, sizeof *frames);
+    for (size_t i = 0; i < values; i++)
+        frames[i] = with_hole_bit((float)random_uniform(random), !random_between(random, 0, 50));
+    return frames;
 }
 
 void trial_input_registration(struct trial *trial, const struct registration *registration)

@@ -33,7 +33,15 @@ enum sharing { REFERENCE_FOR_EACH, REFERENCE_SHARED };
 struct registration_case registration_case(struct movie movie, const uint8_t *mask,
                                            double max_shift, enum sharing sharing);
 
-/* Declares the pointers of a registration that lies in the trial's arguments. */
+/* Within 0.4 of the truth. */
+struct frame_shift *starts_for(struct random *random, struct movie movie, enum sharing sharing);
+
+/* Noise up to 1, with a few holes. */
+float *awkward_clean_frames(struct random *random, size_t values);
+
+/* These declare pointers that lie in the trial's arguments. Its problem starts with a
+ * registration's. */
+void trial_output_registration(struct trial *trial, const struct registration_outputs *outputs);
 void trial_input_registration(struct trial *trial, const struct registration *registration);
 
 #endif

@@ -2,9 +2,32 @@ libslabcorr_a_SOURCES += \
 	%D%/align.c \
 	%D%/align.h \
 	%D%/batches.c \
+	%D%/blur.c \
+	%D%/centre.c \
 	%D%/chain.c \
+	%D%/earlier.c \
+	%D%/fields.c \
+	%D%/glow.c \
+	%D%/glow_motion.c \
+	%D%/host_stages.c \
+	%D%/host_stages.h \
+	%D%/images.c \
+	%D%/lattice.c \
+	%D%/measuring.c \
+	%D%/models.c \
+	%D%/noise_tiles.c \
 	%D%/options.c \
+	%D%/outputs.c \
 	%D%/passes.c \
+	%D%/patterns.c \
 	%D%/prescan.c \
-	%D%/range_ends.c \
-	%D%/shifts.c
+	%D%/ripple.c \
+	%D%/shifts.c \
+	%D%/spectra.c \
+	%D%/spectra.h \
+	%D%/steady_values.c \
+	%D%/still_part.c \
+	%D%/summary.c \
+	%D%/survey.c \
+	%D%/survey.h \
+	%D%/worker.h

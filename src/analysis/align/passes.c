@@ -6,7 +6,8 @@
 /* A frame that scores under this share of the median does not belong. */
 #define BELONGING_SHARE (1 / 3.0F)
 
-/* The interim mean is sharp once three frames in four move less than this from pass to pass. */
+/* The interim mean is sharp once three frames in four move less than this from pass to pass, for
+ * each pixel of blur. */
 #define SETTLED_PIXELS 0.2
 enum { MAX_MEASURING_PASSES = 10 };
 
@@ -16,21 +17,29 @@ enum { MAX_MEASURING_PASSES = 10 };
 struct verdict {
     size_t measurable, good, moved;
     size_t dismissed; /* though they are in this pass's sums */
+    size_t misplaced; /* in a cell of a lattice that matches worse than another */
 };
 
-static bool has_moved(struct frame_shift before, struct frame_shift after)
+static bool has_moved(const struct align_plan *plan, struct frame_shift before,
+                      struct frame_shift after)
 {
     if (before.status || after.status)
         return !before.status != !after.status;
     double squares = 0;
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
         squares += pow(after.shift[axis] - before.shift[axis], 2);
-    return squares > SETTLED_PIXELS * SETTLED_PIXELS;
+        for (int along = 0; along < AXIS_COUNT; along++)
+            squares += pow((after.gradient[axis][along] - before.gradient[axis][along]) *
+                               (double)plan->registration.shape.size[along],
+                           2) /
+                       12;
+    }
+    return sqrt(squares) > SETTLED_PIXELS * plan->registration.blur;
 }
 
-/* Takes the pass's shifts from the result. */
+/* Takes the pass's shifts from the result. `was_located` says that the plan's are STEP_LOCATE's. */
 static struct error *validate(struct align_plan *plan, const struct result_view *result,
-                              struct verdict *verdict)
+                              bool was_located, struct verdict *verdict)
 {
     size_t count = result->item_count;
     struct frame_shift *fresh = calloc(count, sizeof *fresh);
@@ -43,10 +52,14 @@ static struct error *validate(struct align_plan *plan, const struct result_view 
     plan->pass_state->least_score = isnan(median) ? 0 : BELONGING_SHARE * median;
     for (size_t i = 0; !error && i < count; i++) {
         verdict->measurable += !is_empty(fresh[i]);
-        verdict->moved += has_moved(plan->frame_shifts[i], fresh[i]);
+        verdict->moved += has_moved(plan, plan->frame_shifts[i], fresh[i]);
         bool is_dismissed = !fresh[i].status && fresh[i].score < plan->pass_state->least_score;
         verdict->good += !fresh[i].status && !is_dismissed;
         verdict->dismissed += is_dismissed;
+        if (was_located && lattice_prefers(plan, plan->frame_shifts[i], fresh[i])) {
+            plan->starts[i] = plan->frame_shifts[i];
+            verdict->misplaced++;
+        }
         plan->frame_shifts[i] = fresh[i];
     }
     free(fresh);
@@ -63,137 +76,64 @@ static void dismiss_strangers(struct align_plan *plan)
             plan->frame_shifts[i].status = FLAG_WEAK;
 }
 
-/* The interim mean and the shifts move by whole pixels, to the median position. */
-static struct error *take_interim_mean(struct align_plan *plan, const int64_t *const *sums)
-{
-    struct shape shape = plan->input->frame.shape;
-    struct point centre = {{0}};
-    for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        float median = NAN;
-        struct error *error =
-            shifts_median(plan->frame_shifts, plan->input->frame_count, axis, &median);
-        if (error)
-            return error;
-        centre.at[axis] = isnan(median) ? 0 : (int)rintf(median);
-        for (size_t i = 0; i < plan->input->frame_count; i++)
-            plan->frame_shifts[i].shift[axis] -= (float)centre.at[axis];
-    }
-    const int64_t *totals = sums[SUMS_INTERIM];
-    const int64_t *counts = sums[SUMS_COUNTS];
-    for (size_t i = 0; i < plan->pixels; i++) {
-        struct point from = point_add(shape_point(shape, i), centre);
-        size_t source = shape_index(shape, from);
-        int64_t count = shape_contains(shape, from) ? counts[source] / INTERIM_COUNT_STEP : 0;
-        double mean = count ? (double)totals[source] / plan->interim_units / (double)count : 0;
-        plan->interim_mean[i] = (struct mean_pixel){(float)mean, (float)count};
-    }
-    return NULL;
-}
-
-static double reference_pixel(const struct align_plan *plan, size_t index)
-{
-    if (plan->interim_mean)
-        return plan->interim_mean[index].count > 0
-                   ? plan->interim_mean[index].mean / plan->cleaning.scale + plan->cleaning.offset
-                   : NAN;
-    const uint8_t *mask = plan->input->frame.mask;
-    return plan->reference && !(mask && mask[index]) ? plan->given_reference[index] : NAN;
-}
-
-static struct error *write_images(const struct align_plan *plan, const int64_t *const *sums,
-                                  const struct result_view *result)
-{
-    const int64_t *totals = sums[SUMS_TOTALS];
-    const int64_t *counts = sums[SUMS_COUNTS];
-    float *image = calloc(plan->pixels, sizeof *image);
-    if (!image)
-        return error_out_of_memory();
-    for (size_t i = 0; i < plan->pixels; i++) {
-        int64_t count = counts[i] % INTERIM_COUNT_STEP;
-        image[i] = count ? (float)(plan->moving.offset +
-                                   (double)totals[i] / (double)count / plan->pass_state->units)
-                         : NAN;
-    }
-    struct error *error = result->write(result->context, ALIGN_MEAN, 0, 1, image);
-    for (size_t i = 0; i < plan->pixels; i++)
-        image[i] = (float)reference_pixel(plan, i);
-    if (!error && plan->pass_state->steps[0] != STEP_PREVIOUS)
-        error = result->write(result->context, ALIGN_REFERENCE, 0, 1, image);
-    free(image);
-    return error;
-}
-
-/* The first good frame, which the chain of shifts leads to. */
-static struct error *write_origin(const struct align_plan *plan, size_t origin,
-                                  const struct result_view *result)
-{
-    const struct analysis_input *input = plan->input;
-    float *image = calloc(plan->pixels, sizeof *image);
-    void *frame = calloc(plan->pixels, pixel_size(input->frame.type));
-    bool exists = origin < input->frame_count;
-    struct error *error = image && frame ? NULL : error_out_of_memory();
-    if (!error && exists)
-        error = input->read_frames(input->context, input->first_frame + origin * input->frame_step,
-                                   1, frame);
-    for (size_t i = 0; !error && i < plan->pixels; i++)
-        image[i] =
-            exists ? (float)frame_pixel(&input->frame, frame, 0, shape_point(input->frame.shape, i))
-                   : NAN;
-    if (!error)
-        error = result->write(result->context, ALIGN_REFERENCE, 0, 1, image);
-    free(frame);
-    free(image);
-    return error;
-}
-
 static struct error *after_previous(struct align_plan *plan, const struct result_view *result)
 {
     size_t origin = 0;
-    struct error *error = align_chain(plan, &origin);
-    return error ? error : write_origin(plan, origin, result);
+    struct error *error = align_chain(plan, result, &origin);
+    return error ? error : align_write_origin(plan, origin, result);
+}
+
+static struct error *before_others(struct align_plan *plan, const int64_t *const *sums)
+{
+    struct error *error = align_take_interim_mean(plan, sums);
+    if (plan->starts)
+        lattice_start_again(plan);
+    return error;
 }
 
 /* If most frames do not match the seed, it was a bad one, or single frames are too faint. */
 static struct error *after_seed(struct align_plan *plan, const int64_t *const *sums,
-                                struct verdict verdict, enum step *next)
+                                const struct result_view *result, struct verdict verdict,
+                                enum step *next)
 {
     bool has_worked = verdict.good >= 2 && 2 * verdict.good >= verdict.measurable;
-    /* One stranger that is bright enough would be most of the interim mean. */
-    if (has_worked && verdict.dismissed) {
-        dismiss_strangers(plan);
-        *next = STEP_INTERIM_MEAN;
-        return NULL;
+    bool is_translation = plan->model == MODEL_TRANSLATION;
+    *next = STEP_INTERIM_MEAN;
+    if (verdict.measurable < 2 || (has_worked && is_translation && !verdict.dismissed)) {
+        *next = has_worked ? STEP_OTHERS : STEP_APPLY;
+        return before_others(plan, sums);
     }
-    *next = has_worked ? STEP_OTHERS : verdict.measurable < 2 ? STEP_APPLY : STEP_INTERIM_MEAN;
-    if (*next != STEP_INTERIM_MEAN)
-        return take_interim_mean(plan, sums);
+    /* One stranger that is bright enough would be most of the interim mean. */
+    if (has_worked) {
+        dismiss_strangers(plan);
+        return is_translation ? NULL : align_centre(plan, result);
+    }
     plan->pass_state->least_score = 0;
     for (size_t i = 0; i < plan->input->frame_count; i++)
         if (!is_empty(plan->frame_shifts[i]))
             plan->frame_shifts[i] = (struct frame_shift){.score = NAN};
-    return NULL;
+    return fields_pass_on(plan, result, NULL, false);
 }
 
-/* Sets `next` unless the result is complete. */
-static struct error *choose_next(struct align_plan *plan, int pass, const int64_t *const *sums,
-                                 const struct result_view *result, struct verdict verdict,
-                                 enum step *next)
+static struct error *finish_result(struct align_plan *plan, enum step step,
+                                   const int64_t *const *sums, const struct result_view *result)
+{
+    uint8_t model = (uint8_t)plan->model;
+    plan->pass_state->values_left_out = (uint64_t)*sums[SUMS_OVERFLOWS];
+    struct error *error = result->write(result->context, ALIGN_MODEL, 0, 1, &model);
+    if (!error && step == STEP_APPLY)
+        error = shifts_write(plan, result);
+    if (!error)
+        error = fields_finish(plan, result);
+    return error ? error : align_write_images(plan, sums, result);
+}
+
+/* After a pass that made the mean. */
+static struct error *finish_or_apply(struct align_plan *plan, enum step step,
+                                     const int64_t *const *sums, const struct result_view *result,
+                                     struct verdict verdict, enum step *next)
 {
     struct pass_state *pass_state = plan->pass_state;
-    enum step step = pass_state->steps[pass];
-    *next = step == STEP_INTERIM_MEAN ? STEP_OTHERS : STEP_APPLY;
-    if (step == STEP_PREVIOUS)
-        return after_previous(plan, result);
-    if (step == STEP_SEED)
-        return after_seed(plan, sums, verdict, next);
-    if (step == STEP_OTHERS) {
-        pass_state->is_unsettled = verdict.good >= 2 && 4 * verdict.moved > verdict.measurable;
-        if (pass_state->is_unsettled && pass + 1 < MAX_MEASURING_PASSES)
-            *next = STEP_OTHERS;
-    }
-    if (*next == STEP_OTHERS)
-        return take_interim_mean(plan, sums);
-
     bool lacks_range = *sums[SUMS_OVERFLOWS] > 0 && !pass_state->has_coarse_units;
     if (lacks_range) {
         pass_state->has_coarse_units = true;
@@ -204,19 +144,52 @@ static struct error *choose_next(struct align_plan *plan, int pass, const int64_
     if (lacks_range || verdict.dismissed || (step == STEP_OTHERS && plan->settings->write_images))
         return NULL;
     *next = STEP_NONE;
-    pass_state->values_left_out = (uint64_t)*sums[SUMS_OVERFLOWS];
-    struct error *error = step == STEP_APPLY ? shifts_write(plan, result) : NULL;
-    return error ? error : write_images(plan, sums, result);
+    return finish_result(plan, step, sums, result);
+}
+
+/* Sets `next` to STEP_NONE once the result is complete. */
+static struct error *choose_next(struct align_plan *plan, int pass, const int64_t *const *sums,
+                                 const struct result_view *result, struct verdict verdict,
+                                 enum step *next)
+{
+    struct pass_state *pass_state = plan->pass_state;
+    enum step step = pass_state->steps[pass];
+    if (step == STEP_LOCATE || verdict.misplaced) {
+        if (step == STEP_LOCATE)
+            lattice_unwrap(plan);
+        pass_state->least_score = 0;
+        *next = first_measurement(plan);
+        return NULL;
+    }
+    *next = STEP_APPLY;
+    if (step == STEP_COPY)
+        return earlier_copy_fields(plan, result);
+    if (step == STEP_PREVIOUS)
+        return after_previous(plan, result);
+    if (step == STEP_SEED)
+        return after_seed(plan, sums, result, verdict, next);
+    if (step == STEP_OTHERS)
+        pass_state->is_unsettled = verdict.good >= 2 && 4 * verdict.moved > verdict.measurable;
+    bool repeats =
+        step == STEP_OTHERS && pass_state->is_unsettled && pass + 1 < MAX_MEASURING_PASSES;
+    if (!repeats && step != STEP_INTERIM_MEAN)
+        return finish_or_apply(plan, step, sums, result, verdict, next);
+    *next = STEP_OTHERS;
+    struct error *error = repeats ? fields_pass_on(plan, result, NULL, true) : NULL;
+    return error ? error : before_others(plan, sums);
 }
 
 struct error *align_finish_pass(void *state, int pass, const int64_t *const *sums,
                                 const struct result_view *result, bool *again)
 {
     struct align_plan *plan = state;
+    const uint8_t *steps = plan->pass_state->steps;
     struct verdict verdict = {0};
     enum step next = STEP_NONE;
     struct error *error =
-        measures(plan->pass_state->steps[pass]) ? validate(plan, result, &verdict) : NULL;
+        measures(steps[pass])
+            ? validate(plan, result, pass > 0 && steps[pass - 1] == STEP_LOCATE, &verdict)
+            : NULL;
     if (!error)
         error = choose_next(plan, pass, sums, result, verdict, &next);
     plan->pass_state->steps[pass + 1] = (uint8_t)next;

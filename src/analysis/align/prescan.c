@@ -27,6 +27,7 @@ struct prescan {
     char *frames;
     void *seed; /* a frame that is not blank, if there is one */
     bool has_seed;
+    size_t first_read; /* the item that `frames` starts with */
     double seed_offset, seed_scale;
     struct group groups[2];
 };
@@ -47,8 +48,9 @@ struct error *align_mask_stuck_pixel(struct align_plan *plan, size_t index)
 }
 
 /* A frame that cannot be read is for the pass to report or skip. */
-static bool try_reading(const struct prescan *prescan, size_t selected, size_t count)
+static bool try_reading(struct prescan *prescan, size_t selected, size_t count)
 {
+    prescan->first_read = selected;
     const struct analysis_input *input = prescan->plan->input;
     struct error *error = input->read_frames(
         input->context, input->first_frame + selected * input->frame_step, count, prescan->frames);
@@ -57,13 +59,15 @@ static bool try_reading(const struct prescan *prescan, size_t selected, size_t c
     return was_read;
 }
 
-static struct error *offer_seed(struct prescan *prescan, const void *frame)
+static struct error *offer_seed(struct prescan *prescan, size_t index)
 {
     if (prescan->has_seed)
         return NULL;
+    const void *frame = prescan->frames + index * prescan->frame_bytes;
+    prescan->plan->reference_item = prescan->first_read + index;
     struct clean_problem problem = {prescan->plan->cleaning.frame};
     bool is_blank = true;
-    struct error *error = contrast_measure(&problem, frame, 0, &is_blank);
+    struct error *error = contrast_glance(&problem, frame, 0, &is_blank);
     memcpy(prescan->seed, frame, prescan->frame_bytes);
     prescan->has_seed = !is_blank;
     prescan->seed_offset = problem.offset;
@@ -71,20 +75,29 @@ static struct error *offer_seed(struct prescan *prescan, const void *frame)
     return error;
 }
 
+/* Where it can, it keeps out of step with a stimulus in every second, third or fourth frame. */
+static size_t witness_stride(size_t count)
+{
+    size_t even = size_max(count / WITNESSES, 1), stride = even;
+    while (stride % 2 == 0 || stride % 3 == 0)
+        stride--;
+    return 2 * stride > even ? stride : even;
+}
+
 /* The seed sets the units of every frame, so it must not be a flash, a flood or a closed shutter.
  */
 static struct error *replace_odd_seed(struct prescan *prescan)
 {
     size_t count = prescan->plan->input->frame_count, attempts = size_min(count, WITNESSES);
-    size_t frames[WITNESSES], found = 0;
+    size_t frames[WITNESSES], found = 0, stride = witness_stride(count);
     struct clean_problem witnesses[WITNESSES];
     for (size_t i = 0; i < attempts; i++) {
-        frames[found] = (2 * i + 1) * count / (2 * attempts);
+        frames[found] = (count - (attempts - 1) * stride) / 2 + i * stride;
         witnesses[found] = (struct clean_problem){prescan->plan->cleaning.frame};
         bool is_blank = true;
         struct error *error =
             try_reading(prescan, frames[found], 1)
-                ? contrast_measure(&witnesses[found], prescan->frames, 0, &is_blank)
+                ? contrast_glance(&witnesses[found], prescan->frames, 0, &is_blank)
                 : NULL;
         if (error)
             return error;
@@ -98,9 +111,8 @@ static struct error *replace_odd_seed(struct prescan *prescan)
                       !contrast_is_flooded(typical, prescan->seed_offset);
     if (is_typical || !try_reading(prescan, frames[chosen], 1))
         return NULL;
-    prescan->plan->has_new_levels = true;
     prescan->has_seed = false;
-    return offer_seed(prescan, prescan->frames);
+    return offer_seed(prescan, 0);
 }
 
 static struct error *prescan_group(struct prescan *prescan, size_t first, struct group *group)
@@ -123,10 +135,10 @@ static struct error *prescan_group(struct prescan *prescan, size_t first, struct
                 row[x] += loaded[x] * share;
         }
     struct clean_problem cleaning = {{format->axis_count, format->shape, PIXEL_F64}};
-    struct error *error = contrast_measure(&cleaning, group->mean, STUCK_SHARE, NULL);
+    struct error *error = contrast_glance(&cleaning, group->mean, STUCK_SHARE, NULL);
     group->cleaning = cleaning;
     for (size_t frame = 0; !error && frame < prescan->group_frames; frame++)
-        error = offer_seed(prescan, prescan->frames + frame * prescan->frame_bytes);
+        error = offer_seed(prescan, frame);
     return error;
 }
 
@@ -174,7 +186,7 @@ static struct error *prescan_frames(struct prescan *prescan)
     size_t attempts = size_min(count, SEED_ATTEMPTS);
     for (size_t i = 0; !error && !prescan->has_seed && i < attempts; i++)
         if (try_reading(prescan, i * count / attempts, 1))
-            error = offer_seed(prescan, prescan->frames);
+            error = offer_seed(prescan, 0);
     if (!error && prescan->has_seed)
         error = replace_odd_seed(prescan);
     if (!error)
@@ -216,6 +228,8 @@ static struct error *take_frame(struct prescan *prescan, size_t frame)
         error = contrast_measure(&own, prescan->frames, 0, &is_blank);
     if (!error && is_blank)
         error = error_refused("frame %zu is blank; name another by its number, or use mean", frame);
+    plan->reference_item = size_min(
+        (frame - size_min(frame, input->first_frame)) / input->frame_step, input->frame_count - 1);
     struct clean_problem source = plan->cleaning;
     if (contrast_is_flooded(&source, own.offset))
         source.offset = own.offset;
@@ -225,6 +239,7 @@ static struct error *take_frame(struct prescan *prescan, size_t frame)
 static struct error *take_image(struct align_plan *plan, const char *name)
 {
     struct image image = {0};
+    plan->reference_item = 0;
     struct clean_problem own = {plan->cleaning.frame};
     own.frame.type = PIXEL_F64;
     bool is_blank = false;
@@ -257,10 +272,9 @@ static struct error *choose_reference(struct prescan *prescan)
 struct error *align_prescan(struct align_plan *plan)
 {
     plan->cleaning.frame = plan->input->frame;
-    struct error *error = plan->settings->shifts ? NULL : align_mask_range_ends(plan);
+    struct error *error = plan->settings->shifts ? NULL : align_mask_steady_values(plan);
     if (error)
         return error;
-    plan->has_new_levels = plan->stuck_count > 0;
     struct prescan prescan = {plan, plan->pixels * pixel_size(plan->input->frame.type)};
     prescan.group_frames = size_clamp(
         size_min(plan->input->frame_count / 3, GROUP_BYTES / prescan.frame_bytes), 1, GROUP_FRAMES);

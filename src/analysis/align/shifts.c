@@ -1,34 +1,58 @@
+/* Between the plan's shifts and the datasets of the result that hold them. */
 #include <stdlib.h>
 
 #include "analysis/align/align.h"
 #include "base/quantile.h"
 
-enum { PIECE = 1024 };
+enum { PIECE = 256 };
 
 struct piece {
-    float shifts[PIECE * AXIS_COUNT], scores[PIECE];
+    struct frame_shift frame_shifts[PIECE];
+    float shifts[PIECE * AXIS_COUNT], uncertainties[PIECE * AXIS_COUNT], scores[PIECE];
+    float matrices[PIECE * (AXIS_COUNT + 1) * (AXIS_COUNT + 1)];
     uint16_t statuses[PIECE];
 };
+
+static struct error *transfer(const struct result_view *result, size_t first, size_t count,
+                              bool writes, struct piece *piece)
+{
+    void *const arrays[] = {[ALIGN_SHIFT] = piece->shifts,
+                            [ALIGN_SCORE] = piece->scores,
+                            [ALIGN_STATUS] = piece->statuses,
+                            [ALIGN_UNCERTAINTY] = piece->uncertainties,
+                            [ALIGN_MATRIX] = piece->matrices};
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < ARRAY_LENGTH(arrays); i++)
+        error = writes ? result->write(result->context, i, first, count, arrays[i])
+                       : result->read(result->context, i, first, count, arrays[i]);
+    return error;
+}
+
+static struct frame_shift frame_of_piece(const struct piece *piece, size_t axes, size_t index)
+{
+    struct frame_shift own = {.score = piece->scores[index], .status = piece->statuses[index]};
+    const float *matrix = piece->matrices + index * (axes + 1) * (axes + 1);
+    for (size_t i = 0, first = AXIS_COUNT - axes; i < axes; i++) {
+        own.shift[first + i] = piece->shifts[index * axes + i];
+        own.uncertainty[first + i] = piece->uncertainties[index * axes + i];
+        for (size_t j = 0; !own.status && j < axes; j++)
+            own.gradient[first + i][first + j] =
+                matrix[i * (axes + 1) + j] - (i == j ? 1.0F : 0.0F);
+    }
+    return own;
+}
 
 struct error *shifts_read(const struct align_plan *plan, const struct result_view *result,
                           struct frame_shift *frame_shifts)
 {
-    int axes = plan->input->frame.axis_count;
     struct piece piece;
     struct error *error = NULL;
     for (size_t first = 0; !error && first < result->item_count; first += PIECE) {
         size_t count = size_min(PIECE, result->item_count - first);
-        error = result->read(result->context, ALIGN_SHIFT, first, count, piece.shifts);
-        if (!error)
-            error = result->read(result->context, ALIGN_SCORE, first, count, piece.scores);
-        if (!error)
-            error = result->read(result->context, ALIGN_STATUS, first, count, piece.statuses);
-        for (size_t i = 0; !error && i < count; i++) {
+        error = transfer(result, first, count, false, &piece);
+        for (size_t i = 0; !error && i < count; i++)
             frame_shifts[first + i] =
-                (struct frame_shift){.score = piece.scores[i], .status = piece.statuses[i]};
-            memcpy(frame_shifts[first + i].shift + AXIS_COUNT - axes,
-                   piece.shifts + i * (size_t)axes, (size_t)axes * sizeof(float));
-        }
+                frame_of_piece(&piece, (size_t)plan->input->frame.axis_count, i);
     }
     return error;
 }
@@ -36,8 +60,10 @@ struct error *shifts_read(const struct align_plan *plan, const struct result_vie
 /* Flags are only added, so a resumed run may repeat this. */
 struct error *shifts_write(const struct align_plan *plan, const struct result_view *result)
 {
-    int axes = plan->input->frame.axis_count;
     struct piece piece;
+    const struct registration_outputs outputs = {piece.frame_shifts,  piece.shifts,
+                                                 piece.uncertainties, piece.matrices,
+                                                 piece.scores,        piece.statuses};
     struct error *error = NULL;
     for (size_t first = 0; !error && first < result->item_count; first += PIECE) {
         size_t count = size_min(PIECE, result->item_count - first);
@@ -45,61 +71,12 @@ struct error *shifts_write(const struct align_plan *plan, const struct result_vi
         for (size_t i = 0; !error && i < count; i++) {
             struct frame_shift *own = &plan->frame_shifts[first + i];
             own->status |= piece.statuses[i];
-            piece.statuses[i] = (uint16_t)own->status;
-            piece.scores[i] = is_empty(*own) ? NAN : own->score;
-            for (int axis = 0; axis < axes; axis++)
-                piece.shifts[i * (size_t)axes + (size_t)axis] =
-                    own->status ? NAN : own->shift[AXIS_COUNT - axes + axis];
+            own->score = is_empty(*own) ? NAN : own->score;
+            registration_publish(&plan->registration, own, i, &outputs);
         }
         if (!error)
-            error = result->write(result->context, ALIGN_SHIFT, first, count, piece.shifts);
-        if (!error)
-            error = result->write(result->context, ALIGN_SCORE, first, count, piece.scores);
-        if (!error)
-            error = result->write(result->context, ALIGN_STATUS, first, count, piece.statuses);
+            error = transfer(result, first, count, true, &piece);
     }
-    return error;
-}
-
-/* Users edit shifts, to smooth them or to drop a frame, so a finite shift counts whatever its
- * status. */
-static struct frame_shift earlier_frame_shift(const double *shift, int axes, double score,
-                                              double status)
-{
-    struct frame_shift frame_shift = {.score = fabs(score) <= 1 ? (float)score : NAN};
-    uint32_t flags = status >= 1 && status <= UINT16_MAX ? (uint32_t)status : FLAG_OUT_OF_RANGE;
-    for (int axis = 0; axis < axes; axis++) {
-        if (fabs(shift[axis]) <= LIMIT_IMAGE_SIDE)
-            frame_shift.shift[AXIS_COUNT - axes + axis] = (float)shift[axis];
-        else
-            frame_shift.status = flags;
-    }
-    return frame_shift;
-}
-
-struct error *shifts_load(struct align_plan *plan)
-{
-    static const char *const names[] = {"shift", "score", "status"};
-    const struct analysis_input *input = plan->input;
-    size_t frames = input->frame_count, axes = (size_t)input->frame.axis_count;
-    struct loaded_values loaded[ARRAY_LENGTH(names)] = {0};
-    const struct loaded_values *shifts = &loaded[ALIGN_SHIFT], *scores = &loaded[ALIGN_SCORE],
-                               *statuses = &loaded[ALIGN_STATUS];
-    struct error *error = NULL;
-    for (size_t i = 0; !error && i < ARRAY_LENGTH(names); i++)
-        error = input->load_result(input->context, plan->settings->shifts, names[i], &loaded[i]);
-    if (!error && (scores->count != frames || statuses->count != frames))
-        error = error_refused("%s has %zu frames, but the input has %zu; --frames chooses some",
-                              plan->settings->shifts, statuses->count, frames);
-    if (!error && (shifts->count != frames * axes || shifts->last_extent != axes))
-        error = error_refused("the shifts of %s are not for frames of %zu axes, which need a row "
-                              "of %zu numbers for each frame; see --axes",
-                              plan->settings->shifts, axes, axes);
-    for (size_t i = 0; !error && i < frames; i++)
-        plan->frame_shifts[i] = earlier_frame_shift(shifts->values + i * axes, (int)axes,
-                                                    scores->values[i], statuses->values[i]);
-    for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
-        free(loaded[i].values);
     return error;
 }
 

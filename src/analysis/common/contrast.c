@@ -5,7 +5,7 @@
 #include "base/quantile.h"
 #include "base/random.h"
 
-enum { SAMPLES = 1 << 13, MIN_SPIKE_RANK = 8 };
+enum { SAMPLES = 1 << 13, GLANCED_SAMPLES = 1 << 11, MIN_SPIKE_RANK = 8 };
 
 /* A spike is this many times as high as what is just common enough to be signal. */
 #define SPIKE_MARGIN 3
@@ -20,7 +20,8 @@ struct sample {
 };
 
 /* In clean units. */
-static float contrast_pixel(const struct clean_problem *problem, const void *image, struct point at)
+SHARED_INLINE float contrast_pixel(const struct clean_problem *problem, const void *image,
+                                   struct point at)
 {
     return (float)((frame_pixel(&problem->frame, image, 0, at) - problem->offset) * problem->scale);
 }
@@ -30,10 +31,12 @@ static struct surround surround_of(const struct clean_problem *problem, const vo
 {
     int axis_count = problem->frame.axis_count;
     struct surround around = surround_start();
-    for (int i = 0; i < neighbour_steps(axis_count); i++)
-        if (2 * i + 1 != neighbour_steps(axis_count))
-            surround_add(&around, contrast_pixel(problem, image,
-                                                 point_add(at, neighbour_step(axis_count, i))));
+    for (int z = axis_count == 3 ? -1 : 0; z <= (axis_count == 3); z++)
+        for (int y = -1; y <= 1; y++)
+            for (int x = -1; x <= 1; x++)
+                if (z || y || x)
+                    surround_add(&around, contrast_pixel(problem, image,
+                                                         point_add(at, point_make(z, y, x))));
     return around;
 }
 
@@ -45,9 +48,10 @@ bool contrast_is_spike(const struct clean_problem *problem, const void *image, s
 }
 
 /* One from each of equal parts, at random so as not to fall in step with a lattice. */
-static void take_sample(const struct frame_format *frame, const void *image, struct sample *sample)
+static void take_sample(const struct frame_format *frame, const void *image, size_t most,
+                        struct sample *sample)
 {
-    size_t pixels = shape_volume(frame->shape), part = size_divide_up(pixels, SAMPLES);
+    size_t pixels = shape_volume(frame->shape), part = size_divide_up(pixels, most);
     struct random random = {0};
     for (size_t first = 0; first < pixels; first += part) {
         struct point at =
@@ -93,13 +97,13 @@ static float least_spike(const struct clean_problem *problem, const void *image,
     return (float)(SPIKE_MARGIN * signal);
 }
 
-struct error *contrast_measure(struct clean_problem *problem, const void *image, double spike_share,
-                               bool *is_blank)
+static struct error *measure(struct clean_problem *problem, const void *image, size_t samples,
+                             double spike_share, bool *is_blank)
 {
     struct sample *sample = calloc(1, sizeof *sample);
     if (!sample)
         return error_out_of_memory();
-    take_sample(&problem->frame, image, sample);
+    take_sample(&problem->frame, image, samples, sample);
     size_t count = sample->count, varied = 0;
     problem->offset = count ? value_at_rank(sample->values, count, count / 2) : 0;
     for (size_t i = 0; i < count; i++)
@@ -117,6 +121,18 @@ struct error *contrast_measure(struct clean_problem *problem, const void *image,
         *is_blank = !(deviation > 0);
     free(sample);
     return NULL;
+}
+
+struct error *contrast_measure(struct clean_problem *problem, const void *image, double spike_share,
+                               bool *is_blank)
+{
+    return measure(problem, image, SAMPLES, spike_share, is_blank);
+}
+
+struct error *contrast_glance(struct clean_problem *problem, const void *image, double spike_share,
+                              bool *is_blank)
+{
+    return measure(problem, image, GLANCED_SAMPLES, spike_share, is_blank);
 }
 
 bool contrast_is_flooded(const struct clean_problem *typical, double offset)

@@ -9,6 +9,10 @@
 struct error *contrast_measure(struct clean_problem *problem, const void *image, double spike_share,
                                bool *is_blank);
 
+/* The same from a quarter of the sample. */
+struct error *contrast_glance(struct clean_problem *problem, const void *image, double spike_share,
+                              bool *is_blank);
+
 bool contrast_is_spike(const struct clean_problem *problem, const void *image, struct point at);
 
 /* Whether a frame at this level lies far above or below one that was measured. */

@@ -4,6 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/common/blanks.h"
+#include "analysis/common/sizes.h"
 #include "analysis/common/validation.h"
 #include "background/background.h"
 #include "base/limits.h"
@@ -11,18 +12,12 @@
 #include "features/features.h"
 #include "subsets/subsets.h"
 
-/* One number for every axis, or one for each. */
-struct size_choice {
-    int count; /* 0 for "auto" */
-    size_t sides[AXIS_COUNT];
-};
-
 struct window_choice {
     size_t count;
     struct size_choice sizes[LIMIT_WINDOWS];
 };
 
-/* Likewise, with the unit that the user gave. */
+/* One number for every axis or one for each, with the unit that the user gave. */
 struct measure_choice {
     bool is_auto;
     int count; /* 0 for that, and for "none" */

@@ -13,25 +13,6 @@ static struct window_choice default_windows(const struct flow_plan *plan)
     return choice;
 }
 
-static struct error *take_size(struct size_choice choice, int axis_count, size_t least,
-                               struct shape *shape)
-{
-    if (choice.count != 1 && choice.count != axis_count)
-        return error_refused("%s has %d sides, but the frames have %d axes%s",
-                             format_extents(choice.sides, choice.count).text, choice.count,
-                             axis_count,
-                             axis_count == 2 ? "; for volumes, give --axes, as in tzyx" : "");
-    *shape = (struct shape){{1, 1, 1}};
-    for (int i = 0; i < axis_count; i++) {
-        size_t side = choice.sides[choice.count == 1 ? 0 : i];
-        if (side < least || side > LIMIT_IMAGE_SIDE)
-            return error_refused("a side must be from %zu to %d, not %zu", least, LIMIT_IMAGE_SIDE,
-                                 side);
-        shape->size[AXIS_COUNT - axis_count + i] = (int)side;
-    }
-    return NULL;
-}
-
 /* A window that only leads up to the last, or that nobody asked for, shrinks to fit a narrow frame.
  */
 static struct error *fit_window(const struct frame_format *frame, bool may_shrink,

@@ -3,17 +3,6 @@
 
 #include "analysis/flow/flow.h"
 
-static bool read_size(const char **cursor, struct size_choice *size)
-{
-    size->count = 0;
-    do {
-        if (size->count == AXIS_COUNT || !read_count(cursor, &size->sides[size->count]))
-            return false;
-        size->count++;
-    } while (take_separator(cursor, 'x'));
-    return true;
-}
-
 /* Into the whole settings. A default comes as the very text of its row. */
 static struct error *parse_pairs(const struct option_spec *option, const char *text,
                                  void *destination)
@@ -41,17 +30,6 @@ static struct error *parse_windows(const struct option_spec *option, const char 
     return is_sound && !*cursor
                ? NULL
                : error_refused("'%s' is not a list of sizes, as in 64,32,32 or 32x64,24x48", text);
-}
-
-static struct error *parse_step(const struct option_spec *option, const char *text,
-                                void *destination)
-{
-    (void)option;
-    *(struct size_choice *)destination = (struct size_choice){0};
-    const char *cursor = text;
-    return is_word(text, "auto") || (read_size(&cursor, destination) && !*cursor)
-               ? NULL
-               : error_refused("'%s' is not a size, as in 16 or 8x16", text);
 }
 
 /* strtod would take the 0x of 0x5 for hexadecimal, and inf for a number. */
@@ -154,7 +132,7 @@ const struct option_spec flow_options[] = {
      .help =
          "A size for each pass, as N, HxW or DxHxW. auto is 64,32,32,32 for piv and 64,32 for dic, "
          "without the 64 for volumes"},
-    {"step", "N|HxW|DxHxW", "auto", parse_step, AT(step),
+    {"step", "N|HxW|DxHxW", "auto", parse_size, AT(step),
      .help = "Between the last pass's windows; auto is half a window"},
     {"mask-moves", NULL, "false", parse_switch, AT(mask_moves),
      .help = "The mask outlines a specimen in the first image, and does not apply to the second"},

@@ -17,16 +17,24 @@ static struct error *load_image(void *context, const char *name, struct image *i
     return error;
 }
 
-static struct error *load_result(void *context, const char *name, const char *dataset,
+static struct error *load_result(void *context, const char *name, struct dataset_part part,
                                  struct loaded_values *loaded)
 {
     struct plan *plan = context;
     struct error *error =
-        result_values_load(name, plan->job->analysis->name, dataset, &plan->log, loaded);
-    if (!error)
+        result_values_load(name, plan->job->analysis->name, part, &plan->log, loaded);
+    if (!error && loaded->values)
         plan->image_hash =
-            hash_bytes(plan->image_hash, loaded->values, loaded->count * sizeof *loaded->values);
+            hash_bytes(plan->image_hash, loaded->values,
+                       size_min(loaded->count - part.first, part.most) * sizeof *loaded->values);
     return error;
+}
+
+static struct error *read_result(void *context, const char *name, struct dataset_part part,
+                                 struct loaded_values *loaded)
+{
+    const struct plan *plan = context;
+    return result_values_load(name, plan->job->analysis->name, part, NULL, loaded);
 }
 
 static struct error *read_through(const struct plan *plan, const struct detector *detector,
@@ -80,6 +88,7 @@ struct analysis_input analysis_input_make(struct plan *plan)
         .warnings = &plan->log.warnings,
         .load_image = load_image,
         .load_result = load_result,
+        .read_result = read_result,
         .read_frames = read_frames,
         .read_stored_frames = read_stored_frames,
         .context = plan,

@@ -1,21 +1,16 @@
-/* The drift curve, over the mean before and after. */
+/* The curves of the drift, its uncertainty and any turn, over the mean before and after. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/align/curves.h"
 #include "tools/align/tools.h"
 
 enum { WIDTH = 1200, CURVE_TOP = FIGURE_TOP + 14, CURVE_HEIGHT = 210, MEAN_SIDE = 460 };
-enum { MEANS_TOP = CURVE_TOP + CURVE_HEIGHT + PANEL_BELOW + 36, MEANS_GAP = 30 };
-enum { CURVE_COLUMNS = 1024, MAX_DOTS = 100 };
-enum { COLOUR_FLAGGED = 0xF6B8B4, COLOUR_CHOSEN = 0xC8C8C8 };
+enum { LESSER_HEIGHT = 120, CURVES_GAP = 20, MEANS_GAP = 30, MOST_CURVES = 3, FIELD_LINES = 16 };
 
-/* From Okabe and Ito's palette, which the colour-blind can tell apart. */
-static const uint32_t axis_colours[AXIS_COUNT] = {0x009E73, 0x0072B2, 0xE69F00};
-static const char *const axis_names[AXIS_COUNT] = {"z", "y", "x"};
-
-struct drift {
-    size_t count, axis_count, flagged;
-    double *shifts, *statuses, *indices;
+struct motion {
+    size_t count;
+    struct curves curves[MOST_CURVES];
 };
 
 struct means {
@@ -23,6 +18,12 @@ struct means {
     double origin[AXIS_COUNT];
     double *before, *after;
     size_t frames_before;
+};
+
+/* One frame's, in the middle layer of its nodes. */
+struct field {
+    size_t rows, columns, axis_count;
+    double *positions, *shifts;
 };
 
 static struct error *load_drift(const struct figure *figure, struct drift *drift)
@@ -37,14 +38,59 @@ static struct error *load_drift(const struct figure *figure, struct drift *drift
     drift->count = shift.value_count / drift->axis_count;
     error = figure_check_item(figure, drift->count);
     if (!error)
-        error = figure_load(figure, "shift", shift.value_count, 0, &drift->shifts);
-    if (!error)
         error = figure_load(figure, "status", drift->count, 0, &drift->statuses);
     if (!error)
         error = figure_load(figure, "frame_index", drift->count, 0, &drift->indices);
     for (size_t i = 0; !error && i < drift->count; i++)
         drift->flagged += drift->statuses[i] != 0;
     return error;
+}
+
+static struct error *load_turns(const struct figure *figure, const struct drift *drift,
+                                struct curves *curves)
+{
+    size_t side = drift->axis_count + 1;
+    *curves = (struct curves){"turn (°)", 1};
+    struct error *error =
+        figure_load(figure, "matrix", drift->count * side * side, 0, &curves->values);
+    for (size_t frame = 0; !error && frame < drift->count; frame++) {
+        const double *yy = curves->values + frame * side * side + (side - 3) * (side + 1);
+        struct matrix linear = {{{1, 0, 0}, {0, yy[0], yy[1]}, {0, yy[side], yy[side + 1]}}};
+        curves->values[frame] = angle_of(&linear) * 180 / M_PI;
+    }
+    return error;
+}
+
+static struct error *load_motion(const struct figure *figure, const struct drift *drift,
+                                 enum model model, struct motion *motion)
+{
+    size_t values = drift->count * drift->axis_count;
+    struct curves *curves = &motion->curves[motion->count++];
+    *curves = (struct curves){"shift (pixel)", drift->axis_count};
+    struct error *error = figure_load(figure, "shift", values, 0, &curves->values);
+    if (error || !result_reader_has(figure->result, "uncertainty"))
+        return error;
+    curves = &motion->curves[motion->count++];
+    *curves = (struct curves){"σ (pixel)", drift->axis_count, true};
+    error = figure_load(figure, "uncertainty", values, 0, &curves->values);
+    return error || !has_matrix(model)
+               ? error
+               : load_turns(figure, drift, &motion->curves[motion->count++]);
+}
+
+static struct error *load_field(const struct figure *figure, size_t axis_count, struct field *field)
+{
+    struct result_dataset position;
+    struct error *error = figure_describe(figure, "position", (int)axis_count + 1, &position);
+    if (error || extent_from_end(&position, 0) != axis_count)
+        return error ? error : figure_refuse_shape(figure, "position");
+    *field =
+        (struct field){extent_from_end(&position, 2), extent_from_end(&position, 1), axis_count};
+    size_t layer = field->rows * field->columns * axis_count, layers = position.value_count / layer;
+    error = figure_load(figure, "position", layer, layers / 2, &field->positions);
+    return error ? error
+                 : figure_load(figure, "local_shift", layer,
+                               figure->choices.item * layers + layers / 2, &field->shifts);
 }
 
 static struct error *load_means(struct figure *figure, struct means *means)
@@ -68,110 +114,50 @@ static struct error *load_means(struct figure *figure, struct means *means)
     return figure_load(figure, "mean", area, means->plane, &means->after);
 }
 
-static void draw_band(const struct panel *panel, const struct drift *drift, size_t item,
-                      uint32_t colour)
+/* Of a node's y and x. */
+static struct spot node_vector(const struct field *field, const double *values, size_t node)
 {
-    double width = fmin(fmax(panel->box.width / (double)drift->count, 1.5), 14);
-    double x = panel_spot(panel, drift->indices[item], 0).x;
-    draw_rectangle(panel->canvas,
-                   (struct rectangle){x - width / 2, panel->box.y, width, panel->box.height},
-                   colour);
+    const double *end = values + (node + 1) * field->axis_count;
+    return (struct spot){end[-1], end[-2]};
 }
 
-static void draw_flagged(const struct panel *panel, const struct drift *drift)
+/* A line from each of some nodes, for the field less its mean. Returns the longest, in pixels. */
+static double draw_field(const struct panel *panel, const struct field *field)
 {
-    size_t stride = size_divide_up(drift->count, CURVE_COLUMNS);
-    for (size_t item = 0; item < drift->count; item++)
-        if (drift->statuses[item] != 0) {
-            draw_band(panel, drift, item, COLOUR_FLAGGED);
-            item += stride - 1 - item % stride;
-        }
-}
-
-static void draw_run(const struct panel *panel, const struct spot *spots, size_t count, bool dotted,
-                     uint32_t colour)
-{
-    canvas_line(panel->canvas, spots, count, colour, dotted ? 2.2 : 1.6);
-    for (size_t i = 0; (dotted || count == 1) && i < count; i++)
-        canvas_ring(panel->canvas, spots[i], 1.7, colour, 3.4);
-}
-
-/* Frames that share a column of the picture are drawn as their least and greatest shifts. */
-static void draw_component(const struct panel *panel, const struct drift *drift, size_t component,
-                           uint32_t colour)
-{
-    struct spot spots[2 * CURVE_COLUMNS];
-    size_t stride = size_divide_up(drift->count, CURVE_COLUMNS), count = 0;
-    for (size_t first = 0; first < drift->count; first += stride) {
-        double least = NAN, most = NAN;
-        for (size_t i = first; i < size_min(first + stride, drift->count); i++) {
-            least = fmin(least, drift->shifts[i * drift->axis_count + component]);
-            most = fmax(most, drift->shifts[i * drift->axis_count + component]);
-        }
-        if (isfinite(least))
-            spots[count++] = panel_spot(panel, drift->indices[first], least);
-        if (most > least)
-            spots[count++] = panel_spot(panel, drift->indices[first], most);
-        if (!isfinite(least) || first + stride >= drift->count) {
-            draw_run(panel, spots, count, drift->count <= MAX_DOTS, colour);
-            count = 0;
-        }
+    size_t count = field->rows * field->columns;
+    struct spot mean = {0, 0};
+    double longest = 0;
+    for (size_t node = 0; node < count; node++) {
+        mean.x += node_vector(field, field->shifts, node).x / (double)count;
+        mean.y += node_vector(field, field->shifts, node).y / (double)count;
     }
-}
-
-/* The legend grows leftwards from `right`. */
-static void add_to_legend(const struct panel *panel, double *right, const char *name,
-                          uint32_t colour, double thickness)
-{
-    struct lettering style = {TICK_TEXT_SIZE + 1, COLOUR_INK, ANCHOR_END};
-    canvas_text(panel->canvas, (struct spot){*right, panel->box.y - 10}, style, name);
-    *right -= canvas_text_width(panel->canvas, style, name) + 32;
-    draw_rectangle(panel->canvas,
-                   (struct rectangle){*right, panel->box.y - 16 - thickness / 2, 24, thickness},
-                   colour);
-    *right -= 24;
-}
-
-static struct error *draw_curve(const struct figure *figure, const struct drift *drift)
-{
-    struct colour_scale span;
-    struct error *error =
-        colour_scale_fit(&span, MAP_GREY, 0, drift->shifts, drift->count * drift->axis_count);
-    if (error)
-        return error;
-    double margin = fmax(0.08 * (span.high - span.low), 0.01), first = drift->indices[0];
-    double step = drift->count > 1
-                      ? (drift->indices[drift->count - 1] - first) / (double)(drift->count - 1)
-                      : 1;
-    struct panel panel = {figure->canvas,
-                          {PANEL_LEFT, CURVE_TOP, WIDTH - PANEL_LEFT - 50, CURVE_HEIGHT},
-                          axis_of_cells("frame", first, fmax(step, 1), drift->count),
-                          {span.high + margin, span.low - margin, "shift (pixel)"}};
-    double right = panel.box.x + panel.box.width;
-    draw_flagged(&panel, drift);
-    if (drift->flagged)
-        add_to_legend(&panel, &right, "flagged", COLOUR_FLAGGED, 14);
-    if (figure->choices.names_item) {
-        draw_band(&panel, drift, figure->choices.item, COLOUR_CHOSEN);
-        add_to_legend(&panel, &right,
-                      format_short("frame %.0f", drift->indices[figure->choices.item]).text,
-                      COLOUR_CHOSEN, 14);
+    for (size_t node = 0; node < count; node++) {
+        struct spot shift = node_vector(field, field->shifts, node);
+        longest = fmax(longest, hypot(shift.x - mean.x, shift.y - mean.y));
     }
-    panel_draw_grid(&panel);
-    for (size_t component = drift->axis_count; component-- > 0;) {
-        size_t axis = AXIS_COUNT - drift->axis_count + component;
-        draw_component(&panel, drift, component, axis_colours[axis]);
-        add_to_legend(&panel, &right, axis_names[axis], axis_colours[axis], 3.5);
+    double scale = 1.5 * MEAN_SIDE / FIELD_LINES / longest;
+    canvas_clip(panel->canvas, &panel->box);
+    for (size_t node = 0; longest > 0 && isfinite(longest) && node < count; node++) {
+        struct spot place = node_vector(field, field->positions, node),
+                    shift = node_vector(field, field->shifts, node);
+        if (node / field->columns % size_divide_up(field->rows, FIELD_LINES) ||
+            node % field->columns % size_divide_up(field->columns, FIELD_LINES) ||
+            !isfinite(place.x + place.y))
+            continue;
+        struct spot from = panel_spot(panel, place.x, place.y);
+        const struct spot line[] = {
+            from, {from.x + scale * (shift.x - mean.x), from.y + scale * (shift.y - mean.y)}};
+        canvas_line(panel->canvas, line, 2, COLOUR_MARK, 2);
+        canvas_ring(panel->canvas, from, 1.3, COLOUR_MARK, 2.6);
     }
-    if (drift->flagged == drift->count)
-        panel_draw_remark(&panel, "Every frame is flagged");
-    panel_draw_axes(&panel);
-    return NULL;
+    canvas_clip(panel->canvas, NULL);
+    return longest;
 }
 
 /* Both have one scale, so that the blur of the first is not stretched away. */
 static struct error *draw_means(const struct figure *figure, const struct drift *drift,
-                                const struct means *means, struct panel panel)
+                                const struct means *means, const struct field *field,
+                                struct panel panel)
 {
     const double *sharpest =
         means->before && drift->flagged == drift->count ? means->before : means->after;
@@ -195,46 +181,69 @@ static struct error *draw_means(const struct figure *figure, const struct drift 
     panel.box.x += panel.box.width + MEANS_GAP;
     panel.y.label = NULL;
     panel_draw_sheet(&panel, (struct sheet){means->rows, means->columns, means->after}, &scale);
+    double bend = field->shifts ? draw_field(&panel, field) : NAN;
     panel_draw_axes(&panel);
-    panel_draw_heading(&panel, "Mean after");
+    panel_draw_heading(&panel, bend > 0 ? format_short("Mean after; frame %.0f bends by %.2g px",
+                                                       drift->indices[figure->choices.item], bend)
+                                              .text
+                                        : "Mean after");
     panel_draw_colour_bar(&panel, &scale, "pixel value");
     return NULL;
 }
 
 static struct error *draw_all(struct figure *figure, const struct drift *drift,
-                              const struct means *means)
+                              const struct motion *motion, const struct means *means,
+                              const struct field *field)
 {
+    double top = CURVE_TOP + CURVE_HEIGHT +
+                 (double)(motion->count - 1) * (CURVES_GAP + LESSER_HEIGHT) + PANEL_BELOW + 36;
     struct panel panel = {.x = axis_of_cells("x (pixel)", means->origin[AXIS_X], 1, means->columns),
                           .y = axis_of_cells("y (pixel)", means->origin[AXIS_Y], 1, means->rows)};
-    panel.box = panel_fit(&panel, (struct rectangle){PANEL_LEFT, MEANS_TOP, MEAN_SIDE, MEAN_SIDE});
+    panel.box = panel_fit(&panel, (struct rectangle){PANEL_LEFT, top, MEAN_SIDE, MEAN_SIDE});
     struct short_text slice = {""};
     if (drift->axis_count == AXIS_COUNT)
         slice = format_short(" The means show the slice z = %.0f.",
                              means->origin[AXIS_Z] + (double)means->plane);
     struct error *error = figure_begin(
-        figure, WIDTH, MEANS_TOP + panel.box.height + PANEL_BELOW,
+        figure, WIDTH, top + panel.box.height + PANEL_BELOW,
         format_short("Drift of %zu frame%s", drift->count, drift->count == 1 ? "" : "s").text,
         format_short("The shift moves a frame onto the reference. %zu flagged.%s", drift->flagged,
                      slice.text)
             .text);
-    if (!error)
-        error = draw_curve(figure, drift);
-    return error ? error : draw_means(figure, drift, means, panel);
+    struct rectangle box = {PANEL_LEFT, CURVE_TOP, WIDTH - PANEL_LEFT - 50, CURVE_HEIGHT};
+    for (size_t i = 0; !error && i < motion->count; i++) {
+        error = draw_curves(figure, drift, motion->curves[i], box, i == 0, i + 1 == motion->count);
+        box.y += box.height + CURVES_GAP;
+        box.height = LESSER_HEIGHT;
+    }
+    return error ? error : draw_means(figure, drift, means, field, panel);
 }
 
 struct error *draw_align(struct figure *figure)
 {
     struct drift drift = {0};
+    struct motion motion = {0};
     struct means means = {0};
-    struct error *error = load_drift(figure, &drift);
+    struct field field = {0};
+    enum model model = MODEL_TRANSLATION;
+    struct error *error = read_model(figure->result, &model);
+    if (!error)
+        error = load_drift(figure, &drift);
+    if (!error)
+        error = load_motion(figure, &drift, model, &motion);
     if (!error)
         error = load_means(figure, &means);
+    if (!error && model == MODEL_NONRIGID)
+        error = load_field(figure, drift.axis_count, &field);
     if (!error)
-        error = draw_all(figure, &drift, &means);
-    free(drift.shifts);
+        error = draw_all(figure, &drift, &motion, &means, &field);
+    for (size_t i = 0; i < motion.count; i++)
+        free(motion.curves[i].values);
     free(drift.statuses);
     free(drift.indices);
     free(means.before);
     free(means.after);
+    free(field.positions);
+    free(field.shifts);
     return error;
 }

@@ -41,7 +41,9 @@ struct error *scene_check(const struct scene *scene, const void *truth, const ch
     struct input_log log = {0};
     struct error *error = NULL;
     for (int i = 0; !error && i < SCENE_MAX_DATASETS && scene->datasets[i]; i++)
-        error = result_values_load(result, scene->analysis, scene->datasets[i], &log, &found[i]);
+        error = result_values_load(result, scene->analysis,
+                                   (struct dataset_part){scene->datasets[i], 0, SIZE_MAX}, &log,
+                                   &found[i]);
     if (!error) {
         struct verdict verdict = scene->validate(truth, found);
         printf("Against the truth: %s.\n", verdict.finding.text);

@@ -1,0 +1,8 @@
+cuda_sources += \
+	%D%/filter_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/filter.h
+
+libtuned_a_SOURCES += \
+	%D%/filter_cpu.c

@@ -1,0 +1,8 @@
+cuda_sources += \
+	%D%/resample_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/resample.h
+
+libtuned_a_SOURCES += \
+	%D%/resample_cpu.c

@@ -1,0 +1,206 @@
+#include "analysis/align/survey.h"
+
+#include <stdlib.h>
+
+#include "analysis/align/host_stages.h"
+#include "base/host.h"
+#include "base/quantile.h"
+
+#define MOST_BYTES (256 * MEBIBYTE)
+
+/* A frame whose variance is this many times the median, or under it, is a flash or a band. */
+#define ODD_VARIANCE 4
+
+/* Returns its variance, from a part of the pixels. */
+static double level_frame(float *frame, size_t pixels, float mean)
+{
+    enum { STRIDE = 7 };
+    double squares = 0;
+#pragma omp simd
+    for (size_t i = 0; i < pixels; i++)
+        frame[i] = filter_less(frame[i], mean);
+    for (size_t i = 0; i < pixels; i += STRIDE)
+        squares += (double)frame[i] * frame[i];
+    return squares * STRIDE / (double)pixels;
+}
+
+/* A frame that cannot be read is for the pass to report or skip. */
+static struct error *read_sample(struct survey *survey, size_t wanted, void *stored,
+                                 double *variances)
+{
+    const struct align_plan *plan = survey->plan;
+    struct host_stages stages = {0};
+    struct open_stage clean;
+    struct error *error = host_stages_start(&stages);
+    if (!error)
+        error = workspace_open_stage(&stages.workspace, STAGE_CLEAN, &plan->cleaning, &clean);
+    if (!error)
+        error = workspace_allocate(&stages.workspace);
+    for (size_t i = 0; !error && i < wanted; i++) {
+        size_t item = i * (plan->input->frame_count - 1) / size_max(wanted - 1, 1);
+        struct error *unread = align_read_frame(plan, item, stored);
+        struct clean_level level = {.is_blank = true};
+        float *frame = survey_frame(survey, survey->count);
+        if (!unread)
+            error = clean_run(clean, 0, &(struct clean_arguments){1, stored, frame, &level});
+        error_free(unread);
+        if (!level.is_blank)
+            variances[survey->count++] = level_frame(frame, survey->pixels, level.mean);
+    }
+    host_stages_close(&stages);
+    return error;
+}
+
+static struct error *take_sample(struct survey *survey)
+{
+    const struct analysis_input *input = survey->plan->input;
+    size_t bytes = survey->pixels * sizeof(float);
+    size_t wanted = size_min(input->frame_count,
+                             size_clamp(MOST_BYTES / bytes, LEAST_PATTERN_FRAMES, SURVEY_FRAMES));
+    double variances[SURVEY_FRAMES] = {0}, sorted[SURVEY_FRAMES];
+    void *stored = calloc(survey->pixels, pixel_size(input->frame.type));
+    survey->frames = calloc(wanted, bytes);
+    if (survey->frames)
+        host_populate(survey->frames, wanted * bytes);
+    struct error *error = stored && survey->frames ? read_sample(survey, wanted, stored, variances)
+                                                   : error_out_of_memory();
+    free(stored);
+    memcpy(sorted, variances, sizeof sorted);
+    size_t count = survey->count;
+    double median = value_at_rank(sorted, count, count / 2);
+    survey->count = 0;
+    for (size_t i = 0; !error && i < count; i++)
+        if (variances[i] <= ODD_VARIANCE * median && ODD_VARIANCE * variances[i] >= median &&
+            survey->count++ != i)
+            memcpy(survey_frame(survey, survey->count - 1), survey_frame(survey, i), bytes);
+    return error;
+}
+
+static void take_halves(struct survey *survey)
+{
+    size_t pixels = survey->pixels, later = survey->count / 2;
+    for (size_t half = 0; half < 2; half++) {
+        size_t first = half ? later : 0, end = half ? survey->count : size_max(later, 1);
+        float *mean = survey->halves + half * pixels, share = 1 / (float)(end - first);
+        memset(mean, 0, pixels * sizeof *mean);
+        for (size_t frame = first; frame < end; frame++) {
+            const float *own = survey_frame(survey, frame);
+#pragma omp simd
+            for (size_t i = 0; i < pixels; i++)
+                mean[i] += share * with_hole_bit(own[i], false);
+        }
+    }
+}
+
+float *survey_new_nuisance(struct survey *survey)
+{
+    struct align_plan *plan = survey->plan;
+    size_t count = (size_t)plan->filtering.nuisance_count;
+    float *all = realloc(plan->nuisances, (count + 1) * survey->pixels * sizeof *all);
+    if (!all)
+        return NULL;
+    plan->filtering.nuisances = plan->nuisances = all;
+    return all + count * survey->pixels;
+}
+
+/* It becomes orthogonal to a constant and to the others, over the valid pixels. */
+void survey_keep_nuisance(struct survey *survey)
+{
+    struct align_plan *plan = survey->plan;
+    size_t count = (size_t)plan->filtering.nuisance_count++, pixels = survey->pixels;
+    float *own = plan->nuisances + count * pixels;
+    for (size_t k = 0; k <= count; k++) {
+        const float *other = k ? plan->nuisances + (k - 1) * pixels : NULL;
+        double product = 0, square = 1e-30;
+        for (size_t i = 0; i < pixels; i++) {
+            double value = !survey->valid[i] ? 0 : other ? other[i] : 1;
+            product += value * own[i];
+            square += value * value;
+        }
+        for (size_t i = 0; i < pixels; i++)
+            own[i] -= (float)(product / square) * (other ? other[i] : 1);
+    }
+}
+
+void survey_subtract(struct survey *survey, const float *pattern)
+{
+    struct filter_problem problem = survey->plan->filtering;
+    problem.pattern = pattern;
+    problem.nuisance_count = pattern ? 0 : problem.nuisance_count;
+    for (size_t frame = 0; frame < survey->count; frame++)
+        filter_subtract(&problem, survey_frame(survey, frame), 0, survey_frame(survey, frame));
+    take_halves(survey);
+    spectra_take(&survey->spectra, survey->frames);
+}
+
+/* A mask would leave a step in a glow, and lines in the spectra. */
+static void fill_holes(struct survey *survey)
+{
+    for (size_t i = 0; i < survey->pixels; i++)
+        for (size_t frame = 0; !survey->valid[i] && frame < survey->count; frame++)
+            survey_frame(survey, frame)[i] = with_hole_bit(survey->glow.image[i], true);
+}
+
+static struct error *open_survey(struct survey *survey)
+{
+    survey->valid = calloc(survey->pixels, 1);
+    survey->halves = calloc(2 * survey->pixels, sizeof *survey->halves);
+    if (!survey->valid || !survey->halves)
+        return error_out_of_memory();
+    const float *first = survey->frames, *last = survey_frame(survey, survey->count - 1);
+    for (size_t i = 0; i < survey->pixels; i++)
+        survey->valid[i] = !(float_bits(first[i]) & float_bits(last[i]) & 1);
+    take_halves(survey);
+    struct error *error = glow_fit(survey);
+    if (!error)
+        error = spectra_open(&survey->spectra, survey->axis_count, survey->shape, survey->count);
+    if (error)
+        return error;
+    fill_holes(survey);
+    spectra_take(&survey->spectra, survey->frames);
+    return NULL;
+}
+
+static struct error *look_at_sample(struct survey *survey)
+{
+    struct align_plan *plan = survey->plan;
+    bool removes = !plan->settings->keep_patterns;
+    struct error *error = open_survey(survey);
+    /* Frames with a white spectrum, be it noise or the specimen's, give nothing to go by. */
+    if (error || spectra_slope_energy(&survey->spectra) == 0)
+        return error;
+    error = removes ? ripple_remove(survey) : NULL;
+    if (!error && removes)
+        error = patterns_remove(survey);
+    if (!error && removes)
+        error = glow_remove(survey);
+    if (error)
+        return error;
+    if (plan->settings->blur == 0)
+        plan->registration.blur = blur_choose(survey);
+    lattice_find(survey, &plan->lattice);
+    plan->registration.is_periodic = plan->lattice.rank > 0;
+    return removes ? still_part_find(survey, plan->registration.blur, &plan->is_held_still) : NULL;
+}
+
+struct error *align_survey(struct align_plan *plan, float **typical)
+{
+    const struct frame_format *frame = &plan->input->frame;
+    struct survey survey = {plan, frame->axis_count, frame->shape, plan->pixels};
+    plan->filtering = (struct filter_problem){frame->axis_count, frame->shape};
+    plan->registration.blur = (float)fmax(plan->settings->blur, 1);
+    struct error *error = take_sample(&survey);
+    if (!error && survey.count)
+        error = look_at_sample(&survey);
+    /* The stages that measure blur by about a pixel themselves. */
+    plan->filtering.sigma = sqrtf(plan->registration.blur * plan->registration.blur - 1);
+    *typical = survey.halves;
+    if (!error && survey.count)
+        memcpy(*typical, survey.frames, plan->pixels * sizeof(float));
+    spectra_close(&survey.spectra);
+    free(survey.glow.coefficients);
+    free(survey.glow.image);
+    free(survey.valid);
+    free(survey.frames);
+    return error;
+}
