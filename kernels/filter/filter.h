@@ -22,6 +22,9 @@ struct filter_problem {
     const float *nuisances;
 
     float sigma; /* of a Gaussian blur; may be 0 */
+
+    /* After the nuisances, each column (for x), row or plane is brought to the frame's level. */
+    bool levels_lines[AXIS_COUNT];
 };
 
 struct filter_arguments {
@@ -44,12 +47,28 @@ void filter_subtract(const struct filter_problem *problem, const float *frame, f
 
 static inline bool filter_subtracts(const struct filter_problem *problem)
 {
-    return problem->pattern || problem->nuisance_count;
+    const bool *lines = problem->levels_lines;
+    return problem->pattern || problem->nuisance_count || lines[AXIS_Z] || lines[AXIS_Y] ||
+           lines[AXIS_X];
 }
 
 static inline int filter_blur_passes(const struct filter_problem *problem)
 {
     return problem->sigma > 0 ? problem->axis_count : 0;
+}
+
+/* A frame as [outer][side][inner], where the side is an axis's. */
+struct line_layout {
+    size_t outer, side, inner;
+};
+
+static inline struct line_layout line_layout_of(struct shape shape, int axis)
+{
+    struct line_layout layout = {1, (size_t)shape.size[axis], 1};
+    for (int other = 0; other < AXIS_COUNT; other++)
+        if (other != axis)
+            *(other < axis ? &layout.outer : &layout.inner) *= (size_t)shape.size[other];
+    return layout;
 }
 
 struct blur_taps {

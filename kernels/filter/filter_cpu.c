@@ -49,6 +49,54 @@ SHARED_INLINE void subtract(const float *from, const float *part, float amount, 
         to[i] = filter_less(from[i], amount * part[i]);
 }
 
+SHARED_INLINE void add_run(const float *pixels, float mean, size_t count, float *sums,
+                           float *counts)
+{
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        sums[i] += zero_at_hole(pixels[i], pixels[i] - mean);
+        counts[i] += zero_at_hole(pixels[i], 1);
+    }
+}
+
+SHARED_INLINE void level_columns(struct line_layout layout, float mean, float *image)
+{
+    for (size_t first = 0; first < layout.side; first += RUN) {
+        size_t count = size_min(RUN, layout.side - first);
+        float sums[RUN] = {0}, counts[RUN] = {0};
+        for (size_t row = 0; row < layout.outer; row++)
+            add_run(image + row * layout.side + first, mean, count, sums, counts);
+        for (size_t i = 0; i < count; i++)
+            sums[i] /= float_max(counts[i], 1);
+        for (size_t row = 0; row < layout.outer; row++) {
+            float *run = image + row * layout.side + first;
+            subtract(run, sums, 1, count, run);
+        }
+    }
+}
+
+/* Of a row or a plane, which starts at `line`. */
+SHARED_INLINE void level_line(struct line_layout layout, float mean, float *line)
+{
+    enum { LANES = 32 };
+    size_t stride = layout.side * layout.inner;
+    float sums[LANES] = {0}, counts[LANES] = {0}, sum = 0, count = 0;
+    for (size_t part = 0; part < layout.outer; part++)
+        for (size_t first = 0; first < layout.inner; first += LANES)
+            add_run(line + part * stride + first, mean, size_min(LANES, layout.inner - first), sums,
+                    counts);
+    for (int i = 0; i < LANES; i++) {
+        sum += sums[i];
+        count += counts[i];
+    }
+    float offset = sum / float_max(count, 1);
+    for (size_t part = 0; part < layout.outer; part++, line += stride) {
+#pragma omp simd
+        for (size_t i = 0; i < layout.inner; i++)
+            line[i] = filter_less(line[i], offset);
+    }
+}
+
 SIMD_CLONES void filter_subtract(const struct filter_problem *problem, const float *frame,
                                  float mean, float *image)
 {
@@ -62,6 +110,13 @@ SIMD_CLONES void filter_subtract(const struct filter_problem *problem, const flo
         amounts[i] = amount_of(problem->nuisances + (size_t)i * pixels, image, mean, pixels);
     for (int i = 0; i < problem->nuisance_count; i++)
         subtract(image, problem->nuisances + (size_t)i * pixels, amounts[i], pixels, image);
+    for (int axis = 0; axis < AXIS_X; axis++) {
+        struct line_layout layout = line_layout_of(problem->shape, axis);
+        for (size_t line = 0; problem->levels_lines[axis] && line < layout.side; line++)
+            level_line(layout, mean, image + line * layout.inner);
+    }
+    if (problem->levels_lines[AXIS_X])
+        level_columns(line_layout_of(problem->shape, AXIS_X), mean, image);
 }
 
 static struct error *subtract_from_frame(void *context, size_t frame, int thread)

@@ -72,6 +72,50 @@ __global__ void __launch_bounds__(THREADS)
     }
 }
 
+// A block takes `Lines` neighbours: one row or plane, or as many columns as a warp loads at once.
+template <int Lines>
+__global__ void __launch_bounds__(THREADS)
+    level_lines(line_layout layout, const clean_level *levels, float *images)
+{
+    constexpr int SHARERS = THREADS / Lines;
+    size_t line = blockIdx.x * Lines + threadIdx.x % Lines, stride = layout.side * layout.inner;
+    size_t sharer = threadIdx.x / Lines, parts = line < layout.side ? layout.outer : 0;
+    float *start = images + blockIdx.y * layout.outer * stride + line * layout.inner;
+    auto visit_own = [&](auto visit) {
+        if constexpr (Lines > 1) {
+#pragma unroll 4
+            for (size_t part = sharer; part < parts; part += SHARERS)
+                visit(start[part * stride]);
+        } else {
+            for (size_t part = 0; part < parts; part++)
+                for (size_t i = sharer; i < layout.inner; i += SHARERS)
+                    visit(start[part * stride + i]);
+        }
+    };
+    float mean = levels[blockIdx.y].mean, sum = 0, count = 0;
+    visit_own([&](const float &pixel) {
+        sum += zero_at_hole(pixel, pixel - mean);
+        count += zero_at_hole(pixel, 1);
+    });
+    __shared__ float sums[THREADS], counts[THREADS];
+    for (unsigned half = THREADS / 2; half >= Lines; half /= 2) {
+        if (threadIdx.x >= half && threadIdx.x < 2 * half) {
+            sums[threadIdx.x] = sum;
+            counts[threadIdx.x] = count;
+        }
+        __syncthreads();
+        if (threadIdx.x < half) {
+            sum += sums[threadIdx.x + half];
+            count += counts[threadIdx.x + half];
+        }
+    }
+    if (threadIdx.x < Lines)
+        sums[threadIdx.x] = sum / float_max(count, 1);
+    __syncthreads();
+    float offset = sums[threadIdx.x % Lines];
+    visit_own([&](float &pixel) { pixel = filter_less(pixel, offset); });
+}
+
 __host__ __device__ shape in_runs(shape image, int axis)
 {
     image.size[axis] = int_divide_up(image.size[axis], BLURRED);
@@ -126,7 +170,8 @@ error *open_filter(void *opaque, const void *given, const kernel_site *site)
                   frames * MAX_NUISANCES * PARTS * sizeof(nuisance_sums));
     if (filter_blur_passes(problem))
         arena_reserve(site->arena, &state->spare, site->stream_count, frames * bytes);
-    return preload(weigh_nuisances, subtract, blur<AXIS_Z>, blur<AXIS_Y>, blur<AXIS_X>);
+    return preload(weigh_nuisances, subtract, level_lines<1>, level_lines<WARP_SIZE>, blur<AXIS_Z>,
+                   blur<AXIS_Y>, blur<AXIS_X>);
 }
 
 error *run_filter(void *opaque, size_t stream_index, const void *arguments)
@@ -148,6 +193,13 @@ error *run_filter(void *opaque, size_t stream_index, const void *arguments)
         subtract<<<dim3(stride_blocks(shape_volume(problem.shape), 8 * THREADS), call.frame_count),
                    THREADS, 0, stream>>>(problem, from, sums, targets[passes % 2]);
         from = targets[passes % 2];
+    }
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        auto along = axis == AXIS_X ? level_lines<WARP_SIZE> : level_lines<1>;
+        int blocks = int_divide_up(problem.shape.size[axis], axis == AXIS_X ? WARP_SIZE : 1);
+        if (problem.levels_lines[axis])
+            along<<<dim3(blocks, call.frame_count), THREADS, 0, stream>>>(
+                line_layout_of(problem.shape, axis), call.levels, targets[passes % 2]);
     }
     for (; passes-- > 0; from = targets[passes % 2]) {
         int axis = AXIS_X - passes;

@@ -23,6 +23,21 @@ static void subtract_plainly(const struct filter_problem *problem, const float *
         image[i % pixels] -= amounts[i / pixels] * problem->nuisances[i];
 }
 
+static void level_plainly(struct shape shape, int axis, const float *frame, double mean,
+                          double *image)
+{
+    double *sums = test_memory((size_t)shape.size[axis], sizeof *sums);
+    double *counts = test_memory((size_t)shape.size[axis], sizeof *counts);
+    for (size_t i = 0; i < shape_volume(shape); i++) {
+        sums[shape_point(shape, i).at[axis]] += is_hole(frame[i]) ? 0 : image[i] - mean;
+        counts[shape_point(shape, i).at[axis]] += !is_hole(frame[i]);
+    }
+    for (size_t i = 0; i < shape_volume(shape); i++) {
+        int line = shape_point(shape, i).at[axis];
+        image[i] -= sums[line] / fmax(counts[line], 1);
+    }
+}
+
 static double *blur_plainly(const struct filter_problem *problem, const float *frame,
                             const double *image, int axis)
 {
@@ -59,6 +74,9 @@ static void check_filter(struct filter_problem problem, const float *frames, boo
     for (size_t frame = 0; frame < FRAMES; frame++, frames += pixels, got += pixels) {
         double *image = test_memory(pixels, sizeof *image);
         subtract_plainly(&problem, frames, levels[frame].mean, image);
+        for (int axis = 0; axis < AXIS_COUNT; axis++)
+            if (problem.levels_lines[axis])
+                level_plainly(problem.shape, axis, frames, levels[frame].mean, image);
         for (int axis = AXIS_COUNT - filter_blur_passes(&problem); axis < AXIS_COUNT; axis++)
             image = blur_plainly(&problem, frames, image, axis);
         for (size_t i = 0; i < pixels; i++) {
@@ -74,16 +92,18 @@ static void awkward_sizes_agree_with_plain_sums(void **state)
     (void)state;
     static const struct shape shapes[] = {
         {{1, 8, 8}}, {{1, 9, 263}}, {{9, 13, 11}}, {{1, 131, 10}}};
-    for (size_t number = 1; number < 8; number++) {
+    for (size_t number = 1; number < 16; number++) {
         struct random random = test_random(number);
         struct shape shape = shapes[number % 4];
         size_t pixels = shape_volume(shape);
         struct filter_problem problem = {shape.size[AXIS_Z] > 1 ? 3 : 2,
                                          shape,
                                          number & 1 ? awkward_clean_frames(&random, pixels) : NULL,
-                                         number & 2 ? (int)number : 0,
+                                         number & 2 ? (int)number % 8 : 0,
                                          awkward_clean_frames(&random, MAX_NUISANCES * pixels),
-                                         number & 4 ? 0.4F * (float)number : 0};
+                                         number & 4 ? 0.4F * (float)(number % 8) : 0};
+        for (int axis = AXIS_COUNT - problem.axis_count; axis < AXIS_COUNT; axis++)
+            problem.levels_lines[axis] = number >= 8 && (number + (size_t)axis) % 3 > 0;
         check_filter(problem, awkward_clean_frames(&random, FRAMES * pixels), number == 3);
     }
 }

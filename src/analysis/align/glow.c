@@ -171,6 +171,18 @@ struct error *glow_fit(struct survey *survey)
     return has_room ? glow_draw(survey) : error_out_of_memory();
 }
 
+struct error *glow_drop_profile(struct survey *survey, int axis)
+{
+    double terms[MOST_TERMS];
+    struct point powers[MOST_TERMS];
+    for (int i = terms_at(survey, (const double[AXIS_COUNT]){0}, terms, powers); i-- > 1;) {
+        const int *power = powers[i].at;
+        if (power[axis] == power[AXIS_Z] + power[AXIS_Y] + power[AXIS_X])
+            survey->glow.coefficients[i] = 0;
+    }
+    return glow_draw(survey);
+}
+
 /* Of the three slowest rings, the middle one's: the glow may leak into the first. */
 static double slow_power(const struct spectra *spectra)
 {

@@ -103,12 +103,25 @@ float *survey_new_nuisance(struct survey *survey)
     return all + count * survey->pixels;
 }
 
-/* It becomes orthogonal to a constant and to the others, over the valid pixels. */
+static struct filter_problem only_lines(const struct survey *survey, const float *pattern)
+{
+    struct filter_problem problem = survey->plan->filtering;
+    problem.pattern = pattern;
+    problem.nuisance_count = 0;
+    return problem;
+}
+
+/* It becomes orthogonal to a constant, to levelled lines and to the others, over the valid pixels.
+ */
 void survey_keep_nuisance(struct survey *survey)
 {
     struct align_plan *plan = survey->plan;
     size_t count = (size_t)plan->filtering.nuisance_count++, pixels = survey->pixels;
     float *own = plan->nuisances + count * pixels;
+    struct filter_problem lines = only_lines(survey, NULL);
+    for (size_t i = 0; filter_subtracts(&lines) && i < pixels; i++)
+        own[i] = with_hole_bit(own[i], !survey->valid[i]);
+    filter_subtract(&lines, own, 0, own);
     for (size_t k = 0; k <= count; k++) {
         const float *other = k ? plan->nuisances + (k - 1) * pixels : NULL;
         double product = 0, square = 1e-30;
@@ -141,6 +154,27 @@ static void fill_holes(struct survey *survey)
             survey_frame(survey, frame)[i] = with_hole_bit(survey->glow.image[i], true);
 }
 
+/* The rest of the glow stays whole, since levelling it beside a mask would leave steps. */
+struct error *survey_level_lines(struct survey *survey, int axis)
+{
+    survey->plan->filtering.levels_lines[axis] = true;
+    survey->plan->found |= FOUND_LINES;
+    struct error *error = glow_drop_profile(survey, axis);
+    if (error)
+        return error;
+    struct filter_problem problem = only_lines(survey, survey->glow.image);
+    for (size_t frame = 0; frame < survey->count; frame++) {
+        float *own = survey_frame(survey, frame);
+        filter_subtract(&problem, own, 0, own);
+        for (size_t i = 0; i < survey->pixels; i++)
+            own[i] = filter_less(own[i], -survey->glow.image[i]);
+    }
+    fill_holes(survey);
+    take_halves(survey);
+    spectra_take(&survey->spectra, survey->frames);
+    return NULL;
+}
+
 static struct error *open_survey(struct survey *survey)
 {
     survey->valid = calloc(survey->pixels, 1);
@@ -169,9 +203,11 @@ static struct error *look_at_sample(struct survey *survey)
     /* Frames with a white spectrum, be it noise or the specimen's, give nothing to go by. */
     if (error || spectra_slope_energy(&survey->spectra) == 0)
         return error;
-    error = removes ? ripple_remove(survey) : NULL;
+    error = removes ? lines_remove(survey) : NULL;
     if (!error && removes)
-        error = patterns_remove(survey);
+        error = ripple_remove(survey);
+    if (!error && removes)
+        error = pixel_pattern_remove(survey);
     if (!error && removes)
         error = glow_remove(survey);
     if (error)

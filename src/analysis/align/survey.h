@@ -40,6 +40,9 @@ float *survey_new_nuisance(struct survey *survey);
 void survey_keep_nuisance(struct survey *survey);
 void survey_subtract(struct survey *survey, const float *pattern);
 
+/* Has the plan level the lines along an axis, and does so in the sample. */
+struct error *survey_level_lines(struct survey *survey, int axis);
+
 struct cell {
     double count, sum, place[AXIS_COUNT];
 };
@@ -53,6 +56,9 @@ struct error *glow_draw(const struct survey *survey);
 struct error *glow_fit(struct survey *survey);
 struct error *glow_remove(struct survey *survey);
 
+/* Drops the terms that vary along this axis alone, and draws the rest. */
+struct error *glow_drop_profile(struct survey *survey, int axis);
+
 /* glow_motion.c: whether the glow matters, and stays while the detail moves. It is drawn if so. */
 struct error *glow_is_still(struct survey *survey, bool *is_still);
 
@@ -60,7 +66,8 @@ struct error *glow_is_still(struct survey *survey, bool *is_still);
 struct error *ripple_remove(struct survey *survey);
 
 /* patterns.c: offsets and gains of rows, columns and pixels. */
-struct error *patterns_remove(struct survey *survey);
+struct error *lines_remove(struct survey *survey);
+struct error *pixel_pattern_remove(struct survey *survey);
 
 /* blur.c */
 float blur_choose(struct survey *survey);
