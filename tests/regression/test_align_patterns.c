@@ -70,6 +70,26 @@ static void uneven_light_and_gains_do_not_hold_the_frames_still(void **state)
     }
 }
 
+/* The last offsets grow over the stack, as gains do with the light. */
+static void offsets_of_rows_and_columns_leave_nothing_behind(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        struct random random = test_random(seed);
+        struct movie movie = faint_movie(&random, false, 0.2);
+        movie_expose(&random, movie, 1000);
+        double offsets[WIDTH];
+        for (size_t i = 0; i < WIDTH; i++)
+            offsets[i] = 300 * random_normal(&random);
+        for (size_t i = 0; i < (size_t)FRAMES * PIXELS; i++)
+            movie.values[i] += offsets[seed % 2 ? i % WIDTH : i % PIXELS / WIDTH] *
+                               (seed == 3 ? 1 + (double)i / (FRAMES * PIXELS) : 1);
+        store_movie(movie, H5T_NATIVE_FLOAT);
+        expect_part(slabcorr_succeeds("align in.h5").err, "measurement: offsets of rows");
+        expect_shifts(movie, NULL, 0.025);
+    }
+}
+
 static void a_ripple_is_not_motion(void **state)
 {
     (void)state;
@@ -142,6 +162,22 @@ static void dust_is_flagged_however_slowly_the_specimen_moves(void **state)
         for (size_t i = 0; i < PIXELS; i++)
             dust.values[i] = dust.values[i] > 2.6 ? exp(2.6 - dust.values[i]) / 2 : 1;
         expose(&random, faint_movie(&random, creeps, 0.2), dust.values, 100);
+        slabcorr_succeeds("align in.h5");
+        expect_flags("pppppppppppppppp");
+    }
+}
+
+/* The frames' correlation then has one peak, half way between the two. */
+static void dust_as_strong_as_the_specimen_is_flagged(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        struct random random = test_random(seed);
+        struct movie dust = movie_make(&random, frame, 1, 0);
+        struct movie movie = movie_make(&random, frame, FRAMES, 3);
+        for (size_t i = 0; i < (size_t)FRAMES * PIXELS; i++)
+            movie.values[i] += dust.values[i % PIXELS];
+        expose(&random, movie, NULL, 100);
         slabcorr_succeeds("align in.h5");
         expect_flags("pppppppppppppppp");
     }
@@ -299,11 +335,13 @@ static void single_photons_keep_their_counts_as_floats(void **state)
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(uneven_light_and_gains_do_not_hold_the_frames_still),
+    cmocka_unit_test(offsets_of_rows_and_columns_leave_nothing_behind),
     cmocka_unit_test(a_ripple_is_not_motion),
     cmocka_unit_test(padding_of_any_value_is_left_out),
     cmocka_unit_test(bands_in_every_fourth_frame_are_flagged),
     cmocka_unit_test(an_aperture_is_flagged_until_it_is_masked),
     cmocka_unit_test(dust_is_flagged_however_slowly_the_specimen_moves),
+    cmocka_unit_test(dust_as_strong_as_the_specimen_is_flagged),
     cmocka_unit_test(a_specimen_at_rest_or_with_a_swimmer_is_no_pattern),
     cmocka_unit_test(what_only_looks_like_a_pattern_is_kept),
     cmocka_unit_test(a_lattice_does_not_hop_unless_its_marks_say_so),

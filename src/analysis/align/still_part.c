@@ -19,6 +19,9 @@ enum { POINTS = 8192, ZONES = 4, LEAST_PAIRS = 3 };
 #define LEAST_HELD_SHARE 0.3
 #define LEAST_HELD_LENGTH 0.15
 
+/* Of a leap. */
+#define MOST_SHARE_OVER_MEAN 0.65
+
 /* Of the mean curvature. It leaves out a direction without detail. */
 #define CREEP_DAMPING 0.03
 
@@ -254,8 +257,24 @@ static bool is_carried(const struct ballot *ballot)
     return ballot->votes[true] >= LEAST_PAIRS && sum > sqrt(LEAST_MOVING_ZONES * squares);
 }
 
+/* If all of a frame moves as one, the way over the sample's mean leads to the same shift. A still
+ * part stands out in the mean, and cuts that way short. */
+static bool is_short_over_mean(struct spectra *spectra, float blur, const struct pair_shift *whole)
+{
+    struct pair_shift there = {whole->first, spectra->count}, on = {spectra->count, whole->second};
+    spectra_correlate(spectra, blur, false, &there);
+    spectra_correlate(spectra, blur, false, &on);
+    double along = 0, square = 0;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        along += (there.shift[axis] + on.shift[axis]) * whole->shift[axis];
+        square += whole->shift[axis] * whole->shift[axis];
+    }
+    return along < MOST_SHARE_OVER_MEAN * square;
+}
+
 /* What the frames do not share shows a leap, but too long if features are broad. So where the whole
- * frames have their peak near there, that counts. */
+ * frames have their peak near there, that counts, unless it lies between a still and a moving one.
+ */
 static void hear_pair(struct comparison *own, struct spectra *spectra, struct pair_shift pair,
                       struct ballot *ballot)
 {
@@ -263,9 +282,11 @@ static void hear_pair(struct comparison *own, struct spectra *spectra, struct pa
     struct pair_shift whole = pair;
     spectra_correlate(spectra, own->blur, true, &pair);
     spectra_correlate(spectra, own->blur, false, &whole);
-    bool is_near = distance(whole.shift, pair.shift) < distance(whole.shift, none) * 2;
     bool is_leap = pair.is_found && distance(none, pair.shift) >= LEAST_LEAP * own->blur;
-    ballot->has_smeared_mean |= distance(none, whole.shift) >= LONGEST_CREEP * own->blur;
+    double gap = distance(whole.shift, pair.shift), length = distance(whole.shift, none);
+    bool is_near = gap < 2 * length &&
+                   !(is_leap && 2 * gap > length && is_short_over_mean(spectra, own->blur, &whole));
+    ballot->has_smeared_mean |= length >= LONGEST_CREEP * own->blur;
     /* Under another model, steep places may really move less. */
     if (!ballot->has_smeared_mean && (!is_leap || is_near) &&
         own->survey->plan->model == MODEL_TRANSLATION)
