@@ -167,14 +167,18 @@ static void dust_is_flagged_however_slowly_the_specimen_moves(void **state)
     }
 }
 
-/* The frames' correlation then has one peak, half way between the two. */
+/* The frames' correlation then has one peak, between the two. Every other specimen drifts. */
 static void dust_as_strong_as_the_specimen_is_flagged(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < 4; seed++) {
         struct random random = test_random(seed);
         struct movie dust = movie_make(&random, frame, 1, 0);
-        struct movie movie = movie_make(&random, frame, FRAMES, 3);
+        struct movie movie = movie_make(&random, frame, FRAMES, 4);
+        for (size_t i = 0; seed % 2 && i < FRAMES; i++)
+            memcpy(movie.shifts[i], (const double[]){0, 0.6 * (double)i - 5, 4 - 0.5 * (double)i},
+                   sizeof *movie.shifts);
+        movie_draw(&random, movie);
         for (size_t i = 0; i < (size_t)FRAMES * PIXELS; i++)
             movie.values[i] += dust.values[i % PIXELS];
         expose(&random, movie, NULL, 100);

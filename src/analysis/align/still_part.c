@@ -5,7 +5,7 @@
 #include "base/quantile.h"
 #include "base/random.h"
 
-enum { POINTS = 8192, ZONES = 4, LEAST_PAIRS = 3 };
+enum { POINTS = 8192, ZONES = 4, LEAST_PAIRS = 3, END_PAIRS = 4 };
 
 /* In pixels of blur. A leap takes a feature off itself, and a creep changes it in proportion. */
 #define LEAST_LEAP 2.5
@@ -32,7 +32,8 @@ struct comparison {
     const struct survey *survey;
     const float *mean;
     float blur;
-    int reach; /* of a slope, to each side */
+    int reach;             /* of a slope, to each side */
+    bool has_smeared_mean; /* by a pair that moves too far for a creep */
     ptrdiff_t strides[AXIS_COUNT];
     size_t count;
     struct point points[POINTS];
@@ -41,7 +42,6 @@ struct comparison {
 
 struct ballot {
     int votes[2];
-    bool has_smeared_mean; /* by a pair that moves too far for a creep */
     double moving[ZONES * ZONES];
 };
 
@@ -247,6 +247,11 @@ static double distance(const double *from, const double *to)
     return hypot(hypot(to[0] - from[0], to[1] - from[1]), to[2] - from[2]);
 }
 
+static bool is_open(const struct ballot *ballot)
+{
+    return int_max(ballot->votes[false], ballot->votes[true]) < LEAST_PAIRS;
+}
+
 static bool is_carried(const struct ballot *ballot)
 {
     double sum = 0, squares = 0;
@@ -276,7 +281,7 @@ static bool is_short_over_mean(struct spectra *spectra, float blur, const struct
  * frames have their peak near there, that counts, unless it lies between a still and a moving one.
  */
 static void hear_pair(struct comparison *own, struct spectra *spectra, struct pair_shift pair,
-                      struct ballot *ballot)
+                      struct ballot *leaps, struct ballot *creeps)
 {
     const double none[AXIS_COUNT] = {0};
     struct pair_shift whole = pair;
@@ -286,13 +291,21 @@ static void hear_pair(struct comparison *own, struct spectra *spectra, struct pa
     double gap = distance(whole.shift, pair.shift), length = distance(whole.shift, none);
     bool is_near = gap < 2 * length &&
                    !(is_leap && 2 * gap > length && is_short_over_mean(spectra, own->blur, &whole));
-    ballot->has_smeared_mean |= length >= LONGEST_CREEP * own->blur;
+    own->has_smeared_mean |= length >= LONGEST_CREEP * own->blur;
     /* Under another model, steep places may really move less. */
-    if (!ballot->has_smeared_mean && (!is_leap || is_near) &&
-        own->survey->plan->model == MODEL_TRANSLATION)
-        vote_on_creep(own, &pair, ballot);
-    else if (is_leap)
-        vote_on_leap(own, is_near ? &whole : &pair, ballot);
+    bool is_creep = !own->has_smeared_mean && (!is_leap || is_near) &&
+                    own->survey->plan->model == MODEL_TRANSLATION;
+    if (is_creep && is_open(creeps))
+        vote_on_creep(own, &pair, creeps);
+    if (!is_creep && is_leap)
+        vote_on_leap(own, is_near ? &whole : &pair, leaps);
+}
+
+/* The ends of the sample come first, since a drift leaps between them if anywhere. */
+static bool choose_pair(const struct spectra *spectra, size_t index, struct pair_shift *pair)
+{
+    *pair = (struct pair_shift){index % 2, spectra->count - 1 - index / 2};
+    return index < END_PAIRS || spectra_choose_pair(spectra, index - END_PAIRS, pair);
 }
 
 struct error *still_part_find(struct survey *survey, float blur, bool *is_found)
@@ -314,13 +327,11 @@ struct error *still_part_find(struct survey *survey, float blur, bool *is_found)
     for (size_t i = 0; i < survey->pixels; i++)
         survey->halves[i] = with_hole_bit(
             (survey->halves[i] + survey->halves[survey->pixels + i]) / 2, !survey->valid[i]);
-    struct ballot ballot = {0};
+    struct ballot leaps = {0}, creeps = {0};
     struct pair_shift pair;
-    for (size_t i = 0; int_max(ballot.votes[false], ballot.votes[true]) < LEAST_PAIRS &&
-                       spectra_choose_pair(&survey->spectra, i, &pair);
-         i++)
-        hear_pair(own, &survey->spectra, pair, &ballot);
-    *is_found = is_carried(&ballot);
+    for (size_t i = 0; is_open(&leaps) && choose_pair(&survey->spectra, i, &pair); i++)
+        hear_pair(own, &survey->spectra, pair, &leaps, &creeps);
+    *is_found = is_carried(&leaps) || is_carried(&creeps);
     free(own);
     return NULL;
 }
