@@ -11,6 +11,9 @@ enum { POINTS = 8192, ZONES = 4, LEAST_PAIRS = 3, END_PAIRS = 4 };
 #define LEAST_LEAP 2.5
 #define LONGEST_CREEP 1.5
 
+/* Likewise. Beside a peak that is nearer, bending adds at 0 as a still part does. */
+#define LEAST_CLEAR_LEAP 5
+
 /* Of the moving part's slopes, and in standard deviations of chance. */
 #define LEAST_STILL_SHARE 0.25
 #define SURE_STILL 3
@@ -101,7 +104,7 @@ enum { LAG_NONE, LAG_ONCE, LAG_UNDER_TWICE, LAG_OVER_TWICE, LAG_UNSHARED, LAGS }
 
 /* If all of a frame has moved by d, its correlation with another is the same at 0 and at 2d. A
  * still part adds at 0. */
-static void vote_on_leap(struct comparison *own, const struct pair_shift *pair,
+static void vote_on_leap(struct comparison *own, const struct pair_shift *pair, bool is_clear,
                          struct ballot *ballot)
 {
     const float *first = survey_frame(own->survey, pair->first),
@@ -138,8 +141,9 @@ static void vote_on_leap(struct comparison *own, const struct pair_shift *pair,
         ballot->moving[zone_of(own, own->points[i])] += products[LAG_UNSHARED];
     }
     double still = sums[LAG_NONE] - fmax(sums[LAG_UNDER_TWICE], sums[LAG_OVER_TWICE]);
-    ballot->votes[still > LEAST_STILL_SHARE * fmax(sums[LAG_ONCE], sums[LAG_UNSHARED]) &&
-                  still > SURE_STILL * sqrt(squares)]++;
+    bool has_still = still > LEAST_STILL_SHARE * fmax(sums[LAG_ONCE], sums[LAG_UNSHARED]) &&
+                     still > SURE_STILL * sqrt(squares);
+    ballot->votes[has_still] += is_clear || !has_still;
 }
 
 static double steepness_at(const struct comparison *own, size_t pixel)
@@ -298,7 +302,8 @@ static void hear_pair(struct comparison *own, struct spectra *spectra, struct pa
     if (is_creep && is_open(creeps))
         vote_on_creep(own, &pair, creeps);
     if (!is_creep && is_leap)
-        vote_on_leap(own, is_near ? &whole : &pair, leaps);
+        vote_on_leap(own, is_near ? &whole : &pair,
+                     !is_near || length >= LEAST_CLEAR_LEAP * own->blur, leaps);
 }
 
 /* The ends of the sample come first, since a drift leaps between them if anywhere. */
