@@ -1,6 +1,7 @@
 cuda_headers += \
 	%D%/block_fft.cuh \
 	%D%/cufft_library.cuh \
+	%D%/group_reduce.cuh \
 	%D%/launch.cuh \
 	%D%/pair_sample.cuh \
 	%D%/pixel_column.cuh \

@@ -4,7 +4,7 @@
 
 #include "base/portable.h"
 #ifdef __CUDACC__
-#include "common/launch.cuh"
+#include "common/group_reduce.cuh"
 #endif
 
 enum { COOPERATING_THREADS = 128 };
@@ -18,8 +18,10 @@ enum { COOPERATING_THREADS = 128 };
 #endif
 
 /* Loops of one count give each thread the same indices. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared */
 #define SHARE_OUT(index, count)                                                                    \
     for (int index = COOPERATIVE_RANK; (index) < (count); (index) += COOPERATIVE_STRIDE)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* After it, each thread sees what the others have written. */
 SHARED_INLINE void cooperative_wait(void)

@@ -4,10 +4,8 @@
 
 #include <cuda_runtime.h>
 
+#include "common/group_reduce.cuh"
 #include "common/kernel.h"
-
-constexpr int WARP_SIZE = 32;
-constexpr unsigned WHOLE_WARP = 0xFFFFFFFFU;
 
 inline error *cuda_check(cudaError_t status, const char *action)
 {
@@ -64,54 +62,6 @@ template <typename Integer> __host__ __device__ unsigned long long *for_atomics(
 inline unsigned stride_blocks(size_t count, int threads)
 {
     return static_cast<unsigned>(size_clamp(size_divide_up(count, threads), 1, 1 << 16));
-}
-
-// Every lane gets the result, and the order of the operations is fixed.
-template <typename Value, typename Combine>
-__device__ __forceinline__ Value warp_reduce(Value value, Combine combine)
-{
-#pragma unroll
-    for (int distance = WARP_SIZE / 2; distance > 0; distance /= 2)
-        value = combine(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
-    return value;
-}
-
-template <typename Value> __device__ __forceinline__ Value warp_sum(Value value)
-{
-    return warp_reduce(value, [](Value a, Value b) { return a + b; });
-}
-
-// Over a group of `Threads`: part of a warp, or else the whole block. All get the
-// result.
-template <int Threads, typename Value, typename Combine>
-__device__ __forceinline__ Value group_reduce(Value value, Combine combine)
-{
-#pragma unroll
-    for (int distance = (Threads < WARP_SIZE ? Threads : WARP_SIZE) / 2; distance > 0;
-         distance /= 2)
-        value = combine(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
-    if constexpr (Threads > WARP_SIZE) {
-        __shared__ Value parts[Threads / WARP_SIZE];
-        __syncthreads();
-        if (threadIdx.x % WARP_SIZE == 0)
-            parts[threadIdx.x / WARP_SIZE] = value;
-        __syncthreads();
-        value = parts[0];
-#pragma unroll
-        for (int warp = 1; warp < Threads / WARP_SIZE; warp++)
-            value = combine(value, parts[warp]);
-    }
-    return value;
-}
-
-template <int Threads, typename Value> __device__ __forceinline__ Value group_sum(Value value)
-{
-    return group_reduce<Threads>(value, [](Value a, Value b) { return a + b; });
-}
-
-template <int Threads, typename Value> __device__ __forceinline__ Value group_max(Value value)
-{
-    return group_reduce<Threads>(value, [](Value a, Value b) { return a > b ? a : b; });
 }
 
 __device__ inline size_t grid_thread()

@@ -42,7 +42,7 @@ SHARED_INLINE int noise_tile_side(int axis_count)
 /* From one of a tile's samples to the next. */
 SHARED_INLINE int noise_tile_stride(const struct registration_problem *problem)
 {
-    return (int)(problem->blur + 0.5F);
+    return (int)roundf(problem->blur);
 }
 
 /* Clean frames, and the clean references to measure them against. */

@@ -1,3 +1,5 @@
+#include <assert.h>
+
 #include "base/simd.h"
 #include "fit/fit_round.h"
 
@@ -216,6 +218,7 @@ static struct error *run_fit(void *opaque, size_t stream, const void *arguments)
     const struct fit_state *state = opaque;
     struct round_work round = {fit_work_of(state, stream, arguments)};
     size_t count = round.work.call.frame_count;
+    assert(round.work.fits);
     for (size_t frame = 0; frame < count; frame++)
         fit_start(&round.work, state->problem->whole.axis_count, frame);
     struct error *error = NULL;

@@ -1,5 +1,6 @@
 // Every round is enqueued, since the host does not wait to learn which frames have settled. The
 // blocks of those that have return at once.
+#include "common/launch.cuh"
 #include "fit/fit_round.h"
 
 namespace

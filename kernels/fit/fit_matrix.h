@@ -162,7 +162,7 @@ SHARED_INLINE double step_matrix(const struct fit_problem *problem, int axes,
     struct normal_equations system;
     sum_equations(problem, axes, nodes, &system);
     const double cautions[] = {0, 0.25, 1};
-    double factored[PACKED_PARAMETERS], step[MAX_PARAMETERS];
+    double factored[PACKED_PARAMETERS], step[MAX_PARAMETERS] = {0};
     NOT_UNROLLED
     for (int attempt = 0; attempt < 3; attempt++) {
         if (!solve_equations(&system, cautions[attempt], factored, step))

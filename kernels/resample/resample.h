@@ -37,8 +37,9 @@ SHARED_INLINE float resample_pixel(const struct resample_arguments *call, int ax
         lows[axis] = int_min((int)held, call->from.size[axis] - 2);
         shares[axis] = held - (float)lows[axis];
     }
+    const int corners = 1 << axes;
     UNROLLED
-    for (int corner = 0; corner < 1 << axes; corner++) {
+    for (int corner = 0; corner < corners; corner++) {
         float weight = 1;
         int index = 0;
         UNROLLED

@@ -172,7 +172,8 @@ def measure_movies(options, content, frames):
             for some in (paths[:1], paths)
         )
         ratio = round(hundred / one, 1)
-        report(job=job[0], content=content, one=round(one, 2), hundred=round(hundred, 2), ratio=ratio)
+        seconds = {"one": round(one, 2), "hundred": round(hundred, 2)}
+        report(job=job[0], content=content, **seconds, ratio=ratio)
     for path in (*paths, options.folder / "each"):
         remove(path)
 

@@ -323,7 +323,7 @@ struct error *still_part_find(struct survey *survey, float blur, bool *is_found)
     const int *size = survey->shape.size;
     own->survey = survey;
     own->blur = blur;
-    own->reach = (int)(blur + 0.5F);
+    own->reach = (int)roundf(blur);
     memcpy(own->strides,
            (const ptrdiff_t[]){(ptrdiff_t)size[AXIS_Y] * size[AXIS_X], size[AXIS_X], 1},
            sizeof own->strides);
