@@ -34,6 +34,7 @@ struct analysis_input {
     struct scale scale;  /* that the file states */
 
     struct warnings *warnings;
+    int threads; /* that planning may use */
 
     /* Reads an image that an option names; it has the frames' number of axes. Free its pixels. */
     struct error *(*load_image)(void *context, const char *name, struct image *image);

@@ -1,6 +1,7 @@
 #include "base/host.h"
 
 #include <ctype.h>
+#include <malloc.h>
 #include <omp.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -117,4 +118,10 @@ void host_populate(void *memory, size_t bytes)
     (void)memory;
     (void)bytes;
 #endif
+}
+
+void host_keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 16 * MEBIBYTE);
+    mallopt(M_TRIM_THRESHOLD, 64 * MEBIBYTE);
 }

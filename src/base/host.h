@@ -27,4 +27,8 @@ void host_unmap(void *pages, size_t bytes);
  * written, as by a sum, would otherwise fault twice and interrupt every other thread. */
 void host_populate(void *memory, size_t bytes);
 
+/* From now on, small amounts of freed memory are kept, so that the next job need not fault them in.
+ */
+void host_keep_freed_memory(void);
+
 #endif

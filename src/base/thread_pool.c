@@ -111,6 +111,18 @@ struct error *thread_pool_run(struct thread_pool *pool, thread_pool_task *task, 
     return thread_pool_wait(pool, &job);
 }
 
+struct error *thread_pool_run_once(int threads, thread_pool_task *task, void *context, size_t count)
+{
+    struct thread_pool pool;
+    struct thread_pool_job job;
+    thread_pool_init(&pool, threads);
+    thread_pool_post(&pool, &job, task, context, count);
+#pragma omp parallel num_threads(threads) default(none) shared(pool, job)
+    thread_pool_join(&pool, &job);
+    thread_pool_destroy(&pool);
+    return job.error;
+}
+
 void thread_pool_set_leaders(struct thread_pool *pool, int count)
 {
     pthread_mutex_lock(&pool->lock);

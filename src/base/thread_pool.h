@@ -59,6 +59,10 @@ void thread_pool_join(struct thread_pool *pool, struct thread_pool_job *job);
 struct error *thread_pool_run(struct thread_pool *pool, thread_pool_task *task, void *context,
                               size_t count);
 
+/* The same before the team is there, on a team and a pool of its own. */
+struct error *thread_pool_run_once(int threads, thread_pool_task *task, void *context,
+                                   size_t count);
+
 /* Leaders are the threads that may post jobs. thread_pool_serve returns when the last has left. */
 void thread_pool_set_leaders(struct thread_pool *pool, int count);
 void thread_pool_leave(struct thread_pool *pool);

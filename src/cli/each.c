@@ -204,6 +204,7 @@ struct error *execute_each(struct request *request)
 {
     double began = host_seconds();
     struct runs runs = {request, .trace = {request->run.trace}, .total.was_finished = true};
+    host_keep_freed_memory();
     struct error *error = ranks_agree(prepare(&runs));
     for (size_t job = 0; !error && job < runs.inputs.count; job++)
         error = runs.is_result[job] ? NULL : run_job(&runs, job);

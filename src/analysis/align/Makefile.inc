@@ -22,6 +22,7 @@ libslabcorr_a_SOURCES += \
 	%D%/patterns.c \
 	%D%/prescan.c \
 	%D%/ripple.c \
+	%D%/sample.c \
 	%D%/shifts.c \
 	%D%/spectra.c \
 	%D%/spectra.h \

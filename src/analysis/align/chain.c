@@ -22,7 +22,8 @@ static struct error *open_bridge(struct chain *chain)
 {
     const struct align_plan *plan = chain->plan;
     chain->frames = calloc(2 * plan->pixels, pixel_size(plan->input->frame.type));
-    struct error *error = chain->frames ? host_stages_start(&chain->stages) : error_out_of_memory();
+    struct error *error =
+        chain->frames ? host_stages_start(&chain->stages, 1) : error_out_of_memory();
     if (!error)
         error = align_open(plan, &chain->stages.workspace, &chain->worker);
     return error ? error : workspace_allocate(&chain->stages.workspace);

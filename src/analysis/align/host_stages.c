@@ -1,12 +1,13 @@
 #include "analysis/align/host_stages.h"
 
-struct error *host_stages_start(struct host_stages *stages)
+struct error *host_stages_start(struct host_stages *stages, int threads)
 {
     /* Scratch goes by the thread's number. */
-    thread_pool_init(&stages->alone, thread_pool_thread() + 1);
-    struct error *error = device_open(&stages->device, DEVICE_CPU, 1);
+    thread_pool_init(&stages->alone, int_max(thread_pool_thread() + 1, threads));
+    struct error *error = device_open(&stages->device, DEVICE_CPU, (size_t)threads);
     workspace_start(&stages->workspace, &stages->device,
-                    (struct kernel_site){.capacity = 1, .stream_count = 1, .pool = &stages->alone});
+                    (struct kernel_site){
+                        .capacity = 1, .stream_count = (size_t)threads, .pool = &stages->alone});
     return error;
 }
 

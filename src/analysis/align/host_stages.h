@@ -1,4 +1,5 @@
-/* Kernel stages that the host runs on the calling thread, a frame at a time. */
+/* Kernel stages that the host runs on the calling thread, a frame at a time. Each of several
+ * threads has a stream. */
 #ifndef SLABCORR_ANALYSIS_ALIGN_HOST_STAGES_H
 #define SLABCORR_ANALYSIS_ALIGN_HOST_STAGES_H
 
@@ -12,7 +13,7 @@ struct host_stages {
 };
 
 /* Then open the workspace's stages, and allocate it. Close it after an error too. */
-struct error *host_stages_start(struct host_stages *stages);
+struct error *host_stages_start(struct host_stages *stages, int threads);
 void host_stages_close(struct host_stages *stages);
 
 #endif

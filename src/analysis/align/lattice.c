@@ -43,7 +43,7 @@ static double count_cells(const struct lattice *lattice, const double *vector, d
  * peaks in it. */
 static bool autocorrelate(struct spectra *spectra, struct point reach)
 {
-    struct complex_float *spare = spectrum_of(spectra, spectra->count + 1);
+    struct complex_float *spare = spectra->spare;
     double weights[RINGS + 1] = {0}, squares = 0;
     for (int ring = 0; ring < RINGS; ring++) {
         weights[ring] = exp(-pow(ring_radians(ring), 2) / 2);

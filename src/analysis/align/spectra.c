@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/quantile.h"
+#include "base/thread_pool.h"
 #include "common/peak_fit.h"
 
 enum { IMAGE_CROP = 192, VOLUME_CROP = 40, SLOW_CYCLES = 4, PAIRS_OF_A_KIND = 4 };
@@ -60,8 +61,21 @@ static void fill_tables(struct spectra *spectra)
     }
 }
 
+static size_t map_stride(struct shape crop)
+{
+    return size_round_up(shape_volume(crop), ARENA_ALIGNMENT / sizeof(float));
+}
+
+struct spectra spectra_of_thread(const struct spectra *spectra, int thread)
+{
+    struct spectra own = *spectra;
+    own.spare += (size_t)thread * own.stride;
+    own.map += (size_t)thread * map_stride(own.crop.shape);
+    return own;
+}
+
 struct error *spectra_open(struct spectra *spectra, int axis_count, struct shape whole,
-                           size_t count)
+                           size_t count, int threads)
 {
     struct box crop;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -72,25 +86,28 @@ struct error *spectra_open(struct spectra *spectra, int axis_count, struct shape
     struct shape half = shape_of_half_spectrum(crop.shape);
     size_t bins = shape_volume(half);
     size_t stride = size_round_up(bins, ARENA_ALIGNMENT / sizeof(struct complex_float));
-    *spectra = (struct spectra){axis_count,
-                                whole,
-                                half,
-                                crop,
-                                count,
-                                bins,
-                                stride,
-                                pow(18 / 35.0, axis_count),
-                                fft_plan_real_float(crop.shape, FFT_FORWARD),
-                                fft_plan_real_float(crop.shape, FFT_BACKWARD),
-                                aligned_array((count + 2) * stride * sizeof(struct complex_float)),
-                                aligned_array(shape_volume(crop.shape) * sizeof(float)),
-                                calloc(bins, sizeof(float)),
-                                calloc(bins, sizeof(float)),
-                                calloc(bins, 1),
-                                calloc((size_t)AXIS_COUNT * IMAGE_CROP, sizeof(float))};
+    *spectra = (struct spectra){
+        axis_count,
+        whole,
+        half,
+        crop,
+        count,
+        bins,
+        stride,
+        pow(18 / 35.0, axis_count),
+        fft_plan_real_float(crop.shape, FFT_FORWARD),
+        fft_plan_real_float(crop.shape, FFT_BACKWARD),
+        aligned_array((count + 1 + (size_t)threads) * stride * sizeof(struct complex_float)),
+        aligned_array((size_t)threads * map_stride(crop.shape) * sizeof(float)),
+        calloc(bins, sizeof(float)),
+        calloc(bins, sizeof(float)),
+        calloc(bins, 1),
+        calloc((size_t)AXIS_COUNT * IMAGE_CROP, sizeof(float)),
+        threads};
     if (!spectra->forward || !spectra->backward || !spectra->values || !spectra->map ||
         !spectra->power || !spectra->squares || !spectra->rings || !spectra->windows)
         return error_out_of_memory();
+    spectra->spare = spectrum_of(spectra, count + 1);
     fill_tables(spectra);
     return NULL;
 }
@@ -124,15 +141,29 @@ static void transform_crop(struct spectra *spectra, const float *frame, struct c
     fft_run(spectra->forward, spectra->map, to);
 }
 
+struct transforming {
+    const struct spectra *spectra;
+    const float *frames;
+};
+
+static struct error *transform_frame(void *context, size_t frame, int thread)
+{
+    const struct transforming *work = context;
+    struct spectra own = spectra_of_thread(work->spectra, thread);
+    transform_crop(&own, work->frames + frame * shape_volume(own.whole), spectrum_of(&own, frame));
+    return NULL;
+}
+
 void spectra_take(struct spectra *spectra, const float *frames)
 {
+    error_free(thread_pool_run_once(spectra->threads, transform_frame,
+                                    &(struct transforming){spectra, frames}, spectra->count));
     struct complex_float *mean = spectrum_of(spectra, spectra->count);
     float share = 1 / (float)spectra->count, *power = spectra->power;
     memset(mean, 0, spectra->bins * sizeof *mean);
     memset(power, 0, spectra->bins * sizeof *power);
     for (size_t frame = 0; frame < spectra->count; frame++) {
-        struct complex_float *own = spectrum_of(spectra, frame);
-        transform_crop(spectra, frames + frame * shape_volume(spectra->whole), own);
+        const struct complex_float *own = spectrum_of(spectra, frame);
 #pragma omp simd
         for (size_t bin = 0; bin < spectra->bins; bin++) {
             mean[bin].re += share * own[bin].re;
@@ -216,7 +247,7 @@ struct error *spectra_find_texture(const struct spectra *spectra, size_t frames,
 
 void spectra_invert(struct spectra *spectra)
 {
-    fft_run(spectra->backward, spectrum_of(spectra, spectra->count + 1), spectra->map);
+    fft_run(spectra->backward, spectra->spare, spectra->map);
 }
 
 float spectra_map_at(const struct spectra *spectra, struct point lag)
@@ -243,7 +274,7 @@ static double multiply_pair(struct spectra *spectra, const struct pair_shift *pa
     const struct complex_float *first = spectrum_of(spectra, pair->first),
                                *second = spectrum_of(spectra, pair->second),
                                *mean = spectrum_of(spectra, spectra->count);
-    struct complex_float *product = spectrum_of(spectra, spectra->count + 1);
+    struct complex_float *product = spectra->spare;
     float weights[RINGS + 1] = {0};
     for (int ring = 0; ring < HIGH_RING; ring++)
         weights[ring] = (float)exp(-pow(blur * ring_radians(ring), 2));

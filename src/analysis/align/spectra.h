@@ -41,12 +41,15 @@ struct spectra {
     double independent_share; /* of the bins, which the window ties together */
 
     struct fft_plan *forward, *backward;
-    struct complex_float *values; /* each frame's, then their mean, then a spare */
+    struct complex_float *values; /* each frame's, then their mean */
     float *map;                   /* of the crop's shape */
     float *power;                 /* the frames' mean */
     float *squares;               /* of each bin's frequency, in radians */
     uint8_t *rings;
     float *windows; /* for z, y and x in turn */
+
+    int threads; /* each has a spare and a map, after the first's */
+    struct complex_float *spare;
 
     double ring_bins[RINGS + 1], ring_power[RINGS + 1];
     double floor; /* the power of the high rings */
@@ -54,12 +57,15 @@ struct spectra {
 
 /* Close them after an error too. */
 struct error *spectra_open(struct spectra *spectra, int axis_count, struct shape whole,
-                           size_t count);
+                           size_t count, int threads);
 void spectra_close(struct spectra *spectra);
 
 void spectra_take(struct spectra *spectra, const float *frames);
 
-/* `count` gives the mean, and the next the spare. */
+/* A copy that works in a thread's own spare and map. */
+struct spectra spectra_of_thread(const struct spectra *spectra, int thread);
+
+/* `count` gives the mean. */
 static inline struct complex_float *spectrum_of(const struct spectra *spectra, size_t frame)
 {
     return spectra->values + frame * spectra->stride;

@@ -4,8 +4,9 @@
 #include "analysis/align/survey.h"
 #include "base/quantile.h"
 #include "base/random.h"
+#include "base/thread_pool.h"
 
-enum { POINTS = 8192, ZONES = 4, LEAST_PAIRS = 3, END_PAIRS = 4 };
+enum { POINTS = 8192, ZONES = 4, LEAST_PAIRS = 3, END_PAIRS = 4, MOST_PAIRS = 12 };
 
 /* In pixels of blur. A leap takes a feature off itself, and a creep changes it in proportion. */
 #define LEAST_LEAP 2.5
@@ -31,6 +32,13 @@ enum { POINTS = 8192, ZONES = 4, LEAST_PAIRS = 3, END_PAIRS = 4 };
 /* What moves must fill so many of the zones. A cell that swims over a still field does not. */
 #define LEAST_MOVING_ZONES 4.5
 
+/* A pair's shift, by its whole frames and by what they do not share with the mean. */
+struct witness {
+    struct pair_shift whole, unshared;
+    double length; /* of the first */
+    bool is_leap, is_near;
+};
+
 struct comparison {
     const struct survey *survey;
     const float *mean;
@@ -41,6 +49,8 @@ struct comparison {
     size_t count;
     struct point points[POINTS];
     double steepness[POINTS];
+    struct witness witnesses[MOST_PAIRS];
+    size_t first_unmeasured;
 };
 
 struct ballot {
@@ -284,26 +294,37 @@ static bool is_short_over_mean(struct spectra *spectra, float blur, const struct
 /* What the frames do not share shows a leap, but too long if features are broad. So where the whole
  * frames have their peak near there, that counts, unless it lies between a still and a moving one.
  */
-static void hear_pair(struct comparison *own, struct spectra *spectra, struct pair_shift pair,
-                      struct ballot *leaps, struct ballot *creeps)
+static struct error *measure_pair(void *context, size_t index, int thread)
 {
+    struct comparison *own = context;
+    struct witness *witness = &own->witnesses[own->first_unmeasured + index];
+    struct spectra spectra = spectra_of_thread(&own->survey->spectra, thread);
     const double none[AXIS_COUNT] = {0};
-    struct pair_shift whole = pair;
-    spectra_correlate(spectra, own->blur, true, &pair);
-    spectra_correlate(spectra, own->blur, false, &whole);
-    bool is_leap = pair.is_found && distance(none, pair.shift) >= LEAST_LEAP * own->blur;
-    double gap = distance(whole.shift, pair.shift), length = distance(whole.shift, none);
-    bool is_near = gap < 2 * length &&
-                   !(is_leap && 2 * gap > length && is_short_over_mean(spectra, own->blur, &whole));
-    own->has_smeared_mean |= length >= LONGEST_CREEP * own->blur;
+    witness->unshared = witness->whole;
+    spectra_correlate(&spectra, own->blur, true, &witness->unshared);
+    spectra_correlate(&spectra, own->blur, false, &witness->whole);
+    double gap = distance(witness->whole.shift, witness->unshared.shift);
+    witness->length = distance(witness->whole.shift, none);
+    witness->is_leap = witness->unshared.is_found &&
+                       distance(none, witness->unshared.shift) >= LEAST_LEAP * own->blur;
+    witness->is_near =
+        gap < 2 * witness->length && !(witness->is_leap && 2 * gap > witness->length &&
+                                       is_short_over_mean(&spectra, own->blur, &witness->whole));
+    return NULL;
+}
+
+static void hear(struct comparison *own, const struct witness *witness, struct ballot *leaps,
+                 struct ballot *creeps)
+{
+    own->has_smeared_mean |= witness->length >= LONGEST_CREEP * own->blur;
     /* Under another model, steep places may really move less. */
-    bool is_creep = !own->has_smeared_mean && (!is_leap || is_near) &&
+    bool is_creep = !own->has_smeared_mean && (!witness->is_leap || witness->is_near) &&
                     own->survey->plan->model == MODEL_TRANSLATION;
     if (is_creep && is_open(creeps))
-        vote_on_creep(own, &pair, creeps);
-    if (!is_creep && is_leap)
-        vote_on_leap(own, is_near ? &whole : &pair,
-                     !is_near || length >= LEAST_CLEAR_LEAP * own->blur, leaps);
+        vote_on_creep(own, &witness->unshared, creeps);
+    if (!is_creep && witness->is_leap)
+        vote_on_leap(own, witness->is_near ? &witness->whole : &witness->unshared,
+                     !witness->is_near || witness->length >= LEAST_CLEAR_LEAP * own->blur, leaps);
 }
 
 /* The ends of the sample come first, since a drift leaps between them if anywhere. */
@@ -333,10 +354,20 @@ struct error *still_part_find(struct survey *survey, float blur, bool *is_found)
         survey->halves[i] = with_hole_bit(
             (survey->halves[i] + survey->halves[survey->pixels + i]) / 2, !survey->valid[i]);
     struct ballot leaps = {0}, creeps = {0};
-    struct pair_shift pair;
-    for (size_t i = 0; is_open(&leaps) && choose_pair(&survey->spectra, i, &pair); i++)
-        hear_pair(own, &survey->spectra, pair, &leaps, &creeps);
+    size_t count = 0;
+    while (count < MOST_PAIRS && choose_pair(&survey->spectra, count, &own->witnesses[count].whole))
+        count++;
+    /* As many are measured at a time as there are threads, since the last may not be needed. */
+    int threads = survey->spectra.threads;
+    struct error *error = NULL;
+    for (size_t i = 0; !error && is_open(&leaps) && i < count; i++) {
+        own->first_unmeasured = i;
+        if (i % (size_t)threads == 0)
+            error = thread_pool_run_once(threads, measure_pair, own,
+                                         size_min((size_t)threads, count - i));
+        hear(own, &own->witnesses[i], &leaps, &creeps);
+    }
     *is_found = is_carried(&leaps) || is_carried(&creeps);
     free(own);
-    return NULL;
+    return error;
 }

@@ -77,7 +77,7 @@ static struct error *warn_of_rounding(const struct align_plan *plan,
     if (plan->settings->interpolation == INTERPOLATION_FOURIER)
         own.moving.interpolation = INTERPOLATION_CUBIC;
     struct error *error =
-        own.frame && own.image ? host_stages_start(&own.stages) : error_out_of_memory();
+        own.frame && own.image ? host_stages_start(&own.stages, 1) : error_out_of_memory();
     if (!error) {
         own.field = own.image + plan->pixels;
         error = workspace_open_stage(&own.stages.workspace, STAGE_MOVE, &own.moving, &own.move);

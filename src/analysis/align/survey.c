@@ -2,80 +2,6 @@
 
 #include <stdlib.h>
 
-#include "analysis/align/host_stages.h"
-#include "base/host.h"
-#include "base/quantile.h"
-
-#define MOST_BYTES (256 * MEBIBYTE)
-
-/* A frame whose variance is this many times the median, or under it, is a flash or a band. */
-#define ODD_VARIANCE 4
-
-/* Returns its variance, from a part of the pixels. */
-static double level_frame(float *frame, size_t pixels, float mean)
-{
-    enum { STRIDE = 7 };
-    double squares = 0;
-#pragma omp simd
-    for (size_t i = 0; i < pixels; i++)
-        frame[i] = filter_less(frame[i], mean);
-    for (size_t i = 0; i < pixels; i += STRIDE)
-        squares += (double)frame[i] * frame[i];
-    return squares * STRIDE / (double)pixels;
-}
-
-/* A frame that cannot be read is for the pass to report or skip. */
-static struct error *read_sample(struct survey *survey, size_t wanted, void *stored,
-                                 double *variances)
-{
-    const struct align_plan *plan = survey->plan;
-    struct host_stages stages = {0};
-    struct open_stage clean;
-    struct error *error = host_stages_start(&stages);
-    if (!error)
-        error = workspace_open_stage(&stages.workspace, STAGE_CLEAN, &plan->cleaning, &clean);
-    if (!error)
-        error = workspace_allocate(&stages.workspace);
-    for (size_t i = 0; !error && i < wanted; i++) {
-        size_t item = i * (plan->input->frame_count - 1) / size_max(wanted - 1, 1);
-        struct error *unread = align_read_frame(plan, item, stored);
-        struct clean_level level = {.is_blank = true};
-        float *frame = survey_frame(survey, survey->count);
-        if (!unread)
-            error = clean_run(clean, 0, &(struct clean_arguments){1, stored, frame, &level});
-        error_free(unread);
-        if (!level.is_blank)
-            variances[survey->count++] = level_frame(frame, survey->pixels, level.mean);
-    }
-    host_stages_close(&stages);
-    return error;
-}
-
-static struct error *take_sample(struct survey *survey)
-{
-    const struct analysis_input *input = survey->plan->input;
-    size_t bytes = survey->pixels * sizeof(float);
-    size_t wanted = size_min(input->frame_count,
-                             size_clamp(MOST_BYTES / bytes, LEAST_PATTERN_FRAMES, SURVEY_FRAMES));
-    double variances[SURVEY_FRAMES] = {0}, sorted[SURVEY_FRAMES];
-    void *stored = calloc(survey->pixels, pixel_size(input->frame.type));
-    survey->frames = calloc(wanted, bytes);
-    if (survey->frames)
-        host_populate(survey->frames, wanted * bytes);
-    struct error *error = stored && survey->frames ? read_sample(survey, wanted, stored, variances)
-                                                   : error_out_of_memory();
-    free(stored);
-    memcpy(sorted, variances, sizeof sorted);
-    size_t count = survey->count;
-    double median = value_at_rank(sorted, count, count / 2);
-    survey->count = 0;
-    for (size_t i = 0; !error && i < count; i++)
-        if (variances[i] <= ODD_VARIANCE * median && ODD_VARIANCE * variances[i] >= median &&
-            survey->count++ != i)
-            memcpy(survey_frame(survey, survey->count - 1), survey_frame(survey, i), bytes);
-    return error;
-}
-
 static void take_halves(struct survey *survey)
 {
     size_t pixels = survey->pixels, later = survey->count / 2;
@@ -187,7 +113,8 @@ static struct error *open_survey(struct survey *survey)
     take_halves(survey);
     struct error *error = glow_fit(survey);
     if (!error)
-        error = spectra_open(&survey->spectra, survey->axis_count, survey->shape, survey->count);
+        error = spectra_open(&survey->spectra, survey->axis_count, survey->shape, survey->count,
+                             survey->plan->input->threads);
     if (error)
         return error;
     fill_holes(survey);
@@ -225,7 +152,7 @@ struct error *align_survey(struct align_plan *plan, float **typical)
     struct survey survey = {plan, frame->axis_count, frame->shape, plan->pixels};
     plan->filtering = (struct filter_problem){frame->axis_count, frame->shape};
     plan->registration.blur = (float)fmax(plan->settings->blur, 1);
-    struct error *error = take_sample(&survey);
+    struct error *error = sample_take(&survey);
     if (!error && survey.count)
         error = look_at_sample(&survey);
     /* The stages that measure blur by about a pixel themselves. */

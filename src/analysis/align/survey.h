@@ -34,6 +34,9 @@ static inline float *survey_frame(const struct survey *survey, size_t frame)
     return survey->frames + frame * survey->pixels;
 }
 
+/* sample.c: fills `frames` and `count`. */
+struct error *sample_take(struct survey *survey);
+
 /* survey.c. The first gives room for an image, which the second adds to the plan's nuisances. The
  * third takes a pattern, or with NULL the nuisances, out of the sample. */
 float *survey_new_nuisance(struct survey *survey);

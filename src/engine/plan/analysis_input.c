@@ -86,6 +86,7 @@ struct analysis_input analysis_input_make(struct plan *plan)
         .last_leading = last_leading,
         .scale = stack->scale,
         .warnings = &plan->log.warnings,
+        .threads = plan_threads(plan),
         .load_image = load_image,
         .load_result = load_result,
         .read_result = read_result,

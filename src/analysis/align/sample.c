@@ -1,0 +1,106 @@
+/* The frames that the survey looks at. */
+#include <stdlib.h>
+
+#include "analysis/align/host_stages.h"
+#include "analysis/align/survey.h"
+#include "base/host.h"
+#include "base/quantile.h"
+
+#define MOST_BYTES (256 * MEBIBYTE)
+
+/* A frame whose variance is this many times the median, or under it, is a flash or a band. */
+#define ODD_VARIANCE 4
+
+/* Returns its variance, from a part of the pixels. */
+static double level_frame(float *frame, size_t pixels, float mean)
+{
+    enum { STRIDE = 7 };
+    double squares = 0;
+#pragma omp simd
+    for (size_t i = 0; i < pixels; i++)
+        frame[i] = filter_less(frame[i], mean);
+    for (size_t i = 0; i < pixels; i += STRIDE)
+        squares += (double)frame[i] * frame[i];
+    return squares * STRIDE / (double)pixels;
+}
+
+struct sampling {
+    struct survey *survey;
+    size_t stored_bytes;
+    char *stored;
+    struct open_stage clean;
+    double variances[SURVEY_FRAMES]; /* NaN for a blank frame */
+};
+
+static struct error *clean_frame(void *context, size_t frame, int thread)
+{
+    struct sampling *sampling = context;
+    const struct survey *survey = sampling->survey;
+    struct clean_level level = {.is_blank = true};
+    struct clean_arguments call = {1, sampling->stored + frame * sampling->stored_bytes,
+                                   survey_frame(survey, frame), &level};
+    host_populate(call.images, survey->pixels * sizeof(float));
+    struct error *error = clean_run(sampling->clean, (size_t)thread, &call);
+    sampling->variances[frame] =
+        level.is_blank ? NAN : level_frame(call.images, survey->pixels, level.mean);
+    return error;
+}
+
+static struct error *clean_frames(struct sampling *sampling, size_t count)
+{
+    const struct align_plan *plan = sampling->survey->plan;
+    struct host_stages stages = {0};
+    struct error *error = host_stages_start(&stages, plan->input->threads);
+    if (!error)
+        error =
+            workspace_open_stage(&stages.workspace, STAGE_CLEAN, &plan->cleaning, &sampling->clean);
+    if (!error)
+        error = workspace_allocate(&stages.workspace);
+    if (!error)
+        error = thread_pool_run_once(plan->input->threads, clean_frame, sampling, count);
+    host_stages_close(&stages);
+    return error;
+}
+
+static void keep_typical_frames(struct survey *survey, const double *variances, size_t count)
+{
+    double sorted[SURVEY_FRAMES] = {0};
+    size_t known = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(variances[i]))
+            sorted[known++] = variances[i];
+    double median = value_at_rank(sorted, known, known / 2);
+    for (size_t i = 0; i < count; i++)
+        if (variances[i] <= ODD_VARIANCE * median && ODD_VARIANCE * variances[i] >= median &&
+            survey->count++ != i)
+            memcpy(survey_frame(survey, survey->count - 1), survey_frame(survey, i),
+                   survey->pixels * sizeof(float));
+}
+
+/* A frame that cannot be read is for the pass to report or skip. */
+struct error *sample_take(struct survey *survey)
+{
+    const struct analysis_input *input = survey->plan->input;
+    size_t bytes = survey->pixels * sizeof(float), count = 0;
+    size_t wanted = size_min(input->frame_count,
+                             size_clamp(MOST_BYTES / bytes, LEAST_PATTERN_FRAMES, SURVEY_FRAMES));
+    struct sampling sampling = {survey, survey->pixels * pixel_size(input->frame.type)};
+    sampling.stored = calloc(wanted, sampling.stored_bytes);
+    survey->frames = calloc(wanted, bytes);
+    struct error *error = sampling.stored && survey->frames ? NULL : error_out_of_memory();
+    if (!error)
+        host_populate(sampling.stored, wanted * sampling.stored_bytes);
+    for (size_t i = 0; !error && i < wanted; i++) {
+        size_t item = i * (input->frame_count - 1) / size_max(wanted - 1, 1);
+        struct error *unread =
+            align_read_frame(survey->plan, item, sampling.stored + count * sampling.stored_bytes);
+        count += !unread;
+        error_free(unread);
+    }
+    if (!error)
+        error = clean_frames(&sampling, count);
+    free(sampling.stored);
+    if (!error)
+        keep_typical_frames(survey, sampling.variances, count);
+    return error;
+}
