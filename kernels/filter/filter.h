@@ -25,6 +25,10 @@ struct filter_problem {
 
     /* After the nuisances, each column (for x), row or plane is brought to the frame's level. */
     bool levels_lines[AXIS_COUNT];
+
+    /* Beside holes, levelling one axis disturbs the others. Each further sweep undoes most of it.
+     */
+    int further_sweeps;
 };
 
 struct filter_arguments {

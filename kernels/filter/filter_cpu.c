@@ -110,13 +110,15 @@ SIMD_CLONES void filter_subtract(const struct filter_problem *problem, const flo
         amounts[i] = amount_of(problem->nuisances + (size_t)i * pixels, image, mean, pixels);
     for (int i = 0; i < problem->nuisance_count; i++)
         subtract(image, problem->nuisances + (size_t)i * pixels, amounts[i], pixels, image);
-    for (int axis = 0; axis < AXIS_X; axis++) {
-        struct line_layout layout = line_layout_of(problem->shape, axis);
-        for (size_t line = 0; problem->levels_lines[axis] && line < layout.side; line++)
-            level_line(layout, mean, image + line * layout.inner);
+    for (int sweep = 0; sweep <= problem->further_sweeps; sweep++) {
+        for (int axis = 0; axis < AXIS_X; axis++) {
+            struct line_layout layout = line_layout_of(problem->shape, axis);
+            for (size_t line = 0; problem->levels_lines[axis] && line < layout.side; line++)
+                level_line(layout, mean, image + line * layout.inner);
+        }
+        if (problem->levels_lines[AXIS_X])
+            level_columns(line_layout_of(problem->shape, AXIS_X), mean, image);
     }
-    if (problem->levels_lines[AXIS_X])
-        level_columns(line_layout_of(problem->shape, AXIS_X), mean, image);
 }
 
 static struct error *subtract_from_frame(void *context, size_t frame, int thread)

@@ -194,7 +194,8 @@ error *run_filter(void *opaque, size_t stream_index, const void *arguments)
                    THREADS, 0, stream>>>(problem, from, sums, targets[passes % 2]);
         from = targets[passes % 2];
     }
-    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+    for (int step = 0; step < (1 + problem.further_sweeps) * AXIS_COUNT; step++) {
+        int axis = step % AXIS_COUNT;
         auto along = axis == AXIS_X ? level_lines<WARP_SIZE> : level_lines<1>;
         int blocks = int_divide_up(problem.shape.size[axis], axis == AXIS_X ? WARP_SIZE : 1);
         if (problem.levels_lines[axis])

@@ -74,9 +74,9 @@ static void check_filter(struct filter_problem problem, const float *frames, boo
     for (size_t frame = 0; frame < FRAMES; frame++, frames += pixels, got += pixels) {
         double *image = test_memory(pixels, sizeof *image);
         subtract_plainly(&problem, frames, levels[frame].mean, image);
-        for (int axis = 0; axis < AXIS_COUNT; axis++)
-            if (problem.levels_lines[axis])
-                level_plainly(problem.shape, axis, frames, levels[frame].mean, image);
+        for (int step = 0; step < (1 + problem.further_sweeps) * AXIS_COUNT; step++)
+            if (problem.levels_lines[step % AXIS_COUNT])
+                level_plainly(problem.shape, step % AXIS_COUNT, frames, levels[frame].mean, image);
         for (int axis = AXIS_COUNT - filter_blur_passes(&problem); axis < AXIS_COUNT; axis++)
             image = blur_plainly(&problem, frames, image, axis);
         for (size_t i = 0; i < pixels; i++) {
@@ -104,6 +104,7 @@ static void awkward_sizes_agree_with_plain_sums(void **state)
                                          number & 4 ? 0.4F * (float)(number % 8) : 0};
         for (int axis = AXIS_COUNT - problem.axis_count; axis < AXIS_COUNT; axis++)
             problem.levels_lines[axis] = number >= 8 && (number + (size_t)axis) % 3 > 0;
+        problem.further_sweeps = number >= 12;
         check_filter(problem, awkward_clean_frames(&random, FRAMES * pixels), number == 3);
     }
 }

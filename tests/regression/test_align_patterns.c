@@ -90,6 +90,29 @@ static void offsets_of_rows_and_columns_leave_nothing_behind(void **state)
     }
 }
 
+/* Columns beside a missing corner, and then rows too within a missing rim. */
+static void levelling_beside_holes_makes_no_steps_of_uneven_light(void **state)
+{
+    (void)state;
+    for (int has_rim = 0; has_rim < 2; has_rim++) {
+        struct random random = test_random((uint64_t)has_rim);
+        struct movie movie = faint_movie(&random, false, 0.2);
+        movie_expose(&random, movie, 1000);
+        double offsets[WIDTH];
+        for (size_t i = 0; i < WIDTH; i++)
+            offsets[i] = 200 * random_normal(&random);
+        for (size_t i = 0; i < (size_t)FRAMES * PIXELS; i++) {
+            size_t y = i % PIXELS / WIDTH, x = i % WIDTH;
+            double light = has_rim ? 8 * pow((double)y - 30, 2) : 150 * (double)y;
+            bool is_missing = has_rim ? from_middle(i) > 52 : y < 30 && x < 30;
+            movie.values[i] += is_missing ? NAN : light + offsets[x] + has_rim * offsets[y];
+        }
+        store_movie(movie, H5T_NATIVE_FLOAT);
+        expect_part(slabcorr_succeeds("align in.h5").err, "offsets of rows");
+        expect_shifts(movie, NULL, 0.05);
+    }
+}
+
 static void a_ripple_is_not_motion(void **state)
 {
     (void)state;
@@ -231,6 +254,24 @@ static void what_only_looks_like_a_pattern_is_kept(void **state)
     }
 }
 
+/* Levelling the lines would erase this one. */
+static void a_grid_along_the_axes_is_told_from_offsets(void **state)
+{
+    (void)state;
+    struct random random = test_random(1);
+    struct movie movie = faint_movie(&random, true, 0);
+    double offsets[WIDTH];
+    for (size_t i = 0; i < WIDTH; i++)
+        offsets[i] = 0.5 * random_normal(&random);
+    for (size_t i = 0; i < (size_t)FRAMES * PIXELS; i++) {
+        double y = 0, x = 0;
+        scene_place(movie, i, &y, &x);
+        movie.values[i] = 6 + cos(0.45 * y) + cos(0.45 * x) + offsets[i % WIDTH];
+    }
+    expose(&random, movie, NULL, 500);
+    expect_remedy(movie, "rows or columns", 0.1);
+}
+
 /* `marks` is the share of the cells' scene in it, which tells its cells apart. */
 static void store_lattice(struct random *random, struct movie movie, double marks)
 {
@@ -340,6 +381,7 @@ static void single_photons_keep_their_counts_as_floats(void **state)
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(uneven_light_and_gains_do_not_hold_the_frames_still),
     cmocka_unit_test(offsets_of_rows_and_columns_leave_nothing_behind),
+    cmocka_unit_test(levelling_beside_holes_makes_no_steps_of_uneven_light),
     cmocka_unit_test(a_ripple_is_not_motion),
     cmocka_unit_test(padding_of_any_value_is_left_out),
     cmocka_unit_test(bands_in_every_fourth_frame_are_flagged),
@@ -348,6 +390,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(dust_as_strong_as_the_specimen_is_flagged),
     cmocka_unit_test(a_specimen_at_rest_or_with_a_swimmer_is_no_pattern),
     cmocka_unit_test(what_only_looks_like_a_pattern_is_kept),
+    cmocka_unit_test(a_grid_along_the_axes_is_told_from_offsets),
     cmocka_unit_test(a_lattice_does_not_hop_unless_its_marks_say_so),
     cmocka_unit_test(mirror_images_match_nowhere_and_that_is_said),
     cmocka_unit_test(broad_features_under_heavy_noise_get_more_blur),

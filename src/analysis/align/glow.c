@@ -211,11 +211,14 @@ static bool drop_weak_terms(struct survey *survey)
     return has_any;
 }
 
+/* Lines that are levelled beside holes would make steps of any glow, be it harmless or moving. */
 struct error *glow_remove(struct survey *survey)
 {
-    bool is_still = false;
-    struct error *error = drop_weak_terms(survey) ? glow_is_still(survey, &is_still) : NULL;
-    if (error || !is_still)
+    if (!drop_weak_terms(survey))
+        return NULL;
+    bool misleads = survey->levels_beside_holes;
+    struct error *error = misleads ? glow_draw(survey) : glow_is_still(survey, &misleads);
+    if (error || !misleads)
         return error;
     float *nuisance = survey_new_nuisance(survey);
     if (!nuisance)

@@ -91,19 +91,8 @@ static double share_to_take(double pattern, double in_mean, double in_frame)
            (middle + sqrt(fmax(middle * middle - 4 * pattern * (pattern + in_mean), 0)));
 }
 
-/* `halves` has two images. Leaves the spectrum of their mean in `values`. */
-static struct error *compare_halves(struct shape shape, const float *halves,
-                                    struct complex_double *values, struct ring_sums *sums)
-{
-    size_t count = shape_volume(shape);
-    for (size_t i = 0; i < count; i++)
-        sums->bins[ring_of_bin(shape, i)]++;
-    struct error *error = sum_rings(shape, halves, halves + count, -1, values, sums->differences);
-    return error ? error : sum_rings(shape, halves, halves + count, 1, values, sums->means);
-}
-
-/* If the halves share a white pattern, that takes the first one's place. A filter like Wiener's
- * takes it from their mean. `frames` are the spectra of what they are the means of. */
+/* If the two halves share a white pattern, that takes the first one's place. A filter like Wiener's
+ * takes it from their mean. `frames` are the spectra of what they are the means of, or NULL. */
 static struct error *find_white_part(struct shape shape, const struct spectra *frames,
                                      double least_slopes, float *halves, bool *is_found)
 {
@@ -112,13 +101,17 @@ static struct error *find_white_part(struct shape shape, const struct spectra *f
     if (!values)
         return error_out_of_memory();
     struct ring_sums sums = {0};
-    struct error *error = compare_halves(shape, halves, values, &sums);
+    for (size_t i = 0; i < count; i++)
+        sums.bins[ring_of_bin(shape, i)]++;
+    struct error *error = sum_rings(shape, halves, halves + count, -1, values, sums.differences);
+    if (!error)
+        error = sum_rings(shape, halves, halves + count, 1, values, sums.means);
     *is_found = !error && has_white_pattern(&sums, 0.5, least_slopes);
     double floor = band_of(&sums, MIDDLE_RING, NYQUIST_RING).mean, weights[RINGS] = {0};
     for (int ring = 0; *is_found && ring < RINGS; ring++) {
         double power = sums.means[ring] / fmax(sums.bins[ring], 1);
         bool has_specimen = power > floor * (1 + SURE_PATTERN / sqrt(fmax(sums.bins[ring], 1) / 2));
-        double in_frame = spectra_signal(frames, ring, frames->floor);
+        double in_frame = frames ? spectra_signal(frames, ring, frames->floor) : 0;
         double in_mean = has_specimen || in_frame > 0 ? fmax(power - floor, 0) : 0;
         weights[ring] = share_to_take(floor, in_mean, fmax(in_mean, in_frame)) / (double)count;
     }
@@ -133,7 +126,8 @@ static struct error *find_white_part(struct shape shape, const struct spectra *f
     return error;
 }
 
-static struct error *keep_pattern(struct survey *survey, const float *pattern)
+/* `pattern` may lie in the survey's halves, which are then made anew. */
+static struct error *keep_pattern(struct survey *survey, const float *pattern, unsigned kind)
 {
     struct align_plan *plan = survey->plan;
     if (!plan->pattern)
@@ -142,7 +136,7 @@ static struct error *keep_pattern(struct survey *survey, const float *pattern)
         return error_out_of_memory();
     for (size_t i = 0; i < survey->pixels; i++)
         plan->pattern[i] += pattern[i];
-    plan->found |= FOUND_PIXELS;
+    plan->found |= kind;
     survey_subtract(survey, pattern);
     return NULL;
 }
@@ -173,41 +167,39 @@ static void take_profiles(const struct survey *survey, int axis, float *profiles
         profiles[i] /= fmaxf(profiles[2 * side + i % side], 1);
 }
 
-static struct error *find_lines(struct survey *survey, int axis, bool *is_found)
+/* A profile has too few waves to tell the offsets from the specimen well. So each frame loses its
+ * own, and nothing is left behind, unless the specimen has no texture and may be all in it. */
+static struct error *remove_lines(struct survey *survey, int axis)
 {
     int side = survey->shape.size[axis];
     float *profiles = calloc(3 * (size_t)side, sizeof *profiles);
-    struct complex_double *values = calloc((size_t)side, sizeof *values);
-    struct ring_sums sums = {0};
-    struct error *error = NULL;
-    if (profiles && values) {
-        take_profiles(survey, axis, profiles);
-        error = compare_halves((struct shape){{1, 1, side}}, profiles, values, &sums);
-    } else {
-        error = error_out_of_memory();
-    }
-    free(values);
-    free(profiles);
+    if (!profiles)
+        return error_out_of_memory();
+    take_profiles(survey, axis, profiles);
     /* A pattern of pixels shows in a profile too, with about a quarter of these slopes. */
     double of_pixels = 2 * slope_weight(1) * survey->spectra.floor * side / (double)survey->pixels;
     double least_slopes =
         fmax(LEAST_PATTERN_SHARE * spectra_slope_energy(&survey->spectra), of_pixels);
-    *is_found = !error && has_white_pattern(&sums, 0.5, least_slopes);
-    return *is_found ? spectra_find_texture(&survey->spectra, survey->count, is_found) : error;
+    bool is_found = false, has_texture = false;
+    struct error *error =
+        find_white_part((struct shape){{1, 1, side}}, NULL, least_slopes, profiles, &is_found);
+    if (!error && is_found)
+        error = spectra_find_texture(&survey->spectra, survey->count, &has_texture);
+    for (size_t i = 0; is_found && !has_texture && i < survey->pixels; i++)
+        survey->halves[i] = profiles[shape_point(survey->shape, i).at[axis]];
+    free(profiles);
+    if (error || !is_found)
+        return error;
+    return has_texture ? survey_level_lines(survey, axis)
+                       : keep_pattern(survey, survey->halves, FOUND_LINES);
 }
 
-/* A profile has too few waves to tell the offsets from the specimen. So each frame loses its own,
- * which holds little of the specimen, and nothing is left behind. */
 struct error *lines_remove(struct survey *survey)
 {
     struct error *error = NULL;
     for (int axis = AXIS_COUNT - survey->axis_count;
-         !error && survey->count >= LEAST_PATTERN_FRAMES && axis < AXIS_COUNT; axis++) {
-        bool is_found = false;
-        error = find_lines(survey, axis, &is_found);
-        if (!error && is_found)
-            error = survey_level_lines(survey, axis);
-    }
+         !error && survey->count >= LEAST_PATTERN_FRAMES && axis < AXIS_COUNT; axis++)
+        error = remove_lines(survey, axis);
     return error;
 }
 
@@ -270,7 +262,7 @@ static struct error *restore_copies(struct survey *survey, float *images)
     }
     for (size_t frame = 0; frame < survey->count; frame++)
         add_shifted(survey->shape, specimen, backs[frame], -share, images);
-    return keep_pattern(survey, images);
+    return keep_pattern(survey, images, FOUND_PIXELS);
 }
 
 struct error *pixel_pattern_remove(struct survey *survey)
@@ -289,7 +281,7 @@ struct error *pixel_pattern_remove(struct survey *survey)
         halves[i] = less_glow(survey, i / survey->pixels, i % survey->pixels);
     error = find_white_part(survey->shape, &survey->spectra, least_slopes, halves, &is_found);
     if (!error && is_found)
-        error = keep_pattern(survey, halves);
+        error = keep_pattern(survey, halves, FOUND_PIXELS);
     if (!error && is_found)
         error = restore_copies(survey, halves);
     free(halves);

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* Within a round mask, each leaves a ninth. */
+enum { FURTHER_SWEEPS = 7 };
+
 static void take_halves(struct survey *survey)
 {
     size_t pixels = survey->pixels, later = survey->count / 2;
@@ -80,9 +83,19 @@ static void fill_holes(struct survey *survey)
             survey_frame(survey, frame)[i] = with_hole_bit(survey->glow.image[i], true);
 }
 
+static bool has_holes(const struct survey *survey)
+{
+    uint32_t bits = 0;
+    for (size_t i = 0; i < survey->count * survey->pixels; i++)
+        bits |= float_bits(survey->frames[i]);
+    return bits & 1;
+}
+
 /* The rest of the glow stays whole, since levelling it beside a mask would leave steps. */
 struct error *survey_level_lines(struct survey *survey, int axis)
 {
+    survey->plan->filtering.further_sweeps = survey->levels_beside_holes ? FURTHER_SWEEPS : 0;
+    survey->levels_beside_holes = has_holes(survey);
     survey->plan->filtering.levels_lines[axis] = true;
     survey->plan->found |= FOUND_LINES;
     struct error *error = glow_drop_profile(survey, axis);

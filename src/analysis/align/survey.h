@@ -25,6 +25,7 @@ struct survey {
     float *frames;  /* clean, and each less its mean */
     uint8_t *valid; /* pixels that are not a hole in all of them */
     float *halves;  /* the means of the earlier and of the later frames */
+    bool levels_beside_holes;
     struct glow glow;
     struct spectra spectra;
 };
