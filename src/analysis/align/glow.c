@@ -216,9 +216,11 @@ struct error *glow_remove(struct survey *survey)
 {
     if (!drop_weak_terms(survey))
         return NULL;
-    bool misleads = survey->levels_beside_holes;
-    struct error *error = misleads ? glow_draw(survey) : glow_is_still(survey, &misleads);
-    if (error || !misleads)
+    bool is_still = false;
+    struct error *error = glow_is_still(survey, &is_still);
+    if (!error && !is_still && survey->levels_beside_holes)
+        error = glow_draw(survey);
+    if (error || !(is_still || survey->levels_beside_holes))
         return error;
     float *nuisance = survey_new_nuisance(survey);
     if (!nuisance)
@@ -226,6 +228,6 @@ struct error *glow_remove(struct survey *survey)
     memcpy(nuisance, survey->glow.image, survey->pixels * sizeof *nuisance);
     survey_keep_nuisance(survey);
     survey_subtract(survey, NULL);
-    survey->plan->found |= FOUND_GLOW;
+    survey->plan->found |= is_still ? FOUND_GLOW : 0;
     return NULL;
 }

@@ -123,6 +123,21 @@ static bool find_generator(const struct spectra *spectra, struct point reach, fl
     return isfinite(shortest);
 }
 
+/* Of the repeats that are nearly as high as `peer`. Returns the height of the lowest generator. */
+static float find_generators(const struct spectra *spectra, struct point reach, float peer,
+                             struct lattice *lattice)
+{
+    float least = (float)fmax(LEAST_REPEAT * spectra->map[0], LEAST_PEER * peer), highest = 0;
+    for (lattice->rank = 0; lattice->rank < spectra->axis_count &&
+                            find_generator(spectra, reach, least, lattice, &highest);
+         lattice->rank++) {
+        const double *own = lattice->generators[lattice->rank];
+        struct point lag = point_make((int)rint(own[0]), (int)rint(own[1]), (int)rint(own[2]));
+        peer = fminf(peer, spectra_map_at(spectra, lag));
+    }
+    return peer;
+}
+
 void lattice_find(struct survey *survey, struct lattice *lattice)
 {
     struct spectra *spectra = &survey->spectra;
@@ -133,11 +148,9 @@ void lattice_find(struct survey *survey, struct lattice *lattice)
     if (spectra->bins < LEAST_BINS || !autocorrelate(spectra, reach) ||
         !find_generator(spectra, reach, (float)LEAST_REPEAT * spectra->map[0], lattice, &highest))
         return;
-    float least =
-        (float)fmax(LEAST_REPEAT * spectra->map[0], LEAST_PEER * fminf(highest, spectra->map[0]));
-    while (lattice->rank < survey->axis_count &&
-           find_generator(spectra, reach, least, lattice, &highest))
-        lattice->rank++;
+    /* Chance raises the far repeats, and then some of the shortest are not their peers. */
+    float peer = find_generators(spectra, reach, fminf(highest, spectra->map[0]), lattice);
+    find_generators(spectra, reach, peer, lattice);
 }
 
 void lattice_move_near(const struct lattice *lattice, const float *goal, float *shift)

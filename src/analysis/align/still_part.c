@@ -12,8 +12,10 @@ enum { POINTS = 8192, ZONES = 4, LEAST_PAIRS = 3, END_PAIRS = 4, MOST_PAIRS = 12
 #define LEAST_LEAP 2.5
 #define LONGEST_CREEP 1.5
 
-/* Likewise. Beside a peak that is nearer, bending adds at 0 as a still part does. */
+/* Likewise. Beside a peak that is nearer, bending adds at 0 as a still part does, but less than
+ * this share of what moves. */
 #define LEAST_CLEAR_LEAP 5
+#define MOST_BENDING_SHARE 0.8
 
 /* Of the moving part's slopes, and in standard deviations of chance. */
 #define LEAST_STILL_SHARE 0.25
@@ -151,9 +153,9 @@ static void vote_on_leap(struct comparison *own, const struct pair_shift *pair, 
         ballot->moving[zone_of(own, own->points[i])] += products[LAG_UNSHARED];
     }
     double still = sums[LAG_NONE] - fmax(sums[LAG_UNDER_TWICE], sums[LAG_OVER_TWICE]);
-    bool has_still = still > LEAST_STILL_SHARE * fmax(sums[LAG_ONCE], sums[LAG_UNSHARED]) &&
-                     still > SURE_STILL * sqrt(squares);
-    ballot->votes[has_still] += is_clear || !has_still;
+    double moving = fmax(sums[LAG_ONCE], sums[LAG_UNSHARED]);
+    bool has_still = still > LEAST_STILL_SHARE * moving && still > SURE_STILL * sqrt(squares);
+    ballot->votes[has_still] += is_clear || !has_still || still > MOST_BENDING_SHARE * moving;
 }
 
 static double steepness_at(const struct comparison *own, size_t pixel)
