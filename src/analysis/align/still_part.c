@@ -312,6 +312,7 @@ static struct error *measure_pair(void *context, size_t index, int thread)
     witness->is_near =
         gap < 2 * witness->length && !(witness->is_leap && 2 * gap > witness->length &&
                                        is_short_over_mean(&spectra, own->blur, &witness->whole));
+    witness->is_leap |= witness->is_near && witness->length >= LEAST_LEAP * own->blur;
     return NULL;
 }
 
