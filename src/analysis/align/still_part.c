@@ -25,6 +25,12 @@ enum { POINTS = 8192, ZONES = 4, LEAST_PAIRS = 3, END_PAIRS = 4, MOST_PAIRS = 12
 #define LEAST_HELD_SHARE 0.3
 #define LEAST_HELD_LENGTH 0.15
 
+/* An edge of the mean is so many times as steep as its upper quartile, in squares. Edges hold the
+ * frames if they lose this share of what the rest gains by a shift of so many pixels of blur. */
+#define LEAST_EDGE_STEEPNESS 8
+#define LEAST_EDGE_SHARE 0.12
+#define LEAST_EDGE_SHIFT 0.8
+
 /* Of a leap. */
 #define MOST_SHARE_OVER_MEAN 0.65
 
@@ -51,6 +57,8 @@ struct comparison {
     size_t count;
     struct point points[POINTS];
     double steepness[POINTS];
+    size_t edge_count, place_count;
+    struct point places[POINTS]; /* those on the mean's edges come first */
     struct witness witnesses[MOST_PAIRS];
     size_t first_unmeasured;
 };
@@ -86,8 +94,8 @@ static int first_axis(const struct comparison *own)
     return AXIS_COUNT - own->survey->axis_count;
 }
 
-/* Of those from which every slope stays inside, also at a lag up to the longest. */
-static void choose_points(struct comparison *own, struct point longest)
+/* From where every slope stays inside, also at a lag up to the longest. */
+static struct box inner_box(const struct comparison *own, struct point longest)
 {
     struct box inner = {{{0}}, own->survey->shape};
     for (int axis = first_axis(own); axis < AXIS_COUNT; axis++) {
@@ -95,6 +103,12 @@ static void choose_points(struct comparison *own, struct point longest)
         inner.shape.size[axis] =
             int_max(inner.shape.size[axis] - 3 * own->reach - abs(longest.at[axis]), 0);
     }
+    return inner;
+}
+
+static void choose_points(struct comparison *own, struct point longest)
+{
+    struct box inner = inner_box(own, longest);
     size_t pixels = shape_volume(inner.shape), part = size_divide_up(pixels, POINTS);
     struct random random = {0};
     own->count = 0;
@@ -258,6 +272,66 @@ static void vote_on_creep(struct comparison *own, const struct pair_shift *pair,
                               2 * SURE_STILL * sqrt(even.squared_pulls) / curvature)]++;
 }
 
+static void find_edges(struct comparison *own)
+{
+    choose_points(own, (struct point){{0}});
+    double least = LEAST_EDGE_STEEPNESS * usual_steepness(own);
+    size_t last = own->place_count = own->count;
+    for (size_t i = 0; i < own->count; i++) {
+        bool is_edge = steepness_at(own, shape_index(own->survey->shape, own->points[i])) > least;
+        own->places[is_edge ? own->edge_count++ : --last] = own->points[i];
+    }
+}
+
+/* How much better a pair matches at its shift, taken both ways, than at rest. It is 0 if chance
+ * could do as much. `zones` may be NULL. */
+static double gain_by_shift(const struct comparison *own, const struct pair_shift *pair,
+                            size_t first_place, size_t end, double *zones)
+{
+    const float *first = survey_frame(own->survey, pair->first),
+                *second = survey_frame(own->survey, pair->second);
+    struct box inner = inner_box(own, (struct point){{0}});
+    ptrdiff_t lag = 0;
+    for (int axis = first_axis(own); axis < AXIS_COUNT; axis++) {
+        int step = (int)rint(pair->shift[axis]);
+        lag += step * own->strides[axis];
+        inner.corner.at[axis] += abs(step);
+        inner.shape.size[axis] = int_max(inner.shape.size[axis] - 2 * abs(step), 0);
+    }
+    double sum = 0, squares = 0;
+    for (const struct point *at = own->places + first_place; at < own->places + end; at++) {
+        if (!shape_contains(inner.shape, point_subtract(*at, inner.corner)))
+            continue;
+        size_t here = shape_index(own->survey->shape, *at);
+        double gain = 0;
+        for (int axis = first_axis(own); axis < AXIS_COUNT; axis++) {
+            float one = slope_at(own, first + here, axis),
+                  other = slope_at(own, second + here, axis);
+            gain += one * (slope_at(own, second + here + lag, axis) - other) +
+                    other * (slope_at(own, first + here - lag, axis) - one);
+        }
+        gain = isnan(gain) ? 0 : gain;
+        sum += gain;
+        squares += gain * gain;
+        if (zones)
+            zones[zone_of(own, *at)] += gain;
+    }
+    return fabs(sum) > SURE_STILL * sqrt(squares) ? sum : 0;
+}
+
+/* In a frame that moves as one, no choice of places loses by the shift. An aperture's edges do. */
+static void vote_on_edges(const struct comparison *own, const struct pair_shift *pair,
+                          struct ballot *ballot)
+{
+    double loss = -gain_by_shift(own, pair, 0, own->edge_count, NULL);
+    if (loss <= 0) {
+        ballot->votes[false]++;
+        return;
+    }
+    double gain = gain_by_shift(own, pair, own->edge_count, own->place_count, ballot->moving);
+    ballot->votes[loss > LEAST_EDGE_SHARE * gain] += gain > 0;
+}
+
 static double distance(const double *from, const double *to)
 {
     return hypot(hypot(to[0] - from[0], to[1] - from[1]), to[2] - from[2]);
@@ -317,8 +391,10 @@ static struct error *measure_pair(void *context, size_t index, int thread)
 }
 
 static void hear(struct comparison *own, const struct witness *witness, struct ballot *leaps,
-                 struct ballot *creeps)
+                 struct ballot *creeps, struct ballot *edges)
 {
+    if (is_open(edges) && witness->length >= LEAST_EDGE_SHIFT * own->blur)
+        vote_on_edges(own, &witness->whole, edges);
     own->has_smeared_mean |= witness->length >= LONGEST_CREEP * own->blur;
     /* Under another model, steep places may really move less. */
     bool is_creep = !own->has_smeared_mean && (!witness->is_leap || witness->is_near) &&
@@ -356,7 +432,8 @@ struct error *still_part_find(struct survey *survey, float blur, bool *is_found)
     for (size_t i = 0; i < survey->pixels; i++)
         survey->halves[i] = with_hole_bit(
             (survey->halves[i] + survey->halves[survey->pixels + i]) / 2, !survey->valid[i]);
-    struct ballot leaps = {0}, creeps = {0};
+    find_edges(own);
+    struct ballot leaps = {0}, creeps = {0}, edges = {0};
     size_t count = 0;
     while (count < MOST_PAIRS && choose_pair(&survey->spectra, count, &own->witnesses[count].whole))
         count++;
@@ -368,9 +445,9 @@ struct error *still_part_find(struct survey *survey, float blur, bool *is_found)
         if (i % (size_t)threads == 0)
             error = thread_pool_run_once(threads, measure_pair, own,
                                          size_min((size_t)threads, count - i));
-        hear(own, &own->witnesses[i], &leaps, &creeps);
+        hear(own, &own->witnesses[i], &leaps, &creeps, &edges);
     }
-    *is_found = is_carried(&leaps) || is_carried(&creeps);
+    *is_found = is_carried(&leaps) || is_carried(&creeps) || is_carried(&edges);
     free(own);
     return error;
 }
