@@ -10,13 +10,25 @@ enum { LEAST_BLURS_PER_SIDE = 16 };
 /* A mean of more frames is no better to search with, since the first pass has only one. */
 enum { MOST_REFERENCE_FRAMES = 8 };
 
+enum { FAINT_RINGS = 2 };
+
+/* Rings just past the last that is beyond chance are faint, but have most of the slopes. */
+static int end_of_signal(const struct spectra *spectra, double noise)
+{
+    int end = RINGS;
+    while (end > 0 && spectra_signal(spectra, end - 1, noise) == 0)
+        end--;
+    return end ? end + FAINT_RINGS : 0;
+}
+
 static double predicted_variance(const struct spectra *spectra, double noise, double frames,
                                  double blur)
 {
     double scatter = 0, curvature = 0;
+    int end = end_of_signal(spectra, noise);
     for (int ring = 0; ring < RINGS; ring++) {
         double squares = pow(ring_radians(ring), 2), weight = exp(-squares * blur * blur);
-        double signal = spectra_signal(spectra, ring, noise),
+        double signal = ring < end ? fmax(spectra->ring_power[ring] - noise, 0) : 0,
                slopes = squares * spectra->ring_bins[ring];
         scatter += slopes * weight * weight * (signal + (signal + noise) / frames);
         curvature += slopes * weight * signal;

@@ -384,8 +384,9 @@ static struct error *measure_pair(void *context, size_t index, int thread)
     witness->is_leap = witness->unshared.is_found &&
                        distance(none, witness->unshared.shift) >= LEAST_LEAP * own->blur;
     witness->is_near =
-        gap < 2 * witness->length && !(witness->is_leap && 2 * gap > witness->length &&
-                                       is_short_over_mean(&spectra, own->blur, &witness->whole));
+        (gap < 2 * witness->length || witness->length > LEAST_EDGE_SHIFT * own->blur) &&
+        !(witness->is_leap && 2 * gap > witness->length &&
+          is_short_over_mean(&spectra, own->blur, &witness->whole));
     witness->is_leap |= witness->is_near && witness->length >= LEAST_LEAP * own->blur;
     return NULL;
 }
@@ -413,6 +414,14 @@ static bool choose_pair(const struct spectra *spectra, size_t index, struct pair
     return index < END_PAIRS || spectra_choose_pair(spectra, index - END_PAIRS, pair);
 }
 
+static bool is_among(const struct witness *witnesses, size_t count, struct pair_shift pair)
+{
+    for (size_t i = 0; i < count; i++)
+        if (witnesses[i].whole.first == pair.first && witnesses[i].whole.second == pair.second)
+            return true;
+    return false;
+}
+
 struct error *still_part_find(struct survey *survey, float blur, bool *is_found)
 {
     if (survey->count < LEAST_PATTERN_FRAMES)
@@ -435,8 +444,10 @@ struct error *still_part_find(struct survey *survey, float blur, bool *is_found)
     find_edges(own);
     struct ballot leaps = {0}, creeps = {0}, edges = {0};
     size_t count = 0;
-    while (count < MOST_PAIRS && choose_pair(&survey->spectra, count, &own->witnesses[count].whole))
-        count++;
+    struct pair_shift pair;
+    for (size_t i = 0; count < MOST_PAIRS && choose_pair(&survey->spectra, i, &pair); i++)
+        if (!is_among(own->witnesses, count, pair))
+            own->witnesses[count++].whole = pair;
     /* As many are measured at a time as there are threads, since the last may not be needed. */
     int threads = survey->spectra.threads;
     struct error *error = NULL;
