@@ -176,6 +176,34 @@ static void an_aperture_is_flagged_until_it_is_masked(void **state)
     expect_shifts(movie, NULL, 0.15);
 }
 
+static void an_aperture_is_flagged_at_shifts_of_a_pixel_or_two(void **state)
+{
+    (void)state;
+    double *gains = test_memory(PIXELS, sizeof *gains);
+    for (size_t i = 0; i < PIXELS; i++)
+        gains[i] = from_middle(i) > 42 ? 0.1 : 1;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        struct random random = test_random(seed);
+        struct movie movie = movie_make(&random, frame, FRAMES, 1.5 + 0.5 * (double)seed);
+        for (size_t i = 0; i < (size_t)FRAMES * PIXELS; i++)
+            movie.values[i] = 1 + 0.2 * movie.values[i];
+        expose(&random, movie, gains, 100);
+        slabcorr_succeeds("align in.h5");
+        expect_flags("pppppppppppppppp");
+    }
+}
+
+/* Less their mean, few frames that move little seem to leap. */
+static void a_short_clean_stack_has_no_still_part(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 32; seed < 60; seed += 2) {
+        struct random random = test_random(seed);
+        store_movie(movie_make(&random, frame, 5, 1), H5T_NATIVE_FLOAT);
+        expect_part(slabcorr_succeeds("align in.h5").err, "Aligned 5 of 5");
+    }
+}
+
 static void dust_is_flagged_however_slowly_the_specimen_moves(void **state)
 {
     (void)state;
@@ -286,17 +314,23 @@ static void store_lattice(struct random *random, struct movie movie, double mark
     store_movie(movie, H5T_NATIVE_UINT16);
 }
 
+static struct movie drifting_movie(struct random *random)
+{
+    struct movie movie = movie_make(random, (struct shape){{1, 64, 80}}, 12, 0.3);
+    for (size_t i = 0; i < movie.count; i++) {
+        movie.shifts[i][AXIS_Y] += 0.9 * (double)i;
+        movie.shifts[i][AXIS_X] -= 1.3 * (double)i;
+    }
+    return movie;
+}
+
 static void a_lattice_does_not_hop_unless_its_marks_say_so(void **state)
 {
     (void)state;
     static const char *const options[] = {"", "--reference previous",
                                           "--reference first --model rigid"};
     struct random random = test_random(1);
-    struct movie movie = movie_make(&random, (struct shape){{1, 64, 80}}, 12, 0.3);
-    for (size_t i = 0; i < movie.count; i++) {
-        movie.shifts[i][AXIS_Y] += 0.9 * (double)i;
-        movie.shifts[i][AXIS_X] -= 1.3 * (double)i;
-    }
+    struct movie movie = drifting_movie(&random);
     store_lattice(&random, movie, 0);
     for (size_t i = 0; i < ARRAY_LENGTH(options); i++) {
         expect_part(slabcorr_succeeds("align in.h5 %s", options[i]).err, "Aligned 12 of 12");
@@ -307,6 +341,19 @@ static void a_lattice_does_not_hop_unless_its_marks_say_so(void **state)
     expect_part(slabcorr_succeeds("align in.h5").err, "The scene repeats");
     expect_shifts(movie, NULL, 0.15);
     expect_same_run("slabcorr", "align in.h5", "--batch 5 --threads 1");
+}
+
+/* Marks lower the repeats of single cells, and chance raises some further out. */
+static void a_marked_lattice_keeps_its_shortest_cells(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 30; seed < 34; seed++) {
+        struct random random = test_random(seed);
+        struct movie movie = drifting_movie(&random);
+        store_lattice(&random, movie, 0.5);
+        slabcorr_succeeds("align in.h5");
+        expect_shifts(movie, NULL, 0.15);
+    }
 }
 
 static void mirror_images_match_nowhere_and_that_is_said(void **state)
@@ -386,12 +433,15 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(padding_of_any_value_is_left_out),
     cmocka_unit_test(bands_in_every_fourth_frame_are_flagged),
     cmocka_unit_test(an_aperture_is_flagged_until_it_is_masked),
+    cmocka_unit_test(an_aperture_is_flagged_at_shifts_of_a_pixel_or_two),
+    cmocka_unit_test(a_short_clean_stack_has_no_still_part),
     cmocka_unit_test(dust_is_flagged_however_slowly_the_specimen_moves),
     cmocka_unit_test(dust_as_strong_as_the_specimen_is_flagged),
     cmocka_unit_test(a_specimen_at_rest_or_with_a_swimmer_is_no_pattern),
     cmocka_unit_test(what_only_looks_like_a_pattern_is_kept),
     cmocka_unit_test(a_grid_along_the_axes_is_told_from_offsets),
     cmocka_unit_test(a_lattice_does_not_hop_unless_its_marks_say_so),
+    cmocka_unit_test(a_marked_lattice_keeps_its_shortest_cells),
     cmocka_unit_test(mirror_images_match_nowhere_and_that_is_said),
     cmocka_unit_test(broad_features_under_heavy_noise_get_more_blur),
     cmocka_unit_test(single_photons_keep_their_counts_as_floats),

@@ -11,6 +11,7 @@ enum { POINTS = 8192, ZONES = 4, LEAST_PAIRS = 3, END_PAIRS = 4, MOST_PAIRS = 12
 /* In pixels of blur. A leap takes a feature off itself, and a creep changes it in proportion. */
 #define LEAST_LEAP 2.5
 #define LONGEST_CREEP 1.5
+#define LEAST_CLEAR_SHIFT 0.8
 
 /* Likewise. Beside a peak that is nearer, bending adds at 0 as a still part does, but less than
  * this share of what moves. */
@@ -26,10 +27,9 @@ enum { POINTS = 8192, ZONES = 4, LEAST_PAIRS = 3, END_PAIRS = 4, MOST_PAIRS = 12
 #define LEAST_HELD_LENGTH 0.15
 
 /* An edge of the mean is so many times as steep as its upper quartile, in squares. Edges hold the
- * frames if they lose this share of what the rest gains by a shift of so many pixels of blur. */
+ * frames if they lose this share of what the rest gains by a shift. */
 #define LEAST_EDGE_STEEPNESS 8
 #define LEAST_EDGE_SHARE 0.12
-#define LEAST_EDGE_SHIFT 0.8
 
 /* Of a leap. */
 #define MOST_SHARE_OVER_MEAN 0.65
@@ -368,8 +368,8 @@ static bool is_short_over_mean(struct spectra *spectra, float blur, const struct
 }
 
 /* What the frames do not share shows a leap, but too long if features are broad. So where the whole
- * frames have their peak near there, that counts, unless it lies between a still and a moving one.
- */
+ * frames have their peak near there, or well away from rest, that counts, unless it lies between a
+ * still and a moving one. */
 static struct error *measure_pair(void *context, size_t index, int thread)
 {
     struct comparison *own = context;
@@ -384,7 +384,7 @@ static struct error *measure_pair(void *context, size_t index, int thread)
     witness->is_leap = witness->unshared.is_found &&
                        distance(none, witness->unshared.shift) >= LEAST_LEAP * own->blur;
     witness->is_near =
-        (gap < 2 * witness->length || witness->length > LEAST_EDGE_SHIFT * own->blur) &&
+        (gap < 2 * witness->length || witness->length > LEAST_CLEAR_SHIFT * own->blur) &&
         !(witness->is_leap && 2 * gap > witness->length &&
           is_short_over_mean(&spectra, own->blur, &witness->whole));
     witness->is_leap |= witness->is_near && witness->length >= LEAST_LEAP * own->blur;
@@ -394,7 +394,7 @@ static struct error *measure_pair(void *context, size_t index, int thread)
 static void hear(struct comparison *own, const struct witness *witness, struct ballot *leaps,
                  struct ballot *creeps, struct ballot *edges)
 {
-    if (is_open(edges) && witness->length >= LEAST_EDGE_SHIFT * own->blur)
+    if (is_open(edges) && witness->length >= LEAST_CLEAR_SHIFT * own->blur)
         vote_on_edges(own, &witness->whole, edges);
     own->has_smeared_mean |= witness->length >= LONGEST_CREEP * own->blur;
     /* Under another model, steep places may really move less. */
