@@ -28,6 +28,8 @@ libslabcorr_a_SOURCES += \
 	%D%/spectra.h \
 	%D%/steady_values.c \
 	%D%/still_part.c \
+	%D%/still_votes.c \
+	%D%/still_votes.h \
 	%D%/summary.c \
 	%D%/survey.c \
 	%D%/survey.h \
