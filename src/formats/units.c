@@ -25,7 +25,7 @@ static const struct unit lengths[] = {
 };
 static const struct unit times[] = {
     {"|ns|nanosecond|", "ms", 1e-6, 1e-3},
-    {"|us|\xC2\xB5s|\xCE\xBCs|\\u00B5s|usec|microsecond|", "ms", 1e-3, 1e-3},
+    {"|us|\xC2\xB5s|\xCE\xBCs|\\u00B5s|\\u03BCs|usec|microsecond|", "ms", 1e-3, 1e-3},
     {"|ms|msec|millisecond|", "ms", 1, 1e-3},
     {"|s|sec|second|seconds|", "s", 1, 1},
     {"|min|minute|minutes|", "min", 1, 60},
@@ -35,7 +35,11 @@ static const struct unit times[] = {
 
 static const struct unit *find_unit(const struct unit *units, double value, const char *spelling)
 {
-    struct short_text word = format_short("|%.32s|", spelling);
+    /* tifffile escapes once more what a script has escaped for ImageJ. */
+    static const char backslash[] = "\\u005C";
+    struct short_text word = strncmp(spelling, backslash, strlen(backslash)) == 0
+                                 ? format_short("|\\%.32s|", spelling + strlen(backslash))
+                                 : format_short("|%.32s|", spelling);
     for (; value >= 1e-20 && value <= 1e20 && units->name; units++)
         if (strstr(units->spellings, word.text))
             return units;

@@ -119,6 +119,9 @@ static void a_hyperstack_is_flattened_with_a_warning_or_keeps_its_axes(void **st
     slabcorr_succeeds("flow in.h5 --channel 1 --pixel-size none");
     assert_string_equal(attribute_text("out.h5", "/flow/velocity", "units"), "pixel/ms");
 
+    write_pages("escaped.tif", "ImageJ=1.11a\nimages=3\nframes=3\nunit=\\u005Cu00B5m\n", "012");
+    expect_part(slabcorr_succeeds("flow escaped.tif").err, "pixel size is 0.65um");
+
     write_pages("plain.tif", "ImageJ=1.54f\nimages=3\nslices=3\n", "012");
     assert_string_equal(expect_import("plain.tif", "3", "012"), "");
     expect_import("plain.tif --keep-axes", "3", "012");
