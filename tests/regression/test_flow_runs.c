@@ -145,13 +145,13 @@ static void store_fading_stack(void)
 static void searches_and_later_references_change_no_bit_however_split(void **state)
 {
     (void)state;
-    const char *job = "flow in.h5 --method dic --pairs first --window 32,24 --statistics";
+    const char *job = "flow in.h5 --method dic --pairs first --window 32,24 --step 18 --statistics";
     store_fading_stack();
     slabcorr_succeeds("%s", job);
     assert_true(flowed("reference_frame")[19] > 12);
     expect_near(
-        flowed("displacement")[2 * (6 * flow_dataset("position").count / 2 + node_near(24, 48))],
-        30, 4);
+        flowed("displacement")[2 * (6 * flow_dataset("position").count / 2 + node_near(30, 48))],
+        18, 4);
     expect_same_run("slabcorr", job,
                     test_text("--devices %s --threads 1 --batch 1", is_on_cpu() ? "cpu" : "0"));
     expect_same_run("slabcorr", job,
@@ -170,7 +170,7 @@ static void a_run_resumes_over_each_change_of_reference(void **state)
     if (!is_on_cpu())
         skip();
     struct flow_settings flow = {
-        PAIRS_FIRST,           METHOD_DIC,         .windows = {1, {{1, {24}}}},
+        PAIRS_FIRST,           METHOD_DIC,         .windows = {1, {{1, {24}}}}, .step = {1, {18}},
         .median_threshold = 2, .least_score = NAN, .strain_window = 3};
     store_fading_stack();
     assert_true(run_until(&flow_analysis, &flow, "whole.h5", NO_STOP));

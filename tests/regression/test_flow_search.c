@@ -133,7 +133,7 @@ static void a_crack_misleads_no_subset_over_later_references(void **state)
 static void smoothing_does_not_add_up_over_references(void **state)
 {
     (void)state;
-    struct footage footage = {{{1, 96, 384}}, 13, {.wave = 0.5}, SPECKLES};
+    struct footage footage = {{{1, 64, 384}}, 13, {.wave = 0.5}, SPECKLES};
     store_fading(footage, INFINITY);
     const struct scope last = {true, .first_pair = 11};
     slabcorr_succeeds("flow in.h5 --method dic --pairs first --smooth 32");
