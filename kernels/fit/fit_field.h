@@ -143,11 +143,10 @@ SHARED_INLINE void weigh_nodes(struct field_fit *own, int axes, int level, float
         statuses[node] = level ? 0 : node_status(own, axes, node, gain, slope_agreement(sums));
     cooperative_wait();
     float signal = float_max(1.1F * sums.products / sums.squares, level ? 0.7F : 0.2F);
-    float totals[AXIS_COUNT] = {0, 0, 0}, counted = 0;
+    float totals[AXIS_COUNT] = {0, 0, 0};
     SHARE_OUT(node, own->count) {
         struct node_sums *sum = &own->nodes[node];
         float kept = statuses[node] ? 0.0F : 1.0F;
-        counted += kept;
         for (int i = 0; i < axes; i++) {
             own->arrays[FIELD_IMAGE][i * own->count + node] = kept * sum->pull[i];
             for (int j = 0; j < axes; j++)

@@ -9,6 +9,7 @@
 static char out_of_memory_message[] = "out of memory";
 static struct error out_of_memory = {STATUS_FAILED, out_of_memory_message, true};
 
+PRINTF_LIKE(1, 0)
 static char *format_message(const char *format, va_list arguments, const char *suffix)
 {
     char *head = NULL;
