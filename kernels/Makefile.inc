@@ -1,5 +1,6 @@
-libslabcorr_a_SOURCES += %D%/stages.def
+libslabcorr_a_SOURCES += %D%/loops.def %D%/stages.def
 
+include %D%/amplitude/Makefile.inc
 include %D%/background/Makefile.inc
 include %D%/blank/Makefile.inc
 include %D%/clean/Makefile.inc
@@ -24,6 +25,9 @@ include %D%/quantise/Makefile.inc
 include %D%/refine/Makefile.inc
 include %D%/resample/Makefile.inc
 include %D%/score/Makefile.inc
+include %D%/search/Makefile.inc
 include %D%/subsets/Makefile.inc
 include %D%/subshift/Makefile.inc
 include %D%/texture/Makefile.inc
+include %D%/tiles/Makefile.inc
+include %D%/whiten/Makefile.inc

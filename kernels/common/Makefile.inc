@@ -9,9 +9,11 @@ cuda_headers += \
 	%D%/strips.cuh
 
 cuda_sources += \
+	%D%/backend_cuda.cu \
 	%D%/cufft_library.cu
 
 libslabcorr_a_SOURCES += \
+	%D%/backend.h \
 	%D%/bands.h \
 	%D%/cholesky.h \
 	%D%/complex_math.h \
@@ -26,6 +28,7 @@ libslabcorr_a_SOURCES += \
 	%D%/kernel.h \
 	%D%/lanes.h \
 	%D%/lanes_fft.h \
+	%D%/loops.h \
 	%D%/matrix.h \
 	%D%/node_grid.h \
 	%D%/orthonormal.h \
@@ -37,10 +40,12 @@ libslabcorr_a_SOURCES += \
 	%D%/proposal.h \
 	%D%/reduce.h \
 	%D%/registration.h \
+	%D%/rows.h \
 	%D%/spline.h \
 	%D%/vectors.h
 
 libtuned_a_SOURCES += \
+	%D%/backend_cpu.c \
 	%D%/frames.c \
 	%D%/lanes_fft_cpu.c \
 	%D%/patch_cpu.c

@@ -16,6 +16,10 @@ enum fft_direction { FFT_FORWARD = -1, FFT_BACKWARD = 1 };
  * two passes make a 2-D transform. That is up to three times as fast as an estimated 2-D plan. */
 struct fft_plan *fft_plan_columns_to_rows(int side, int pitch, enum fft_direction direction);
 
+/* Of `count` lines of complex floats or doubles, `pitch` apart, into another such array. */
+struct fft_plan *fft_plan_lines(int length, int count, int pitch, bool is_double,
+                                enum fft_direction direction);
+
 /* In place, on complex doubles of `shape` that lie in an array of `storage`. */
 struct fft_plan *fft_plan_complex(struct shape shape, struct shape storage,
                                   enum fft_direction direction);

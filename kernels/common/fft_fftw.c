@@ -72,6 +72,23 @@ struct fft_plan *fft_plan_columns_to_rows(int side, int pitch, enum fft_directio
     return keep((struct fft_plan){COMPLEX_TO_COMPLEX, .of_floats = plan});
 }
 
+struct fft_plan *fft_plan_lines(int length, int count, int pitch, bool is_double,
+                                enum fft_direction direction)
+{
+    const unsigned flags = FFTW_ESTIMATE | FFTW_DESTROY_INPUT;
+    void *from = stand_ins[0], *to = stand_ins[1];
+    struct fft_plan plan = {COMPLEX_TO_COMPLEX};
+    pthread_mutex_lock(&planner);
+    if (is_double)
+        plan.of_doubles = fftw_plan_many_dft(1, &length, count, from, NULL, 1, pitch, to, NULL, 1,
+                                             pitch, direction, flags);
+    else
+        plan.of_floats = fftwf_plan_many_dft(1, &length, count, from, NULL, 1, pitch, to, NULL, 1,
+                                             pitch, direction, flags);
+    pthread_mutex_unlock(&planner);
+    return keep(plan);
+}
+
 static void describe_axes(struct shape shape, struct shape input, struct shape output,
                           fftw_iodim64 axes[AXIS_COUNT])
 {

@@ -49,6 +49,39 @@ SHARED_INLINE struct row_span row_span_of(struct shape frame, struct point start
     return span;
 }
 
+/* frame_pixel along a row, with the work that its pixels share done once. */
+struct pixel_row {
+    const void *frames;
+    const uint8_t *mask;
+    size_t first, first_in_mask; /* of x = 0, which may lie outside */
+    int begin, end;
+};
+
+SHARED_INLINE struct pixel_row pixel_row_at(const struct frame_format *format, const void *frames,
+                                            size_t frame, struct point start, int length)
+{
+    struct row_span span = row_span_of(format->shape, start, length);
+    size_t index = span.index - (size_t)span.begin;
+    struct pixel_row row = {frames, format->mask, frame * shape_volume(format->shape) + index,
+                            index,  span.begin,   span.end};
+    return row;
+}
+
+/* Whether the mask and the frame's edge leave it. */
+SHARED_INLINE bool row_has_pixel(const struct pixel_row *row, int x)
+{
+    return x >= row->begin && x < row->end &&
+           !(row->mask && row->mask[row->first_in_mask + (size_t)x]);
+}
+
+SHARED_INLINE double row_pixel(const struct pixel_row *row, enum pixel_type type, int x)
+{
+    if (!row_has_pixel(row, x))
+        return NAN;
+    double value = pixel_load(row->frames, type, row->first + (size_t)x);
+    return type < PIXEL_F16 || fabs(value) < INFINITY ? value : NAN;
+}
+
 BEGIN_C_DECLARATIONS
 
 /* frame_pixel for `length` pixels along x from `start`, vectorised. */

@@ -19,6 +19,7 @@ enum stage {
 
 /* Where a stage is going to run. */
 struct kernel_site {
+    const struct backend *backend; /* for a stage that is written once for all devices */
     struct arena *arena;
     size_t capacity;          /* the most frames in one call */
     size_t stream_count;      /* calls on different streams may overlap */
@@ -67,11 +68,14 @@ static inline struct error *stage_run(struct open_stage stage, size_t stream, co
     return stage.kernel->run(stage.state, stream, arguments);
 }
 
-#define STAGE(name, cpu, cuda, ...) extern const struct kernel cpu, cuda;
+#define STAGE(name, cpu, cuda, ...) extern const struct kernel cpu;
+#include "stages.def"
+#define STAGE(name, cpu, cuda, ...) extern const struct kernel cuda;
 #include "stages.def"
 
 extern const struct kernel *const cpu_kernels[STAGE_COUNT];
 extern const struct kernel *const cuda_kernels[STAGE_COUNT];
+extern const struct backend cpu_backend, cuda_backend;
 
 END_C_DECLARATIONS
 

@@ -20,6 +20,25 @@ SHARED_INLINE void reduce_add(int64_t *total, int64_t term)
 #endif
 }
 
+/* For a total that several of the CPU's threads add to. */
+SHARED_INLINE void reduce_add_shared(int64_t *total, int64_t term)
+{
+#ifdef __CUDA_ARCH__
+    reduce_add(total, term);
+#else
+    __atomic_fetch_add(total, term, __ATOMIC_RELAXED);
+#endif
+}
+
+SHARED_INLINE void reduce_count_shared(uint32_t *count, uint32_t more)
+{
+#ifdef __CUDA_ARCH__
+    atomicAdd(count, more);
+#else
+    __atomic_fetch_add(count, more, __ATOMIC_RELAXED);
+#endif
+}
+
 SHARED_INLINE void reduce_greatest(int64_t *greatest, int64_t value)
 {
 #ifdef __CUDA_ARCH__

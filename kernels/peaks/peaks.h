@@ -15,15 +15,21 @@ struct peaks_problem {
     float threshold;
     size_t wanted;
     double origin[AXIS_COUNT]; /* the position of the map's first value */
+    bool are_sharp;            /* narrower than a pixel, so that a quadratic would misplace them */
 };
+
+#define NO_PLACE UINT32_MAX
 
 /* Slots past a frame's count hold NaN. */
 struct peaks_arguments {
     size_t frame_count;
     const float *maps;
+    const uint8_t
+        *barred;      /* optional, as the maps: a peak there is dropped, and still hides others */
     float *positions; /* [frame][wanted][axis_count], best first */
     float *scores;    /* [frame][wanted] */
     uint64_t *counts; /* [frame] */
+    uint32_t *places; /* [frame][wanted]: indices in the map, or NO_PLACE */
 };
 
 static inline struct error *peaks_run(struct open_stage stage, size_t stream,

@@ -86,6 +86,8 @@ static struct error *search_band(void *context, size_t index, int thread)
     size_t width = (size_t)problem->map.size[AXIS_X];
     size_t size = shape_volume(problem->map);
     const float *map = work->call->maps + index / state->band_count * size;
+    const uint8_t *barred =
+        work->call->barred ? work->call->barred + (map - work->call->maps) : NULL;
     struct heap *heap = block_at(&state->band_heaps, work->first_frame * state->band_count + index);
     heap->count = 0;
 
@@ -103,7 +105,7 @@ static struct error *search_band(void *context, size_t index, int thread)
                  flag = memchr(flag + 1, 1, length - (size_t)(flag + 1 - flags))) {
                 size_t x = begin + (size_t)(flag - flags);
                 point.at[AXIS_X] = (int)x;
-                if (is_peak(problem, map, point))
+                if (!(barred && barred[row + x]) && is_peak(problem, map, point))
                     heap_offer(heap, state->band_capacity, rank_key(map[row + x], row + x));
             }
             if (heap->count == problem->wanted)
@@ -133,6 +135,8 @@ static struct error *merge_bands(void *context, size_t frame, int thread)
     while (best->count > 0) {
         size_t rank = --best->count;
         write_peak(state->problem, work->call, frame, rank, best->keys[0]);
+        if (state->problem->are_sharp)
+            place_sharp_peak(state->problem, work->call, frame * state->problem->wanted + rank);
         heap_replace_least(best, best->keys[rank]);
     }
     return NULL;

@@ -62,17 +62,21 @@ __device__ unsigned search_strip(const peaks_problem &problem, const float *map,
 }
 
 __global__ void __launch_bounds__(LIST_THREADS)
-    list_peaks(const __grid_constant__ peaks_problem problem, const float *maps, peak_lists lists)
+    list_peaks(const __grid_constant__ peaks_problem problem, const float *maps,
+               const uint8_t *barred, peak_lists lists)
 {
-    const float *map = maps + blockIdx.y * shape_volume(problem.map);
+    size_t first = blockIdx.y * shape_volume(problem.map);
+    const float *map = maps + first;
     shape strips = strips_of(problem.map);
     point top = shape_point(strips, grid_thread());
     top.at[AXIS_Y] *= STRIP_ROWS;
     unsigned found = grid_thread() < shape_volume(strips) ? search_strip(problem, map, top) : 0;
-    if (problem.distance > 1 || problem.map.size[AXIS_Z] > 1) {
+    if (problem.distance > 1 || problem.map.size[AXIS_Z] > 1 || barred) {
         for (unsigned rest = found; rest; rest &= rest - 1) {
             int row = __ffs(static_cast<int>(rest)) - 1;
-            if (!is_peak(&problem, map, point_add(top, point_make(0, row, 0))))
+            point own = point_add(top, point_make(0, row, 0));
+            if ((barred && barred[first + shape_index(problem.map, own)]) ||
+                !is_peak(&problem, map, own))
                 found ^= 1U << row;
         }
     }
@@ -216,6 +220,15 @@ __global__ void __launch_bounds__(SELECT_THREADS)
         call.counts[frame] = kept;
 }
 
+__global__ void __launch_bounds__(WARP_SIZE)
+    place_sharp_peaks(const __grid_constant__ peaks_problem problem,
+                      const __grid_constant__ peaks_arguments call)
+{
+    for (size_t slot = grid_thread(); slot < call.frame_count * problem.wanted;
+         slot += grid_threads())
+        place_sharp_peak(&problem, &call, slot);
+}
+
 struct peaks_state {
     const peaks_problem *problem;
     const kernel_site *site;
@@ -231,8 +244,7 @@ error *open_peaks(void *opaque, const void *problem, const kernel_site *site)
                   site->capacity * most_peaks(state->problem) * sizeof(uint64_t));
     arena_reserve(site->arena, &state->counts, site->stream_count,
                   site->capacity * sizeof(unsigned));
-    error *error = preload(list_peaks);
-    return error ? error : preload(select_peaks);
+    return preload(list_peaks, select_peaks, place_sharp_peaks);
 }
 
 error *run_peaks(void *opaque, size_t stream_index, const void *arguments)
@@ -250,8 +262,11 @@ error *run_peaks(void *opaque, size_t stream_index, const void *arguments)
         return error;
     dim3 grid(size_divide_up(shape_volume(strips_of(problem.map)), LIST_THREADS),
               call->frame_count);
-    list_peaks<<<grid, LIST_THREADS, 0, stream>>>(problem, call->maps, lists);
+    list_peaks<<<grid, LIST_THREADS, 0, stream>>>(problem, call->maps, call->barred, lists);
     select_peaks<<<call->frame_count, SELECT_THREADS, 0, stream>>>(problem, *call, lists);
+    if (problem.are_sharp)
+        place_sharp_peaks<<<stride_blocks(call->frame_count * problem.wanted, WARP_SIZE), WARP_SIZE,
+                            0, stream>>>(problem, *call);
     return check_launches("finding peaks");
 }
 

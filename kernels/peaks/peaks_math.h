@@ -92,6 +92,87 @@ SHARED_INLINE void refine_peak(struct shape shape, const float *map, struct poin
             offset[axis] = slope[axis] / bend.at[axis][axis];
 }
 
+SHARED_INLINE void write_position(const struct peaks_problem *problem, struct point centre,
+                                  const double *offset, float *positions, size_t slot)
+{
+    float *position = positions + slot * (size_t)problem->axis_count;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (axis >= AXIS_COUNT - problem->axis_count)
+            *position++ = (float)(problem->origin[axis] + centre.at[axis] + offset[axis]);
+}
+
+enum { BLUR_REACH = 4, BLUR_TAPS = 2 * BLUR_REACH + 1, SUMMIT_STEPS = 2 };
+
+/* One of Newton's steps to the summit of the map as a Gaussian of one pixel blurs it. Returns false
+ * where that has none, or a value is missing. */
+SHARED_INLINE bool step_to_summit(const struct peaks_problem *problem, const float *map,
+                                  struct point centre, double *offset)
+{
+    float weights[AXIS_COUNT][BLUR_TAPS];
+    for (int i = 0; i < AXIS_COUNT * BLUR_TAPS; i++) {
+        float away = (float)(i % BLUR_TAPS - BLUR_REACH - offset[i / BLUR_TAPS]);
+        weights[i / BLUR_TAPS][i % BLUR_TAPS] = expf(-away * away / 2);
+    }
+    int depth = problem->axis_count == 3 ? BLUR_REACH : 0;
+    struct shape around = shape_around(point_make(depth, BLUR_REACH, BLUR_REACH));
+    struct point corner = point_subtract(centre, point_make(depth, BLUR_REACH, BLUR_REACH));
+    if (!shape_contains(problem->map, corner) ||
+        !shape_contains(problem->map, point_add(centre, point_subtract(centre, corner))))
+        return false;
+
+    /* About a distant value, so that the cut tails of a pedestal do not pull. */
+    float pedestal = map[shape_index(problem->map, corner)];
+    double slope[AXIS_COUNT] = {0, 0, 0}, step[AXIS_COUNT];
+    struct matrix bend = {{{depth ? 0.0 : 1.0}}};
+    for (size_t row = 0; row < shape_rows(around); row++) {
+        struct point start = shape_row_start(around, row);
+        const float *values = map + shape_index(problem->map, point_add(corner, start));
+        double moments[3] = {0, 0, 0};
+        for (int x = 0; x < BLUR_TAPS; x++) {
+            double away = x - BLUR_REACH - offset[AXIS_X];
+            double term = (values[x] - pedestal) * weights[AXIS_X][x];
+            moments[0] += term;
+            moments[1] += term * away;
+            moments[2] += term * (1 - away * away);
+        }
+        double weight =
+            weights[AXIS_Y][start.at[AXIS_Y]] * (depth ? weights[AXIS_Z][start.at[AXIS_Z]] : 1);
+        double z = start.at[AXIS_Z] - depth - offset[AXIS_Z];
+        double y = start.at[AXIS_Y] - BLUR_REACH - offset[AXIS_Y];
+        slope[AXIS_Z] += weight * z * moments[0];
+        slope[AXIS_Y] += weight * y * moments[0];
+        slope[AXIS_X] += weight * moments[1];
+        bend.at[AXIS_Z][AXIS_Z] += depth ? weight * (1 - z * z) * moments[0] : 0;
+        bend.at[AXIS_Y][AXIS_Y] += weight * (1 - y * y) * moments[0];
+        bend.at[AXIS_X][AXIS_X] += weight * moments[2];
+        bend.at[AXIS_Z][AXIS_Y] -= weight * z * y * moments[0];
+        bend.at[AXIS_Z][AXIS_X] -= weight * z * moments[1];
+        bend.at[AXIS_Y][AXIS_X] -= weight * y * moments[1];
+    }
+    bool is_near = matrix_solve_definite(&bend, slope, step);
+    for (int axis = 0; is_near && axis < AXIS_COUNT; axis++) {
+        offset[axis] += step[axis];
+        is_near = fabs(offset[axis]) < 1;
+    }
+    return is_near;
+}
+
+/* Moves a written peak to that summit, if there is one. A blur moves no symmetric peak. */
+SHARED_INLINE void place_sharp_peak(const struct peaks_problem *problem,
+                                    const struct peaks_arguments *call, size_t slot)
+{
+    if (call->places[slot] == NO_PLACE)
+        return;
+    const float *map = call->maps + slot / problem->wanted * shape_volume(problem->map);
+    struct point centre = shape_point(problem->map, call->places[slot]);
+    double offset[AXIS_COUNT];
+    refine_peak(problem->map, map, centre, offset);
+    for (int i = 0; i < SUMMIT_STEPS; i++)
+        if (!step_to_summit(problem, map, centre, offset))
+            return;
+    write_position(problem, centre, offset, call->positions, slot);
+}
+
 /* Fills one slot of a frame's outputs: from a peak's key, or with NaN if the key is 0. */
 SHARED_INLINE void write_peak(const struct peaks_problem *problem,
                               const struct peaks_arguments *call, size_t frame, size_t rank,
@@ -99,7 +180,6 @@ SHARED_INLINE void write_peak(const struct peaks_problem *problem,
 {
     size_t slot = frame * problem->wanted + rank;
     const float *map = call->maps + frame * shape_volume(problem->map);
-    float *position = call->positions + slot * (size_t)problem->axis_count;
     struct point centre = {{0, 0, 0}};
     double offset[AXIS_COUNT] = {NAN, NAN, NAN};
     if (key) {
@@ -107,9 +187,8 @@ SHARED_INLINE void write_peak(const struct peaks_problem *problem,
         refine_peak(problem->map, map, centre, offset);
     }
     call->scores[slot] = key ? map[rank_key_index(key)] : NAN;
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
-        if (axis >= AXIS_COUNT - problem->axis_count)
-            *position++ = (float)(problem->origin[axis] + centre.at[axis] + offset[axis]);
+    call->places[slot] = key ? (uint32_t)rank_key_index(key) : NO_PLACE;
+    write_position(problem, centre, offset, call->positions, slot);
 }
 
 #endif

@@ -47,7 +47,8 @@ struct error *peaks_reference(const struct peaks_problem *problem,
         const float *map = call->maps + frame * size;
         size_t count = 0;
         for (size_t i = 0; i < size; i++)
-            if (map[i] >= problem->threshold && !is_beaten(problem, map, i))
+            if (map[i] >= problem->threshold && !(call->barred && call->barred[frame * size + i]) &&
+                !is_beaten(problem, map, i))
                 peaks[count++] = (struct candidate){map[i], i};
         qsort(peaks, count, sizeof *peaks, best_first);
         count = size_min(count, problem->wanted);

@@ -15,7 +15,10 @@ libslabcorr_a_SOURCES += \
 	%D%/score_covers.c \
 	%D%/score_cpu.h \
 	%D%/score_tiling.c \
-	%D%/score_tiling.h
+	%D%/score_tiling.h \
+	%D%/wide.c \
+	%D%/wide.h \
+	%D%/wide_math.h
 
 libtuned_a_SOURCES += \
 	%D%/f32_cpu.c \

@@ -160,6 +160,8 @@ __global__ void __launch_bounds__(THREADS)
     size_t size = shape_volume(tiling.tile);
     for (unsigned entry = blockIdx.x; entry < count; entry += gridDim.x) {
         unsigned index = batch.f64_list ? batch.f64_list[entry] : entry;
+        if (batch.redo && !batch.redo[index])
+            continue;
         tile_work work = {tiling, batch.frames, index / per_frame,
                           tile_place_of(&tiling, index % per_frame), static_cast<int>(size)};
         score_tile(work, twiddles, scratch + blockIdx.x * size * SCRATCH_DOUBLES_PER_PIXEL,

@@ -2,9 +2,10 @@
  *
  * The tuned versions cut the map into overlap-save tiles and take each in up to three ways, each
  * of which bounds its own rounding error and hands on what it cannot vouch for:
- *   f32    a float32 transform, with window sums in double (2-D only);
- *   f64  everything in double, with a frame's own NaN pixels accounted for;
- *   direct   one window, summed pixel by pixel. */
+ *   f32     a float32 transform, with window sums in double; or for volumes and large templates
+ *   wide    the same in tiles of its own, which may be as large as the frame;
+ *   f64     everything in double, with a frame's own NaN pixels accounted for;
+ *   direct  one window, summed pixel by pixel. */
 #ifndef SLABCORR_KERNELS_SCORE_H
 #define SLABCORR_KERNELS_SCORE_H
 
@@ -35,6 +36,13 @@ SHARED_INLINE struct shape score_map_shape(const struct score_problem *problem)
         map.size[axis] += 2 * problem->padding.at[axis] - problem->pattern.shape.size[axis] + 1;
     return map;
 }
+
+struct pattern_level {
+    double mean, norm;
+};
+
+/* Fills `unit` with the template less its mean, over its norm; or with 0 if it is constant. */
+struct pattern_level score_unit_pattern(const struct image *pattern, double *unit);
 
 struct score_arguments {
     size_t frame_count;

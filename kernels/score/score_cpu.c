@@ -1,5 +1,7 @@
 #include "score/score_cpu.h"
 
+#include "score/wide.h"
+
 static const struct f32_sides cpu_f32_sides = {32, 512};
 
 /* Enough to make the pool's lock a small part of a task. */
@@ -9,7 +11,8 @@ struct score_state {
     struct score_tiling tiling;
     struct f32_cpu f32;
     struct f64_cpu f64;
-    struct thread_pool *pool;
+    struct wide_path wide;
+    const struct kernel_site *site;
     size_t tiles_per_task;
     size_t tasks_per_frame;
 };
@@ -17,6 +20,7 @@ struct score_state {
 struct score_work {
     const struct score_state *state;
     const struct score_arguments *call;
+    const uint8_t *redo; /* after the wide path */
 };
 
 static struct error *score_task(void *context, size_t index, int thread)
@@ -36,7 +40,8 @@ static struct error *score_task(void *context, size_t index, int thread)
         if (tiling->f32_spectrum)
             f32_cpu_score(&state->f32, &task, tile, count, trusted);
         for (int i = 0; i < count; i++)
-            if (!trusted[i])
+            if (work->redo ? work->redo[frame * shape_volume(tiling->tiles) + tile + (size_t)i]
+                           : !trusted[i])
                 f64_cpu_score(&state->f64, &task, tile + (size_t)i);
     }
     return NULL;
@@ -46,8 +51,8 @@ static struct error *open_score(void *opaque, const void *problem, const struct 
 {
     struct score_state *state = opaque;
     const struct score_tiling *tiling = &state->tiling;
-    state->pool = site->pool;
-    struct error *error = score_tiling_create(&state->tiling, problem, cpu_f32_sides);
+    state->site = site;
+    struct error *error = score_tiling_create(&state->tiling, problem, cpu_f32_sides, site);
     if (error)
         return error;
 
@@ -55,6 +60,8 @@ static struct error *open_score(void *opaque, const void *problem, const struct 
     if (tiling->f32_spectrum) {
         state->tiles_per_task = size_round_up(state->tiles_per_task, 2);
         error = f32_cpu_open(&state->f32, tiling, site);
+    } else if (tiling->unit_pattern) {
+        error = wide_open(&state->wide, tiling, site);
     }
     state->tasks_per_frame = size_divide_up(shape_volume(tiling->tiles), state->tiles_per_task);
     return error ? error : f64_cpu_open(&state->f64, tiling, site);
@@ -62,11 +69,12 @@ static struct error *open_score(void *opaque, const void *problem, const struct 
 
 static struct error *run_score(void *opaque, size_t stream, const void *arguments)
 {
-    (void)stream;
     const struct score_arguments *call = arguments;
-    const struct score_state *state = opaque;
+    struct score_state *state = opaque;
     struct score_work work = {state, call};
-    return thread_pool_run(state->pool, score_task, &work,
+    if (state->tiling.unit_pattern)
+        work.redo = wide_score(queue_of(state->site, stream), &state->wide, &state->tiling, call);
+    return thread_pool_run(state->site->pool, score_task, &work,
                            call->frame_count * state->tasks_per_frame);
 }
 
@@ -74,6 +82,7 @@ static void close_score(void *opaque)
 {
     struct score_state *state = opaque;
     f64_cpu_close(&state->f64);
+    wide_close(&state->wide);
     f32_cpu_close(&state->f32);
     score_tiling_release(&state->tiling);
 }

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "score/score_cuda.cuh"
+#include "score/wide.h"
 
 namespace
 {
@@ -9,6 +10,7 @@ struct score_state {
     const kernel_site *site;
     score_tiling tiling;
     f64_cuda f64;
+    wide_path wide;
     block mask, pattern, spectrum, square_spectrum, f32_spectrum, tile_covers, window_covers;
     block f32_tiles, f64_count, f64_list;
 };
@@ -31,8 +33,6 @@ error *open_f32(score_state *state, size_t tile_count)
                            shape_volume(tiling.tile) * sizeof(complex_float));
     arena_reserve_constant(site->arena, &state->tile_covers, tiling.tile_covers,
                            shape_volume(tiling.tiles) * sizeof(tile_cover));
-    arena_reserve_constant(site->arena, &state->window_covers, tiling.window_covers,
-                           shape_volume(tiling.map) * COVER_PLANES * sizeof(float));
     arena_reserve(site->arena, &state->f32_tiles, site->stream_count,
                   tile_count * sizeof(f32_tile));
     arena_reserve(site->arena, &state->f64_count, site->stream_count, sizeof(unsigned));
@@ -50,7 +50,7 @@ error *open_score(void *opaque, const void *opaque_problem, const kernel_site *s
     f32_sides sides{};
     error *error = f32_correlate_sides(&sides);
     if (!error)
-        error = score_tiling_create(&tiling, problem, sides);
+        error = score_tiling_create(&tiling, problem, sides, site);
     if (error)
         return error;
 
@@ -66,7 +66,11 @@ error *open_score(void *opaque, const void *opaque_problem, const kernel_site *s
     arena_reserve_constant(site->arena, &state->spectrum, tiling.spectrum, spectrum_bytes);
     arena_reserve_constant(site->arena, &state->square_spectrum, tiling.square_spectrum,
                            spectrum_bytes);
+    arena_reserve_constant(site->arena, &state->window_covers, tiling.window_covers,
+                           shape_volume(tiling.map) * COVER_PLANES * sizeof(float));
     error = f64_cuda_open(&state->f64, &tiling, site);
+    if (!error && tiling.unit_pattern)
+        return wide_open(&state->wide, &tiling, site);
     return error || !tiling.f32_spectrum ? error : open_f32(state, tile_count);
 }
 
@@ -85,7 +89,7 @@ score_tiling tiling_on_device(const score_state &state)
 
 error *run_score(void *opaque, size_t stream_index, const void *arguments)
 {
-    const auto &state = *static_cast<const score_state *>(opaque);
+    auto &state = *static_cast<score_state *>(opaque);
     const auto *call = static_cast<const score_arguments *>(arguments);
     cudaStream_t stream = stream_of(state.site, stream_index);
     score_tiling tiling = tiling_on_device(state);
@@ -94,10 +98,13 @@ error *run_score(void *opaque, size_t stream_index, const void *arguments)
                          call->maps,
                          buffer<f32_tile>(state.f32_tiles, stream_index),
                          buffer<unsigned>(state.f64_count, stream_index),
-                         buffer<unsigned>(state.f64_list, stream_index)};
+                         buffer<unsigned>(state.f64_list, stream_index),
+                         nullptr};
     if (tiling.f32_spectrum) {
         f32_correlate(tiling, batch, stream);
         f32_normalise(tiling, batch, stream);
+    } else if (tiling.unit_pattern) {
+        batch.redo = wide_score(queue_of(state.site, stream_index), &state.wide, &tiling, call);
     }
     f64_cuda_score(state.f64, tiling, batch, stream_index, stream);
     return check_launches("scoring the template");
@@ -106,6 +113,7 @@ error *run_score(void *opaque, size_t stream_index, const void *arguments)
 void close_score(void *opaque)
 {
     auto *state = static_cast<score_state *>(opaque);
+    wide_close(&state->wide);
     f64_cuda_close(&state->f64);
     score_tiling_release(&state->tiling);
 }

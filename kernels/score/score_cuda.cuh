@@ -15,8 +15,9 @@ struct score_batch {
     unsigned frame_count;
     float *maps;
     f32_tile *f32_tiles;
-    unsigned *f64_count; // with the list, null if every tile is f64
+    unsigned *f64_count; // with the list, null but after the f32 path
     unsigned *f64_list;
+    const uint8_t *redo; // null but after the wide path
 };
 
 // The f32 path: the first leaves each window's dot product in the map, the second its score.

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/limits.h"
+#include "common/backend.h"
 #include "common/fft.h"
 
 enum {
@@ -15,9 +16,12 @@ enum {
     PASSES_BESIDE_TRANSFORM = 4,
     /* The f32 path is taken unless its smaller tiles waste more than it gains. */
     F32_ADVANTAGE = 8,
+    /* A point of a wide tile passes through memory, and costs this many of one in the cache. */
+    WIDE_COST = 5,
+    WIDE_POINTS = 1 << 26,
 };
 
-static double tiling_cost(const struct score_tiling *tiling, struct shape tile)
+static double tiling_points(const struct score_tiling *tiling, struct shape tile)
 {
     double pixels = 1;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -26,9 +30,14 @@ static double tiling_cost(const struct score_tiling *tiling, struct shape tile)
             return INFINITY;
         pixels *= (double)int_divide_up(tiling->map.size[axis], step) * tile.size[axis];
     }
+    return pixels;
+}
+
+static double tiling_cost(const struct score_tiling *tiling, struct shape tile)
+{
     /* The square reflects that larger tiles also lie in slower caches. */
     double passes = log2((double)shape_volume(tile)) + PASSES_BESIDE_TRANSFORM;
-    return pixels * passes * passes;
+    return tiling_points(tiling, tile) * passes * passes;
 }
 
 static struct shape choose_f64_tile(const struct score_tiling *tiling)
@@ -68,11 +77,26 @@ static bool choose_tile(struct score_tiling *tiling, struct f32_sides sides)
     return f32;
 }
 
-/* Long double has the range for the squares; summing about a pixel spares an offset's digits. */
-static void make_unit_pattern(struct score_tiling *tiling, double *unit)
+/* It needs more memory than the other paths, so it gives way when there is none to spare. */
+static bool choose_wide(struct score_tiling *tiling, bool f32, const struct kernel_site *site)
 {
-    const double *pixels = tiling->problem.pattern.pixels;
-    size_t size = shape_volume(tiling->problem.pattern.shape);
+    const struct score_problem *problem = &tiling->problem;
+    struct tiling *wide = &tiling->wide;
+    *wide = (struct tiling){problem->frame.axis_count,
+                            point_subtract(point_make(0, 0, 0), problem->padding), tiling->map,
+                            problem->pattern.shape};
+    if (site->spare_bytes == 0 || !tiling_divide(wide, WIDE_POINTS, true))
+        return false;
+    double points = (double)size_round_up(shape_volume(wide->tiles), 2) *
+                    (double)shape_volume(tiling_lengths(wide, site->backend->line_length));
+    return WIDE_COST * points < (f32 ? 1 : 2 * F32_ADVANTAGE) * tiling_points(tiling, tiling->tile);
+}
+
+/* Long double has the range for the squares; summing about a pixel spares an offset's digits. */
+struct pattern_level score_unit_pattern(const struct image *pattern, double *unit)
+{
+    const double *pixels = pattern->pixels;
+    size_t size = shape_volume(pattern->shape);
     long double first = pixels[0];
     long double mean = 0;
     for (size_t i = 0; i < size; i++)
@@ -84,8 +108,7 @@ static void make_unit_pattern(struct score_tiling *tiling, double *unit)
     long double norm = sqrtl(squares);
     for (size_t i = 0; i < size; i++)
         unit[i] = norm > 0 ? (double)((pixels[i] - first - mean) / norm) : 0;
-    tiling->pattern_mean = (double)(first + mean);
-    tiling->pattern_norm = (double)norm;
+    return (struct pattern_level){(double)(first + mean), (double)norm};
 }
 
 struct error *score_tiling_spectrum(const struct score_tiling *tiling, const double *values,
@@ -109,7 +132,9 @@ static struct error *make_spectra(struct score_tiling *tiling)
     double *unit = calloc(size, sizeof *unit);
     if (!unit)
         return error_out_of_memory();
-    make_unit_pattern(tiling, unit);
+    struct pattern_level level = score_unit_pattern(&tiling->problem.pattern, unit);
+    tiling->pattern_mean = level.mean;
+    tiling->pattern_norm = level.norm;
     struct error *error = score_tiling_spectrum(tiling, unit, &tiling->spectrum);
     for (size_t i = 0; i < size; i++)
         unit[i] *= unit[i];
@@ -117,6 +142,16 @@ static struct error *make_spectra(struct score_tiling *tiling)
         error = score_tiling_spectrum(tiling, unit, &tiling->square_spectrum);
     free(unit);
     return error;
+}
+
+/* The covers of a volume would take longer to find than it does to score. */
+static struct error *prepare_wide_path(struct score_tiling *tiling)
+{
+    tiling->unit_pattern = calloc(shape_volume(tiling->wide.window), sizeof(double));
+    if (!tiling->unit_pattern)
+        return error_out_of_memory();
+    score_unit_pattern(&tiling->problem.pattern, tiling->unit_pattern);
+    return tiling->wide.axis_count == 2 ? score_tiling_find_covers(tiling) : NULL;
 }
 
 static struct error *prepare_f32_path(struct score_tiling *tiling)
@@ -132,14 +167,16 @@ static struct error *prepare_f32_path(struct score_tiling *tiling)
 }
 
 struct error *score_tiling_create(struct score_tiling *tiling, const struct score_problem *problem,
-                                  struct f32_sides sides)
+                                  struct f32_sides sides, const struct kernel_site *site)
 {
     *tiling = (struct score_tiling){
         .problem = *problem,
         .map = score_map_shape(problem),
         .window_pixels = (double)shape_volume(problem->pattern.shape),
     };
-    bool f32 = choose_tile(tiling, sides);
+    bool f32 = choose_tile(tiling, sides), is_wide = choose_wide(tiling, f32, site);
+    if (is_wide)
+        tiling->tile = choose_f64_tile(tiling);
     if (shape_volume(tiling->tile) > LIMIT_TEMPLATE_PIXELS)
         return error_refused("the template is too large: its transform would have %zu points",
                              shape_volume(tiling->tile));
@@ -148,6 +185,8 @@ struct error *score_tiling_create(struct score_tiling *tiling, const struct scor
         tiling->tiles.size[axis] = int_divide_up(tiling->map.size[axis], tiling->step.size[axis]);
     }
     struct error *error = make_spectra(tiling);
+    if (!error && is_wide)
+        return prepare_wide_path(tiling);
     return error || !f32 ? error : prepare_f32_path(tiling);
 }
 
@@ -158,5 +197,6 @@ void score_tiling_release(struct score_tiling *tiling)
     free(tiling->f32_spectrum);
     free(tiling->tile_covers);
     free(tiling->window_covers);
+    free(tiling->unit_pattern);
     memset(tiling, 0, sizeof *tiling);
 }

@@ -4,6 +4,7 @@
 
 #include "common/complex_math.h"
 #include "score/score.h"
+#include "tiles/tiling.h"
 
 BEGIN_C_DECLARATIONS
 
@@ -32,10 +33,13 @@ struct score_tiling {
     struct complex_double *spectrum;
     struct complex_double *square_spectrum;
 
-    /* The rest is NULL where the f32 path does not apply. */
-    struct complex_float *f32_spectrum;
+    struct complex_float *f32_spectrum; /* NULL where the f32 path does not apply */
     struct tile_cover *tile_covers;
-    float *window_covers; /* NULL too if every window is whole */
+    float *window_covers; /* NULL if every window is whole, or only the f64 path takes gaps */
+
+    /* The wide path's tiles, and its unit template; or NULL where it does not apply. */
+    struct tiling wide;
+    double *unit_pattern;
 };
 
 /* A device's f32 path has square tiles, from one side to another. */
@@ -44,7 +48,7 @@ struct f32_sides {
 };
 
 struct error *score_tiling_create(struct score_tiling *tiling, const struct score_problem *problem,
-                                  struct f32_sides sides);
+                                  struct f32_sides sides, const struct kernel_site *site);
 void score_tiling_release(struct score_tiling *tiling);
 
 /* Fills tile_covers and window_covers. */
@@ -53,13 +57,6 @@ struct error *score_tiling_find_covers(struct score_tiling *tiling);
 /* The transform that correlating with `values`, which have the template's shape, multiplies by. */
 struct error *score_tiling_spectrum(const struct score_tiling *tiling, const double *values,
                                     struct complex_double **spectrum);
-
-struct tile_place {
-    struct point in_map;
-    struct point in_frame; /* negative under padding */
-    struct shape scores;   /* less than a step at the far edges */
-    struct shape pixels;   /* the part of the tile that those scores need */
-};
 
 SHARED_INLINE struct tile_place tile_place_of(const struct score_tiling *tiling, size_t tile)
 {

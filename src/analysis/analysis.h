@@ -9,6 +9,7 @@
 #include "analysis/pass_kind.h"
 #include "base/image.h"
 #include "base/loaded_values.h"
+#include "base/number_table.h"
 #include "base/option.h"
 #include "base/output.h"
 #include "base/range_set.h"
@@ -38,6 +39,10 @@ struct analysis_input {
 
     /* Reads an image that an option names; it has the frames' number of axes. Free its pixels. */
     struct error *(*load_image)(void *context, const char *name, struct image *image);
+    struct error *(*load_bank)(void *context, const char *name, struct image_bank *bank);
+
+    /* Reads a text file or an array of one or two axes. Release it after an error too. */
+    struct error *(*load_table)(void *context, const char *name, struct number_table *table);
 
     /* Reads a dataset of this analysis's result of an earlier run. Free the values. */
     struct error *(*load_result)(void *context, const char *name, struct dataset_part part,
@@ -90,6 +95,19 @@ struct analysis_plan {
     /* Its scratch keeps to the site's spare bytes. So if even one item's frames exceed a device's
      * memory, it can do with reading them from the host's. */
     bool works_in_tiles;
+    size_t spare_pixel_bytes; /* for each pixel of a batch's frames, which lie where those do */
+
+    /* Any batch keeps a whole device busy, so each device takes one at a time. */
+    bool fills_device;
+
+    /* If not 0: a task takes about as long as one that moves so many bytes. */
+    size_t task_bytes;
+
+    /* If not NULL: what progress and reports count, which the kinds of pass share out. */
+    const char *unit_name;
+
+    /* No pass changes what an earlier one has read, so a kill may lose several. */
+    bool passes_repeat;
 
     /* All that finish_pass changes in the state. It runs in one process, and this is what reaches
      * the others, and what a checkpoint keeps. */
@@ -113,6 +131,7 @@ struct batch {
     const void *frames;      /* the overlap, and then the items', each once and in order */
     const void *first_frame; /* the pass's, for items that have it */
     const void *stored_frames, *first_stored_frame; /* the same, before any correction */
+    void *spare_frames;                             /* if the plan asks for them */
 
     /* These start at the batch's first item, if they have values for each. */
     const void *inputs[MAX_OUTPUTS];

@@ -36,6 +36,12 @@ struct pass_kind {
     struct point halo; /* pixels on each side of its box that a task gets too, within the frame */
     size_t variants;   /* such as rotations */
 
+    /* The variants fall into so many equal parts, each with reductions of its own: [part][item].
+     * A device holds only one part's. The plan must say that it `fills_device`. */
+    size_t parts;
+
+    size_t units_per_item; /* of the plan's `unit_name` */
+
     size_t items_per_pass; /* if not 0: for reductions that would be too large for all items */
 
     /* A bit for each output. It fills those that have a value for each item, but for `omits`. A

@@ -18,6 +18,8 @@ libslabcorr_a_SOURCES += \
 	%D%/list.c \
 	%D%/list.h \
 	%D%/loaded_values.h \
+	%D%/number_table.c \
+	%D%/number_table.h \
 	%D%/option.c \
 	%D%/option.h \
 	%D%/output.h \
@@ -38,6 +40,8 @@ libslabcorr_a_SOURCES += \
 	%D%/status.h \
 	%D%/text.c \
 	%D%/text.h \
+	%D%/text_file.c \
+	%D%/text_file.h \
 	%D%/thread_pool.c \
 	%D%/thread_pool.h \
 	%D%/topology.c \

@@ -9,4 +9,10 @@ struct image {
     double *pixels;
 };
 
+/* Its pixels are those of `count` images, one after another. */
+struct image_bank {
+    struct image images;
+    size_t count;
+};
+
 #endif

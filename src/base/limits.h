@@ -10,6 +10,9 @@ enum {
     /* With its sides rounded up to powers of two. A GPU indexes a tile's sums with an int. */
     LIMIT_TEMPLATE_PIXELS = 1 << 28,
     LIMIT_PEAKS = 1 << 24,
+    LIMIT_SEARCHED_SIDE = 2048, /* of a template */
+    LIMIT_ROTATIONS = 1 << 22,
+    LIMIT_VARIANTS = 1 << 30, /* templates times rotations */
     LIMIT_WINDOWS = 12,
     LIMIT_WINDOW_PIXELS = 1 << 24,
     LIMIT_NODES = 1 << 30,
@@ -22,6 +25,7 @@ enum {
     /* The frames of a batch of pairs are one axis of a CUDA grid, which ends at 65535. */
     LIMIT_BATCH = (1 << 15) - 1,
     LIMIT_CONFIG_BYTES = 1 << 20,
+    LIMIT_TABLE_BYTES = 1 << 28,
     LIMIT_FILES = 1 << 20,
     LIMIT_PAGES = 1 << 24,
     LIMIT_NPY_HEADER_BYTES = 1 << 16,

@@ -30,6 +30,7 @@ struct option_spec {
     bool repeats;    /* its values make a list, with one on each line */
     bool was_none;   /* by default, in an earlier release, whose runs must resume */
     enum option_role role;
+    const char *unless;                   /* the option that may take a required one's place */
     size_t least, most;                   /* for parse_count and parse_auto_count */
     bool (*names_file)(const char *text); /* whether this value is a path */
 };

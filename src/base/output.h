@@ -9,7 +9,7 @@
 enum { OUTPUT_MAX_AXES = 6, MAX_OUTPUTS = 24 };
 
 /* It rises with a release that changes how some job's numbers are made. */
-enum { FIRST_METHOD_VERSION = 1, METHOD_VERSION = 4 };
+enum { FIRST_METHOD_VERSION = 1, METHOD_VERSION = 5 };
 
 struct output {
     const char *name;
@@ -17,6 +17,7 @@ struct output {
     const char *description;
     enum pixel_type type;
     bool is_status;
+    bool is_index;      /* so -1 is none */
     bool is_compressed; /* in the finished result, a chunk or a few for each item */
     bool is_plotted;    /* by a NeXus viewer; the first output is, if none says so */
     bool once;          /* one for the whole run, not one for each item */

@@ -11,6 +11,7 @@
 
 struct export_settings {
     const char *result, *output, *dataset;
+    double pixel_size; /* or 0 */
     bool overwrite;
 };
 
@@ -83,6 +84,29 @@ static struct error *export_xdmf(const struct export_settings *settings,
     return temp_file_finish(&xml, temp_file_finish(&arrays, error));
 }
 
+static bool has_particles(const struct analysis_tools *tools)
+{
+    return tools->write_star != NULL;
+}
+
+static struct error *export_star(const struct export_settings *settings,
+                                 const struct result_reader *reader)
+{
+    const struct analysis_tools *tools = analysis_tools_named(reader->analysis);
+    if (!tools || !has_particles(tools))
+        return error_refused("%s: only %s has particles for a STAR file; use -o FILE.csv",
+                             reader->name, analysis_tools_list(has_particles).text);
+    struct temp_file temp_file = {0};
+    FILE *stream = NULL;
+    struct error *error = begin_output(&temp_file, settings->output, reader, settings->overwrite);
+    if (!error)
+        error = temp_file_open_stream(&temp_file, &stream);
+    if (!error)
+        error = tools->write_star(reader, settings->pixel_size, stream);
+    error = error_first(error, temp_file_close_stream(&temp_file, stream));
+    return temp_file_finish(&temp_file, error);
+}
+
 static struct error *export_images(const struct export_settings *settings,
                                    const struct result_reader *reader)
 {
@@ -115,19 +139,33 @@ static struct error *run_export(const struct export_settings *settings)
     const char *output = settings->output ? settings->output : "-";
     for (size_t i = 0; i < ARRAY_LENGTH(misleading); i++)
         if (path_has_suffix(output, misleading[i]))
-            return error_refused(
-                "-o %s: export writes FILE.csv, FILE.tif, FILE.mrc, or for %s FILE.xdmf", output,
-                analysis_tools_list(has_fields).text);
+            return error_refused("-o %s: export writes FILE.csv, FILE.tif, FILE.mrc, for %s "
+                                 "FILE.star, or for %s FILE.xdmf",
+                                 output, analysis_tools_list(has_particles).text,
+                                 analysis_tools_list(has_fields).text);
     bool is_xdmf = path_has_suffix(output, ".xdmf") || path_has_suffix(output, ".xmf");
     bool is_image = kind_by_suffix(output) == KIND_TIFF || kind_by_suffix(output) == KIND_MRC;
     if (settings->dataset && !is_image)
         return error_refused("--dataset is for -o FILE.tif and -o FILE.mrc");
+    bool is_star = path_has_suffix(output, ".star");
+    if (settings->pixel_size > 0 && !is_star)
+        return error_refused("--pixel-size is for -o FILE.star");
     struct result_reader reader;
     struct error *error = result_reader_open(&reader, settings->result, NULL);
     if (!error)
-        error = (is_image ? export_images : is_xdmf ? export_xdmf : export_csv)(settings, &reader);
+        error = (is_image  ? export_images
+                 : is_xdmf ? export_xdmf
+                 : is_star ? export_star
+                           : export_csv)(settings, &reader);
     result_reader_close(&reader);
     return error;
+}
+
+static struct error *parse_pixel_size(const struct option_spec *option, const char *text,
+                                      void *destination)
+{
+    *(double *)destination = 0;
+    return is_word(text, "auto") ? NULL : parse_positive(option, text, destination);
 }
 
 #define AT(field) offsetof(struct export_settings, field)
@@ -135,12 +173,16 @@ static const struct option_spec export_options[] = {
     {"result", "RESULT", NULL, parse_text, AT(result), .positional = true,
      .help = "A result file, or FILE:/group for one of several in it"},
     {"output", "FILE", "-", parse_text, AT(output), .letter = 'o',
-     .help = "FILE.csv, or - for standard output; FILE.tif or FILE.mrc, for images. For flow, "
+     .help = "FILE.csv, or - for standard output; FILE.tif or FILE.mrc, for images. For match, "
+             "FILE.star has RELION's particles. For flow, "
              "FILE.xdmf is a time series for "
              "ParaView, whose arrays go in FILE.xdmf.h5"},
     {"dataset", "NAME", "auto", parse_text, AT(dataset),
      .help = "The images for a TIFF or MRC file, such as flow's background. By default the first "
              "of images, map and mean"},
+    {"pixel-size", "ANGSTROM", "auto", parse_pixel_size, AT(pixel_size),
+     .help = "For a STAR file of volumes, which then has centred coordinates too. By default the "
+             "input's"},
     {"overwrite", NULL, "false", parse_switch, AT(overwrite),
      .help = "Replace an existing file, once the new one is complete"},
     {0},
@@ -162,8 +204,7 @@ static struct error *export_main(const struct command *command, struct arguments
 const struct command export_command = {
     "export",
     "RESULT [-o FILE] [OPTIONS]",
-    "Write a result as CSV, its images as TIFF or MRC, or a flow as XDMF. The CSV has a row for "
-    "each peak, frame, vector or "
-    "bin.",
+    "Write a result as CSV, its images as TIFF or MRC, a match as STAR, or a flow as XDMF. The CSV "
+    "has a row for each peak, frame, vector or bin.",
     export_main,
 };

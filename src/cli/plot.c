@@ -6,8 +6,7 @@
 #include "cli/console.h"
 #include "cli/temp_file.h"
 #include "io/locator.h"
-#include "options/config_apply.h"
-#include "options/request.h"
+#include "tools/recall.h"
 #include "tools/tools.h"
 
 struct plot_settings {
@@ -40,30 +39,6 @@ static const struct option_spec plot_options[] = {
      .help = "Do not say where the picture went"},
     {0},
 };
-
-/* The settings of the run that made the result. */
-static struct error *recall_request(const struct result_reader *result, struct request *request)
-{
-    char *text = result_reader_text(result, "config");
-    if (!text)
-        return error_refused("%s has lost its config attribute", result->name);
-    struct config config;
-    const struct analysis *analysis = NULL;
-    struct error *error = config_parse(&config, result->name, text);
-    if (!error)
-        error = config_find_analysis(&config, &analysis);
-    if (!error)
-        error = request_begin(request, analysis);
-    if (!error)
-        error = config_apply(&config, analysis, &request->options);
-    if (!error)
-        error = option_set_parse(&request->options);
-    if (!error)
-        error = option_set_require(&request->options);
-    config_release(&config);
-    free(text);
-    return error;
-}
 
 static struct error *list_named_files(const struct option_set *set, struct name_list *files)
 {

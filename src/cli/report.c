@@ -27,9 +27,9 @@ void report_write_summary(FILE *stream, const struct job *job, const struct run_
         return;
     }
     if (report->resumed_items)
-        fprintf(stream, "Resumed after %zu %ss.\n", report->resumed_items, report->item_name);
+        fprintf(stream, "Resumed after %zu %ss.\n", report->resumed_items, report->unit_name);
     fprintf(stream, "%s: %zu %s%s in %s (%s a second) on ", job->analysis->name, report->items,
-            report->item_name, report->items == 1 ? "" : "s", format_duration(report->seconds).text,
+            report->unit_name, report->items == 1 ? "" : "s", format_duration(report->seconds).text,
             format_rate(streamed_rate(report)).text);
     if (report->device_count > MAX_DEVICES_NAMED)
         fprintf(stream, "%zu devices", report->device_count);

@@ -27,6 +27,7 @@ static struct error *cpu_open(struct device *device)
     long cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
     device->backend = backend;
     device->kernels = cpu_kernels;
+    device->kernel_backend = &cpu_backend;
     device->is_host = true;
     device->total_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     device->cache_bytes = cache_bytes > 0 ? (size_t)cache_bytes : 32 * MEBIBYTE;

@@ -114,6 +114,7 @@ static struct error *cuda_open(struct device *device)
         return error_out_of_memory();
     device->backend = backend;
     device->kernels = cuda_kernels;
+    device->kernel_backend = &cuda_backend;
     error = check(describe(device, backend), "asking for its properties");
     return error ? error : check(create_streams(device, backend), "creating streams");
 }

@@ -19,6 +19,7 @@ struct bus_id {
 struct device {
     const struct device_ops *ops;
     const struct kernel *const *kernels;
+    const struct backend *kernel_backend;
     int ordinal;  /* CUDA's, or DEVICE_CPU */
     bool is_host; /* its kernels work on host memory, so nothing is copied */
     struct short_text name;

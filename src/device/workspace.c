@@ -6,6 +6,7 @@ void workspace_start(struct workspace *workspace, struct device *device, struct 
 {
     *workspace = (struct workspace){.device = device, .site = site};
     workspace->arena.on_host = device->is_host;
+    workspace->site.backend = device->kernel_backend;
     workspace->site.arena = &workspace->arena;
     workspace->site.streams = device->streams;
 }

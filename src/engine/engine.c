@@ -47,9 +47,10 @@ static struct error *prepare(struct run *run, const struct job *job)
                             : file_sink_open(job->settings->output, &plan->result, &run->sink);
     if (error)
         return error;
-    run->report->item_name = !plan->tasks_are_items         ? "task"
-                             : is_pair(plan->analysis.item) ? "pair"
-                                                            : "frame";
+    run->report->item_name = is_pair(plan->analysis.item) ? "pair" : "frame";
+    run->report->unit_name = plan->analysis.unit_name ? plan->analysis.unit_name
+                             : plan->tasks_are_items  ? run->report->item_name
+                                                      : "task";
     run->report->result_name = strdup(run->sink->name);
     run->checkpoint.carried = plan->analysis.carried;
     run->checkpoint.sums = calloc(plan->result.journal.sum_count, sizeof(int64_t));
@@ -128,7 +129,7 @@ struct error *engine_run(struct session *session, const struct job *job, struct 
     run_announce_warnings(&run, 0);
     if (!run.error)
         run.error = ranks_agree(recovery_share(&run));
-    run.planned_at = host_seconds();
+    run.planned_at = run.recorded_at = host_seconds();
     int team_size = 0;
     if (!run.error && !report->was_finished)
         run.error = device_choice_resolve(&run, &team_size);

@@ -94,6 +94,7 @@ struct run_report {
     size_t resumed_items;    /* that earlier runs had */
     size_t unreadable_items; /* in the whole result */
     bool was_finished;       /* already, so that this run did nothing */
+    const char *unit_name;   /* of the first two */
     const char *item_name;
     char *result_name; /* FILE:/group */
     double seconds;

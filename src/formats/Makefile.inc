@@ -10,5 +10,7 @@ libslabcorr_a_SOURCES += \
 	%D%/signature.h \
 	%D%/source_formats.c \
 	%D%/source_formats.h \
+	%D%/table_file.c \
+	%D%/table_file.h \
 	%D%/units.c \
 	%D%/units.h

@@ -9,8 +9,8 @@
 
 #define READ_BYTES (64 * MEBIBYTE)
 
-static struct error *read_mean(const struct stack *stack, struct value_limits limits,
-                               struct image *image)
+struct error *image_read_mean(const struct stack *stack, struct value_limits limits,
+                              struct image *image)
 {
     size_t size = shape_volume(stack->region.shape);
     size_t frame_bytes = stack_frame_bytes(stack);
@@ -85,11 +85,11 @@ static struct error *read_grey(struct stack *stack, struct value_limits limits, 
 {
     size_t channels = stack->channel_count;
     stack->channel_count = 1;
-    struct error *error = read_mean(stack, limits, image);
+    struct error *error = image_read_mean(stack, limits, image);
     for (size_t channel = 1; !error && channel < channels; channel++) {
         struct image other = {0};
         stack->channel = channel;
-        error = read_mean(stack, limits, &other);
+        error = image_read_mean(stack, limits, &other);
         if (!error && !are_alike(&other, image->pixels, 1) &&
             !(channel == 3 && are_alike(&other, other.pixels, 0)))
             error = stack_blame(stack, error_refused("its channels differ, so it is not grey; "
@@ -135,6 +135,39 @@ struct error *image_load(const char *name, const struct stack *input, struct inp
 {
     struct stack stack;
     struct error *error = load_single(name, input, false, log, &stack, image);
+    stack_close(&stack);
+    return error;
+}
+
+/* Each frame in turn, as if it were the only one. */
+static struct error *read_each(struct stack *stack, struct image_bank *bank)
+{
+    size_t size = shape_volume(stack->region.shape), count = stack->frame_count;
+    if (size_multiply(size_multiply(count, size), sizeof(double)) > host_available_memory() / 4)
+        return stack_blame(stack, error_refused("it does not fit in memory"));
+    *bank = (struct image_bank){{stack->region.shape, calloc(count * size, sizeof(double))}, count};
+    struct error *error = bank->images.pixels ? NULL : error_out_of_memory();
+    for (size_t frame = 0; !error && frame < count; frame++) {
+        struct stack one = *stack;
+        struct image image = {0};
+        one.first_frame = frame;
+        one.frame_count = 1;
+        error = read_grey(&one, stack->source->validity.is_raw ? valid_values(stack) : ANY_VALUE,
+                          &image);
+        if (!error && image.pixels)
+            memcpy(bank->images.pixels + frame * size, image.pixels, size * sizeof(double));
+        free(image.pixels);
+    }
+    return error;
+}
+
+struct error *image_load_bank(const char *name, const struct stack *input, struct input_log *log,
+                              struct image_bank *bank)
+{
+    struct stack stack;
+    struct error *error = open_image(name, input, log, &stack);
+    if (!error)
+        error = read_each(&stack, bank);
     stack_close(&stack);
     return error;
 }

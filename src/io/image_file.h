@@ -10,6 +10,14 @@
 struct error *image_load(const char *name, const struct stack *input, struct input_log *log,
                          struct image *image);
 
+/* Likewise, each of a stack. */
+struct error *image_load_bank(const char *name, const struct stack *input, struct input_log *log,
+                              struct image_bank *bank);
+
+/* Of an open stack's frames. A pixel that is ever beyond the limits is NaN. */
+struct error *image_read_mean(const struct stack *stack, struct value_limits limits,
+                              struct image *image);
+
 /* An image of the input's whole frame, cut to its region. `stack` stays open, so that what is no
  * such image can be tried as a stack; close it after an error too. */
 struct error *image_load_frame(const char *name, const struct stack *input, struct input_log *log,

@@ -7,8 +7,6 @@ libslabcorr_a_SOURCES += \
 	%D%/config_apply.h \
 	%D%/config_parse.c \
 	%D%/config_parse.h \
-	%D%/config_text.c \
-	%D%/config_text.h \
 	%D%/config_write.c \
 	%D%/config_write.h \
 	%D%/help.c \

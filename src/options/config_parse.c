@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "base/list.h"
 #include "base/text.h"
-#include "options/config_text.h"
+#include "base/text_file.h"
 
 struct parser {
     struct config *config;
@@ -173,7 +174,7 @@ struct error *config_load(struct config *config, const char *path)
 {
     *config = (struct config){0};
     char *text = NULL;
-    struct error *error = config_text_load(path, &text);
+    struct error *error = text_file_load(path, "config", LIMIT_CONFIG_BYTES, &text);
     if (!error)
         error = config_parse(config, path, text);
     free(text);

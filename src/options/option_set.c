@@ -104,11 +104,19 @@ struct error *option_set_parse(struct option_set *set)
     return NULL;
 }
 
+static bool is_replaced(const struct option_set *set, const struct option_spec *spec)
+{
+    for (size_t i = 0; spec->unless && i < set->count; i++)
+        if (strcmp(set->settings[i].spec->name, spec->unless) == 0)
+            return is_not_keyword(setting_text(&set->settings[i]));
+    return false;
+}
+
 struct error *option_set_require(const struct option_set *set)
 {
     for (size_t i = 0; i < set->count; i++) {
         const struct option_spec *spec = set->settings[i].spec;
-        if (setting_text(&set->settings[i]))
+        if (setting_text(&set->settings[i]) || is_replaced(set, spec))
             continue;
         if (spec->positional)
             return error_refused("%s needs its %s; see --help", set->command, spec->value_name);

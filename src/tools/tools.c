@@ -8,7 +8,7 @@
 #include "tools/match/tools.h"
 
 const struct analysis_tools analysis_tools[] = {
-    {"match", &spots_scene, draw_match, describe_match},
+    {"match", &spots_scene, draw_match, describe_match, .write_star = write_match_star},
     {"align", &cells_scene, draw_align, describe_align},
     {"flow", &vortex_scene, draw_flow, describe_flow, flow_fields, .takes_quantity = true},
     {"correlogram", &textures_scene, draw_correlogram, describe_correlogram,

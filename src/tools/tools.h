@@ -13,7 +13,9 @@ struct analysis_tools {
     struct error *(*draw)(struct figure *figure); /* opens the figure's canvas */
     void (*describe)(struct table *table);        /* adds the CSV's rows and columns */
     const struct xdmf_field *fields;              /* optional */
-    bool takes_quantity, takes_relation;          /* of the figure's choices */
+    struct error *(*write_star)(const struct result_reader *result, double pixel_size,
+                                FILE *stream); /* optional */
+    bool takes_quantity, takes_relation;       /* of the figure's choices */
 };
 
 /* In the order of the table of analyses. Ends on a row without one. */

@@ -2,10 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "amplitude/amplitude.h"
 #include "background/background.h"
 #include "blank/blank.h"
 #include "clean/clean.h"
 #include "coarse/coarse.h"
+#include "common/backend.h"
 #include "condition/condition.h"
 #include "correlate/correlate.h"
 #include "count/count.h"
@@ -25,9 +27,11 @@
 #include "refine/refine.h"
 #include "resample/resample.h"
 #include "score/score.h"
+#include "search/search.h"
 #include "subsets/subsets.h"
 #include "subshift/subshift.h"
 #include "texture/texture.h"
+#include "whiten/whiten.h"
 
 static const struct {
     size_t bytes, first_output;
@@ -36,6 +40,9 @@ static const struct {
     [name] = {sizeof(arguments), offsetof(arguments, output)},
 #include "stages.def"
 };
+
+/* No stage gets to use it. */
+const struct backend cuda_backend;
 
 struct deferred {
     enum stage stage;
@@ -51,6 +58,7 @@ static struct error *open_deferred(struct deferred *state, enum stage stage, con
     thread_pool_init(&state->alone, thread_pool_thread() + 1);
     state->stage = stage;
     state->site = *site;
+    state->site.backend = &cpu_backend;
     state->site.pool = &state->alone;
     state->inner = calloc(1, cpu_kernels[stage]->state_bytes);
     return state->inner ? cpu_kernels[stage]->open(state->inner, problem, &state->site)
@@ -73,7 +81,9 @@ static struct error *run_deferred(void *opaque, size_t stream, const void *argum
     struct fake_kernel_call call = {
         {cpu_kernels[state->stage], state->inner}, stream, arguments, layouts[state->stage].bytes};
     size_t frames =
-        state->stage == STAGE_SCORE ? ((const struct score_arguments *)arguments)->frame_count : 0;
+        state->stage == STAGE_SCORE    ? ((const struct score_arguments *)arguments)->frame_count
+        : state->stage == STAGE_SEARCH ? ((const struct search_arguments *)arguments)->pair_count
+                                       : 0;
     cudaError_t status = fake_launch(state->site.streams[stream], call, frames);
     check_outputs(state->stage, arguments);
     return status == cudaSuccess ? NULL : error_failed("launching: %s", cudaGetErrorString(status));

@@ -7,6 +7,7 @@ fuzz_programs = \
 	%D%/identity \
 	%D%/journal \
 	%D%/locator \
+	%D%/number_table \
 	%D%/options \
 	%D%/patch \
 	%D%/system_files \

@@ -1,7 +1,7 @@
 /* The input is the file of `slabcorr run FILE`. */
+#include "base/text_file.h"
 #include "fuzz.h"
 #include "options/config_apply.h"
-#include "options/config_text.h"
 #include "repeat.h"
 
 static void apply(const struct config *config, const struct analysis *analysis)
@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = NULL;
     struct config config = {0};
     const struct analysis *analysis = NULL;
-    struct error *error = config_text_decode(data, size, &text);
+    struct error *error = text_file_decode(data, size, &text);
     if (!error) {
         require(!strchr(text, '\r'));
         /* Decoding leaves spare room, which would hide a read past the end. */

@@ -1,10 +1,10 @@
 #include "repeat.h"
 
 #include "base/file.h"
+#include "base/text_file.h"
 #include "fuzz.h"
 #include "io/locator.h"
 #include "options/config_apply.h"
-#include "options/config_text.h"
 #include "options/config_write.h"
 
 static void require_same_value(const struct setting *given, const struct setting *read,
@@ -46,7 +46,7 @@ static void require_read_back(const struct request *request, const struct config
 
     struct config config;
     const struct analysis *analysis = NULL;
-    require_success(config_text_decode((const uint8_t *)written, size, &text));
+    require_success(text_file_decode((const uint8_t *)written, size, &text));
     require_success(config_parse(&config, "written.ini", text));
     require_success(config_find_analysis(&config, &analysis));
     require(analysis == request->analysis);

@@ -13,6 +13,7 @@ tests_suites_SOURCES += \
 	%D%/test_filter.c \
 	%D%/test_fit.c \
 	%D%/test_hot.c \
+	%D%/test_lines.c \
 	%D%/test_move.c \
 	%D%/test_peaks.c \
 	%D%/test_phase.c \
@@ -21,6 +22,7 @@ tests_suites_SOURCES += \
 	%D%/test_refine.c \
 	%D%/test_resample.c \
 	%D%/test_score.c \
+	%D%/test_search.c \
 	%D%/test_subsets.c \
 	%D%/test_subshift.c \
 	%D%/test_texture.c

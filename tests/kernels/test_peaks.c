@@ -12,6 +12,7 @@ static const struct peaks_arguments *check_peaks(const struct peaks_problem *pro
     trial_output(&trial, &call.positions, slots * axes * sizeof(float));
     trial_output(&trial, &call.scores, slots * sizeof(float));
     trial_output(&trial, &call.counts, count * sizeof(uint64_t));
+    trial_output(&trial, &call.places, count * problem->wanted * sizeof(uint32_t));
     const struct peaks_arguments *expected = trial_call(&trial), *got = trial_run(&trial);
     expect_success(peaks_reference(problem, expected));
     assert_memory_equal(got->counts, expected->counts, count * sizeof(uint64_t));

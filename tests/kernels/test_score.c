@@ -1,87 +1,11 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "score/score.h"
-#include "support/pixels.h"
+#include "common/backend.h"
+#include "device/device.h"
+#include "score/score_tiling.h"
+#include "support/hard_frames.h"
 #include "support/trial.h"
-
-enum scene {
-    SCENE_NOISE,
-    SCENE_OFFSET,
-    SCENE_BEAM,
-    SCENE_FLAT_PATCHES,
-    SCENE_SPARSE,
-    SCENE_BLANK,
-    /* The rest need a floating type. */
-    SCENE_SATURATED_PIXEL,
-    SCENE_FRACTIONAL_PATCHES,
-    SCENE_TINY,
-    SCENE_HUGE,
-    SCENE_NOT_FINITE,
-    SCENE_WIDE_RANGE,
-    SCENE_COUNT,
-};
-
-enum { FIRST_FLOATING_SCENE = SCENE_SATURATED_PIXEL };
-
-static double scene_pixel(enum scene scene, enum pixel_type type, struct point at,
-                          struct random *random)
-{
-    double noise = random_between(random, 0, 5);
-    double chance = random_uniform(random);
-    double extreme = type == PIXEL_F64 ? 1e300 : 1e35;
-    int patch = (at.at[AXIS_Y] / 23 + at.at[AXIS_X] / 37) % 3;
-    switch (scene) {
-    case SCENE_OFFSET:
-        return (type == PIXEL_U8 ? 240 : 60000) + noise;
-    case SCENE_BEAM:
-        return noise + (hypot(at.at[AXIS_Y] - 20, at.at[AXIS_X] - 30) < 9 ? 65000 : 0);
-    case SCENE_FLAT_PATCHES:
-        return patch ? 70 * patch : noise;
-    case SCENE_SPARSE:
-        return chance < 0.004;
-    case SCENE_BLANK:
-        return 7;
-    case SCENE_SATURATED_PIXEL:
-        return chance < 0.0005 ? 4294967294.0 : noise;
-    case SCENE_FRACTIONAL_PATCHES:
-        return patch ? 0.1 * patch : chance;
-    case SCENE_TINY:
-        return noise / extreme;
-    case SCENE_HUGE:
-        return (noise - 2) * extreme;
-    case SCENE_NOT_FINITE:
-        return chance < 0.002 ? -INFINITY : noise + (chance < 0.02 || patch == 2 ? NAN : 0);
-    case SCENE_WIDE_RANGE:
-        return patch ? chance * pow(extreme, 2 * patch - 3) : -chance;
-    default:
-        return 40 * noise + chance;
-    }
-}
-
-static void *make_frames(const struct frame_format *format, const enum scene *scenes, size_t count,
-                         struct random *random)
-{
-    size_t size = shape_volume(format->shape);
-    void *frames = test_memory(count * size, pixel_size(format->type));
-    for (size_t i = 0; i < count * size; i++)
-        pixel_store(frames, format->type, i,
-                    scene_pixel(scenes[i / size], format->type,
-                                shape_point(format->shape, i % size), random));
-    return frames;
-}
-
-/* Scattered pixels and a wide gap, with the first pixel among them. */
-static uint8_t *make_mask(struct shape shape, struct random *random)
-{
-    uint8_t *mask = test_memory(shape_volume(shape), 1);
-    int gap = random_between(random, 0, shape.size[AXIS_X]);
-    for (size_t i = 0; i < shape_volume(shape); i++) {
-        int x = shape_point(shape, i).at[AXIS_X];
-        mask[i] = i == 0 || random_uniform(random) < 0.02 || (x >= gap && x < gap + 25) ? 200 : 0;
-    }
-    return mask;
-}
 
 /* What SCORE_TOLERANCE is relative to. */
 static double score_scale(const struct score_problem *problem, const void *frames, size_t index)
@@ -155,13 +79,13 @@ static void check_random_case(struct size_limits limits, int number)
     for (size_t i = 0; number % 11 == 2 && i < shape_volume(window); i++)
         problem.pattern.pixels[i] = 4 * i < shape_volume(window) ? 1e9 + 1 : 1e9;
     if (number % 3 == 2)
-        problem.frame.mask = make_mask(problem.frame.shape, &random);
+        problem.frame.mask = hard_mask(problem.frame.shape, &random);
 
     int scene_count = number % 4 < 2 ? FIRST_FLOATING_SCENE : SCENE_COUNT;
     enum scene scenes[2];
     for (size_t i = 0; i < ARRAY_LENGTH(scenes); i++)
         scenes[i] = (number / 4 * 2 + (int)i) % scene_count;
-    check_scores(&problem, make_frames(&problem.frame, scenes, 2, &random), 2,
+    check_scores(&problem, hard_frames(&problem.frame, scenes, 2, &random), 2,
                  test_text("case %d, scenes %d and %d", number, scenes[0], scenes[1]));
 }
 
@@ -200,30 +124,11 @@ static void many_large_tiles_agree_with_the_reference(void **state)
     struct score_problem problem = {.frame = {2, {{1, 231, 290}}, PIXEL_U16},
                                     .pattern = random_image(&random, (struct shape){{1, 60, 5}})};
     const enum scene scenes[] = {SCENE_NOISE, SCENE_BEAM, SCENE_SPARSE};
-    const void *frames = make_frames(&problem.frame, scenes, ARRAY_LENGTH(scenes), &random);
+    const void *frames = hard_frames(&problem.frame, scenes, ARRAY_LENGTH(scenes), &random);
     check_scores(&problem, frames, ARRAY_LENGTH(scenes), "whole");
-    problem.frame.mask = make_mask(problem.frame.shape, &random);
+    problem.frame.mask = hard_mask(problem.frame.shape, &random);
     problem.padding = point_make(0, 30, 2);
     check_scores(&problem, frames, 1, "masked");
-}
-
-enum feature { SPIKE, CORNER_SPIKE, ROW, STEP, TONE, FEATURE_COUNT };
-
-/* About unit norm over a tile. */
-static double feature_pixel(enum feature feature, int y, int x)
-{
-    switch (feature) {
-    case SPIKE:
-        return y == 37 && x == 21;
-    case CORNER_SPIKE:
-        return y == 0 && x == 0;
-    case ROW:
-        return y == 5 ? 1.0 / 8 : 0;
-    case STEP:
-        return y < 24 ? 1.0 / 30 : 0;
-    default:
-        return y < 24 ? cos(M_PI * x / 4) / 28 : 0;
-    }
 }
 
 /* A bright feature beside a faint background, with its brightness stepped through the level at
@@ -239,15 +144,10 @@ static void the_error_bound_holds_at_the_edge_of_trust(void **state)
     for (int i = 0; i < WINDOW * WINDOW; i++)
         patterns[2].pixels[i] = cos(M_PI * i / 4);
 
-    float(*frames)[SIDE][SIDE] = test_memory(STEPS, sizeof *frames);
     double worst = 0;
     for (enum feature feature = 0; feature < FEATURE_COUNT; feature++) {
-        for (int step = 0; step < STEPS; step++)
-            for (int y = 0; y < SIDE; y++)
-                for (int x = 0; x < SIDE; x++)
-                    frames[step][y][x] =
-                        (float)(random_normal(&random) / WINDOW +
-                                40 * pow(1.3, step) * feature_pixel(feature, y, x));
+        const float *frames = brightening_frames((struct shape){{1, SIDE, SIDE}}, feature, STEPS,
+                                                 1.3, shape_volume(window), &random);
         for (size_t i = 0; i < ARRAY_LENGTH(patterns); i++) {
             struct score_problem problem = {{2, {{1, SIDE, SIDE}}, PIXEL_F32}, patterns[i]};
             worst = fmax(worst,
@@ -255,6 +155,75 @@ static void the_error_bound_holds_at_the_edge_of_trust(void **state)
         }
     }
     printf("# the largest error at the edge of trust is %.1e\n", worst);
+    expect(worst < SCORE_TOLERANCE / 2, "the bound has too little margin: %g", worst);
+}
+
+/* A GPU's lines are longer, so it needs larger volumes for that. */
+static struct shape wide_volume(struct shape on_cpu)
+{
+    return device_under_test() == DEVICE_CPU ? on_cpu : (struct shape){{90, 62, 64}};
+}
+
+static void expect_wide_path(const struct score_problem *problem)
+{
+    bool is_cpu = device_under_test() == DEVICE_CPU;
+    const struct backend backend = {.line_length =
+                                        is_cpu ? cpu_backend.line_length : common_line_length};
+    struct score_tiling tiling;
+    expect_success(score_tiling_create(&tiling, problem, (struct f32_sides){32, is_cpu ? 512 : 128},
+                                       &(struct kernel_site){&backend, .spare_bytes = 1}));
+    bool is_wide = tiling.unit_pattern != NULL;
+    score_tiling_release(&tiling);
+    assert_true(is_wide);
+}
+
+/* Thin templates spare the reference. */
+static void long_templates_and_volumes_agree_on_the_wide_path(void **state)
+{
+    (void)state;
+    static const enum pixel_type types[] = {PIXEL_U16, PIXEL_F32, PIXEL_U8, PIXEL_F64};
+    const struct shape shapes[][2] = {{{{1, 40, 580}}, {{1, 1, 520}}},
+                                      {{{1, 570, 41}}, {{1, 514, 1}}},
+                                      {wide_volume((struct shape){{37, 41, 39}}), {{2, 3, 3}}}};
+    for (int number = 0; number < 18; number++) {
+        struct random random = test_random(100 + (uint64_t)number);
+        const struct shape *own = shapes[number % 3];
+        struct score_problem problem = {{number % 3 == 2 ? 3 : 2, own[0], types[number % 4]},
+                                        random_image(&random, own[1]),
+                                        .method = number % 5 == 4 ? SCORE_PLAIN : SCORE_ZNCC};
+        if (number / 3 % 3 == 1)
+            problem.frame.mask = hard_mask(own[0], &random);
+        if (number / 3 == 5)
+            problem.padding =
+                point_make(own[1].size[AXIS_Z] / 2, int_min(own[1].size[AXIS_Y] / 2, 9),
+                           int_min(own[1].size[AXIS_X] / 2, 9));
+        int scene_count = number % 2 ? SCENE_COUNT : FIRST_FLOATING_SCENE;
+        const enum scene scenes[] = {number / 2 % scene_count,
+                                     (SCENE_COUNT - 1 - number / 2) % scene_count};
+        expect_wide_path(&problem);
+        check_scores(&problem, hard_frames(&problem.frame, scenes, 2, &random), 2,
+                     test_text("wide case %d", number));
+    }
+}
+
+static void the_wide_paths_bound_holds_at_the_edge_of_trust(void **state)
+{
+    (void)state;
+    enum { STEPS = 5 };
+    struct random random = test_random(3);
+    const struct shape window = {{2, 2, 8}}, frame = wide_volume((struct shape){{5, 48, 64}});
+    struct image pattern = random_image(&random, window);
+    double worst = 0;
+    for (int kind = 0; kind < 2 * FEATURE_COUNT; kind++) {
+        for (size_t i = 0; kind == FEATURE_COUNT && i < shape_volume(window); i++)
+            pattern.pixels[i] = cos(M_PI * (double)i / 4);
+        struct score_problem problem = {{3, frame, PIXEL_F32}, pattern};
+        const float *frames = brightening_frames(frame, kind % FEATURE_COUNT, STEPS, 1.7,
+                                                 shape_volume(window), &random);
+        expect_wide_path(&problem);
+        worst = fmax(worst, check_scores(&problem, frames, STEPS, test_text("kind %d", kind)));
+    }
+    printf("# the wide path's largest error at the edge of trust is %.1e\n", worst);
     expect(worst < SCORE_TOLERANCE / 2, "the bound has too little margin: %g", worst);
 }
 
@@ -285,5 +254,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(templates_too_large_for_the_f32_path_agree),
     cmocka_unit_test(volumes_agree_with_the_reference),
     cmocka_unit_test(the_error_bound_holds_at_the_edge_of_trust),
+    cmocka_unit_test(long_templates_and_volumes_agree_on_the_wide_path),
+    cmocka_unit_test(the_wide_paths_bound_holds_at_the_edge_of_trust),
 };
 SUITE(score, tests, true);

@@ -5,6 +5,8 @@ tests_suites_SOURCES += \
 	%D%/background.h \
 	%D%/fields.c \
 	%D%/fields.h \
+	%D%/particles.c \
+	%D%/particles.h \
 	%D%/splitting.c \
 	%D%/splitting.h \
 	%D%/test_align.c \
@@ -45,6 +47,8 @@ tests_suites_SOURCES += \
 	%D%/test_released.c \
 	%D%/test_reports.c \
 	%D%/test_resume.c \
+	%D%/test_search.c \
+	%D%/test_search_runs.c \
 	%D%/turning.c \
 	%D%/turning.h
 

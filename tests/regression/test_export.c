@@ -74,7 +74,7 @@ static void match_has_a_row_for_each_peak(void **state)
     store_noise("in.h5", "14x40x50");
     slabcorr_succeeds("match in.h5 --template gauss:1 --peaks %d --frames 2::2 --scan-shape 2x3",
                       PEAKS);
-    struct csv csv = exported("frame,scan_y,scan_x,peak,y,x,score");
+    struct csv csv = exported("frame,scan_y,scan_x,peak,y,x,score,amplitude");
     double *count = stored("match/count"), *position = stored("match/position"),
            *score = stored("match/score");
     size_t row = 0;
@@ -88,7 +88,7 @@ static void match_has_a_row_for_each_peak(void **state)
     }
     assert_int_equal(csv.rows, row);
     slabcorr_succeeds("match in.h5 --template gauss:1 --axes zyx");
-    expect_row(exported("frame,peak,z,y,x,score"), 1, 2, stored("match/position") + 3, 3);
+    expect_row(exported("frame,peak,z,y,x,score,amplitude"), 1, 2, stored("match/position") + 3, 3);
 }
 
 static void align_leaves_unmeasured_shifts_empty(void **state)

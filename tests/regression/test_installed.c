@@ -27,7 +27,7 @@ static void the_completion_offers_commands_options_and_choices(void **state)
         {"cor", "correlogram\n"},
         {"de", "devices demo\n"},
         {"bench fl", "flow\n"},
-        {"match in.h5 --te", "--template\n"},
+        {"match in.h5 --te", "--template --template-mask\n"},
         {"align in.h5 --te", "\n"},
         {"demo --f", "--folder\n"},
         {"flow --pairs \"\"", "sequence ab first\n"},

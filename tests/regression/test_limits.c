@@ -140,8 +140,10 @@ static void kernels_index_the_largest_frame(void **state)
     assert_true(is_peak(&problem, second, place));
     assert_false(is_peak(&problem, second, point_add(place, point_make(0, -2, -2))));
     float positions[2][2], scores[2];
-    write_peak(&problem, &(struct peaks_arguments){2, frames, (float *)positions, scores}, 1, 0,
-               rank_key(7, index));
+    write_peak(&problem,
+               &(struct peaks_arguments){2, frames, NULL, (float *)positions, scores,
+                                         .places = (uint32_t[2]){0}},
+               1, 0, rank_key(7, index));
     assert_true(scores[1] == 7 && positions[1][0] == 65533 && positions[1][1] == 65535);
     munmap(frames, bytes);
 }

@@ -460,13 +460,13 @@ static void templates_that_cannot_match_are_refused(void **state)
     store("zero.h5", dataset_make("3x3"));
     store("line.h5", dataset_make("9"));
     store_spot_template("tall.h5", "21x3");
-    noise.pattern.values[4] = NAN;
-    store("nan.h5", noise.pattern);
+    noise.pattern.values[4] = INFINITY;
+    store("infinite.h5", noise.pattern);
     const char *const cases[][2] = {
         {"zero.h5", "constant"},
         {"zero.h5 --method plain", "all zero"},
         {"zero.h5 --method phase:1", "all zero"},
-        {"nan.h5", "NaN"},
+        {"infinite.h5", "infinite"},
         {"line.h5:/data", "1 axis"},
         {"tall.h5", "21x3, which does not fit into frames of 20x23"},
         {"template.h5 --roi 0:4,0:9", "does not fit"},
@@ -482,7 +482,87 @@ static void templates_that_cannot_match_are_refused(void **state)
         slabcorr_refuses(cases[i][1], "match in.h5 --template %s", cases[i][0]);
 }
 
+static void a_templates_nan_pixels_take_no_part(void **state)
+{
+    (void)state;
+    struct random random = test_random(9);
+    struct test_dataset narrow = dataset_random(&random, "5x4", 99), holed = dataset_make("5x6");
+    for (size_t i = 0; i < holed.count; i++)
+        holed.values[i] = i % 6 < 4 ? narrow.values[i / 6 * 4 + i % 6] : NAN;
+    store("in.h5", dataset_random(&random, "20x23", 99));
+    store("narrow.h5", narrow);
+    store("holed.h5", holed);
+    for (int plain = 0; plain < 2; plain++) {
+        slabcorr_succeeds("match in.h5 --template narrow.h5 --write-map --method %s",
+                          plain ? "plain" : "zncc");
+        const double *expected = result("map", "1x16x20");
+        slabcorr_succeeds("match in.h5 --template holed.h5 --write-map --method %s",
+                          plain ? "plain" : "zncc");
+        const double *map = result("map", NOISE_MAP);
+        for (size_t i = 0; i < 16 * 18; i++)
+            expect_near(map[i], expected[i / 18 * 20 + i % 18], plain ? 5 : 2e-4);
+        expect_origin(2, 2.5);
+    }
+}
+
+static void the_amplitude_is_the_templates_gain_also_beside_gaps(void **state)
+{
+    (void)state;
+    /* The larger template is shared by more threads. */
+    for (int side = 13; side <= 41; side += 28) {
+        struct test_dataset stack = dataset_make("3x60x60");
+        for (size_t i = 0; i < stack.count; i++)
+            stack.values[i] = 6e4;
+        put_spot(stack, 0, 30, 28, 7);
+        put_spot(stack, 1, 30, 28, 900);
+        put_spot(stack, 2, 30, 2, 0.5);
+        stack.values[3600 + 30 * 60 + 29] = NAN;
+        remove("in.h5");
+        remove("template.h5");
+        store("in.h5", stack);
+        store_spot_template("template.h5", test_text("%dx%d", side, side));
+        slabcorr_succeeds(
+            "match in.h5 --template template.h5 --edges partial --peaks 2 --threshold 0.999");
+        const double *amplitudes = result("amplitude", "3x2"),
+                     expected[] = {7, NAN, 900, NAN, 0.5, NAN};
+        for (size_t i = 0; i < ARRAY_LENGTH(expected); i++)
+            expect_near(amplitudes[i], expected[i], 1e-5 * expected[i]);
+    }
+}
+
+static void phase_peaks_are_not_drawn_to_whole_pixels(void **state)
+{
+    (void)state;
+    enum { FRAMES = 5, SIDE = 48, FINE = 6 };
+    struct test_dataset stack = dataset_make("5x48x48");
+    for (size_t i = 0; i < stack.count * FINE * FINE; i++) {
+        size_t pixel = i / FINE / FINE, frame = pixel / SIDE / SIDE, row = pixel / SIDE % SIDE,
+               fine_row = i / FINE % FINE;
+        double y = (double)row + ((double)fine_row + 0.5) / FINE - 0.5,
+               x = (double)(pixel % SIDE) + ((double)(i % FINE) + 0.5) / FINE - 0.5;
+        stack.values[pixel] +=
+            hypot(y - 24.1 - 0.07 * (double)frame, x - 22.9 + 0.08 * (double)frame) < 7;
+    }
+    store("in.h5", stack);
+    slabcorr_succeeds("match in.h5 --template disk:7 --method phase:0.7 --peaks 1");
+    for (size_t frame = 0; frame < FRAMES; frame++)
+        expect_position(result("position", "5x1x2"), frame, 24.1 + 0.07 * (double)frame,
+                        22.9 - 0.08 * (double)frame, 0.025);
+}
+
+static void a_template_that_fills_the_frame_is_pointed_out(void **state)
+{
+    (void)state;
+    store_spot_template("in.h5", "15x16");
+    expect_part(slabcorr_succeeds("match in.h5 --template disk:5 -q").err, "crop --template");
+    assert_string_equal(slabcorr_succeeds("match in.h5 --template disk:4 -q").err, "");
+}
+
 static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(a_templates_nan_pixels_take_no_part),
+    cmocka_unit_test(the_amplitude_is_the_templates_gain_also_beside_gaps),
+    cmocka_unit_test(phase_peaks_are_not_drawn_to_whole_pixels),
+    cmocka_unit_test(a_template_that_fills_the_frame_is_pointed_out),
     cmocka_unit_test(odd_even_and_drawn_templates_give_sub_pixel_centres),
     cmocka_unit_test(drawn_templates_have_their_documented_size_and_values),
     cmocka_unit_test(volumes_give_three_coordinates),

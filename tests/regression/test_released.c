@@ -156,8 +156,8 @@ static void partial_files_are_resumed_with_no_work_done_twice(void **state)
     for (const struct sample *sample = samples; sample->folder; sample++) {
         struct outcome outcome =
             slabcorr("%s --resume --batch 1 --trace trace.json", unpack(sample));
-        /* That release did not weigh chance, or store an uncertainty. */
-        bool starts_again = is_flow(sample) || strcmp(sample->group, "/align") == 0;
+        /* That release did not weigh chance, or store an uncertainty or an amplitude. */
+        bool starts_again = strcmp(sample->group, "/correlogram") != 0;
         expect_outcome(outcome, 0,
                        starts_again ? "its work was done again"
                                     : test_text("Resumed after %d ", ITEMS_DONE));

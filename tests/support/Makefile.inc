@@ -7,6 +7,8 @@ tests_libsupport_a_SOURCES += \
 	%D%/datasets.h \
 	%D%/footage.c \
 	%D%/footage.h \
+	%D%/hard_frames.c \
+	%D%/hard_frames.h \
 	%D%/movie.c \
 	%D%/movie.h \
 	%D%/pairs.c \

@@ -5,8 +5,10 @@ tests_suites_SOURCES += \
 	%D%/test_file.c \
 	%D%/test_identity.c \
 	%D%/test_journal.c \
+	%D%/test_number_table.c \
 	%D%/test_option.c \
 	%D%/test_range_set.c \
+	%D%/test_rotation_grid.c \
 	%D%/test_sharing.c \
 	%D%/test_size.c \
 	%D%/test_text.c \

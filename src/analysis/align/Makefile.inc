@@ -9,8 +9,6 @@ libslabcorr_a_SOURCES += \
 	%D%/fields.c \
 	%D%/glow.c \
 	%D%/glow_motion.c \
-	%D%/host_stages.c \
-	%D%/host_stages.h \
 	%D%/images.c \
 	%D%/lattice.c \
 	%D%/measuring.c \

@@ -3,8 +3,8 @@
  * outcome for those before. */
 #include <stdlib.h>
 
-#include "analysis/align/host_stages.h"
 #include "analysis/align/worker.h"
+#include "analysis/common/host_stages.h"
 
 struct chain {
     const struct align_plan *plan;

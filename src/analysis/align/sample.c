@@ -1,8 +1,8 @@
 /* The frames that the survey looks at. */
 #include <stdlib.h>
 
-#include "analysis/align/host_stages.h"
 #include "analysis/align/survey.h"
+#include "analysis/common/host_stages.h"
 #include "base/host.h"
 #include "base/quantile.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/align/align.h"
-#include "analysis/align/host_stages.h"
+#include "analysis/common/host_stages.h"
 
 enum { ROUNDED_FRAMES = 8 };
 #define ROUNDED_PIXELS (16 * MEBIBYTE)

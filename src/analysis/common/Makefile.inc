@@ -5,6 +5,8 @@ libslabcorr_a_SOURCES += \
 	%D%/contrast.h \
 	%D%/flags.c \
 	%D%/flags.h \
+	%D%/host_stages.c \
+	%D%/host_stages.h \
 	%D%/sizes.c \
 	%D%/sizes.h \
 	%D%/tiles.c \

@@ -4,6 +4,7 @@
 #include "analysis/match/match.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "score/direct_math.h"
 
 /* A disk's rim is a ramp one pixel wide, which is close to the share of each pixel inside it. */
 static double drawn_value(const struct template_choice *choice, double distance)
@@ -21,7 +22,7 @@ static struct shape drawn_shape(const struct template_choice *choice, int axis_c
     return (struct shape){{axis_count == 3 ? side : 1, side, side}};
 }
 
-static struct error *draw(const struct template_choice *choice, struct image *pattern)
+struct error *match_draw(const struct template_choice *choice, struct image *pattern)
 {
     pattern->pixels = calloc(shape_volume(pattern->shape), sizeof *pattern->pixels);
     if (!pattern->pixels)
@@ -61,15 +62,17 @@ static struct error *check_fit(struct shape pattern, const struct frame_format *
     return NULL;
 }
 
-static struct error *check_values(const struct image *pattern, enum score_method method)
+static struct error *check_values(const double *pixels, size_t size, enum score_method method)
 {
-    bool constant = true;
-    for (size_t i = 0; i < shape_volume(pattern->shape); i++) {
-        if (!isfinite(pattern->pixels[i]))
-            return error_refused("it has pixels that are NaN or infinite; crop or fill them");
-        constant = constant && pattern->pixels[i] == pattern->pixels[0];
-    }
-    if (constant && pattern->pixels[0] == 0 && method != SCORE_ZNCC)
+    struct value_range range = {INFINITY, -INFINITY};
+    for (size_t i = 0; i < size; i++)
+        range_include(&range, pixels[i]);
+    if (range.low > range.high)
+        return error_refused("all its pixels are NaN");
+    if (isinf(range.low) || isinf(range.high))
+        return error_refused("it has pixels that are infinite; make them NaN to leave them out");
+    bool constant = range.low == range.high;
+    if (constant && range.low == 0 && method != SCORE_ZNCC)
         return error_refused("it is all zero, so every score would be 0");
     if (constant && method == SCORE_ZNCC)
         return error_refused("it is constant, so its ZNCC is undefined; include some background "
@@ -94,8 +97,8 @@ static struct error *load(const char *name, const struct analysis_input *input,
     return error_add_context(error, "--template");
 }
 
-struct error *match_make_template(const struct match_settings *settings,
-                                  const struct analysis_input *input, struct image *pattern)
+static struct error *make_template(const struct match_settings *settings,
+                                   const struct analysis_input *input, struct image *pattern)
 {
     const struct template_choice *choice = &settings->pattern;
     struct error *error = NULL;
@@ -108,8 +111,34 @@ struct error *match_make_template(const struct match_settings *settings,
     }
     error = check_fit(pattern->shape, &input->frame);
     if (!error && choice->kind != TEMPLATE_FILE)
-        error = draw(choice, pattern);
+        error = match_draw(choice, pattern);
     if (!error)
-        error = check_values(pattern, settings->method.method);
+        error =
+            check_values(pattern->pixels, shape_volume(pattern->shape), settings->method.method);
     return error_add_context(error, "--template %s", choice->text);
+}
+
+static struct error *load_bank(const char *name, const struct analysis_input *input,
+                               struct image_bank *bank)
+{
+    struct error *error = input->load_bank(input->context, name, bank);
+    if (error)
+        return error_add_context(error, "--bank");
+    size_t size = shape_volume(bank->images.shape);
+    error = check_fit(bank->images.shape, &input->frame);
+    for (size_t i = 0; !error && i < bank->count; i++)
+        error = error_add_context(check_values(bank->images.pixels + i * size, size, SCORE_ZNCC),
+                                  "template %zu", i);
+    return error_add_context(error, "--bank %s", name);
+}
+
+struct error *match_make_bank(const struct match_settings *settings,
+                              const struct analysis_input *input, struct image_bank *bank)
+{
+    if (settings->pattern.kind != TEMPLATE_NONE && settings->bank)
+        return error_refused("--bank takes the place of --template; give one of them");
+    if (settings->bank)
+        return load_bank(settings->bank, input, bank);
+    bank->count = 1;
+    return make_template(settings, input, &bank->images);
 }

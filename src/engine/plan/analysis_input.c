@@ -5,15 +5,38 @@
 
 #include "base/hash.h"
 #include "formats/hdf5/result/result_values.h"
+#include "formats/table_file.h"
 #include "io/image_file.h"
+
+static void note_values(struct plan *plan, const double *values, size_t count)
+{
+    plan->image_hash = hash_bytes(plan->image_hash, values, count * sizeof *values);
+}
 
 static struct error *load_image(void *context, const char *name, struct image *image)
 {
     struct plan *plan = context;
     struct error *error = image_load(name, &plan->stack, &plan->log, image);
     if (!error)
-        plan->image_hash = hash_bytes(plan->image_hash, image->pixels,
-                                      shape_volume(image->shape) * sizeof(double));
+        note_values(plan, image->pixels, shape_volume(image->shape));
+    return error;
+}
+
+static struct error *load_bank(void *context, const char *name, struct image_bank *bank)
+{
+    struct plan *plan = context;
+    struct error *error = image_load_bank(name, &plan->stack, &plan->log, bank);
+    if (!error)
+        note_values(plan, bank->images.pixels, bank->count * shape_volume(bank->images.shape));
+    return error;
+}
+
+static struct error *load_table(void *context, const char *name, struct number_table *table)
+{
+    struct plan *plan = context;
+    struct error *error = table_load(name, &plan->log, table);
+    if (!error)
+        note_values(plan, table->values, table->rows * table->columns);
     return error;
 }
 
@@ -24,9 +47,7 @@ static struct error *load_result(void *context, const char *name, struct dataset
     struct error *error =
         result_values_load(name, plan->job->analysis->name, part, &plan->log, loaded);
     if (!error && loaded->values)
-        plan->image_hash =
-            hash_bytes(plan->image_hash, loaded->values,
-                       size_min(loaded->count - part.first, part.most) * sizeof *loaded->values);
+        note_values(plan, loaded->values, size_min(loaded->count - part.first, part.most));
     return error;
 }
 
@@ -88,6 +109,8 @@ struct analysis_input analysis_input_make(struct plan *plan)
         .warnings = &plan->log.warnings,
         .threads = plan_threads(plan),
         .load_image = load_image,
+        .load_bank = load_bank,
+        .load_table = load_table,
         .load_result = load_result,
         .read_result = read_result,
         .read_frames = read_frames,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/host.h"
+#include "base/simd.h"
 
 /* The run's three, and at least one worker's. */
 enum { COPIES_OF_REDUCTIONS = 4 };
@@ -43,8 +44,9 @@ static struct pass pass_of(const struct plan *plan, struct pass_choice choice)
         kind->variants > 1 ? 1 : size_divide_up(plan->item_granule, kind->items_per_task);
     for (size_t i = 0; i < MAX_REDUCTIONS; i++) {
         const struct reduction *own = &kind->reductions[i];
-        pass.offsets[i + 1] = size_add(
-            pass.offsets[i], size_multiply(own->count, own->per_item ? pass.items.count : 1));
+        pass.offsets[i + 1] =
+            size_add(pass.offsets[i], size_multiply(size_multiply(own->count, kind->parts),
+                                                    own->per_item ? pass.items.count : 1));
     }
     return pass;
 }
@@ -94,7 +96,7 @@ static struct box box_numbered(const struct pass *pass, size_t number)
     return box;
 }
 
-/* A batch has some variants of one task's items, or all variants of several tasks'. */
+/* A batch has some variants of one part of one task's items, or all variants of several tasks'. */
 struct task_run pass_take(const struct pass *pass, struct item_range tasks)
 {
     size_t variants = pass->kind->variants, per_task = pass->kind->items_per_task;
@@ -102,7 +104,9 @@ struct task_run pass_take(const struct pass *pass, struct item_range tasks)
     size_t count = size_min(tasks.count, per_box - place);
     struct task_run run = {.variants = {place % variants},
                            .core = box_numbered(pass, tasks.first / per_box)};
-    run.variants.count = size_min(count, variants - run.variants.first);
+    size_t per_part = variants / pass->kind->parts;
+    run.part = run.variants.first / per_part;
+    run.variants.count = size_min(count, (run.part + 1) * per_part - run.variants.first);
     size_t groups = run.variants.count == variants ? count / variants : 1;
     size_t skipped = place / variants * per_task;
     run.tasks = (struct item_range){tasks.first, groups * run.variants.count};
@@ -112,19 +116,48 @@ struct task_run pass_take(const struct pass *pass, struct item_range tasks)
     return run;
 }
 
-void pass_merge(const struct pass *pass, int64_t *total, const int64_t *part)
+bool task_runs_share_frames(const struct task_run *a, const struct task_run *b)
 {
-    for (size_t reduction = 0; reduction < MAX_REDUCTIONS; reduction++) {
-        size_t begin = pass->offsets[reduction], end = pass->offsets[reduction + 1];
-        if (pass->kind->reductions[reduction].rule == REDUCE_GREATEST) {
-            for (size_t i = begin; i < end; i++)
-                total[i] = part[i] > total[i] ? part[i] : total[i];
-            continue;
-        }
-#pragma omp simd
-        for (size_t i = begin; i < end; i++)
-            total[i] += part[i];
+    return a->items.first == b->items.first && a->items.count == b->items.count &&
+           memcmp(&a->core, &b->core, sizeof a->core) == 0;
+}
+
+SIMD_CLONES static void merge(enum reduction_rule rule, int64_t *total, const int64_t *more,
+                              size_t count)
+{
+    if (rule == REDUCE_GREATEST) {
+        for (size_t i = 0; i < count; i++)
+            total[i] = more[i] > total[i] ? more[i] : total[i];
+        return;
     }
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        total[i] += more[i];
+}
+
+void pass_merge(const struct pass *pass, int64_t *total, const int64_t *more)
+{
+    const size_t *offsets = pass->offsets;
+    for (size_t i = 0; i < MAX_REDUCTIONS; i++)
+        merge(pass->kind->reductions[i].rule, total + offsets[i], more + offsets[i],
+              offsets[i + 1] - offsets[i]);
+}
+
+void pass_merge_held(const struct pass *pass, size_t part, int64_t *total, const int64_t *held)
+{
+    for (size_t i = 0; held && i < MAX_REDUCTIONS; i++) {
+        size_t first = pass_held_offset(pass, i), count = pass_held_offset(pass, i + 1) - first;
+        merge(pass->kind->reductions[i].rule, total + pass->offsets[i] + part * count, held + first,
+              count);
+    }
+}
+
+size_t pass_units(const struct pass *pass, struct item_range tasks)
+{
+    __extension__ unsigned __int128 units =
+        size_multiply(pass->items.count, pass->kind->units_per_item);
+    return (size_t)(units * (tasks.first + tasks.count) / pass->task_count -
+                    units * tasks.first / pass->task_count);
 }
 
 bool pass_is_split(const struct pass *pass)
@@ -234,6 +267,8 @@ size_t plan_task_bytes(const struct plan *plan)
 {
     const struct stack *masks = detector_mask_stack(&plan->detector);
     size_t most = 1;
+    if (plan->analysis.task_bytes)
+        return plan->analysis.task_bytes;
     for (size_t kind = 0; kind < plan->analysis.kind_count; kind++) {
         struct pass pass = first_pass_of(plan, kind);
         struct task_run run = largest_run(&pass, 1);
@@ -252,6 +287,8 @@ static void complete_kind(const struct plan *plan, struct pass_kind *kind)
 {
     kind->items_per_task = size_max(kind->items_per_task, 1);
     kind->variants = size_max(kind->variants, 1);
+    kind->parts = size_max(kind->parts, 1);
+    assert(kind->variants % kind->parts == 0 && (kind->parts == 1 || plan->analysis.fills_device));
     if (kind->items_per_pass == 0)
         kind->items_per_pass = plan->item_count;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -306,6 +343,7 @@ struct error *plan_passes(struct plan *plan)
         plan->task_count = size_max(plan->task_count, pass.task_count);
         plan->task_granule = size_max(plan->task_granule, pass.granule);
         plan->reduced_count = size_max(plan->reduced_count, pass_reduced_count(&pass));
+        plan->held_count = size_max(plan->held_count, pass_held_count(&pass));
         plan->has_boxes |= has_boxes(&pass);
         plan->has_lead |= pass_frames_of(&pass, (struct item_range){0, 1}).lead > 0;
         plan->tasks_are_items &= !pass_is_split(&pass) && pass.task_count == pass.items.count;

@@ -23,6 +23,7 @@ struct pass {
 struct task_run {
     struct item_range tasks, items, variants;
     struct box core, pixels; /* without the halo, and with it */
+    size_t part;
 };
 
 /* Completes and checks the analysis's kinds of pass, and sets what the plan says of them all. */
@@ -35,12 +36,29 @@ struct pass plan_pass(const struct plan *plan, int number);
 /* As many of the tasks as a batch can hold, from the first on. */
 struct task_run pass_take(const struct pass *pass, struct item_range tasks);
 
+bool task_runs_share_frames(const struct task_run *a, const struct task_run *b);
+
 static inline size_t pass_reduced_count(const struct pass *pass)
 {
     return pass->offsets[MAX_REDUCTIONS];
 }
 
-void pass_merge(const struct pass *pass, int64_t *total, const int64_t *part);
+/* Of the reductions that a device holds, which are one part's. */
+static inline size_t pass_held_offset(const struct pass *pass, size_t reduction)
+{
+    return pass->offsets[reduction] / pass->kind->parts;
+}
+
+static inline size_t pass_held_count(const struct pass *pass)
+{
+    return pass_held_offset(pass, MAX_REDUCTIONS);
+}
+
+void pass_merge(const struct pass *pass, int64_t *total, const int64_t *more);
+void pass_merge_held(const struct pass *pass, size_t part, int64_t *total, const int64_t *held);
+
+/* The plan's units in some of the tasks. Those of all the runs add up exactly. */
+size_t pass_units(const struct pass *pass, struct item_range tasks);
 
 static inline bool pass_has_all_items(const struct pass *pass)
 {

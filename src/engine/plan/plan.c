@@ -205,7 +205,7 @@ struct error *plan_make(struct plan *plan, const struct job *job)
         error = plan_analysis(plan);
     if (!error)
         error = plan_items(plan);
-    if (!error && job->measure_resident && !plan->tasks_are_items)
+    if (!error && job->measure_resident && !plan->tasks_are_items && !plan->analysis.unit_name)
         error = error_refused("bench cannot time %s with these options, since they split its items",
                               job->analysis->name);
     if (!error)

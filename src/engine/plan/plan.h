@@ -25,7 +25,7 @@ struct plan {
     size_t item_granule; /* items that share chunks */
 
     /* The most in any kind of pass, or whether any has it. */
-    size_t task_count, task_granule, reduced_count;
+    size_t task_count, task_granule, reduced_count, held_count;
     bool has_boxes, has_lead;
     bool tasks_are_items; /* in all of them */
 

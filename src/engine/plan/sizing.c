@@ -7,6 +7,7 @@
 #define GPU_BATCH_BYTES (32 * MEBIBYTE)
 #define CPU_BATCH_BYTES MEBIBYTE
 #define MAX_SPARE_BYTES (512 * MEBIBYTE)
+#define LONE_SPARE_BYTES (3 * GIBIBYTE)
 
 /* A batch may grow this many times over to take in whole chunks. */
 enum { GROWTH_FOR_CHUNKS = 8 };
@@ -26,6 +27,11 @@ size_t sizing_memory_limit(const struct plan *plan, const struct device *device,
     return cap ? size_min(cap, limit) : limit;
 }
 
+static size_t most_streams(const struct plan *plan, const struct device *device)
+{
+    return plan->analysis.fills_device ? 1 : device->stream_count;
+}
+
 static size_t round_to_chunks(const struct plan *plan, size_t batch)
 {
     return batch >= plan->task_granule ? batch / plan->task_granule * plan->task_granule : batch;
@@ -36,7 +42,7 @@ static size_t preferred_batch(const struct plan *plan, const struct device *devi
 {
     size_t task_bytes = plan_task_bytes(plan);
     size_t least = size_max(CPU_BATCH_BYTES / task_bytes, 1);
-    size_t threads_per_batch = threads / device->stream_count;
+    size_t threads_per_batch = threads / most_streams(plan, device);
     size_t most_bytes = device->is_host
                             ? CPU_BATCH_BYTES * threads_per_batch / THREADS_PER_CPU_BATCH
                             : GPU_BATCH_BYTES;
@@ -53,9 +59,12 @@ struct sizing sizing_preferred(const struct plan *plan, const struct device *dev
     size_t asked = plan->job->settings->batch;
     size_t batch = size_clamp(asked ? asked : preferred_batch(plan, device, peers, threads), 1,
                               plan->task_count);
-    size_t streams = size_clamp(size_divide_up(plan->task_count, batch), 1, device->stream_count);
+    size_t streams =
+        size_clamp(size_divide_up(plan->task_count, batch), 1, most_streams(plan, device));
+    /* A lone stream may have what several would. */
+    size_t spare_bytes = plan->analysis.fills_device ? LONE_SPARE_BYTES : MAX_SPARE_BYTES;
     return (struct sizing){batch, streams, threads, (size_t)thread_pool_thread() + 1,
-                           size_min(limit / 4 / streams, MAX_SPARE_BYTES)};
+                           size_min(limit / 4 / streams, spare_bytes)};
 }
 
 /* In proportion, and by at least one. */

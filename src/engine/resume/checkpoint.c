@@ -9,6 +9,16 @@
 /* As much work as a crash may lose in any case. */
 #define YOUNG_SECONDS 1.0
 
+/* A tenth of the pace at which sums are merged, hashed and written. */
+#define CHECKPOINT_BYTES_PER_SECOND 3e7
+#define MAX_CHECKPOINT_SECONDS 30.0
+
+double checkpoint_interval(const struct run *run)
+{
+    double bytes = (double)run->plan.reduced_count * sizeof(int64_t);
+    return fmin(bytes / CHECKPOINT_BYTES_PER_SECOND, MAX_CHECKPOINT_SECONDS);
+}
+
 static bool keeps_journal(const struct run *run)
 {
     return run->sink->ops->durable && ranks_self().index == 0;
@@ -47,6 +57,8 @@ static struct error *record(struct run *run, void *carried)
     struct checkpoint checkpoint = run->checkpoint;
     checkpoint.carried = carried;
     run->has_recorded = true;
+    run->owes_record = false;
+    run->recorded_at = host_seconds();
     struct error *error = run->owes_sync ? sync_now(run) : NULL;
     return error || !keeps_journal(run)
                ? error
@@ -56,6 +68,11 @@ static struct error *record(struct run *run, void *carried)
 static struct error *record_between_passes(struct run *run)
 {
     size_t bytes = run->plan.analysis.carried_bytes;
+    run->owes_record =
+        run->plan.analysis.passes_repeat &&
+        host_seconds() - run->recorded_at < fmax(checkpoint_interval(run), YOUNG_SECONDS);
+    if (run->owes_record)
+        return NULL;
     bool may_wait = checkpoint_may_wait(run);
     if (may_wait && !run->deferred_carried)
         run->deferred_carried = malloc(bytes + 1);
@@ -68,6 +85,8 @@ static struct error *record_between_passes(struct run *run)
 
 struct error *checkpoint_catch_up(struct run *run)
 {
+    if (run->owes_record && run->error && !run->cannot_record)
+        return record(run, run->checkpoint.carried);
     return run->deferred_carried && !run->has_recorded && !run->cannot_record
                ? record(run, run->deferred_carried)
                : NULL;
@@ -109,12 +128,18 @@ struct error *checkpoint_take(struct run *run)
             ranks_merge(sums + pass->offsets[i], pass->offsets[i + 1] - pass->offsets[i],
                         pass->kind->reductions[i].rule == REDUCE_GREATEST);
     ranks_merge(unreadable, 1, false);
-    pass_merge(pass, run->checkpoint.sums, sums);
-    run->checkpoint.sums[sum_count - 1] += *unreadable;
-    memset(sums, 0, pass_reduced_count(pass) * sizeof *sums);
-    *unreadable = 0;
-
     size_t done = range_set_size(&run->checkpoint.done);
+    if (done_before == 0 && done > 0) {
+        /* They are all 0 so far, which spares two walks through what may be gigabytes. */
+        run->spare_sums = run->checkpoint.sums;
+        run->checkpoint.sums = sums;
+    } else {
+        pass_merge(pass, run->checkpoint.sums, sums);
+        run->checkpoint.sums[sum_count - 1] += *unreadable;
+        memset(sums, 0, pass_reduced_count(pass) * sizeof *sums);
+        *unreadable = 0;
+    }
+
     if (!incomplete && !run->cannot_record && done > done_before)
         incomplete = done == pass->task_count ? record_between_passes(run)
                                               : record(run, run->checkpoint.carried);
@@ -125,10 +150,11 @@ struct error *checkpoint_take(struct run *run)
 
 struct error *checkpoint_start_next_pass(struct run *run)
 {
+    memset(run->checkpoint.sums, 0, pass_reduced_count(&run->pass) * sizeof(int64_t));
+    run->checkpoint.sums[run->plan.reduced_count] = 0;
     run->pass = plan_pass(&run->plan, ++run->checkpoint.pass);
     range_set_release(&run->checkpoint.done);
     range_set_release(&run->done_before);
-    memset(run->checkpoint.sums, 0, run->plan.result.journal.sum_count * sizeof(int64_t));
     struct error *error = sync_outputs(run);
     run->cannot_record |= error != NULL;
     return error ? error : record_between_passes(run);

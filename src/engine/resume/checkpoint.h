@@ -20,4 +20,7 @@ struct error *checkpoint_catch_up(struct run *run);
 /* Adds to `done` what every rank has in `own`. */
 struct error *checkpoint_gather(const struct range_set *own, struct range_set *done);
 
+/* The seconds that should pass between checkpoints, for their size. */
+double checkpoint_interval(const struct run *run);
+
 #endif

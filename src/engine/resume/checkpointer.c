@@ -30,6 +30,10 @@ static bool hold_round(struct checkpointer *checkpointer)
     if (total[COUNT_FAILED])
         schedule_stop(&run->schedule);
     run_note_others(run, (size_t)(total[COUNT_TASKS] - own[COUNT_TASKS]));
+    /* Ranks hold their rounds together, so they all count the same. */
+    if (total[COUNT_WORKING] > 0 && ++checkpointer->rounds < checkpoint_interval(run))
+        return true;
+    checkpointer->rounds = 0;
     run_fail(run, checkpoint_take(run));
     if (total[COUNT_WORKING] > 0 && !total[COUNT_FAILED])
         recovery_note(run, MILESTONE_ROUND_SURVIVED);
@@ -72,7 +76,6 @@ static void prepare_sums(const struct run *run)
 {
     size_t bytes = pass_reduced_count(&run->pass) * sizeof(int64_t);
     host_populate(run->fresh_sums, bytes);
-    host_populate(run->checkpoint.sums, bytes);
 }
 
 static void *keep_watch(void *checkpointer)

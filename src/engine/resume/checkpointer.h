@@ -12,6 +12,7 @@ struct run;
 
 struct checkpointer {
     struct run *run;
+    int rounds; /* since the last checkpoint */
     bool has_thread, pass_is_over;
     pthread_t thread;
     pthread_cond_t woken;

@@ -105,7 +105,9 @@ struct error *recovery_share(struct run *run)
     run->pass = plan_pass(&run->plan, checkpoint->pass);
     struct error *error = checkpoint_gather(&checkpoint->done, &run->done_before);
     run->report->resumed_items = range_set_size(&run->done_before);
-    if (run->beginning == BEGIN_RESUMED && run->plan.tasks_are_items)
+    if (run->plan.analysis.unit_name)
+        run->report->resumed_items = run_units_done(run, run->report->resumed_items);
+    else if (run->beginning == BEGIN_RESUMED && run->plan.tasks_are_items)
         run->report->resumed_items += run->pass.items.first;
     run->report->was_finished = run->beginning == BEGIN_FINISHED;
     return error;
@@ -126,12 +128,18 @@ struct error *recovery_advise(const struct run *run, struct error *error)
     const char *partial = run->sink->ops->durable->kept_in(run->sink);
     if (!partial)
         return error;
-    struct error *advised = error_new(
-        error->status,
-        "%s; %zu of %zu %ss%s are safe in %s, and the same command with --resume goes on",
-        error->message, range_set_size(&run->checkpoint.done), run->pass.task_count,
-        run->report->item_name,
-        run->checkpoint.pass || !pass_has_all_items(&run->pass) ? " of this pass" : "", partial);
+    size_t done = range_set_size(&run->checkpoint.done), total = run->pass.task_count;
+    bool is_of_pass = run->checkpoint.pass || !pass_has_all_items(&run->pass);
+    if (run->plan.analysis.unit_name) {
+        done = run_units_done(run, done);
+        total = run->plan.item_count * run->plan.analysis.kinds[0].units_per_item;
+        is_of_pass = false;
+    }
+    struct error *advised =
+        error_new(error->status,
+                  "%s; %zu of %zu %ss%s are safe in %s, and the same command with --resume goes on",
+                  error->message, done, total, run->report->unit_name,
+                  is_of_pass ? " of this pass" : "", partial);
     error_free(error);
     return advised;
 }

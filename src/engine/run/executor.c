@@ -22,7 +22,7 @@ static void reserve_buffers(const struct executor *executor, struct arena *arena
         arena_reserve(arena, &buffers->masks, streams,
                       size_multiply(pixels, pixel_size(masks->type)));
     arena_reserve(arena, &buffers->reductions, executor->device->is_host ? streams : 1,
-                  plan->reduced_count * sizeof(int64_t));
+                  plan->held_count * sizeof(int64_t));
     for (size_t i = 0; i < plan->analysis.output_count; i++)
         if (executor->room.output_bytes[i])
             arena_reserve(arena, &buffers->outputs[i], streams, executor->room.output_bytes[i]);
@@ -57,10 +57,12 @@ static struct error *open_stages(struct executor *executor, struct thread_pool *
     if (!executor->analysis_worker)
         return error_out_of_memory();
     struct error *error = decoding_open(executor);
+    struct arena *beside_frames = sizing.frames_stay ? &executor->ring : &workspace->arena;
+    if (plan->analysis.spare_pixel_bytes)
+        arena_reserve(beside_frames, &executor->spare_frames, sizing.streams,
+                      size_multiply(executor->room.pixels, plan->analysis.spare_pixel_bytes));
     if (!error && detector->needs_conditioning) {
-
-        arena_reserve(sizing.frames_stay ? &executor->ring : &workspace->arena,
-                      &executor->conditioned, sizing.streams,
+        arena_reserve(beside_frames, &executor->conditioned, sizing.streams,
                       size_multiply(executor->room.pixels, pixel_size(detector->frame.type)));
         error = workspace_open_stage(workspace, STAGE_CONDITION, &detector->conditioning,
                                      &executor->conditioning);

@@ -30,12 +30,12 @@ struct executor {
     struct workspace workspace;
     void *analysis_worker;
     struct open_stage conditioning;
-    struct block conditioned;
+    struct block conditioned, spare_frames;
     struct decoding decoding;
 
     struct arena ring;
     bool pinning_refused;
-    bool frames_stay; /* in the ring, as do the conditioned ones */
+    bool frames_stay; /* in the ring, as do the conditioned and the spare ones */
     struct batch_buffers host, on_device;
     struct block frame_indices, flags;
     size_t bytes_copied_in; /* by a GPU's batches */

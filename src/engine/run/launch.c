@@ -6,6 +6,14 @@ static void *mapped(const struct executor *executor, const void *host)
     return executor->own->ring_address + ((const char *)host - executor->own->ring);
 }
 
+/* Of a block that lies where the frames do. */
+static void *beside_frames(const struct executor *executor, const struct block *block,
+                           size_t stream)
+{
+    void *own = block_at(block, stream);
+    return own && executor->frames_stay ? mapped(executor, own) : own;
+}
+
 static int64_t *reductions_in(const struct executor *executor, const struct batch_buffers *buffers,
                               size_t stream)
 {
@@ -55,6 +63,7 @@ static struct error *enqueue_items(struct executor *executor, const struct launc
         .first_frame = frames,
         .stored_frames = (const char *)launch->frames + start * pixel_size(plan->stack.type),
         .first_stored_frame = launch->frames,
+        .spare_frames = beside_frames(executor, &executor->spare_frames, launch->stream),
     };
     for (size_t i = 0; i < plan->analysis.output_count; i++) {
         if (!pass_fills(pass, i) && !pass_reads(pass, i))
@@ -70,7 +79,8 @@ static struct error *enqueue_items(struct executor *executor, const struct launc
         const struct reduction *own = &pass->kind->reductions[i];
         if (own->count)
             batch.reductions[i] =
-                reductions_in(executor, &executor->on_device, launch->stream) + pass->offsets[i] +
+                reductions_in(executor, &executor->on_device, launch->stream) +
+                pass_held_offset(pass, i) +
                 (own->per_item ? (batch.first_item - pass->items.first) * own->count : 0);
     }
     return plan->job->analysis->enqueue(executor->analysis_worker, &batch);
@@ -81,9 +91,7 @@ struct error *launch_kernels(struct executor *executor, const struct launch *lau
     const void *frames = launch->frames;
     struct error *error = NULL;
     if (executor->plan->detector.needs_conditioning) {
-        void *conditioned = block_at(&executor->conditioned, launch->stream);
-        if (executor->frames_stay)
-            conditioned = mapped(executor, conditioned);
+        void *conditioned = beside_frames(executor, &executor->conditioned, launch->stream);
         struct frame_span span = pass_frames_of(launch->pass, launch->run.items);
         const struct stack *stack = &executor->plan->stack;
         struct condition_arguments arguments = {

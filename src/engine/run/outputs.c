@@ -23,7 +23,7 @@ static void blank_flagged(const struct launch *launch, size_t index, char *value
             if (output->is_status)
                 ((uint16_t *)own)[i] = launch->flags[item];
             else
-                pixel_store(own, output->type, i, NAN);
+                pixel_store(own, output->type, i, output->is_index ? -1 : NAN);
         }
     }
 }

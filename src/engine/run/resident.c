@@ -16,6 +16,11 @@ struct resident_batches {
     void *memory;
 };
 
+static bool is_split(const struct run *run)
+{
+    return !run->plan.tasks_are_items;
+}
+
 static uint64_t hash_choice(const struct plan *plan, int number, uint64_t hash)
 {
     struct pass_choice choice = plan_choice(plan, number);
@@ -31,7 +36,7 @@ static struct error *refuse_passes(const struct run *run)
 
 struct error *resident_note_pass(struct run *run)
 {
-    if (!run->plan.job->measure_resident)
+    if (!run->plan.job->measure_resident || is_split(run))
         return NULL;
     run->choices_hash = hash_choice(&run->plan, run->pass.number, run->choices_hash);
     return pass_has_all_items(&run->pass) && !run->pass.first_frame ? NULL : refuse_passes(run);
@@ -55,8 +60,8 @@ static struct error *load_batches(const struct reader *reader, const struct bloc
     struct device *device = executor->device;
     size_t stream = batches->worker->first_stream;
     void *host = block_at(slots, stream);
-    size_t whole_batches = executor->plan->task_count / batches->tasks.tasks.count;
     struct pass pass = plan_pass(executor->plan, 0);
+    size_t whole_batches = pass.task_count / batches->tasks.tasks.count;
     struct frame_read read = {0};
     struct error *error = NULL;
     for (size_t i = 0; !error && i < batches->count; i++) {
@@ -84,8 +89,8 @@ static struct error *time_batches(const struct run *run, const struct resident_b
     const struct worker *worker = batches->worker;
     struct device *device = worker->executor->device;
     struct error *error =
-        run->plan.reduced_count
-            ? reductions_clear(worker->executor, worker->first_stream, run->plan.reduced_count)
+        run->plan.held_count
+            ? reductions_clear(worker->executor, worker->first_stream, run->plan.held_count)
             : NULL;
     double began = host_seconds();
     size_t done = 0;
@@ -108,12 +113,71 @@ static struct error *time_batches(const struct run *run, const struct resident_b
     }
     for (size_t i = 0; !error && i < worker->stream_count; i++)
         error = device_drain(device, worker->first_stream + i);
-    *rate = (double)(done * batches->tasks.tasks.count) / (host_seconds() - began);
+    size_t tasks = done * batches->tasks.tasks.count;
+    *rate =
+        (double)(tasks * size_max(run->pass.kind->units_per_item, 1)) / (host_seconds() - began);
+    return error;
+}
+
+/* All of a pass's tasks, a batch at a time. Only the time of
+ * the kernels counts. */
+static struct error *time_pass(struct run *run, const struct worker *worker,
+                               const struct pass *pass, double *seconds)
+{
+    struct executor *executor = worker->executor;
+    struct device *device = executor->device;
+    struct launch launch = {worker->first_stream, pass};
+    struct frame_read read = {0};
+    struct error *error = NULL;
+    for (size_t task = 0; !error && task < pass->task_count; task += launch.run.tasks.count) {
+        struct task_run before = launch.run;
+        launch.run = pass_take(pass, (struct item_range){task, size_min(executor_batch(executor),
+                                                                        pass->task_count - task)});
+        launch.place =
+            task && task_runs_share_frames(&before, &launch.run) ? FRAMES_KEPT : FRAMES_IN_SLOT;
+        for (int i = 0;
+             !error && launch.place == FRAMES_IN_SLOT && i < 1 + !!run->mask_reader.stack; i++) {
+            const struct reader *reader = i ? &run->mask_reader : &run->reader;
+            error = worker_start_reading(
+                reader, &read, &launch,
+                block_at(i ? &executor->host.masks : &executor->host.frames, launch.stream));
+            error = error_first(error, reader_finish(reader, &read));
+        }
+        if (!error && pass_held_count(pass) && (task == 0 || before.part != launch.run.part))
+            error = reductions_clear(executor, launch.stream, pass_held_count(pass));
+        double marks[MARK_COUNT] = {0};
+        if (!error)
+            error = launch_batch(executor, &launch);
+        if (!error)
+            error = device->ops->wait(device, launch.stream);
+        if (!error)
+            error = device->ops->mark_times(device, launch.stream, marks);
+        *seconds += marks[MARK_COMPUTED] - marks[MARK_COPIED_IN];
+    }
+    frame_read_release(&read);
+    return error;
+}
+
+/* The last pass, and those before it that have the same items. */
+static struct error *time_split_items(struct run *run, struct worker *worker)
+{
+    double seconds = 0, units = 0;
+    struct error *error = NULL;
+    for (int number = run->pass.number; !error && number >= 0; number--) {
+        struct pass pass = plan_pass(&run->plan, number);
+        if (pass.items.first != run->pass.items.first)
+            break;
+        error = time_pass(run, worker, &pass, &seconds);
+        units += (double)pass_units(&pass, (struct item_range){0, pass.task_count});
+    }
+    worker->resident_rate = units / seconds;
     return error;
 }
 
 struct error *worker_measure_resident(struct run *run, size_t index)
 {
+    if (is_split(run))
+        return time_split_items(run, &run->workers[index]);
     if (!can_repeat_passes(run))
         return refuse_passes(run);
     struct worker *worker = &run->workers[index];

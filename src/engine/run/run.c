@@ -16,11 +16,27 @@ void run_fail(struct run *run, struct error *error)
         schedule_stop(&run->schedule);
 }
 
+size_t run_units_done(const struct run *run, size_t tasks)
+{
+    const struct pass *pass = &run->pass;
+    size_t units = run->plan.analysis.kinds[0].units_per_item;
+    return pass->kind->units_per_item
+               ? pass->items.first * units + pass_units(pass, (struct item_range){0, tasks})
+               : (pass->items.first + pass->items.count) * units;
+}
+
 static void report_progress(struct run *run)
 {
     const struct observer *observer = &run->plan.job->observer;
     const struct pass *pass = &run->pass;
     size_t done = run->tasks_done + run->tasks_done_by_others, total = pass->task_count;
+    size_t units = pass->kind->units_per_item;
+    if (run->plan.analysis.unit_name) {
+        if (units && observer->progress)
+            observer->progress(observer->context, 0, run_units_done(run, done),
+                               run->plan.item_count * units);
+        return;
+    }
     if (!pass_has_all_items(pass)) {
         double share = (double)done / (double)total;
         size_t reached = pass->items.first + (size_t)llrint(share * (double)pass->items.count);
@@ -42,8 +58,8 @@ void run_count_batch(struct run *run, const struct batch_trace *batch)
     pthread_mutex_unlock(&run->lock);
 }
 
-struct error *run_settle(struct run *run, const struct range_set *tasks, const int64_t *reductions,
-                         size_t unreadable)
+struct error *run_settle(struct run *run, const struct range_set *tasks, size_t part,
+                         const int64_t *reductions, size_t unreadable)
 {
     size_t reduced_count = run->plan.reduced_count;
     pthread_mutex_lock(&run->lock);
@@ -53,7 +69,7 @@ struct error *run_settle(struct run *run, const struct range_set *tasks, const i
         range_set_release(&run->fresh);
         memset(run->fresh_sums, 0, (reduced_count + 1) * sizeof(int64_t));
     } else {
-        pass_merge(&run->pass, run->fresh_sums, reductions);
+        pass_merge_held(&run->pass, part, run->fresh_sums, reductions);
         run->fresh_sums[reduced_count] += (int64_t)unreadable;
     }
     pthread_mutex_unlock(&run->lock);

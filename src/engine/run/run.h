@@ -15,7 +15,8 @@
 struct worker {
     struct executor *executor;
     size_t first_stream, stream_count;
-    size_t tasks; /* since the last pass over all items began, but not those that it repeated */
+    size_t tasks; /* since the last pass over all items began, but not those that it repeated; or
+                     the plan's units */
     double stage_seconds[TIME_COUNT];
     double resident_rate;
 };
@@ -63,7 +64,8 @@ struct run {
     enum beginning beginning;
     struct range_set done_before; /* this pass, by earlier runs */
     struct checkpoint checkpoint; /* of all ranks; the checkpointer's during a pass */
-    bool cannot_sync, cannot_record, has_recorded, owes_sync;
+    bool cannot_sync, cannot_record, has_recorded, owes_sync, owes_record;
+    double recorded_at;
     void *deferred_carried; /* as it was when a record was last put off */
     int64_t *spare_sums;    /* sums are the reductions, and then the count of unreadable items */
 
@@ -82,12 +84,16 @@ void run_fail(struct run *run, struct error *error);
  */
 void run_announce_warnings(const struct run *run, size_t first);
 
+/* The plan's units in the whole run, once so many of this pass's tasks are done. The first kind of
+ * pass has them all. */
+size_t run_units_done(const struct run *run, size_t tasks);
+
 /* Reports a batch whose outputs are written. */
 void run_count_batch(struct run *run, const struct batch_trace *batch);
 
 /* Hands written tasks, and the reductions over them, to the next checkpoint. */
-struct error *run_settle(struct run *run, const struct range_set *tasks, const int64_t *reductions,
-                         size_t unreadable);
+struct error *run_settle(struct run *run, const struct range_set *tasks, size_t part,
+                         const int64_t *reductions, size_t unreadable);
 void run_note_others(struct run *run, size_t tasks_done);
 
 void run_enter_phase(const struct run *run, enum run_phase phase);

@@ -99,7 +99,7 @@ static void start_counting(struct run *run)
         run->sweep = (struct sweep_progress){run->pass.number, has_all ? run->plan.item_count : 0};
     if (has_all)
         run->items_counted = 0;
-    for (size_t i = 0; has_all && i < run->worker_count; i++)
+    for (size_t i = 0; has_all && !run->plan.analysis.unit_name && i < run->worker_count; i++)
         run->workers[i].tasks = 0;
     run->tasks_done = 0;
     run_note_others(run, 0);

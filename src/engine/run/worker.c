@@ -8,7 +8,8 @@
 
 /* A device keeps its reductions this long, or longer if merging would take much of the time. */
 #define REDUCING_SECONDS 0.25
-#define MERGED_PER_SECOND 2e8
+#define MAX_REDUCING_SECONDS 10.0
+#define MERGED_PER_SECOND 2e7
 
 struct slot {
     struct launch launch;
@@ -34,6 +35,7 @@ struct ring {
     struct range_set unsettled;
     size_t unreadable;
     bool is_reducing;
+    size_t part; /* whose reductions the device holds */
     double due_at;
 };
 
@@ -109,12 +111,6 @@ static void start_reading(struct ring *ring, struct slot *slot)
                                                 block_at(&executor->host.masks, launch->stream));
 }
 
-static bool have_same_frames(const struct task_run *a, const struct task_run *b)
-{
-    return a->items.first == b->items.first && a->items.count == b->items.count &&
-           memcmp(&a->core, &b->core, sizeof a->core) == 0;
-}
-
 /* Returns false if no slot is free, or there is nothing to take. */
 static bool start_next(struct ring *ring)
 {
@@ -122,7 +118,7 @@ static bool start_next(struct ring *ring)
     if (ring->started - ring->retired == ring->worker->stream_count || !take_tasks(ring, &tasks))
         return false;
     struct slot *slot = slot_of(ring, ring->started++);
-    bool keeps_frames = have_same_frames(&slot->launch.run, &tasks);
+    bool keeps_frames = task_runs_share_frames(&slot->launch.run, &tasks);
     slot->launch.run = tasks;
     double began = host_seconds();
     if (keeps_frames)
@@ -205,16 +201,35 @@ static struct error *fill_slot(struct ring *ring, struct slot *slot)
     return error ? error : outputs_read(executor, ring->run->sink, launch);
 }
 
-static struct error *start_reducing(struct ring *ring, size_t stream)
+/* No batch is under way, so any stream serves. */
+static struct error *settle(struct ring *ring, const struct launch *launch)
 {
-    size_t count = pass_reduced_count(&ring->run->pass);
-    if (ring->is_reducing || count == 0)
-        return NULL;
+    const int64_t *reductions = NULL;
+    struct error *error = ring->is_reducing
+                              ? reductions_fetch(ring->worker->executor, launch->stream,
+                                                 pass_held_count(launch->pass), &reductions)
+                              : NULL;
+    if (error)
+        return blame_batch(ring, launch, error);
+    error = run_settle(ring->run, &ring->unsettled, ring->part, reductions, ring->unreadable);
+    ring->unsettled.count = ring->unreadable = 0;
+    ring->is_reducing = false;
+    return error;
+}
+
+/* A pass with parts has a ring of one, so the batch before is over. */
+static struct error *start_reducing(struct ring *ring, const struct launch *launch)
+{
+    size_t count = pass_held_count(launch->pass);
+    struct error *error =
+        ring->is_reducing && ring->part != launch->run.part ? settle(ring, launch) : NULL;
+    if (error || ring->is_reducing || count == 0)
+        return error;
     ring->is_reducing = true;
-    ring->due_at =
-        host_seconds() +
-        fmax(REDUCING_SECONDS, (double)(count * ring->run->worker_count) / MERGED_PER_SECOND);
-    return reductions_clear(ring->worker->executor, stream, count);
+    ring->part = launch->run.part;
+    double merging = (double)(count * ring->run->worker_count) / MERGED_PER_SECOND;
+    ring->due_at = host_seconds() + fmin(fmax(merging, REDUCING_SECONDS), MAX_REDUCING_SECONDS);
+    return reductions_clear(ring->worker->executor, launch->stream, count);
 }
 
 static struct error *launch_next(struct ring *ring)
@@ -228,7 +243,7 @@ static struct error *launch_next(struct ring *ring)
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
     if (error)
         return error;
-    error = start_reducing(ring, slot->launch.stream);
+    error = start_reducing(ring, &slot->launch);
     if (!error)
         error = launch_batch(ring->worker->executor, &slot->launch);
     return blame_batch(ring, &slot->launch, error);
@@ -240,24 +255,10 @@ static bool is_due(const struct ring *ring)
     return ring->is_reducing && host_seconds() >= ring->due_at;
 }
 
-/* `last` is a batch that is over, and whose stream has had nothing since. */
-static struct error *settle(struct ring *ring, const struct launch *last)
-{
-    const int64_t *reductions = NULL;
-    struct error *error = ring->is_reducing
-                              ? reductions_fetch(ring->worker->executor, last->stream,
-                                                 pass_reduced_count(last->pass), &reductions)
-                              : NULL;
-    if (error)
-        return blame_batch(ring, last, error);
-    error = run_settle(ring->run, &ring->unsettled, reductions, ring->unreadable);
-    ring->unsettled.count = ring->unreadable = 0;
-    ring->is_reducing = false;
-    return error;
-}
-
 static size_t count_new_tasks(const struct run *run, const struct task_run *tasks)
 {
+    if (run->plan.analysis.unit_name)
+        return pass_units(&run->pass, tasks->tasks);
     struct item_range items = tasks->items;
     size_t counted = size_clamp(run->items_counted, items.first, items.first + items.count);
     return size_divide_up(tasks->tasks.count * (items.first + items.count - counted), items.count);

@@ -1,7 +1,7 @@
 /* Kernel stages that the host runs on the calling thread, a frame at a time. Each of several
  * threads has a stream. */
-#ifndef SLABCORR_ANALYSIS_ALIGN_HOST_STAGES_H
-#define SLABCORR_ANALYSIS_ALIGN_HOST_STAGES_H
+#ifndef SLABCORR_ANALYSIS_COMMON_HOST_STAGES_H
+#define SLABCORR_ANALYSIS_COMMON_HOST_STAGES_H
 
 #include "device/workspace.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/align/host_stages.h"
+#include "analysis/common/host_stages.h"
 
 struct error *host_stages_start(struct host_stages *stages, int threads)
 {

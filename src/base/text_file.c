@@ -1,10 +1,9 @@
-#include "options/config_text.h"
+#include "base/text_file.h"
 
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/limits.h"
 #include "base/text.h"
 
 struct encoding {
@@ -53,7 +52,7 @@ static void unify_line_ends(char *text)
     *to = '\0';
 }
 
-struct error *config_text_decode(const uint8_t *bytes, size_t count, char **text)
+struct error *text_file_decode(const uint8_t *bytes, size_t count, char **text)
 {
     struct encoding encoding = detect_encoding(bytes, count);
     bytes += encoding.mark_bytes;
@@ -72,25 +71,24 @@ struct error *config_text_decode(const uint8_t *bytes, size_t count, char **text
     return NULL;
 }
 
-struct error *config_text_load(const char *path, char **text)
+struct error *text_file_load(const char *path, const char *kind, size_t most_bytes, char **text)
 {
     FILE *file = fopen(path, "rb");
     if (!file)
-        return error_as_refusal(error_from_errno("cannot open the config %s", path));
-    uint8_t *bytes = malloc(LIMIT_CONFIG_BYTES + 1);
-    size_t count = bytes ? fread(bytes, 1, LIMIT_CONFIG_BYTES + 1, file) : 0;
+        return error_as_refusal(error_from_errno("cannot open the %s %s", kind, path));
+    uint8_t *bytes = malloc(most_bytes + 1);
+    size_t count = bytes ? fread(bytes, 1, most_bytes + 1, file) : 0;
     struct error *error = NULL;
     if (!bytes)
         error = error_out_of_memory();
     else if (ferror(file))
         error = error_as_refusal(error_from_errno("cannot read it"));
     else if (count >= 4 && memcmp(bytes, "\x89HDF", 4) == 0)
-        error = error_refused("it is an HDF5 file, not a config");
-    else if (count > LIMIT_CONFIG_BYTES)
-        error =
-            error_refused("a config may have at most %s", format_bytes(LIMIT_CONFIG_BYTES).text);
+        error = error_refused("it is an HDF5 file, not a %s", kind);
+    else if (count > most_bytes)
+        error = error_refused("a %s may have at most %s", kind, format_bytes(most_bytes).text);
     else
-        error = config_text_decode(bytes, count, text);
+        error = text_file_decode(bytes, count, text);
     free(bytes);
     fclose(file);
     return error_add_context(error, "%s", path);

@@ -1,0 +1,55 @@
+/* What a stage that is written once for all devices is made of: loops, and transforms of lines.
+ * Each is enqueued on a GPU, and done on the CPU. */
+#ifndef SLABCORR_KERNELS_BACKEND_H
+#define SLABCORR_KERNELS_BACKEND_H
+
+#include "common/kernel.h"
+
+BEGIN_C_DECLARATIONS
+
+/* One stream of a site. */
+struct queue {
+    const struct backend *run;
+    const struct kernel_site *site;
+    size_t stream;
+};
+
+static inline struct queue queue_of(const struct kernel_site *site, size_t stream)
+{
+    struct queue queue = {site->backend, site, stream};
+    return queue;
+}
+
+#define LOOP(name, function, call) call;
+#include "loops.def"
+struct line_plan;
+struct line_pass;
+struct best_pass;
+
+struct backend {
+    /* These run for each index below the count, side by side. */
+#define LOOP(name, function, call) void (*name)(struct queue, const call *, size_t count);
+#include "loops.def"
+
+    /* The shortest line of at least so many points that it transforms well. */
+    int (*line_length)(int needed);
+    struct error *(*open_lines)(struct line_plan *plan, const struct kernel_site *site);
+    void (*close_lines)(struct line_plan *plan);
+    void (*transform_lines)(struct queue, const struct line_plan *, const struct line_pass *);
+    void (*keep_best)(struct queue, const struct line_plan *, const struct best_pass *);
+
+    void (*clear)(struct queue, void *memory, size_t bytes);
+
+    /* Waits for the queue, and copies to the host. */
+    struct error *(*fetch)(struct queue, void *host, const void *memory, size_t bytes);
+
+    /* Whether all that this thread has enqueued was taken. */
+    struct error *(*check)(const char *action);
+
+    const struct kernel *peaks;
+    size_t batch_points; /* that keep the device busy; more leave the CPU's cache */
+};
+
+END_C_DECLARATIONS
+
+#endif
