@@ -14,6 +14,7 @@ RANDOM=$seed
 # An analysis and its options.
 analyses=(
     "match --template gauss:12 --peaks 25 --edges partial"
+    "match --template gauss:3 --rotations 1 --whiten --write-map --frames 0:3"
     "align --write-images"
     "align --reference previous --interpolation fourier"
     "align --model nonrigid --frames 0:30"

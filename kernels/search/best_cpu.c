@@ -51,22 +51,35 @@ SIMD_CLONES static struct row_sums compare_row(const float *dots, struct best_ro
     return total;
 }
 
-static void start_row(const float *scales, int width, struct best_row *row)
+SIMD_CLONES static void start_row(const float *scales, int width, struct best_row *row)
 {
-    for (int i = 0; i < row->length; i++) {
-        row->scales[i] = i < 2 * width ? float_max(scales[i / 2], 0) : 0;
-        row->scores[i] = -INFINITY;
-        row->members[i] = -1;
-        row->count += i % 2 && row->scales[i] > 0;
+    float *restrict doubled = row->scales, *restrict scores = row->scores;
+    int count = 0, length = row->length;
+#pragma omp simd reduction(+ : count)
+    for (ptrdiff_t x = 0; x < width; x++) {
+        doubled[2 * x] = doubled[2 * x + 1] = float_max(scales[x], 0);
+        count += scales[x] > 0;
     }
+    for (int i = 2 * width; i < length; i++)
+        doubled[i] = 0;
+    for (int i = 0; i < length; i++)
+        scores[i] = -INFINITY;
+    memset(row->members, 0, (size_t)length * sizeof *row->members);
+    row->count = count;
 }
 
-static void finish_row(const struct best_row *row, int first_variant, int64_t *keys)
+SIMD_CLONES static void finish_row(struct best_row row, int width, int first_variant, int64_t *keys)
 {
-    for (int i = 0; i < row->length; i++)
-        if (row->scales[i] > 0 && row->members[i] >= 0)
-            reduce_greatest(keys + i / 2,
-                            score_key(row->scores[i], first_variant + row->members[i] + i % 2));
+#pragma omp simd
+    for (ptrdiff_t x = 0; x < width; x++) {
+        float even = row.scores[2 * x], odd = row.scores[2 * x + 1];
+        int first = row.members[2 * x], second = row.members[2 * x + 1] + 1;
+        bool takes_odd = (odd > even) | ((odd == even) & (second < first));
+        float score = takes_odd ? odd : even;
+        int64_t key = score_key(score, first_variant + (takes_odd ? second : first));
+        bool wins = (row.scales[2 * x] > 0) & (score >= -1) & (key > keys[x]);
+        keys[x] = wins ? key : keys[x];
+    }
 }
 
 static void compare_bundle(const struct best_pass *pass, size_t frame, int member,
@@ -126,7 +139,7 @@ static struct error *keep_best_of_bundle(void *context, size_t index, int thread
         compare_bundle(pass, frame, 2 * (int)pair, dots, pitch, rows, count);
     }
     for (size_t row = 0; row < (size_t)count; row++)
-        finish_row(&rows[row], pass->first_variant,
+        finish_row(rows[row], (int)width, pass->first_variant,
                    totals_keys(&pass->totals, frame) + (first + row) * width);
     return NULL;
 }

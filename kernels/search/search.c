@@ -9,7 +9,7 @@
 enum { WINDOWS_PER_PART = 1024, LEAST_PART_POINTS = 1 << 22, MOST_PART_POINTS = 1 << 26 };
 
 /* The pairs of a group share one reading of the spectrum, the scales and the keys. */
-enum { MOST_PAIRS = 16, BATCHES_PER_GROUP = 64 };
+enum { FEW_PAIRS = 4, MOST_PAIRS = 16, BATCHES_PER_GROUP = 64 };
 
 struct search_state {
     const struct search_problem *problem;
@@ -50,8 +50,8 @@ static void size_groups(struct search_state *state)
 
     size_t bytes = frames * (pair_bytes(state, problem->parts.step) +
                              pair_bytes(state, problem->parts.window));
-    size_t pairs =
-        size_min(BATCHES_PER_GROUP * batch / (frames * points), site->spare_bytes / bytes);
+    size_t pairs = size_min(size_max(BATCHES_PER_GROUP * batch / (frames * points), FEW_PAIRS),
+                            site->spare_bytes / bytes);
     state->pairs_at_once = size_clamp(pairs, 1, size_min(MOST_PAIRS, state->turner.capacity / 2));
     state->work_bytes = size_max(frames * least_bytes, state->pairs_at_once * bytes);
 }

@@ -22,4 +22,5 @@ EXTRA_DIST += \
 	%D%/peers.py \
 	%D%/rates.sh \
 	%D%/real_use.py \
-	%D%/scaling.sh
+	%D%/scaling.sh \
+	%D%/search_speed.py
