@@ -34,9 +34,19 @@ def write_pictures(frames):
         picture.save(f"frames/f{index}.png")
 
 
+def write_probe_and_tomogram():
+    write("vacuum.h5", probe=1.0 * (np.hypot(*np.indices((64, 64)) - 32) < 6))
+    particle = np.zeros((12, 12, 12), "f4")
+    particle[3:9, 4:7, 5:7] = 1
+    noise = np.random.default_rng(1).normal(0, 0.1, (24, 32, 32))
+    write("particle.h5", particle=particle)
+    write("tomogram.h5", tomogram=noise - np.pad(particle, ((6, 6), (8, 12), (12, 8))))
+
+
 def main():
     spots, cells, particles, textures = map(demo_frames, ("match", "align", "flow", "correlogram"))
     write_scan(spots[:8])
+    write_probe_and_tomogram()
     write_pictures(cells[:12])
     write("mask.h5", mask=np.zeros(spots.shape[1:], np.uint8))
     tall = np.tile(spots[:104, :, :64], (1, 2, 1))

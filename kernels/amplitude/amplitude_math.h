@@ -38,7 +38,7 @@ SHARED_INLINE double gain_beside_gaps(const struct amplitude_call *call, size_t 
                                       struct point corner, bool is_large)
 {
     int size = (int)shape_volume(call->window);
-    int stride = is_large ? COOPERATIVE_STRIDE : COOPERATIVE_LANES;
+    int stride = sharing_threads(is_large, COOPERATIVE_LANES);
     double count = 0, pixels = 0, pattern = 0, squares = 0, products = 0;
     for (int i = COOPERATIVE_RANK % stride; i < size; i += stride) {
         double pixel = frame_pixel(&call->format, call->arguments.frames, frame,
@@ -64,7 +64,7 @@ SHARED_INLINE double whole_gain(const struct amplitude_call *call, size_t frame,
 {
     const struct frame_format *format = &call->format;
     int size = (int)shape_volume(call->window);
-    int stride = is_large ? COOPERATIVE_STRIDE : COOPERATIVE_LANES;
+    int stride = sharing_threads(is_large, COOPERATIVE_LANES);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         if (corner.at[axis] < 0 ||
             corner.at[axis] + call->window.size[axis] > format->shape.size[axis])
@@ -102,7 +102,7 @@ SHARED_INLINE void measure_slot(const struct amplitude_call *call, size_t slot, 
         if (!isfinite(gain))
             gain = gain_beside_gaps(call, frame, corner, is_large);
     }
-    if (COOPERATIVE_RANK % (is_large ? COOPERATIVE_STRIDE : COOPERATIVE_LANES) == 0)
+    if (COOPERATIVE_RANK % sharing_threads(is_large, COOPERATIVE_LANES) == 0)
         call->arguments.amplitudes[slot] = (float)(gain / call->pattern_norm);
 }
 

@@ -28,6 +28,7 @@ struct best_pass;
 
 struct backend {
     /* These run for each index below the count, side by side. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared */
 #define LOOP(name, function, call) void (*name)(struct queue, const call *, size_t count);
 #include "loops.def"
 

@@ -35,6 +35,12 @@ enum { COOPERATING_THREADS = 128 };
          (index) += COOPERATIVE_LANES)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* For work that all the threads share, or else only a few. */
+SHARED_INLINE int sharing_threads(bool are_all, int few)
+{
+    return are_all ? COOPERATIVE_STRIDE : few;
+}
+
 /* After it, each thread sees what the others have written. */
 SHARED_INLINE void cooperative_wait(void)
 {

@@ -39,6 +39,19 @@ SHARED_INLINE void reduce_count_shared(uint32_t *count, uint32_t more)
 #endif
 }
 
+/* Most values lose, so the caller has read the greatest that is `known`, at less cost. */
+SHARED_INLINE void reduce_greatest_shared(int64_t *greatest, int64_t known, int64_t value)
+{
+#ifdef __CUDA_ARCH__
+    if (value > known)
+        atomicMax(reinterpret_cast<long long *>(greatest), static_cast<long long>(value));
+#else
+    while (value > known && !__atomic_compare_exchange_n(greatest, &known, value, true,
+                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        ;
+#endif
+}
+
 SHARED_INLINE void reduce_greatest(int64_t *greatest, int64_t value)
 {
 #ifdef __CUDA_ARCH__

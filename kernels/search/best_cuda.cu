@@ -102,11 +102,9 @@ __global__ void __launch_bounds__(MAX_LINE_THREADS)
     for (int i = 0; i < Held; i++)
         known[i] = best.scales[i] > 0 && best.scores[i] >= -1 ? keys[i * layout.span] : INT64_MAX;
 #pragma unroll
-    for (int i = 0; i < Held; i++) {
-        int64_t key = score_key(best.scores[i], pass.first_variant + best.members[i]);
-        if (key > known[i])
-            reduce_greatest(keys + i * layout.span, key);
-    }
+    for (int i = 0; i < Held; i++)
+        reduce_greatest_shared(keys + i * layout.span, known[i],
+                               score_key(best.scores[i], pass.first_variant + best.members[i]));
 }
 
 } // namespace

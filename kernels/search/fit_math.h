@@ -48,8 +48,8 @@ SHARED_INLINE double view_pixel(const struct window_view *view, int index)
 /* By all the cooperating threads `together`, which is a constant, or by one. */
 SHARED_INLINE struct window_fit fit_window(const struct window_view *view, bool together)
 {
-    int size = (int)shape_volume(view->window), first = together ? COOPERATIVE_RANK : 0;
-    int stride = together ? COOPERATIVE_STRIDE : 1;
+    int size = (int)shape_volume(view->window), stride = sharing_threads(together, 1),
+        first = COOPERATIVE_RANK % stride;
     struct value_range x_range = {INFINITY, -INFINITY}, t_range = x_range;
     for (int i = first; i < size; i += stride) {
         double pixel = view_pixel(view, i);

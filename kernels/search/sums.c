@@ -126,20 +126,20 @@ static size_t shares_of(const struct tile_work *work)
     return work->call.set.count * row_shares(work->call.set.tiling.step);
 }
 
-/* Leaves each window's mean and spread. */
-static void find_moments(struct tile_work *work, bool needs_covers)
+static void correlate_weights(struct tile_work *work, bool needs_covers)
 {
-    struct sums_call *call = &work->call;
-    correlate(work, TERM_MOMENTS, KERNEL_WEIGHTS, call->moments);
+    correlate(work, TERM_MOMENTS, KERNEL_WEIGHTS, work->call.moments);
     if (needs_covers)
-        correlate(work, TERM_COVERS, KERNEL_WEIGHTS, call->covers);
-    work->queue.run->find_moments(work->queue, call, shares_of(work));
+        correlate(work, TERM_COVERS, KERNEL_WEIGHTS, work->call.covers);
 }
 
-static struct kernel_choice core_of(const struct sums_path *sums)
+/* Leaves each window's mean and spread under the core. */
+static void find_moments(struct tile_work *work, const struct sums_path *sums, bool needs_covers)
 {
-    return (struct kernel_choice){{sums->tiling.window, .weights = block_at(&sums->core, 0)},
-                                  .count = 1};
+    work->call.variants = (struct kernel_choice){
+        {sums->tiling.window, .weights = block_at(&sums->core, 0)}, .count = 1};
+    correlate_weights(work, needs_covers);
+    work->queue.run->find_moments(work->queue, &work->call, shares_of(work));
 }
 
 void sums_choose_ways(struct queue queue, const struct sums_path *sums,
@@ -151,11 +151,10 @@ void sums_choose_ways(struct queue queue, const struct sums_path *sums,
                      part->set.count * shape_volume(part->totals.step) * sizeof(float));
     for (size_t tile = 0; tile < tiles; tile++) {
         struct tile_work work = start_tile(queue, sums, part, tile, true);
-        work.call.variants = core_of(sums);
         work.call.verdict = verdicts + tile;
         take_term(&work, TERM_MOMENTS);
         take_term(&work, TERM_COVERS);
-        find_moments(&work, true);
+        find_moments(&work, sums, true);
         queue.run->choose_ways(queue, &work.call, shares_of(&work));
     }
 }
@@ -171,20 +170,18 @@ void sums_score(struct queue queue, const struct sums_path *sums, const struct s
     take_term(&work, TERM_DOTS);
     if (needs_covers)
         take_term(&work, TERM_COVERS);
-    if (!call->weights_vary) {
-        call->variants = core_of(sums);
-        find_moments(&work, needs_covers);
-    }
+    if (!call->weights_vary)
+        find_moments(&work, sums, needs_covers);
     for (size_t done = 0; done < variants.count; done += call->variants.count) {
         call->variants = variants;
         call->variants.first += done;
         call->variants.count = size_min(work.most_variants, variants.count - done);
         call->first_variant = first_variant + (int)done;
         if (call->weights_vary)
-            find_moments(&work, needs_covers);
+            correlate_weights(&work, needs_covers);
         correlate(&work, TERM_DOTS, KERNEL_VALUES, call->dots);
         if (has_gaps)
             correlate(&work, TERM_COVERS, KERNEL_SQUARES, call->squares);
-        queue.run->score_places(queue, call, shares_of(&work));
+        queue.run->score_places(queue, call, call->variants.count * shares_of(&work));
     }
 }

@@ -167,76 +167,92 @@ SHARED_INLINE struct window_fit fit_at(const struct sums_view *view, struct poin
     return fit_window(&window, false);
 }
 
-SHARED_INLINE double missing_weight(const struct sums_call *call, const struct sums_view *view,
-                                    size_t at)
+/* Of one place. They are read together, so that a GPU waits for memory once. */
+struct place_sums {
+    struct complex_double moments, covers, dots, squares;
+};
+
+SHARED_INLINE struct place_sums sums_at(const struct sums_call *call, const struct sums_view *view,
+                                        struct point offset, bool has_dots)
 {
-    return view->level.has_gaps
-               ? field_load(call->covers, call->is_double, view->first_moment + at).re
-               : 0;
+    size_t at = shape_index(call->storage, offset);
+    bool is_double = call->is_double, has_gaps = view->level.has_gaps;
+    struct place_sums sums = {
+        field_load(call->moments, is_double, view->first_moment + at), {0, 0}, {0, 0}, {0, 0}};
+    if (has_gaps || is_double)
+        sums.covers = field_load(call->covers, is_double, view->first_moment + at);
+    if (has_dots)
+        sums.dots = field_load(call->dots, is_double, view->first_dot + at);
+    if (has_dots && has_gaps)
+        sums.squares = field_load(call->squares, is_double, view->first_dot + at);
+    return sums;
+}
+
+SHARED_INLINE double missing_weight(const struct sums_view *view, const struct place_sums *sums)
+{
+    return view->level.has_gaps ? sums->covers.re : 0;
 }
 
 /* The mean and the spread. That is NaN where there is no score, and 0 where it is in doubt. */
-SHARED_INLINE struct complex_double moments_at(const struct sums_call *call,
-                                               const struct sums_view *view, struct point offset)
+SHARED_INLINE struct complex_double moments_of(const struct sums_call *call,
+                                               const struct sums_view *view,
+                                               const struct place_sums *sums)
 {
     const struct tile_level *level = &view->level;
-    size_t at = shape_index(call->storage, offset);
-    double count = view->copy.total - missing_weight(call, view, at);
+    double count = view->copy.total - missing_weight(view, sums);
     /* The float way has only places that are known to have enough. */
     double excess = call->is_double ? count - LEAST_VALID_SHARE * view->copy.total : INFINITY;
-    bool is_flat = call->is_double &&
-                   field_load(call->covers, true, view->first_moment + at).im < LEAST_WEIGHT / 2;
+    bool is_flat = call->is_double && sums->covers.im < LEAST_WEIGHT / 2;
     if (is_flat || excess < -view->errors.covers)
         return complex_make(0, NAN);
-
-    struct complex_double sums =
-        field_load(call->moments, call->is_double, view->first_moment + at);
-    double mean = sums.re / count, spread = sums.im * level->peak - sums.re * mean;
-    if (excess > view->errors.covers &&
-        spread_error(level, &view->errors, mean) < SUM_TOLERANCE * spread)
-        return complex_make(mean, spread);
-    /* Weights that vary have no use for a spread that serves one score, nor for that of their core.
-     */
-    if (call->weights_vary)
-        return complex_make(0, 0);
-    struct window_fit fit = fit_at(view, offset);
-    double ratio = level->scale / fit.scale;
-    return complex_make(level_apply(level, fit.low) + fit.mean * ratio, fit.spread * ratio * ratio);
+    double mean = sums->moments.re / count;
+    double spread = sums->moments.im * level->peak - sums->moments.re * mean;
+    bool is_sure = excess > view->errors.covers &&
+                   spread_error(level, &view->errors, mean) < SUM_TOLERANCE * spread;
+    return complex_make(mean, is_sure ? spread : 0);
 }
 
+/* Puts the core's in place of its sums. If those are the weights of all variants, a spread in doubt
+ * is worth summing once. */
 SHARED_INLINE void find_moment(const struct sums_call *call, size_t index)
 {
     struct shape step = call->set.tiling.step;
     struct row_share share = row_share_at(step, index);
-    for (size_t member = 0; member < call->variants.count; member++) {
-        struct sums_view view = view_of(call, share.image, member);
-        SHARE_ROWS(row, share.first, view.copy.total > 0 ? share.end : 0)
-            SHARE_LANES(x, step.size[AXIS_X]) {
-                struct point offset =
-                    point_add(shape_row_start(step, (size_t)row), point_make(0, 0, x));
-                if (!is_wanted(call, &view, offset))
-                    continue;
-                struct complex_double moments = moments_at(call, &view, offset);
-                field_store(call->moments, call->is_double,
-                            view.first_moment + shape_index(call->storage, offset), moments.re,
-                            moments.im);
+    struct sums_view view = view_of(call, share.image, 0);
+    SHARE_ROWS(row, share.first, share.end)
+        SHARE_LANES(x, step.size[AXIS_X]) {
+            struct point offset =
+                point_add(shape_row_start(step, (size_t)row), point_make(0, 0, x));
+            if (!is_wanted(call, &view, offset))
+                continue;
+            struct place_sums sums = sums_at(call, &view, offset, false);
+            struct complex_double moments = moments_of(call, &view, &sums);
+            if (moments.im == 0 && !call->weights_vary) {
+                struct window_fit fit = fit_at(&view, offset);
+                double ratio = view.level.scale / fit.scale;
+                moments = complex_make(level_apply(&view.level, fit.low) + fit.mean * ratio,
+                                       fit.spread * ratio * ratio);
             }
-    }
+            field_store(call->moments, call->is_double,
+                        view.first_moment + shape_index(call->storage, offset), moments.re,
+                        moments.im);
+        }
 }
 
 /* A place's scale. Where the weights vary, no variant has less spread than their core. */
 SHARED_INLINE float way_at(const struct sums_call *call, const struct sums_view *view,
                            const struct tile_level *part, const struct sum_errors *in_floats,
-                           size_t at)
+                           struct point offset)
 {
-    struct complex_double moments = field_load(call->moments, true, view->first_moment + at);
+    struct place_sums sums = sums_at(call, view, offset, false);
+    struct complex_double moments = sums.moments;
     double spread = moments.im, ratio = part->scale / view->level.scale;
-    if (call->weights_vary && (view->copy.total == 0 || view->level.has_gaps || isnan(spread)))
+    if (call->weights_vary && (view->level.has_gaps || isnan(spread)))
         return -WAY_DOUBLE;
     if (isnan(spread))
         return 0;
     double norm = sqrt(spread);
-    if (!call->weights_vary && missing_weight(call, view, at) < LEAST_WEIGHT / 2 &&
+    if (!call->weights_vary && missing_weight(view, &sums) < LEAST_WEIGHT / 2 &&
         WIDE_ERROR * part->loudest < SUM_TOLERANCE * norm * ratio)
         return (float)(1 / (norm * ratio));
     /* With room to spare, since what fails later is summed pixel by pixel. */
@@ -260,8 +276,7 @@ SHARED_INLINE void choose_way(const struct sums_call *call, size_t index)
                 point_add(shape_row_start(step, (size_t)row), point_make(0, 0, x));
             if (!is_wanted(call, &view, offset))
                 continue;
-            float scale =
-                way_at(call, &view, &part, &in_floats, shape_index(call->storage, offset));
+            float scale = way_at(call, &view, &part, &in_floats, offset);
             view.scales[index_in_part(call, &view, offset)] = scale;
             ways |= scale == 0 ? 0 : 1U << (scale > 0 ? WAY_PAIRED : (int)-scale);
         }
@@ -272,26 +287,22 @@ SHARED_INLINE void choose_way(const struct sums_call *call, size_t index)
         call->verdict->has_gaps = true;
 }
 
-SHARED_INLINE float score_at(const struct sums_call *call, const struct sums_view *view,
-                             struct point offset)
+SHARED_INLINE float score_of(const struct sums_call *call, const struct sums_view *view,
+                             const struct place_sums *sums, struct point offset)
 {
     const struct sum_errors *errors = &view->errors;
-    size_t at = shape_index(call->storage, offset);
     struct complex_double moments =
-        field_load(call->moments, call->is_double, view->first_moment + at);
+        call->weights_vary ? moments_of(call, view, sums) : sums->moments;
     if (isnan(moments.im))
         return NAN;
-    struct complex_double dots = field_load(call->dots, call->is_double, view->first_dot + at);
-    double covariance = dots.re, error = errors->dots, pattern_spread = 1, pattern_error = 0;
-    double missing = missing_weight(call, view, at);
+    double covariance = sums->dots.re, error = errors->dots, pattern_spread = 1, pattern_error = 0;
     if (view->level.has_gaps) {
         /* The unit copy's sums over the valid pixels are 0 and 1, less those over the gaps. */
-        double hidden = dots.im / gap_gain(&view->level, view->window.window);
-        double share = hidden / (view->copy.total - missing);
+        double hidden = sums->dots.im / gap_gain(&view->level, view->window.window);
+        double share = hidden / (view->copy.total - sums->covers.re);
         covariance += moments.re * hidden;
         error += fabs(moments.re) * errors->gap_values + fabs(share) * errors->moments;
-        pattern_spread -=
-            field_load(call->squares, call->is_double, view->first_dot + at).re + hidden * share;
+        pattern_spread -= sums->squares.re + hidden * share;
         pattern_error = errors->gap_squares + 2 * fabs(share) * errors->gap_values;
     }
     double norms = sqrt(moments.im * pattern_spread);
@@ -299,39 +310,39 @@ SHARED_INLINE float score_at(const struct sums_call *call, const struct sums_vie
     return is_sure ? clamp_correlation(covariance / norms) : (float)fit_at(view, offset).score;
 }
 
+/* The variants of a share are neighbours, so its scales and keys come from the cache. */
 SHARED_INLINE void score_place(const struct sums_call *call, size_t index)
 {
     const struct search_totals *totals = &call->part.totals;
     struct shape step = call->set.tiling.step;
-    struct row_share share = row_share_at(step, index);
+    size_t member = index % call->variants.count;
+    struct row_share share = row_share_at(step, index / call->variants.count);
+    struct sums_view view = view_of(call, share.image, member);
     int64_t *keys = totals_keys(totals, share.image);
-    for (size_t member = 0; member < call->variants.count; member++) {
-        struct sums_view view = view_of(call, share.image, member);
-        int variant = call->first_variant + (int)member;
-        if (view.copy.scale == 0)
-            continue;
-        double sums[SCORE_SUMS] = {0, 0, 0};
-        SHARE_ROWS(row, share.first, share.end)
-            SHARE_LANES(x, step.size[AXIS_X]) {
-                struct point offset =
-                    point_add(shape_row_start(step, (size_t)row), point_make(0, 0, x));
-                float score = is_wanted(call, &view, offset) ? score_at(call, &view, offset) : NAN;
-                if (isnan(score))
-                    continue;
-                int64_t *best = keys + index_in_part(call, &view, offset);
-                /* Most keys lose, and a look costs less than an atomic. */
-                if (score_key(score, variant) > *best)
-                    reduce_greatest(best, score_key(score, variant));
-                sums[SCORES_COUNTED]++;
-                sums[SCORES_SUMMED] += score * totals->fixed_point;
-                sums[SCORES_SQUARED] += score * totals->fixed_point * score;
-            }
-        for (int i = 0; i < SCORE_SUMS; i++) {
-            int64_t sum = llrint(cooperative_sum(sums[i]));
-            if (sum && COOPERATIVE_RANK == 0)
-                reduce_add_shared(
-                    totals_sums(totals, share.image, variant / totals->rotation_count) + i, sum);
+    int variant = call->first_variant + (int)member;
+    double totalled[SCORE_SUMS] = {0, 0, 0};
+    SHARE_ROWS(row, share.first, view.copy.scale > 0 ? share.end : 0) {
+        struct point start = shape_row_start(step, (size_t)row);
+        SHARE_LANES(x, step.size[AXIS_X]) {
+            struct point offset = point_add(start, point_make(0, 0, x));
+            if (!is_wanted(call, &view, offset))
+                continue;
+            struct place_sums sums = sums_at(call, &view, offset, true);
+            int64_t *best = keys + index_in_part(call, &view, offset), known = *best;
+            float score = score_of(call, &view, &sums, offset);
+            if (isnan(score))
+                continue;
+            reduce_greatest_shared(best, known, score_key(score, variant));
+            totalled[SCORES_COUNTED]++;
+            totalled[SCORES_SUMMED] += score * totals->fixed_point;
+            totalled[SCORES_SQUARED] += score * totals->fixed_point * score;
         }
+    }
+    for (int i = 0; i < SCORE_SUMS; i++) {
+        int64_t sum = llrint(cooperative_sum(totalled[i]));
+        if (sum && COOPERATIVE_RANK == 0)
+            reduce_add_shared(
+                totals_sums(totals, share.image, variant / totals->rotation_count) + i, sum);
     }
 }
 

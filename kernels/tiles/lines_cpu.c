@@ -36,7 +36,8 @@ static size_t bundle_bytes(const struct line_plan *plan)
 
 void *cpu_bundle(const struct line_plan *plan, int thread, int copy)
 {
-    return (char *)block_at(&plan->block, (size_t)thread) + (size_t)copy * bundle_bytes(plan);
+    return plan->block.base + (size_t)thread * plan->block.stride +
+           (size_t)copy * bundle_bytes(plan);
 }
 
 struct error *cpu_lines_open(struct line_plan *plan, const struct kernel_site *site)

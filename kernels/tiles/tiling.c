@@ -6,8 +6,9 @@ static const int lengths[] = {64,  128,  192,  256,  320,  384,  512,  576,  640
 /* A GPU holds few longer lines at once, so it reads short runs across them. */
 enum { LONGEST_QUICK_LINE = 2048 };
 
-/* What a tile costs besides its points, in points. */
-enum { TILE_OVERHEAD = 1 << 14 };
+/* What a tile costs besides its points, in points. Those that are not paired go one at a time, and
+ * small ones leave a GPU idle. */
+enum { PAIRED_OVERHEAD = 1 << 14, LONE_OVERHEAD = 1 << 18 };
 
 int common_line_length(int needed)
 {
@@ -41,7 +42,7 @@ static double cost_of(const struct tiling *tiling, size_t most_points, bool pair
     struct shape shape = tiling_lengths(tiling, common_line_length);
     double points = (double)shape_volume(shape);
     double cost = (double)size_round_up(shape_volume(tiling->tiles), paired ? 2 : 1) *
-                  (points + TILE_OVERHEAD) * (log2(points) + 20);
+                  (points + (paired ? PAIRED_OVERHEAD : LONE_OVERHEAD)) * (log2(points) + 20);
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         cost *= shape.size[axis] > LONGEST_QUICK_LINE ? 1.5 : 1;
     /* A large window may need more than the limit, or would leave few places within it. */

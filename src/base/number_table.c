@@ -1,6 +1,7 @@
 #include "base/number_table.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,6 +48,8 @@ static struct error *split_line(char *line, struct name_list *fields)
 
 static bool is_like_number(const char *field)
 {
+    if (*field == '#')
+        return true;
     field += typeset_dash_length(field);
     field += strspn(field, "+-.");
     return isdigit((unsigned char)*field) || is_word(field, "nan") || is_word(field, "inf");
@@ -69,15 +72,33 @@ static struct error *add_row(struct number_table *table, const struct name_list 
         return error_refused("it has %zu field%s, but the first row has %zu", fields->count,
                              fields->count == 1 ? "" : "s", table->columns);
     struct error *error = list_grow(&table->values, table->rows, table->columns * sizeof(double));
-    for (size_t i = 0; !error && i < fields->count; i++)
-        error = read_number(fields->names[i], &table->values[table->rows * table->columns + i]);
+    for (size_t i = 0; !error && i < fields->count; i++) {
+        double *value = &table->values[table->rows * table->columns + i];
+        bool is_text =
+            table->rows ? isnan(table->values[i])
+                        : table->names.count == fields->count && !is_like_number(fields->names[i]);
+        *value = NAN;
+        error = is_text ? NULL : read_number(fields->names[i], value);
+    }
     table->rows += !error;
     return error;
 }
 
+/* A spreadsheet's word for a failed formula is a field. */
+static char *find_comment(char *line)
+{
+    static const char *const failures[] = {"#N/A",  "#VALUE!", "#DIV/0!", "#REF!",
+                                           "#NUM!", "#NAME?",  "#NULL!"};
+    char *mark = strchr(line, '#');
+    for (size_t i = 0; mark && i < ARRAY_LENGTH(failures); i++)
+        if (starts_with(mark, failures[i]))
+            return NULL;
+    return mark;
+}
+
 static struct error *take_line(struct number_table *table, char *line)
 {
-    char *comment = strchr(line, '#');
+    char *comment = find_comment(line);
     if (comment)
         *comment++ = '\0';
     bool is_heading = comment && table->rows == 0 && !*skip_spaces(line);

@@ -13,7 +13,8 @@ struct number_table {
 
 /* Fields are parted by semicolons, tabs, commas or spaces. Beside the first two, a comma is a
  * decimal one. A # starts a comment. Lines of words may come first. The last of those and the
- * comments there names the columns, if it has a word for each. It writes over the text. */
+ * comments there names the columns, if it has a word for each. A named column that starts with text
+ * is all NaN. It writes over the text. */
 struct error *number_table_parse(char *text, struct number_table *table);
 void number_table_release(struct number_table *table);
 

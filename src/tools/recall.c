@@ -37,7 +37,7 @@ struct error *recall_input_shape(const struct result_reader *result, const struc
     char *identity = result_reader_text(result, "identity");
     const char *cursor = identity ? strstr(identity, label) : NULL,
                *letters = request->run.selection.axes;
-    size_t extents[LIMIT_DATASET_AXES], rank = 0;
+    size_t extents[LIMIT_DATASET_AXES] = {0}, rank = 0;
     if (cursor)
         cursor += strlen(label);
     while (cursor && rank < ARRAY_LENGTH(extents) && read_count(&cursor, &extents[rank])) {
