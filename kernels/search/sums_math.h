@@ -33,6 +33,20 @@ SHARED_INLINE double gap_gain(const struct tile_level *level, struct shape windo
                : 1;
 }
 
+/* A mask that covers only such pixels, and those of the tile's plateau, sees no contrast. */
+SHARED_INLINE bool is_like_neighbours(const struct tile_set *set, size_t frame, struct point at,
+                                      double pixel)
+{
+    for (int side = 2 * AXIS_COUNT - 1; side >= 0; side--) {
+        struct point other = at;
+        other.at[side / 2] += side % 2 ? 1 : -1;
+        if (shape_contains(set->format.shape, other) &&
+            frame_pixel(&set->format, set->frames, frame, other) != pixel)
+            return false;
+    }
+    return true;
+}
+
 SHARED_INLINE void load_term_of(const struct term_call *call, size_t index, enum pixel_type type)
 {
     const struct tile_set *set = &call->set;
@@ -52,7 +66,11 @@ SHARED_INLINE void load_term_of(const struct term_call *call, size_t index, enum
             double value = isnan(pixel) ? 0 : level_apply(&level, pixel);
             if (call->term == TERM_COVERS)
                 field_store(call->to.base, call->is_double, first + (size_t)x, gap,
-                            !isnan(pixel) && pixel != level.plateau);
+                            !isnan(pixel) && pixel != level.plateau &&
+                                !is_like_neighbours(set, set_frame(set, share.image),
+                                                    point_add(point_add(place.in_frame, start),
+                                                              point_make(0, 0, x)),
+                                                    pixel));
             else
                 field_store(call->to.base, call->is_double, first + (size_t)x, value,
                             of_squares * value * value + of_gaps * gap);

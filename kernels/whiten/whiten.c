@@ -116,6 +116,25 @@ static void filter(struct queue queue, const struct whiten_state *state,
     queue.run->store_all_filtered(queue, &store, frames * row_shares(store.kept));
 }
 
+/* The filter's ripples would give scores of about 0 to windows that have none, and so make all
+ * others seem more significant. */
+static void mark_flat_windows(struct queue queue, const struct whiten_problem *problem,
+                              const struct whiten_arguments *call, size_t first, size_t frames)
+{
+    struct flat_call flat = {problem->frame, call->frames, first, .marks = call->white_frames};
+    int axes = problem->frame.axis_count;
+    for (int step = 0; step < 2 * axes; step++) {
+        flat.axis = AXIS_X - step % axes;
+        flat.side = problem->window.size[flat.axis];
+        flat.is_first = step == 0;
+        flat.dilates = step >= axes;
+        flat.line_count =
+            frames * shape_volume(flat.format.shape) / (size_t)flat.format.shape.size[flat.axis];
+        queue.run->mark_all_flat(queue, &flat,
+                                 size_divide_up(flat.line_count, COOPERATING_THREADS));
+    }
+}
+
 static void whiten_frames(struct queue queue, const struct whiten_state *state,
                           const struct whiten_arguments *call, size_t first, size_t frames)
 {
@@ -138,6 +157,7 @@ static void whiten_frames(struct queue queue, const struct whiten_state *state,
                                one,
                                .to.base = block_at(&state->fields, queue.stream)};
     measure_spectra(queue, state, load, frames);
+    mark_flat_windows(queue, problem, call, first, frames);
 
     load.filled = state->of_tiles.shape;
     make_filters(queue, state, load.filled, frames);

@@ -2,8 +2,9 @@
  * bank of templates alike.
  *
  * The spectrum is the mean over tapered patches, and the filter is applied in overlapping tiles, so
- * a frame of any size takes the same memory. Missing pixels count as the frame's mean, and stay
- * missing. Beyond its edges a frame is mirrored, and a template is 0. */
+ * a frame of any size takes the same memory. Missing pixels are bridged for the filter, and stay
+ * missing. A constant window stays constant. Beyond its edges a frame is mirrored, and a template
+ * is 0. */
 #ifndef SLABCORR_KERNELS_WHITEN_H
 #define SLABCORR_KERNELS_WHITEN_H
 

@@ -1,6 +1,7 @@
 #ifndef SLABCORR_KERNELS_WHITEN_MATH_H
 #define SLABCORR_KERNELS_WHITEN_MATH_H
 
+#include "base/simd.h"
 #include "common/rows.h"
 #include "tiles/levels.h"
 #include "tiles/transform.h"
@@ -36,6 +37,36 @@ SHARED_INLINE float patch_taper(int index, int size)
     return sine * sine;
 }
 
+/* A gap, from the nearest pixels along each axis. A spike or a step in its place would have a
+ * spectrum of its own. Deep in a hole it fades to the frame's mean, which is 0. */
+SHARED_INLINE double bridge_gap(const struct whiten_load *call, size_t frame,
+                                const struct tile_level *level, struct point at)
+{
+    enum { REACH = 32 };
+    double sum = 0, weights = 0;
+    int nearest = REACH;
+    for (int side = 2 * (AXIS_COUNT - call->format.axis_count); side < 2 * AXIS_COUNT; side++) {
+        struct point other = at;
+        double value = NAN;
+        int distance = 0;
+        while (isnan(value) && ++distance < REACH) {
+            other.at[side / 2] += side % 2 ? 1 : -1;
+            value = frame_pixel(&call->format, call->frames, frame, other);
+        }
+        if (isnan(value))
+            continue;
+        /* Across a gap of one pixel, these slopes make the bridge a cubic. */
+        other.at[side / 2] += side % 2 ? 1 : -1;
+        double beyond = frame_pixel(&call->format, call->frames, frame, other);
+        double weight = 1.0 / distance - 1.0 / REACH;
+        value = level_apply(level, value);
+        sum += weight * (isnan(beyond) ? value : value + (value - level_apply(level, beyond)) / 3);
+        weights += weight;
+        nearest = int_min(nearest, distance);
+    }
+    return sum / (weights + 4.0 * (nearest - 1) * (nearest - 1) / (REACH * REACH * REACH));
+}
+
 SHARED_INLINE void load_for_filter(const struct whiten_load *call, size_t index)
 {
     struct row_share share = row_share_at(call->filled, index);
@@ -58,7 +89,8 @@ SHARED_INLINE void load_for_filter(const struct whiten_load *call, size_t index)
             at.at[AXIS_X] = mirrored(corner.at[AXIS_X] + x, size[AXIS_X]);
             double value = frame_pixel(&call->format, call->frames, frame, at);
             if (call->source != FROM_TEMPLATE)
-                value = isnan(value) ? 0 : level_apply(&call->levels[entry], value);
+                value = isnan(value) ? bridge_gap(call, frame, &call->levels[entry], at)
+                                     : level_apply(&call->levels[entry], value);
             if (call->source == FROM_PATCHES)
                 value *= row_taper * patch_taper(x, filled[AXIS_X]);
             field_store(call->to.base, false, field_index(call->to, share.image, start) + (size_t)x,
@@ -161,6 +193,58 @@ SHARED_INLINE void spread_gain(const struct whiten_rings *call, size_t index)
     }
 }
 
+/* Marks the pixels of constant windows, by an erosion along each axis and then a dilation. */
+struct flat_call {
+    struct frame_format format;
+    const void *frames;
+    size_t first_frame, line_count;
+    int axis, side;
+    bool is_first, dilates;
+    float *marks;
+};
+
+SHARED_INLINE void erode_line(const struct flat_call *call, size_t first, size_t stride,
+                              enum pixel_type type)
+{
+    int run = 0;
+    double next = NAN;
+    for (size_t i = (size_t)call->format.shape.size[call->axis]; i-- > 0;) {
+        size_t at = first + i * stride;
+        bool is_marked = call->is_first || call->marks[at] != 0;
+        double value = is_marked ? pixel_load(call->frames, type, at) : NAN;
+        run = value == next ? run + 1 : is_marked;
+        next = value;
+        call->marks[at] = run >= call->side;
+    }
+}
+
+SHARED_INLINE void dilate_line(const struct flat_call *call, size_t first, size_t stride)
+{
+    for (int i = 0, left = 0; i < call->format.shape.size[call->axis]; i++) {
+        float *mark = call->marks + first + (size_t)i * stride;
+        left = *mark != 0 ? call->side : left - 1;
+        if (left > 0)
+            *mark = 1;
+    }
+}
+
+SHARED_INLINE void mark_flat(const struct flat_call *call, size_t index)
+{
+    size_t length = (size_t)call->format.shape.size[call->axis], stride = 1;
+    for (int axis = call->axis + 1; axis < AXIS_COUNT; axis++)
+        stride *= (size_t)call->format.shape.size[axis];
+    SHARE_OUT(own,
+              (int)size_min(COOPERATING_THREADS, call->line_count - index * COOPERATING_THREADS)) {
+        size_t line = index * COOPERATING_THREADS + (size_t)own;
+        size_t first = call->first_frame * shape_volume(call->format.shape) +
+                       line / stride * stride * length + line % stride;
+        if (call->dilates)
+            dilate_line(call, first, stride);
+        else
+            WITH_WORKING_TYPE(call->format.type, type, erode_line(call, first, stride, type));
+    }
+}
+
 struct whiten_store {
     struct whiten_load load;
     struct point margin;
@@ -184,12 +268,17 @@ SHARED_INLINE void store_filtered(const struct whiten_store *call, size_t index)
                          at = point_add(load->corner, in_field);
             double value =
                 field_load(load->to.base, false, field_index(load->to, share.image, in_field)).re;
-            if (load->source == FROM_TEMPLATE)
+            if (load->source == FROM_TEMPLATE) {
                 call->white_template[share.image * call->bank_size + shape_index(shape, at)] =
                     value * load->levels[share.image].scale;
-            else
-                call->white_frames[frame * shape_volume(shape) + shape_index(shape, at)] =
-                    isnan(frame_pixel(&load->format, load->frames, frame, at)) ? NAN : (float)value;
+                continue;
+            }
+            float *white =
+                call->white_frames + frame * shape_volume(shape) + shape_index(shape, at);
+            bool is_flat = *white != 0;
+            *white = isnan(frame_pixel(&load->format, load->frames, frame, at)) ? NAN
+                     : is_flat                                                  ? 0
+                                                                                : (float)value;
         }
     }
 }

@@ -105,9 +105,11 @@ static struct error *take_line(struct number_table *table, char *line)
     struct name_list fields = {0};
     struct error *error = split_line(is_heading ? comment : line, &fields);
     if (!error && fields.count && table->rows == 0 && (is_heading || are_words(&fields))) {
+        for (size_t i = 0; !error && i < fields.count; i++)
+            error = name_list_take(&table->words, strdup(fields.names[i]));
         name_list_release(&table->names);
         table->names = fields;
-        return NULL;
+        return error;
     }
     if (!error && fields.count)
         error = add_row(table, &fields);
@@ -133,5 +135,6 @@ void number_table_release(struct number_table *table)
 {
     free(table->values);
     name_list_release(&table->names);
+    name_list_release(&table->words);
     *table = (struct number_table){0};
 }

@@ -9,6 +9,7 @@ struct number_table {
     size_t rows, columns;
     double *values;
     struct name_list names; /* of the columns, or none */
+    struct name_list words; /* of all the lines before the first row */
 };
 
 /* Fields are parted by semicolons, tabs, commas or spaces. Beside the first two, a comma is a

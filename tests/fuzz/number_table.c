@@ -10,8 +10,9 @@ static void require_round_trip(const struct number_table *table)
     char *text = NULL;
     size_t size = 0, count = table->rows * table->columns;
     FILE *stream = open_memstream(&text, &size);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         require(isfinite(table->values[i]) || isnan(table->values[i % table->columns]));
+    for (size_t i = 0; i < count; i++) {
         table->values[i] = isnan(table->values[i]) ? 0 : table->values[i];
         fprintf(stream, "%.17g%c", table->values[i], (i + 1) % table->columns ? ' ' : '\n');
     }

@@ -172,6 +172,55 @@ static void whitening_finds_what_coloured_noise_hides_also_after_a_low_pass(void
     }
 }
 
+/* A glow, dead pixels, a gap between modules and a flat border, none of them near a particle. */
+static void whitening_is_not_misled_by_gaps_or_flat_borders(void **state)
+{
+    (void)state;
+    enum { COLUMNS = 64, WIDE = 3 * COLUMNS };
+    struct random random = test_random(2);
+    struct particle_scene scene = stored_scene(2, 1, 0);
+    struct test_dataset wide = dataset_make("1x24x192"), mask = dataset_make("24x192");
+    for (size_t i = 0; i < wide.count; i++) {
+        size_t y = i / WIDE, x = i % WIDE;
+        wide.values[i] =
+            0.1 * random_normal(&random) + 30 * cos((double)x / 60) +
+            (x < COLUMNS ? scene.images.values[y * COLUMNS + x] : scene.images.values[0]);
+        mask.values[i] = x / 4 == 40 || (x > 70 && i % 101 == 0);
+    }
+    dataset_store("wide.h5", "images", wide, H5T_NATIVE_FLOAT);
+    dataset_store("wide.h5", "mask", mask, H5T_NATIVE_UINT8);
+    const char *job = "match wide.h5:/images " LISTED " --whiten --peaks 3 --min-distance 5";
+    slabcorr_succeeds("%s", job);
+    double clean = expect_particles(&scene, 0.5);
+    slabcorr_succeeds("%s --mask wide.h5:/mask", job);
+    expect_near(expect_particles(&scene, 0.5), clean, 0.02);
+
+    for (size_t i = 0; i < wide.count; i++)
+        wide.values[i] = i % WIDE < 150 ? wide.values[i] : wide.values[150];
+    dataset_store("flat.h5", "images", wide, H5T_NATIVE_FLOAT);
+    slabcorr_succeeds("match flat.h5:/images " LISTED " --whiten --write-map");
+    struct test_dataset map = dataset_load("out.h5", "/match/map");
+    for (size_t x = 140; x < map.extents[2]; x++)
+        expect(x >= 150 ? isnan(map.values[x]) : x > 145 || !isnan(map.values[x]),
+               "the score at %zu is %g", x, map.values[x]);
+}
+
+static void a_header_that_does_not_fit_the_columns_still_orders_them(void **state)
+{
+    (void)state;
+    static const char *const headers[] = {
+        "psi,tilt,rot\n# refined", "psi,tilt,rot\ndeg,deg,deg",
+        "loop_\n_rlnAnglePsi #1\n_rlnAngleTilt #2\n_rlnAngleRot #3",
+        "psi (deg)\ttilt (deg)\trot (deg)", "# rotations: psi tilt rot"};
+    stored_scene(3, 1, 0.02);
+    for (size_t i = 0; i < ARRAY_LENGTH(headers); i++) {
+        write_text_file("list.txt", test_text("%s\n10 20 30\n", headers[i]));
+        expect_part(slabcorr_succeeds("%s " ONE " --rotations list.txt", particle_job(3)).err,
+                    "columns 3, 2 and 1");
+        expect_near(match_values("rotations")[0], 30, 0);
+    }
+}
+
 static void false_alarms_cut_by_significance(void **state)
 {
     (void)state;
@@ -319,6 +368,8 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(masks_that_turn_and_gaps_find_the_same_particles),
     cmocka_unit_test(the_tilt_range_restores_the_scores_under_a_wedge),
     cmocka_unit_test(whitening_finds_what_coloured_noise_hides_also_after_a_low_pass),
+    cmocka_unit_test(whitening_is_not_misled_by_gaps_or_flat_borders),
+    cmocka_unit_test(a_header_that_does_not_fit_the_columns_still_orders_them),
     cmocka_unit_test(false_alarms_cut_by_significance),
     cmocka_unit_test(invert_and_within_keep_the_scores),
     cmocka_unit_test(a_star_file_has_relions_centres),

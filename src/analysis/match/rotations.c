@@ -37,6 +37,8 @@ static struct error *take_steps(double step, struct symmetry symmetry, int axis_
     return error;
 }
 
+static const char *const angle_names[ANGLE_COUNT] = {"rot", "tilt", "psi"};
+
 /* The one column whose name has the word, such as _rlnAngleTilt; SIZE_MAX if there is none. */
 static size_t column_named(const struct number_table *table, const char *word)
 {
@@ -52,10 +54,9 @@ static size_t column_named(const struct number_table *table, const char *word)
 /* By their names if the table has them all, and else by their order. */
 static struct error *find_columns(const struct number_table *table, int first, size_t *columns)
 {
-    static const char *const names[ANGLE_COUNT] = {"rot", "tilt", "psi"};
     bool are_named = true;
     for (int i = first; i < ANGLE_COUNT; i++) {
-        columns[i] = column_named(table, names[i]);
+        columns[i] = column_named(table, angle_names[i]);
         are_named = are_named && columns[i] != SIZE_MAX;
     }
     if (are_named && (first == 0 || column_named(table, "tilt") == SIZE_MAX))
@@ -70,6 +71,25 @@ static struct error *find_columns(const struct number_table *table, int first, s
                                      : "volumes need three: rot, tilt and psi");
 }
 
+/* A header may have units, notes or a line for each name, and so not fit the columns. */
+static void heed_header(const struct number_table *table, const char *list,
+                        struct warnings *warnings, size_t *columns)
+{
+    size_t last[ANGLE_COUNT] = {0};
+    for (int i = 0; i < ANGLE_COUNT; i++)
+        for (size_t word = 0; word < table->words.count; word++)
+            last[i] = strcasestr(table->words.names[word], angle_names[i]) ? word + 1 : last[i];
+    if (!last[0] || !last[1] || !last[2] || last[0] == last[1] || last[1] == last[2] ||
+        last[0] == last[2] || (last[0] < last[1] && last[1] < last[2]))
+        return;
+    for (int i = 0; i < ANGLE_COUNT; i++)
+        columns[i] = (size_t)(last[0] < last[i]) + (last[1] < last[i]) + (last[2] < last[i]);
+    warnings_add(warnings,
+                 "by the words at the top of %s, its columns %zu, %zu and %zu are taken for rot, "
+                 "tilt and psi",
+                 list, columns[0] + 1, columns[1] + 1, columns[2] + 1);
+}
+
 static struct error *take_list(const char *name, const struct analysis_input *input,
                                struct rotations *rotations)
 {
@@ -79,6 +99,9 @@ static struct error *take_list(const char *name, const struct analysis_input *in
     struct error *error = input->load_table(input->context, name, &table);
     if (!error)
         error = find_columns(&table, first, columns);
+    if (!error && table.columns == ANGLE_COUNT && first == ANGLE_ROT &&
+        column_named(&table, "psi") == SIZE_MAX)
+        heed_header(&table, name, input->warnings, columns);
     if (!error)
         error = allocate(rotations, (double)table.rows);
     double largest = 0;
