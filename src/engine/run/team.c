@@ -51,6 +51,8 @@ static bool agree_on_start(struct run *run)
     int64_t starts_again = run->starts_again;
     if (agree_on_error(run))
         ranks_merge(&starts_again, 1, true);
+    if (!run->error && run->plan.analysis.is_series)
+        device_choice_number(run);
     run->starts_again = starts_again && !run->error;
     return !run->error && !run->starts_again;
 }
@@ -102,7 +104,7 @@ static void run_passes(struct run *run, struct executor *executor)
         if (!all_is_well(run))
             return;
         again = decide(run, step_share_pass);
-        if (again && executor)
+        if (again && executor && !run->plan.analysis.is_series)
             run_fail(run, blame(executor, workspace_upload(&executor->workspace)));
     }
 }
