@@ -56,19 +56,27 @@ __device__ void multiply_16_by_8(const uint32_t (&rows)[4], uint32_t front, uint
 
 using warp_sums = int[WARP_SIDE / 16][WARP_SIDE / 8][4];
 
-__device__ __forceinline__ void multiply_cell(const char *cell, int top, int left, warp_sums &sums)
-{
+struct warp_cell {
     uint32_t rows[WARP_SIDE / 16][4], columns[WARP_SIDE / 16][4];
+};
+
+__device__ __forceinline__ void load_cell(const char *cell, int top, int left, warp_cell &own)
+{
 #pragma unroll
     for (int i = 0; i < WARP_SIDE / 16; i++) {
-        load_16_rows(cell, top + 16 * i, rows[i]);
-        load_16_rows(cell, TILE_ROWS + left + 16 * i, columns[i]);
+        load_16_rows(cell, top + 16 * i, own.rows[i]);
+        load_16_rows(cell, TILE_ROWS + left + 16 * i, own.columns[i]);
     }
+}
+
+__device__ __forceinline__ void multiply_cell(const warp_cell &own, warp_sums &sums)
+{
 #pragma unroll
     for (int i = 0; i < WARP_SIDE / 16; i++)
 #pragma unroll
         for (int j = 0; j < WARP_SIDE / 8; j++)
-            multiply_16_by_8(rows[i], columns[j / 2][j % 2], columns[j / 2][2 + j % 2], sums[i][j]);
+            multiply_16_by_8(own.rows[i], own.columns[j / 2][j % 2], own.columns[j / 2][2 + j % 2],
+                             sums[i][j]);
 }
 
 __global__ void __launch_bounds__(THREADS, 1)
@@ -91,7 +99,7 @@ __global__ void __launch_bounds__(THREADS, 1)
         from[i] = min(row < TILE_ROWS ? top + row : left + row - TILE_ROWS, call.rows - 1) * CELL +
                   threadIdx.x % 2 * 16;
     }
-    auto slot = [&](int cell) { return staged + cell % (STAGES * STAGE_CELLS) * CELL_BYTES; };
+    auto slot = [&](unsigned cell) { return staged + cell % (STAGES * STAGE_CELLS) * CELL_BYTES; };
     auto fetch = [&](int first) {
 #pragma unroll
         for (int cell = first; cell < first + STAGE_CELLS; cell++)
@@ -108,13 +116,20 @@ __global__ void __launch_bounds__(THREADS, 1)
     int warp = threadIdx.x / WARP_SIZE, lane = threadIdx.x % WARP_SIZE;
     int warp_top = warp % 2 * WARP_SIDE, warp_left = warp / 2 * WARP_SIDE;
     warp_sums sums = {};
+    warp_cell even, odd;
+    __pipeline_wait_prior(STAGES - 2);
+    __syncthreads();
+    load_cell(slot(0), warp_top, warp_left, even);
+    // Each cell is loaded while the one before is multiplied.
     for (int first = 0; first < count; first += STAGE_CELLS) {
+        load_cell(slot(first + 1), warp_top, warp_left, odd);
+        fetch(first + (STAGES - 1) * STAGE_CELLS);
+        multiply_cell(even, sums);
         __pipeline_wait_prior(STAGES - 2);
         __syncthreads();
-        multiply_cell(slot(first), warp_top, warp_left, sums);
-        fetch(first + (STAGES - 1) * STAGE_CELLS);
+        load_cell(slot(first + STAGE_CELLS), warp_top, warp_left, even);
         if (first + 1 < count)
-            multiply_cell(slot(first + 1), warp_top, warp_left, sums);
+            multiply_cell(odd, sums);
     }
     __pipeline_wait_prior(0);
 #pragma unroll

@@ -1,5 +1,6 @@
 libslabcorr_a_SOURCES += \
 	%D%/collect.c \
+	%D%/counts_math.h \
 	%D%/every_math.h \
 	%D%/intake.c \
 	%D%/intake_math.h \

@@ -59,8 +59,15 @@ static struct error *collect_every(struct queue queue, struct series_state *stat
                               .field_stride = fft->field_stride,
                               .spectrum_stride = fft->spectrum_stride,
                               .runs = block_at(&state->runs, 0)};
-    put_runs(queue, state, &call);
-    queue.run->accumulate_sides(queue, &call, cell_indices(all.part_count));
+    if (!state->has_runs) {
+        put_runs(queue, state, &call);
+        call.collect.first_part = 0;
+        call.collect.part_count = state->taken.part_count;
+        queue.run->accumulate_sides(queue, &call, cell_indices(call.collect.part_count));
+        state->run_count = call.run_count;
+        state->has_runs = true;
+    }
+    call.run_count = state->run_count;
     struct error *error = NULL;
     for (size_t done = 0; !error && done < all.part_count; done += fft->group) {
         call.collect.first_part = all.first_part + done;

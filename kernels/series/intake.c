@@ -1,4 +1,5 @@
 /* Frames go into tier 0, and are digested and correlated a stride at a time. */
+#include "series/counts_math.h"
 #include "series/intake_math.h"
 #include "series/state.h"
 
@@ -44,10 +45,15 @@ static void correlate(struct queue queue, struct series_state *state)
         state->correlated[tier] = rows;
         if (call.first == call.end || !call.tracks.layout.sum_rows)
             continue;
-        queue.run->correlate_tiers(queue, &call, cell_indices(call.tracks.cell_count));
-        call.tracks = state->sides;
-        call.are_sides = true;
-        queue.run->correlate_tiers(queue, &call, cell_indices(call.tracks.cell_count));
+        struct tier_calls calls = {call, call};
+        calls.sides.tracks = state->sides;
+        calls.sides.are_sides = true;
+        size_t cells = cell_indices(call.tracks.cell_count);
+        if (suits_counts(&call))
+            queue.run->correlate_all_counts(queue, &call, cells);
+        queue.run->correlate_tiers(queue, &calls,
+                                   cell_indices(state->sides.cell_count) +
+                                       (suits_counts(&call) ? 0 : cells));
     }
 }
 
@@ -101,7 +107,7 @@ static struct error *take_spectra(struct queue queue, struct series_state *state
                                   block_at(&state->taper, 0), block_at(&state->fields, 0),
                                   fft->field_stride};
         uint32_t count = load.frames.count = (uint32_t)size_min(frames.count, fft->group);
-        queue.run->load_fields(queue, &load, thread_indices(frames.frame_values));
+        queue.run->load_fields(queue, &load, count * pixel_indices(frames.frame_values));
         error = queue.run->transform_real(queue, fft, FFT_FORWARD, load.fields, state->spectra.base,
                                           count);
         take_rows(queue, state, call,
@@ -133,7 +139,7 @@ struct error *intake_frames(struct queue queue, struct series_state *state,
                                    share_pixels(state->share), problem->gains != NULL,
                                    block_at(&state->pixel_sums, 0)};
     if (state->sweep.surveys && (may_be_invalid || !problem->background))
-        queue.run->sum_all_pixels(queue, &sums, thread_indices(sums.pixel_count));
+        queue.run->sum_all_pixels(queue, &sums, pixel_indices(sums.pixel_count));
     if (problem->background)
         return take_spectra(queue, state, call, frames);
     take_rows(queue, state, call, frames);

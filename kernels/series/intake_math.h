@@ -53,42 +53,67 @@ SHARED_INLINE uint32_t count_load(const void *values, enum pixel_type type, size
     return type == PIXEL_U8 ? ((const uint8_t *)values)[index] : ((const uint16_t *)values)[index];
 }
 
+/* A GPU's thread has several pixels, whose loads are under way together. */
+enum {
+    PIXELS_PER_INDEX = 4 * COOPERATING_THREADS,
+    OWN_PIXELS = PIXELS_PER_INDEX / COOPERATIVE_STRIDE
+};
+
+SHARED_INLINE size_t pixel_indices(size_t pixels)
+{
+    return size_divide_up(pixels, PIXELS_PER_INDEX);
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `own` is declared */
+#define PIXEL(own) ((size_t)(COOPERATIVE_RANK + (own) * COOPERATIVE_STRIDE))
+#define EACH_PIXEL(own, count)                                                                     \
+    ROWS_UNROLLED for (int own = 0; (own) < (COOPERATIVE_STRIDE == 1 ? (count) : OWN_PIXELS);      \
+                       (own)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* A GPU's threads beyond the pixels load the last again. */
+SHARED_INLINE size_t pixel_within(int own, int count)
+{
+    return COOPERATIVE_STRIDE == 1 ? PIXEL(own) : size_min(PIXEL(own), (size_t)count - 1);
+}
+
 SHARED_INLINE void sum_pixels_of(const struct pixel_sums_call *call, size_t first, int count,
                                  enum pixel_type type, bool are_counts)
 {
-    enum { OWN = COOPERATING_THREADS / COOPERATIVE_STRIDE };
     const struct frames_call *in = &call->frames;
-    double sums[OWN];
-    uint32_t counts[OWN]; /* a batch has fewer than 2^16 frames */
-    SHARE_OUT(i, count) {
-        sums[i / COOPERATIVE_STRIDE] = call->sums[first + (size_t)i];
-        counts[i / COOPERATIVE_STRIDE] = 0;
+    double sums[OWN_PIXELS];
+    uint32_t counts[OWN_PIXELS]; /* a batch has fewer than 2^16 frames */
+    EACH_PIXEL(own, count)
+    {
+        sums[own] = PIXEL(own) < (size_t)count ? call->sums[first + PIXEL(own)] : 0;
+        counts[own] = 0;
     }
     size_t at = call->first_pixel - in->first_pixel + first;
-    if (COOPERATIVE_RANK >= count)
-        return;
-    int own_count = OWN == 1 ? 1 : count;
+    SOME_UNROLLED
     for (uint32_t frame = 0; frame < in->count; frame++, at += in->frame_values) {
         double weight = in->weights[in->first + frame];
-        for (int i = 0; i < own_count; i++) {
-            size_t index = at + (size_t)(COOPERATIVE_RANK + i);
+        uint32_t is_live = weight > 0;
+        EACH_PIXEL(own, count)
+        {
             if (are_counts) {
-                uint32_t value = count_load(in->frames, type, index);
-                counts[i] += weight > 0 ? value : 0;
+                counts[own] +=
+                    is_live * count_load(in->frames, type, at + pixel_within(own, count));
             } else {
-                double value = valid_or(pixel_load(in->frames, type, index), NAN);
-                sums[i] += weight > 0 ? weight * value : 0;
+                double value =
+                    valid_or(pixel_load(in->frames, type, at + pixel_within(own, count)), NAN);
+                sums[own] += is_live ? weight * value : 0;
             }
         }
     }
-    for (int i = 0; i < own_count; i++)
-        call->sums[first + (size_t)(COOPERATIVE_RANK + i)] = sums[i] + counts[i];
+    EACH_PIXEL(own, count)
+    if (PIXEL(own) < (size_t)count)
+        call->sums[first + PIXEL(own)] = sums[own] + counts[own];
 }
 
 SHARED_INLINE void sum_pixels(const struct pixel_sums_call *call, size_t index)
 {
-    size_t first = index * COOPERATING_THREADS;
-    int count = threads_share(index, call->pixel_count);
+    size_t first = index * PIXELS_PER_INDEX;
+    int count = (int)size_min(PIXELS_PER_INDEX, call->pixel_count - first);
     if (call->has_gains)
         sum_pixels_of(call, first, count, call->frames.type, false);
     else
@@ -106,15 +131,20 @@ struct field_call {
 SHARED_INLINE void load_field_of(const struct field_call *call, size_t index, enum pixel_type type)
 {
     const struct frames_call *in = &call->frames;
-    for (uint32_t frame = 0; frame < in->count; frame++)
-        SHARE_OUT(i, threads_share(index, in->frame_values)) {
-            size_t pixel = index * COOPERATING_THREADS + (size_t)i;
-            double value = pixel_load(in->frames, type, frame * in->frame_values + pixel);
-            double background = call->background[pixel],
-                   taper = in->mask[pixel] ? 0 : call->taper[pixel];
-            call->fields[frame * call->field_stride + pixel] =
-                (float)((valid_or(value, background) - background) * taper);
-        }
+    size_t frame = index % in->count, first = index / in->count * PIXELS_PER_INDEX;
+    int count = (int)size_min(PIXELS_PER_INDEX, in->frame_values - first);
+    float values[OWN_PIXELS];
+    EACH_PIXEL(own, count)
+    {
+        size_t pixel = first + pixel_within(own, count);
+        double value = pixel_load(in->frames, type, frame * in->frame_values + pixel);
+        double background = call->background[pixel], taper = call->taper[pixel];
+        values[own] =
+            (float)((valid_or(value, background) - background) * (in->mask[pixel] ? 0 : taper));
+    }
+    EACH_PIXEL(own, count)
+    if (PIXEL(own) < (size_t)count)
+        call->fields[frame * call->field_stride + first + PIXEL(own)] = values[own];
 }
 
 SHARED_INLINE void load_field(const struct field_call *call, size_t index)
@@ -133,7 +163,7 @@ struct gather_call {
 SHARED_INLINE void gather_cell_of(const struct gather_call *call, int cell, enum pixel_type type,
                                   enum pixel_type kept)
 {
-    enum { AHEAD = OWN_COLUMNS == 1 ? 8 : 1 }; /* loads that a GPU has under way */
+    enum { AHEAD = OWN_COLUMNS == 1 ? 16 : 1 }; /* loads that a GPU has under way */
     const struct frames_call *in = &call->frames;
     uint32_t sources[OWN_COLUMNS], keeps[OWN_COLUMNS];
     double factors[OWN_COLUMNS];

@@ -25,6 +25,8 @@ struct series_state {
     struct frame_run *run_list;
     struct tracks taken, surveyed, sides;
     uint32_t stride;
+    bool has_runs; /* and its sides are accumulated */
+    size_t run_count;
     uint32_t frames, digested, correlated[MAX_TIERS];
 };
 

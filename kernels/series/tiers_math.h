@@ -15,6 +15,11 @@ struct tier_call {
     bool are_sides;
 };
 
+/* The sides are few, and a GPU does them beside the cells. */
+struct tier_calls {
+    struct tier_call sides, cells;
+};
+
 SHARED_INLINE void load_blocks_of(const void *rows, enum pixel_type type, int fold, int swap,
                                   double (*blocks)[OWN_COLUMNS])
 {
@@ -142,8 +147,11 @@ SHARED_INLINE void fold_rows(const struct tier_call *call, char *cell, enum pixe
     }
 }
 
-SHARED_INLINE void correlate_tier(const struct tier_call *call, size_t index)
+SHARED_INLINE void correlate_tier(const struct tier_calls *calls, size_t index)
 {
+    size_t of_sides = cell_indices(calls->sides.tracks.cell_count);
+    const struct tier_call *call = index < of_sides ? &calls->sides : &calls->cells;
+    index -= index < of_sides ? 0 : of_sides;
     const struct lag_scheme *lags = &call->lags;
     int end_level = int_min(lags->levels, (call->tier + 1) * TIER_LEVELS);
     SHARE_CELLS(number, index, call->tracks.cell_count)

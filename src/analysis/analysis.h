@@ -160,6 +160,8 @@ struct result_view {
     /* Some bytes of an output that is too large to hold. */
     struct error *(*write_bytes)(void *context, size_t output, size_t offset, size_t bytes,
                                  const void *values);
+
+    struct thread_pool *pool; /* whose threads help a series' finish_pass */
 };
 
 struct analysis {

@@ -99,17 +99,47 @@ static void finish_region(struct dynamics_plan *plan, size_t index, const double
         plan->decays[index] = own.count ? decay_fit(&curve) : decay_flagged(FLAG_MASKED);
 }
 
-void curves_take(struct dynamics_plan *plan, size_t first, size_t count, const void *sums)
+struct part_sums {
+    struct dynamics_plan *plan;
+    size_t first, count, values; /* the last for each part */
+    const double *sums;
+};
+
+static bool has_all_of(const struct part_sums *own, const struct region *region)
 {
-    size_t values = plan->problem.lags.count * series_lag_sums(&plan->problem);
+    return region->first_part >= own->first &&
+           region->first_part + region->part_count <= own->first + own->count;
+}
+
+static struct error *finish_whole_region(void *context, size_t index, int thread)
+{
+    (void)thread;
+    const struct part_sums *own = context;
+    index += own->plan->parts[own->first].region;
+    const struct region *region = &own->plan->regions[index];
+    if (has_all_of(own, region))
+        finish_region(own->plan, index,
+                      own->sums + (region->first_part - own->first) * own->values);
+    return NULL;
+}
+
+void curves_take(struct dynamics_plan *plan, size_t first, size_t count, const void *sums,
+                 struct thread_pool *pool)
+{
+    struct part_sums all = {plan, first, count,
+                            plan->problem.lags.count * series_lag_sums(&plan->problem), sums};
     for (size_t part = first; part < first + count; part++) {
         size_t index = plan->parts[part].region, own = part - plan->regions[index].first_part;
-        memcpy(plan->open_region + own * values,
-               (const char *)sums + (part - first) * values * sizeof(double),
-               values * sizeof(double));
+        if (has_all_of(&all, &plan->regions[index]))
+            continue;
+        memcpy(plan->open_region + own * all.values, all.sums + (part - first) * all.values,
+               all.values * sizeof(double));
         if (own + 1 == plan->regions[index].part_count)
             finish_region(plan, index, plan->open_region);
     }
+    error_free(
+        thread_pool_run(pool, finish_whole_region, &all,
+                        plan->parts[first + count - 1].region + 1 - plan->parts[first].region));
 }
 
 void curves_finish(struct dynamics_plan *plan)

@@ -197,7 +197,8 @@ struct box batches_pixels(const void *worker);
 
 /* curves.c: takes the sums of `count` parts from `first`, and finishes the regions that they end.
  */
-void curves_take(struct dynamics_plan *plan, size_t first, size_t count, const void *sums);
+void curves_take(struct dynamics_plan *plan, size_t first, size_t count, const void *sums,
+                 struct thread_pool *pool);
 void curves_finish(struct dynamics_plan *plan); /* the regions without parts */
 
 /* two_time.c. The products are those of the sweep's parts of the region; or NULL if it has none. */

@@ -7,13 +7,18 @@
 /* The scatter of fewer parts would say little. */
 enum { LEAST_PARTS = 8 };
 
-/* A point is a pixel, or a frequency of the half spectrum. */
+/* A pixel, or a frequency of the half spectrum, whose rows are turned so that the lowest lie
+ * together. */
+struct place {
+    uint32_t at[2]; /* the column and the row */
+};
+
 struct partition {
     struct dynamics_plan *plan;
     uint32_t width, height, columns_each;
-    uint32_t *region_of;      /* each point's, from 1; or 0 */
-    uint32_t *points, *spare; /* by their regions */
-    uint32_t *counts;         /* room for a histogram along either axis */
+    uint32_t *region_of;          /* each point's, from 1; or 0 */
+    struct place *points, *spare; /* by their regions */
+    uint32_t *counts;             /* room for a histogram along either axis */
 };
 
 static double radius_at(const struct dynamics_plan *plan, size_t y, size_t x)
@@ -155,16 +160,13 @@ static struct error *find_regions(struct partition *work)
     return make_regions(work->plan, 1);
 }
 
-/* A spectrum's rows go round. */
-static uint32_t coordinate(const struct partition *work, uint32_t point, bool is_row)
+static uint32_t point_of(const struct partition *work, struct place place)
 {
-    if (!is_row)
-        return point % work->width;
-    return work->columns_each == 1 ? point / work->width
-                                   : (point / work->width + work->height / 2) % work->height;
+    uint32_t turn = work->columns_each == 1 ? 0 : work->height / 2, row = place.at[1];
+    return (row >= turn ? row - turn : row + work->height - turn) * work->width + place.at[0];
 }
 
-static void add_part(const struct partition *work, size_t region, const uint32_t *points,
+static void add_part(const struct partition *work, size_t region, const struct place *points,
                      size_t count)
 {
     struct dynamics_plan *plan = work->plan;
@@ -174,9 +176,9 @@ static void add_part(const struct partition *work, size_t region, const uint32_t
     memset(sources, 0xFF, cells * CELL * sizeof *sources);
     for (size_t i = 0; i < count; i++)
         for (uint32_t column = 0; column < work->columns_each; column++)
-            *sources++ = points[i] * work->columns_each + column;
-    plan->extents[problem->part_count] = (struct part_extent){
-        (int)(points[0] / work->width), (int)(points[count - 1] / work->width) + 1};
+            *sources++ = point_of(work, points[i]) * work->columns_each + column;
+    plan->extents[problem->part_count] =
+        (struct part_extent){(int)points[0].at[1], (int)points[count - 1].at[1] + 1};
     plan->parts[problem->part_count++] =
         (struct series_part){(uint32_t)problem->cell_count, (uint32_t)cells, (uint32_t)region};
     problem->cell_count += cells;
@@ -185,25 +187,25 @@ static void add_part(const struct partition *work, size_t region, const uint32_t
 
 /* Puts first the `front` points that lie lowest along the longer side. Both sides keep their order.
  */
-static void halve(const struct partition *work, uint32_t *points, size_t count, size_t front)
+static void halve(const struct partition *work, struct place *points, size_t count, size_t front)
 {
     uint32_t low[2] = {UINT32_MAX, UINT32_MAX}, high[2] = {0, 0};
     for (size_t i = 0; i < count; i++)
         for (int is_row = 0; is_row < 2; is_row++) {
-            uint32_t at = coordinate(work, points[i], is_row);
+            uint32_t at = points[i].at[is_row];
             low[is_row] = at < low[is_row] ? at : low[is_row];
             high[is_row] = at > high[is_row] ? at : high[is_row];
         }
     bool is_row = high[1] - low[1] >= high[0] - low[0];
     memset(work->counts + low[is_row], 0, (high[is_row] - low[is_row] + 1) * sizeof *work->counts);
     for (size_t i = 0; i < count; i++)
-        work->counts[coordinate(work, points[i], is_row)]++;
+        work->counts[points[i].at[is_row]]++;
     uint32_t cut = low[is_row];
     size_t on_cut = front, before = 0, after = 0;
     for (; work->counts[cut] < on_cut; cut++)
         on_cut -= work->counts[cut];
     for (size_t i = 0; i < count; i++) {
-        uint32_t at = coordinate(work, points[i], is_row);
+        uint32_t at = points[i].at[is_row];
         bool takes_cut = at == cut && on_cut > 0;
         on_cut -= takes_cut;
         if (at < cut || takes_cut)
@@ -215,7 +217,7 @@ static void halve(const struct partition *work, uint32_t *points, size_t count, 
 }
 
 /* Large parts end with whole cells, which wastes none. */
-static void divide(const struct partition *work, size_t region, uint32_t *points, size_t count,
+static void divide(const struct partition *work, size_t region, struct place *points, size_t count,
                    size_t parts)
 {
     if (parts == 1) {
@@ -257,9 +259,12 @@ static struct error *divide_all(const struct partition *work, size_t *ends)
         calloc(ends[count] * work->columns_each + parts * CELL, sizeof *plan->sources);
     if (!plan->parts || !plan->extents || !plan->sources)
         return error_out_of_memory();
-    for (uint32_t i = 0; i < all; i++)
-        if (work->region_of[i])
-            work->points[ends[work->region_of[i] - 1]++] = i;
+    for (struct place place = {{0, 0}}; place.at[1] < work->height; place.at[1]++)
+        for (place.at[0] = 0; place.at[0] < work->width; place.at[0]++) {
+            uint32_t region = work->region_of[point_of(work, place)];
+            if (region)
+                work->points[ends[region - 1]++] = place;
+        }
     for (size_t region = 0, first = 0; region < count; first = ends[region++]) {
         plan->regions[region].first_part = plan->problem.part_count;
         if (ends[region] > first)
@@ -276,19 +281,26 @@ struct error *regions_plan(struct dynamics_plan *plan)
     size_t count = shape_volume(shape), *ends = NULL;
     if (count > INT32_MAX)
         return error_refused("dynamics takes frames of up to %d pixels; use --roi", INT32_MAX);
-    struct partition work = {plan, (uint32_t)shape.size[AXIS_X], (uint32_t)shape.size[AXIS_Y],
-                             is_ddm(plan) ? 2 : 1, calloc(4 * count, sizeof(uint32_t))};
-    if (!work.region_of)
+    struct partition work = {plan,
+                             (uint32_t)shape.size[AXIS_X],
+                             (uint32_t)shape.size[AXIS_Y],
+                             is_ddm(plan) ? 2 : 1,
+                             calloc(2 * count, sizeof(uint32_t)),
+                             calloc(2 * count, sizeof(struct place))};
+    if (!work.region_of || !work.points) {
+        free(work.region_of);
+        free(work.points);
         return error_out_of_memory();
-    work.points = work.region_of + count;
+    }
     work.spare = work.points + count;
-    work.counts = work.spare + count;
+    work.counts = work.region_of + count;
     struct error *error = find_regions(&work);
     if (!error) {
         ends = calloc(plan->problem.region_count + 1, sizeof *ends);
         error = ends ? divide_all(&work, ends) : error_out_of_memory();
     }
     free(ends);
+    free(work.points);
     free(work.region_of);
     return error;
 }

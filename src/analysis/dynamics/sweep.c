@@ -70,7 +70,12 @@ static void declare_kinds(struct dynamics_plan *own, struct analysis_plan *plan)
     size_t sums = is_ddm(own) ? 0 : problem->region_count * (size_t)problem->limbs;
     size_t magnitudes = problem->block_frames ? sums : 0;
     own->most_window = size_max(PASS_BYTES / sizeof(int64_t) / (1 + sums + magnitudes), 32);
-    own->parts_at_once = size_clamp(PASS_BYTES / sizeof(double) / part_results(problem), MOST_PARTS,
+    /* Transforms along time go in large groups, which a pass of few parts would leave half empty.
+     */
+    size_t part_bytes =
+        size_min(problem->lags.is_every ? 8 * PASS_BYTES : PASS_BYTES,
+                 size_max(problem->lags.frames * frame_bytes(own) / 16, PASS_BYTES));
+    own->parts_at_once = size_clamp(part_bytes / sizeof(double) / part_results(problem), MOST_PARTS,
                                     size_max(problem->part_count, MOST_PARTS));
     const size_t results[DYNAMICS_STEPS] = {
         [STEP_REACH] = 1,
@@ -368,11 +373,12 @@ static bool start_next_sweep(struct dynamics_plan *plan)
     return true;
 }
 
-static void finish_lags(struct dynamics_plan *plan, const int64_t *sums, bool *again)
+static void finish_lags(struct dynamics_plan *plan, const int64_t *sums, struct thread_pool *pool,
+                        bool *again)
 {
     struct dynamics_progress *progress = plan->progress;
     size_t count = sweep_parts_now(plan);
-    curves_take(plan, progress->next, count, sums);
+    curves_take(plan, progress->next, count, sums, pool);
     progress->next += count;
     if (progress->next < progress->end_part)
         return;
@@ -412,7 +418,7 @@ struct error *sweep_finish(void *state, int pass, const int64_t *const *reductio
     else if (step == STEP_FRAMES)
         error = finish_window(plan, reductions, result);
     else if (step == STEP_LAGS)
-        finish_lags(plan, results, again);
+        finish_lags(plan, results, result->pool, again);
     else if (step == STEP_PRODUCTS)
         error = finish_products(plan, results, result, again);
     else

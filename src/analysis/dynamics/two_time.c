@@ -38,12 +38,31 @@ static void fill_band(const int64_t *products, const double *factors, size_t sid
     }
 }
 
+struct matrix_writing {
+    const struct result_view *result;
+    size_t output, first_row, side;
+    const int64_t *products;
+    const double *factors;
+    float *bands; /* one for each thread */
+};
+
+static struct error *write_band(void *context, size_t index, int thread)
+{
+    const struct matrix_writing *own = context;
+    size_t side = own->side, top = index * BAND_ROWS, rows = size_min(BAND_ROWS, side - top);
+    float *band = own->bands + (size_t)thread * BAND_ROWS * side;
+    fill_band(own->products, own->factors, side, top, rows, band);
+    return own->result->write_bytes(own->result->context, own->output,
+                                    (own->first_row + top) * side * sizeof *band,
+                                    rows * side * sizeof *band, band);
+}
+
 static struct error *write_matrix(const struct dynamics_plan *plan, size_t region,
                                   const int64_t *products, const struct result_view *result)
 {
     size_t side = series_blocks(&plan->problem);
     double *factors = calloc(side, sizeof *factors);
-    float *band = calloc(BAND_ROWS * side, sizeof *band);
+    float *band = malloc((size_t)result->pool->size * BAND_ROWS * side * sizeof *band);
     struct error *error = factors && band ? NULL : error_out_of_memory();
     for (size_t i = 0; !error && i < side; i++) {
         double sum = plan->block_sums[region * side + i];
@@ -51,13 +70,12 @@ static struct error *write_matrix(const struct dynamics_plan *plan, size_t regio
             sum *= plan->block_scales[region * side + i] * sqrt(BLOCK_FIXED_POINT);
         factors[i] = sum != 0 ? sqrt(plan->regions[region].pixels) / sum : NAN;
     }
-    for (size_t top = 0; !error && top < side; top += BAND_ROWS) {
-        size_t rows = size_min(BAND_ROWS, side - top);
-        fill_band(products, factors, side, top, rows, band);
-        error = result->write_bytes(result->context, (size_t)plan->output_at[DYNAMICS_TWO_TIME],
-                                    (region * side + top) * side * sizeof *band,
-                                    rows * side * sizeof *band, band);
-    }
+    struct matrix_writing writing = {
+        result, (size_t)plan->output_at[DYNAMICS_TWO_TIME], region * side, side, products, factors,
+        band};
+    if (!error)
+        error =
+            thread_pool_run(result->pool, write_band, &writing, size_divide_up(side, BAND_ROWS));
     free(factors);
     free(band);
     return error;

@@ -179,7 +179,7 @@ static struct error *write_result_bytes(void *context, size_t output, size_t off
 static struct result_view view_of(struct run *run)
 {
     return (struct result_view){run->plan.item_count, read_result, write_result, run->sink,
-                                write_result_bytes};
+                                write_result_bytes,   &run->pool};
 }
 
 struct error *step_finish_pass(struct run *run)

@@ -92,6 +92,12 @@ static struct error *finish_run(struct run *run, size_t thread)
     return step_finish_run(run);
 }
 
+static struct error *finish_pass(struct run *run, size_t thread)
+{
+    (void)thread;
+    return step_finish_pass(run);
+}
+
 static void run_passes(struct run *run, struct executor *executor)
 {
     for (bool again = true; again && all_is_well(run);) {
@@ -100,7 +106,10 @@ static void run_passes(struct run *run, struct executor *executor)
         work_with_pool(run, run->worker_count, worker_run_pass);
         if (barrier(run))
             run_fail(run, step_end_work(run));
-        take_step(run, step_finish_pass);
+        if (!run->plan.analysis.is_series)
+            take_step(run, step_finish_pass);
+        else if (all_is_well(run))
+            work_with_pool(run, 1, finish_pass);
         if (!all_is_well(run))
             return;
         again = decide(run, step_share_pass);
