@@ -68,6 +68,7 @@ static struct error *collect_every(struct queue queue, struct series_state *stat
         state->has_runs = true;
     }
     call.run_count = state->run_count;
+    call.are_counts = state->problem->limbs == 1 && !all.are_spectra;
     struct error *error = NULL;
     for (size_t done = 0; !error && done < all.part_count; done += fft->group) {
         call.collect.first_part = all.first_part + done;

@@ -20,6 +20,7 @@ struct every_call {
     size_t field_stride, spectrum_stride;
     const struct frame_run *runs; /* of live frames */
     size_t run_count;
+    bool are_counts;
 };
 
 SHARED_INLINE void load_columns_of(const struct every_call *call, size_t index,
@@ -91,13 +92,36 @@ SHARED_INLINE double sum_before(const struct every_call *call, const double *sid
     return frame > 0 ? side[(size_min((size_t)frame, call->frames) - 1) * CELL + 1] : 0;
 }
 
+/* Pair by pair, which is very slow. */
+SHARED_INLINE void sum_lag(const struct every_call *call, const struct track_part *part, size_t lag)
+{
+    const struct tracks *tracks = &call->collect.tracks;
+    const double *side = (const double *)side_of(&call->collect.sides, part->part);
+    double products = 0, earlier = 0, later = 0;
+    for (const struct frame_run *run = call->runs; run < call->runs + call->run_count; run++)
+        for (size_t frame = run->first; frame < run->end; frame++) {
+            earlier += frame >= lag ? side[(frame - lag) * CELL] : 0;
+            later += frame + lag < call->frames ? side[(frame + lag) * CELL] : 0;
+        }
+    for (size_t cell = part->first_cell; cell < part->first_cell + part->cell_count; cell++) {
+        const char *rows = cell_at(tracks, cell) + tracks->layout.tiers[0].offset;
+        for (size_t at = lag * CELL; at < (size_t)call->frames * CELL; at++)
+            products += pixel_load(rows, tracks->layout.tiers[0].type, at) *
+                        pixel_load(rows, tracks->layout.tiers[0].type, at - lag * CELL);
+    }
+    put_lag(&call->collect, part->part, lag - 1, products, earlier, later);
+}
+
+/* Every lag has the rounding of the whole series' energy, which may be that of one bright value. */
 SHARED_INLINE void collect_every_lag(const struct every_call *call, size_t index)
 {
     const struct collect_call *collect = &call->collect;
     size_t shares = thread_indices(collect->lag_count), share = index % shares,
            own = index / shares;
-    size_t part = collect->tracks.parts[collect->first_part + own].part;
-    const double *side = (const double *)side_of(&collect->sides, part);
+    const struct track_part part = collect->tracks.parts[collect->first_part + own];
+    const double *sums = call->fields + own * call->field_stride;
+    double rounding = 8 * DBL_EPSILON * sums[0] / call->length;
+    const double *side = (const double *)side_of(&collect->sides, part.part);
     SHARE_OUT(i, threads_share(share, collect->lag_count)) {
         int64_t lag = (int64_t)share * COOPERATING_THREADS + i + 1;
         double earlier = 0, later = 0;
@@ -107,9 +131,17 @@ SHARED_INLINE void collect_every_lag(const struct every_call *call, size_t index
             later +=
                 sum_before(call, side, run->end + lag) - sum_before(call, side, run->first + lag);
         }
-        put_lag(collect, part, (size_t)lag - 1,
-                call->fields[own * call->field_stride + (size_t)lag] / call->length, earlier,
-                later);
+        double products = sums[lag] / call->length;
+        double usual =
+            collect->are_spectra
+                ? earlier + later
+                : earlier * later / ((double)part.cell_count * CELL * (double)(call->frames - lag));
+        bool is_exact = call->are_counts && rounding < 0.25;
+        if (is_exact || rounding <= 1e-7 * fmax(fabs(products), fabs(usual)))
+            put_lag(collect, part.part, (size_t)lag - 1, is_exact ? rint(products) : products,
+                    earlier, later);
+        else
+            sum_lag(call, &part, (size_t)lag);
     }
 }
 

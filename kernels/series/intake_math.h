@@ -53,6 +53,47 @@ SHARED_INLINE uint32_t count_load(const void *values, enum pixel_type type, size
     return type == PIXEL_U8 ? ((const uint8_t *)values)[index] : ((const uint16_t *)values)[index];
 }
 
+SHARED_INLINE void sum_pixels_of(const struct pixel_sums_call *call, size_t first, int count,
+                                 enum pixel_type type, bool are_counts)
+{
+    enum { OWN = COOPERATING_THREADS / COOPERATIVE_STRIDE };
+    const struct frames_call *in = &call->frames;
+    if (COOPERATIVE_RANK >= count)
+        return;
+    first += (size_t)COOPERATIVE_RANK;
+    count = OWN == 1 ? 1 : count;
+    double sums[OWN];
+    uint32_t counts[OWN] = {0}; /* a batch has fewer than 2^16 frames */
+    for (int i = 0; i < count; i++)
+        sums[i] = call->sums[first + (size_t)i];
+    size_t at = call->first_pixel - in->first_pixel + first;
+    for (uint32_t frame = 0; frame < in->count; frame++, at += in->frame_values) {
+        double weight = in->weights[in->first + frame];
+        for (int i = 0; i < count; i++) {
+            if (are_counts) {
+                uint32_t value = count_load(in->frames, type, at + (size_t)i);
+                counts[i] += weight > 0 ? value : 0;
+            } else {
+                double value = valid_or(pixel_load(in->frames, type, at + (size_t)i), NAN);
+                sums[i] += weight > 0 ? weight * value : 0;
+            }
+        }
+    }
+    for (int i = 0; i < count; i++)
+        call->sums[first + (size_t)i] = sums[i] + counts[i];
+}
+
+SHARED_INLINE void sum_pixels(const struct pixel_sums_call *call, size_t index)
+{
+    size_t first = index * COOPERATING_THREADS;
+    int count = threads_share(index, call->pixel_count);
+    if (call->has_gains)
+        sum_pixels_of(call, first, count, call->frames.type, false);
+    else
+        WITH_WORKING_TYPE(call->frames.type, type,
+                          sum_pixels_of(call, first, count, type, type < PIXEL_F16));
+}
+
 /* A GPU's thread has several pixels, whose loads are under way together. */
 enum {
     PIXELS_PER_INDEX = 4 * COOPERATING_THREADS,
@@ -75,50 +116,6 @@ SHARED_INLINE size_t pixel_indices(size_t pixels)
 SHARED_INLINE size_t pixel_within(int own, int count)
 {
     return COOPERATIVE_STRIDE == 1 ? PIXEL(own) : size_min(PIXEL(own), (size_t)count - 1);
-}
-
-SHARED_INLINE void sum_pixels_of(const struct pixel_sums_call *call, size_t first, int count,
-                                 enum pixel_type type, bool are_counts)
-{
-    const struct frames_call *in = &call->frames;
-    double sums[OWN_PIXELS];
-    uint32_t counts[OWN_PIXELS]; /* a batch has fewer than 2^16 frames */
-    EACH_PIXEL(own, count)
-    {
-        sums[own] = PIXEL(own) < (size_t)count ? call->sums[first + PIXEL(own)] : 0;
-        counts[own] = 0;
-    }
-    size_t at = call->first_pixel - in->first_pixel + first;
-    SOME_UNROLLED
-    for (uint32_t frame = 0; frame < in->count; frame++, at += in->frame_values) {
-        double weight = in->weights[in->first + frame];
-        uint32_t is_live = weight > 0;
-        EACH_PIXEL(own, count)
-        {
-            if (are_counts) {
-                counts[own] +=
-                    is_live * count_load(in->frames, type, at + pixel_within(own, count));
-            } else {
-                double value =
-                    valid_or(pixel_load(in->frames, type, at + pixel_within(own, count)), NAN);
-                sums[own] += is_live ? weight * value : 0;
-            }
-        }
-    }
-    EACH_PIXEL(own, count)
-    if (PIXEL(own) < (size_t)count)
-        call->sums[first + PIXEL(own)] = sums[own] + counts[own];
-}
-
-SHARED_INLINE void sum_pixels(const struct pixel_sums_call *call, size_t index)
-{
-    size_t first = index * PIXELS_PER_INDEX;
-    int count = (int)size_min(PIXELS_PER_INDEX, call->pixel_count - first);
-    if (call->has_gains)
-        sum_pixels_of(call, first, count, call->frames.type, false);
-    else
-        WITH_WORKING_TYPE(call->frames.type, type,
-                          sum_pixels_of(call, first, count, type, type < PIXEL_F16));
 }
 
 struct field_call {
@@ -163,7 +160,7 @@ struct gather_call {
 SHARED_INLINE void gather_cell_of(const struct gather_call *call, int cell, enum pixel_type type,
                                   enum pixel_type kept)
 {
-    enum { AHEAD = OWN_COLUMNS == 1 ? 16 : 1 }; /* loads that a GPU has under way */
+    enum { AHEAD = OWN_COLUMNS == 1 ? 8 : 1 }; /* loads that a GPU has under way */
     const struct frames_call *in = &call->frames;
     uint32_t sources[OWN_COLUMNS], keeps[OWN_COLUMNS];
     double factors[OWN_COLUMNS];

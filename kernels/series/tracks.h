@@ -33,10 +33,8 @@ enum { CELLS_PER_INDEX = COOPERATING_THREADS / CELL };
 /* For a loop over rows, which index registers on a GPU and memory on the CPU. */
 #ifdef __CUDA_ARCH__
 #define ROWS_UNROLLED UNROLLED
-#define SOME_UNROLLED _Pragma("unroll 8")
 #else
 #define ROWS_UNROLLED
-#define SOME_UNROLLED
 #endif
 
 struct ring {

@@ -33,7 +33,7 @@ struct analysis_input {
     size_t first_frame, frame_step, frame_count, input_frame_count;
     size_t last_leading;  /* the length of the last of several leading axes; 0 if there is one */
     struct scale scale;   /* that the file states */
-    double frame_seconds; /* likewise, by its NXdetector; or 0 */
+    double frame_seconds; /* likewise, by its NXdetector; 0 if not, and NaN if it is no time */
 
     struct warnings *warnings;
     int threads; /* that planning may use */

@@ -24,9 +24,9 @@ static const struct unit lengths[] = {
     {0},
 };
 static const struct unit times[] = {
-    {"|ns|nanosecond|", "ms", 1e-6, 1e-3},
-    {"|us|\xC2\xB5s|\xCE\xBCs|\\u00B5s|\\u03BCs|usec|microsecond|", "ms", 1e-3, 1e-3},
-    {"|ms|msec|millisecond|", "ms", 1, 1e-3},
+    {"|ns|nanosecond|nanoseconds|", "ms", 1e-6, 1e-3},
+    {"|us|\xC2\xB5s|\xCE\xBCs|\\u00B5s|\\u03BCs|usec|microsecond|microseconds|", "ms", 1e-3, 1e-3},
+    {"|ms|msec|millisecond|milliseconds|", "ms", 1, 1e-3},
     {"|s|sec|second|seconds|", "s", 1, 1},
     {"|min|minute|minutes|", "min", 1, 60},
     {"|h|hr|hour|hours|", "min", 60, 60},

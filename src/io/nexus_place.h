@@ -5,7 +5,7 @@
 /* Any may be NULL, or 0. */
 struct nexus_place {
     char *file, *entry, *detector;
-    double frame_seconds;
+    double frame_seconds; /* NaN if it is stated, but not as one time */
 };
 
 #endif

@@ -40,7 +40,7 @@ static double structure_at(const struct region_sums *region, size_t at, double p
         value += scatter[part] = region->sums[part][at] * scale;
     for (size_t part = 0; part < region->count; part++)
         scatter[part] = (scatter[part] - value * region->shares[part]) * region->correction;
-    return value;
+    return value < 0 ? 0 : value;
 }
 
 /* The sums of the last point become means. */

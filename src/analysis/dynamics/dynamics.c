@@ -55,6 +55,10 @@ static struct error *plan_time(struct dynamics_plan *own, struct analysis_plan *
     *step = own->settings->time_step;
     if (step->is_auto && own->input->frame_seconds > 0)
         *step = (struct measure_choice){true, 1, {own->input->frame_seconds}, "s"};
+    if (step->is_auto && isnan(own->input->frame_seconds))
+        warnings_add(own->input->warnings,
+                     "the detector's frame_time is not one number above 0 with a unit of time, so "
+                     "times are in frames; give --time-step");
     if (step->is_auto)
         analysis_settle(plan, "time-step", format_measure(step));
     struct error *error = measure_take_rate(step);

@@ -55,33 +55,51 @@ static bool is_valid(const struct dynamics_plan *plan, const void *frame, size_t
            fabs(pixel_load(frame, plan->problem.frame.type, pixel)) <= SERIES_MOST_VALUE;
 }
 
-/* A detector's dead pixels are so from the start, and masking them now spares a second sweep. The
- * frame is also ddm's background, without which a float would lose the signal. */
-static struct error *look_at_live_frame(struct dynamics_plan *plan)
+/* Reads the first live frame from `*next` on, in growing steps. The run reports or skips what
+ * cannot be read. */
+static bool find_live_frame(const struct dynamics_plan *plan, size_t *next, void *frame)
 {
     const struct analysis_input *input = plan->input;
-    size_t pixels = dynamics_pixels(plan);
-    void *frame = calloc(pixels, pixel_size(input->frame.type));
-    if (!frame)
-        return error_out_of_memory();
     bool is_live = false;
-    for (size_t i = 0; !is_live && i < input->frame_count;
-         i += plan->first_verdicts[i] ? 1 : 1 + i / 4) {
-        if (plan->first_verdicts[i])
+    for (; !is_live && *next < input->frame_count;
+         *next += plan->first_verdicts[*next] ? 1 : 1 + *next / 4) {
+        if (plan->first_verdicts[*next])
             continue;
-        /* The run reports or skips what cannot be read. */
         struct error *error = input->read_frames(
-            input->context, input->first_frame + i * input->frame_step, 1, frame);
-        for (size_t pixel = 0; !error && !is_live && pixel < pixels; pixel++)
+            input->context, input->first_frame + *next * input->frame_step, 1, frame);
+        for (size_t pixel = 0; !error && !is_live && pixel < dynamics_pixels(plan); pixel++)
             is_live = is_valid(plan, frame, pixel);
         error_free(error);
     }
-    for (size_t pixel = 0; is_live && pixel < pixels; pixel++) {
-        plan->first_mask[pixel] = !is_valid(plan, frame, pixel);
+    return is_live;
+}
+
+/* A detector's dead pixels are so from the start, and masking them now spares a second sweep. And
+ * without ddm's background a float would lose the signal. That is a median, so it has no spike. */
+static struct error *look_at_live_frames(struct dynamics_plan *plan)
+{
+    enum { MOST = 3 };
+    enum pixel_type type = plan->input->frame.type;
+    size_t pixels = dynamics_pixels(plan), bytes = pixels * pixel_size(type), count = 0, next = 0;
+    char *frames = calloc(MOST, bytes);
+    if (!frames)
+        return error_out_of_memory();
+    while (count < (is_ddm(plan) ? MOST : 1) &&
+           find_live_frame(plan, &next, frames + count * bytes))
+        count++;
+    for (size_t pixel = 0; count && pixel < pixels; pixel++) {
+        double values[MOST];
+        for (size_t i = 0; i < MOST; i++) {
+            const char *frame = frames + i % count * bytes;
+            plan->first_mask[pixel] = !is_valid(plan, frame, pixel);
+            values[i] = pixel_load(frame, type, pixel);
+        }
+        double low = values[0] < values[1] ? values[0] : values[1],
+               high = values[0] < values[1] ? values[1] : values[0];
         if (plan->background && !plan->first_mask[pixel])
-            plan->background[pixel] = pixel_load(frame, input->frame.type, pixel);
+            plan->background[pixel] = values[2] < low ? low : values[2] > high ? high : values[2];
     }
-    free(frame);
+    free(frames);
     return NULL;
 }
 
@@ -138,7 +156,7 @@ struct error *frames_plan(struct dynamics_plan *plan)
         error = plan_taper(plan);
     return error || (!is_ddm(plan) && pixel_is_integer(input->frame.type))
                ? error
-               : look_at_live_frame(plan);
+               : look_at_live_frames(plan);
 }
 
 /* `before` has the live frames before each. Runs of live frames make it quick for any number of

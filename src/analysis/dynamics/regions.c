@@ -130,8 +130,8 @@ static struct error *draw_spectrum_rings(struct partition *work)
     struct series_problem *problem = &work->plan->problem;
     const int *size = problem->frame.shape.size;
     int shorter = int_min(size[AXIS_Y], size[AXIS_X]);
-    if (shorter < 2)
-        return error_refused("ddm needs frames of 2x2 pixels or more");
+    if (shorter < 3)
+        return error_refused("ddm needs frames of 3x3 pixels or more");
     for (size_t y = 0; y < work->height; y++)
         for (size_t x = 0; x < work->width; x++) {
             double ring = rint(shorter * frequency_at(work->plan, y, x));

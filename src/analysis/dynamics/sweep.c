@@ -337,8 +337,12 @@ static struct error *finish_survey(struct dynamics_plan *plan, const struct resu
         plan->block_scales[i] = plan->block_scales[i] > 0 ? 1 / plan->block_scales[i] : 0;
     for (size_t i = 0; i < plan->problem.lags.frames; i++)
         live += plan->verdicts[i] == FRAME_IS_LIVE;
+    if (live < 2)
+        return error_failed(
+            "a lag needs two frames, but %zu of the %u can be read and %s a valid pixel", live,
+            plan->problem.lags.frames, live ? "has" : "have");
     for (size_t i = 0; i < pixels; i++)
-        plan->pixel_sums[i] = plan->mask[i] || !live ? NAN : plan->pixel_sums[i] / (double)live;
+        plan->pixel_sums[i] = plan->mask[i] ? NAN : plan->pixel_sums[i] / (double)live;
     return dynamics_write(plan, result, DYNAMICS_MEAN, plan->pixel_sums);
 }
 

@@ -208,7 +208,7 @@ static struct error *note_ambiguity(const struct entry *entry, struct source_val
     return error;
 }
 
-/* In seconds unless it has a unit; 0 if that is no time's. */
+/* In seconds unless it has a unit; 0 if there is none, and NaN if it is no single time. */
 static double read_frame_time(hid_t file, const char *detector)
 {
     hid_t group = H5Gopen2(file, detector, H5P_DEFAULT);
@@ -221,7 +221,7 @@ static double read_frame_time(hid_t file, const char *detector)
     free(unit);
     hdf5_close(dataset);
     hdf5_close(group);
-    return scale_seconds(&scale);
+    return dataset >= 0 && scale.time_step == 0 ? NAN : scale_seconds(&scale);
 }
 
 static struct error *note_place(const struct entry *entry, const char *detector,
