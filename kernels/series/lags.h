@@ -27,7 +27,7 @@ SHARED_INLINE uint32_t lag_row(const struct lag_scheme *lags, int level, uint32_
 
 static inline int lag_level(const struct lag_scheme *lags, uint32_t row)
 {
-    return row < lags->most ? 0 : (int)(row / (lags->most / 2)) - 1;
+    return row < lags->most || lags->most < 2 ? 0 : (int)(row / (lags->most / 2)) - 1;
 }
 
 static inline uint32_t lag_blocks(const struct lag_scheme *lags, uint32_t row)

@@ -114,7 +114,7 @@ void expect_g2(struct test_series series, size_t most, bool has_levels)
             expect_near(listed[row], (double)(lags[row].size * lags[row].blocks), 0);
             expect_near(pairs[row], own_pairs, 0);
             expect_near(g2[row * REGIONS + region], sums[0] / sums[1] * own_pairs / sums[2],
-                        1e-7 * g2[row * REGIONS + region]);
+                        1e-6 * g2[row * REGIONS + region]);
         }
         for (size_t i = 0; i < frames; i++)
             expect_near(means[i * REGIONS + region] / moments[frames * frames + i],

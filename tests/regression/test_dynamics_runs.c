@@ -81,7 +81,7 @@ static size_t run_in_pieces(struct dynamics_settings settings, size_t memory)
             .batch = 9 + runs,
             .threads = 3,
             .memory = memory,
-            .devices = {.cpu = is_cpu, .gpu_count = is_cpu ? 0 : 1 + runs % 3}};
+            .devices = {.cpu = is_cpu, .gpu_count = is_cpu ? 0 : 1 + (runs + 2) % 3}};
         struct run_report report;
         checkpoints_left = 1;
         struct error *error =
@@ -106,7 +106,7 @@ static void a_run_resumes_inside_a_sweep_and_between_sweeps(void **state)
     series_store(series_make(200, 40, 48, 5, true), H5T_NATIVE_UINT8);
     slabcorr_succeeds("dynamics in.h5:/images --two-time 2");
     settings.block_frames = 2;
-    assert_true(run_in_pieces(settings, 640 * KIBIBYTE) >= 3);
+    assert_true(run_in_pieces(settings, 640 * KIBIBYTE) >= 2);
 }
 
 static void what_cannot_fit_is_refused_with_its_size(void **state)

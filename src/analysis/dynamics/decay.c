@@ -200,7 +200,7 @@ static bool falls(const struct fitting *fit, const double *at)
 struct decay decay_fit(const struct decay_curve *curve)
 {
     struct fitting fit = {curve, EXPONENT};
-    double at[UNKNOWNS];
+    double at[UNKNOWNS] = {0};
     if (curve->count <= (size_t)EXPONENT + curve->is_stretched || !weigh(&fit) ||
         !find_start(&fit, at))
         return decay_flagged(FLAG_WEAK);

@@ -220,7 +220,7 @@ static void halve(const struct partition *work, struct place *points, size_t cou
 static void divide(const struct partition *work, size_t region, struct place *points, size_t count,
                    size_t parts)
 {
-    if (parts == 1) {
+    if (parts <= 1) {
         add_part(work, region, points, count);
         return;
     }
