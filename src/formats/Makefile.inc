@@ -11,4 +11,6 @@ libslabcorr_a_SOURCES += \
 	%D%/source_formats.c \
 	%D%/source_formats.h \
 	%D%/table_file.c \
-	%D%/table_file.h
+	%D%/table_file.h \
+	%D%/units.c \
+	%D%/units.h

@@ -12,7 +12,7 @@
 
 #include "base/hash.h"
 #include "base/scan.h"
-#include "base/units.h"
+#include "formats/units.h"
 
 enum { NAMESPACE_END = ' ' };
 
