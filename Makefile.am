@@ -105,8 +105,8 @@ CLEANFILES += slabcorr.1 completion/slabcorr examples.stamp examples/*.ini
 pages = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.png)
 nobase_dist_doc_DATA = LICENSE README.md $(pages:$(srcdir)/%=%)
 
-EXTRA_DIST = data/align.ini data/correlogram.ini data/flow.ini data/match.ini \
-	.ci/distribution .ci/fuzz .ci/hdf5-versions .ci/requirements.txt .ci/run .ci/step .ci/steps.mk \
+EXTRA_DIST = data/align.ini data/correlogram.ini data/dynamics.ini data/flow.ini \
+	data/match.ini .ci/distribution .ci/fuzz .ci/hdf5-versions .ci/requirements.txt .ci/run .ci/step .ci/steps.mk \
 	.clang-format .clang-tidy .gitignore .ruff.toml \
 	build-aux/check-includes build-aux/check-vectors.py build-aux/install-packages build-aux/lint \
 	build-aux/lint.mk build-aux/quickstart build-aux/sampling-kernel.py build-aux/stamped \

@@ -93,8 +93,8 @@ $(tidy_cuda): tidy/%: $(cache)/include/texture_fetch_functions.h
 # What a GPU lacks, or has too little of, is an error however well the code is optimised.
 nvcc_haste := $(if $(shell $(NVCC) --help | grep -e --Ofast-compile),--Ofast-compile=max)
 
-# No code of ours asks for the architecture, so the oldest PTX and the newest stand for all. Each
-# architecture's assembler then has its say.
+# Our code only tells the oldest architecture from the rest, so its PTX and the newest stand for all.
+# Each architecture's assembler then has its say.
 gencode = -gencode=arch=compute_$(1),code=sm_$(2)
 newest_arch = $(lastword $(CUDA_OTHER_ARCHS))
 other_gencodes = $(call gencode,$(newest_arch),$(newest_arch)) \

@@ -16,6 +16,7 @@ include %D%/features/Makefile.inc
 include %D%/field/Makefile.inc
 include %D%/filter/Makefile.inc
 include %D%/fit/Makefile.inc
+include %D%/gram/Makefile.inc
 include %D%/hot/Makefile.inc
 include %D%/move/Makefile.inc
 include %D%/peaks/Makefile.inc
@@ -26,6 +27,7 @@ include %D%/refine/Makefile.inc
 include %D%/resample/Makefile.inc
 include %D%/score/Makefile.inc
 include %D%/search/Makefile.inc
+include %D%/series/Makefile.inc
 include %D%/subsets/Makefile.inc
 include %D%/subshift/Makefile.inc
 include %D%/texture/Makefile.inc

@@ -2,6 +2,7 @@ include %D%/analysis/Makefile.inc
 include %D%/analysis/align/Makefile.inc
 include %D%/analysis/common/Makefile.inc
 include %D%/analysis/correlogram/Makefile.inc
+include %D%/analysis/dynamics/Makefile.inc
 include %D%/analysis/flow/Makefile.inc
 include %D%/analysis/match/Makefile.inc
 include %D%/base/Makefile.inc
@@ -32,6 +33,7 @@ include %D%/options/Makefile.inc
 include %D%/tools/Makefile.inc
 include %D%/tools/align/Makefile.inc
 include %D%/tools/correlogram/Makefile.inc
+include %D%/tools/dynamics/Makefile.inc
 include %D%/tools/demo/Makefile.inc
 include %D%/tools/export/Makefile.inc
 include %D%/tools/flow/Makefile.inc

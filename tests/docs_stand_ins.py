@@ -62,6 +62,7 @@ def main():
     write("test.h5", frames=[np.roll(speckles, shift, axis=1) for shift in range(3)])
     write("outline.h5", mask=np.pad(np.zeros((160, 160), np.uint8), 16, constant_values=1))
     write("photos.h5", images=textures)
+    write("speckle.h5", images=np.random.default_rng(1).poisson(demo_frames("dynamics") / 100))
     write("scans.h5", images=textures[..., 1])
 
 

@@ -22,6 +22,8 @@ analyses=(
     "flow --window 32,32 --background min --statistics --frames 0:100"
     "flow --window 32 --step 32 --method dic --pairs first --frames 0:16"
     "flow --window 32,16 --ensemble"
+    "dynamics --two-time 4 --memory 24M"
+    "dynamics --method ddm --lags linear:all --memory 32M"
 )
 outputs=(file group)
 signals=(KILL TERM INT)

@@ -3,6 +3,7 @@
 #ifndef SLABCORR_KERNELS_BACKEND_H
 #define SLABCORR_KERNELS_BACKEND_H
 
+#include "common/fft.h"
 #include "common/kernel.h"
 
 BEGIN_C_DECLARATIONS
@@ -25,6 +26,18 @@ static inline struct queue queue_of(const struct kernel_site *site, size_t strea
 struct line_plan;
 struct line_pass;
 struct best_pass;
+struct gram_call;
+
+/* Between real fields of any shape and their half spectra, a group at a time. */
+struct real_fft {
+    struct shape shape;
+    bool is_double;
+    size_t group; /* the most that is wanted, from the problem alone; the back end may lower it */
+
+    /* The back end's. The strides are in real and in complex numbers. */
+    size_t field_stride, spectrum_stride;
+    void *own;
+};
 
 struct backend {
     /* These run for each index below the count, side by side. */
@@ -39,7 +52,18 @@ struct backend {
     void (*transform_lines)(struct queue, const struct line_plan *, const struct line_pass *);
     void (*keep_best)(struct queue, const struct line_plan *, const struct best_pass *);
 
+    /* Both arrays have room for a group. Going back overwrites the spectra. */
+    struct error *(*open_real)(struct real_fft *fft, const struct kernel_site *site);
+    void (*close_real)(struct real_fft *fft); /* also one that is still zeroed */
+    struct error *(*transform_real)(struct queue, const struct real_fft *, enum fft_direction,
+                                    void *fields, void *spectra, size_t count);
+
+    void (*add_gram)(struct queue, const struct gram_call *);
+
     void (*clear)(struct queue, void *memory, size_t bytes);
+
+    /* From the device's memory or the host's. The latter may change once this returns. */
+    void (*put)(struct queue, void *memory, const void *from, size_t bytes);
 
     /* Waits for the queue, and copies to the host. */
     struct error *(*fetch)(struct queue, void *host, const void *memory, size_t bytes);

@@ -1,5 +1,8 @@
-#include "common/launch.cuh"
+#include <cstdlib>
+
+#include "common/cufft_library.cuh"
 #include "common/loops.h"
+#include "gram/gram.h"
 #include "search/best.h"
 #include "tiles/lines_cuda.cuh"
 
@@ -19,6 +22,44 @@ namespace
                 *own);                                                                             \
     }
 #include "loops.def"
+
+error *open_real(real_fft *fft, const kernel_site *site)
+{
+    fft->own = calloc(1, sizeof(real_transforms));
+    fft->field_stride = shape_volume(fft->shape);
+    fft->spectrum_stride = shape_volume(shape_of_half_spectrum(fft->shape));
+    return fft->own
+               ? transforms_open(static_cast<real_transforms *>(fft->own), fft->shape,
+                                 fft->is_double ? PIXEL_F64 : PIXEL_F32, site, fft->group, SIZE_MAX)
+               : error_out_of_memory();
+}
+
+void close_real(real_fft *fft)
+{
+    if (fft->own)
+        transforms_close(static_cast<real_transforms *>(fft->own));
+    free(fft->own);
+}
+
+error *transform_real(queue on, const real_fft *fft, fft_direction direction, void *fields,
+                      void *spectra, size_t count)
+{
+    const auto &transforms = *static_cast<const real_transforms *>(fft->own);
+    bool is_forward = direction == FFT_FORWARD;
+    size_t bytes = (is_forward ? fft->field_stride : 2 * fft->spectrum_stride) *
+                   (fft->is_double ? sizeof(double) : sizeof(float));
+    if (count < fft->group)
+        cudaMemsetAsync(static_cast<char *>(is_forward ? fields : spectra) + count * bytes, 0,
+                        (fft->group - count) * bytes, stream_of(on.site, on.stream));
+    return is_forward ? transform_forward(transforms, on.stream, fields, spectra)
+                      : transform_backward(transforms, on.stream, spectra, fields);
+}
+
+void put(queue on, void *memory, const void *from, size_t bytes)
+{
+    if (bytes)
+        cudaMemcpyAsync(memory, from, bytes, cudaMemcpyDefault, stream_of(on.site, on.stream));
+}
 
 // A failure stays with the thread until `check`.
 void clear(queue on, void *memory, size_t bytes)
@@ -44,7 +85,12 @@ const backend cuda_backend = {
     cuda_lines_close,
     cuda_lines_transform,
     cuda_keep_best,
+    open_real,
+    close_real,
+    transform_real,
+    cuda_add_gram,
     clear,
+    put,
     fetch,
     check_launches,
     &peaks_cuda,

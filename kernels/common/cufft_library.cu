@@ -68,8 +68,6 @@ error *cufft_check(cufftResult status, const char *action)
     return error_failed("cuFFT could not %s (error, code %d)", action, status);
 }
 
-constexpr size_t GROUP_PIXELS = 1 << 21;
-
 cufftResult make_plan(cufft_plan *plan)
 {
     // Leading axes of length 1 change nothing, and cuFFT does not take them everywhere.
@@ -153,14 +151,14 @@ cufftResult add_plan(real_transforms *transforms, shape extent, cufftType type, 
 } // namespace
 
 error *transforms_open(real_transforms *transforms, shape extent, pixel_type type,
-                       const kernel_site *site, size_t largest_group)
+                       const kernel_site *site, size_t largest_group, size_t group_pixels)
 {
     if (!cufft().loaded)
         return error_failed("cannot load %s; add the CUDA toolkit's library folder to "
                             "LD_LIBRARY_PATH, or use --devices cpu",
                             cufft().name);
     bool is_double = transforms->is_double = type == PIXEL_F64;
-    transforms->group = size_clamp(GROUP_PIXELS / shape_volume(extent), 1, largest_group);
+    transforms->group = size_clamp(group_pixels / shape_volume(extent), 1, largest_group);
     const cufftType types[] = {is_double ? CUFFT_D2Z : CUFFT_R2C,
                                is_double ? CUFFT_Z2D : CUFFT_C2R};
     size_t work_bytes = 1;

@@ -31,7 +31,8 @@ struct real_transforms {
 
 // The work area is in the site's arena, so nothing allocates later. `type` is PIXEL_F32 or _F64.
 error *transforms_open(real_transforms *transforms, shape extent, pixel_type type,
-                       const kernel_site *site, size_t largest_group = 256);
+                       const kernel_site *site, size_t largest_group = 256,
+                       size_t group_pixels = 1 << 21);
 void transforms_close(real_transforms *transforms);
 
 error *transform_forward(const real_transforms &transforms, size_t stream, void *fields,

@@ -26,6 +26,7 @@ struct kernel_site {
     void *const *streams;     /* cudaStream_t on a GPU */
     struct thread_pool *pool; /* the CPU's threads; those that are computing need scratch */
     size_t spare_bytes; /* what it may take, for each stream, of scratch that only adds speed */
+    size_t arena_limit; /* what the arena may come to, for a stage that can use all of that */
 };
 
 struct kernel {

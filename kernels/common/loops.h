@@ -8,6 +8,9 @@
 #include "search/sums_math.h"
 #include "search/turn_math.h"
 #include "search/winners_math.h"
+#include "series/counts_math.h"
+#include "series/every_math.h"
+#include "series/intake_math.h"
 #include "tiles/levels_math.h"
 #include "whiten/whiten_math.h"
 

@@ -2,12 +2,14 @@
 
 #include "analysis/align/align.h"
 #include "analysis/correlogram/correlogram.h"
+#include "analysis/dynamics/dynamics.h"
 #include "analysis/flow/flow.h"
 #include "analysis/match/match.h"
 #include <assert.h>
 
-const struct analysis *const analyses[] = {&match_analysis, &align_analysis, &flow_analysis,
-                                           &correlogram_analysis, NULL};
+const struct analysis *const analyses[] = {&match_analysis,    &align_analysis,
+                                           &flow_analysis,     &correlogram_analysis,
+                                           &dynamics_analysis, NULL};
 
 const struct analysis *analysis_named(const char *name)
 {

@@ -31,8 +31,9 @@ struct analysis_input {
 
     /* The selected frames, among the input's with its leading axes flattened. */
     size_t first_frame, frame_step, frame_count, input_frame_count;
-    size_t last_leading; /* the length of the last of several leading axes; 0 if there is one */
-    struct scale scale;  /* that the file states */
+    size_t last_leading;  /* the length of the last of several leading axes; 0 if there is one */
+    struct scale scale;   /* that the file states */
+    double frame_seconds; /* likewise, by its NXdetector; 0 if not, and NaN if it is no time */
 
     struct warnings *warnings;
     int threads; /* that planning may use */
@@ -109,16 +110,24 @@ struct analysis_plan {
     /* No pass changes what an earlier one has read, so a kill may lose several. */
     bool passes_repeat;
 
+    /* Devices share out something other than the items, so each gets all of a pass's in order, and
+     * one batch is over before the kernels of the next start. It may keep what it makes of them
+     * from pass to pass. Its constants do not change, and it says where checkpoints are. */
+    bool is_series;
+
     /* All that finish_pass changes in the state. It runs in one process, and this is what reaches
      * the others, and what a checkpoint keeps. */
     void *carried;
     size_t carried_bytes;
+    size_t unshared_bytes; /* the last of those, which the others get only when a run resumes */
+
+    bool is_xpcs; /* a file of its own is an NXxpcs entry too */
 };
 
 void analysis_settle(struct analysis_plan *plan, const char *option, struct short_text value);
 
 /* Some tasks in a row: its items with each of its variants. Pointers are the device's. Items that
- * could not be read are in no batch. */
+ * could not be read are in no batch, but for a series. */
 struct batch {
     size_t stream;
     int pass;
@@ -127,6 +136,7 @@ struct batch {
     struct item_range variants;
     struct box core, pixels; /* of the frame: what the outputs hold, and what the frames do */
     bool has_same_frames;    /* as the stream's last batch, so what was made of them still holds */
+    bool is_unreadable;
 
     const void *frames;      /* the overlap, and then the items', each once and in order */
     const void *first_frame; /* the pass's, for items that have it */
@@ -146,6 +156,12 @@ struct result_view {
     struct error *(*write)(void *context, size_t output, size_t first, size_t count,
                            const void *values);
     void *context;
+
+    /* Some bytes of an output that is too large to hold. */
+    struct error *(*write_bytes)(void *context, size_t output, size_t offset, size_t bytes,
+                                 const void *values);
+
+    struct thread_pool *pool; /* whose threads help a series' finish_pass */
 };
 
 struct analysis {
@@ -167,6 +183,9 @@ struct analysis {
     /* Opens the stages and reserves the buffers of one device in `worker`, which starts zeroed. */
     struct error *(*open)(const void *state, struct workspace *workspace, void *worker);
     struct error *(*enqueue)(void *worker, const struct batch *batch);
+
+    /* For a series: the rows that a device needs. It gets whole frames if they are compressed. */
+    struct box (*pixels_of)(const void *worker);
 
     /* Optional. Otherwise the passes take the kinds in turn, the last repeats, and all have every
      * item. */

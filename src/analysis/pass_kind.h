@@ -42,6 +42,8 @@ struct pass_kind {
 
     size_t units_per_item; /* of the plan's `unit_name` */
 
+    bool has_no_frames; /* of a series: its one batch only lets each device give what it holds */
+
     size_t items_per_pass; /* if not 0: for reductions that would be too large for all items */
 
     /* A bit for each output. It fills those that have a value for each item, but for `omits`. A
@@ -64,6 +66,8 @@ struct pass_choice {
     /* For items `with_first`: the selected frame that takes the place of the stack's first. If it
      * cannot be read, no item of the pass can. */
     size_t first_frame;
+
+    bool is_checkpoint; /* of a series: the carried bytes alone let a run go on from this pass */
 };
 
 #endif

@@ -46,5 +46,7 @@ libslabcorr_a_SOURCES += \
 	%D%/thread_pool.h \
 	%D%/topology.c \
 	%D%/topology.h \
+	%D%/units.c \
+	%D%/units.h \
 	%D%/warnings.c \
 	%D%/warnings.h

@@ -39,5 +39,7 @@ enum {
 #define LIMIT_FRAMES ((size_t)1 << 40)
 /* Two counts of frames share a 64-bit sum. */
 #define LIMIT_SUMMED_FRAMES (((size_t)1 << 31) - 1)
+#define LIMIT_SERIES_FRAMES                                                                        \
+    ((size_t)1 << 27) /* of dynamics, whose counts of pairs are then exact */
 
 #endif

@@ -23,7 +23,8 @@ static const struct option_spec plot_options[] = {
     {"output", "FILE.png|FILE.svg", "auto", parse_text, AT(output), .letter = 'o',
      .help = "The picture. By default the result's name with .png, in the working folder"},
     {"item", "N", "0", parse_count, AT(choices.item), .most = LIMIT_FRAMES,
-     .help = "The frame or pair, counted from 0 in the result with its leading axes flattened"},
+     .help = "The frame or pair, counted from 0 in the result with its leading axes flattened; for "
+             "dynamics, the region of the two-time map"},
     {"quantity", QUANTITY_NAMES, "auto", parse_choice, AT(choices.quantity),
      .help = "For flow, what the colours show: speed, score, uncertainty, vorticity, divergence, "
              "swirl or rotation; "
@@ -193,6 +194,6 @@ const struct command plot_command = {
     "plot",
     "RESULT [-o FILE.png|FILE.svg] [--item N] [OPTIONS]",
     "Draw a result as a PNG or SVG picture. It shows the peaks on their frame, the drift and the "
-    "means, the vectors or the strain, or the correlogram.",
+    "means, the vectors or the strain, the correlogram, or the decays and their rates.",
     plot_main,
 };

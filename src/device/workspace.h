@@ -11,6 +11,7 @@ struct workspace {
     struct device *device;
     struct kernel_site site;
     struct arena arena;
+    size_t place, peers; /* among the devices of all ranks, for a series */
     void *memory;
     size_t stage_count;
     struct open_stage stages[WORKSPACE_MAX_STAGES];

@@ -11,6 +11,4 @@ libslabcorr_a_SOURCES += \
 	%D%/source_formats.c \
 	%D%/source_formats.h \
 	%D%/table_file.c \
-	%D%/table_file.h \
-	%D%/units.c \
-	%D%/units.h
+	%D%/table_file.h

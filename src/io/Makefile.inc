@@ -24,6 +24,7 @@ libslabcorr_a_SOURCES += \
 	%D%/mask_file.c \
 	%D%/mask_file.h \
 	%D%/memory_array.h \
+	%D%/nexus_place.h \
 	%D%/piece.c \
 	%D%/piece.h \
 	%D%/reader.c \

@@ -10,6 +10,7 @@
 #include "base/thread_pool.h"
 #include "base/warnings.h"
 #include "io/journal.h"
+#include "io/nexus_place.h"
 
 enum { RESULT_MAX_OUTPUTS = MAX_OUTPUTS + 2 };
 
@@ -18,6 +19,7 @@ struct result_description {
     const char *command, *config, *devices, *identity;
     struct warnings *warnings; /* they grow until the commit, also by those of a resumed run */
     struct scale scale;        /* the input's, with the time from one selected frame to the next */
+    const struct nexus_place *xpcs; /* the input's, if a file of its own is an NXxpcs entry too */
     size_t batch;
     int least_method_version; /* of a partial result that this job's numbers can go on from */
     size_t item_count;

@@ -134,6 +134,9 @@ void source_release(struct source *source)
 {
     free(source->name);
     source_validity_release(&source->validity);
+    free(source->nexus.file);
+    free(source->nexus.entry);
+    free(source->nexus.detector);
     error_free(source->loss);
     free(source->parts);
     free(source->spans);

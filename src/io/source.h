@@ -9,6 +9,7 @@
 #include "base/scale.h"
 #include "codec/pipeline.h"
 #include "io/input_log.h"
+#include "io/nexus_place.h"
 #include "io/validity.h"
 
 enum part_access {
@@ -52,6 +53,7 @@ struct source {
     char letters[LIMIT_DATASET_AXES + 1]; /* as --axes has them */
     struct scale scale;
     struct source_validity validity;
+    struct nexus_place nexus;
 
     /* Why the first axis ends early, as where a file is lost; or NULL. */
     struct error *loss;

@@ -4,6 +4,7 @@
 
 #include "tools/align/tools.h"
 #include "tools/correlogram/tools.h"
+#include "tools/dynamics/tools.h"
 #include "tools/flow/tools.h"
 #include "tools/match/tools.h"
 
@@ -13,6 +14,7 @@ const struct analysis_tools analysis_tools[] = {
     {"flow", &vortex_scene, draw_flow, describe_flow, flow_fields, .takes_quantity = true},
     {"correlogram", &textures_scene, draw_correlogram, describe_correlogram,
      .takes_relation = true},
+    {"dynamics", &brownian_scene, draw_dynamics, describe_dynamics},
     {0},
 };
 

@@ -18,6 +18,7 @@ EXTRA_DIST += \
 	%D%/flow_accuracy.py \
 	%D%/flow_trust.py \
 	%D%/formats_speed.py \
+	%D%/peer_dynamics.py \
 	%D%/peer_search.py \
 	%D%/peers.py \
 	%D%/rates.sh \

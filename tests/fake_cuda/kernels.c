@@ -28,6 +28,7 @@
 #include "resample/resample.h"
 #include "score/score.h"
 #include "search/search.h"
+#include "series/series.h"
 #include "subsets/subsets.h"
 #include "subshift/subshift.h"
 #include "texture/texture.h"

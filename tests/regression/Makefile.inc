@@ -7,6 +7,8 @@ tests_suites_SOURCES += \
 	%D%/fields.h \
 	%D%/particles.c \
 	%D%/particles.h \
+	%D%/series.c \
+	%D%/series.h \
 	%D%/splitting.c \
 	%D%/splitting.h \
 	%D%/test_align.c \
@@ -21,6 +23,8 @@ tests_suites_SOURCES += \
 	%D%/test_demo.c \
 	%D%/test_devices.c \
 	%D%/test_disk_faults.c \
+	%D%/test_dynamics.c \
+	%D%/test_dynamics_runs.c \
 	%D%/test_empty_frames.c \
 	%D%/test_export.c \
 	%D%/test_export_images.c \

@@ -46,7 +46,8 @@ static void a_wrong_result_fails_the_demo(void **state)
     } cases[] = {{"match", "--template gauss:2 --peaks 25 --roi 0:128,:"},
                  {"align", "--max-shift 3"},
                  {"flow", "--pairs ab --smooth 60"},
-                 {"correlogram", "--axes tyxc --distances 1,2,3,5,8,12,17"}};
+                 {"correlogram", "--axes tyxc --distances 1,2,3,5,8,12,17"},
+                 {"dynamics", "--method ddm --time-step 2"}};
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         const struct scene *scene = analysis_tools_named(cases[i].analysis)->scene;
         void *truth = NULL;

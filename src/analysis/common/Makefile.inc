@@ -7,6 +7,8 @@ libslabcorr_a_SOURCES += \
 	%D%/flags.h \
 	%D%/host_stages.c \
 	%D%/host_stages.h \
+	%D%/measure.c \
+	%D%/measure.h \
 	%D%/sizes.c \
 	%D%/sizes.h \
 	%D%/tiles.c \

@@ -4,6 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/common/blanks.h"
+#include "analysis/common/measure.h"
 #include "analysis/common/sizes.h"
 #include "analysis/common/validation.h"
 #include "background/background.h"
@@ -15,14 +16,6 @@
 struct window_choice {
     size_t count;
     struct size_choice sizes[LIMIT_WINDOWS];
-};
-
-/* One number for every axis or one for each, with the unit that the user gave. */
-struct measure_choice {
-    bool is_auto;
-    int count; /* 0 for that, and for "none" */
-    double values[AXIS_COUNT];
-    const char *unit;
 };
 
 #define MIN_SUBSET_SCORE 0.5F

@@ -32,40 +32,6 @@ static struct error *parse_windows(const struct option_spec *option, const char 
                : error_refused("'%s' is not a list of sizes, as in 64,32,32 or 32x64,24x48", text);
 }
 
-/* strtod would take the 0x of 0x5 for hexadecimal, and inf for a number. */
-static bool read_positive(const char **cursor, double *value)
-{
-    char *end = NULL;
-    if (!isdigit((unsigned char)**cursor) && **cursor != '.')
-        return false;
-    *value = after_word(*cursor, "0x") ? 0 : strtod(*cursor, &end);
-    *cursor = end ? end : *cursor;
-    return *value >= 1e-30 && *value <= 1e30;
-}
-
-static struct error *parse_measure(const struct option_spec *option, const char *text,
-                                   void *destination)
-{
-    struct measure_choice *choice = destination;
-    *choice = (struct measure_choice){.is_auto = is_word(text, "auto")};
-    if (choice->is_auto || is_word(text, "none"))
-        return NULL;
-    const char *cursor = text;
-    bool is_sound = true;
-    do {
-        is_sound = (size_t)choice->count < option->most &&
-                   read_positive(&cursor, &choice->values[choice->count]);
-        choice->count += is_sound;
-    } while (is_sound && take_separator(&cursor, 'x'));
-    choice->unit = cursor + strspn(cursor, " ");
-    if (is_sound && *choice->unit == ',')
-        return error_refused("'%s' has a comma; write a decimal point", text);
-    for (cursor = choice->unit; is_sound && *cursor; cursor += utf8_length(cursor))
-        is_sound = utf8_length(cursor) > 1 || isalpha((unsigned char)*cursor);
-    return is_sound ? NULL
-                    : error_refused("'%s' is not a number above 0, with or without a unit", text);
-}
-
 /* The one word, which is the option's default, gives NaN. */
 static struct error *parse_optional(const struct option_spec *option, const char *text,
                                     void *destination)

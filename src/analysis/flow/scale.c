@@ -1,28 +1,4 @@
-#include <string.h>
-
 #include "analysis/flow/flow.h"
-
-/* A rate becomes a time in seconds. Case counts only where it must: mHz is not MHz. */
-static struct error *take_rate(struct measure_choice *step)
-{
-    static const struct {
-        const char *unit;
-        double hertz;
-    } rates[] = {{"hz", 1},     {"hertz", 1}, {"fps", 1},   {"khz", 1e3},
-                 {"kfps", 1e3}, {"mhz", 1e6}, {"mfps", 1e6}};
-    if (!step->count)
-        return NULL;
-    for (size_t i = 0; i < ARRAY_LENGTH(rates); i++) {
-        if (!is_word(step->unit, rates[i].unit))
-            continue;
-        step->values[0] = 1 / (step->values[0] * (step->unit[0] == 'm' ? 1e-3 : rates[i].hertz));
-        step->unit = "s";
-        return NULL;
-    }
-    if (strcasestr(step->unit, "hz") || strcasestr(step->unit, "fps"))
-        return error_refused("--time-step: give a rate in Hz, kHz, MHz or fps, not %s", step->unit);
-    return NULL;
-}
 
 static struct measure_choice stated_pixel_size(const struct analysis_input *input)
 {
@@ -38,16 +14,6 @@ static struct measure_choice stated_pixel_size(const struct analysis_input *inpu
     return size;
 }
 
-static struct short_text format_measure(const struct measure_choice *measure)
-{
-    struct short_text text = {"none"};
-    for (int i = 0; i < measure->count; i++)
-        text = format_short("%.80s%s%.32s%.16s", i ? text.text : "", i ? "x" : "",
-                            format_exactly(measure->values[i]).text,
-                            i + 1 == measure->count ? measure->unit : "");
-    return text;
-}
-
 struct error *flow_plan_scale(struct flow_plan *flow, struct analysis_plan *plan)
 {
     const struct scale *scale = &flow->input->scale;
@@ -58,7 +24,7 @@ struct error *flow_plan_scale(struct flow_plan *flow, struct analysis_plan *plan
         analysis_settle(plan, "pixel-size", format_measure(&flow->pixel_size));
     }
     if (!flow->time_step.is_auto)
-        return take_rate(&flow->time_step);
+        return measure_take_rate(&flow->time_step);
     /* A file states the time between frames, which is not that within a pair. */
     if (scale->time_step > 0 && flow->settings->pairs != PAIRS_AB)
         flow->time_step = (struct measure_choice){true, 1, {scale->time_step}, scale->time_unit};

@@ -106,6 +106,7 @@ struct analysis_input analysis_input_make(struct plan *plan)
         .input_frame_count = input_frame_count,
         .last_leading = last_leading,
         .scale = stack->scale,
+        .frame_seconds = stack->source->nexus.frame_seconds,
         .warnings = &plan->log.warnings,
         .threads = plan_threads(plan),
         .load_image = load_image,

@@ -180,6 +180,21 @@ void device_choice_fit_team(struct run *run, int team_size)
     }
 }
 
+void device_choice_number(struct run *run)
+{
+    int64_t own = (int64_t)run->executor_count, all = own, before = 0;
+    ranks_merge(&all, 1, false);
+    for (int rank = 0; rank < ranks_self().count; rank++) {
+        int64_t count = rank == ranks_self().index ? own : 0;
+        ranks_merge(&count, 1, false);
+        before += rank < ranks_self().index ? count : 0;
+    }
+    for (size_t i = 0; i < run->executor_count; i++) {
+        run->executors[i].peers = (size_t)all;
+        run->executors[i].place = (size_t)before + i;
+    }
+}
+
 struct error *device_choice_assign_workers(struct run *run)
 {
     run->workers = calloc((size_t)run->pool.size, sizeof *run->workers);

@@ -20,4 +20,7 @@ struct error *device_choice_assign_workers(struct run *run);
 struct error *device_choice_weigh_failures(struct run *run, bool *drops_any);
 struct error *device_choice_drop_unusable(struct run *run);
 
+/* An exchange among all ranks, which gives each executor its place. */
+void device_choice_number(struct run *run);
+
 #endif

@@ -333,7 +333,7 @@ static struct error *check_memory(const struct pass *pass)
 
 struct error *plan_passes(struct plan *plan)
 {
-    plan->tasks_are_items = true;
+    plan->tasks_are_items = !plan->analysis.is_series;
     for (size_t kind = 0; kind < plan->analysis.kind_count; kind++) {
         complete_kind(plan, &plan->analysis.kinds[kind]);
         struct pass pass = first_pass_of(plan, kind);

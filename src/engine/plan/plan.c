@@ -139,6 +139,7 @@ static void describe_result(struct plan *plan)
         .config = plan->config ? plan->config : "",
         .warnings = &plan->log.warnings,
         .scale = plan->stack.scale,
+        .xpcs = plan->analysis.is_xpcs ? &plan->stack.source->nexus : NULL,
         .least_method_version = least_method_version(plan),
         .item_count = plan->item_count,
         .leading_count = 1,

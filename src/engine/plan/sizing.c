@@ -29,7 +29,9 @@ size_t sizing_memory_limit(const struct plan *plan, const struct device *device,
 
 static size_t most_streams(const struct plan *plan, const struct device *device)
 {
-    return plan->analysis.fills_device ? 1 : device->stream_count;
+    return plan->analysis.fills_device || (plan->analysis.is_series && device->is_host)
+               ? 1
+               : device->stream_count;
 }
 
 static size_t round_to_chunks(const struct plan *plan, size_t batch)
@@ -47,7 +49,8 @@ static size_t preferred_batch(const struct plan *plan, const struct device *devi
                             ? CPU_BATCH_BYTES * threads_per_batch / THREADS_PER_CPU_BATCH
                             : GPU_BATCH_BYTES;
     size_t most = size_max(most_bytes / task_bytes, least);
-    size_t batch = size_clamp(size_divide_up(plan->task_count, MIN_BATCHES * peers), least, most);
+    size_t sharers = plan->analysis.is_series ? 1 : peers;
+    size_t batch = size_clamp(size_divide_up(plan->task_count, MIN_BATCHES * sharers), least, most);
     if (plan->task_granule <= GROWTH_FOR_CHUNKS * batch)
         batch = size_max(batch, plan->task_granule);
     return round_to_chunks(plan, size_min(batch, LIMIT_BATCH - 1));

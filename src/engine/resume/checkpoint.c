@@ -5,6 +5,7 @@
 
 #include "base/host.h"
 #include "engine/mpi/ranks.h"
+#include "engine/resume/recovery.h"
 
 /* As much work as a crash may lose in any case. */
 #define YOUNG_SECONDS 1.0
@@ -129,7 +130,7 @@ struct error *checkpoint_take(struct run *run)
                         pass->kind->reductions[i].rule == REDUCE_GREATEST);
     ranks_merge(unreadable, 1, false);
     size_t done = range_set_size(&run->checkpoint.done);
-    if (done_before == 0 && done > 0) {
+    if (done_before == 0 && (done > 0 || run->plan.analysis.is_series)) {
         /* They are all 0 so far, which spares two walks through what may be gigabytes. */
         run->spare_sums = run->checkpoint.sums;
         run->checkpoint.sums = sums;
@@ -148,6 +149,18 @@ struct error *checkpoint_take(struct run *run)
     return error_first(error, incomplete);
 }
 
+static struct error *record_series(struct run *run)
+{
+    struct error *error = sync_now(run);
+    if (!error)
+        error = record(run, run->checkpoint.carried);
+    if (error)
+        return error;
+    run->safe_items = run->pass.items.first;
+    recovery_note(run, MILESTONE_PASS_DONE);
+    return NULL;
+}
+
 struct error *checkpoint_start_next_pass(struct run *run)
 {
     memset(run->checkpoint.sums, 0, pass_reduced_count(&run->pass) * sizeof(int64_t));
@@ -155,6 +168,8 @@ struct error *checkpoint_start_next_pass(struct run *run)
     run->pass = plan_pass(&run->plan, ++run->checkpoint.pass);
     range_set_release(&run->checkpoint.done);
     range_set_release(&run->done_before);
+    if (run->plan.analysis.is_series)
+        return plan_choice(&run->plan, run->pass.number).is_checkpoint ? record_series(run) : NULL;
     struct error *error = sync_outputs(run);
     run->cannot_record |= error != NULL;
     return error ? error : record_between_passes(run);

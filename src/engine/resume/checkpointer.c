@@ -31,7 +31,8 @@ static bool hold_round(struct checkpointer *checkpointer)
         schedule_stop(&run->schedule);
     run_note_others(run, (size_t)(total[COUNT_TASKS] - own[COUNT_TASKS]));
     /* Ranks hold their rounds together, so they all count the same. */
-    if (total[COUNT_WORKING] > 0 && ++checkpointer->rounds < checkpoint_interval(run))
+    if (total[COUNT_WORKING] > 0 &&
+        (run->plan.analysis.is_series || ++checkpointer->rounds < checkpoint_interval(run)))
         return true;
     checkpointer->rounds = 0;
     run_fail(run, checkpoint_take(run));

@@ -109,6 +109,7 @@ struct error *recovery_share(struct run *run)
         run->report->resumed_items = run_units_done(run, run->report->resumed_items);
     else if (run->beginning == BEGIN_RESUMED && run->plan.tasks_are_items)
         run->report->resumed_items += run->pass.items.first;
+    run->safe_items = run->pass.items.first;
     run->report->was_finished = run->beginning == BEGIN_FINISHED;
     return error;
 }
@@ -131,7 +132,7 @@ struct error *recovery_advise(const struct run *run, struct error *error)
     size_t done = range_set_size(&run->checkpoint.done), total = run->pass.task_count;
     bool is_of_pass = run->checkpoint.pass || !pass_has_all_items(&run->pass);
     if (run->plan.analysis.unit_name) {
-        done = run_units_done(run, done);
+        done = run->plan.analysis.is_series ? run->safe_items : run_units_done(run, done);
         total = run->plan.item_count * run->plan.analysis.kinds[0].units_per_item;
         is_of_pass = false;
     }

@@ -30,7 +30,7 @@ static void reserve_buffers(const struct executor *executor, struct arena *arena
 
 /* Lists every buffer and makes every plan, for one choice of sizes. */
 static struct error *open_stages(struct executor *executor, struct thread_pool *pool,
-                                 struct sizing sizing)
+                                 struct sizing sizing, size_t limit)
 {
     const struct plan *plan = executor->plan;
     const struct detector *detector = &plan->detector;
@@ -67,6 +67,10 @@ static struct error *open_stages(struct executor *executor, struct thread_pool *
         error = workspace_open_stage(workspace, STAGE_CONDITION, &detector->conditioning,
                                      &executor->conditioning);
     }
+    size_t beside = executor->device->is_host && !sizing.frames_stay ? executor->ring.bytes : 0;
+    workspace->site.arena_limit = limit - size_min(beside, limit);
+    workspace->place = executor->place;
+    workspace->peers = executor->peers;
     return error ? error
                  : plan->job->analysis->open(plan->analysis.state, workspace,
                                              executor->analysis_worker);
@@ -89,7 +93,7 @@ static struct error *fit_to_memory(struct executor *executor, struct thread_pool
     executor->decoding.is_wanted =
         executor_transfer(executor) != TRANSFER_MAPPED && !plan->has_boxes;
     for (;;) {
-        struct error *error = open_stages(executor, pool, sizing);
+        struct error *error = open_stages(executor, pool, sizing, limit);
         if (error)
             return error;
         size_t ring_bytes = executor->ring.bytes;

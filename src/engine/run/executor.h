@@ -22,6 +22,7 @@ struct executor {
     int ordinal;
     size_t sharers; /* executors of any rank on the same GPU, this one included */
     size_t peers;   /* executors in the whole run */
+    size_t place;   /* among those, for a series */
     size_t most_streams;
 
     struct session_device *own;

@@ -59,6 +59,7 @@ static struct error *enqueue_items(struct executor *executor, const struct launc
         .core = run->core,
         .pixels = run->pixels,
         .has_same_frames = launch->place == FRAMES_KEPT && count == run->items.count,
+        .is_unreadable = launch->flags && launch->flags[skipped],
         .frames = frames + start * pixel_size(plan->detector.frame.type),
         .first_frame = frames,
         .stored_frames = (const char *)launch->frames + start * pixel_size(plan->stack.type),
@@ -110,10 +111,11 @@ struct error *launch_kernels(struct executor *executor, const struct launch *lau
         frames = conditioned;
     }
     size_t count = launch->run.items.count;
-    for (size_t first = 0, end = 0; !error && first < count; first = ++end) {
-        while (end < count && !(launch->flags && launch->flags[end]))
+    for (size_t first = 0, end = 0; !error && first < count; first = end) {
+        bool is_flagged = launch->flags && launch->flags[first];
+        while (end < count && (launch->flags && launch->flags[end]) == is_flagged)
             end++;
-        if (end > first)
+        if (!is_flagged || executor->plan->analysis.is_series)
             error = enqueue_items(executor, launch, frames, first, end - first);
     }
     return error;
@@ -166,7 +168,11 @@ static struct error *copy_in(struct executor *executor, struct launch *launch)
                 launch_copy_in(executor, stream, block_at(&executor->on_device.outputs[i], stream),
                                block_at(&executor->host.outputs[i], stream),
                                pass_output_bytes(launch->pass, &launch->run, i));
-    return error || is_marked ? error : device->ops->mark(device, stream, MARK_COPIED_IN);
+    if (!error && launch->follows)
+        error = device->ops->wait(device, launch->follows->stream);
+    return error || (is_marked && !launch->follows)
+               ? error
+               : device->ops->mark(device, stream, MARK_COPIED_IN);
 }
 
 static struct error *copy_out(struct executor *executor, const struct launch *launch)

@@ -61,7 +61,8 @@ struct error *outputs_write(const struct executor *executor, const struct sink *
     }
     if (!error)
         error = write_status(sink, launch);
-    if (error || run->variants.first > 0 || shape_index(plan->stack.region.shape, run->core.corner))
+    if (error || executor->place > 0 || run->variants.first > 0 ||
+        shape_index(plan->stack.region.shape, run->core.corner))
         return error;
     uint64_t *indices = block_at(&executor->frame_indices, launch->stream);
     plan_frame_indices(plan, run->items, indices);

@@ -176,6 +176,13 @@ static struct error *time_split_items(struct run *run, struct worker *worker)
 
 struct error *worker_measure_resident(struct run *run, size_t index)
 {
+    /* The batches of a series cannot be repeated, but their kernels have had the device in turn. */
+    if (run->plan.analysis.is_series) {
+        struct worker *own = &run->workers[index];
+        own->resident_rate =
+            (double)own->tasks / (double)own->executor->peers / own->stage_seconds[TIME_KERNELS];
+        return NULL;
+    }
     if (is_split(run))
         return time_split_items(run, &run->workers[index]);
     if (!can_repeat_passes(run))

@@ -20,6 +20,8 @@ size_t run_units_done(const struct run *run, size_t tasks)
 {
     const struct pass *pass = &run->pass;
     size_t units = run->plan.analysis.kinds[0].units_per_item;
+    if (pass->kind->has_no_frames)
+        return pass->items.first;
     return pass->kind->units_per_item
                ? pass->items.first * units + pass_units(pass, (struct item_range){0, tasks})
                : (pass->items.first + pass->items.count) * units;
@@ -33,7 +35,7 @@ static void report_progress(struct run *run)
     size_t units = pass->kind->units_per_item;
     if (run->plan.analysis.unit_name) {
         if (units && observer->progress)
-            observer->progress(observer->context, 0, run_units_done(run, done),
+            observer->progress(observer->context, run->sweeps_done, run_units_done(run, done),
                                run->plan.item_count * units);
         return;
     }
@@ -47,11 +49,11 @@ static void report_progress(struct run *run)
         observer->progress(observer->context, run->sweep.first_pass, done, total);
 }
 
-void run_count_batch(struct run *run, const struct batch_trace *batch)
+void run_count_batch(struct run *run, const struct batch_trace *batch, bool is_progress)
 {
     const struct observer *observer = &run->plan.job->observer;
     pthread_mutex_lock(&run->lock);
-    run->tasks_done += batch->tasks.count;
+    run->tasks_done += is_progress ? batch->tasks.count : 0;
     if (observer->trace)
         observer->trace(observer->trace_context, batch);
     report_progress(run);
@@ -63,7 +65,9 @@ struct error *run_settle(struct run *run, const struct range_set *tasks, size_t 
 {
     size_t reduced_count = run->plan.reduced_count;
     pthread_mutex_lock(&run->lock);
-    struct error *error = range_set_add_all(&run->fresh, tasks->runs, tasks->count);
+    /* One device's work on a series finishes no task. */
+    struct error *error = range_set_add_all(&run->fresh, tasks->runs,
+                                            run->plan.analysis.is_series ? 0 : tasks->count);
     if (error) {
         /* Some of the tasks may have got in without their reductions. */
         range_set_release(&run->fresh);

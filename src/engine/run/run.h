@@ -56,6 +56,8 @@ struct run {
     bool lacks_first_frame; /* the pass's, which could not be read */
     size_t items_counted;   /* in the workers' tasks by earlier passes, from the first item on */
     uint64_t choices_hash;  /* of the passes so far, for bench */
+    int sweeps_done;        /* through a series */
+    size_t safe_items;      /* of a series, by its last checkpoint */
     bool wants_another_pass;
     bool has_begun_work, is_committing;
     atomic_bool has_met_damage;
@@ -88,8 +90,8 @@ void run_announce_warnings(const struct run *run, size_t first);
  * pass has them all. */
 size_t run_units_done(const struct run *run, size_t tasks);
 
-/* Reports a batch whose outputs are written. */
-void run_count_batch(struct run *run, const struct batch_trace *batch);
+/* Reports a batch whose outputs are written. Of a series, one device counts for all. */
+void run_count_batch(struct run *run, const struct batch_trace *batch, bool is_progress);
 
 /* Hands written tasks, and the reductions over them, to the next checkpoint. */
 struct error *run_settle(struct run *run, const struct range_set *tasks, size_t part,

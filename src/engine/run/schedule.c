@@ -121,6 +121,14 @@ void schedule_finish(struct schedule *schedule, size_t worker, size_t count, dou
     pthread_mutex_unlock(&schedule->lock);
 }
 
+bool schedule_is_stopped(struct schedule *schedule)
+{
+    pthread_mutex_lock(&schedule->lock);
+    bool is_stopped = schedule->stopped;
+    pthread_mutex_unlock(&schedule->lock);
+    return is_stopped;
+}
+
 void schedule_stop(struct schedule *schedule)
 {
     pthread_mutex_lock(&schedule->lock);

@@ -47,5 +47,6 @@ bool schedule_take(struct schedule *schedule, size_t worker, struct item_range *
 void schedule_finish(struct schedule *schedule, size_t worker, size_t count, double now);
 
 void schedule_stop(struct schedule *schedule);
+bool schedule_is_stopped(struct schedule *schedule);
 
 #endif

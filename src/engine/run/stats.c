@@ -60,5 +60,10 @@ struct error *stats_report(struct run *run)
     report->devices = gather_devices(run, &report->device_count);
     for (size_t i = 0; i < report->device_count; i++)
         report->items += report->devices[i].items;
+    /* Each device has had a share of every item of a series. */
+    if (run->plan.analysis.is_series && report->device_count)
+        report->items /= report->device_count;
+    for (size_t i = 0; run->plan.analysis.is_series && i < report->device_count; i++)
+        report->devices[i].items = size_divide_up(report->items, report->device_count);
     return report->devices ? NULL : error_out_of_memory();
 }

@@ -38,8 +38,11 @@ static struct error *set_up_reading(struct run *run)
         frames_in_flight += executor_streams(executor) * executor->room.frames;
     }
     struct error *error = reader_open(&run->reader, &plan->stack, &run->pool);
-    /* Staging goes through whole frames once, and a pass with boxes would need that for each. */
-    if (!error && !plan->has_boxes && least_batch < size_min(plan->item_granule, plan->item_count))
+    /* Staging goes through whole frames once. Each box would need that, or each device of a series.
+     */
+    bool reads_once =
+        !plan->has_boxes && !(plan->analysis.is_series && run->executors[0].peers > 1);
+    if (!error && reads_once && least_batch < size_min(plan->item_granule, plan->item_count))
         error = reader_map_or_stage(&run->reader, least_batch, frames_in_flight,
                                     host_available_memory() / 2 / run->neighbours.on_machine);
     const struct stack *masks = detector_mask_stack(&plan->detector);
@@ -97,8 +100,10 @@ static void start_counting(struct run *run)
     bool has_all = pass_has_all_items(&run->pass);
     if (has_all || !run->has_begun_work || run->sweep.items_reached == run->plan.item_count)
         run->sweep = (struct sweep_progress){run->pass.number, has_all ? run->plan.item_count : 0};
-    if (has_all)
+    if (has_all && !run->plan.analysis.is_series)
         run->items_counted = 0;
+    run->sweeps_done += run->plan.analysis.is_series && !run->pass.kind->has_no_frames &&
+                        run->pass.items.first == 0 && run->items_counted > 0;
     for (size_t i = 0; has_all && !run->plan.analysis.unit_name && i < run->worker_count; i++)
         run->workers[i].tasks = 0;
     run->tasks_done = 0;
@@ -146,8 +151,9 @@ void step_begin_pass(struct run *run)
 struct error *step_end_work(struct run *run)
 {
     checkpointer_finish(&run->checkpointer);
-    run->items_counted =
-        size_max(run->items_counted, run->pass.items.first + run->pass.items.count);
+    if (!run->pass.kind->has_no_frames)
+        run->items_counted =
+            size_max(run->items_counted, run->pass.items.first + run->pass.items.count);
     return error_if_cancelled(run->plan.job->cancel);
 }
 
@@ -163,9 +169,17 @@ static struct error *write_result(void *sink, size_t output, size_t first, size_
     return sink_write(sink, (struct output_box){output, {first, count}}, values);
 }
 
+static struct error *write_result_bytes(void *context, size_t output, size_t offset, size_t bytes,
+                                        const void *values)
+{
+    const struct sink *sink = context;
+    return sink->ops->write(sink, output, offset, bytes, values);
+}
+
 static struct result_view view_of(struct run *run)
 {
-    return (struct result_view){run->plan.item_count, read_result, write_result, run->sink};
+    return (struct result_view){run->plan.item_count, read_result, write_result, run->sink,
+                                write_result_bytes,   &run->pool};
 }
 
 struct error *step_finish_pass(struct run *run)
@@ -173,7 +187,8 @@ struct error *step_finish_pass(struct run *run)
     const struct analysis *analysis = run->plan.job->analysis;
     struct result_view view = view_of(run);
     run->wants_another_pass = false;
-    recovery_note(run, MILESTONE_PASS_DONE);
+    if (!run->plan.analysis.is_series)
+        recovery_note(run, MILESTONE_PASS_DONE);
     if (ranks_self().count > 1)
         run->sink->ops->durable->refresh(run->sink);
     if (!analysis->finish_pass || ranks_self().index > 0)
@@ -188,7 +203,8 @@ struct error *step_finish_pass(struct run *run)
 bool step_share_pass(struct run *run)
 {
     ranks_broadcast(&run->wants_another_pass, sizeof run->wants_another_pass);
-    ranks_broadcast(run->plan.analysis.carried, run->plan.analysis.carried_bytes);
+    ranks_broadcast(run->plan.analysis.carried,
+                    run->plan.analysis.carried_bytes - run->plan.analysis.unshared_bytes);
     if (run->wants_another_pass)
         run_fail(run, checkpoint_start_next_pass(run));
     return run->wants_another_pass;

@@ -51,6 +51,8 @@ static bool agree_on_start(struct run *run)
     int64_t starts_again = run->starts_again;
     if (agree_on_error(run))
         ranks_merge(&starts_again, 1, true);
+    if (!run->error && run->plan.analysis.is_series)
+        device_choice_number(run);
     run->starts_again = starts_again && !run->error;
     return !run->error && !run->starts_again;
 }
@@ -90,6 +92,12 @@ static struct error *finish_run(struct run *run, size_t thread)
     return step_finish_run(run);
 }
 
+static struct error *finish_pass(struct run *run, size_t thread)
+{
+    (void)thread;
+    return step_finish_pass(run);
+}
+
 static void run_passes(struct run *run, struct executor *executor)
 {
     for (bool again = true; again && all_is_well(run);) {
@@ -98,11 +106,14 @@ static void run_passes(struct run *run, struct executor *executor)
         work_with_pool(run, run->worker_count, worker_run_pass);
         if (barrier(run))
             run_fail(run, step_end_work(run));
-        take_step(run, step_finish_pass);
+        if (!run->plan.analysis.is_series)
+            take_step(run, step_finish_pass);
+        else if (all_is_well(run))
+            work_with_pool(run, 1, finish_pass);
         if (!all_is_well(run))
             return;
         again = decide(run, step_share_pass);
-        if (again && executor)
+        if (again && executor && !run->plan.analysis.is_series)
             run_fail(run, blame(executor, workspace_upload(&executor->workspace)));
     }
 }

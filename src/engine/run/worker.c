@@ -69,9 +69,32 @@ struct error *worker_start_reading(const struct reader *reader, struct frame_rea
                                 pass_put_lead(launch->pass, &launch->run, reader->stack, frames));
 }
 
+static bool is_series(const struct ring *ring)
+{
+    return ring->run->plan.analysis.is_series;
+}
+
+/* The next of all the tasks, with the device's own rows. */
+static bool take_from_series(struct ring *ring, struct task_run *tasks)
+{
+    struct run *run = ring->run;
+    const struct executor *executor = ring->worker->executor;
+    size_t left = run->pass.task_count - ring->taken.first;
+    if (left == 0 || is_cancelled(run->plan.job->cancel) || schedule_is_stopped(&run->schedule))
+        return false;
+    *tasks = pass_take(&run->pass, (struct item_range){ring->taken.first,
+                                                       size_min(left, executor_batch(executor))});
+    ring->taken.first += tasks->tasks.count;
+    if (!part_must_decode(source_first_part(run->plan.stack.source)))
+        tasks->pixels = run->plan.job->analysis->pixels_of(executor->analysis_worker);
+    return true;
+}
+
 static bool take_tasks(struct ring *ring, struct task_run *tasks)
 {
     struct run *run = ring->run;
+    if (is_series(ring))
+        return take_from_series(ring, tasks);
     if (is_cancelled(run->plan.job->cancel) ||
         (ring->taken.count == 0 &&
          !schedule_take(&run->schedule, (size_t)(ring->worker - run->workers), &ring->taken)))
@@ -121,7 +144,9 @@ static bool start_next(struct ring *ring)
     bool keeps_frames = task_runs_share_frames(&slot->launch.run, &tasks);
     slot->launch.run = tasks;
     double began = host_seconds();
-    if (keeps_frames)
+    if (ring->run->pass.kind->has_no_frames)
+        slot->launch.frames = block_at(&ring->worker->executor->host.frames, slot->launch.stream);
+    if (keeps_frames || ring->run->pass.kind->has_no_frames)
         slot->launch.place = FRAMES_KEPT;
     else
         start_reading(ring, slot);
@@ -229,6 +254,7 @@ static struct error *start_reducing(struct ring *ring, const struct launch *laun
     ring->part = launch->run.part;
     double merging = (double)(count * ring->run->worker_count) / MERGED_PER_SECOND;
     ring->due_at = host_seconds() + fmin(fmax(merging, REDUCING_SECONDS), MAX_REDUCING_SECONDS);
+    ring->due_at = is_series(ring) ? INFINITY : ring->due_at;
     return reductions_clear(ring->worker->executor, launch->stream, count);
 }
 
@@ -243,6 +269,8 @@ static struct error *launch_next(struct ring *ring)
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
     if (error)
         return error;
+    bool follows = is_series(ring) && ring->retired + 1 < ring->launched;
+    slot->launch.follows = follows ? &slot_of(ring, ring->launched - 2)->launch : NULL;
     error = start_reducing(ring, &slot->launch);
     if (!error)
         error = launch_batch(ring->worker->executor, &slot->launch);
@@ -257,7 +285,9 @@ static bool is_due(const struct ring *ring)
 
 static size_t count_new_tasks(const struct run *run, const struct task_run *tasks)
 {
-    if (run->plan.analysis.unit_name)
+    if (run->pass.kind->has_no_frames)
+        return 0;
+    if (run->plan.analysis.unit_name && !run->plan.analysis.is_series)
         return pass_units(&run->pass, tasks->tasks);
     struct item_range items = tasks->items;
     size_t counted = size_clamp(run->items_counted, items.first, items.first + items.count);
@@ -282,8 +312,9 @@ static struct error *retire(struct ring *ring)
     worker->stage_seconds[TIME_KERNELS] += marks[MARK_COMPUTED] - marks[MARK_COPIED_IN];
     worker->stage_seconds[TIME_COPY_OUT] += marks[MARK_COPIED_OUT] - marks[MARK_COMPUTED];
 
-    schedule_finish(&ring->run->schedule, (size_t)(worker - ring->run->workers), trace.tasks.count,
-                    host_seconds());
+    if (!is_series(ring))
+        schedule_finish(&ring->run->schedule, (size_t)(worker - ring->run->workers),
+                        trace.tasks.count, host_seconds());
     /* The slot's frames are free, so the readers need not wait for its outputs to be written. */
     if (!device->is_host)
         start_next(ring);
@@ -293,7 +324,7 @@ static struct error *retire(struct ring *ring)
     if (error)
         return error;
     worker->tasks += count_new_tasks(ring->run, &launch.run);
-    run_count_batch(ring->run, &trace);
+    run_count_batch(ring->run, &trace, !is_series(ring) || worker->executor->place == 0);
     for (size_t i = 0; i < launch.run.items.count; i++)
         ring->unreadable += launch.flags[i] != 0;
     error = range_set_add(&ring->unsettled, trace.tasks);

@@ -4,7 +4,7 @@
 
 #include "base/byte_order.h"
 #include "base/limits.h"
-#include "formats/units.h"
+#include "base/units.h"
 
 /* Places of words, from 0. Each of the first five starts three, for x, y and z. */
 enum word {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/units.h"
+#include "base/units.h"
 
 #define SCALE_TOLERANCE 1e-4
 

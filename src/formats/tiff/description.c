@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "formats/tiff/ome.h"
-#include "formats/units.h"
 
 enum tiff_writer description_writer(const char *text)
 {

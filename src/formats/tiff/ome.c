@@ -12,7 +12,7 @@
 
 #include "base/hash.h"
 #include "base/scan.h"
-#include "formats/units.h"
+#include "base/units.h"
 
 enum { NAMESPACE_END = ' ' };
 

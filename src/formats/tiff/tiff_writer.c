@@ -4,7 +4,7 @@
 
 #include "base/byte_order.h"
 #include "base/text.h"
-#include "formats/units.h"
+#include "base/units.h"
 
 enum { TYPE_TEXT = 2, TYPE_SHORT = 3, TYPE_LONG = 4, TYPE_FRACTION = 5, TYPE_LONG8 = 16 };
 enum { FORMAT_UNSIGNED = 1, FORMAT_SIGNED, FORMAT_FLOAT };

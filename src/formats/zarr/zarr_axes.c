@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/scan.h"
-#include "formats/units.h"
+#include "base/units.h"
 #include "io/stack.h"
 
 const json_t *ome_zarr_image(const json_t *attributes)

@@ -4,7 +4,7 @@
 
 #include "analysis/match/match.h"
 #include "base/file.h"
-#include "formats/units.h"
+#include "base/units.h"
 #include "io/locator.h"
 #include "tools/match/tools.h"
 #include "tools/recall.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "formats/hdf5/input/catalogue.h"
 
 /* An entry, a subentry, an instrument, and a detector. */
@@ -16,6 +17,7 @@ struct entry {
     struct object_identity stack; /* the dataset's, or its first */
     struct name_list detectors;
     char *own_detector, *data; /* the NXdetector and the NXdata that hold the dataset, if any do */
+    char *path;
     bool holds_stack;
     size_t seen_count;
     struct object_identity *seen;
@@ -86,6 +88,7 @@ static void entry_clear(struct entry *entry)
     name_list_release(&entry->detectors);
     free(entry->own_detector);
     free(entry->data);
+    free(entry->path);
     free(entry->seen);
     *entry = (struct entry){entry->file, entry->file_name, entry->stack};
 }
@@ -108,7 +111,8 @@ static struct error *find_entry(struct entry *entry, const char *named)
         entry_clear(entry);
         hid_t group = H5Gopen2(entry->file, paths.names[i], H5P_DEFAULT);
         if (has_class(group, "NXentry")) {
-            error = search(entry, group, paths.names[i], 1);
+            entry->path = strdup(paths.names[i]);
+            error = entry->path ? search(entry, group, entry->path, 1) : error_out_of_memory();
             entry->holds_stack |= i < ancestors;
         }
         hdf5_close(group);
@@ -204,6 +208,34 @@ static struct error *note_ambiguity(const struct entry *entry, struct source_val
     return error;
 }
 
+/* In seconds unless it has a unit; 0 if there is none, and NaN if it is no single time. */
+static double read_frame_time(hid_t file, const char *detector)
+{
+    hid_t group = H5Gopen2(file, detector, H5P_DEFAULT);
+    hid_t dataset = hdf5_try_object(group, "frame_time");
+    char *unit = dataset < 0 ? NULL : hdf5_text_attribute(dataset, "units");
+    struct scale scale = {0};
+    double value = 0;
+    if (dataset >= 0 && read_limit(group, "frame_time", &value))
+        scale_take_time(&scale, value, unit && *unit ? unit : "s");
+    free(unit);
+    hdf5_close(dataset);
+    hdf5_close(group);
+    return dataset >= 0 && scale.time_step == 0 ? NAN : scale_seconds(&scale);
+}
+
+static struct error *note_place(const struct entry *entry, const char *detector,
+                                struct nexus_place *place)
+{
+    if (place->file || (!entry->path && !detector))
+        return NULL;
+    *place = (struct nexus_place){
+        strdup(entry->file_name), strdup(entry->path ? entry->path : "/entry"),
+        detector ? strdup(detector) : NULL, detector ? read_frame_time(entry->file, detector) : 0};
+    return place->file && place->entry && (place->detector || !detector) ? NULL
+                                                                         : error_out_of_memory();
+}
+
 /* A master is known by its layout, with or without classes. */
 static struct error *read_entry(const struct entry *entry, const char *named, bool is_series,
                                 struct source *source)
@@ -221,7 +253,8 @@ static struct error *read_entry(const struct entry *entry, const char *named, bo
     struct source_validity *validity = &source->validity;
     validity->is_raw = is_series;
     validity->marks_dead_pixels = is_raw;
-    struct error *error = read_channels(entry, detector, source);
+    struct error *error = error_first(note_place(entry, detector, &source->nexus),
+                                      read_channels(entry, detector, source));
     if (error || !detector)
         return error ? error : note_ambiguity(entry, validity);
     error = read_validity(entry, detector, NULL, &validity->detector);

@@ -29,5 +29,7 @@ libslabcorr_a_SOURCES += \
 	%D%/result_target.h \
 	%D%/result_values.c \
 	%D%/result_values.h \
+	%D%/result_xpcs.c \
+	%D%/result_xpcs.h \
 	%D%/stack_writer.c \
 	%D%/stack_writer.h

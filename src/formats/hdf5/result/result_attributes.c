@@ -1,5 +1,7 @@
 #include "formats/hdf5/result/result_attributes.h"
 
+#include <stdlib.h>
+
 #include "formats/hdf5/input/stated_axes.h"
 
 hid_t layout_check(struct layout *layout, hid_t outcome)
@@ -49,4 +51,15 @@ void put_scale(struct layout *layout, hid_t object, const char *prefix, const st
         put_text(layout, object, format_short("%s" TIME_STEP_UNITS_ATTRIBUTE, prefix).text,
                  scale->time_unit);
     }
+}
+
+void put_link(struct layout *layout, hid_t from, const char *name, const char *group,
+              const char *dataset)
+{
+    char *target = hdf5_child_path(group, dataset);
+    if (target)
+        layout_check(layout, H5Lcreate_soft(target, from, name, H5P_DEFAULT, H5P_DEFAULT));
+    else
+        layout->error = error_first(layout->error, error_out_of_memory());
+    free(target);
 }

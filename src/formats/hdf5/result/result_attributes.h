@@ -23,4 +23,11 @@ void put_scale(struct layout *layout, hid_t object, const char *prefix, const st
 
 void put_text(struct layout *layout, hid_t object, const char *name, const char *text);
 
+/* A soft link to a dataset of the result's group. */
+void put_link(struct layout *layout, hid_t from, const char *name, const char *group,
+              const char *dataset);
+
+/* Of a group that holds only such links, and so no input. */
+#define RESULT_ATTRIBUTE "slabcorr_result"
+
 #endif

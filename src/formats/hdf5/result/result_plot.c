@@ -1,26 +1,13 @@
 #include "formats/hdf5/result/result_plot.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "formats/hdf5/result/result_attributes.h"
-
-static const char result_attribute[] = "slabcorr_result";
+#include "formats/hdf5/result/result_xpcs.h"
 
 static const char *entry_name(const struct result_file *result)
 {
     return starts_with(result->group, "/entry/") ? "plot" : "entry";
-}
-
-static void put_link(struct layout *layout, hid_t data, const struct result_file *result,
-                     const char *name)
-{
-    char *target = hdf5_child_path(result->group, name);
-    if (target)
-        layout_check(layout, H5Lcreate_soft(target, data, name, H5P_DEFAULT, H5P_DEFAULT));
-    else
-        layout->error = error_first(layout->error, error_out_of_memory());
-    free(target);
 }
 
 static void put_data(struct layout *layout, hid_t data, const struct result_file *result)
@@ -38,20 +25,23 @@ static void put_data(struct layout *layout, hid_t data, const struct result_file
     if (result_output_extents(description, frame_index, extents) == 1 &&
         !description->outputs[signal].once && signal != frame_index) {
         axes[0] = description->outputs[frame_index].name;
-        put_link(layout, data, result, axes[0]);
+        put_link(layout, data, axes[0], result->group, axes[0]);
         put_attribute(layout, data, "frame_index_indices", H5T_NATIVE_INT, 0, &(int){0});
     }
-    put_link(layout, data, result, description->outputs[signal].name);
+    put_link(layout, data, description->outputs[signal].name, result->group,
+             description->outputs[signal].name);
     put_text(layout, data, "NX_class", "NXdata");
     put_text(layout, data, "signal", description->outputs[signal].name);
     put_texts(layout, data, "axes", (hsize_t)result_output_extents(description, signal, extents),
               axes);
-    put_text(layout, data, result_attribute, result->group);
+    put_text(layout, data, RESULT_ATTRIBUTE, result->group);
 }
 
 /* The entry may have gained other things since, so only the plot is made anew. */
 struct error *result_plot_put(hid_t file, const struct result_file *result)
 {
+    if (result->description->xpcs && !result->is_inplace)
+        return result_xpcs_put(file, result);
     struct layout layout = {NULL};
     const char *name = entry_name(result);
     hid_t entry = H5Gopen2(file, name, H5P_DEFAULT);
@@ -77,13 +67,14 @@ bool result_plot_is_of(hid_t file, const struct result_file *result)
     H5L_info_t link;
     if (H5Lget_info(file, entry_name(result), &link, H5P_DEFAULT) < 0 || link.type != H5L_TYPE_HARD)
         return false;
-    hid_t data = H5Gopen2(file, format_short("%s/plot", entry_name(result)).text, H5P_DEFAULT);
-    bool is_of = hdf5_attribute_is(data, result_attribute, result->group);
+    const char *plot = result->description->xpcs && !result->is_inplace ? "data" : "plot";
+    hid_t data = H5Gopen2(file, format_short("%s/%s", entry_name(result), plot).text, H5P_DEFAULT);
+    bool is_of = hdf5_attribute_is(data, RESULT_ATTRIBUTE, result->group);
     hdf5_close(data);
     return is_of;
 }
 
 bool is_result_plot(hid_t group)
 {
-    return H5Aexists(group, result_attribute) > 0;
+    return H5Aexists(group, RESULT_ATTRIBUTE) > 0;
 }

@@ -1,6 +1,6 @@
 /* The units that files give their scales in. */
-#ifndef SLABCORR_FORMATS_UNITS_H
-#define SLABCORR_FORMATS_UNITS_H
+#ifndef SLABCORR_BASE_UNITS_H
+#define SLABCORR_BASE_UNITS_H
 
 #include "base/scale.h"
 
@@ -12,6 +12,9 @@ void scale_take_time(struct scale *scale, double value, const char *unit);
 /* 0 where the scale states none. */
 double scale_length_in(const struct scale *scale, int axis, const char *unit);
 double scale_seconds(const struct scale *scale);
+
+/* 0 for what is no unit of length. */
+double metres_in(const char *unit);
 
 /* For what was worked out from a float, whose further digits mean nothing. */
 double without_float_noise(double value);

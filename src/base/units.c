@@ -1,4 +1,4 @@
-#include "formats/units.h"
+#include "base/units.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,9 +24,9 @@ static const struct unit lengths[] = {
     {0},
 };
 static const struct unit times[] = {
-    {"|ns|nanosecond|", "ms", 1e-6, 1e-3},
-    {"|us|\xC2\xB5s|\xCE\xBCs|\\u00B5s|\\u03BCs|usec|microsecond|", "ms", 1e-3, 1e-3},
-    {"|ms|msec|millisecond|", "ms", 1, 1e-3},
+    {"|ns|nanosecond|nanoseconds|", "ms", 1e-6, 1e-3},
+    {"|us|\xC2\xB5s|\xCE\xBCs|\\u00B5s|\\u03BCs|usec|microsecond|microseconds|", "ms", 1e-3, 1e-3},
+    {"|ms|msec|millisecond|milliseconds|", "ms", 1, 1e-3},
     {"|s|sec|second|seconds|", "s", 1, 1},
     {"|min|minute|minutes|", "min", 1, 60},
     {"|h|hr|hour|hours|", "min", 60, 60},
@@ -37,7 +37,7 @@ static const struct unit *find_unit(const struct unit *units, double value, cons
 {
     /* tifffile escapes once more what a script has escaped for ImageJ. */
     static const char backslash[] = "\\u005C";
-    struct short_text word = strncmp(spelling, backslash, strlen(backslash)) == 0
+    struct short_text word = starts_with(spelling, backslash)
                                  ? format_short("|\\%.32s|", spelling + strlen(backslash))
                                  : format_short("|%.32s|", spelling);
     for (; value >= 1e-20 && value <= 1e20 && units->name; units++)
@@ -76,6 +76,12 @@ double scale_seconds(const struct scale *scale)
 {
     const struct unit *kept = find_unit(times, 1, scale->time_unit);
     return kept ? scale->time_step * kept->size : 0;
+}
+
+double metres_in(const char *unit)
+{
+    const struct unit *given = find_unit(lengths, 1, unit);
+    return given ? given->factor * given->size : 0;
 }
 
 double without_float_noise(double value)

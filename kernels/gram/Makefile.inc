@@ -1,0 +1,8 @@
+cuda_sources += \
+	%D%/gram_cuda.cu
+
+libslabcorr_a_SOURCES += \
+	%D%/gram.h
+
+libtuned_a_SOURCES += \
+	%D%/gram_cpu.c

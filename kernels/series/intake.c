@@ -1,0 +1,147 @@
+/* Frames go into tier 0, and are digested and correlated a stride at a time. */
+#include "series/counts_math.h"
+#include "series/intake_math.h"
+#include "series/state.h"
+
+static void digest(struct queue queue, struct series_state *state,
+                   const struct series_arguments *call)
+{
+    const struct series_problem *problem = state->problem;
+    ptrdiff_t start = ((ptrdiff_t)state->digested - (ptrdiff_t)call->first) *
+                      (ptrdiff_t)problem->region_count * problem->limbs;
+    struct digest_call own = {state->taken,
+                              state->sides,
+                              state->digested,
+                              state->frames - state->digested,
+                              block_at(&state->weights, 0),
+                              problem->background != NULL,
+                              problem->region_count,
+                              problem->limbs,
+                              state->sweep.surveys && call->sums ? call->sums + start : NULL,
+                              state->sweep.surveys && call->magnitudes ? call->magnitudes + start
+                                                                       : NULL,
+                              problem->block_frames,
+                              series_blocks(problem),
+                              block_at(&state->block_scales, 0),
+                              call->overflows};
+    state->digested = state->frames;
+    if (own.tracks.layout.open_block.capacity)
+        queue.run->hold_all_blocks(queue, &own, cell_indices(own.tracks.cell_count));
+    if (own.sides.cell_count)
+        queue.run->sum_parts(queue, &own, thread_indices(own.tracks.part_count * own.count));
+    own.tracks = state->surveyed;
+    own.sides.cell_count = 0;
+    queue.run->sum_parts(queue, &own, thread_indices(own.tracks.part_count * own.count));
+}
+
+static void correlate(struct queue queue, struct series_state *state)
+{
+    bool is_last = state->frames == state->problem->lags.frames;
+    uint32_t rows = state->frames;
+    for (int tier = 0; tier < state->taken.layout.tier_count; tier++, rows /= TIER_FOLD) {
+        rows = is_last ? rows : rows / GROUP_ROWS * GROUP_ROWS;
+        struct tier_call call = {state->taken, state->problem->lags, tier, state->correlated[tier],
+                                 rows};
+        state->correlated[tier] = rows;
+        if (call.first == call.end || !call.tracks.layout.sum_rows)
+            continue;
+        struct tier_calls calls = {call, call};
+        calls.sides.tracks = state->sides;
+        calls.sides.are_sides = true;
+        size_t cells = cell_indices(call.tracks.cell_count);
+        if (suits_counts(&call))
+            queue.run->correlate_all_counts(queue, &call, cells);
+        queue.run->correlate_tiers(queue, &calls,
+                                   cell_indices(state->sides.cell_count) +
+                                       (suits_counts(&call) ? 0 : cells));
+    }
+}
+
+static uint32_t rows_before_wrap(const struct tracks *tracks, uint32_t row)
+{
+    uint32_t capacity = tracks->layout.tiers[0].capacity;
+    return capacity - row % capacity;
+}
+
+static struct frames_call later_frames(struct frames_call frames, size_t skipped)
+{
+    frames.frames =
+        (const char *)frames.frames + skipped * frames.frame_values * pixel_size(frames.type);
+    frames.first += (uint32_t)skipped;
+    frames.count -= (uint32_t)skipped;
+    return frames;
+}
+
+static void take_rows(struct queue queue, struct series_state *state,
+                      const struct series_arguments *call, struct frames_call frames)
+{
+    const uint32_t *lone = state->problem->lone_frequencies;
+    while (frames.count > 0) {
+        uint32_t room = state->correlated[0] + state->stride - state->frames;
+        struct gather_call gather = {
+            frames, state->taken, block_at(&state->sources, 0), {lone[0], lone[1]}};
+        gather.frames.count =
+            (uint32_t)size_min(size_min(frames.count, room),
+                               size_min(rows_before_wrap(&state->taken, frames.first),
+                                        rows_before_wrap(&state->surveyed, frames.first)));
+        queue.run->gather_cells(queue, &gather, cell_indices(gather.tracks.cell_count));
+        gather.tracks = state->surveyed;
+        queue.run->gather_cells(queue, &gather, cell_indices(gather.tracks.cell_count));
+        frames = later_frames(frames, gather.frames.count);
+        state->frames = frames.first;
+        if (gather.frames.count == room ||
+            (call->ends_window && state->frames == call->first + call->count)) {
+            digest(queue, state, call);
+            correlate(queue, state);
+        }
+    }
+}
+
+static struct error *take_spectra(struct queue queue, struct series_state *state,
+                                  const struct series_arguments *call, struct frames_call frames)
+{
+    const struct real_fft *fft = &state->in_space;
+    struct error *error = NULL;
+    while (!error && frames.count > 0) {
+        struct field_call load = {frames, block_at(&state->background, 0),
+                                  block_at(&state->taper, 0), block_at(&state->fields, 0),
+                                  fft->field_stride};
+        uint32_t count = load.frames.count = (uint32_t)size_min(frames.count, fft->group);
+        queue.run->load_fields(queue, &load, count * pixel_indices(frames.frame_values));
+        error = queue.run->transform_real(queue, fft, FFT_FORWARD, load.fields, state->spectra.base,
+                                          count);
+        take_rows(queue, state, call,
+                  (struct frames_call){state->spectra.base, PIXEL_F32, 2 * fft->spectrum_stride, 0,
+                                       frames.first, count, NULL, frames.weights});
+        frames = later_frames(frames, count);
+    }
+    return error;
+}
+
+struct error *intake_frames(struct queue queue, struct series_state *state,
+                            const struct series_arguments *call)
+{
+    const struct series_problem *problem = state->problem;
+    bool may_be_invalid = !pixel_is_integer(problem->frame.type);
+    struct frames_call frames = {call->is_unreadable ? NULL : call->frames,
+                                 problem->frame.type,
+                                 shape_volume(call->pixels.shape),
+                                 shape_index(problem->frame.shape, call->pixels.corner),
+                                 (uint32_t)call->first,
+                                 (uint32_t)call->count,
+                                 block_at(&state->mask, 0),
+                                 block_at(&state->weights, 0),
+                                 call->votes};
+    if (call->is_unreadable || (may_be_invalid && state->sweep.surveys))
+        queue.run->judge_frames(queue, &frames, call->count);
+    frames.frames = call->frames;
+    struct pixel_sums_call sums = {frames, share_first_pixel(state->share),
+                                   share_pixels(state->share), problem->gains != NULL,
+                                   block_at(&state->pixel_sums, 0)};
+    if (state->sweep.surveys && (may_be_invalid || !problem->background))
+        queue.run->sum_all_pixels(queue, &sums, thread_indices(sums.pixel_count));
+    if (problem->background)
+        return take_spectra(queue, state, call, frames);
+    take_rows(queue, state, call, frames);
+    return NULL;
+}
