@@ -60,6 +60,9 @@ struct backend {
 
     void (*add_gram)(struct queue, const struct gram_call *);
 
+    /* Optional: load_all_columns, their transforms and add_powers in one, for whole parts. */
+    void (*add_part_powers)(struct queue, const struct every_call *);
+
     void (*clear)(struct queue, void *memory, size_t bytes);
 
     /* From the device's memory or the host's. The latter may change once this returns. */

@@ -89,6 +89,7 @@ const backend cuda_backend = {
     close_real,
     transform_real,
     cuda_add_gram,
+    cuda_add_part_powers,
     clear,
     put,
     fetch,

@@ -1,3 +1,6 @@
+cuda_sources += \
+	%D%/powers_cuda.cu
+
 libslabcorr_a_SOURCES += \
 	%D%/collect.c \
 	%D%/counts_math.h \

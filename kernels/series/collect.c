@@ -14,17 +14,14 @@ static void put_runs(struct queue queue, struct series_state *state, struct ever
     queue.run->put(queue, state->runs.base, state->run_list, call->run_count * sizeof *call->runs);
 }
 
-/* Of no more parts than a group has fields. */
-static struct error *transform_parts(struct queue queue, const struct series_state *state,
-                                     struct every_call call)
+static struct error *add_powers_in_groups(struct queue queue, const struct series_state *state,
+                                          struct every_call call)
 {
     const struct real_fft *fft = &state->in_time;
     const struct track_part *parts = state->part_list + call.collect.first_part,
                             *last = parts + call.collect.part_count - 1;
     size_t end = (size_t)(last->first_cell + last->cell_count) * CELL;
     struct error *error = NULL;
-    queue.run->clear(queue, call.powers,
-                     call.collect.part_count * fft->spectrum_stride * sizeof *call.powers);
     for (call.first_column = (size_t)parts->first_cell * CELL; !error && call.first_column < end;
          call.first_column += fft->group) {
         call.column_count = size_min(fft->group, end - call.first_column);
@@ -38,6 +35,21 @@ static struct error *transform_parts(struct queue queue, const struct series_sta
                                           call.column_count);
         queue.run->add_powers(queue, &call, part_count * thread_indices(call.length / 2 + 1));
     }
+    return error;
+}
+
+/* Of no more parts than a group has fields. */
+static struct error *transform_parts(struct queue queue, const struct series_state *state,
+                                     struct every_call call)
+{
+    const struct real_fft *fft = &state->in_time;
+    struct error *error = NULL;
+    queue.run->clear(queue, call.powers,
+                     call.collect.part_count * fft->spectrum_stride * sizeof *call.powers);
+    if (state->has_pieces)
+        queue.run->add_part_powers(queue, &call);
+    else
+        error = add_powers_in_groups(queue, state, call);
     if (!error)
         error = queue.run->transform_real(queue, fft, FFT_BACKWARD, call.fields, call.powers,
                                           call.collect.part_count);
@@ -64,6 +76,9 @@ static struct error *collect_every(struct queue queue, struct series_state *stat
         call.collect.first_part = 0;
         call.collect.part_count = state->taken.part_count;
         queue.run->accumulate_sides(queue, &call, cell_indices(call.collect.part_count));
+        queue.run->transpose_squares(queue, &state->taken,
+                                     state->taken.cell_count *
+                                         state->taken.layout.tiers[0].capacity / CELL);
         state->run_count = call.run_count;
         state->has_runs = true;
     }

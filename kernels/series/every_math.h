@@ -3,12 +3,16 @@
 #ifndef SLABCORR_KERNELS_EVERY_MATH_H
 #define SLABCORR_KERNELS_EVERY_MATH_H
 
+#include "common/backend.h"
 #include "common/complex_math.h"
 #include "series/tiers_math.h"
 
 struct frame_run {
     uint32_t first, end;
 };
+
+/* A GPU transforms lengths of up to so many of these pieces without writing a spectrum. */
+enum { POWER_PIECE = 4096, MOST_POWER_PIECES = 32 };
 
 struct every_call {
     struct collect_call collect;
@@ -23,6 +27,42 @@ struct every_call {
     bool are_counts;
 };
 
+BEGIN_C_DECLARATIONS
+
+void cuda_add_part_powers(struct queue queue, const struct every_call *call);
+
+END_C_DECLARATIONS
+
+/* Once a sweep has had all frames, each square of tier 0 is transposed, so that a column's values
+ * lie together. */
+SHARED_INLINE size_t column_place(size_t column, size_t frame)
+{
+    return (frame / CELL * CELL + column) * CELL + frame % CELL;
+}
+
+SHARED_INLINE void transpose_square_of(char *square, enum pixel_type type)
+{
+    enum { OWN = CELL * CELL / COOPERATIVE_STRIDE };
+    COOPERATIVE_SHARED double values[CELL][CELL + 1];
+    ROWS_UNROLLED
+    for (int own = 0; own < OWN; own++) {
+        size_t at = (size_t)(COOPERATIVE_RANK + own * COOPERATIVE_STRIDE);
+        values[at % CELL][at / CELL] = pixel_load(square, type, at);
+    }
+    cooperative_wait();
+    SHARE_OUT(at, CELL * CELL)
+        pixel_store(square, type, (size_t)at, values[at / CELL][at % CELL]);
+}
+
+SHARED_INLINE void transpose_square(const struct tracks *tracks, size_t index)
+{
+    const struct ring *ring = tracks->layout.tiers;
+    size_t squares = ring->capacity / CELL;
+    char *square =
+        ring_row(cell_at(tracks, index / squares), ring, (uint32_t)(index % squares * CELL));
+    WITH_WORKING_TYPE(ring->type, type, transpose_square_of(square, type));
+}
+
 SHARED_INLINE void load_columns_of(const struct every_call *call, size_t index,
                                    enum pixel_type type)
 {
@@ -35,7 +75,8 @@ SHARED_INLINE void load_columns_of(const struct every_call *call, size_t index,
         SHARE_OUT(i, threads_share(share, call->length)) {
             size_t frame = share * COOPERATING_THREADS + (size_t)i;
             call->fields[own * call->field_stride + frame] =
-                frame < call->frames ? pixel_load(rows, type, frame * CELL + column % CELL) : 0;
+                frame < call->frames ? pixel_load(rows, type, column_place(column % CELL, frame))
+                                     : 0;
         }
     }
 }
@@ -105,11 +146,33 @@ SHARED_INLINE void sum_lag(const struct every_call *call, const struct track_par
         }
     for (size_t cell = part->first_cell; cell < part->first_cell + part->cell_count; cell++) {
         const char *rows = cell_at(tracks, cell) + tracks->layout.tiers[0].offset;
-        for (size_t at = lag * CELL; at < (size_t)call->frames * CELL; at++)
-            products += pixel_load(rows, tracks->layout.tiers[0].type, at) *
-                        pixel_load(rows, tracks->layout.tiers[0].type, at - lag * CELL);
+        enum pixel_type type = tracks->layout.tiers[0].type;
+        for (size_t column = 0; column < CELL; column++)
+            for (size_t frame = lag; frame < call->frames; frame++)
+                products += pixel_load(rows, type, column_place(column, frame)) *
+                            pixel_load(rows, type, column_place(column, frame - lag));
     }
     put_lag(&call->collect, part->part, lag - 1, products, earlier, later);
+}
+
+/* The least sum of a frame that has any. */
+SHARED_INLINE double faintest_frame(const struct every_call *call, const double *side)
+{
+    double least = INFINITY;
+    for (size_t frame = 0; frame < call->frames; frame++)
+        least = side[frame * CELL] != 0 ? fmin(least, fabs(side[frame * CELL])) : least;
+    return least;
+}
+
+/* Products of sparse frames are often 0, so an error may also be small beside their usual size,
+ * unless a bright value has made that. */
+SHARED_INLINE bool is_trusted(const struct every_call *call, const double *side, double rounding,
+                              double products, double usual)
+{
+    double least = 1e7 * rounding;
+    return fabs(products) >= least ||
+           (fabs(usual) >= least &&
+            (call->collect.are_spectra || faintest_frame(call, side) >= sqrt(least)));
 }
 
 /* Every lag has the rounding of the whole series' energy, which may be that of one bright value. */
@@ -137,7 +200,7 @@ SHARED_INLINE void collect_every_lag(const struct every_call *call, size_t index
                 ? earlier + later
                 : earlier * later / ((double)part.cell_count * CELL * (double)(call->frames - lag));
         bool is_exact = call->are_counts && rounding < 0.25;
-        if (is_exact || rounding <= 1e-7 * fmax(fabs(products), fabs(usual)))
+        if (is_exact || is_trusted(call, side, rounding, products, usual))
             put_lag(collect, part.part, (size_t)lag - 1, is_exact ? rint(products) : products,
                     earlier, later);
         else

@@ -5,6 +5,9 @@
 #include "common/reduce.h"
 #include "series/tracks.h"
 
+/* Loads that a GPU's thread has under way. */
+enum { AHEAD = COOPERATIVE_STRIDE == 1 ? 1 : 16 };
+
 struct frames_call {
     const void *frames; /* NULL if they are unreadable */
     enum pixel_type type;
@@ -67,15 +70,20 @@ SHARED_INLINE void sum_pixels_of(const struct pixel_sums_call *call, size_t firs
     for (int i = 0; i < count; i++)
         sums[i] = call->sums[first + (size_t)i];
     size_t at = call->first_pixel - in->first_pixel + first;
-    for (uint32_t frame = 0; frame < in->count; frame++, at += in->frame_values) {
-        double weight = in->weights[in->first + frame];
-        for (int i = 0; i < count; i++) {
-            if (are_counts) {
-                uint32_t value = count_load(in->frames, type, at + (size_t)i);
-                counts[i] += weight > 0 ? value : 0;
-            } else {
-                double value = valid_or(pixel_load(in->frames, type, at + (size_t)i), NAN);
-                sums[i] += weight > 0 ? weight * value : 0;
+    for (uint32_t start = 0; start < in->count; start += AHEAD) {
+        ROWS_UNROLLED
+        for (uint32_t ahead = 0; ahead < AHEAD; ahead++) {
+            uint32_t frame = (uint32_t)size_min(start + ahead, in->count - 1);
+            double weight = in->weights[in->first + frame];
+            bool adds = (weight > 0) & (start + ahead == frame);
+            for (int i = 0; i < count; i++) {
+                size_t own = at + frame * in->frame_values + (size_t)i;
+                if (are_counts) {
+                    counts[i] += count_load(in->frames, type, own) & (adds ? UINT32_MAX : 0);
+                } else {
+                    double value = valid_or(pixel_load(in->frames, type, own), NAN);
+                    sums[i] += adds ? weight * value : 0;
+                }
             }
         }
     }
@@ -160,7 +168,6 @@ struct gather_call {
 SHARED_INLINE void gather_cell_of(const struct gather_call *call, int cell, enum pixel_type type,
                                   enum pixel_type kept)
 {
-    enum { AHEAD = OWN_COLUMNS == 1 ? 8 : 1 }; /* loads that a GPU has under way */
     const struct frames_call *in = &call->frames;
     uint32_t sources[OWN_COLUMNS], keeps[OWN_COLUMNS];
     double factors[OWN_COLUMNS];

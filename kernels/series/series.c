@@ -35,7 +35,11 @@ static struct error *open_transforms(struct series_state *state)
     }
     if (!error && problem->lags.is_every) {
         int length = padded_length(problem->lags.frames);
-        size_t group = size_min(TIME_GROUP_POINTS / (size_t)length,
+        state->has_pieces = site->backend->add_part_powers && length > POWER_PIECE / 2 &&
+                            length <= POWER_PIECE * MOST_POWER_PIECES;
+        if (state->has_pieces)
+            length = (int)size_round_up(2 * (size_t)problem->lags.frames, POWER_PIECE);
+        size_t group = size_min(TIME_GROUP_POINTS / (state->has_pieces ? 4 : 1) / (size_t)length,
                                 size_round_up(problem->cell_count / 4, CELL));
         *time = (struct real_fft){{{1, 1, length}}, true, size_max(group, 1)};
         error = site->backend->open_real(time, site);

@@ -14,6 +14,7 @@ struct series_state {
         slice;
 
     struct real_fft in_space, in_time;
+    bool has_pieces; /* the length in time, for add_part_powers */
     struct block background, taper, fields, spectra, powers, runs;
 
     /* The sweep's. The lists are the host's copies: those that it takes, then those that it only
@@ -25,7 +26,7 @@ struct series_state {
     struct frame_run *run_list;
     struct tracks taken, surveyed, sides;
     uint32_t stride;
-    bool has_runs; /* and its sides are accumulated */
+    bool has_runs; /* and its sides are accumulated, and its squares transposed */
     size_t run_count;
     uint32_t frames, digested, correlated[MAX_TIERS];
 };

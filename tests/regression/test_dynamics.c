@@ -32,6 +32,35 @@ static void g2_follows_its_definition_for_any_lags_length_and_type(void **state)
     }
 }
 
+static double g2_of_all_pixels(struct test_series series, size_t lag)
+{
+    const double *values = series.images.values;
+    size_t count = (series.frames - lag) * series.pixels;
+    double products = 0, earlier = 0, later = 0;
+    for (size_t i = 0; i < count; i++) {
+        products += values[i] * values[i + lag * series.pixels];
+        earlier += values[i];
+        later += values[i + lag * series.pixels];
+    }
+    return products * (double)count / (earlier * later);
+}
+
+/* A GPU transforms these in one, three and five pieces. */
+static void every_lag_of_a_long_series_follows_its_definition(void **state)
+{
+    (void)state;
+    const hid_t types[] = {H5T_NATIVE_UINT8, H5T_NATIVE_FLOAT, H5T_NATIVE_UINT32};
+    const size_t lengths[] = {2048, 4197, 9000};
+    for (size_t i = 0; i < ARRAY_LENGTH(lengths); i++) {
+        struct test_series series = series_make(lengths[i], 5, 9, 16, true);
+        series_store(series, types[i]);
+        slabcorr_succeeds("dynamics in.h5:/images --lags linear:all");
+        const double *g2 = dynamics_values("g2");
+        for (size_t lag = 1; lag < series.frames; lag += 1 + lag / 40)
+            expect_near(g2[lag - 1], g2_of_all_pixels(series, lag), 1e-9);
+    }
+}
+
 static void one_bright_value_spoils_no_other_pair(void **state)
 {
     (void)state;
@@ -247,6 +276,7 @@ static void senseless_requests_are_refused(void **state)
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(g2_follows_its_definition_for_any_lags_length_and_type),
+    cmocka_unit_test(every_lag_of_a_long_series_follows_its_definition),
     cmocka_unit_test(one_bright_value_spoils_no_other_pair),
     cmocka_unit_test(dead_frames_and_invalid_pixels_take_no_part),
     cmocka_unit_test(an_unreadable_frame_is_in_no_pair),

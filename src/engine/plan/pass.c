@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/host.h"
-#include "base/simd.h"
 
 /* The run's three, and at least one worker's. */
 enum { COPIES_OF_REDUCTIONS = 4 };
@@ -120,36 +119,6 @@ bool task_runs_share_frames(const struct task_run *a, const struct task_run *b)
 {
     return a->items.first == b->items.first && a->items.count == b->items.count &&
            memcmp(&a->core, &b->core, sizeof a->core) == 0;
-}
-
-SIMD_CLONES static void merge(enum reduction_rule rule, int64_t *total, const int64_t *more,
-                              size_t count)
-{
-    if (rule == REDUCE_GREATEST) {
-        for (size_t i = 0; i < count; i++)
-            total[i] = more[i] > total[i] ? more[i] : total[i];
-        return;
-    }
-#pragma omp simd
-    for (size_t i = 0; i < count; i++)
-        total[i] += more[i];
-}
-
-void pass_merge(const struct pass *pass, int64_t *total, const int64_t *more)
-{
-    const size_t *offsets = pass->offsets;
-    for (size_t i = 0; i < MAX_REDUCTIONS; i++)
-        merge(pass->kind->reductions[i].rule, total + offsets[i], more + offsets[i],
-              offsets[i + 1] - offsets[i]);
-}
-
-void pass_merge_held(const struct pass *pass, size_t part, int64_t *total, const int64_t *held)
-{
-    for (size_t i = 0; held && i < MAX_REDUCTIONS; i++) {
-        size_t first = pass_held_offset(pass, i), count = pass_held_offset(pass, i + 1) - first;
-        merge(pass->kind->reductions[i].rule, total + pass->offsets[i] + part * count, held + first,
-              count);
-    }
 }
 
 size_t pass_units(const struct pass *pass, struct item_range tasks)

@@ -54,9 +54,6 @@ static inline size_t pass_held_count(const struct pass *pass)
     return pass_held_offset(pass, MAX_REDUCTIONS);
 }
 
-void pass_merge(const struct pass *pass, int64_t *total, const int64_t *more);
-void pass_merge_held(const struct pass *pass, size_t part, int64_t *total, const int64_t *held);
-
 /* The plan's units in some of the tasks. Those of all the runs add up exactly. */
 size_t pass_units(const struct pass *pass, struct item_range tasks);
 

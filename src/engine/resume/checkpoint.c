@@ -6,6 +6,7 @@
 #include "base/host.h"
 #include "engine/mpi/ranks.h"
 #include "engine/resume/recovery.h"
+#include "engine/run/sums.h"
 
 /* As much work as a crash may lose in any case. */
 #define YOUNG_SECONDS 1.0
@@ -135,7 +136,7 @@ struct error *checkpoint_take(struct run *run)
         run->spare_sums = run->checkpoint.sums;
         run->checkpoint.sums = sums;
     } else {
-        pass_merge(pass, run->checkpoint.sums, sums);
+        sums_merge(pass, run->checkpoint.sums, sums);
         run->checkpoint.sums[sum_count - 1] += *unreadable;
         memset(sums, 0, pass_reduced_count(pass) * sizeof *sums);
         *unreadable = 0;
@@ -163,7 +164,7 @@ static struct error *record_series(struct run *run)
 
 struct error *checkpoint_start_next_pass(struct run *run)
 {
-    memset(run->checkpoint.sums, 0, pass_reduced_count(&run->pass) * sizeof(int64_t));
+    sums_clear(&run->pass, run->checkpoint.sums, &run->pool);
     run->checkpoint.sums[run->plan.reduced_count] = 0;
     run->pass = plan_pass(&run->plan, ++run->checkpoint.pass);
     range_set_release(&run->checkpoint.done);

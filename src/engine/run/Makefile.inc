@@ -26,6 +26,8 @@ libslabcorr_a_SOURCES += \
 	%D%/stats.h \
 	%D%/steps.c \
 	%D%/steps.h \
+	%D%/sums.c \
+	%D%/sums.h \
 	%D%/team.c \
 	%D%/team.h \
 	%D%/worker.c \

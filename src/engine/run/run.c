@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/mpi/ranks.h"
+#include "engine/run/sums.h"
 
 void run_fail(struct run *run, struct error *error)
 {
@@ -73,7 +74,7 @@ struct error *run_settle(struct run *run, const struct range_set *tasks, size_t 
         range_set_release(&run->fresh);
         memset(run->fresh_sums, 0, (reduced_count + 1) * sizeof(int64_t));
     } else {
-        pass_merge_held(&run->pass, part, run->fresh_sums, reductions);
+        sums_merge_held(&run->pass, part, run->fresh_sums, reductions, &run->pool);
         run->fresh_sums[reduced_count] += (int64_t)unreadable;
     }
     pthread_mutex_unlock(&run->lock);

@@ -13,6 +13,9 @@
 #include "engine/run/stats.h"
 #include "engine/run/worker.h"
 
+/* Between passes no checkpointer keeps the disk busy, so it is started after each so many. */
+#define WRITE_BACK_BYTES (8 * MEBIBYTE)
+
 /* Their chunks are their own, and the frames' staging may take half of the memory. */
 static struct error *set_up_masks(struct run *run, const struct stack *masks, size_t least_batch,
                                   size_t frames_in_flight)
@@ -86,6 +89,9 @@ struct error *step_begin_run(struct run *run)
         announce_devices(run);
     if (!error && ranks_self().index == 0 && run->beginning == BEGIN_AFRESH)
         error = run->sink->ops->create(run->sink);
+    /* Other machines are about to open it. */
+    if (!error && ranks_self().index == 0 && ranks_self().count > 1)
+        error = run->sink->ops->durable->sync(run->sink);
     return error;
 }
 
@@ -173,7 +179,10 @@ static struct error *write_result_bytes(void *context, size_t output, size_t off
                                         const void *values)
 {
     const struct sink *sink = context;
-    return sink->ops->write(sink, output, offset, bytes, values);
+    struct error *error = sink->ops->write(sink, output, offset, bytes, values);
+    if (sink->ops->durable && offset / WRITE_BACK_BYTES != (offset + bytes) / WRITE_BACK_BYTES)
+        sink->ops->durable->start_sync(sink);
+    return error;
 }
 
 static struct result_view view_of(struct run *run)
@@ -200,14 +209,12 @@ struct error *step_finish_pass(struct run *run)
                                  &run->wants_another_pass);
 }
 
-bool step_share_pass(struct run *run)
+struct error *step_share_pass(struct run *run)
 {
     ranks_broadcast(&run->wants_another_pass, sizeof run->wants_another_pass);
     ranks_broadcast(run->plan.analysis.carried,
                     run->plan.analysis.carried_bytes - run->plan.analysis.unshared_bytes);
-    if (run->wants_another_pass)
-        run_fail(run, checkpoint_start_next_pass(run));
-    return run->wants_another_pass;
+    return run->wants_another_pass ? checkpoint_start_next_pass(run) : NULL;
 }
 
 static bool compresses(const struct sink *sink)

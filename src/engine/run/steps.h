@@ -18,7 +18,7 @@ struct error *step_end_work(struct run *run);
 
 /* Rank 0 takes the analysis's step on the host, and then all learn its outcome. */
 struct error *step_finish_pass(struct run *run);
-bool step_share_pass(struct run *run);
+struct error *step_share_pass(struct run *run);
 
 /* Summarises the result and commits it. The thread must lead the pool. */
 struct error *step_finish_run(struct run *run);

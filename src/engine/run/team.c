@@ -95,7 +95,13 @@ static struct error *finish_run(struct run *run, size_t thread)
 static struct error *finish_pass(struct run *run, size_t thread)
 {
     (void)thread;
-    return step_finish_pass(run);
+    run_fail(run, step_end_work(run));
+    if (agree_on_error(run))
+        run_fail(run, step_finish_pass(run));
+    if (agree_on_error(run))
+        return step_share_pass(run);
+    run->wants_another_pass = false;
+    return NULL;
 }
 
 static void run_passes(struct run *run, struct executor *executor)
@@ -104,15 +110,8 @@ static void run_passes(struct run *run, struct executor *executor)
         if (barrier(run))
             step_begin_pass(run);
         work_with_pool(run, run->worker_count, worker_run_pass);
-        if (barrier(run))
-            run_fail(run, step_end_work(run));
-        if (!run->plan.analysis.is_series)
-            take_step(run, step_finish_pass);
-        else if (all_is_well(run))
-            work_with_pool(run, 1, finish_pass);
-        if (!all_is_well(run))
-            return;
-        again = decide(run, step_share_pass);
+        work_with_pool(run, 1, finish_pass);
+        again = run->wants_another_pass;
         if (again && executor && !run->plan.analysis.is_series)
             run_fail(run, blame(executor, workspace_upload(&executor->workspace)));
     }

@@ -89,9 +89,7 @@ static void refresh(const struct sink *sink)
 static struct error *write_checkpoint(struct sink *sink, const struct checkpoint *checkpoint)
 {
     struct result_file *file = file_of(sink);
-    if (file->is_committed)
-        return NULL;
-    return error_add_context(journal_write(&file->journal, checkpoint), "%s", file->partial_path);
+    return file->is_committed ? NULL : result_write_checkpoint(file, checkpoint);
 }
 
 static void keep(struct sink *sink)

@@ -152,13 +152,22 @@ struct error *result_create(struct result_file *result)
     size_t bytes = result->journal.start + journal_bytes(shape);
     if (!error && !file_reserve(result->descriptor, 0, bytes))
         error = error_from_errno("cannot reserve %s", format_bytes(bytes).text);
-    if (error)
-        return error_add_context(error, "%s", result->partial_path);
+    return error_add_context(error, "%s", result->partial_path);
+}
+
+struct error *result_write_checkpoint(struct result_file *result,
+                                      const struct checkpoint *checkpoint)
+{
     /* A checkpoint is of no use after a power cut unless the file's name and structure are there.
-     */
-    error = result_sync(result);
-    result_sync_folder(result);
-    return error;
+     * They wait for the first, since a sync may wait for what other programs have written. */
+    if (result->journal.sequence == 0) {
+        struct error *error = result_sync(result);
+        if (error)
+            return error;
+        result_sync_folder(result);
+    }
+    return error_add_context(journal_write(&result->journal, checkpoint), "%s",
+                             result->partial_path);
 }
 
 struct error *result_join(struct result_file *result)

@@ -39,6 +39,9 @@ struct error *result_find_partial(struct result_file *result, bool *has_checkpoi
 /* Starts the partial file afresh. */
 struct error *result_create(struct result_file *result);
 
+struct error *result_write_checkpoint(struct result_file *result,
+                                      const struct checkpoint *checkpoint);
+
 /* For a file that another process created, once `offsets` are set. */
 struct error *result_join(struct result_file *result);
 
