@@ -1,4 +1,5 @@
 #include "analysis/dynamics/dynamics.h"
+#include "base/host.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -127,11 +128,12 @@ static struct error *plan_dynamics(const void *opaque, const struct analysis_inp
 static void release_dynamics(void *state)
 {
     struct dynamics_plan *own = state;
-    void *all[] = {own->regions,        own->extents,    own->parts, own->sources,
-                   own->gains,          own->background, own->taper, own->first_mask,
-                   own->first_verdicts, own->carried,    own->pairs, own->pixel_sums};
+    void *all[] = {own->regions,        own->extents,    own->parts,     own->sources,
+                   own->gains,          own->background, own->taper,     own->first_mask,
+                   own->first_verdicts, own->pairs,      own->pixel_sums};
     for (size_t i = 0; i < ARRAY_LENGTH(all); i++)
         free(all[i]);
+    host_unmap(own->carried, own->carried_bytes);
 }
 
 const struct analysis dynamics_analysis = {

@@ -103,9 +103,9 @@ struct error *dynamics_write(const struct dynamics_plan *plan, const struct resu
     if (at < 0)
         return NULL;
     enum pixel_type type = plan->outputs[at].type;
-    if (type == PIXEL_F64)
-        return result->write(result->context, (size_t)at, 0, 1, values);
     size_t bytes = output_bytes(&plan->outputs[at]);
+    if (type == PIXEL_F64)
+        return result->write_bytes(result->context, (size_t)at, 0, bytes, values);
     void *stored = malloc(bytes);
     for (size_t i = 0; stored && i < bytes / pixel_size(type); i++)
         pixel_store(stored, type, i, values[i]);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/dynamics/dynamics.h"
+#include "base/host.h"
 
 /* The scatter of fewer parts would say little. */
 enum { LEAST_PARTS = 8 };
@@ -281,17 +282,12 @@ struct error *regions_plan(struct dynamics_plan *plan)
     size_t count = shape_volume(shape), *ends = NULL;
     if (count > INT32_MAX)
         return error_refused("dynamics takes frames of up to %d pixels; use --roi", INT32_MAX);
-    struct partition work = {plan,
-                             (uint32_t)shape.size[AXIS_X],
-                             (uint32_t)shape.size[AXIS_Y],
-                             is_ddm(plan) ? 2 : 1,
-                             calloc(2 * count, sizeof(uint32_t)),
-                             calloc(2 * count, sizeof(struct place))};
-    if (!work.region_of || !work.points) {
-        free(work.region_of);
-        free(work.points);
+    size_t bytes = 2 * count * (sizeof(struct place) + sizeof(uint32_t));
+    struct partition work = {plan, (uint32_t)shape.size[AXIS_X], (uint32_t)shape.size[AXIS_Y],
+                             is_ddm(plan) ? 2 : 1, .points = host_map(bytes)};
+    if (!work.points)
         return error_out_of_memory();
-    }
+    work.region_of = (uint32_t *)(work.points + 2 * count);
     work.spare = work.points + count;
     work.counts = work.region_of + count;
     struct error *error = find_regions(&work);
@@ -300,8 +296,7 @@ struct error *regions_plan(struct dynamics_plan *plan)
         error = ends ? divide_all(&work, ends) : error_out_of_memory();
     }
     free(ends);
-    free(work.points);
-    free(work.region_of);
+    host_unmap(work.points, bytes);
     return error;
 }
 

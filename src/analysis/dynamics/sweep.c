@@ -148,7 +148,7 @@ struct error *sweep_plan(struct dynamics_plan *own, struct analysis_plan *plan)
                         saved_bytes(problem) <= problem->lags.frames * frame_bytes(own) / 4;
     carve_all(own);
     struct error *error = check_memory(own);
-    own->carried = error ? NULL : calloc(own->carried_bytes, 1);
+    own->carried = error ? NULL : host_map(own->carried_bytes);
     own->pixel_sums = calloc(dynamics_pixels(own), sizeof *own->pixel_sums);
     if (!own->carried || !own->pixel_sums)
         return error ? error : error_out_of_memory();
@@ -176,9 +176,13 @@ struct pass_choice sweep_choose(const void *state, int pass)
                                 .is_checkpoint = progress->is_checkpoint};
 }
 
+/* Whole regions, which all threads can finish side by side. */
 size_t sweep_parts_now(const struct dynamics_plan *plan)
 {
-    return size_min(plan->parts_at_once, plan->progress->end_part - plan->progress->next);
+    size_t first = plan->progress->next, end = first + plan->parts_at_once;
+    return (end >= plan->progress->end_part ? plan->progress->end_part
+                                            : plan->regions[plan->parts[end].region].first_part) -
+           first;
 }
 
 static void go_to(struct dynamics_plan *plan, enum dynamics_step step, size_t next)
