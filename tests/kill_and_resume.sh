@@ -63,7 +63,7 @@ expect_same() {
 expect_right_result() {
     local dataset
     for dataset in "${datasets[@]}"; do
-        expect_same whole.h5 "$file" "/$name/$dataset" "$group/$dataset"
+        expect_same "whole-$output.h5" "$file" "$group/$dataset"
     done
     compared=$((compared + 1))
 }
@@ -144,11 +144,14 @@ for index in "${!analyses[@]}"; do
     analysis=("$name" in.h5 "${words[@]:1}" --devices cpu --threads 1 --quiet)
     cp demo-spots.h5 in.h5
     began=$(milliseconds)
-    "$program" "${analysis[@]}" -o whole.h5 --overwrite --stats stats.json >log 2>&1 ||
+    "$program" "${analysis[@]}" -o whole-file.h5 --overwrite --stats stats.json >log 2>&1 ||
         fail "the unbroken run fails"
     duration=$(($(milliseconds) - began + 1))
+    # In a group, a result has none of the attributes that belong to a NeXus entry.
+    "$program" "${analysis[@]}" -o whole-group.h5:/results --overwrite >log 2>&1 ||
+        fail "the unbroken run into a group fails"
     items=$(awk '/"items"/ { print $2 + 0; exit }' stats.json)
-    mapfile -t datasets < <(h5ls "whole.h5/$name" | awk '{ print $1 }')
+    mapfile -t datasets < <(h5ls "whole-file.h5/$name" | awk '{ print $1 }')
     ((${#datasets[@]} > 0)) || fail "the unbroken run has no datasets"
 
     for ((round = 0; landed < kills * (index + 1) / ${#analyses[@]}; round++)); do
