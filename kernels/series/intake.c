@@ -139,7 +139,7 @@ struct error *intake_frames(struct queue queue, struct series_state *state,
                                    share_pixels(state->share), problem->gains != NULL,
                                    block_at(&state->pixel_sums, 0)};
     if (state->sweep.surveys && (may_be_invalid || !problem->background))
-        queue.run->sum_all_pixels(queue, &sums, pixel_indices(sums.pixel_count));
+        queue.run->sum_all_pixels(queue, &sums, thread_indices(sums.pixel_count));
     if (problem->background)
         return take_spectra(queue, state, call, frames);
     take_rows(queue, state, call, frames);

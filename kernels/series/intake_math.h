@@ -5,6 +5,9 @@
 #include "common/reduce.h"
 #include "series/tracks.h"
 
+/* Loads that a GPU's thread has under way. */
+enum { AHEAD = COOPERATIVE_STRIDE == 1 ? 1 : 16 };
+
 struct frames_call {
     const void *frames; /* NULL if they are unreadable */
     enum pixel_type type;
@@ -41,6 +44,64 @@ SHARED_INLINE void judge_frame(const struct frames_call *call, size_t frame)
         call->votes[frame] = call->frames ? VOTE_EMPTY : VOTE_UNREADABLE;
 }
 
+struct pixel_sums_call {
+    struct frames_call frames;
+    size_t first_pixel, pixel_count;
+    bool has_gains;
+    double *sums; /* NaN once a pixel is invalid */
+};
+
+SHARED_INLINE uint32_t count_load(const void *values, enum pixel_type type, size_t index)
+{
+    return type == PIXEL_U8 ? ((const uint8_t *)values)[index] : ((const uint16_t *)values)[index];
+}
+
+SHARED_INLINE void sum_pixels_of(const struct pixel_sums_call *call, size_t first, int count,
+                                 enum pixel_type type, bool are_counts)
+{
+    enum { OWN = COOPERATING_THREADS / COOPERATIVE_STRIDE };
+    const struct frames_call *in = &call->frames;
+    if (COOPERATIVE_RANK >= count)
+        return;
+    first += (size_t)COOPERATIVE_RANK;
+    count = OWN == 1 ? 1 : count;
+    double sums[OWN];
+    uint32_t counts[OWN] = {0}; /* a batch has fewer than 2^16 frames */
+    for (int i = 0; i < count; i++)
+        sums[i] = call->sums[first + (size_t)i];
+    size_t at = call->first_pixel - in->first_pixel + first;
+    for (uint32_t start = 0; start < in->count; start += AHEAD) {
+        ROWS_UNROLLED
+        for (uint32_t ahead = 0; ahead < AHEAD; ahead++) {
+            uint32_t frame = (uint32_t)size_min(start + ahead, in->count - 1);
+            double weight = in->weights[in->first + frame];
+            bool adds = (weight > 0) & (start + ahead == frame);
+            for (int i = 0; i < count; i++) {
+                size_t own = at + frame * in->frame_values + (size_t)i;
+                if (are_counts) {
+                    counts[i] += count_load(in->frames, type, own) & (adds ? UINT32_MAX : 0);
+                } else {
+                    double value = valid_or(pixel_load(in->frames, type, own), NAN);
+                    sums[i] += adds ? weight * value : 0;
+                }
+            }
+        }
+    }
+    for (int i = 0; i < count; i++)
+        call->sums[first + (size_t)i] = sums[i] + counts[i];
+}
+
+SHARED_INLINE void sum_pixels(const struct pixel_sums_call *call, size_t index)
+{
+    size_t first = index * COOPERATING_THREADS;
+    int count = threads_share(index, call->pixel_count);
+    if (call->has_gains)
+        sum_pixels_of(call, first, count, call->frames.type, false);
+    else
+        WITH_WORKING_TYPE(call->frames.type, type,
+                          sum_pixels_of(call, first, count, type, type < PIXEL_F16));
+}
+
 /* A GPU's thread has several pixels, whose loads are under way together. */
 enum {
     PIXELS_PER_INDEX = 4 * COOPERATING_THREADS,
@@ -63,60 +124,6 @@ SHARED_INLINE size_t pixel_indices(size_t pixels)
 SHARED_INLINE size_t pixel_within(int own, int count)
 {
     return COOPERATIVE_STRIDE == 1 ? PIXEL(own) : size_min(PIXEL(own), (size_t)count - 1);
-}
-
-struct pixel_sums_call {
-    struct frames_call frames;
-    size_t first_pixel, pixel_count;
-    bool has_gains;
-    double *sums; /* NaN once a pixel is invalid */
-};
-
-SHARED_INLINE uint32_t count_load(const void *values, enum pixel_type type, size_t index)
-{
-    return type == PIXEL_U8 ? ((const uint8_t *)values)[index] : ((const uint16_t *)values)[index];
-}
-
-SHARED_INLINE void sum_pixels_of(const struct pixel_sums_call *call, size_t first, int count,
-                                 enum pixel_type type, bool are_counts)
-{
-    const struct frames_call *in = &call->frames;
-    double sums[OWN_PIXELS];
-    uint32_t counts[OWN_PIXELS] = {0}; /* a batch has fewer than 2^16 frames */
-    EACH_PIXEL(own, count)
-    sums[own] = call->sums[first + pixel_within(own, count)];
-    size_t at = call->first_pixel - in->first_pixel + first;
-#ifdef __CUDA_ARCH__
-#pragma unroll 8
-#endif
-    for (uint32_t frame = 0; frame < in->count; frame++, at += in->frame_values) {
-        double weight = in->weights[in->first + frame];
-        uint32_t keeps = weight > 0 ? UINT32_MAX : 0;
-        EACH_PIXEL(own, count)
-        {
-            size_t pixel = at + pixel_within(own, count);
-            if (are_counts) {
-                counts[own] += count_load(in->frames, type, pixel) & keeps;
-            } else {
-                double value = valid_or(pixel_load(in->frames, type, pixel), NAN);
-                sums[own] += keeps ? weight * value : 0;
-            }
-        }
-    }
-    EACH_PIXEL(own, count)
-    if (PIXEL(own) < (size_t)count)
-        call->sums[first + PIXEL(own)] = sums[own] + counts[own];
-}
-
-SHARED_INLINE void sum_pixels(const struct pixel_sums_call *call, size_t index)
-{
-    size_t first = index * PIXELS_PER_INDEX;
-    int count = (int)size_min(PIXELS_PER_INDEX, call->pixel_count - first);
-    if (call->has_gains)
-        sum_pixels_of(call, first, count, call->frames.type, false);
-    else
-        WITH_WORKING_TYPE(call->frames.type, type,
-                          sum_pixels_of(call, first, count, type, type < PIXEL_F16));
 }
 
 struct field_call {
@@ -158,57 +165,12 @@ struct gather_call {
     uint32_t lone_frequencies[2];
 };
 
-/* Loads that a GPU's thread has under way. */
-enum { AHEAD = OWN_COLUMNS == 1 ? 8 : 1 };
-
-struct own_columns {
-    uint32_t sources[OWN_COLUMNS], keeps[OWN_COLUMNS];
-    double factors[OWN_COLUMNS];
-};
-
-SHARED_INLINE void gather_rows(const struct frames_call *in, const struct own_columns *columns,
-                               uint32_t first, uint32_t count, enum pixel_type type,
-                               enum pixel_type kept, void *rows)
-{
-    uint32_t counts[AHEAD][OWN_COLUMNS];
-    double values[AHEAD][OWN_COLUMNS];
-    const double *weights = in->weights + in->first + first;
-    size_t start = first * in->frame_values;
-    ROWS_UNROLLED
-    for (uint32_t i = 0; i < count; i++, start += in->frame_values)
-        EACH_COLUMN(own)
-        {
-            size_t at = start + columns->sources[own];
-            if (kept < PIXEL_F16) {
-                counts[i][own] =
-                    count_load(in->frames, type, at) & (weights[i] > 0 ? columns->keeps[own] : 0);
-            } else {
-                double value = pixel_load(in->frames, type, at);
-                value = in->mask ? valid_or(value, 0) : value;
-                values[i][own] = columns->keeps[own] && weights[i] > 0
-                                     ? value * columns->factors[own] * weights[i]
-                                     : 0;
-            }
-        }
-    ROWS_UNROLLED
-    for (uint32_t i = 0; i < count; i++)
-        EACH_COLUMN(own)
-        {
-            size_t at = ((size_t)first + i) * CELL + (size_t)COLUMN(own);
-            if (kept == PIXEL_U8)
-                ((uint8_t *)rows)[at] = (uint8_t)counts[i][own];
-            else if (kept == PIXEL_U16)
-                ((uint16_t *)rows)[at] = (uint16_t)counts[i][own];
-            else
-                pixel_store(rows, kept, at, values[i][own]);
-        }
-}
-
 SHARED_INLINE void gather_cell_of(const struct gather_call *call, int cell, enum pixel_type type,
                                   enum pixel_type kept)
 {
     const struct frames_call *in = &call->frames;
-    struct own_columns columns;
+    uint32_t sources[OWN_COLUMNS], keeps[OWN_COLUMNS];
+    double factors[OWN_COLUMNS];
     EACH_COLUMN(own)
     {
         uint32_t source =
@@ -216,17 +178,47 @@ SHARED_INLINE void gather_cell_of(const struct gather_call *call, int cell, enum
         bool takes_part = source != NO_SOURCE && !(in->mask && in->mask[source]);
         bool is_lone =
             source / 2 == call->lone_frequencies[0] || source / 2 == call->lone_frequencies[1];
-        columns.sources[own] = takes_part ? source - (uint32_t)in->first_pixel : 0;
-        columns.keeps[own] = takes_part ? UINT32_MAX : 0;
-        columns.factors[own] = is_lone ? M_SQRT1_2 : 1;
+        sources[own] = takes_part ? source - (uint32_t)in->first_pixel : 0;
+        keeps[own] = takes_part ? UINT32_MAX : 0;
+        factors[own] = is_lone ? M_SQRT1_2 : 1;
     }
     void *rows =
         ring_row(cell_at(&call->tracks, (size_t)cell), call->tracks.layout.tiers, in->first);
-    uint32_t first = 0;
-    for (; first + AHEAD <= in->count; first += AHEAD)
-        gather_rows(in, &columns, first, AHEAD, type, kept, rows);
-    for (; first < in->count; first++)
-        gather_rows(in, &columns, first, 1, type, kept, rows);
+    for (uint32_t first = 0; first < in->count; first += AHEAD) {
+        uint32_t counts[AHEAD][OWN_COLUMNS];
+        double values[AHEAD][OWN_COLUMNS];
+        ROWS_UNROLLED
+        for (uint32_t i = 0; i < AHEAD; i++) {
+            uint32_t frame = (uint32_t)size_min(first + i, in->count - 1);
+            double weight = in->weights[in->first + frame];
+            EACH_COLUMN(own)
+            {
+                size_t at = frame * in->frame_values + sources[own];
+                if (kept < PIXEL_F16) {
+                    counts[i][own] =
+                        count_load(in->frames, type, at) & (weight > 0 ? keeps[own] : 0);
+                } else {
+                    double value = pixel_load(in->frames, type, at);
+                    value = in->mask ? valid_or(value, 0) : value;
+                    values[i][own] = keeps[own] && weight > 0 ? value * factors[own] * weight : 0;
+                }
+            }
+        }
+        ROWS_UNROLLED
+        for (uint32_t i = 0; i < AHEAD; i++)
+            EACH_COLUMN(own)
+            {
+                size_t at = (size_t)(first + i) * CELL + (size_t)COLUMN(own);
+                if (first + i >= in->count)
+                    continue;
+                if (kept == PIXEL_U8)
+                    ((uint8_t *)rows)[at] = (uint8_t)counts[i][own];
+                else if (kept == PIXEL_U16)
+                    ((uint16_t *)rows)[at] = (uint16_t)counts[i][own];
+                else
+                    pixel_store(rows, kept, at, values[i][own]);
+            }
+    }
 }
 
 SHARED_INLINE void gather_cell(const struct gather_call *call, size_t index)
