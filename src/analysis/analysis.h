@@ -107,6 +107,9 @@ struct analysis_plan {
     /* If not NULL: what progress and reports count, which the kinds of pass share out. */
     const char *unit_name;
 
+    /* Later passes are likely to want the same frames, so a GPU may keep them. */
+    bool rereads_frames;
+
     /* No pass changes what an earlier one has read, so a kill may lose several. */
     bool passes_repeat;
 

@@ -120,6 +120,7 @@ const struct device_ops cpu_device_ops = {
     .unpin = cpu_unpin,
     .copy_in = cpu_copy,
     .copy_out = cpu_copy,
+    .copy_within = cpu_copy,
     .clear = cpu_clear,
     .mark = cpu_mark,
     .poll = cpu_poll,

@@ -199,6 +199,14 @@ static struct error *cuda_copy_out(struct device *device, size_t stream, void *h
         "copying from the GPU");
 }
 
+static struct error *cuda_copy_within(struct device *device, size_t stream, void *to,
+                                      const void *from, size_t bytes)
+{
+    return check(
+        cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, device->streams[stream]),
+        "copying within the GPU");
+}
+
 static struct error *cuda_clear(struct device *device, size_t stream, void *memory, size_t bytes)
 {
     return check(cudaMemsetAsync(memory, 0, bytes, device->streams[stream]), "clearing memory");
@@ -251,6 +259,7 @@ const struct device_ops cuda_device_ops = {
     .unpin = cuda_unpin,
     .copy_in = cuda_copy_in,
     .copy_out = cuda_copy_out,
+    .copy_within = cuda_copy_within,
     .clear = cuda_clear,
     .mark = cuda_mark,
     .poll = cuda_poll,

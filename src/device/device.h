@@ -54,6 +54,8 @@ struct device_ops {
                              size_t bytes);
     struct error *(*copy_out)(struct device *device, size_t stream, void *host, const void *from,
                               size_t bytes);
+    struct error *(*copy_within)(struct device *device, size_t stream, void *to, const void *from,
+                                 size_t bytes);
     struct error *(*clear)(struct device *device, size_t stream, void *memory, size_t bytes);
     struct error *(*mark)(struct device *device, size_t stream, enum mark mark);
 

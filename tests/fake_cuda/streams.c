@@ -141,12 +141,14 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaM
 {
     cudaError_t status = enter_stream(__func__, stream);
     bool inward = kind == cudaMemcpyHostToDevice;
-    if (!fake_is_device_memory(inward ? to : from, bytes))
+    bool outward = kind == cudaMemcpyDeviceToHost;
+    if ((!outward && !fake_is_device_memory(to, bytes)) ||
+        (!inward && !fake_is_device_memory(from, bytes)))
         fake_violation("a copy reaches outside this GPU's memory");
     if (status != cudaSuccess)
         return status;
     /* What the host reads before it has waited is then wrong, and not merely old. */
-    if (!inward)
+    if (outward)
         memset(to, POISON, bytes);
     enqueue(stream, (struct operation){inward ? COPY_IN : COPY_OUT, to, from, bytes,
                                        inward ? hash_bytes(HASH_START, from, bytes) : 0});

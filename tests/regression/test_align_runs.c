@@ -57,6 +57,20 @@ static void batch_threads_and_memory_change_no_bit(void **state)
     expect_same_bits(ways, ARRAY_LENGTH(ways));
 }
 
+static void a_gpu_with_room_gets_each_frame_once(void **state)
+{
+    (void)state;
+    bool is_fake = device_under_test() == DEVICE_CPU;
+    if (is_fake && !getenv("SLABCORR_FAKES"))
+        skip();
+    store_input();
+    slabcorr_succeeds("align in.h5");
+    expect_same_run(is_fake ? "\"$SLABCORR_FAKES/slabcorr\"" : "slabcorr", "align in.h5",
+                    "--devices 0 --batch 3 --stats stats.json");
+    expect_near(json_number(read_file("stats.json", NULL), "bytes_copied_in", 0),
+                20 * 53 * 67 * sizeof(float), 0);
+}
+
 static void fake_gpus_change_no_bit(void **state)
 {
     (void)state;
@@ -119,6 +133,7 @@ static void a_run_resumes_from_a_stop_in_every_pass(void **state)
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(batch_threads_and_memory_change_no_bit),
+    cmocka_unit_test(a_gpu_with_room_gets_each_frame_once),
     cmocka_unit_test(fake_gpus_change_no_bit),
     cmocka_unit_test(ranks_change_no_bit),
     cmocka_unit_test(a_run_resumes_from_a_stop_in_every_pass),

@@ -157,6 +157,7 @@ static struct error *plan_align(const void *given, const struct analysis_input *
     if (error)
         return error;
     plan->least_method_version = MODELS_METHOD_VERSION;
+    plan->rereads_frames = first_measurement(align) == STEP_SEED || align->starts;
     pose_moves(align);
     align_declare(align, plan);
     int longest = int_max(int_max(shape.size[AXIS_Z], shape.size[AXIS_Y]), shape.size[AXIS_X]);

@@ -9,7 +9,7 @@
 #include "engine/resume/checkpoint.h"
 #include "engine/resume/recovery.h"
 
-enum { NANOSECONDS = 1000000000, ROUND_NANOSECONDS = NANOSECONDS, NUDGES_PER_ROUND = 40 };
+enum { NANOSECONDS = 1000000000, ROUND_NANOSECONDS = NANOSECONDS, NUDGES_PER_ROUND = 125 };
 enum { COUNT_WORKING, COUNT_FAILED, COUNT_TASKS, COUNT_KINDS };
 
 /* Returns whether any rank is still working. */

@@ -9,6 +9,8 @@ libslabcorr_a_SOURCES += \
 	%D%/executor.h \
 	%D%/findings.c \
 	%D%/findings.h \
+	%D%/frame_cache.c \
+	%D%/frame_cache.h \
 	%D%/inventory.c \
 	%D%/inventory.h \
 	%D%/launch.c \

@@ -1,6 +1,7 @@
 #include "engine/run/executor.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/plan/sizing.h"
 
@@ -71,9 +72,11 @@ static struct error *open_stages(struct executor *executor, struct thread_pool *
     workspace->site.arena_limit = limit - size_min(beside, limit);
     workspace->place = executor->place;
     workspace->peers = executor->peers;
-    return error ? error
-                 : plan->job->analysis->open(plan->analysis.state, workspace,
-                                             executor->analysis_worker);
+    if (!error)
+        error =
+            plan->job->analysis->open(plan->analysis.state, workspace, executor->analysis_worker);
+    frame_cache_open(executor, limit);
+    return error;
 }
 
 static void close_stages(struct executor *executor)
@@ -124,6 +127,8 @@ static struct error *make_ring(struct executor *executor, size_t limit)
     if (error)
         return error;
     arena_carve(&executor->ring, executor->own->ring);
+    if (executor->cache.is_filled.base)
+        memset(executor->cache.is_filled.base, 0, executor->cache.is_filled.stride);
     if (executor->device->is_host)
         executor->on_device = executor->host;
     executor->pinning_refused = !pageable && !executor->own->ring_address;

@@ -4,6 +4,7 @@
 #define SLABCORR_ENGINE_RUN_EXECUTOR_H
 
 #include "engine/run/decoding.h"
+#include "engine/run/frame_cache.h"
 
 /* What a batch is copied from and to. */
 struct batch_buffers {
@@ -33,6 +34,7 @@ struct executor {
     struct open_stage conditioning;
     struct block conditioned, spare_frames;
     struct decoding decoding;
+    struct frame_cache cache;
 
     struct arena ring;
     bool pinning_refused;

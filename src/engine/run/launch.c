@@ -154,11 +154,15 @@ static struct error *copy_in(struct executor *executor, struct launch *launch)
     size_t stream = launch->stream;
     /* Sending the chunks has set the marks. */
     bool is_marked = launch->place == FRAMES_ENCODED;
-    if (is_marked)
-        launch->frames = block_at(&executor->on_device.frames, stream);
+    void *on_device = block_at(&executor->on_device.frames, stream);
+    if (is_marked || launch->place == FRAMES_CACHED)
+        launch->frames = on_device;
     struct error *error = is_marked ? NULL : device->ops->mark(device, stream, MARK_START);
     if (!error && launch->place == FRAMES_IN_SLOT)
         error = copy_frames_in(executor, launch, &executor->plan->stack);
+    if (!error)
+        error = launch->place == FRAMES_CACHED ? frame_cache_fetch(executor, launch, on_device)
+                                               : frame_cache_store(executor, launch);
     const struct stack *masks = detector_mask_stack(&executor->plan->detector);
     if (!error && masks && launch->place != FRAMES_KEPT)
         error = copy_frames_in(executor, launch, masks);

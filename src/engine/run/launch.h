@@ -9,6 +9,7 @@ enum frame_place {
     FRAMES_IN_SLOT,
     FRAMES_ENCODED, /* the device decodes them, so they need no copy */
     FRAMES_VIEWED,  /* where the input has them, for the CPU */
+    FRAMES_CACHED,  /* on the device, since an earlier pass */
     FRAMES_KEPT,    /* the stream's last batch had the same */
 };
 

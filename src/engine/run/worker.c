@@ -124,6 +124,8 @@ static void start_reading(struct ring *ring, struct slot *slot)
                          : NULL;
     if (launch->frames)
         launch->place = FRAMES_VIEWED;
+    else if (frame_cache_has(executor, launch))
+        launch->place = FRAMES_CACHED;
     else if (decoding_start_reading(executor, reader, launch, &slot->encoded))
         launch->place = FRAMES_ENCODED;
     else
@@ -312,6 +314,7 @@ static struct error *retire(struct ring *ring)
     worker->stage_seconds[TIME_KERNELS] += marks[MARK_COMPUTED] - marks[MARK_COPIED_IN];
     worker->stage_seconds[TIME_COPY_OUT] += marks[MARK_COPIED_OUT] - marks[MARK_COMPUTED];
 
+    frame_cache_note(worker->executor, &launch);
     if (!is_series(ring))
         schedule_finish(&ring->run->schedule, (size_t)(worker - ring->run->workers),
                         trace.tasks.count, host_seconds());
