@@ -32,7 +32,7 @@ AC_SUBST([WARNING_CFLAGS])
 AC_SUBST([WARNING_NVCCFLAGS])
 
 AC_CACHE_CHECK([which instruction sets functions can be cloned for], [slabcorr_cv_target_clones],
-  [for slabcorr_cv_target_clones in '"arch=x86-64-v4", "avx2"' '"avx2"' none; do
+  [for slabcorr_cv_target_clones in '"arch=x86-64-v4", "arch=x86-64-v3"' '"avx2"' none; do
      AC_LINK_IFELSE([AC_LANG_PROGRAM(
        [[#ifdef __clang__
          #error clang cannot call a cloned function from another file

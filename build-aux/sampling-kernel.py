@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the table of kernels/common/pair_source.h: a row for each power, a column for each tap."""
+"""Prints the table of kernels/common/pair_source.h: a row a power, a column a tap of one half."""
 
 import numpy as np
 import numpy.typing as npt
@@ -16,7 +16,7 @@ EXACT = 1e4  # the weight of a condition that must hold
 
 def at(place: float, factors: Array) -> Array:
     """What multiplies the table to give the sum of the taps' weights times the factors."""
-    return np.outer(place**POWERS, factors).ravel()
+    return np.outer((place - 0.5) ** POWERS, factors).ravel()
 
 
 def fit() -> Array:
@@ -35,12 +35,12 @@ def fit() -> Array:
     left = np.array([weight * row for row, _, weight in equations])
     right = np.array([weight * value for _, value, weight in equations])
     table: Array = np.linalg.lstsq(left, right, rcond=None)[0].reshape(len(POWERS), len(TAPS))
-    table = table.round(6)
-    table[0, -1] = 0
-    table[:, 2] += (POWERS == 0) - table.sum(axis=1)
+    # The other half is the mirror image. The weights must add up to 1 wherever the place is.
+    table = table[:, : len(TAPS) // 2].round(7)
+    table[::2, -1] += (POWERS[::2] == 0) / 2 - table[::2].sum(axis=1)
     return table
 
 
 if __name__ == "__main__":
     for coefficients in fit():
-        print("{" + ", ".join(f"{value:.6f}F" if value else "0" for value in coefficients) + "},")
+        print("{" + ", ".join(f"{value:.7f}F" for value in coefficients) + "},")

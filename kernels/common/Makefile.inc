@@ -3,7 +3,7 @@ cuda_headers += \
 	%D%/cufft_library.cuh \
 	%D%/group_reduce.cuh \
 	%D%/launch.cuh \
-	%D%/pair_sample.cuh \
+	%D%/pair_tile.cuh \
 	%D%/pixel_column.cuh \
 	%D%/register_fft.cuh \
 	%D%/strips.cuh

@@ -47,6 +47,24 @@ template <int Threads, typename Value> __device__ __forceinline__ Value group_su
     return group_reduce<Threads>(value, [](Value a, Value b) { return a + b; });
 }
 
+// Several sums over the whole block, for the waiting of one.
+template <int Threads, int Count> __device__ __forceinline__ void block_sums(float (&values)[Count])
+{
+    constexpr int WARPS = Threads / WARP_SIZE;
+    __shared__ float parts[Count][WARPS];
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < Count; i++) {
+        float sum = warp_sum(values[i]);
+        if (threadIdx.x % WARP_SIZE == 0)
+            parts[i][threadIdx.x / WARP_SIZE] = sum;
+    }
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < Count; i++)
+        values[i] = group_sum<WARPS>(parts[i][threadIdx.x % WARPS]);
+}
+
 template <int Threads, typename Value> __device__ __forceinline__ Value group_max(Value value)
 {
     return group_reduce<Threads>(value, [](Value a, Value b) { return a > b ? a : b; });

@@ -1,3 +1,5 @@
+#include "base/fused.h"
+
 #include "common/lanes_fft.h"
 
 #include "base/simd.h"
@@ -23,12 +25,58 @@ SHARED_INLINE struct complex_float add_term(struct complex_float sum, struct com
     return (struct complex_float){sum.re + factor * term.re, sum.im + factor * term.im};
 }
 
-/* One lane's, of a constant `size`: by the definition, but with each element paired with its
- * opposite. The roots of unity are every `spacing`th of `turns`. */
+SHARED_INLINE void transform_four(struct complex_float a, struct complex_float b,
+                                  struct complex_float c, struct complex_float d,
+                                  struct complex_float *out)
+{
+    struct complex_float even = {a.re + c.re, a.im + c.im}, odd = {b.re + d.re, b.im + d.im};
+    struct complex_float rest = {a.re - c.re, a.im - c.im}, turned = {b.im - d.im, d.re - b.re};
+    out[0] = (struct complex_float){even.re + odd.re, even.im + odd.im};
+    out[1] = (struct complex_float){rest.re + turned.re, rest.im + turned.im};
+    out[2] = (struct complex_float){even.re - odd.re, even.im - odd.im};
+    out[3] = (struct complex_float){rest.re - turned.re, rest.im - turned.im};
+}
+
+SHARED_INLINE void transform_eight(const struct complex_lanes *in, ptrdiff_t stride, int lane,
+                                   struct complex_float *out)
+{
+    struct complex_float halves[2][4];
+#pragma GCC unroll 2
+    for (int i = 0; i < 2; i++)
+        transform_four(lane_load(in + i * stride, lane), lane_load(in + (i + 2) * stride, lane),
+                       lane_load(in + (i + 4) * stride, lane),
+                       lane_load(in + (i + 6) * stride, lane), halves[i]);
+    const struct complex_float *odd = halves[1];
+    const struct complex_float turned[] = {odd[0],
+                                           {odd[1].re + odd[1].im, odd[1].im - odd[1].re},
+                                           {odd[2].im, -odd[2].re},
+                                           {odd[3].im - odd[3].re, -(odd[3].re + odd[3].im)}};
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++) {
+        float length = k % 2 ? (float)M_SQRT1_2 : 1;
+        struct complex_float even = halves[0][k];
+        out[k] = (struct complex_float){even.re + length * turned[k].re,
+                                        even.im + length * turned[k].im};
+        out[k + 4] = (struct complex_float){even.re - length * turned[k].re,
+                                            even.im - length * turned[k].im};
+    }
+}
+
+/* One lane's, of a constant `size`. Other sizes than those go by the definition, but with each
+ * element paired with its opposite. The roots of unity are every `spacing`th of `turns`. */
 SHARED_INLINE void small_transform(const struct complex_lanes *in, ptrdiff_t stride, int lane,
                                    int size, const struct complex_float *turns, int spacing,
                                    struct complex_float *out)
 {
+    if (size == 4) {
+        transform_four(lane_load(in, lane), lane_load(in + stride, lane),
+                       lane_load(in + 2 * stride, lane), lane_load(in + 3 * stride, lane), out);
+        return;
+    }
+    if (size == 8) {
+        transform_eight(in, stride, lane, out);
+        return;
+    }
     struct complex_float sums[LANES_FFT_RADIX / 2 + 1], rests[LANES_FFT_RADIX / 2];
 #pragma GCC unroll 4
     for (int j = 1; 2 * j < size; j++) {

@@ -4,6 +4,9 @@
 
 #include <cuda_runtime.h>
 
+#include <cstdlib>
+#include <type_traits>
+
 #include "common/group_reduce.cuh"
 #include "common/kernel.h"
 
@@ -27,6 +30,30 @@ inline error *device_attribute(cudaDeviceAttr attribute, int *value)
     if (status == cudaSuccess)
         status = cudaDeviceGetAttribute(value, attribute, ordinal);
     return cuda_check(status, "asking for the GPU's limits");
+}
+
+// Of a block. The variable lets a large GPU show how a smaller one would do.
+inline error *shared_memory_limit(int *bytes)
+{
+    error *error = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, bytes);
+    const char *cap = getenv("SLABCORR_GPU_SHARED_KIB");
+    if (cap)
+        *bytes = static_cast<int>(size_clamp(strtoul(cap, nullptr, 10), 64, *bytes >> 10) << 10);
+    return error;
+}
+
+// Lets the kernel have all of it, and says how much it may ask for at its launch.
+template <typename Kernel> error *grant_shared_memory(Kernel kernel, int *bytes)
+{
+    cudaFuncAttributes attributes = {};
+    error *error =
+        error_first(shared_memory_limit(bytes),
+                    cuda_check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel"));
+    *bytes -= static_cast<int>(attributes.sharedSizeBytes);
+    return error ? error
+                 : cuda_check(cudaFuncSetAttribute(
+                                  kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, *bytes),
+                              "asking for shared memory");
 }
 
 // The runtime loads a kernel, and allocates for it, at its first use. This makes that happen now.
@@ -87,6 +114,20 @@ __host__ __device__ __forceinline__ void with_working_type(pixel_type type, Visi
         visit(float{});
     else
         visit(double{});
+}
+
+__host__ __device__ constexpr int working_size(pixel_type type)
+{
+    return type == PIXEL_U8 ? 1 : type == PIXEL_U16 ? 2 : type == PIXEL_F32 ? 4 : 8;
+}
+
+// Calls `choose` with the working type as a constant, to pick a kernel.
+template <typename Chooser> auto for_type(pixel_type type, Chooser choose)
+{
+    return type == PIXEL_U8    ? choose(std::integral_constant<pixel_type, PIXEL_U8>{})
+           : type == PIXEL_U16 ? choose(std::integral_constant<pixel_type, PIXEL_U16>{})
+           : type == PIXEL_F32 ? choose(std::integral_constant<pixel_type, PIXEL_F32>{})
+                               : choose(std::integral_constant<pixel_type, PIXEL_F64>{});
 }
 
 #endif

@@ -4,7 +4,7 @@ static double tap_weight(int tap, double place)
 {
     double weight = 0;
     for (int power = SAMPLE_POWERS - 1; power >= 0; power--)
-        weight = weight * place + sample_coefficient(power, tap);
+        weight = weight * (place - 0.5) + sample_coefficient(power, tap);
     return weight;
 }
 

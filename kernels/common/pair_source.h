@@ -25,6 +25,11 @@ SHARED_INLINE size_t hot_words(struct shape frame)
     return (shape_volume(frame) + HOT_WORD_PIXELS - 1) / HOT_WORD_PIXELS;
 }
 
+SHARED_INLINE bool has_hot_pixels(const struct pair_source *source, size_t pair)
+{
+    return source->hot_marks && source->hot_pairs[pair];
+}
+
 SHARED_INLINE bool has_hot_mark(const struct pair_source *source, size_t pair, size_t index,
                                 uint32_t mark)
 {
@@ -75,31 +80,40 @@ enum { SAMPLE_TAPS = 6, SAMPLE_LEAD = 2, SAMPLE_POWERS = 6, SAMPLE_LANES = 8 };
 /* Further than any frame is wide, and safe to round to an int. */
 #define FARTHEST_SAMPLE 0x1p25F
 
-/* A tap's weight is a polynomial in the place between two pixels. This is a coefficient of it. */
+/* A tap's weight is a polynomial in the distance from the middle between two pixels. This is a
+ * coefficient of it. */
 SHARED_INLINE float sample_coefficient(int power, int tap)
 {
-    SHARED_TABLE float coefficients[SAMPLE_POWERS][SAMPLE_TAPS] = {
-        {-0.003130F, 0.138528F, 0.729204F, 0.138528F, -0.003130F, 0},
-        {-0.153364F, -0.052552F, -0.666305F, 1.130150F, -0.284355F, 0.026426F},
-        {0.964225F, -2.226556F, 2.612291F, -2.532300F, 1.312827F, -0.130487F},
-        {-1.965971F, 5.753802F, -7.757480F, 6.669809F, -3.252530F, 0.552370F},
-        {1.694800F, -5.610375F, 8.520090F, -7.976254F, 4.359739F, -0.988000F},
-        {-0.536560F, 1.994023F, -3.299269F, 3.299269F, -1.994023F, 0.536560F}};
-    return coefficients[power][tap];
+    SHARED_TABLE float coefficients[SAMPLE_POWERS][SAMPLE_TAPS / 2] = {
+        {0.0046553F, -0.0134965F, 0.5088412F},  {0.0161075F, -0.1458119F, -0.6431021F},
+        {-0.1132312F, 0.4811124F, -0.3678812F}, {0.0822295F, -0.4818915F, 1.0345271F},
+        {0.3534003F, -0.6253180F, 0.2719177F},  {-0.5365600F, 1.9940229F, -3.2992687F}};
+    if (tap < SAMPLE_TAPS / 2)
+        return coefficients[power][tap];
+    return (power % 2 ? -1.0F : 1.0F) * coefficients[power][SAMPLE_TAPS - 1 - tap];
 }
 
-SHARED_INLINE float sample_weight(float place, int tap)
+/* Opposite taps share the even part of their polynomials, and differ by the sign of the odd. */
+SHARED_INLINE void sample_weights_apart(float place, float *weights, size_t stride)
 {
-    float weight = sample_coefficient(SAMPLE_POWERS - 1, tap);
-    for (int power = SAMPLE_POWERS - 2; power >= 0; power--)
-        weight = weight * place + sample_coefficient(power, tap);
-    return weight;
+    float away = place - 0.5F, square = away * away;
+    UNROLLED
+    for (int tap = 0; tap < SAMPLE_TAPS / 2; tap++) {
+        float parts[2];
+        UNROLLED
+        for (int power = 0; power < 2; power++)
+            parts[power] =
+                (sample_coefficient(power + 4, tap) * square + sample_coefficient(power + 2, tap)) *
+                    square +
+                sample_coefficient(power, tap);
+        weights[(size_t)tap * stride] = parts[0] + away * parts[1];
+        weights[(size_t)(SAMPLE_TAPS - 1 - tap) * stride] = parts[0] - away * parts[1];
+    }
 }
 
 SHARED_INLINE void sample_weights(float place, float weights[SAMPLE_TAPS])
 {
-    for (int tap = 0; tap < SAMPLE_TAPS; tap++)
-        weights[tap] = sample_weight(place, tap);
+    sample_weights_apart(place, weights, 1);
 }
 
 SHARED_INLINE float sample_bound(float displacement)

@@ -107,15 +107,18 @@ static void copy_box(const struct pair_source *source, int image, size_t pair, s
                       width, copy + row * (size_t)width);
 }
 
+/* With the bits of sample_weights. */
 SHARED_INLINE void weigh_lanes(float place, lanes *weights)
 {
-    *weights = (lanes){0};
+    float away = place - 0.5F, square = away * away;
+    lanes rows[SAMPLE_POWERS];
 #pragma GCC unroll 6
-    for (int power = SAMPLE_POWERS - 1; power >= 0; power--)
-        *weights =
-            *weights * place + (lanes){sample_coefficient(power, 0), sample_coefficient(power, 1),
-                                       sample_coefficient(power, 2), sample_coefficient(power, 3),
-                                       sample_coefficient(power, 4), sample_coefficient(power, 5)};
+    for (int power = 0; power < SAMPLE_POWERS; power++)
+        rows[power] = (lanes){sample_coefficient(power, 0), sample_coefficient(power, 1),
+                              sample_coefficient(power, 2), sample_coefficient(power, 3),
+                              sample_coefficient(power, 4), sample_coefficient(power, 5)};
+    *weights = ((rows[4] * square + rows[2]) * square + rows[0]) +
+               away * ((rows[5] * square + rows[3]) * square + rows[1]);
 }
 
 /* `taps` is the first, in a copy of `shape`. Being careful leaves out those that are NaN. */
@@ -189,11 +192,9 @@ SHARED_INLINE bool sample_in_step(struct patch *patch, struct box copied, int ax
 {
     float weights[AXIS_COUNT][SAMPLE_TAPS][IN_STEP], sums[SAMPLE_TAPS][IN_STEP];
     for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++)
-#pragma GCC unroll 6
-        for (int tap = 0; tap < SAMPLE_TAPS; tap++)
 #pragma omp simd
-            for (size_t i = 0; i < IN_STEP; i++)
-                weights[axis][tap][i] = sample_weight(patch->places[axis][first + i], tap);
+        for (size_t i = 0; i < IN_STEP; i++)
+            sample_weights_apart(patch->places[axis][first + i], &weights[axis][0][i], IN_STEP);
     size_t width = (size_t)copied.shape.size[AXIS_X];
     const float *taps = first_tap(patch, copied, axis_count, first);
     for (int z = 0; z < (axis_count == 3 ? SAMPLE_TAPS : 1);

@@ -169,13 +169,13 @@ __global__ void add_to_ensemble(const __grid_constant__ correlate_arguments own,
         node.add(i, planes[blockIdx.x * pixels + i] / static_cast<double>(pixels));
 }
 
-fused_kernel fused_kernel_of(const correlate_problem &problem)
+fused_kernel fused_kernel_of(const correlate_problem &problem, int shared_bytes)
 {
     const int *size = problem.window.size;
     if (problem.is_ensemble || size[AXIS_Y] != size[AXIS_X] ||
         (problem.axis_count == 3 && size[AXIS_Z] != size[AXIS_X]))
         return {};
-    return problem.axis_count == 3 ? fused_cube_kernel(size[AXIS_X])
+    return problem.axis_count == 3 ? fused_cube_kernel(size[AXIS_X], shared_bytes)
                                    : fused_square_kernel(size[AXIS_X]);
 }
 
@@ -184,29 +184,20 @@ fused_kernel fused_kernel_of(const correlate_problem &problem)
 template <typename Kernel> error *admit(Kernel *kernel)
 {
     int most_bytes = 0;
-    error *error = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, &most_bytes);
-    if (error || !kernel->function)
-        return error;
-    cudaFuncAttributes attributes;
-    error = cuda_check(cudaFuncGetAttributes(&attributes, kernel->function), "loading a kernel");
-    if (error)
-        return error;
-    most_bytes -= static_cast<int>(attributes.sharedSizeBytes);
-    if (kernel->shared_bytes > most_bytes) {
+    error *error = kernel->function ? grant_shared_memory(kernel->function, &most_bytes) : nullptr;
+    if (kernel->shared_bytes > most_bytes)
         kernel->function = nullptr;
-        return nullptr;
-    }
-    return cuda_check(cudaFuncSetAttribute(kernel->function,
-                                           cudaFuncAttributeMaxDynamicSharedMemorySize, most_bytes),
-                      "giving a kernel shared memory");
+    return error;
 }
 
 error *open_transforms(correlate_state *state, const void *problem, const kernel_site *site)
 {
     state->problem = static_cast<const correlate_problem *>(problem);
     state->site = site;
-    state->fused = fused_kernel_of(*state->problem);
-    error *error = admit(&state->fused);
+    int shared_bytes = 0;
+    error *error = shared_memory_limit(&shared_bytes);
+    state->fused = fused_kernel_of(*state->problem, shared_bytes);
+    error = error_first(error, admit(&state->fused));
     if (error || state->fused.function)
         return error;
     state->direct = direct_kernel_of(*state->problem, state->host_turns);

@@ -22,7 +22,7 @@ struct fused_kernel {
 };
 
 fused_kernel fused_square_kernel(int side);
-fused_kernel fused_cube_kernel(int side);
+fused_kernel fused_cube_kernel(int side, int shared_bytes);
 
 constexpr int DIRECT_LONGEST = 64;
 
@@ -95,6 +95,15 @@ __device__ __forceinline__ bool load_both(const Pixel *first, const Pixel *secon
         return true;
     a = b = 0;
     return false;
+}
+
+// Puts the conjugate of cross_spectrum, times `scale`, in the place of its own value.
+__device__ __forceinline__ void cross_in_place(float &re, float &im, float2 opposite, float scale)
+{
+    float powers =
+        fmaf(re, re, fmaf(im, im, fmaf(-opposite.x, opposite.x, -opposite.y * opposite.y)));
+    re = 2 * scale * fmaf(re, opposite.y, im * opposite.x);
+    im = scale * powers;
 }
 
 struct ensemble_node {

@@ -9,7 +9,9 @@
 namespace
 {
 
-template <int Side> constexpr int BLOCK_WINDOWS = Side > WARP_SIZE ? 1 : 128 / Side;
+// A window's threads. Those past its last line repeat that, and add nothing to a sum.
+template <int Side> constexpr int GROUP = Side <= 16 ? 16 : Side <= WARP_SIZE ? WARP_SIZE : 64;
+template <int Side> constexpr int BLOCK_WINDOWS = Side > WARP_SIZE ? 1 : 128 / GROUP<Side>;
 
 constexpr float UNEQUAL = 4;
 
@@ -21,48 +23,95 @@ template <int Side> __device__ __forceinline__ void sync_window()
         __syncwarp();
 }
 
-// Leaves each image less its mean, and records the moments and the scale.
-template <int Side>
-__device__ __forceinline__ void load_column(const window_place &place, int x, float (&re)[Side],
-                                            float (&im)[Side], finding *found)
+template <int Side, typename Value> __device__ __forceinline__ Value of_own_line(Value value)
 {
-    window_moments moments = {};
-    with_window(place, [&](auto *first, auto *second) {
-        int width = place.images->region.shape.size[AXIS_X];
-        unsigned long long counted = 0;
-        float first_sum = 0, second_sum = 0;
-        pixel_column firsts(first + x, width), seconds(second + x, width);
+    return Side == GROUP<Side> || threadIdx.x % GROUP<Side> < Side ? value : 0;
+}
+
+template <int Side> __device__ __forceinline__ float window_sum(float value)
+{
+    return group_sum<GROUP<Side>>(of_own_line<Side>(value));
+}
+
+template <int Side> __device__ __forceinline__ float window_sum(const float (&line)[Side])
+{
+    float sum = line[0];
 #pragma unroll
-        for (int y = 0; y < Side; y++) {
-            counted |=
-                static_cast<unsigned long long>(load_both(&firsts[y], &seconds[y], 0, re[y], im[y]))
-                << y;
+    for (int y = 1; y < Side; y++)
+        sum += line[y];
+    return window_sum<Side>(sum);
+}
+
+// Finds the moments' count and means again, and puts those in the place of what does not count. A
+// window without gaps keeps its bits.
+template <int Side>
+__device__ __forceinline__ void fill_gaps(float (&re)[Side], float (&im)[Side],
+                                          window_moments &moments)
+{
+    float count = 0, first_sum = 0, second_sum = 0;
+#pragma unroll
+    for (int y = 0; y < Side; y++)
+        if (!isnan(re[y] + im[y])) {
+            count++;
             first_sum += re[y];
             second_sum += im[y];
         }
-        moments.count =
-            sizeof *first < sizeof(float) ? Side * Side : group_sum<Side>(__popcll(counted));
-        moments.means[0] = group_sum<Side>(first_sum) / moments.count;
-        moments.means[1] = group_sum<Side>(second_sum) / moments.count;
+    moments.count = window_sum<Side>(count);
+    moments.means[0] = window_sum<Side>(first_sum) / fmaxf(moments.count, 1);
+    moments.means[1] = window_sum<Side>(second_sum) / fmaxf(moments.count, 1);
+#pragma unroll
+    for (int y = 0; y < Side; y++)
+        if (isnan(re[y] + im[y])) {
+            re[y] = moments.means[0];
+            im[y] = moments.means[1];
+        }
+}
+
+// Takes the image's mean off. Only a window that is judged needs the fourth powers.
+template <int Side>
+__device__ __forceinline__ void centre(float (&line)[Side], int image, bool judges,
+                                       window_moments &moments)
+{
+    float energy = 0, fourths = 0;
+#pragma unroll
+    for (int y = 0; y < Side; y++)
+        line[y] -= moments.means[image];
+    if (judges) {
 #pragma unroll
         for (int y = 0; y < Side; y++) {
-            re[y] = counted >> y & 1 ? re[y] - moments.means[0] : 0;
-            im[y] = counted >> y & 1 ? im[y] - moments.means[1] : 0;
+            float square = line[y] * line[y];
+            energy += square;
+            fourths += square * square;
+        }
+        moments.fourths[image] = window_sum<Side>(fourths);
+    } else {
+#pragma unroll
+        for (int y = 0; y < Side; y++)
+            energy += line[y] * line[y];
+    }
+    moments.energies[image] = window_sum<Side>(energy);
+}
+
+// Leaves each image less its mean, and records the moments and the scale.
+template <int Side>
+__device__ __forceinline__ void load_column(const window_place &place, int x, bool judges,
+                                            float (&re)[Side], float (&im)[Side], finding *found)
+{
+    with_window(place, [&](auto *first, auto *second) {
+        int width = place.images->region.shape.size[AXIS_X];
+        pixel_column firsts(first + x, width), seconds(second + x, width);
+#pragma unroll
+        for (int y = 0; y < Side; y++) {
+            re[y] = __ldg(&firsts[y]);
+            im[y] = __ldg(&seconds[y]);
         }
     });
-    float first_energy = 0, second_energy = 0, first_fourths = 0, second_fourths = 0;
-#pragma unroll
-    for (int y = 0; y < Side; y++) {
-        float first = re[y] * re[y], second = im[y] * im[y];
-        first_energy += first;
-        second_energy += second;
-        first_fourths += first * first;
-        second_fourths += second * second;
-    }
-    moments.energies[0] = group_sum<Side>(first_energy);
-    moments.energies[1] = group_sum<Side>(second_energy);
-    moments.fourths[0] = group_sum<Side>(first_fourths);
-    moments.fourths[1] = group_sum<Side>(second_fourths);
+    window_moments moments = {Side * Side,
+                              {window_sum(re) / (Side * Side), window_sum(im) / (Side * Side)}};
+    if (__any_sync(WHOLE_WARP, isnan(moments.means[0] + moments.means[1])))
+        fill_gaps(re, im, moments);
+    centre(re, 0, judges, moments);
+    centre(im, 1, judges, moments);
     uint32_t status = window_status(&moments, Side * Side);
     float first_scale = rsqrtf(moments.energies[0]), second_scale = rsqrtf(moments.energies[1]);
     // In one transform, the rounding of a much stronger image would drown the other.
@@ -92,28 +141,35 @@ __device__ __forceinline__ void share_line(float2 *tile, int line, const float (
     sync_window<Side>();
 }
 
+// From both images' columns to the plane's, in `re`. Unrolled, it is 3% faster and twice as long
+// to compile, which the default windows are worth.
 template <int Side>
-__device__ __forceinline__ void transform(float2 *tile, int line, float (&re)[Side],
-                                          float (&im)[Side])
+__device__ __forceinline__ void correlate_lines(float2 *tile, int line, float (&re)[Side],
+                                                float (&im)[Side])
 {
-    register_fft(re, im);
-    share_line(tile, line, re, im);
+#pragma unroll(Side % WARP_SIZE ? 1 : 3)
+    for (int pass = 0; pass < 3; pass++) {
+        register_fft(re, im);
+        share_line(tile, line, re, im);
+        if (pass == 2)
+            break;
+        if (pass == 0) {
 #pragma unroll
-    for (int i = 0; i < Side; i++) {
-        float2 value = tile[line * (Side + 1) + i];
-        re[i] = value.x;
-        im[i] = value.y;
+            for (int i = 0; i < Side; i++) {
+                float2 value = tile[line * (Side + 1) + i];
+                re[i] = value.x;
+                im[i] = value.y;
+            }
+            continue;
+        }
+#pragma unroll
+        for (int i = 0; i < Side; i++) {
+            float2 opposite = tile[(Side - i) % Side * (Side + 1) + (Side - line) % Side];
+            cross_in_place(re[i], im[i], opposite, 1);
+        }
     }
-    register_fft(re, im);
-}
-
-// The lines of the second half are the conjugates of those of the first, and the result is real.
-template <int Side>
-__device__ __forceinline__ void transform_to_real(float2 *tile, int line, float (&re)[Side],
-                                                  float (&im)[Side])
-{
-    register_fft(re, im);
-    share_line(tile, line, re, im);
+    // The lines of the second half are the conjugates of those of the first, and the result is
+    // real.
     float half_re[Side / 2 + 1], half_im[Side / 2 + 1];
 #pragma unroll
     for (int i = 0; i <= Side / 2; i++) {
@@ -145,11 +201,11 @@ __device__ __forceinline__ void search_plane(int *plane, int x, const float (&va
 #pragma unroll
     for (int y = 0; y < Side; y += 2)
         highest = greatest(highest, column[y], column[y + 1]);
-    int top = group_max<Side>(highest), row = Side;
+    int top = group_max<GROUP<Side>>(highest), row = Side;
 #pragma unroll
     for (int y = Side - 1; y >= 0; y--)
         row = column[y] == top ? y : row;
-    int index = -group_max<Side>(-(row * Side + x)) % (Side * Side);
+    int index = -group_max<GROUP<Side>>(-(row * Side + x)) % (Side * Side);
 #pragma unroll
     for (int y = 0; y < Side; y++)
         near[y * Side + x] =
@@ -166,55 +222,52 @@ __device__ __forceinline__ void search_plane(int *plane, int x, const float (&va
         if (column[y] >= greatest(near[y * Side + x], left[y * Side], right[y * Side]))
             runner_up = max(runner_up, column[y]);
     float squares = 0;
+    if (judges) {
 #pragma unroll
-    for (int y = 0; y < Side; y++)
-        squares += values[y] * values[y];
-    runner_up = group_max<Side>(runner_up);
-    record_peak<Side, 2>({reinterpret_cast<const float *>(plane), {{1, Side, Side}}, {0, Side, 1}},
-                         index, judges, squares, found);
+        for (int y = 0; y < Side; y++)
+            squares += values[y] * values[y];
+    }
+    runner_up = group_max<GROUP<Side>>(runner_up);
+    record_peak<GROUP<Side>, 2>(
+        {reinterpret_cast<const float *>(plane), {{1, Side, Side}}, {0, Side, 1}}, index, judges,
+        of_own_line<Side>(squares), found);
     if (x == 0)
         found->peak.runner_up = __int_as_float(runner_up);
 }
 
 // Threads past the last window repeat it, into spare findings.
 template <int Side>
-__global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *Side, Side == 16 ? 8 : 4)
+__global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *GROUP<Side>, Side <= 16          ? 8
+                                                                    : Side <= WARP_SIZE ? 5
+                                                                    : Side > 48         ? 4
+                                                                                        : 6)
     correlate_squares(const __grid_constant__ correlate_arguments own, size_t first, size_t count,
                       finding *findings)
 {
     __shared__ float2 tiles[BLOCK_WINDOWS<Side>][Side * (Side + 1)];
-    float2 *tile = tiles[threadIdx.x / Side];
-    int line = threadIdx.x % Side;
-    unsigned window = blockIdx.x * BLOCK_WINDOWS<Side> + threadIdx.x / Side;
+    float2 *tile = tiles[threadIdx.x / GROUP<Side>];
+    int line = min(threadIdx.x % GROUP<Side>, Side - 1);
+    unsigned window = blockIdx.x * BLOCK_WINDOWS<Side> + threadIdx.x / GROUP<Side>;
     float re[Side], im[Side];
-    load_column(window_place_of(own, first + size_min(window, count - 1)), line, re, im,
+    load_column(window_place_of(own, first + size_min(window, count - 1)), line, own.judges, re, im,
                 findings + window);
-    transform(tile, line, re, im);
-
-    share_line(tile, line, re, im);
-#pragma unroll
-    for (int i = 0; i < Side; i++) {
-        float2 opposite = tile[(Side - i) % Side * (Side + 1) + (Side - line) % Side];
-        complex_float cross = cross_spectrum({re[i], im[i]}, {opposite.x, opposite.y});
-        re[i] = cross.re;
-        im[i] = -cross.im;
-    }
-    transform_to_real(tile, line, re, im);
-
+    correlate_lines(tile, line, re, im);
     search_plane(reinterpret_cast<int *>(tile), line, re, own.judges, findings + window);
 }
 
-template <int Side> fused_kernel kernel_of()
+template <int Side, int... Others> fused_kernel kernel_of(int side)
 {
-    return {correlate_squares<Side>, BLOCK_WINDOWS<Side> * Side, BLOCK_WINDOWS<Side>, 0};
+    if (side == Side)
+        return {correlate_squares<Side>, BLOCK_WINDOWS<Side> * GROUP<Side>, BLOCK_WINDOWS<Side>, 0};
+    if constexpr (sizeof...(Others) > 0)
+        return kernel_of<Others...>(side);
+    return {};
 }
 
 } // namespace
 
+// The multiples of 4 whose other factors are 2, 3 and 5.
 fused_kernel fused_square_kernel(int side)
 {
-    return side == 16   ? kernel_of<16>()
-           : side == 32 ? kernel_of<32>()
-           : side == 64 ? kernel_of<64>()
-                        : fused_kernel{};
+    return kernel_of<8, 12, 16, 20, 24, 32, 36, 40, 48, 60, 64>(side);
 }

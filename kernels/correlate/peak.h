@@ -129,43 +129,66 @@ SHARED_INLINE int wrapped_once(int at, int side)
     return at < 0 ? at + side : at >= side ? at - side : at;
 }
 
-/* Adds every `stride`th of the lags to the peak's noise. The mirror is at the nearest half pixel,
- * and the slopes are moved by the rest to the first order. */
+/* The mirror is at the nearest half pixel to the peak's top. Returns how many halves that is from
+ * its place; the slopes are moved by the rest to the first order. */
+SHARED_INLINE int peak_mirror(const struct plane_peak *peak, int axis, float *rest)
+{
+    float before = peak->beside[axis][0], after = peak->beside[axis][1];
+    float offset = (after - before) / float_max(2 * (2 * peak->height - before - after), 1e-30F);
+    int halves = (offset > 0.25F) - (offset < -0.25F);
+    *rest = (offset - 0.5F * (float)halves) * MIRROR_GAIN;
+    return halves;
+}
+
+/* A lag from the peak, and its mirror image. */
+SHARED_INLINE void noise_places(struct shape window, int axes, struct point at, struct point halves,
+                                int number, struct point places[2])
+{
+    struct point lag = noise_lag(window, number);
+    places[0] = places[1] = point_make(0, 0, 0);
+    UNROLLED
+    for (int axis = AXIS_COUNT - axes; axis < AXIS_COUNT; axis++) {
+        places[0].at[axis] = wrapped_once(at.at[axis] + lag.at[axis], window.size[axis]);
+        places[1].at[axis] =
+            wrapped_once(at.at[axis] + halves.at[axis] - lag.at[axis], window.size[axis]);
+    }
+}
+
+/* The slopes of what is not symmetric between those places. */
+SHARED_INLINE void noise_slopes(const struct plane_view *plane, int axes,
+                                const struct point places[2], const float rests[AXIS_COUNT],
+                                float sums[AXIS_COUNT])
+{
+    struct plane_slopes one = plane_slopes_at(plane, axes, places[0]),
+                        other = plane_slopes_at(plane, axes, places[1]);
+    UNROLLED
+    for (int i = AXIS_COUNT - axes; i < AXIS_COUNT; i++) {
+        sums[i] = one.along[i] + other.along[i];
+        UNROLLED
+        for (int j = AXIS_COUNT - axes; j <= i; j++) {
+            float bend = one.bends[i][j] + other.bends[i][j];
+            sums[i] += rests[j] * bend;
+            if (j < i)
+                sums[j] += rests[i] * bend;
+        }
+    }
+}
+
+/* Adds every `stride`th of the lags to the peak's noise. */
 SHARED_INLINE void peak_add_noise(const struct plane_view *plane, int axes, int first, int stride,
                                   struct plane_peak *peak)
 {
     float rests[AXIS_COUNT] = {0};
-    int halves[AXIS_COUNT] = {0};
+    struct point halves = {{0}};
     UNROLLED
-    for (int axis = AXIS_COUNT - axes; axis < AXIS_COUNT; axis++) {
-        float before = peak->beside[axis][0], after = peak->beside[axis][1];
-        float offset =
-            (after - before) / float_max(2 * (2 * peak->height - before - after), 1e-30F);
-        halves[axis] = (offset > 0.25F) - (offset < -0.25F);
-        rests[axis] = (offset - 0.5F * (float)halves[axis]) * MIRROR_GAIN;
-    }
+    for (int axis = AXIS_COUNT - axes; axis < AXIS_COUNT; axis++)
+        halves.at[axis] = peak_mirror(peak, axis, &rests[axis]);
     NOT_UNROLLED
     for (int number = first; number < NOISE_LAGS; number += stride) {
-        struct point lag = noise_lag(plane->window, number), ahead = {{0}}, behind = {{0}};
-        UNROLLED
-        for (int axis = AXIS_COUNT - axes; axis < AXIS_COUNT; axis++) {
-            int side = plane->window.size[axis];
-            ahead.at[axis] = wrapped_once(peak->at.at[axis] + lag.at[axis], side);
-            behind.at[axis] = wrapped_once(peak->at.at[axis] + halves[axis] - lag.at[axis], side);
-        }
-        struct plane_slopes one = plane_slopes_at(plane, axes, ahead),
-                            other = plane_slopes_at(plane, axes, behind);
+        struct point places[2];
         float sums[AXIS_COUNT] = {0};
-        UNROLLED
-        for (int i = AXIS_COUNT - axes; i < AXIS_COUNT; i++) {
-            sums[i] += one.along[i] + other.along[i];
-            UNROLLED
-            for (int j = AXIS_COUNT - axes; j <= i; j++) {
-                float bend = one.bends[i][j] + other.bends[i][j];
-                sums[i] += rests[j] * bend;
-                sums[j] += j < i ? rests[i] * bend : 0;
-            }
-        }
+        noise_places(plane->window, axes, peak->at, halves, number, places);
+        noise_slopes(plane, axes, places, rests, sums);
         UNROLLED
         for (int i = AXIS_COUNT - axes; i < AXIS_COUNT; i++) {
             UNROLLED

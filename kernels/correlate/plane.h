@@ -29,8 +29,4 @@ static inline float *plane_at(const struct correlate_problem *problem, float *pl
 /* The caller has filled in all but the border. It overwrites the plane. */
 struct plane_peak plane_search(const struct correlate_problem *problem, float *plane, bool judges);
 
-/* All of a peak but its runner-up and its plane's squares. */
-struct plane_peak plane_read_peak(const struct plane_view *plane, int axis_count, struct point at,
-                                  bool judges);
-
 #endif

@@ -95,8 +95,8 @@ SHARED_INLINE struct plane_peak read_peak(const struct plane_view *plane, int ax
     return peak;
 }
 
-SIMD_CLONES struct plane_peak plane_read_peak(const struct plane_view *plane, int axis_count,
-                                              struct point at, bool judges)
+SIMD_CLONES static struct plane_peak plane_read_peak(const struct plane_view *plane, int axis_count,
+                                                     struct point at, bool judges)
 {
     return axis_count == 3 ? read_peak(plane, 3, at, judges) : read_peak(plane, 2, at, judges);
 }

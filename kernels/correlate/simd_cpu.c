@@ -1,3 +1,5 @@
+#include "base/fused.h"
+
 #include "correlate/simd.h"
 
 #include "base/simd.h"
@@ -61,24 +63,33 @@ SIMD_CLONES static void load_row(const struct correlate_arguments *own, int imag
 SHARED_INLINE void add_to_sums(const struct complex_lanes *restrict row, int width, bool has_gaps,
                                struct first_sums *restrict sums)
 {
-    for (int x = 0; x < width; x++)
+    for (int first = 0; first < width; first += LANES)
 #pragma omp simd
         for (int lane = 0; lane < FFT_LANES; lane++) {
-            float re = row[x].re[lane], im = row[x].im[lane];
-            float guess_re = sums->guess.re[lane], guess_im = sums->guess.im[lane];
-            if (has_gaps) {
-                bool is_first = sums->count[lane] == 0;
-                sums->guess.re[lane] = guess_re = is_first ? re : guess_re;
-                sums->guess.im[lane] = guess_im = is_first ? im : guess_im;
+            float guess_re = sums->guess.re[lane], guess_im = sums->guess.im[lane],
+                  count = sums->count[lane];
+            float sum_re = 0, sum_im = 0, squares_re = 0, squares_im = 0;
+            UNROLLED
+            for (int x = 0; x < LANES; x++) {
+                float re = row[first + x].re[lane], im = row[first + x].im[lane];
+                uint32_t counts = has_gaps ? 0 - (uint32_t)!isnan(re + im) : UINT32_MAX;
+                guess_re = has_gaps && count == 0 ? re : guess_re;
+                guess_im = has_gaps && count == 0 ? im : guess_im;
+                re = float_masked(re - guess_re, counts);
+                im = float_masked(im - guess_im, counts);
+                if (has_gaps)
+                    count += float_masked(1, counts);
+                sum_re += re;
+                sum_im += im;
+                squares_re += re * re;
+                squares_im += im * im;
             }
-            uint32_t counts = has_gaps ? 0 - (uint32_t)!isnan(re + im) : UINT32_MAX;
-            re = float_masked(re - guess_re, counts);
-            im = float_masked(im - guess_im, counts);
-            sums->count[lane] += float_masked(1, counts);
-            sums->values.re[lane] += re;
-            sums->values.im[lane] += im;
-            sums->squares.re[lane] += re * re;
-            sums->squares.im[lane] += im * im;
+            sums->count[lane] = has_gaps ? count : count + LANES;
+            lane_store(&sums->guess, lane, guess_re, guess_im);
+            lane_store(&sums->values, lane, sums->values.re[lane] + sum_re,
+                       sums->values.im[lane] + sum_im);
+            lane_store(&sums->squares, lane, sums->squares.re[lane] + squares_re,
+                       sums->squares.im[lane] + squares_im);
         }
 }
 
@@ -88,26 +99,28 @@ SHARED_INLINE void centre_row(struct complex_lanes *restrict row, int width, boo
                               const struct complex_lanes *mean, const struct complex_lanes *scale,
                               struct complex_lanes *energy, struct complex_lanes *fourths)
 {
-    struct complex_lanes part = {0}, higher = *fourths;
-    for (int x = 0; x < width; x++) {
+    for (int first = 0; first < width; first += LANES)
 #pragma omp simd
         for (int lane = 0; lane < FFT_LANES; lane++) {
-            float re = (row[x].re[lane] - mean->re[lane]) * scale->re[lane],
-                  im = (row[x].im[lane] - mean->im[lane]) * scale->im[lane];
-            uint32_t counts = has_gaps ? 0 - (uint32_t)!isnan(re + im) : UINT32_MAX;
-            row[x].re[lane] = re = float_masked(re, counts);
-            row[x].im[lane] = im = float_masked(im, counts);
-            part.re[lane] += re * re;
-            part.im[lane] += im * im;
-            higher.re[lane] += (re * re) * (re * re);
-            higher.im[lane] += (im * im) * (im * im);
+            float mean_re = mean->re[lane], mean_im = mean->im[lane], scale_re = scale->re[lane],
+                  scale_im = scale->im[lane];
+            float squares_re = 0, squares_im = 0, fourths_re = 0, fourths_im = 0;
+            UNROLLED
+            for (int x = 0; x < LANES; x++) {
+                float re = (row[first + x].re[lane] - mean_re) * scale_re,
+                      im = (row[first + x].im[lane] - mean_im) * scale_im;
+                uint32_t counts = has_gaps ? 0 - (uint32_t)!isnan(re + im) : UINT32_MAX;
+                row[first + x].re[lane] = re = float_masked(re, counts);
+                row[first + x].im[lane] = im = float_masked(im, counts);
+                squares_re += re * re;
+                squares_im += im * im;
+                fourths_re += (re * re) * (re * re);
+                fourths_im += (im * im) * (im * im);
+            }
+            lane_store(energy, lane, energy->re[lane] + squares_re, energy->im[lane] + squares_im);
+            lane_store(fourths, lane, fourths->re[lane] + fourths_re,
+                       fourths->im[lane] + fourths_im);
         }
-    }
-    *fourths = higher;
-#pragma omp simd
-    for (int lane = 0; lane < FFT_LANES; lane++)
-        lane_store(energy, lane, energy->re[lane] + part.re[lane],
-                   energy->im[lane] + part.im[lane]);
 }
 
 /* In one transform, the rounding of a much stronger image would drown the other. This makes their

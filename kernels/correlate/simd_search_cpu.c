@@ -1,5 +1,5 @@
 #include "base/simd.h"
-#include "correlate/plane.h"
+#include "common/lanes.h"
 #include "correlate/simd_field.h"
 
 /* The planes wrap round. */
@@ -96,6 +96,92 @@ SIMD_CLONES static void sum_squares(struct field_of_lanes field, float sums[FFT_
             sums[lane] += columns[i + lane];
 }
 
+SHARED_INLINE struct plane_view plane_of_lane(struct field_of_lanes field, int lane)
+{
+    return (struct plane_view){(const float *)field.values + lane,
+                               {{1, field.height, field.width}},
+                               {0, LANES_FFT_PITCH * 2 * FFT_LANES, FFT_LANES}};
+}
+
+/* As plane_slopes, along y and x. */
+struct lane_slopes {
+    lanes along[2], bends[2], twist;
+};
+
+SHARED_INLINE void add_slopes(struct field_of_lanes field, int first, struct point at,
+                              struct lane_slopes *sums)
+{
+    const float *rows[5];
+    ptrdiff_t columns[5];
+    UNROLLED
+    for (int i = 0; i < 5; i++) {
+        rows[i] =
+            (const float *)field_row(field, wrapped_once(at.at[AXIS_Y] + i - 2, field.height)) +
+            first;
+        columns[i] = (ptrdiff_t)wrapped_once(at.at[AXIS_X] + i - 2, field.width) * FFT_LANES;
+    }
+#define AT(dy, dx) (*(const lanes *)(rows[2 + (dy)] + columns[2 + (dx)]))
+    lanes twice = AT(0, 0) + AT(0, 0);
+    sums->along[0] += AT(1, 0) - AT(-1, 0);
+    sums->along[1] += AT(0, 1) - AT(0, -1);
+    sums->bends[0] += AT(2, 0) + AT(-2, 0) - twice;
+    sums->bends[1] += AT(0, 2) + AT(0, -2) - twice;
+    sums->twist += AT(1, 1) - AT(1, -1) - (AT(-1, 1) - AT(-1, -1));
+#undef AT
+}
+
+/* Of all lanes, as if they had this peak and mirror. */
+SIMD_CLONES static void sum_noise(struct field_of_lanes field, struct point at, struct point halves,
+                                  float (*rests)[FFT_LANES], float products[3][FFT_LANES])
+{
+    memset(products, 0, 3 * sizeof *products);
+    for (int number = 0; number < NOISE_LAGS; number++) {
+        struct point places[2];
+        noise_places(plane_of_lane(field, 0).window, 2, at, halves, number, places);
+        UNROLLED
+        for (int first = 0; first < FFT_LANES; first += LANES) {
+            struct lane_slopes both = {0};
+            add_slopes(field, first, places[0], &both);
+            add_slopes(field, first, places[1], &both);
+            lanes rest_y = *(const lanes *)(rests[AXIS_Y] + first),
+                  rest_x = *(const lanes *)(rests[AXIS_X] + first);
+            lanes by_y = both.along[0] + rest_y * both.bends[0] + rest_x * both.twist,
+                  by_x = both.along[1] + rest_x * both.bends[1] + rest_y * both.twist;
+            *(lanes *)(products[0] + first) += by_y * by_y;
+            *(lanes *)(products[1] + first) += by_x * by_y;
+            *(lanes *)(products[2] + first) += by_x * by_x;
+        }
+    }
+}
+
+/* As peak_add_noise. Neighbouring windows mostly have their peaks and mirrors in common, and those
+ * that do go together. */
+static void add_noise(struct field_of_lanes field, int count, struct plane_peak *peaks)
+{
+    float rests[AXIS_COUNT][FFT_LANES] = {{0}};
+    struct point keys[FFT_LANES][2] = {{{{0}}}};
+    bool is_done[FFT_LANES] = {false};
+    for (int lane = 0; lane < count; lane++) {
+        keys[lane][0] = peaks[lane].at;
+        for (int axis = AXIS_Y; axis < AXIS_COUNT; axis++)
+            keys[lane][1].at[axis] = peak_mirror(&peaks[lane], axis, &rests[axis][lane]);
+    }
+    for (int leader = 0; leader < count; leader++) {
+        if (is_done[leader])
+            continue;
+        float products[3][FFT_LANES];
+        sum_noise(field, keys[leader][0], keys[leader][1], rests, products);
+        for (int lane = leader; lane < count; lane++) {
+            if (memcmp(keys[lane], keys[leader], sizeof keys[0]) != 0)
+                continue;
+            is_done[lane] = true;
+            peaks[lane].noise.slopes[AXIS_Y][AXIS_Y] = products[0][lane];
+            peaks[lane].noise.slopes[AXIS_X][AXIS_Y] = products[1][lane];
+            peaks[lane].noise.slopes[AXIS_X][AXIS_X] = products[2][lane];
+        }
+    }
+}
+
 void simd_windows_search(struct field_of_lanes field, int count, bool judges,
                          struct plane_peak peaks[FFT_LANES])
 {
@@ -104,12 +190,13 @@ void simd_windows_search(struct field_of_lanes field, int count, bool judges,
         sum_squares(field, squares);
     find_tops(field, peaks);
     for (int lane = 0; lane < count; lane++) {
-        struct plane_view view = {plane_value(field, point_make(0, 0, 0), lane),
-                                  {{1, field.height, field.width}},
-                                  {0, (int)(plane_row(field, 1) - plane_row(field, 0)), FFT_LANES}};
-        peaks[lane] = plane_read_peak(&view, 2, peaks[lane].at, judges);
+        struct plane_view view = plane_of_lane(field, lane);
+        peaks[lane] = peak_read(&view, 2, peaks[lane].at);
         peaks[lane].noise.squares = squares[lane];
-        *plane_value(field, peaks[lane].at, lane) = INFINITY;
     }
+    if (judges)
+        add_noise(field, count, peaks);
+    for (int lane = 0; lane < count; lane++)
+        *plane_value(field, peaks[lane].at, lane) = INFINITY;
     find_runners_up(field, peaks);
 }

@@ -6,7 +6,7 @@
 
 /* A larger table is not worth a copy for each band, and one task then counts a whole frame into it.
  */
-enum { MAX_PRIVATE_CELLS = 1 << 16 };
+enum { MAX_PRIVATE_CELLS = 1 << 16, PIXELS_PER_PRIVATE_CELL = 64 };
 enum { RUN = 32, LONG_RUN = 128, MAX_OFFSETS_AT_ONCE = 1 << 14 };
 
 struct count_state {
@@ -222,8 +222,8 @@ static struct error *count_pairs(void *context, size_t task, int thread)
     uint64_t *table = is_alone ? counts
                                : memset(block_at(&state->tables, (size_t)thread), 0,
                                         (cells + bins) * sizeof *table);
-    struct band band = is_alone ? (struct band){0, shape_rows(problem->shape)}
-                                : band_at(problem->shape, task % state->bands);
+    size_t rows = shape_rows(problem->shape), part = task % state->bands;
+    struct band band = {part * rows / state->bands, (part + 1) * rows / state->bands};
     struct counter counter = counter_of(work, frame, thread);
     counter.walk = state->walks.walks[row % problem->relation_count];
     counter.offsets = state->walks.offsets + counter.walk.first;
@@ -285,7 +285,10 @@ static struct error *open_count(void *opaque, const void *problem, const struct 
     state->problem = problem;
     state->site = site;
     size_t cells = count_cells(problem), threads = (size_t)site->pool->computing;
-    state->bands = cells <= MAX_PRIVATE_CELLS ? band_count(state->problem->shape) : 1;
+    size_t worthwhile = shape_volume(state->problem->shape) / (cells * PIXELS_PER_PRIVATE_CELL);
+    state->bands = cells <= MAX_PRIVATE_CELLS
+                       ? size_clamp(worthwhile, 1, band_count(state->problem->shape))
+                       : 1;
     arena_reserve(site->arena, &state->tables, threads,
                   ((state->bands > 1 ? cells : 0) + (size_t)state->problem->bins) *
                       sizeof(uint64_t));

@@ -2,7 +2,8 @@ cuda_sources += \
 	%D%/deform_cuda.cu
 
 libslabcorr_a_SOURCES += \
-	%D%/deform.h
+	%D%/deform.h \
+	%D%/direct_sample.cuh
 
 libtuned_a_SOURCES += \
 	%D%/deform_cpu.c

@@ -1,5 +1,5 @@
 // A block takes a square of one plane. It sums along z as it loads, and then along x and y.
-#include "common/pair_sample.cuh"
+#include "common/launch.cuh"
 #include "equalise/equalise.h"
 
 namespace
@@ -67,8 +67,9 @@ __global__ void __launch_bounds__(THREADS)
 
 auto kernel_for(const frame_format &format)
 {
-    return for_format(format, [](auto type, auto axes) {
-        return equalise_squares<decltype(type)::value, decltype(axes)::value>;
+    return for_type(format.type, [&](auto type) {
+        constexpr pixel_type TYPE = decltype(type)::value;
+        return format.axis_count == 3 ? equalise_squares<TYPE, 3> : equalise_squares<TYPE, 2>;
     });
 }
 

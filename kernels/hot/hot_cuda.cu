@@ -1,6 +1,6 @@
 // Nearly every pixel is ruled out by its neighbours along x in the first image, so that is all that
 // a thread reads, 16 bytes at a time.
-#include "common/pair_sample.cuh"
+#include "common/launch.cuh"
 #include "hot/hot.h"
 
 namespace
@@ -54,7 +54,7 @@ __device__ __forceinline__ unsigned find_suspects(const clean_problem &levels, u
 template <pixel_type Type>
 __global__ void __launch_bounds__(THREADS) search_pixels(const __grid_constant__ hot_arguments own)
 {
-    constexpr int SIZE = Type == PIXEL_U8 ? 1 : Type == PIXEL_U16 ? 2 : Type == PIXEL_F32 ? 4 : 8;
+    constexpr int SIZE = working_size(Type);
     constexpr int RUN = RUN_BYTES / SIZE;
     const pair_source &source = own.source;
     const char *frame =
@@ -90,7 +90,7 @@ __global__ void __launch_bounds__(THREADS) search_pixels(const __grid_constant__
 
 auto kernel_for(const frame_format &format)
 {
-    return for_format(format, [](auto type, auto) { return search_pixels<decltype(type)::value>; });
+    return for_type(format.type, [](auto type) { return search_pixels<decltype(type)::value>; });
 }
 
 error *open_hot(void *opaque, const void *problem, const kernel_site *site)

@@ -140,10 +140,10 @@ SHARED_INLINE void move_store(void *images, enum pixel_type type, size_t index, 
 }
 
 /* `value` is as above. */
-SHARED_INLINE float mean_of_others(struct mean_pixel whole, double value)
+SHARED_INLINE float mean_of_others(struct mean_pixel whole, float value)
 {
     float others = whole.count - (isnan(value) ? 0.0F : 1.0F);
-    float mean = isnan(value) ? whole.mean : whole.mean + (whole.mean - (float)value) / others;
+    float mean = isnan(value) ? whole.mean : whole.mean + (whole.mean - value) / others;
     return others > 0 ? mean : NAN;
 }
 

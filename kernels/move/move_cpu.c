@@ -138,7 +138,7 @@ SIMD_CLONES static void store_row(const struct mover *mover, size_t index)
 #pragma omp simd
         for (int x = 0; x < width; x++)
             ((float *)images + first)[x] =
-                mean_of_others((struct mean_pixel){whole[x].mean, whole[x].count}, moved[x]);
+                mean_of_others((struct mean_pixel){whole[x].mean, whole[x].count}, (float)moved[x]);
     } else if (pixel_working_type(problem->image_type) == problem->image_type) {
         WITH_WORKING_TYPE(problem->image_type, type,
                           store_run(moved, width, problem->fill, type, first, images));

@@ -1,3 +1,4 @@
+#include "common/pixel_column.cuh"
 #include "common/strips.cuh"
 #include "move/warp.h"
 
@@ -27,25 +28,20 @@ struct move_work {
     unsigned long long *totals, *counts, *overflows;
 };
 
-// Infinity needs no test here, since it leaves no sum finite.
-template <typename Pixel, bool HasHoles>
-__device__ __forceinline__ double load(const move_problem &problem, const Pixel *row,
-                                       const uint8_t *mask_row, int x)
-{
-    Pixel value = __ldg(row + x);
-    if (HasHoles && (problem.is_clean ? is_hole(static_cast<float>(value)) : __ldg(mask_row + x)))
-        return NAN;
-    return value;
-}
+// Which pixels take no part, besides those that are not finite and so leave no sum finite.
+enum holes { NO_HOLES, MASKED_HOLES, CLEAN_HOLES };
+
+// Clean frames are floats of about 1, and make only the images that frames are measured against.
+template <holes Holes> using real_for = std::conditional_t<Holes == CLEAN_HOLES, float, double>;
 
 // Adds one plane's share to the column. `IsInside` says that no tap is left or right of the frame.
-template <typename Pixel, bool HasHoles, bool IsInside>
+template <typename Pixel, holes Holes, bool IsInside, typename Real>
 __device__ __forceinline__ void add_plane(const move_problem &problem, const Pixel *pixels,
                                           const move_taps *taps, point source, double share,
-                                          double (&moved)[ROWS])
+                                          Real (&moved)[ROWS])
 {
     const int *size = problem.frame.shape.size;
-    double by_x[MOVE_TAPS], by_y[MOVE_TAPS];
+    Real by_x[MOVE_TAPS], by_y[MOVE_TAPS];
     int columns[MOVE_TAPS];
 #pragma unroll
     for (int tap = 0; tap < MOVE_TAPS; tap++) {
@@ -59,11 +55,18 @@ __device__ __forceinline__ void add_plane(const move_problem &problem, const Pix
         unsigned row = static_cast<unsigned>(source.at[AXIS_Z]) * size[AXIS_Y] +
                        int_clamp(source.at[AXIS_Y] + i, 0, size[AXIS_Y] - 1);
         unsigned start = row * size[AXIS_X] + (IsInside ? source.at[AXIS_X] : 0);
-        double sum = 0;
+        Real sum = 0;
+        uint32_t marks = 0;
 #pragma unroll
-        for (int tap = 0; tap < MOVE_TAPS; tap++)
-            sum += by_x[tap] * load<Pixel, HasHoles>(problem, pixels + start,
-                                                     problem.frame.mask + start, columns[tap]);
+        for (int tap = 0; tap < MOVE_TAPS; tap++) {
+            Pixel value = __ldg(pixels + start + columns[tap]);
+            sum += by_x[tap] * static_cast<Real>(value);
+            marks |= Holes == CLEAN_HOLES    ? float_bits(static_cast<float>(value))
+                     : Holes == MASKED_HOLES ? __ldg(problem.frame.mask + start + columns[tap])
+                                             : 0;
+        }
+        if (Holes == CLEAN_HOLES ? is_hole(float_from_bits(marks)) : marks != 0)
+            sum = NAN;
 #pragma unroll
         for (int tap = 0; tap < MOVE_TAPS; tap++)
             if (i - tap >= 0 && i - tap < ROWS)
@@ -72,10 +75,10 @@ __device__ __forceinline__ void add_plane(const move_problem &problem, const Pix
 }
 
 // Returns a bit for each pixel that the frame covers, but for its holes.
-template <typename Pixel, bool HasHoles>
+template <typename Pixel, holes Holes, typename Real>
 __device__ __forceinline__ unsigned move_column(const move_work &work, size_t frame,
                                                 const move_taps *taps, point top,
-                                                double (&moved)[ROWS])
+                                                Real (&moved)[ROWS])
 {
     const move_problem &problem = work.problem;
     shape image = problem.frame.shape;
@@ -89,9 +92,9 @@ __device__ __forceinline__ unsigned move_column(const move_work &work, size_t fr
             int_clamp(top.at[AXIS_Z] + taps[AXIS_Z].lag + plane - 1, 0, image.size[AXIS_Z] - 1);
         double share = is_volume ? taps[AXIS_Z].weights[plane] : 1;
         if (leftmost >= 0 && leftmost + WARP_SIZE + MOVE_TAPS - 1 <= image.size[AXIS_X])
-            add_plane<Pixel, HasHoles, true>(problem, pixels, taps, source, share, moved);
+            add_plane<Pixel, Holes, true>(problem, pixels, taps, source, share, moved);
         else
-            add_plane<Pixel, HasHoles, false>(problem, pixels, taps, source, share, moved);
+            add_plane<Pixel, Holes, false>(problem, pixels, taps, source, share, moved);
     }
     int y = top.at[AXIS_Y] + move_nearest_lag(&taps[AXIS_Y]);
     if (!shape_contains(image, point_make(top.at[AXIS_Z] + move_nearest_lag(&taps[AXIS_Z]), 0,
@@ -113,10 +116,11 @@ __device__ __forceinline__ void store(const move_work &work, size_t frame, size_
 
 // What is rare or long goes through shared memory, so that it is compiled once and not for each
 // row.
+template <typename Real>
 __device__ __forceinline__ void mend_and_store(const move_work &work, size_t frame, point top,
-                                               unsigned covered, double (&moved)[ROWS])
+                                               unsigned covered, Real (&moved)[ROWS])
 {
-    __shared__ double columns[ROWS][STRIP_THREADS];
+    __shared__ Real columns[ROWS][STRIP_THREADS];
     shape image = work.problem.frame.shape;
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
@@ -134,6 +138,26 @@ __device__ __forceinline__ void mend_and_store(const move_work &work, size_t fra
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
         moved[i] = columns[i][threadIdx.x];
+}
+
+template <typename Real>
+__device__ __forceinline__ void leave_out(const move_work &work, size_t frame, point top,
+                                          unsigned in_frame, unsigned covered,
+                                          const Real (&moved)[ROWS])
+{
+    shape image = work.problem.frame.shape;
+    size_t first = shape_index(image, top);
+    pixel_column means(work.problem.whole_mean + first, image.size[AXIS_X]);
+    pixel_column others(static_cast<float *>(work.images) + frame * shape_volume(image) + first,
+                        image.size[AXIS_X]);
+    mean_pixel whole[ROWS];
+#pragma unroll
+    for (int i = 0; i < ROWS; i++)
+        whole[i] = in_frame >> i & 1 ? means[i] : mean_pixel{};
+#pragma unroll
+    for (int i = 0; i < ROWS; i++)
+        if (in_frame >> i & 1)
+            others[i] = mean_of_others(whole[i], covered >> i & 1 ? moved[i] : NAN);
 }
 
 struct column_sums {
@@ -157,7 +181,7 @@ __device__ __forceinline__ void publish(const move_work &work, point top, const 
         atomicAdd(work.overflows, static_cast<unsigned long long>(sums.overflows));
 }
 
-template <typename Pixel, bool HasHoles>
+template <typename Pixel, holes Holes>
 __global__ void __launch_bounds__(STRIP_THREADS, 4)
     move_strips(const __grid_constant__ move_work work)
 {
@@ -174,25 +198,31 @@ __global__ void __launch_bounds__(STRIP_THREADS, 4)
     if (!shape_contains(problem.frame.shape, top))
         return;
     unsigned in_frame = (1U << min(ROWS, problem.frame.shape.size[AXIS_Y] - top.at[AXIS_Y])) - 1;
+    using Real = real_for<Holes>;
+    auto offset = static_cast<Real>(problem.offset), units = static_cast<Real>(work.units),
+         largest_term = static_cast<Real>(problem.largest_term);
     column_sums sums = {};
     for (size_t i = 0, frame = first_frame; i < count; i++, frame++) {
-        double moved[ROWS] = {}, all = 0;
-        unsigned covered =
-            in_frame & move_column<Pixel, HasHoles>(work, frame, taps[i], top, moved);
+        Real moved[ROWS] = {}, all = 0;
+        unsigned covered = in_frame & move_column<Pixel, Holes>(work, frame, taps[i], top, moved);
         covered = work.frame_shifts[frame].status ? 0 : covered;
 #pragma unroll
-        for (int row = 0; (HasHoles || sizeof(Pixel) > 2) && row < ROWS; row++)
+        for (int row = 0; (Holes || sizeof(Pixel) > 2) && row < ROWS; row++)
             all += moved[row];
-        if (work.images || !isfinite(all))
+        if (Holes == CLEAN_HOLES && problem.whole_mean && isfinite(all))
+            leave_out(work, frame, top, in_frame, covered, moved);
+        else if (work.images || !isfinite(all))
             mend_and_store(work, frame, top, covered, moved);
+        if (!work.totals)
+            continue;
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
-            double scaled = (moved[row] - problem.offset) * work.units;
-            if (covered >> row & 1 && fabs(scaled) <= problem.largest_term) {
-                sums.totals[row] += move_term(scaled);
+            Real scaled = (moved[row] - offset) * units;
+            if (covered >> row & 1 && fabs(scaled) <= largest_term) {
+                sums.totals[row] += Holes == CLEAN_HOLES ? llrint(scaled) : move_term(scaled);
                 sums.counts[row]++;
             }
-            sums.overflows += covered >> row & 1 && fabs(scaled) > problem.largest_term;
+            sums.overflows += covered >> row & 1 && fabs(scaled) > largest_term;
         }
     }
     if (work.totals)
@@ -248,12 +278,12 @@ template <int Axes> auto warp_for(pixel_type type)
                                : warp_pixels<Axes, PIXEL_F64>;
 }
 
-template <bool HasHoles> auto kernel_for(pixel_type type)
+template <holes Holes> auto kernel_for(pixel_type type)
 {
-    return type == PIXEL_U8    ? move_strips<uint8_t, HasHoles>
-           : type == PIXEL_U16 ? move_strips<uint16_t, HasHoles>
-           : type == PIXEL_F32 ? move_strips<float, HasHoles>
-                               : move_strips<double, HasHoles>;
+    return type == PIXEL_U8    ? move_strips<uint8_t, Holes>
+           : type == PIXEL_U16 ? move_strips<uint16_t, Holes>
+           : type == PIXEL_F32 ? move_strips<float, Holes>
+                               : move_strips<double, Holes>;
 }
 
 auto kernel_for(const move_problem &problem)
@@ -261,8 +291,10 @@ auto kernel_for(const move_problem &problem)
     if (problem.model != MODEL_TRANSLATION)
         return problem.frame.axis_count == 3 ? warp_for<3>(problem.frame.type)
                                              : warp_for<2>(problem.frame.type);
-    return problem.is_clean || problem.frame.mask ? kernel_for<true>(problem.frame.type)
-                                                  : kernel_for<false>(problem.frame.type);
+    if (problem.is_clean)
+        return move_strips<float, CLEAN_HOLES>;
+    return problem.frame.mask ? kernel_for<MASKED_HOLES>(problem.frame.type)
+                              : kernel_for<NO_HOLES>(problem.frame.type);
 }
 
 error *open_move(void *opaque, const void *problem, const kernel_site *site)

@@ -73,7 +73,7 @@ void move_reference(const struct move_problem *problem, const struct move_argume
         double value =
             moved_pixel(problem, call, place / pixels, shape_point(problem->frame.shape, index));
         if (images && problem->whole_mean)
-            ((float *)images)[place] = mean_of_others(problem->whole_mean[index], value);
+            ((float *)images)[place] = mean_of_others(problem->whole_mean[index], (float)value);
         else if (images)
             move_store(images, problem->image_type, place, value, problem->fill);
         if (call->totals && !isnan(value))

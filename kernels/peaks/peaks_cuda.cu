@@ -5,6 +5,7 @@
 #include <cub/block/block_scan.cuh>
 
 #include "common/launch.cuh"
+#include "common/pixel_column.cuh"
 #include "peaks/peaks_math.h"
 
 namespace
@@ -32,30 +33,34 @@ __host__ __device__ shape strips_of(shape map)
     return map;
 }
 
-// Returns a bit for each row of the strip whose value is a peak among its 3 x 3 neighbours.
+// Returns a bit for each row of the strip whose value is a peak among its 3 x 3 neighbours. An
+// inner strip has two more rows above and below it, so it can load without looking.
+template <bool IsInner>
 __device__ unsigned search_strip(const peaks_problem &problem, const float *map, point top)
 {
     int width = problem.map.size[AXIS_X];
     bool has_left = top.at[AXIS_X] > 0;
     bool has_right = top.at[AXIS_X] + 1 < width;
-    const float *column = map + shape_index(problem.map, top);
-    float left[STRIP_ROWS + 2], centre[STRIP_ROWS + 2], right[STRIP_ROWS + 2];
+    pixel_column column(map + shape_index(problem.map, top) - width, width);
+    float left[STRIP_ROWS + 2], centre[STRIP_ROWS + 2], right[STRIP_ROWS + 2], most[STRIP_ROWS + 2];
 #pragma unroll
     for (int i = 0; i < STRIP_ROWS + 2; i++) {
         int y = top.at[AXIS_Y] + i - 1;
-        bool inside = y >= 0 && y < problem.map.size[AXIS_Y];
-        const float *value = column + (i - 1) * width;
-        left[i] = inside && has_left ? __ldg(value - 1) : NAN;
+        bool inside = IsInner || (y >= 0 && y < problem.map.size[AXIS_Y]);
+        const float *value = &column[i];
+        left[i] = inside && (IsInner || has_left) ? __ldg(value - 1) : NAN;
         centre[i] = inside ? __ldg(value) : NAN;
-        right[i] = inside && has_right ? __ldg(value + 1) : NAN;
+        right[i] = inside && (IsInner || has_right) ? __ldg(value + 1) : NAN;
+        left[i] = has_left ? left[i] : NAN;
+        right[i] = has_right ? right[i] : NAN;
+        most[i] = fmaxf(fmaxf(left[i], right[i]), centre[i]);
     }
     unsigned found = 0;
 #pragma unroll
     for (int i = 1; i <= STRIP_ROWS; i++) {
-        float earlier = fmaxf(fmaxf(fmaxf(left[i - 1], right[i - 1]), centre[i - 1]), left[i]);
-        float later = fmaxf(fmaxf(fmaxf(left[i + 1], right[i + 1]), centre[i + 1]), right[i]);
-        bool beaten = problem.distance > 0 && (earlier >= centre[i] || later > centre[i]);
-        if (centre[i] >= problem.threshold && !beaten)
+        bool beaten =
+            (fmaxf(most[i - 1], left[i]) >= centre[i]) | (fmaxf(most[i + 1], right[i]) > centre[i]);
+        if ((centre[i] >= problem.threshold) & !(beaten & (problem.distance > 0)))
             found |= 1U << (i - 1);
     }
     return found;
@@ -70,7 +75,11 @@ __global__ void __launch_bounds__(LIST_THREADS)
     shape strips = strips_of(problem.map);
     point top = shape_point(strips, grid_thread());
     top.at[AXIS_Y] *= STRIP_ROWS;
-    unsigned found = grid_thread() < shape_volume(strips) ? search_strip(problem, map, top) : 0;
+    bool is_inner =
+        top.at[AXIS_Y] >= 2 && top.at[AXIS_Y] + STRIP_ROWS + 2 <= problem.map.size[AXIS_Y];
+    unsigned found = grid_thread() >= shape_volume(strips) ? 0
+                     : is_inner                            ? search_strip<true>(problem, map, top)
+                                                           : search_strip<false>(problem, map, top);
     if (problem.distance > 1 || problem.map.size[AXIS_Z] > 1 || barred) {
         for (unsigned rest = found; rest; rest &= rest - 1) {
             int row = __ffs(static_cast<int>(rest)) - 1;

@@ -1,3 +1,5 @@
+#include "base/fused.h"
+
 #include "base/simd.h"
 #include "common/bands.h"
 #include "refine/scatter.h"
@@ -6,7 +8,8 @@
  * and by z. The rest are one plane's part of those. */
 enum { ROW_A, ROW_A_Y, ROW_A_Z, ROW_R, ROW_R_Y, ROW_R_Z, ROW_PART, ROW_PART_Y, ROW_COUNT };
 
-enum { RUN = 256 };
+/* No power of two, or the sums would meet in the cache. */
+enum { RUN = 176 };
 
 struct refine_state {
     const struct registration_problem *problem;

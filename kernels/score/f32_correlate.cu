@@ -294,7 +294,7 @@ correlator choose_kernel(const score_tiling &tiling)
 error *f32_correlate_sides(f32_sides *sides)
 {
     int shared_bytes = 0;
-    error *error = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, &shared_bytes);
+    error *error = shared_memory_limit(&shared_bytes);
     bool roomy = static_cast<size_t>(shared_bytes) >= layout<F32_LARGE_SIDE>::SHARED_BYTES;
     *sides = {F32_SMALL_SIDE, roomy ? F32_LARGE_SIDE : F32_SMALL_SIDE};
     return error;

@@ -173,9 +173,11 @@ SHARED_INLINE int score_row(const struct tile_task *task, const struct loaded_ti
         struct window_cover cover = {0};
         if (!whole)
             cover = window_cover_at(&tiling, first + (size_t)x);
-        float score = f32_score(
-            &tiling, &numbers, method, whole, cover, sums[x + window_width] - sums[x],
-            squares[x + window_width] - squares[x], dots[x].re * of_re + dots[x].im * of_im);
+        double sum = sums[x + window_width] - sums[x];
+        float spread =
+            window_spread(&tiling, whole, cover, sum, squares[x + window_width] - squares[x]);
+        float score = f32_score(&tiling, &numbers, method, whole, cover, sum, spread,
+                                dots[x].re * of_re + dots[x].im * of_im);
         scores[x] = score;
         untrusted += score == F32_UNTRUSTED;
     }

@@ -54,20 +54,32 @@ SHARED_INLINE float f32_tile_scale(const struct f32_tile *tile)
     return tile->usable && tile->norm > 0 ? 1 / tile->norm : 0;
 }
 
-/* `sum` and `squares` are the window's, less the pivot. `dot` is the transform's result, in the
- * pixels' units. `method` and `whole`, which says that no pixel is missing, should be constants. */
+SHARED_INLINE double window_mean(const struct score_tiling *tiling, bool whole,
+                                 struct window_cover cover, double sum)
+{
+    return whole ? sum * (1 / tiling->window_pixels) : sum / cover.count;
+}
+
+SHARED_INLINE float window_spread(const struct score_tiling *tiling, bool whole,
+                                  struct window_cover cover, double sum, double squares)
+{
+    return (float)(squares - sum * window_mean(tiling, whole, cover, sum));
+}
+
+/* `sum` is the window's, less the pivot, and `spread` that of the squares about its mean. `dot` is
+ * the transform's result, in the pixels' units. `method` and `whole`, which says that no pixel is
+ * missing, should be constants. */
 SHARED_INLINE float f32_score(const struct score_tiling *tiling, const struct f32_tile *tile,
                               enum score_method method, bool whole, struct window_cover cover,
-                              double sum, double squares, float dot)
+                              double sum, float spread, float dot)
 {
     double count = whole ? tiling->window_pixels : cover.count;
-    double mean = whole ? sum * (1 / tiling->window_pixels) : sum / count;
-    float spread = (float)(squares - sum * mean);
-    float covariance = whole ? dot : dot - (float)(mean - tile->centre) * cover.sum;
+    float covariance =
+        whole ? dot : dot - (float)(sum - count * tile->centre) / cover.count * cover.sum;
     bool flat = spread < tile->flat_below;
 
     if (method == SCORE_PLAIN) {
-        double level = tile->pivot + mean;
+        double level = tile->pivot + window_mean(tiling, whole, cover, sum);
         double pattern_sum =
             count * tiling->pattern_mean + (whole ? 0 : tiling->pattern_norm * cover.sum);
         float score = (float)((flat ? 0 : covariance) * tiling->pattern_norm + level * pattern_sum);
@@ -85,7 +97,7 @@ SHARED_INLINE float f32_score(const struct score_tiling *tiling, const struct f3
     score = score > 1 ? 1 : score;
     score = score < -1 ? -1 : score;
     score = product > tile->least_spread ? score : F32_UNTRUSTED;
-    return flat | (2 * count < tiling->window_pixels) ? NAN : score;
+    return flat | (!whole && 2 * cover.count < (float)tiling->window_pixels) ? NAN : score;
 }
 
 SHARED_INLINE struct window_cover window_cover_at(const struct score_tiling *tiling, size_t index)

@@ -14,7 +14,72 @@ __host__ __device__ constexpr int skewed(int column)
     return column + column / GROUP;
 }
 
+// Of pixels less the pivot. Integers are as exact as doubles, and on most GPUs much faster.
+template <typename Pixel> struct pixel_sums {
+    using Sum = std::conditional_t<std::is_integral_v<Pixel>, int, double>;
+    using Squares = std::conditional_t<sizeof(Pixel) == 2, long long, Sum>;
+    Squares squares;
+    Sum sum;
+
+    __device__ static pixel_sums of(Sum value)
+    {
+        return {static_cast<Squares>(value) * value, value};
+    }
+
+    __device__ pixel_sums operator+(pixel_sums other) const
+    {
+        return {squares + other.squares, sum + other.sum};
+    }
+
+    __device__ pixel_sums operator-(pixel_sums other) const
+    {
+        return {squares - other.squares, sum - other.sum};
+    }
+
+    __device__ float spread(const score_tiling &tiling, bool whole, window_cover cover) const
+    {
+        if constexpr (std::is_integral_v<Pixel>) {
+            float count = whole ? static_cast<float>(tiling.window_pixels) : cover.count;
+            unsigned long long exact =
+                static_cast<unsigned long long>(squares) * __float2uint_rn(count) -
+                static_cast<long long>(sum) * sum;
+            return __fdividef(fmaf(static_cast<float>(static_cast<unsigned>(exact >> 32)), 0x1p32F,
+                                   static_cast<float>(static_cast<unsigned>(exact))),
+                              count);
+        } else {
+            return window_spread(&tiling, whole, cover, sum, squares);
+        }
+    }
+};
+
+// In shared memory, where member by member they would take twice as long.
+template <typename Sums> class stored
+{
+  public:
+    __device__ void put(Sums sums)
+    {
+        int4 own = {};
+        memcpy(&own, &sums.squares, sizeof sums.squares);
+        memcpy(&own.z, &sums.sum, sizeof sums.sum);
+        bits = own;
+    }
+
+    __device__ Sums get() const
+    {
+        int4 own = bits;
+        Sums sums;
+        memcpy(&sums.squares, &own, sizeof sums.squares);
+        memcpy(&sums.sum, &own.z, sizeof sums.sum);
+        return sums;
+    }
+
+  private:
+    int4 bits;
+};
+
 template <typename Pixel, bool Whole> struct column_reader {
+    using sums = pixel_sums<Pixel>;
+
     pixel_column<const Pixel> pixels;
     pixel_column<const uint8_t> mask;
     bool has_mask;
@@ -31,28 +96,25 @@ template <typename Pixel, bool Whole> struct column_reader {
         return inside && has_mask && __ldg(&mask[row]) ? pivot : pixel;
     }
 
-    __device__ double relative(Pixel pixel) const
+    __device__ sums sums_of(Pixel pixel) const
     {
-        if constexpr (std::is_integral_v<Pixel>)
-            return static_cast<int>(pixel) - static_cast<int>(pivot);
-        else
-            return static_cast<double>(pixel) - static_cast<double>(pivot);
+        return sums::of(static_cast<typename sums::Sum>(pixel) -
+                        static_cast<typename sums::Sum>(pivot));
     }
 
-    // Of the values and their squares. Whole runs keep many loads under way.
-    __device__ double2 sum_rows(int count) const
+    // Whole runs keep many loads under way.
+    __device__ sums sum_rows(int count) const
     {
         constexpr int RUN = 2 * GROUP;
-        double2 sums = {0, 0};
+        sums total = {};
 #pragma unroll 2
         for (int first = 0; first < count; first += RUN)
 #pragma unroll
             for (int row = first; row < first + RUN; row++) {
                 Pixel pixel = fetch(row);
-                double value = relative(row < count ? pixel : pivot);
-                sums = {sums.x + value, sums.y + value * value};
+                total = total + sums_of(row < count ? pixel : pivot);
             }
-        return sums;
+        return total;
     }
 };
 
@@ -76,30 +138,28 @@ __device__ column_reader<Pixel, Whole> open_column(const frame_format &format, c
 }
 
 // Makes each row's elements 1 and on into inclusive prefix sums; element 0 stays 0.
-template <int Side> __device__ void prefix_rows(double2 (*rows)[skewed(Side) + 2])
+template <int Side, typename Sums>
+__device__ void prefix_rows(stored<Sums> (*rows)[skewed(Side) + 2])
 {
     constexpr int RUNS = Side / GROUP;
     int run = static_cast<int>(threadIdx.x) % RUNS;
-    double2 *elements = &rows[threadIdx.x / RUNS][skewed(run * GROUP) + 1];
-    double2 own[GROUP];
-#pragma unroll
-    for (int i = 0; i < GROUP; i++) {
-        own[i] = elements[i];
-        if (i > 0)
-            own[i] = {own[i].x + own[i - 1].x, own[i].y + own[i - 1].y};
-    }
-    double2 total = own[GROUP - 1];
-#pragma unroll
-    for (int distance = 1; distance < RUNS; distance *= 2) {
-        double sum = __shfl_up_sync(WHOLE_WARP, total.x, distance, RUNS);
-        double squares = __shfl_up_sync(WHOLE_WARP, total.y, distance, RUNS);
-        if (run >= distance)
-            total = {total.x + sum, total.y + squares};
-    }
-    double2 before = {total.x - own[GROUP - 1].x, total.y - own[GROUP - 1].y};
+    stored<Sums> *elements = &rows[threadIdx.x / RUNS][skewed(run * GROUP) + 1];
+    Sums own[GROUP];
 #pragma unroll
     for (int i = 0; i < GROUP; i++)
-        elements[i] = {own[i].x + before.x, own[i].y + before.y};
+        own[i] = i > 0 ? elements[i].get() + own[i - 1] : elements[i].get();
+    Sums total = own[GROUP - 1];
+#pragma unroll
+    for (int distance = 1; distance < RUNS; distance *= 2) {
+        Sums earlier = {__shfl_up_sync(WHOLE_WARP, total.squares, distance, RUNS),
+                        __shfl_up_sync(WHOLE_WARP, total.sum, distance, RUNS)};
+        if (run >= distance)
+            total = total + earlier;
+    }
+    Sums before = total - own[GROUP - 1];
+#pragma unroll
+    for (int i = 0; i < GROUP; i++)
+        elements[i].put(own[i] + before);
 }
 
 // Returns whether this thread met a score that cannot be trusted.
@@ -107,7 +167,7 @@ template <int Side, typename Pixel, bool Whole, score_method Method>
 __device__ bool score_columns(const score_tiling &tiling, const score_batch &batch,
                               const f32_tile &tile)
 {
-    __shared__ double2 rows[GROUP][skewed(Side) + 2];
+    __shared__ stored<pixel_sums<Pixel>> rows[GROUP][skewed(Side) + 2];
     const tile_place place = tile_place_of(&tiling, blockIdx.x);
     const auto reader =
         open_column<Pixel, Whole>(tiling.problem.frame, batch.frames, place, tile.pivot);
@@ -121,7 +181,7 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
     const pixel_column<float> map(batch.maps + blockIdx.y * shape_volume(tiling.map) + at,
                                   map_width);
     if (column < GROUP)
-        rows[column][0] = {0, 0};
+        rows[column][0].put({});
 
     // Each group's pixels are on their way while the one before is scored.
     Pixel entering[GROUP], leaving[GROUP];
@@ -133,7 +193,7 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
         }
     };
     fetch_group(0);
-    double2 sums = reader.sum_rows(window[AXIS_Y] - 1);
+    pixel_sums<Pixel> sums = reader.sum_rows(window[AXIS_Y] - 1);
 
     bool untrusted = false;
     for (int first = 0; first < place.scores.size[AXIS_Y]; first += GROUP) {
@@ -143,10 +203,9 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
             dots[i] = first + i < height ? map[first + i] : 0;
 #pragma unroll
         for (int i = 0; i < GROUP; i++) {
-            double in = reader.relative(entering[i]), out = reader.relative(leaving[i]);
-            sums = {sums.x + in, sums.y + in * in};
-            rows[i][skewed(column) + 1] = sums;
-            sums = {sums.x - out, sums.y - out * out};
+            sums = sums + reader.sums_of(entering[i]);
+            rows[i][skewed(column) + 1].put(sums);
+            sums = sums - reader.sums_of(leaving[i]);
         }
         fetch_group(first + GROUP);
         __syncthreads();
@@ -156,12 +215,12 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
         for (int i = 0; i < GROUP; i++) {
             if (first + i >= height)
                 break;
-            double2 low = rows[i][left], high = rows[i][right];
+            pixel_sums<Pixel> own = rows[i][right].get() - rows[i][left].get();
             window_cover cover =
                 Whole ? window_cover{}
                       : window_cover_at(&tiling, at + static_cast<size_t>(first + i) * map_width);
-            float score = f32_score(&tiling, &tile, Method, Whole, cover, high.x - low.x,
-                                    high.y - low.y, dots[i]);
+            float score = f32_score(&tiling, &tile, Method, Whole, cover, own.sum,
+                                    own.spread(tiling, Whole, cover), dots[i]);
             map[first + i] = score;
             untrusted |= score == F32_UNTRUSTED;
         }

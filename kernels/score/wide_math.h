@@ -281,7 +281,8 @@ SHARED_INLINE void score_row_of(const struct wide_call *call, size_t entry, stru
         struct window_cover cover = {0, 0, 0};
         if (!whole)
             cover = window_cover_at(scoring, first + (size_t)x);
-        float score = f32_score(scoring, tile, method, whole, cover, sum, squares, dot);
+        float score = f32_score(scoring, tile, method, whole, cover, sum,
+                                window_spread(scoring, whole, cover, sum, squares), dot);
         scores[x] = score;
         struct point own = point_add(in_map, point_make(0, 0, x));
         if (score == F32_UNTRUSTED || !tile->usable)

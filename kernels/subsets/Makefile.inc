@@ -4,6 +4,7 @@ cuda_sources += \
 libslabcorr_a_SOURCES += \
 	%D%/judging.h \
 	%D%/subset.h \
+	%D%/subset_pixels.cuh \
 	%D%/subsets.h \
 	%D%/subsets_math.h
 

@@ -29,7 +29,7 @@ struct subset {
     bool has_scattered_holes, is_over;
 
     /* Of the last round. */
-    float count, energies[2], gain;
+    float count, energies[2], gain, step_length;
     float influences[AXIS_COUNT][MAX_PARAMETERS]; /* of a residual times a term, on the centre */
 };
 

@@ -23,6 +23,10 @@ enum { SUBSET_ROUNDS = 30, STRICT_ROUNDS = 10 };
 #define SUBSET_TOLERANCE 2e-3
 #define LATE_TOLERANCE 0.05
 
+/* Steps shrink by a steady factor. So one this short is also the last if that would make the next a
+ * quarter of the tolerance. */
+#define LONGEST_LAST_STEP 0.02
+
 #define MIN_SUBSET_SHARE 0.5
 
 /* Holes are scattered if under this share of the valid pixels count; then the next is enough, of

@@ -1,85 +1,30 @@
 // A block fits one subset, and its threads find the terms of a pixel each. Where the sums of their
 // products are too many for a thread to hold, the threads share those out.
-#include "common/pair_sample.cuh"
+#include "subsets/subset_pixels.cuh"
 #include "subsets/subsets_math.h"
 
 namespace
 {
 
-constexpr int THREADS = 128, KEPT_SAMPLES = 48 * 48;
-constexpr unsigned PIXELS_IN_FLOATS = 4096; // before their sums go into doubles
+constexpr int KEPT_SAMPLES = 48 * 48;
+constexpr int PIXELS_IN_FLOATS = 64; // of a thread, before their sums go into doubles
+constexpr int MOST_HELD_TERMS = TERM_SLOPES + 12;
 
 // Of a pair, in a later attempt. Most of those have nothing to do, and should cost no more.
-constexpr size_t RETRYING_BLOCKS = 256;
+constexpr size_t RETRYING_THREADS = 1 << 15;
 
 struct subsets_state {
     const kernel_site *site;
-    void (*function)(subsets_arguments, const float *);
+    void (*function)(subsets_arguments);
+    int threads, shared_bytes; // the latter without the samples that it keeps
 };
 
-// The arrays begin with the frames' first axis.
-struct subset_pixel {
-    const float *first;
-    ptrdiff_t strides[AXIS_COUNT];
-    float second; // NaN if the pixel does not count
-    float slopes[AXIS_COUNT], powers[MAX_POWERS];
-};
-
-// `kept` is the last round's samples, or null to take a new one.
-template <pixel_type Type, int Axes, int Powers>
-__device__ __forceinline__ subset_pixel read_pixel(const subsets_arguments &own, const float *first,
-                                                   point node, const subset &fit, point within,
-                                                   const float *kept)
+// An image's last samples, if they are few enough, spare the judging its own.
+__host__ __device__ int kept_samples(shape window, int axes)
 {
-    shape window = own.start.grid.window, region = own.region.shape;
-    point at = point_add(window_corner(&own.start.grid, node), within);
-    const ptrdiff_t strides[] = {static_cast<ptrdiff_t>(region.size[AXIS_Y]) * region.size[AXIS_X],
-                                 region.size[AXIS_X], 1};
-    subset_pixel pixel;
-    pixel.first = first + shape_index(region, point_subtract(at, own.region.corner));
-    float offsets[AXIS_COUNT], displacement[AXIS_COUNT], check = *pixel.first;
-#pragma unroll
-    for (int i = 0; i < Axes; i++)
-        offsets[i] = static_cast<float>(within.at[AXIS_COUNT - Axes + i]) -
-                     static_cast<float>(window.size[AXIS_COUNT - Axes + i] - 1) / 2;
-    subset_powers({Axes, Powers}, offsets, pixel.powers);
-#pragma unroll
-    for (int i = 0; i < Axes; i++) {
-        displacement[AXIS_COUNT - Axes + i] =
-            sum_of_powers({Axes, Powers}, fit.map[i], pixel.powers);
-        pixel.strides[i] = strides[AXIS_COUNT - Axes + i];
-        float slope = subset_slope(pixel.first, pixel.strides[i]);
-        if (isnan(slope) && fit.has_scattered_holes)
-            slope = subset_narrow_slope(pixel.first, pixel.strides[i]);
-        check += pixel.slopes[i] = slope;
-    }
-    pixel.second = kept ? kept[shape_index(window, within)]
-                   : isnan(check)
-                       ? NAN
-                       : pair_sample<Type, Axes>(own.source, 1, blockIdx.y, at, displacement, 1,
-                                                 has_hot_pixels(own.source, blockIdx.y));
-    return pixel;
-}
-
-// The product with this index, as its two terms.
-__device__ int2 terms_of(int product)
-{
-    int later = 0;
-    while (PRODUCT_INDEX(later + 1, 0) <= product)
-        later++;
-    return make_int2(later, product - PRODUCT_INDEX(later, 0));
-}
-
-__device__ float sum_products(const float *a, const float *b)
-{
-    float sum = 0;
-#pragma unroll 8
-    for (int i = 0; i < THREADS; i += 4) {
-        float4 own = *reinterpret_cast<const float4 *>(a + i),
-               other = *reinterpret_cast<const float4 *>(b + i);
-        sum += (own.x * other.x + own.y * other.y) + (own.z * other.z + own.w * other.w);
-    }
-    return sum;
+    return axes == 2 && shape_volume(window) <= KEPT_SAMPLES
+               ? static_cast<int>(shape_volume(window))
+               : 0;
 }
 
 // One thread's steps are calls, which keeps their registers out of the loops over pixels.
@@ -112,163 +57,229 @@ __device__ __noinline__ void finish(const subsets_arguments &own, point node, co
     subset_store(&own, Axes, blockIdx.y, node, fit);
 }
 
-// They are 0 past the subset's last pixel.
-template <pixel_type Type, int Axes, int Powers>
-__device__ __forceinline__ void find_terms(const subsets_arguments &own, const float *first,
-                                           point node, const subset &fit, size_t index, float *kept,
-                                           float (&terms)[TERM_SLOPES + Axes * Powers])
-{
-    size_t pixels = shape_volume(own.start.grid.window);
-    subset_pixel pixel = read_pixel<Type, Axes, Powers>(
-        own, first, node, fit, shape_point(own.start.grid.window, size_min(index, pixels - 1)),
-        nullptr);
-    if (kept && index < pixels)
-        kept[index] = pixel.second;
-    bool counts = index < pixels && !isnan(pixel.second);
-    terms[TERM_ONE] = counts;
-    terms[TERM_FIRST] = counts ? *pixel.first - fit.means[0] : 0;
-    terms[TERM_SECOND] = counts ? pixel.second - fit.means[1] : 0;
-#pragma unroll
-    for (int i = 0; i < Axes * Powers; i++)
-        terms[TERM_SLOPES + i] = (counts ? pixel.slopes[i / Powers] : 0) * pixel.powers[i % Powers];
-}
+// A value for each thread.
+template <int Axes> using thread_row = float[SUBSET_THREADS<Axes> + 4];
 
-template <pixel_type Type, int Axes, int Powers>
-__device__ __forceinline__ void
-add_shared_products(const subsets_arguments &own, const float *first, point node, const subset &fit,
-                    float (*rows)[THREADS + 4], double *sums, float *kept)
-{
-    constexpr int TERMS = TERM_SLOPES + Axes * Powers, PRODUCTS = PRODUCT_INDEX(TERMS, 0);
-    constexpr int EACH = (PRODUCTS + THREADS - 1) / THREADS;
-    int2 mine[EACH];
-    double totals[EACH] = {};
-#pragma unroll
-    for (int i = 0; i < EACH; i++)
-        mine[i] = terms_of(min(i * THREADS + static_cast<int>(threadIdx.x), PRODUCTS - 1));
-    for (size_t done = 0; done < shape_volume(own.start.grid.window); done += THREADS) {
-        float terms[TERMS];
-        find_terms<Type, Axes, Powers>(own, first, node, fit, done + threadIdx.x, kept, terms);
-#pragma unroll
-        for (int i = 0; i < TERMS; i++)
-            rows[i][threadIdx.x] = terms[i];
-        __syncthreads();
-#pragma unroll
-        for (int i = 0; i < EACH; i++)
-            if (i * THREADS + threadIdx.x < PRODUCTS)
-                sums[i * THREADS + threadIdx.x] = totals[i] +=
-                    sum_products(rows[mine[i].x], rows[mine[i].y]);
-        __syncthreads();
-    }
-}
-
-__device__ __forceinline__ float sum_row(const float *row)
+template <int Axes, typename Term> __device__ __forceinline__ float sum_along_row(Term term)
 {
     float sum = 0;
 #pragma unroll 8
-    for (int i = 0; i < THREADS; i += 4) {
-        float4 four = *reinterpret_cast<const float4 *>(row + i);
+    for (int i = 0; i < SUBSET_THREADS<Axes> / 4; i++) {
+        float4 four = term(i);
         sum += (four.x + four.y) + (four.z + four.w);
     }
     return sum;
 }
 
-template <pixel_type Type, int Axes, int Powers>
-__device__ __forceinline__ void
-add_own_products(const subsets_arguments &own, const float *first, point node, const subset &fit,
-                 float (*rows)[THREADS + 4], double *sums, float *kept)
+// Adds all threads' values to the totals, through the tile's room, and leaves them 0.
+template <int Axes, int Count, typename Total>
+__device__ __forceinline__ void hand_in(float (&values)[Count], float *room, Total *totals)
 {
-    constexpr int TERMS = TERM_SLOPES + Axes * Powers, PRODUCTS = PRODUCT_INDEX(TERMS, 0);
-    unsigned pixels = shape_volume(own.start.grid.window);
-    for (unsigned start = 0; start < pixels; start += PIXELS_IN_FLOATS) {
-        float products[PRODUCTS] = {};
-#pragma unroll 1
-        for (unsigned done = start; done < min(start + PIXELS_IN_FLOATS, pixels); done += THREADS) {
-            float terms[TERMS];
-            find_terms<Type, Axes, Powers>(own, first, node, fit, done + threadIdx.x, kept, terms);
+    auto *rows = reinterpret_cast<thread_row<Axes> *>(room);
 #pragma unroll
-            for (int later = 0; later < TERMS; later++)
+    for (int first = 0; first < Count; first += WARP_SIZE) {
+        __syncthreads();
 #pragma unroll
-                for (int earlier = 0; earlier <= later; earlier++)
-                    products[PRODUCT_INDEX(later, earlier)] += terms[later] * terms[earlier];
+        for (int i = first; i < min(first + WARP_SIZE, Count); i++) {
+            rows[i - first][threadIdx.x] = values[i];
+            values[i] = 0;
         }
-#pragma unroll
-        for (int i = 0; i < PRODUCTS; i++)
-            rows[i][threadIdx.x] = products[i];
         __syncthreads();
-        if (threadIdx.x < PRODUCTS)
-            sums[threadIdx.x] = (start ? sums[threadIdx.x] : 0) + sum_row(rows[threadIdx.x]);
-        __syncthreads();
+        if (threadIdx.x < min(WARP_SIZE, Count - first))
+            totals[first + threadIdx.x] += sum_along_row<Axes>(
+                [&](int i) { return reinterpret_cast<const float4 *>(rows[threadIdx.x])[i]; });
     }
 }
 
-// A thread goes down a column of a cell, so that a warp still reads along rows.
-template <pixel_type Type, int Axes, int Powers>
-__device__ __forceinline__ void add_judged(const subsets_arguments &own, const float *first,
-                                           point node, const subset &fit,
-                                           float (*rows)[THREADS + 4], const float *kept)
-{
-    constexpr int DEPTH = Axes == 3 ? CELL_HEIGHT : 1;
-    shape window = own.start.grid.window;
-    int spacing = judged_spacing(window);
-    shape columns = {{int_divide_up(window.size[AXIS_Z], DEPTH),
-                      int_divide_up(window.size[AXIS_Y], spacing * CELL_HEIGHT),
-                      int_divide_up(window.size[AXIS_X], CELL_WIDTH) * CELL_WIDTH}};
-    float sums[JUDGED_SUMS(Axes)] = {};
-    for (size_t done = 0; done < shape_volume(columns); done += THREADS) {
-        point column = shape_point(columns, done + threadIdx.x);
-        column.at[AXIS_Y] =
-            column.at[AXIS_Y] * spacing + (spacing - column.at[AXIS_Z] % spacing) % spacing;
-        float pulls[Axes] = {};
+template <int Axes, int Terms> struct held_products {
+    float products[PRODUCT_INDEX(Terms, 0)] = {};
+    int pixels = 0;
+
+    __device__ __forceinline__ void add(const float (&terms)[Terms], double *)
+    {
+        pixels++;
+#pragma unroll
+        for (int later = 0; later < Terms; later++)
+#pragma unroll
+            for (int earlier = 0; earlier <= later; earlier++)
+                products[PRODUCT_INDEX(later, earlier)] += terms[later] * terms[earlier];
+    }
+
+    __device__ __forceinline__ void end_piece(bool is_last, float *room, double *sums)
+    {
+        if (!is_last && pixels < PIXELS_IN_FLOATS)
+            return;
+        pixels = 0;
+        hand_in<Axes>(products, room, sums);
+    }
+};
+
+template <int Axes, int Terms> struct shared_products {
+    __device__ __forceinline__ void add(const float (&terms)[Terms], double *sums)
+    {
+        __shared__ __align__(16) thread_row<Axes> rows[Terms];
+        __syncthreads();
+#pragma unroll
+        for (int i = 0; i < Terms; i++)
+            rows[i][threadIdx.x] = terms[i];
+        __syncthreads();
 #pragma unroll 1
-        for (int i = 0; i < DEPTH * CELL_HEIGHT; i++) {
-            point within =
-                point_make(column.at[AXIS_Z] * DEPTH + i / CELL_HEIGHT,
-                           column.at[AXIS_Y] * CELL_HEIGHT + i % CELL_HEIGHT, column.at[AXIS_X]);
-            if (!shape_contains(window, within))
-                continue;
-            subset_pixel pixel =
-                read_pixel<Type, Axes, Powers>(own, first, node, fit, within, kept);
-            float values[MAX_JUDGED];
-            judge_pixel(&fit, {Axes, Powers}, pixel.first, pixel.strides, pixel.second,
-                        pixel.slopes, pixel.powers, values);
-#pragma unroll
-            for (int k = 0; k < JUDGED_PULLS(Axes); k++)
-                sums[k] += values[k];
-#pragma unroll
-            for (int k = 0; k < Axes; k++)
-                pulls[k] += values[JUDGED_PULLS(Axes) + k];
+        for (int product = threadIdx.x, later = 0; product < PRODUCT_INDEX(Terms, 0);
+             product += SUBSET_THREADS<Axes>) {
+            while (PRODUCT_INDEX(later + 1, 0) <= product)
+                later++;
+            const auto *one = reinterpret_cast<const float4 *>(rows[later]),
+                       *other = reinterpret_cast<const float4 *>(
+                           rows[product - PRODUCT_INDEX(later, 0)]);
+            sums[product] += sum_along_row<Axes>([&](int i) {
+                float4 a = one[i], b = other[i];
+                return float4{a.x * b.x, a.y * b.y, a.z * b.z, a.w * b.w};
+            });
         }
+    }
+
+    __device__ void end_piece(bool, float *, double *) {}
+};
+
+template <int Axes, int Powers>
+__device__ __forceinline__ void sum_products(const subsets_arguments &own, point node,
+                                             const subset &fit, float *room, double *sums)
+{
+    constexpr int TERMS = TERM_SLOPES + Axes * Powers, THREADS = SUBSET_THREADS<Axes>;
+    std::conditional_t<TERMS <= MOST_HELD_TERMS, held_products<Axes, TERMS>,
+                       shared_products<Axes, TERMS>>
+        products;
+    for (int i = threadIdx.x; i < PRODUCT_INDEX(TERMS, 0); i += THREADS)
+        sums[i] = 0;
+    const subset_pixels<Axes, Powers> pixels(own, node, fit);
+    const float means[] = {fit.means[0], fit.means[1]};
+    shape window = own.start.grid.window, whole = pixels.piece_shape();
+    bool keeps = kept_samples(window, Axes);
+    for (point corner = {}; shape_contains(window, corner);) {
+        box piece = piece_at(window, whole, corner);
+        subset_tile<Axes> tile = pixels.load(piece, room);
+        small_shape<Axes> points(piece.shape);
+        unsigned count = shape_volume(piece.shape);
+#pragma unroll 1
+        for (unsigned done = 0; done < count; done += THREADS) {
+            bool exists = done + threadIdx.x < count;
+            point within = point_add(corner, points[min(done + threadIdx.x, count - 1)]);
+            subset_pixel pixel = pixels.read(within, [&](point at, const auto &displacement) {
+                return tile.is_empty() ? NAN : tile.sample(at, displacement);
+            });
+            if (keeps && exists)
+                room[SUBSET_TILE_FLOATS<Axes> + within.at[AXIS_Y] * window.size[AXIS_X] +
+                     within.at[AXIS_X]] = pixel.second;
+            bool counts = exists && !isnan(pixel.second);
+            float terms[TERMS] = {counts ? 1.0F : 0.0F, counts ? pixel.value - means[0] : 0,
+                                  counts ? pixel.second - means[1] : 0};
 #pragma unroll
+            for (int i = 0; i < Axes * Powers; i++)
+                terms[TERM_SLOPES + i] =
+                    (counts ? pixel.slopes[i / Powers] : 0) * pixel.powers[i % Powers];
+            products.add(terms, sums);
+        }
+        next_piece(window, whole, corner);
+        products.end_piece(!shape_contains(window, corner), room, sums);
+    }
+    __syncthreads();
+}
+
+// Of a row of cells. A warp has a layer of it, and each lane goes down a column.
+template <int Axes, int Powers, typename Sampler>
+__device__ __forceinline__ void judge_cells(const subset_pixels<Axes, Powers> &pixels,
+                                            const subset &fit, box cells, Sampler sample,
+                                            float (&sums)[JUDGED_SUMS(Axes)])
+{
+    point top = point_make(threadIdx.x / WARP_SIZE, 0, threadIdx.x % WARP_SIZE);
+    float pulls[Axes] = {};
+#pragma unroll 1
+    for (; shape_contains(cells.shape, top); top.at[AXIS_Y]++) {
+        point within = point_add(cells.corner, top);
+        subset_pixel pixel = pixels.read(within, [&](point at, const auto &displacement) {
+            return sample(within, at, displacement);
+        });
+        float values[MAX_JUDGED];
+        judge_pixel(&fit, {Axes, Powers}, pixel.first, pixels.strides, pixel.second, pixel.slopes,
+                    pixel.powers, values);
+#pragma unroll
+        for (int k = 0; k < JUDGED_PULLS(Axes); k++)
+            sums[k] += values[k];
+#pragma unroll
+        for (int k = 0; k < Axes; k++)
+            pulls[k] += values[JUDGED_PULLS(Axes) + k];
+    }
+    if constexpr (Axes == 3) {
+        __shared__ float layers[Axes][CELL_HEIGHT][WARP_SIZE];
+        __syncthreads();
+        for (int i = 0; i < Axes; i++)
+            layers[i][top.at[AXIS_Z]][top.at[AXIS_X]] = pulls[i];
+        __syncthreads();
         for (int i = 0; i < Axes; i++) {
-            pulls[i] = group_sum<CELL_WIDTH>(pulls[i]);
-#pragma unroll
-            for (int j = 0; j <= i; j++)
-                sums[JUDGED_PULLS(Axes) + PRODUCT_INDEX(i, j)] += pulls[i] * pulls[j] / CELL_WIDTH;
+            pulls[i] = 0;
+            for (int z = 0; z < CELL_HEIGHT; z++)
+                pulls[i] += layers[i][z][top.at[AXIS_X]];
         }
     }
+    constexpr int CELL_THREADS = CELL_WIDTH * SUBSET_THREADS<Axes> / WARP_SIZE;
 #pragma unroll
-    for (int k = 0; k < JUDGED_SUMS(Axes); k++)
-        rows[k][threadIdx.x] = sums[k];
+    for (int i = 0; i < Axes; i++) {
+        pulls[i] = group_sum<CELL_WIDTH>(pulls[i]);
+#pragma unroll
+        for (int j = 0; j <= i; j++)
+            sums[JUDGED_PULLS(Axes) + PRODUCT_INDEX(i, j)] += pulls[i] * pulls[j] / CELL_THREADS;
+    }
 }
 
-template <pixel_type Type, int Axes, int Powers>
-__global__ void __launch_bounds__(THREADS, 4)
-    fit_subsets(const __grid_constant__ subsets_arguments own, const float *__restrict__ firsts)
+template <int Axes, int Powers>
+__device__ __forceinline__ void sum_judged(const subsets_arguments &own, point node,
+                                           const subset &fit, float *room, float *judged)
 {
-    constexpr int TERMS = TERM_SLOPES + Axes * Powers, JUDGED = JUDGED_SUMS(Axes);
-    constexpr bool HOLDS_PRODUCTS = Powers == AFFINE_POWERS(2);
-    __shared__ __align__(16) float rows[HOLDS_PRODUCTS   ? PRODUCT_INDEX(TERMS, 0)
-                                        : TERMS > JUDGED ? TERMS
-                                                         : JUDGED][THREADS + 4];
-    __shared__ double sums[PRODUCT_INDEX(TERMS, 0)];
-    __shared__ float judged[JUDGED];
+    const subset_pixels<Axes, Powers> pixels(own, node, fit);
+    shape window = own.start.grid.window,
+          row = {{Axes == 3 ? CELL_HEIGHT : 1, CELL_HEIGHT, WARP_SIZE}};
+    int spacing = judged_spacing(window);
+    float sums[JUDGED_SUMS(Axes)] = {};
+    for (point corner = {}; shape_contains(window, corner); next_piece(window, row, corner)) {
+        if (spacing > 1 && (corner.at[AXIS_Z] + corner.at[AXIS_Y]) / CELL_HEIGHT % spacing)
+            continue;
+        box cells = piece_at(window, row, corner);
+        if (kept_samples(window, Axes)) {
+            judge_cells(
+                pixels, fit, cells,
+                [&](point within, point, const auto &) {
+                    return room[SUBSET_TILE_FLOATS<Axes> + within.at[AXIS_Y] * window.size[AXIS_X] +
+                                within.at[AXIS_X]];
+                },
+                sums);
+            continue;
+        }
+        subset_tile<Axes> tile = pixels.load(cells, room);
+        judge_cells(
+            pixels, fit, cells,
+            [&](point, point at, const auto &displacement) {
+                return tile.is_empty() ? NAN : tile.sample(at, displacement);
+            },
+            sums);
+    }
+    if (threadIdx.x < JUDGED_SUMS(Axes))
+        judged[threadIdx.x] = 0;
+    hand_in<Axes>(sums, room, judged);
+}
+
+template <int Axes, int Powers>
+__global__ void __launch_bounds__(SUBSET_THREADS<Axes>, Axes == 3                    ? 2
+                                                        : Powers == AFFINE_POWERS(2) ? 16
+                                                                                     : 8)
+    fit_subsets(const __grid_constant__ subsets_arguments own)
+{
+    extern __shared__ __align__(16) float room[];
+    __shared__ double sums[PRODUCT_INDEX(TERM_SLOPES + Axes * Powers, 0)];
+    __shared__ float judged[JUDGED_SUMS(Axes)];
     __shared__ subset fit;
-    __shared__ float samples[Axes == 2 ? KEPT_SAMPLES : 1];
-    float *kept =
-        Axes == 2 && shape_volume(own.start.grid.window) <= KEPT_SAMPLES ? samples : nullptr;
     if (own.attempt && own.proposals.latest[blockIdx.y] < own.attempt)
         return;
-    const float *first = firsts + blockIdx.y * shape_volume(own.region.shape);
+    const float *first = own.firsts + blockIdx.y * shape_volume(own.region.shape);
     for (size_t index = blockIdx.x; index < shape_volume(own.nodes.shape); index += gridDim.x) {
         point node = point_add(own.nodes.corner, shape_point(own.nodes.shape, index));
         if (!subset_is_due(&own, blockIdx.y, node))
@@ -277,10 +288,7 @@ __global__ void __launch_bounds__(THREADS, 4)
             start<Axes>(own, first, node, &fit);
         __syncthreads();
         for (int round = 0; !fit.is_over; round++) {
-            if constexpr (HOLDS_PRODUCTS)
-                add_own_products<Type, Axes, Powers>(own, first, node, fit, rows, sums, kept);
-            else
-                add_shared_products<Type, Axes, Powers>(own, first, node, fit, rows, sums, kept);
+            sum_products<Axes, Powers>(own, node, fit, room, sums);
             if (threadIdx.x == 0)
                 advance<Axes, Powers>(own, node, sums, round, &fit);
             __syncthreads();
@@ -289,10 +297,7 @@ __global__ void __launch_bounds__(THREADS, 4)
             if (threadIdx.x < Axes)
                 find_influences<Axes, Powers>(sums, &fit);
             __syncthreads();
-            add_judged<Type, Axes, Powers>(own, first, node, fit, rows, kept);
-            __syncthreads();
-            if (threadIdx.x < JUDGED)
-                judged[threadIdx.x] = sum_row(rows[threadIdx.x]);
+            sum_judged<Axes, Powers>(own, node, fit, room, judged);
         }
         __syncthreads();
         if (threadIdx.x == 0)
@@ -300,28 +305,33 @@ __global__ void __launch_bounds__(THREADS, 4)
     }
 }
 
+template <int Axes> subsets_state state_of(const kernel_site *site, bool is_quadratic)
+{
+    return {site,
+            is_quadratic ? fit_subsets<Axes, QUADRATIC_POWERS(Axes)>
+                         : fit_subsets<Axes, AFFINE_POWERS(Axes)>,
+            SUBSET_THREADS<Axes>, SUBSET_TILE_FLOATS<Axes> * sizeof(float)};
+}
+
 error *open_subsets(void *opaque, const void *given, const kernel_site *site)
 {
     const auto &problem = *static_cast<const subsets_problem *>(given);
-    auto &state = *static_cast<subsets_state *>(opaque);
-    state.site = site;
-    state.function = for_format(problem.frame, [&](auto type, auto axes) {
-        constexpr pixel_type TYPE = decltype(type)::value;
-        constexpr int AXES = decltype(axes)::value;
-        return problem.is_quadratic ? fit_subsets<TYPE, AXES, QUADRATIC_POWERS(AXES)>
-                                    : fit_subsets<TYPE, AXES, AFFINE_POWERS(AXES)>;
-    });
-    return preload(state.function);
+    auto &state = *static_cast<subsets_state *>(opaque) =
+        (problem.frame.axis_count == 3 ? state_of<3> : state_of<2>)(site, problem.is_quadratic);
+    int most_bytes = 0;
+    return grant_shared_memory(state.function, &most_bytes);
 }
 
 error *run_subsets(void *opaque, size_t stream_index, const void *arguments)
 {
     const auto &state = *static_cast<const subsets_state *>(opaque);
     const auto &own = *static_cast<const subsets_arguments *>(arguments);
-    size_t blocks =
-        size_min(shape_volume(own.nodes.shape), own.attempt ? RETRYING_BLOCKS : SIZE_MAX);
-    state.function<<<dim3(blocks, own.pair_count), THREADS, 0,
-                     stream_of(state.site, stream_index)>>>(own, own.firsts);
+    size_t blocks = size_min(shape_volume(own.nodes.shape),
+                             own.attempt ? RETRYING_THREADS / state.threads : SIZE_MAX);
+    size_t kept = kept_samples(own.start.grid.window, own.source.levels.frame.axis_count);
+    state.function<<<dim3(blocks, own.pair_count), state.threads,
+                     state.shared_bytes + kept * sizeof(float),
+                     stream_of(state.site, stream_index)>>>(own);
     return check_launches("fitting subsets");
 }
 

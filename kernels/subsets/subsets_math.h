@@ -40,6 +40,7 @@ SHARED_INLINE void subset_start(const struct subsets_arguments *own, int axes, c
         gradient = field_gradient_at(&own->start, axes, pair, grid, node);
     }
     subset->has_scattered_holes = subset->is_over = false;
+    subset->step_length = 0;
     struct point middle;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         middle.at[axis] =
@@ -186,7 +187,11 @@ SHARED_INLINE uint32_t subset_step(const struct subsets_arguments *own, struct s
         return FLAG_UNCONVERGED;
     cholesky_solve(sums, TERM_SLOPES, parameter_count(form), step);
     double tolerance = round < STRICT_ROUNDS ? SUBSET_TOLERANCE : LATE_TOLERANCE;
-    subset->is_over = subset_undo(subset, form, window, step) <= tolerance;
+    double length = subset_undo(subset, form, window, step);
+    subset->is_over =
+        length <= tolerance ||
+        (length <= LONGEST_LAST_STEP && length * length <= tolerance / 4 * subset->step_length);
+    subset->step_length = (float)length;
     return subset_is_lost(subset, form, window) ? (uint32_t)FLAG_UNCONVERGED : 0;
 }
 

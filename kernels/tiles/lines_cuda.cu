@@ -118,7 +118,7 @@ error *cuda_lines_open(line_plan *plan, const kernel_site *site)
     auto *own = static_cast<cuda_lines *>(plan->own = malloc(sizeof(cuda_lines) + table_bytes));
     if (!own)
         return error_out_of_memory();
-    error *error = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, &own->shared_bytes);
+    error *error = shared_memory_limit(&own->shared_bytes);
     if (error)
         return error;
     line_layout layout = layout_of(*plan, false);

@@ -10,6 +10,7 @@ libslabcorr_a_SOURCES += \
 	%D%/error.h \
 	%D%/file.c \
 	%D%/file.h \
+	%D%/fused.h \
 	%D%/hash.h \
 	%D%/host.c \
 	%D%/host.h \

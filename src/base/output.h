@@ -9,7 +9,7 @@
 enum { OUTPUT_MAX_AXES = 6, MAX_OUTPUTS = 24 };
 
 /* It rises with a release that changes how some job's numbers are made. */
-enum { FIRST_METHOD_VERSION = 1, METHOD_VERSION = 5 };
+enum { FIRST_METHOD_VERSION = 1, METHOD_VERSION = 6 };
 
 struct output {
     const char *name;

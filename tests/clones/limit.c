@@ -16,7 +16,9 @@ int __wrap___cpu_indicator_init(void);
 /* Not inlined, so that it reads the record afresh. */
 __attribute__((noinline)) static bool has_what_is_kept(void)
 {
-#ifdef KEEPS_avx2
+#if defined(KEEPS_avx2) && __GNUC__ >= 12
+    return __builtin_cpu_supports("x86-64-v3") && __builtin_cpu_supports("avx2");
+#elif defined(KEEPS_avx2)
     return __builtin_cpu_supports("avx2");
 #else
     return true;

@@ -123,12 +123,13 @@ static const struct vector *check_vectors(const struct scene *scene, enum pixel_
     return got;
 }
 
-/* A GPU has a kernel for each of the first four, and cuFFT for the last. The CPU takes sides that
- * are multiples of 8 in SIMD lanes.
- */
+/* A GPU has a kernel for each of the first twelve, and cuFFT for the last. The CPU takes sides that
+ * are multiples of 8 in SIMD lanes. */
 static const struct shape windows[] = {
-    {{1, 16, 16}}, {{1, 32, 32}}, {{1, 64, 64}}, {{16, 16, 16}}, {{1, 7, 7}},  {{1, 9, 20}},
-    {{1, 32, 16}}, {{1, 4, 37}},  {{5, 6, 7}},   {{4, 16, 16}},  {{1, 8, 24}}, {{1, 40, 56}},
+    {{1, 16, 16}}, {{1, 32, 32}}, {{1, 64, 64}}, {{16, 16, 16}}, {{1, 8, 8}},
+    {{1, 12, 12}}, {{1, 20, 20}}, {{1, 24, 24}}, {{1, 36, 36}},  {{1, 40, 40}},
+    {{1, 48, 48}}, {{1, 60, 60}}, {{1, 7, 7}},   {{1, 9, 20}},   {{1, 32, 16}},
+    {{1, 4, 37}},  {{5, 6, 7}},   {{4, 16, 16}}, {{1, 8, 24}},   {{1, 40, 56}},
     {{1, 48, 8}},  {{1, 29, 29}}, {{1, 63, 5}},  {{4, 34, 5}},   {{1, 6, 70}}};
 
 static void every_window_and_type_agrees_with_the_reference(void **state)
@@ -196,6 +197,14 @@ static void the_largest_fused_cube_agrees_with_the_reference(void **state)
     fill_window(&scene, 1, 1, 0.1, NAN);
     const struct vector *got = check_vectors(&scene, PIXEL_F32);
     expect_near(got[1].displacement[AXIS_Z], -1, 0.3);
+
+    /* The shared memory of most GPUs takes it in two phases. */
+    struct trial trial = trial_of(&scene, PIXEL_F32, (struct box){.shape = scene.grid.nodes});
+    setenv("SLABCORR_GPU_SHARED_KIB", "99", 1);
+    const struct vector *phased = correlate(&trial)->vectors;
+    unsetenv("SLABCORR_GPU_SHARED_KIB");
+    expect_vector_near(&phased[1], &got[1], 1e-5);
+    expect_near(phased[1].uncertainty[AXIS_Z], got[1].uncertainty[AXIS_Z], 1e-5);
 }
 
 static void more_windows_than_one_group_of_transforms(void **state)

@@ -5,12 +5,12 @@
 
 enum wanted { IMAGES = 1, SUMS = 2, BOTH = IMAGES | SUMS };
 
-static void compare_sums(size_t pixels, const struct move_arguments *tuned,
+static void compare_sums(size_t pixels, double tolerance, const struct move_arguments *tuned,
                          const struct move_arguments *reference)
 {
     for (size_t i = 0; i < pixels; i++) {
         expect_near((double)tuned->totals[i], (double)reference->totals[i],
-                    (double)tuned->frame_count);
+                    tolerance * (double)tuned->frame_count);
         assert_int_equal(tuned->counts[i], reference->counts[i]);
     }
     assert_int_equal(*tuned->overflows, *reference->overflows);
@@ -55,8 +55,9 @@ static const void *check_move(const struct move_problem *problem, const void *fr
     }
     const struct move_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
     move_reference(problem, reference);
+    /* A GPU moves clean frames in floats. */
     if (wanted & SUMS)
-        compare_sums(pixels, tuned, reference);
+        compare_sums(pixels, problem->is_clean ? 200 * FLT_EPSILON * UNITS : 1, tuned, reference);
 
     /* A value halfway between two that the type holds may go either way. */
     double precision = type == PIXEL_F16 ? 1e-3 : type == PIXEL_F32 ? 1e-6 : 1e-12;

@@ -11,8 +11,8 @@
 enum { GUESS_NODES = 24, GUESS_NODES_IN_VOLUME = 10 };
 enum { WIDEST_SMOOTHING = 16 };
 
-/* The first to weigh chance, which changed every job's statuses. */
-enum { LEAST_METHOD_VERSION = 3 };
+/* The first with this sampling kernel, and this rule for when a subset has converged. */
+enum { LEAST_METHOD_VERSION = 6 };
 
 /* The engine's three copies of the sums, and at least one stream's. */
 enum { COPIES_OF_SUMS = 4 };
@@ -126,6 +126,7 @@ static void declare_passes(const struct flow_plan *flow, struct analysis_plan *p
     static_assert(ARRAY_LENGTH(flow->sweeps) <= MAX_PASS_KINDS, "each pass has a kind");
     plan->item = flow->pairing;
     plan->kind_count = (size_t)flow->pass_count;
+    plan->rereads_frames = flow->pass_count > 1 && !flow->pairing.with_first;
     for (int pass = 0; pass < flow->pass_count; pass++) {
         struct pass_kind *kind = &plan->kinds[pass];
         /* An increment is from the frame before. */
