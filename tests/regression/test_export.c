@@ -321,7 +321,7 @@ static void existing_files_are_kept(void **state)
     slabcorr_succeeds("match in.h5 --template gauss:1");
     write_text_file("old.csv", "old");
     expect_part(shell("slabcorr export out.h5 -o old.csv").err, "--overwrite replaces it");
-    expect_part(shell("ulimit -f 1; slabcorr export out.h5 -o old.csv --overwrite").err,
+    expect_part(shell("ulimit -f 2; slabcorr export out.h5 -o old.csv --overwrite").err,
                 "File too large");
     assert_string_equal(read_file("old.csv", NULL), "old");
     expect_part(shell("ln -s out.h5 link; slabcorr export out.h5 -o link --overwrite").err,

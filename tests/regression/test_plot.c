@@ -430,7 +430,7 @@ static void nothing_is_replaced_by_mistake(void **state)
     write_text_file("out.png", "mine");
     expect_outcome(shell("slabcorr plot out.h5"), 2, "--overwrite");
     assert_string_equal(read_file("out.png", NULL), "mine");
-    expect_outcome(shell("ulimit -f 1; slabcorr plot out.h5 --overwrite"), 1, "File too large");
+    expect_outcome(shell("ulimit -f 2; slabcorr plot out.h5 --overwrite"), 1, "File too large");
     assert_string_equal(read_file("out.png", NULL), "mine");
     expect_no_leftovers();
     succeeded(shell("ln -s out.png link.png; slabcorr plot out.h5 -o link.png --overwrite"));
