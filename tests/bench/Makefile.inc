@@ -1,7 +1,9 @@
 # The rates of the standard workloads. It needs h5py and SciPy, and a folder with 20 GB free.
 BENCH_FOLDER = bench-data
+BENCH_DEVICES = auto
 bench: slabcorr$(EXEEXT)
 	$(top_srcdir)/%D%/rates.sh ./slabcorr$(EXEEXT) $(BENCH_FOLDER) $(BENCH_DEVICES)
+	$(top_srcdir)/%D%/real_use.py $(BENCH_FOLDER) ./slabcorr$(EXEEXT) --devices $(BENCH_DEVICES)
 .PHONY: bench
 
 # Built on request: make tests/bench/read_bench tests/bench/sparse_bench
@@ -15,6 +17,7 @@ EXTRA_DIST += \
 	%D%/align_accuracy.py \
 	%D%/align_models.py \
 	%D%/correlogram_speed.py \
+	%D%/field_peers.py \
 	%D%/flow_accuracy.py \
 	%D%/flow_trust.py \
 	%D%/formats_speed.py \

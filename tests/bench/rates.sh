@@ -43,7 +43,6 @@ both_sizes align 0:461,0:461 align --reference "$folder/align.none.h5:/reference
 measure align defaults align
 both_sizes flow 0:1843,0:1843 flow --pairs ab --window 32
 measure flow 'window 29' flow --pairs ab --window 29
-measure flow 'window 48' flow --pairs ab --window 48
 measure flow defaults flow --pairs ab
 measure flow dic flow --pairs ab --method dic
 both_sizes flow-3d 0:346,0:346,0:346 flow --pairs ab --window 32 --axes tzyx
