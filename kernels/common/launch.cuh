@@ -26,6 +26,7 @@ inline error *check_launches(const char *action)
 inline error *device_attribute(cudaDeviceAttr attribute, int *value)
 {
     int ordinal = 0;
+    *value = 0;
     cudaError_t status = cudaGetDevice(&ordinal);
     if (status == cudaSuccess)
         status = cudaDeviceGetAttribute(value, attribute, ordinal);

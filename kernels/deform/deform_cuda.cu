@@ -121,6 +121,35 @@ __device__ __forceinline__ void bound_places(const float (&shares)[2], point cor
 }
 
 template <int Axes>
+__device__ __forceinline__ void find_taps(const window_grid &grid, point corner, block_taps &taps)
+{
+    constexpr int PLACES = Axes == 3 ? WARP_SIZE : THREADS / 2;
+    int axis = AXIS_COUNT - Axes + threadIdx.x / PLACES, place = threadIdx.x % PLACES;
+    int first = axis == AXIS_Z   ? corner.at[AXIS_Z]
+                : axis == AXIS_Y ? corner.at[AXIS_Y]
+                                 : corner.at[AXIS_X];
+    if (axis < AXIS_X || (axis == AXIS_X && place < WARP_SIZE))
+        taps.along[axis][place] =
+            field_taps_at(&grid, axis, static_cast<float>(first + place), false);
+}
+
+// `out` is past the run's end.
+template <int Axes>
+__device__ __forceinline__ void blank_outside(const deform_arguments &own, point top,
+                                              int first_step, int end_step, float *out,
+                                              size_t stride)
+{
+#pragma unroll 1
+    for (int step = end_step - 1; step >= first_step; step--) {
+        point at = top;
+        at.at[AXIS_COUNT - Axes] += step;
+        out -= stride;
+        if (is_outside_outline(&own, at))
+            *out = NAN;
+    }
+}
+
+template <int Axes>
 __global__ void __launch_bounds__(THREADS, Axes == 3 ? 3 : 4)
     deform_pixels(const __grid_constant__ deform_arguments own, box blocks)
 {
@@ -139,14 +168,7 @@ __global__ void __launch_bounds__(THREADS, Axes == 3 ? 3 : 4)
                            threadIdx.x % WARP_SIZE);
     float run[RUN<Axes>][Axes] = {};
     if (own.field.vectors) {
-        constexpr int PLACES = Axes == 3 ? WARP_SIZE : THREADS / 2;
-        int axis = FIRST + threadIdx.x / PLACES, place = threadIdx.x % PLACES;
-        int first = axis == AXIS_Z   ? corner.at[AXIS_Z]
-                    : axis == AXIS_Y ? corner.at[AXIS_Y]
-                                     : corner.at[AXIS_X];
-        if (axis < AXIS_X || (axis == AXIS_X && place < WARP_SIZE))
-            shared.taps.along[axis][place] =
-                field_taps_at(&own.field.grid, axis, static_cast<float>(first + place), false);
+        find_taps<Axes>(own.field.grid, corner, shared.taps);
         __syncthreads();
         draw_run<Axes>(own.field, shared.taps, top, run);
     }
@@ -196,14 +218,8 @@ __global__ void __launch_bounds__(THREADS, Axes == 3 ? 3 : 4)
             });
         else
             sample_run([&](point at, const auto &moved) { return tile.sample(at, moved); });
-#pragma unroll 1
-        for (int step = end_step - 1; own.outline && step >= first_step; step--) {
-            point at = top;
-            at.at[FIRST] += step;
-            out -= stride;
-            if (is_outside_outline(&own, at))
-                *out = NAN;
-        }
+        if (own.outline)
+            blank_outside<Axes>(own, top, first_step, end_step, out, stride);
     }
 }
 

@@ -101,11 +101,14 @@ SHARED_INLINE bool solve_equations(const struct normal_equations *system, double
                                    double *factored, double *step)
 {
     double trace = 0;
-    for (int i = 0; i < PRODUCT_INDEX(system->count, 0); i++)
-        factored[i] = (1 - caution) * system->curvatures[i] + caution * system->safe_curvatures[i];
     for (int p = 0; p < system->count; p++)
         trace += system->safe_curvatures[PRODUCT_INDEX(p, p)];
     for (int p = 0; p < system->count; p++) {
+        for (int q = 0; q <= p; q++) {
+            int i = PRODUCT_INDEX(p, q);
+            factored[i] =
+                (1 - caution) * system->curvatures[i] + caution * system->safe_curvatures[i];
+        }
         factored[PRODUCT_INDEX(p, p)] += FIT_DAMPING * trace;
         step[p] = system->pulls[p];
     }
