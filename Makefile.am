@@ -8,16 +8,17 @@ AM_CPPFLAGS = -D_GNU_SOURCE $(project_includes) $(dependency_cppflags)
 # A multiply-add is fused only where the code says so, whatever the instruction set.
 AM_CFLAGS = -std=c11 -ffp-contract=off -pthread $(OPENMP_CFLAGS) $(WARNING_CFLAGS)
 
-core_libraries = libprogram.a libslabcorr.a libtuned.a
+core_libraries = libprogram.a libcore.a libtuned.a
 system_libraries = $(HDF5_LIBS) $(FFTW_LIBS) $(INIH_LIBS) $(JANSSON_LIBS) $(OPTIONAL_LIBS) \
 	$(MPI_LIBS) -lm
 # The archives call each other.
+AM_LIBTOOLFLAGS = --preserve-dup-deps
 LDADD = $(core_libraries) libgpu.a $(core_libraries) $(system_libraries) $(CUDA_LIBS)
 
 bin_PROGRAMS = slabcorr
 slabcorr_SOURCES = src/main.c
 
-noinst_LIBRARIES = libprogram.a libslabcorr.a libtuned.a libgpu.a
+noinst_LIBRARIES = libprogram.a libcore.a libtuned.a libgpu.a
 
 # The tools and the command line.
 libprogram_a_SOURCES =
@@ -25,31 +26,24 @@ tests_libsupport_a_SOURCES =
 
 # The library is all the rest, in three archives. A hidden symbol cannot be interposed, so the
 # compiler inlines and calls it as it would in a program.
-library_archives = libslabcorr.a libtuned.a libgpu.a
+library_archives = libcore.a libtuned.a libgpu.a
 library_flags = -fPIC -fvisibility=hidden
 
-libslabcorr_a_CFLAGS = $(AM_CFLAGS) $(library_flags)
-libslabcorr_a_SOURCES =
+libcore_a_CFLAGS = $(AM_CFLAGS) $(library_flags)
+libcore_a_SOURCES =
 
 # Inner loops. These flags let them vectorise, and change no result.
-libtuned_a_CFLAGS = $(libslabcorr_a_CFLAGS) -fno-math-errno -fno-trapping-math
+libtuned_a_CFLAGS = $(libcore_a_CFLAGS) -fno-math-errno -fno-trapping-math
 libtuned_a_SOURCES =
 
 # What the tests replace with the fake CUDA runtime.
-libgpu_a_CFLAGS = $(libslabcorr_a_CFLAGS)
+libgpu_a_CFLAGS = $(libcore_a_CFLAGS)
 libgpu_a_SOURCES =
 cuda_sources =
 cuda_headers =
 if HAVE_CUDA
 libgpu_a_SOURCES += $(cuda_sources) $(cuda_headers)
 endif
-
-# Built on request. It has no interface, and proves that the library is position-independent and
-# needs nothing from the program.
-libslabcorr.so: $(library_archives)
-	$(AM_V_CCLD)$(LINK) -shared -Wl,--no-undefined,-z,text \
-		-Wl,--whole-archive $(library_archives) -Wl,--no-whole-archive \
-		$(system_libraries) $(CUDA_LIBS) $(LIBS)
 
 nvcc_verbose = $(nvcc_verbose_@AM_V@)
 nvcc_verbose_ = $(nvcc_verbose_@AM_DEFAULT_V@)
@@ -67,7 +61,7 @@ cuda-architectures: Makefile
 	@echo '$(CUDA_ARCH_FLAGS)' | cmp -s - $@ || echo '$(CUDA_ARCH_FLAGS)' >$@
 
 -include $(cuda_sources:.cu=.$(OBJEXT).d)
-CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d) cuda-architectures libslabcorr.so
+CLEANFILES = $(cuda_sources:.cu=.$(OBJEXT).d) cuda-architectures
 
 # The manual, the completion and the example configs come from the program's own help, and so from
 # its option tables.
@@ -107,7 +101,8 @@ nobase_dist_doc_DATA = LICENSE README.md $(pages:$(srcdir)/%=%)
 
 EXTRA_DIST = data/align.ini data/correlogram.ini data/dynamics.ini data/flow.ini \
 	data/match.ini .ci/distribution .ci/fuzz .ci/hdf5-versions .ci/requirements.txt .ci/run .ci/step .ci/steps.mk \
-	.clang-format .clang-tidy .gitignore .ruff.toml \
+	.clang-format .clang-tidy .gitignore .ruff.toml pyproject.toml \
+	build-aux/hatch_build.py build-aux/python-tools \
 	build-aux/check-includes build-aux/check-vectors.py build-aux/install-packages build-aux/lint \
 	build-aux/lint.mk build-aux/quickstart build-aux/sampling-kernel.py build-aux/stamped \
 	$(help_scripts)

@@ -12,7 +12,7 @@ AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AC_PROG_CC
 AC_PROG_AWK
 AM_PROG_AR
-AC_PROG_RANLIB
+LT_INIT([disable-static])
 AC_SYS_LARGEFILE
 PKG_PROG_PKG_CONFIG
 AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing])])
@@ -57,6 +57,8 @@ SLABCORR_REQUIRE([HDF5], [hdf5 >= 1.10.7], [libhdf5-dev])
 SLABCORR_REQUIRE([FFTW], [fftw3 fftw3f], [libfftw3-dev])
 SLABCORR_REQUIRE([INIH], [inih], [libinih-dev])
 SLABCORR_REQUIRE([JANSSON], [jansson], [libjansson-dev])
+AC_CHECK_HEADER([dlpack/dlpack.h], [],
+  [AC_MSG_ERROR([cannot find dlpack/dlpack.h: install libdlpack-dev, or add its folder to CPPFLAGS])])
 
 SLABCORR_CODEC([LIBDEFLATE], [libdeflate], [libdeflate])
 SLABCORR_CODEC([LZ4], [lz4], [liblz4])
@@ -90,7 +92,7 @@ test "$slabcorr_cv_target_clones" != none || missing="$missing target_clones"
 AS_IF([test "$enable_all" = yes && test -n "$missing"],
       [AC_MSG_ERROR([--enable-all was given, but these are missing:$missing])])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile src/library/slabcorr.pc])
 AC_OUTPUT
 
 cat <<SUMMARY

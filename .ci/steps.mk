@@ -1,6 +1,6 @@
 # The steps of .ci/run. Their own makes draw on the same jobs, so no core idles while one is left.
 # Those that divide least come first.
-steps = quickstart python library distribution fuzz docs kills hdf5-versions lint architectures
+steps = quickstart python distribution fuzz docs kills hdf5-versions lint architectures
 
 .PHONY: all $(steps)
 all: $(steps)
@@ -14,18 +14,13 @@ quickstart:
 	+@$(step) build-aux/quickstart check --enable-werror $(if $(filter true,$(CI)),--enable-all)
 
 python:
-	@$(step) sh -ec 'python3 -m venv "$$0"; "$$0/bin/pip" install -r .ci/requirements.txt' \
-		'$(python_folder)'
+	@$(step) build-aux/python-tools
 
-# The last step that writes in build/, which others copy.
-library: quickstart
-	+@$(step) $(MAKE) -C build libslabcorr.so
-
-distribution hdf5-versions fuzz: library
+distribution hdf5-versions fuzz: quickstart
 	+@$(step) .ci/$@
 
 docs: quickstart python
-	@$(step) $(with_python) tests/docs_commands.sh build/slabcorr
+	@$(step) $(with_python) PYTHONPATH=$(CURDIR)/build/python tests/docs_commands.sh build/slabcorr
 
 kills: quickstart
 	@$(step) tests/kill_and_resume.sh build/slabcorr 12

@@ -19,7 +19,7 @@ having = $(if $(2),$(shell cd $(top_srcdir) && grep -lE '$(1)' $(2)))
 without = $(foreach file,$(2),$(if $(findstring $(1),$(file)),,$(file)))
 
 lint_files := $(shell cd $(top_srcdir) && find src kernels tests .ci build-aux -type f ! -name '*~')
-shell_files := $(filter-out build-aux/tap-driver.sh,$(sort $(filter %.sh %.bash,$(lint_files)) \
+shell_files := $(filter-out build-aux/tap-driver.sh build-aux/ltmain.sh,$(sort $(filter %.sh %.bash,$(lint_files)) \
 	$(call having,^..(/usr)?/bin/(env )?bash$$,$(lint_files))))
 python_files := $(filter %.py,$(lint_files))
 

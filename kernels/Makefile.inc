@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += %D%/loops.def %D%/stages.def
+libcore_a_SOURCES += %D%/loops.def %D%/stages.def
 
 include %D%/amplitude/Makefile.inc
 include %D%/background/Makefile.inc

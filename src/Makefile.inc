@@ -29,7 +29,9 @@ include %D%/formats/png/Makefile.inc
 include %D%/formats/tiff/Makefile.inc
 include %D%/formats/zarr/Makefile.inc
 include %D%/io/Makefile.inc
+include %D%/library/Makefile.inc
 include %D%/options/Makefile.inc
+include %D%/python/Makefile.inc
 include %D%/tools/Makefile.inc
 include %D%/tools/align/Makefile.inc
 include %D%/tools/correlogram/Makefile.inc

@@ -29,6 +29,7 @@ installcheck-local:
 	done
 	$(top_srcdir)/%D%/installed_demo.sh '$(DESTDIR)$(bindir)/slabcorr$(EXEEXT)' \
 		'$(DESTDIR)$(exampledir)'
+	CC='$(CC) $(CFLAGS)' $(top_srcdir)/%D%/library/installed.sh '$(DESTDIR)' '$(libdir)'
 
 AM_TESTS_ENVIRONMENT = SLABCORR=$(abs_top_builddir)/slabcorr; export SLABCORR; \
 	SLABCORR_SOURCE=$(abs_top_srcdir); export SLABCORR_SOURCE;
@@ -41,6 +42,7 @@ include %D%/faulty_disk/Makefile.inc
 include %D%/fuzz/Makefile.inc
 include %D%/input/Makefile.inc
 include %D%/kernels/Makefile.inc
+include %D%/library/Makefile.inc
 include %D%/regression/Makefile.inc
 include %D%/support/Makefile.inc
 include %D%/unit/Makefile.inc

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Runs the sh and python blocks of the docs, in order.
+# Runs the sh, python and c blocks of the docs, in order.
 #
 #   tests/docs_commands.sh PROGRAM [PAGE...]
 #
 # Each page starts in a folder of its own, with the demo's files and those of docs_stand_ins.py. A
-# python block sees the names of the page's earlier ones. A block on the line after
+# python block sees the names of the page's earlier ones, and needs the package on its path. A c block
+# is a program on the library that was built beside PROGRAM. A block on the line after
 #
 #   <!-- not run: REASON -->
 #
@@ -77,6 +78,10 @@ try_block() {
     case $1 in
     *.run.sh) bash -e -o pipefail "$1" ;;
     *.run.python) cat "$1" >>page.py && python3 page.py ;;
+    *.run.c)
+        cc -std=c99 -Wall -Wextra -Werror -I"$root/src/library" "$1" -L"${program%/*}/.libs" \
+            -lslabcorr -o example && LD_LIBRARY_PATH=${program%/*}/.libs ./example
+        ;;
     *.check.sh) bash -n "$1" && check_options "$1" ;;
     *.check.python) python3 -m py_compile "$1" ;;
     esac
@@ -99,14 +104,14 @@ for page in "${pages[@]}"; do
     mkdir "$scratch/blocks"
     extract_blocks "$page" "$scratch/blocks"
     for block in "$scratch"/blocks/*; do
-        [[ $block == *.sh || $block == *.python ]] || continue
+        [[ $block == *.sh || $block == *.python || $block == *.c ]] || continue
         [[ -d $scratch/work ]] || cp -a "$scratch/start" "$scratch/work"
         if ! (cd "$scratch/work" && try_block "$block") </dev/null >"$scratch/log" 2>&1; then
             name=${block##*/}
             echo "${page#"$root"/}:$((10#${name%%.*})): this block fails"
             tail -n 20 "$scratch/log"
             failed=$((failed + 1))
-        elif [[ $block == *.run.sh || $block == *.run.python ]]; then
+        elif [[ $block == *.run.* ]]; then
             ran=$((ran + 1))
         else
             checked=$((checked + 1))

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/amplitude.c \
 	%D%/amplitude.h \
 	%D%/amplitude_math.h

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/background_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/background.h
 
 libtuned_a_SOURCES += \

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/blank_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/blank.h %D%/blank_math.h
 
 libtuned_a_SOURCES += \

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/clean_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/clean.h
 
 libtuned_a_SOURCES += \

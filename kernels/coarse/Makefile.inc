@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/coarse_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/coarse.h \
 	%D%/coarse_tables.c
 

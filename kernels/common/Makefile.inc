@@ -12,7 +12,7 @@ cuda_sources += \
 	%D%/backend_cuda.cu \
 	%D%/cufft_library.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/backend.h \
 	%D%/bands.h \
 	%D%/cholesky.h \

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/condition_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/condition.h
 
 libtuned_a_SOURCES += \

@@ -7,7 +7,7 @@ cuda_sources += \
 	%D%/fused_direct.cu \
 	%D%/fused_square.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/correlate.h \
 	%D%/peak.h \
 	%D%/plane.h \

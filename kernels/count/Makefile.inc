@@ -4,7 +4,7 @@ cuda_headers += \
 cuda_sources += \
 	%D%/count_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/count.h \
 	%D%/count_walks.c \
 	%D%/count_walks.h

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/decode_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/decode.h \
 	%D%/decode_math.h
 

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/deform_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/deform.h \
 	%D%/direct_sample.cuh
 

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/equalise_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/equalise.h
 
 libtuned_a_SOURCES += \

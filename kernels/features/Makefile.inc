@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/features_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/features.h \
 	%D%/features_math.h
 

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/field_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/blending.h \
 	%D%/chance.h \
 	%D%/deriving.h \

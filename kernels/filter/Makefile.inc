@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/filter_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/filter.h
 
 libtuned_a_SOURCES += \

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/fit_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/fit.h \
 	%D%/fit_field.h \
 	%D%/fit_matrix.h \

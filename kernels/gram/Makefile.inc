@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/gram_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/gram.h
 
 libtuned_a_SOURCES += \

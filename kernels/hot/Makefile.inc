@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/hot_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/hot.h
 
 libtuned_a_SOURCES += \

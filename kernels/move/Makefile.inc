@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/move_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/move.h \
 	%D%/warp.h
 

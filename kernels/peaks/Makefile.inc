@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/peaks_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/peaks.h \
 	%D%/peaks_math.h
 

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/phase_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/phase.h \
 	%D%/phase_template.c
 

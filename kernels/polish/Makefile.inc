@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/polish_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/polish.h
 
 libtuned_a_SOURCES += \

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/quantise_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/quantise.h \
 	%D%/quantise_table.c
 

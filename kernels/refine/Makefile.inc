@@ -6,7 +6,7 @@ cuda_sources += \
 	%D%/refine_image.cu \
 	%D%/refine_volume.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/refine.h \
 	%D%/refine_math.h \
 	%D%/scatter.h

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/resample_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/resample.h
 
 libtuned_a_SOURCES += \

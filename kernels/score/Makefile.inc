@@ -7,7 +7,7 @@ cuda_sources += \
 	%D%/f64_cuda.cu \
 	%D%/score_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/direct_math.h \
 	%D%/f32_math.h \
 	%D%/f64_math.h \

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/best_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/best.h \
 	%D%/choose.c \
 	%D%/choose_math.h \

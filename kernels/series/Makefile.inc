@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/powers_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/collect.c \
 	%D%/counts_math.h \
 	%D%/every_math.h \

@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/subsets_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/judging.h \
 	%D%/subset.h \
 	%D%/subset_pixels.cuh \

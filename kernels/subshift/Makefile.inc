@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/subshift_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/subshift.h
 
 libtuned_a_SOURCES += \

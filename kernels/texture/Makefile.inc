@@ -1,7 +1,7 @@
 cuda_sources += \
 	%D%/texture_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/texture.h
 
 libtuned_a_SOURCES += \

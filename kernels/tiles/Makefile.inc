@@ -4,7 +4,7 @@ cuda_headers += \
 cuda_sources += \
 	%D%/lines_cuda.cu
 
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/levels.c \
 	%D%/levels.h \
 	%D%/levels_math.h \

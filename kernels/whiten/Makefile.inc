@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/whiten.c \
 	%D%/whiten.h \
 	%D%/whiten_math.h

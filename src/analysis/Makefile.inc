@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/analysis.c \
 	%D%/analysis.h \
 	%D%/pass_kind.h

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/arena.c \
 	%D%/arena.h \
 	%D%/byte_order.h \
@@ -39,15 +39,20 @@ libslabcorr_a_SOURCES += \
 	%D%/simd.h \
 	%D%/size.h \
 	%D%/status.h \
+	%D%/strided_copy.h \
 	%D%/text.c \
 	%D%/text.h \
 	%D%/text_file.c \
 	%D%/text_file.h \
 	%D%/thread_pool.c \
 	%D%/thread_pool.h \
+	%D%/to_json.c \
+	%D%/to_json.h \
 	%D%/topology.c \
 	%D%/topology.h \
 	%D%/units.c \
 	%D%/units.h \
 	%D%/warnings.c \
 	%D%/warnings.h
+
+libtuned_a_SOURCES += %D%/strided_copy.c

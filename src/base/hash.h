@@ -23,4 +23,16 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t bytes)
     return hash;
 }
 
+/* For all of a stack's pixels. It takes eight bytes a step, and so gives other values. */
+static inline uint64_t hash_words(uint64_t hash, const void *data, size_t bytes)
+{
+    size_t first = 0;
+    for (uint64_t word = 0; first + sizeof word <= bytes; first += sizeof word) {
+        memcpy(&word, (const uint8_t *)data + first, sizeof word);
+        hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
+        hash ^= hash >> 32;
+    }
+    return hash_bytes(hash, (const uint8_t *)data + first, bytes - first);
+}
+
 #endif

@@ -125,3 +125,9 @@ void host_keep_freed_memory(void)
     mallopt(M_MMAP_THRESHOLD, 16 * MEBIBYTE);
     mallopt(M_TRIM_THRESHOLD, 64 * MEBIBYTE);
 }
+
+locale_t host_use_c_locale(void)
+{
+    /* glibc gives a static object for this one, so it cannot fail and is not freed. */
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}

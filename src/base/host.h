@@ -2,6 +2,8 @@
 #ifndef SLABCORR_BASE_HOST_H
 #define SLABCORR_BASE_HOST_H
 
+#include <locale.h>
+
 #include "base/text.h"
 
 /* Monotonic time. */
@@ -30,5 +32,9 @@ void host_populate(void *memory, size_t bytes);
 /* From now on, small amounts of freed memory are kept, so that the next job need not fault them in.
  */
 void host_keep_freed_memory(void);
+
+/* For the calling thread, since a program that uses the library may read 0.5 as 0. Give what it
+ * returns to uselocale afterwards. */
+locale_t host_use_c_locale(void);
 
 #endif

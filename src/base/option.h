@@ -2,6 +2,8 @@
 #ifndef SLABCORR_BASE_OPTION_H
 #define SLABCORR_BASE_OPTION_H
 
+#include <string.h>
+
 #include "base/scan.h"
 
 struct option_spec;
@@ -44,5 +46,12 @@ option_parser parse_positive;
 
 /* For names_file: anything but "none" and "auto". */
 bool is_not_keyword(const char *text);
+
+/* Whether the option may name an image or a table, and so an array instead. */
+static inline bool option_takes_array(const struct option_spec *option)
+{
+    return option->names_file && option->role == ROLE_ANALYSIS &&
+           strcmp(option->value_name, "RESULT") != 0;
+}
 
 #endif

@@ -6,8 +6,6 @@ libprogram_a_SOURCES += \
 	%D%/console.h \
 	%D%/demo.c \
 	%D%/devices.c \
-	%D%/each.c \
-	%D%/each.h \
 	%D%/execute.c \
 	%D%/execute.h \
 	%D%/export.c \
@@ -21,8 +19,4 @@ libprogram_a_SOURCES += \
 	%D%/resources.c \
 	%D%/resources.h \
 	%D%/temp_file.c \
-	%D%/temp_file.h \
-	%D%/to_json.c \
-	%D%/to_json.h \
-	%D%/trace.c \
-	%D%/trace.h
+	%D%/temp_file.h

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "cli/each.h"
 #include "cli/execute.h"
 #include "engine/mpi/ranks.h"
 #include "options/config_apply.h"
@@ -12,20 +11,22 @@
 
 /* Unless it is given an output, a benchmark writes a file of its own beside the usual one, and
  * removes it. */
-static struct error *execute_bench(struct request *request)
+static struct error *execute_bench(slabcorr_job *job)
 {
+    struct request *request = &job->request;
+    job->measure_resident = true;
     if (request->run.resume)
         return error_refused("bench times a whole run, so it cannot --resume");
     if (request->each)
         return error_refused("bench times one run, so it has no use for --each");
     if (!request->has_default_output)
-        return execute(request, true);
+        return execute(job);
     char *output = text_format("%s.bench", request->run.output);
     if (!output)
         return error_out_of_memory();
     request->run.output = output;
     request->run.overwrite = true;
-    struct error *error = execute(request, true);
+    struct error *error = execute(job);
     if (!error && ranks_self().index == 0)
         remove(output);
     request->run.output = NULL;
@@ -36,21 +37,22 @@ static struct error *execute_bench(struct request *request)
 static struct error *analyse(const struct analysis *analysis, struct arguments arguments,
                              const struct config *config, bool bench)
 {
-    struct request request = {0};
-    struct error *error = request_begin(&request, analysis);
-    if (!error && arguments_ask_for_help(arguments)) {
-        help_write(stdout, "INPUT... [OPTIONS]", analysis->purpose, &request.options);
+    slabcorr_job *job = NULL;
+    struct error *error = error_from_public(slabcorr_job_new(analysis->name, &job));
+    if (error)
+        return error;
+    struct request *request = &job->request;
+    if (arguments_ask_for_help(arguments)) {
+        help_write(stdout, "INPUT... [OPTIONS]", analysis->purpose, &request->options);
         printf("\nExample\n  slabcorr %s %s\n", analysis->name, analysis->example);
-    } else if (!error) {
-        error = request_read(&request, arguments, config);
-        if (!error && request.print_config)
-            error = config_write(stdout, analysis, &request.options, NULL);
+    } else {
+        error = request_read(request, arguments, config);
+        if (!error && request->print_config)
+            error = config_write(stdout, analysis, &request->options, NULL);
         else if (!error)
-            error = bench          ? execute_bench(&request)
-                    : request.each ? execute_each(&request)
-                                   : execute(&request, false);
+            error = bench ? execute_bench(job) : execute(job);
     }
-    request_release(&request);
+    slabcorr_job_free(job);
     return error;
 }
 

@@ -1,6 +1,6 @@
+#include "base/to_json.h"
 #include "base/topology.h"
 #include "cli/commands.h"
-#include "cli/to_json.h"
 #include "engine/mpi/ranks.h"
 #include "engine/run/inventory.h"
 #include "formats/hdf5/abilities.h"

@@ -1,5 +1,6 @@
 #include "cli/execute.h"
 
+#include "base/host.h"
 #include "cli/console.h"
 #include "cli/interrupt.h"
 #include "cli/report.h"
@@ -13,44 +14,38 @@ static void guard_phase(enum run_phase phase)
         interrupt_defer_all();
 }
 
-struct error *execute_job(const struct request *request, struct session *session, bool bench,
-                          struct trace *trace, struct run_report *report)
-{
+/* The console comes first, since the observer takes this for one. */
+struct execution {
     struct console console;
-    bool reports = ranks_self().index == 0;
-    console_start(&console, stderr, request->run.quiet || !reports);
-    struct job job = {
-        .analysis = request->analysis,
-        .analysis_settings = request->analysis_settings,
-        .settings = &request->run,
-        .command = request->command,
-        .write_config = request_write_config,
-        .config_context = request,
-        .choices = request->choices,
-        .observer = console_observer(&console),
-        .measure_resident = bench,
-        .cancel = interrupt_flag(),
-    };
-    job.observer.enter_phase = guard_phase;
-    if (reports && trace->path) {
-        job.observer.trace = trace_batch;
-        job.observer.trace_context = trace;
-    }
-    struct error *error = engine_run(session, &job, report);
+    const slabcorr_job *job;
+};
+
+static struct error *conclude(void *context, const struct run_report *report, struct error *error)
+{
+    struct execution *own = context;
     interrupt_release();
-    console_clear(&console);
-    if (!error && reports && !request->run.quiet && !bench)
-        report_write_summary(stderr, &job, report);
-    return error || !reports || !bench ? error : report_write_rates(stdout, report);
+    console_clear(&own->console);
+    console_start(&own->console, stderr, own->console.quiet);
+    if (error || ranks_self().index > 0)
+        return error;
+    if (own->job->measure_resident)
+        return report_write_rates(stdout, report);
+    if (!own->console.quiet)
+        report_write_summary(stderr, own->job->request.analysis->name, report);
+    return NULL;
 }
 
-struct error *execute(const struct request *request, bool bench)
+struct error *execute(slabcorr_job *job)
 {
-    struct trace trace = {request->run.trace};
-    struct run_report report;
-    struct error *error = execute_job(request, NULL, bench, &trace, &report);
-    if (!error && ranks_self().index == 0 && request->run.stats)
-        error = report_write_stats(request->run.stats, &report);
-    run_report_release(&report);
-    return error_first(error, trace_close(&trace));
+    struct execution own = {.job = job};
+    console_start(&own.console, stderr, job->request.run.quiet || ranks_self().index > 0);
+    job->is_read = true;
+    job->observer = console_observer(&own.console);
+    job->observer.enter_phase = guard_phase;
+    job->conclude = conclude;
+    job->cancel = interrupt_flag();
+    job->standard_output = stdout;
+    if (job->request.each)
+        host_keep_freed_memory();
+    return error_from_public(slabcorr_run(NULL, job, NULL));
 }

@@ -1,5 +1,5 @@
+#include "base/to_json.h"
 #include "cli/commands.h"
-#include "cli/to_json.h"
 #include "formats/inspection.h"
 
 struct inspect_settings {

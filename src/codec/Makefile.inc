@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/block_codecs.c \
 	%D%/block_codecs.h \
 	%D%/codec.c \

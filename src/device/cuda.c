@@ -6,12 +6,20 @@
 #include "base/hash.h"
 #include "base/topology.h"
 #include "device/device.h"
+#include "device/gpu_array.h"
 
 struct cuda_backend {
     bool can_pin;
     cudaEvent_t opened;
     cudaEvent_t marks[][MARK_COUNT];
 };
+
+static _Thread_local int own_gpu = -1;
+
+int gpu_of_thread(void)
+{
+    return own_gpu;
+}
 
 static struct error *check(cudaError_t status, const char *action)
 {
@@ -108,6 +116,7 @@ static struct error *cuda_open(struct device *device)
     cudaGetLastError();
     if (error)
         return error;
+    own_gpu = device->ordinal;
     struct cuda_backend *backend =
         calloc(1, sizeof *backend + device->stream_count * sizeof backend->marks[0]);
     if (!backend)
@@ -122,6 +131,7 @@ static struct error *cuda_open(struct device *device)
 static struct error *cuda_enter(struct device *device)
 {
     cudaError_t status = cudaSetDevice(device->ordinal);
+    own_gpu = device->ordinal;
     if (status == cudaSuccess)
         status = cudaMemGetInfo(&device->free_bytes, &device->total_bytes);
     return check(status == cudaSuccess ? start_clock(device) : status, "returning to its context");

@@ -1,5 +1,6 @@
-/* Stands in for cuda.c in a build without CUDA. */
+/* Stands in for cuda.c and gpu_array.cu in a build without CUDA. */
 #include "device/device.h"
+#include "device/gpu_array.h"
 
 static const char no_cuda[] = "this build has no CUDA";
 
@@ -33,3 +34,23 @@ static struct error *refuse_to_open(struct device *device)
 }
 
 const struct device_ops cuda_device_ops = {.open = refuse_to_open};
+
+struct error *gpu_array_await(int ordinal, const void *pixels)
+{
+    (void)pixels;
+    return error_refused("it is on GPU %d, but %s", ordinal, no_cuda);
+}
+
+struct error *gpu_array_fetch(int ordinal, const struct strided_copy *copy, const void *from,
+                              void *host)
+{
+    (void)copy, (void)host;
+    return gpu_array_await(ordinal, from);
+}
+
+struct error *gpu_array_gather(void *stream, const struct strided_copy *copy, const void *from,
+                               void *to)
+{
+    (void)stream;
+    return gpu_array_fetch(0, copy, from, to);
+}

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/engine.c \
 	%D%/job.h \
 	%D%/session.c \

@@ -73,10 +73,10 @@ struct job {
 
     const char *choices; /* a line "--name = value" for each option that changes the numbers */
     struct observer observer;
-    bool measure_resident;            /* after the run, time the kernels alone */
-    const atomic_int *cancel;         /* stops it after the batches in flight */
-    const struct memory_array *array; /* if not NULL, the input, whose name is then only a name */
-    struct memory_result *result;     /* if not NULL, this takes the place of the output file */
+    bool measure_resident;        /* after the run, time the kernels alone */
+    const atomic_int *cancel;     /* stops it after the batches in flight */
+    struct array_list arrays;     /* that the settings may name in place of files */
+    struct memory_result *result; /* if not NULL, this takes the place of the output file */
 };
 
 enum run_stage { TIME_READ, TIME_COPY_IN, TIME_KERNELS, TIME_COPY_OUT, TIME_WRITE, TIME_COUNT };

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/flat_file.c \
 	%D%/flat_file.h \
 	%D%/frame_form.h \

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/chunk_map.c \
 	%D%/chunk_map.h \
 	%D%/encoded_read.c \
@@ -37,13 +37,9 @@ libslabcorr_a_SOURCES += \
 	%D%/stack.h \
 	%D%/staging.c \
 	%D%/staging.h \
-	%D%/strided_copy.h \
 	%D%/unfilled.c \
 	%D%/unfilled.h \
 	%D%/valid_pixels.c \
 	%D%/valid_pixels.h \
 	%D%/validity.c \
 	%D%/validity.h
-
-libtuned_a_SOURCES += \
-	%D%/strided_copy.c

@@ -266,3 +266,22 @@ const void *frames_in_memory(const struct stack *stack, size_t first, size_t cou
     }
     return start;
 }
+
+struct error *frames_copy_with(const struct stack *stack, size_t first, size_t count,
+                               struct box pixels, frames_copier *copier, void *context)
+{
+    size_t frame_bytes = stack_box_bytes(stack, pixels);
+    struct piece box = {0};
+    select_pixels(stack, pixels, frame_bytes, &box);
+    struct error *error = NULL;
+    for (size_t done = 0, taken = 0; !error && done < count; done += taken) {
+        size_t frame = stack->first_frame + (first + done) * stack->frame_step;
+        taken = select_frames(stack, frame, count - done, &box);
+        const uint8_t *from = NULL;
+        struct strided_copy copy;
+        error = memory_piece_find(&box, stack->source, &from, &copy);
+        if (!error)
+            error = copier(context, &copy, from, done * frame_bytes);
+    }
+    return error;
+}

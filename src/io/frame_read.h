@@ -34,6 +34,14 @@ void frame_read_release(struct frame_read *read);
 const void *frames_in_memory(const struct stack *stack, size_t first, size_t count,
                              struct box pixels);
 
+/* `offset` is that of the copy's first byte, in frames that land densely. */
+typedef struct error *frames_copier(void *context, const struct strided_copy *copy,
+                                    const void *from, size_t offset);
+
+/* For an array in memory: leaves the copies that a read would make to `copier`. */
+struct error *frames_copy_with(const struct stack *stack, size_t first, size_t count,
+                               struct box pixels, frames_copier *copier, void *context);
+
 /* How many of the input's frames are best read together, because chunks span them. */
 size_t frames_sharing_chunks(const struct stack *stack);
 

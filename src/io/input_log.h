@@ -3,14 +3,17 @@
 #define SLABCORR_IO_INPUT_LOG_H
 
 #include "base/warnings.h"
+#include "io/memory_array.h"
 
 /* Files in a row of the log that count as one thing. */
 struct file_series {
     size_t first, count;
 };
 
-/* It starts zeroed. */
+/* It starts zeroed, but for the arrays. */
 struct input_log {
+    struct array_list arrays; /* that names may mean; they stay the caller's */
+
     struct name_list files;         /* all that it depends on; a folder stands for its chunks */
     struct name_list growing_files; /* those of them that a writer may only add to */
 

@@ -1,7 +1,7 @@
 #include "io/mapped_piece.h"
 
 #include "base/size.h"
-#include "io/strided_copy.h"
+#include "base/strided_copy.h"
 
 #define BLOCK_BYTES (128 * KIBIBYTE)
 #define AMPLE_RUN_BYTES (4 * KIBIBYTE)
@@ -228,9 +228,8 @@ struct error *mapped_piece_read_task(const struct piece *piece, struct chunk_map
     return error;
 }
 
-/* Gives the piece's first element, and the copy from there to its destination. */
-static struct error *find_in_memory(const struct piece *piece, struct source *source,
-                                    const uint8_t **first, struct strided_copy *copy)
+struct error *memory_piece_find(const struct piece *piece, struct source *source,
+                                const uint8_t **first, struct strided_copy *copy)
 {
     const struct source_part *part = source->parts[piece->part];
     struct chunk_place place = {0};
@@ -250,8 +249,8 @@ static struct error *find_in_memory(const struct piece *piece, struct source *so
     return NULL;
 }
 
-static struct error *copy_swapped(struct strided_copy copy, const uint8_t *from, uint8_t *to,
-                                  struct decoder *decoder)
+static struct error *copy_through_scratch(const struct source *source, struct strided_copy copy,
+                                          const uint8_t *from, uint8_t *to, struct decoder *decoder)
 {
     struct strided_copy deliver = copy;
     size_t bytes = copy.element;
@@ -263,10 +262,15 @@ static struct error *copy_swapped(struct strided_copy copy, const uint8_t *from,
     uint8_t *packed = scratch_get(&decoder->decoded, bytes);
     if (!packed)
         return error_out_of_memory();
-    strided_copy_run(&copy, from, packed);
-    swap_byte_order(packed, bytes, copy.element);
+    struct error *error = NULL;
+    if (source->gpu.fetch)
+        error = source->gpu.fetch(source->gpu.ordinal, &copy, from, packed);
+    else
+        strided_copy_run(&copy, from, packed);
+    if (source->parts[0]->swapped)
+        swap_byte_order(packed, bytes, copy.element);
     strided_copy_run(&deliver, packed, to);
-    return NULL;
+    return error;
 }
 
 struct error *memory_piece_read_task(const struct piece *piece, struct source *source, size_t task,
@@ -278,9 +282,9 @@ struct error *memory_piece_read_task(const struct piece *piece, struct source *s
         struct piece block = cut_block(piece, source->rank, index);
         const uint8_t *first = NULL;
         struct strided_copy copy;
-        error = find_in_memory(&block, source, &first, &copy);
-        if (!error && source->parts[piece->part]->swapped)
-            error = copy_swapped(copy, first, block.destination, decoder);
+        error = memory_piece_find(&block, source, &first, &copy);
+        if (!error && (source->parts[piece->part]->swapped || source->gpu.fetch))
+            error = copy_through_scratch(source, copy, first, block.destination, decoder);
         else if (!error)
             strided_copy_run(&copy, first, block.destination);
     }
@@ -294,7 +298,7 @@ const void *memory_piece_view(const struct piece *piece, struct source *source)
         return NULL;
     const uint8_t *first = NULL;
     struct strided_copy copy;
-    struct error *error = find_in_memory(piece, source, &first, &copy);
+    struct error *error = memory_piece_find(piece, source, &first, &copy);
     bool suits = !error && strided_copy_is_plain(&copy) && (uintptr_t)first % copy.element == 0;
     error_free(error);
     return suits ? first : NULL;

@@ -14,6 +14,10 @@ struct error *mapped_piece_read_task(const struct piece *piece, struct chunk_map
 struct error *memory_piece_read_task(const struct piece *piece, struct source *source, size_t task,
                                      struct decoder *decoder);
 
+/* Gives the piece's first element, and the copy from there to its destination. */
+struct error *memory_piece_find(const struct piece *piece, struct source *source,
+                                const uint8_t **first, struct strided_copy *copy);
+
 /* Where a piece lies in memory just as its destination would have it; or NULL. */
 const void *memory_piece_view(const struct piece *piece, struct source *source);
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/strided_copy.h"
 #include "base/text.h"
-#include "io/strided_copy.h"
 
 #define PLAIN_CELL_BYTES (512 * KIBIBYTE)
 #define FALLBACK_CELL_BYTES (8 * MEBIBYTE)

@@ -32,7 +32,8 @@ struct error *reader_start_box(const struct reader *reader, struct frame_read *r
                                size_t count, struct box pixels, void *destination);
 
 /* Where those pixels already lie in memory as a read would put them, aligned for their type, for as
- * long as the stack is open. NULL if they need a read. */
+ * long as the stack is open. NULL if they need a read. The memory is a GPU's if the source says so.
+ */
 const void *reader_view(const struct reader *reader, size_t first, size_t count, struct box pixels);
 
 /* These read on the calling thread alone. */

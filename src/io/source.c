@@ -19,6 +19,12 @@ struct error *source_open(const struct source_request *request, struct input_log
                           struct source **source)
 {
     *source = NULL;
+    const struct memory_array *array = array_named(log->arrays, request->name);
+    if (array)
+        return source_open_array(request->name, array, source);
+    if (is_array_name(request->name))
+        return error_refused("%s was in the memory of the program that gave it, and is in no file",
+                             request->name);
     struct error *error = source_format_of(request->name)->open(request, log, source);
     if (error && strstr(error->message, "it is not an HDF5 file")) {
         struct error *wider =

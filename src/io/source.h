@@ -55,6 +55,8 @@ struct source {
     struct source_validity validity;
     struct nexus_place nexus;
 
+    struct gpu_memory gpu; /* for ACCESS_MEMORY */
+
     /* Why the first axis ends early, as where a file is lost; or NULL. */
     struct error *loss;
 

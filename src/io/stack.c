@@ -272,14 +272,6 @@ struct error *stack_open(struct stack *stack, const char *name, const struct sel
     return error ? error : stack_select(stack, selection);
 }
 
-struct error *stack_open_array(struct stack *stack, const char *name,
-                               const struct memory_array *array, const struct selection *selection)
-{
-    *stack = (struct stack){0};
-    struct error *error = source_open_array(name, array, &stack->source);
-    return error ? error : stack_select(stack, selection);
-}
-
 bool stack_take_channels(struct stack *stack)
 {
     char *colour = strchr(stack->letters, 'c');

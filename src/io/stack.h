@@ -5,7 +5,6 @@
 #include "base/limits.h"
 #include "base/pixel.h"
 #include "base/text.h"
-#include "io/memory_array.h"
 #include "io/source.h"
 
 #define OPEN_END SIZE_MAX
@@ -76,10 +75,6 @@ struct stack {
 /* The log gains every file that the stack depends on. Close it after an error too. */
 struct error *stack_open(struct stack *stack, const char *name, const struct selection *selection,
                          struct input_log *log);
-
-/* The same for an array in memory, whose pixels must outlive the stack. `name` is for messages. */
-struct error *stack_open_array(struct stack *stack, const char *name,
-                               const struct memory_array *array, const struct selection *selection);
 
 /* The same for a source that is open, which is the stack's from now on. */
 struct error *stack_open_source(struct stack *stack, struct source *source,

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/choices.c \
 	%D%/choices.h \
 	%D%/command_line.c \

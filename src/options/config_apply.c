@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "io/memory_array.h"
 
 static bool is_general(const struct config_entry *entry)
 {
@@ -65,7 +66,8 @@ static struct error *apply_entry(const struct config *config, const struct confi
     if (!*entry->value)
         return NULL;
     const struct option_spec *spec = setting->spec;
-    bool is_path = spec->names_file && spec->names_file(entry->value);
+    bool is_path =
+        spec->names_file && spec->names_file(entry->value) && !is_array_name(entry->value);
     return setting_add(setting,
                        is_path ? resolve_path(config->path, entry->value) : strdup(entry->value),
                        text_format("%s, line %d: %s", config->path, entry->line, spec->name));

@@ -43,7 +43,7 @@ static const char *text_to_repeat(const struct setting *setting,
 static struct error *write_entry(FILE *stream, const struct option_spec *spec, const char *text,
                                  const struct config_outcome *outcome)
 {
-    bool is_path = text && spec->names_file && spec->names_file(text);
+    bool is_path = text && spec->names_file && spec->names_file(text) && !is_array_name(text);
     if (is_path && outcome && spec->role == ROLE_ANALYSIS)
         text = input_log_full_name(outcome->inputs, text);
     char *absolute = is_path ? path_absolute(text) : NULL;

@@ -132,7 +132,7 @@ struct error *request_read(struct request *request, struct arguments arguments,
         return error;
     error = option_set_require(set);
     request->has_default_output = !request->run.output;
-    if (!error && request->has_default_output && !request->each)
+    if (!error && request->has_default_output && !request->each && !request->may_stay_in_memory)
         error = give_output(request, request_result_name(request, request->run.input));
     if (!error)
         error = choices_text(set, &request->choices);

@@ -14,6 +14,7 @@ struct request {
     bool each, print_config;
     const char *config_path;
     struct option_set options;
+    bool may_stay_in_memory; /* so there is no default output */
     bool has_default_output;
     char *command, *choices; /* as the result records them */
 };

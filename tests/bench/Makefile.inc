@@ -24,6 +24,7 @@ EXTRA_DIST += \
 	%D%/peer_dynamics.py \
 	%D%/peer_search.py \
 	%D%/peers.py \
+	%D%/python_speed.py \
 	%D%/rates.sh \
 	%D%/real_use.py \
 	%D%/scaling.sh \

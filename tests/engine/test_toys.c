@@ -1,6 +1,10 @@
 /* Each toy gives its known result on any devices, from any source, into either sink, and across a
  * resume. */
 
+#include <cuda_runtime_api.h>
+#include <string.h>
+
+#include "device/gpu_array.h"
 #include "engine/toys.h"
 #include "support/command.h"
 #include "support/datasets.h"
@@ -110,10 +114,15 @@ static struct error *run_toy(struct toy_run *run)
 {
     run->settings.input = "in.h5";
     run->settings.output = "out.h5";
-    struct job job = {&toy_analysis,       &run->toy,
-                      &run->settings,      "",
-                      .choices = "",       .cancel = run->toy.cancel,
-                      .array = run->array, .result = run->result};
+    struct named_array input = {"in.h5", run->array ? *run->array : (struct memory_array){0}};
+    struct job job = {&toy_analysis,
+                      &run->toy,
+                      &run->settings,
+                      "",
+                      .choices = "",
+                      .cancel = run->toy.cancel,
+                      .arrays = {&input, run->array != NULL},
+                      .result = run->result};
     struct run_report report;
     struct error *error = engine_run(run->session, &job, &report);
     run->bytes_copied_in = run->busy_devices = 0;
@@ -235,6 +244,30 @@ static void the_cpu_reads_a_dense_array_where_it_lies(void **state)
     assert_ptr_equal(seen, array.pixels);
 }
 
+static void an_array_on_a_gpu_is_read_there_and_copied_to_other_devices(void **state)
+{
+    (void)state;
+    enum { HOME = 2, BYTES = 4 * FRAMES * PIXELS };
+    const double *frames = random_frames().values;
+    const struct device_choice choices[] = {{0}, cpu, four_gpus};
+    char *memory = NULL;
+    expect(cudaSetDevice(HOME) == cudaSuccess &&
+               cudaMalloc((void **)&memory, BYTES) == cudaSuccess && memory,
+           "no memory on the GPU");
+    for (int i = 0; i < 2 * 3 * (TOY_TWO_PASSES + 1); i++) {
+        struct memory_array array = array_of(frames, i % 2);
+        size_t start = i % 2 ? 4 * (FRAMES - 1) * PIXELS : 0;
+        array.pixels = (char *)memcpy(memory, (const char *)array.pixels - start, BYTES) + start;
+        array.gpu = (struct gpu_memory){gpu_array_fetch, HOME};
+        struct toy_run run = {{i / 6}, {.devices = choices[i / 2 % 3], .batch = 2}, &array};
+        expect_run_in_memory(&run, known_result(run.toy.toy, frames));
+        /* The second pass of the last toy is given what the first found. */
+        if (i / 2 % 3 == 0)
+            assert_true(run.busy_devices == 1 && run.bytes_copied_in <= FRAMES * sizeof(double));
+    }
+    assert_true(cudaSetDevice(HOME) == cudaSuccess && cudaFree(memory) == cudaSuccess);
+}
+
 static void boxes_and_kept_frames_get_their_own_part_of_a_dark_field(void **state)
 {
     (void)state;
@@ -318,6 +351,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(an_array_that_has_changed_does_not_resume),
     cmocka_unit_test(a_device_keeps_its_frames_for_the_next_variants),
     cmocka_unit_test(the_cpu_reads_a_dense_array_where_it_lies),
+    cmocka_unit_test(an_array_on_a_gpu_is_read_there_and_copied_to_other_devices),
     cmocka_unit_test(boxes_and_kept_frames_get_their_own_part_of_a_dark_field),
     cmocka_unit_test(an_unreadable_item_counts_once_however_it_is_split),
     cmocka_unit_test(two_tasks_may_not_write_the_same_place),

@@ -8,6 +8,7 @@ tests_fake_cuda_libfake_a_SOURCES = \
 	%D%/cuda_runtime_api.h \
 	%D%/devices.c \
 	%D%/fake.h \
+	%D%/gpu_array.c \
 	%D%/kernels.c \
 	%D%/streams.c
 

@@ -8,6 +8,13 @@ struct strided {
     const uint8_t **addresses;  /* of each of those */
 };
 
+static struct error *open_array(struct stack *stack, const struct memory_array *array,
+                                const struct selection *selection)
+{
+    struct input_log log = {{&(struct named_array){"frames", *array}, 1}};
+    return stack_open(stack, "frames", selection, &log);
+}
+
 /* Returns the bytes that the array reaches over, of which `before` precede its first element. */
 static size_t choose_strides(struct random *random, struct memory_array *array, size_t *before)
 {
@@ -124,7 +131,7 @@ static int check_examples(uint64_t purpose, int count, int longest_axis)
         for (int selection = 0; selection < 3; selection++) {
             struct stack stack;
             choose_selection(&random, &example, made.stored);
-            expect_success(stack_open_array(&stack, "frames", &made.array, &example.selection));
+            expect_success(open_array(&stack, &made.array, &example.selection));
             check_reads(&random, &example, made.stored, &stack, &counts);
             for (int view = 0; view < 4; view++)
                 views += check_view(&random, &example, &made, &stack);
@@ -150,7 +157,7 @@ static void large_arrays(void **state)
 static struct error *try_opening(struct memory_array array)
 {
     struct stack stack;
-    struct error *error = stack_open_array(&stack, "frames", &array, &(struct selection){0});
+    struct error *error = open_array(&stack, &array, &(struct selection){0});
     stack_close(&stack);
     return error;
 }

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "cli/to_json.h"
+#include "base/to_json.h"
 #include "support/testing.h"
 
 static const char *written(json_t *value)

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/align.c \
 	%D%/align.h \
 	%D%/batches.c \

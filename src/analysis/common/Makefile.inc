@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/blanks.c \
 	%D%/blanks.h \
 	%D%/contrast.c \

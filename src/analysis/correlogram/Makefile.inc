@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/bins.c \
 	%D%/correlogram.c \
 	%D%/correlogram.h \

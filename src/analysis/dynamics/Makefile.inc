@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/batches.c \
 	%D%/curves.c \
 	%D%/decay.c \

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/batches.c \
 	%D%/fields.c \
 	%D%/fitting.c \

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/match.c \
 	%D%/match.h \
 	%D%/options.c \

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/messaging.h \
 	%D%/neighbours.c \
 	%D%/neighbours.h \
@@ -6,7 +6,7 @@ libslabcorr_a_SOURCES += \
 	%D%/ranks.h
 
 if HAVE_MPI
-libslabcorr_a_SOURCES += %D%/messaging_mpi.c
+libcore_a_SOURCES += %D%/messaging_mpi.c
 else
-libslabcorr_a_SOURCES += %D%/messaging_absent.c
+libcore_a_SOURCES += %D%/messaging_absent.c
 endif

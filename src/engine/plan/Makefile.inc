@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/analysis_input.c \
 	%D%/analysis_input.h \
 	%D%/detector.c \

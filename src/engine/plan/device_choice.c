@@ -93,10 +93,20 @@ static void warn_of_binding(struct run *run)
             "give mpirun --bind-to none, or srun --cpus-per-task");
 }
 
+/* Waking readers for it would take longer than all of the work. */
+static bool is_small_array(const struct stack *stack)
+{
+    return source_first_part(stack->source)->access == ACCESS_MEMORY &&
+           size_multiply(stack->frame_count, stack_frame_bytes(stack)) <= MEBIBYTE;
+}
+
 struct error *device_choice_resolve(struct run *run, int *team_size)
 {
     const struct run_settings *settings = run->plan.job->settings;
     const struct device_choice *choice = &settings->devices;
+    struct gpu_memory home = run->plan.stack.source->gpu;
+    struct device_choice home_alone = {.gpu_count = 1, .gpus = {home.ordinal}};
+    choice = home.fetch && is_automatic(choice) ? &home_alone : choice;
     /* Even counting GPUs starts the driver, which a run on the CPU alone need not wait for. */
     bool cpu_only = choice->cpu && !choice->all_gpus && choice->gpu_count == 0;
     const char *reason = NULL;
@@ -104,10 +114,12 @@ struct error *device_choice_resolve(struct run *run, int *team_size)
     run->neighbours = neighbours_find(present);
     struct error *error = add_gpus(run, choice, present, reason);
     keep_own_gpus(run);
-    if (!error && (choice->cpu || run->executor_count == 0))
+    bool uses_cpu = choice->cpu || run->executor_count == 0;
+    if (!error && uses_cpu)
         error = add_executor(run, DEVICE_CPU);
-    size_t threads = settings->threads
-                         ? settings->threads
+    size_t threads = settings->threads ? settings->threads
+                     : !uses_cpu && is_small_array(&run->plan.stack)
+                         ? 1
                          : (size_t)host_default_threads(run->neighbours.on_same_cores);
     warn_of_binding(run);
     *team_size = (int)size_max(size_min(threads, LIMIT_THREADS), run->executor_count);

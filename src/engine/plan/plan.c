@@ -183,13 +183,11 @@ struct selection job_selection(const struct analysis *analysis, const struct run
 
 struct error *plan_make(struct plan *plan, const struct job *job)
 {
-    *plan = (struct plan){.job = job, .image_hash = HASH_START};
+    *plan = (struct plan){.job = job, .log.arrays = job->arrays, .image_hash = HASH_START};
     const struct run_settings *settings = job->settings;
     struct stack *stack = &plan->stack;
     struct selection selection = job_selection(job->analysis, settings);
-    struct error *error = job->array
-                              ? stack_open_array(stack, settings->input, job->array, &selection)
-                              : stack_open(stack, settings->input, &selection, &plan->log);
+    struct error *error = stack_open(stack, settings->input, &selection, &plan->log);
     if (error)
         return error;
     size_t available = host_available_memory();

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/checkpoint.c \
 	%D%/checkpoint.h \
 	%D%/checkpointer.c \

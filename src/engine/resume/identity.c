@@ -27,6 +27,32 @@ static struct error *hash_frames(const struct stack *stack, size_t samples, uint
     return NULL;
 }
 
+struct error *identity_hash_array(struct plan *plan, const struct stack *stack)
+{
+    if (!stack || source_first_part(stack->source)->access != ACCESS_MEMORY)
+        return NULL;
+    size_t bytes = stack_frame_bytes(stack);
+    uint64_t sum = 0;
+    struct error *error = NULL;
+#pragma omp parallel num_threads(plan_threads(plan)) default(none)                                 \
+    shared(plan, stack, bytes, error) reduction(+ : sum)
+    {
+        void *frame = malloc(bytes);
+        struct error *own = frame ? NULL : error_out_of_memory();
+#pragma omp for
+        for (size_t i = 0; i < stack->frame_count; i++) {
+            own = own ? own : error_if_cancelled(plan->job->cancel);
+            own = own ? own : stack_read_now(stack, i, 1, frame);
+            sum += own ? 0 : hash_words(hash_bytes(HASH_START, &i, sizeof i), frame, bytes);
+        }
+        free(frame);
+#pragma omp critical
+        error = error_first(error, own);
+    }
+    plan->image_hash = hash_bytes(plan->image_hash, &sum, sizeof sum);
+    return error;
+}
+
 static struct error *hash_pixels(const struct plan *plan, uint64_t *hash)
 {
     const struct stack *stack = &plan->stack;
@@ -38,16 +64,14 @@ static struct error *hash_pixels(const struct plan *plan, uint64_t *hash)
     *hash = hash_bytes(*hash, detector->gain.pixels,
                        detector->gain.pixels ? pixels * sizeof(double) : 0);
     /* Where chunks run along time, each frame costs as much as all that share them. */
-    size_t samples = plan->job->array
-                         ? stack->frame_count
-                         : size_clamp(SAMPLED_FRAMES / plan->item_granule, 1, stack->frame_count);
+    size_t samples = size_clamp(SAMPLED_FRAMES / plan->item_granule, 1, stack->frame_count);
     const struct stack *masks = detector_mask_stack(detector);
     struct error *error = hash_frames(stack, samples, hash);
     return error || !masks ? error : hash_frames(masks, samples, hash);
 }
 
 /* Writing results into an input changes its size and time, so a sample of its pixels stands in.
- * An array has only its pixels, and all of them count. */
+ * Arrays have only their pixels, which are all in the plan's hash. */
 static struct error *write_input_state(FILE *stream, const struct plan *plan,
                                        const char *written_file, struct thread_pool *pool)
 {
@@ -60,7 +84,7 @@ static struct error *write_input_state(FILE *stream, const struct plan *plan,
     for (size_t i = 0; scale_is_stated(&stack->source->scale) && i < settled->count; i++)
         fprintf(stream, "the automatic %s = %s\n", settled->options[i].name,
                 settled->options[i].value.text);
-    bool needs_sample = plan->job->array != NULL;
+    bool needs_sample = plan->log.arrays.count > 0;
     struct error *error = NULL;
     for (size_t i = 0; written_file && i < files->count; i++)
         needs_sample |= same_file(written_file, files->names[i]);

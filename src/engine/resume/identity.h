@@ -11,4 +11,8 @@
 struct error *identity_make(const struct plan *plan, const char *written_file,
                             struct thread_pool *pool, char **identity);
 
+/* Adds all the selected pixels to the plan's hash, if the stack is an array in memory. It may be
+ * NULL. */
+struct error *identity_hash_array(struct plan *plan, const struct stack *stack);
+
 #endif

@@ -23,7 +23,12 @@ struct error *recovery_identify(struct run *run)
 {
     if (!run->sink->ops->durable)
         return NULL;
-    struct error *error = NULL;
+    struct plan *plan = &run->plan;
+    struct error *error = identity_hash_array(plan, &plan->stack);
+    if (!error)
+        error = identity_hash_array(plan, detector_mask_stack(&plan->detector));
+    if (error)
+        return error;
     struct thread_pool pool;
     thread_pool_init(&pool, threads_for_identity(&run->plan));
     thread_pool_set_leaders(&pool, 1);

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/bandwidth.c \
 	%D%/bandwidth.h \
 	%D%/damage.c \

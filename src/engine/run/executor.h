@@ -64,6 +64,13 @@ static inline size_t executor_streams(const struct executor *executor)
     return executor->workspace.site.stream_count;
 }
 
+/* Whether the input is an array in this GPU's own memory, and is read there. */
+static inline bool executor_holds_input(const struct executor *executor)
+{
+    struct gpu_memory gpu = executor->plan->stack.source->gpu;
+    return gpu.fetch && gpu.ordinal == executor->ordinal && !executor->frames_stay;
+}
+
 static inline enum transfer_mode executor_transfer(const struct executor *executor)
 {
     return executor->device->is_host || executor->frames_stay

@@ -12,7 +12,7 @@ void frame_cache_open(struct executor *executor, size_t limit)
     executor->cache = (struct frame_cache){0};
     /* It only adds speed, so it leaves half of the room to other programs. */
     if (!plan->analysis.rereads_frames || executor_transfer(executor) == TRANSFER_MAPPED ||
-        plan->has_boxes || detector_mask_stack(&plan->detector) ||
+        executor_holds_input(executor) || plan->has_boxes || detector_mask_stack(&plan->detector) ||
         bytes > (limit - size_min(arena->bytes, limit)) / 2)
         return;
     arena_reserve(arena, &executor->cache.frames, 1, bytes);

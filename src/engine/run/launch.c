@@ -1,5 +1,8 @@
 #include "engine/run/launch.h"
 
+#include "device/gpu_array.h"
+#include "io/frame_read.h"
+
 /* A part of the pinned ring, as the device sees it. */
 static void *mapped(const struct executor *executor, const void *host)
 {
@@ -148,6 +151,31 @@ static struct error *copy_frames_in(struct executor *executor, struct launch *la
                           pass_frame_bytes(launch->pass, &launch->run, stack));
 }
 
+struct gathering {
+    void *stream;
+    char *to;
+};
+
+static struct error *gather(void *context, const struct strided_copy *copy, const void *from,
+                            size_t offset)
+{
+    const struct gathering *own = context;
+    return gpu_array_gather(own->stream, copy, from, own->to + offset);
+}
+
+static struct error *gather_frames(struct executor *executor, const struct launch *launch,
+                                   void *frames)
+{
+    const struct stack *stack = &executor->plan->stack;
+    struct box pixels = launch->run.pixels;
+    struct frame_span span = pass_frames_of(launch->pass, launch->run.items);
+    struct gathering own = {executor->device->streams[launch->stream], frames};
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < span.lead; i++, own.to += stack_box_bytes(stack, pixels))
+        error = frames_copy_with(stack, i ? 0 : launch->pass->first_frame, 1, pixels, gather, &own);
+    return error ? error : frames_copy_with(stack, span.first, span.count, pixels, gather, &own);
+}
+
 static struct error *copy_in(struct executor *executor, struct launch *launch)
 {
     struct device *device = executor->device;
@@ -155,11 +183,13 @@ static struct error *copy_in(struct executor *executor, struct launch *launch)
     /* Sending the chunks has set the marks. */
     bool is_marked = launch->place == FRAMES_ENCODED;
     void *on_device = block_at(&executor->on_device.frames, stream);
-    if (is_marked || launch->place == FRAMES_CACHED)
+    if (is_marked || launch->place == FRAMES_CACHED || launch->place == FRAMES_STRIDED)
         launch->frames = on_device;
     struct error *error = is_marked ? NULL : device->ops->mark(device, stream, MARK_START);
     if (!error && launch->place == FRAMES_IN_SLOT)
         error = copy_frames_in(executor, launch, &executor->plan->stack);
+    if (!error && launch->place == FRAMES_STRIDED)
+        error = gather_frames(executor, launch, on_device);
     if (!error)
         error = launch->place == FRAMES_CACHED ? frame_cache_fetch(executor, launch, on_device)
                                                : frame_cache_store(executor, launch);

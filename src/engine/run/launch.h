@@ -8,7 +8,8 @@
 enum frame_place {
     FRAMES_IN_SLOT,
     FRAMES_ENCODED, /* the device decodes them, so they need no copy */
-    FRAMES_VIEWED,  /* where the input has them, for the CPU */
+    FRAMES_VIEWED,  /* in the device's own memory, where the input has them */
+    FRAMES_STRIDED, /* in the GPU's own memory, from where it gathers them */
     FRAMES_CACHED,  /* on the device, since an earlier pass */
     FRAMES_KEPT,    /* the stream's last batch had the same */
 };

@@ -46,19 +46,47 @@ static struct error *write_status(const struct sink *sink, const struct launch *
     return error;
 }
 
+struct writing {
+    const struct executor *executor;
+    const struct sink *sink;
+    const struct launch *launch;
+};
+
+static struct error *write_output(void *context, size_t index, int thread)
+{
+    (void)thread;
+    const struct writing *own = context;
+    const struct launch *launch = own->launch;
+    if (!pass_fills(launch->pass, index))
+        return NULL;
+    void *values = block_at(&own->executor->host.outputs[index], launch->stream);
+    blank_flagged(launch, index, values);
+    return sink_write(own->sink, pass_output_box(launch->pass, &launch->run, index), values);
+}
+
+/* A GPU can fill fresh pages faster than one thread gets them. A file takes one write at a time. */
+static bool wants_help(const struct writing *own)
+{
+    const struct launch *launch = own->launch;
+    size_t bytes = 0;
+    for (size_t i = 0; i < own->executor->plan->analysis.output_count; i++)
+        bytes += pass_fills(launch->pass, i) ? pass_output_bytes(launch->pass, &launch->run, i) : 0;
+    return !own->executor->device->is_host && !own->sink->ops->durable && bytes >= MEBIBYTE / 4;
+}
+
 struct error *outputs_write(const struct executor *executor, const struct sink *sink,
                             const struct launch *launch)
 {
     const struct plan *plan = executor->plan;
     const struct task_run *run = &launch->run;
+    struct writing own = {executor, sink, launch};
+    size_t count = plan->analysis.output_count;
     struct error *error = NULL;
-    for (size_t i = 0; !error && i < plan->analysis.output_count; i++) {
-        if (!pass_fills(launch->pass, i))
-            continue;
-        void *values = block_at(&executor->host.outputs[i], launch->stream);
-        blank_flagged(launch, i, values);
-        error = sink_write(sink, pass_output_box(launch->pass, run, i), values);
-    }
+    if (wants_help(&own))
+        error = thread_pool_run(executor->workspace.site.pool, write_output, &own, count);
+    else
+        for (size_t i = 0; !error && i < count; i++)
+            error = write_output(&own, i, 0);
     if (!error)
         error = write_status(sink, launch);
     if (error || executor->place > 0 || run->variants.first > 0 ||

@@ -131,6 +131,7 @@ static void run_steps(struct run *run, struct executor *executor)
 
 static void run_thread(struct run *run)
 {
+    locale_t locale = host_use_c_locale();
 #pragma omp single
     {
         thread_pool_init(&run->pool, omp_get_num_threads());
@@ -154,6 +155,7 @@ static void run_thread(struct run *run)
     if (executor)
         executor_close(executor, run->keeps_devices && !run->error && !run->starts_again);
     placement_leave(&placement);
+    uselocale(locale);
 }
 
 /* A ring that was pinned before a context existed would not be pinned for it. */

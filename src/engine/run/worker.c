@@ -113,17 +113,29 @@ static void start_decoding_on_host(struct ring *ring, struct slot *slot)
                              block_at(&ring->worker->executor->host.frames, slot->launch.stream));
 }
 
+static const void *view_frames(const struct executor *executor, const struct reader *reader,
+                               const struct launch *launch)
+{
+    enum { GPU_ALIGNMENT = 256 };
+    struct frame_span wanted = pass_frames_of(launch->pass, launch->run.items);
+    bool is_host = executor->device->is_host;
+    if (wanted.lead ||
+        (is_host ? reader->stack->source->gpu.fetch != NULL : !executor_holds_input(executor)))
+        return NULL;
+    const void *view = reader_view(reader, wanted.first, wanted.count, launch->run.pixels);
+    return is_host || (uintptr_t)view % GPU_ALIGNMENT == 0 ? view : NULL;
+}
+
 static void start_reading(struct ring *ring, struct slot *slot)
 {
     struct launch *launch = &slot->launch;
     struct executor *executor = ring->worker->executor;
     struct reader *reader = &ring->run->reader;
-    struct frame_span wanted = pass_frames_of(launch->pass, launch->run.items);
-    launch->frames = executor->device->is_host && !wanted.lead
-                         ? reader_view(reader, wanted.first, wanted.count, launch->run.pixels)
-                         : NULL;
+    launch->frames = view_frames(executor, reader, launch);
     if (launch->frames)
         launch->place = FRAMES_VIEWED;
+    else if (executor_holds_input(executor))
+        launch->place = FRAMES_STRIDED;
     else if (frame_cache_has(executor, launch))
         launch->place = FRAMES_CACHED;
     else if (decoding_start_reading(executor, reader, launch, &slot->encoded))

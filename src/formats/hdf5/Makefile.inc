@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/abilities.c \
 	%D%/abilities.h \
 	%D%/codec_plugins.c \

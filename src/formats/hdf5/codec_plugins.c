@@ -42,22 +42,37 @@ FILTER_FUNCTION(filter_lz4, FILTER_LZ4)
 FILTER_FUNCTION(filter_bitshuffle, FILTER_BITSHUFFLE)
 FILTER_FUNCTION(filter_zstd, FILTER_ZSTD)
 
-static void lend(int id, H5Z_func_t function)
-{
-    const struct codec *codec = codec_for(id);
-    if (codec)
-        H5Zregister(&(H5Z_class2_t){.version = H5Z_CLASS_T_VERS,
-                                    .id = id,
-                                    .decoder_present = 1,
-                                    .name = codec->name,
-                                    .filter = function});
-}
+static struct {
+    H5Z_func_t function;
+    int id;
+    bool is_lent;
+} filters[] = {
+    {filter_lzf, FILTER_LZF},   {filter_blosc, FILTER_BLOSC},
+    {filter_lz4, FILTER_LZ4},   {filter_bitshuffle, FILTER_BITSHUFFLE},
+    {filter_zstd, FILTER_ZSTD},
+};
+
+static bool are_registered;
 
 void codec_plugins_register(void)
 {
-    lend(FILTER_LZF, filter_lzf);
-    lend(FILTER_BLOSC, filter_blosc);
-    lend(FILTER_LZ4, filter_lz4);
-    lend(FILTER_BITSHUFFLE, filter_bitshuffle);
-    lend(FILTER_ZSTD, filter_zstd);
+    for (size_t i = 0; !are_registered && i < ARRAY_LENGTH(filters); i++) {
+        const struct codec *codec = codec_for(filters[i].id);
+        unsigned abilities = 0;
+        if (codec && H5Zget_filter_info(filters[i].id, &abilities) < 0)
+            filters[i].is_lent = H5Zregister(&(H5Z_class2_t){.version = H5Z_CLASS_T_VERS,
+                                                             .id = filters[i].id,
+                                                             .decoder_present = 1,
+                                                             .name = codec->name,
+                                                             .filter = filters[i].function}) >= 0;
+    }
+    are_registered = true;
+}
+
+void codec_plugins_withdraw(void)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(filters); i++)
+        if (filters[i].is_lent)
+            filters[i].is_lent = H5Zunregister(filters[i].id) < 0;
+    are_registered = false;
 }

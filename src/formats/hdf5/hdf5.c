@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "formats/hdf5/abilities.h"
 #include "formats/hdf5/codec_plugins.h"
 #include "formats/hdf5/inplace/undo_record.h"
 #include "formats/hdf5/input/probe_driver.h"
@@ -26,13 +27,19 @@ void hdf5_lock(void)
         H5dont_atexit();
     if (!silenced)
         H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    if (!started)
-        codec_plugins_register();
+    codec_plugins_register();
     started = silenced = true;
 }
 
 void hdf5_unlock(void)
 {
+    pthread_mutex_unlock(&mutex);
+}
+
+void hdf5_withdraw_filters(void)
+{
+    pthread_mutex_lock(&mutex);
+    codec_plugins_withdraw();
     pthread_mutex_unlock(&mutex);
 }
 

@@ -1,2 +1,2 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/picture_jpeg.c

@@ -52,6 +52,7 @@ struct error *source_open_array(const char *name, const struct memory_array *arr
     if (!own->source.name)
         return error_out_of_memory();
     own->pixels = array->pixels;
+    own->source.gpu = array->gpu;
     struct source_part *part = &own->part;
     *part = (struct source_part){.type = array->type,
                                  .swapped = array->swapped && pixel_size(array->type) > 1,
@@ -64,4 +65,18 @@ struct error *source_open_array(const char *name, const struct memory_array *arr
         part->strides[axis] = part->extents[axis] > 1 ? array->strides[axis] : 0;
     order_by_strides(part);
     return source_set_only_part(*source, part);
+}
+
+const struct memory_array *array_named(struct array_list list, const char *name)
+{
+    for (size_t i = 0; name && i < list.count; i++)
+        if (strcmp(list.arrays[i].name, name) == 0)
+            return &list.arrays[i].array;
+    return NULL;
+}
+
+bool is_array_name(const char *name)
+{
+    const char *end = strrchr(name, ' ');
+    return name[0] == '<' && end && strcmp(end, ARRAY_NAME_END) == 0;
 }

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/mrc_header.c \
 	%D%/mrc_header.h \
 	%D%/mrc_source.c

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/npy_header.c \
 	%D%/npy_header.h \
 	%D%/npy_source.c

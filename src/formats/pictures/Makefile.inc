@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/page_axes.c \
 	%D%/page_axes.h \
 	%D%/page_list.c \

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "io/strided_copy.h"
+#include "base/strided_copy.h"
 
 struct open_picture {
     struct picture picture;

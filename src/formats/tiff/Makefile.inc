@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/description.c \
 	%D%/description.h \
 	%D%/ome.c \

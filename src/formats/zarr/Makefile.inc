@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/zarr_array.c \
 	%D%/zarr_array.h \
 	%D%/zarr_axes.c \

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/edit_locks.c \
 	%D%/edit_locks.h \
 	%D%/file_edit.c \

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/array.c \
 	%D%/array.h \
 	%D%/catalogue.c \

@@ -1,4 +1,4 @@
-libslabcorr_a_SOURCES += \
+libcore_a_SOURCES += \
 	%D%/array_writer.c \
 	%D%/array_writer.h \
 	%D%/chunk_compressor.c \
@@ -17,6 +17,8 @@ libslabcorr_a_SOURCES += \
 	%D%/result_file.h \
 	%D%/result_layout.c \
 	%D%/result_layout.h \
+	%D%/result_load.c \
+	%D%/result_load.h \
 	%D%/result_plot.c \
 	%D%/result_plot.h \
 	%D%/result_reader.c \

@@ -6,8 +6,6 @@
 
 #include "io/sink.h"
 
-enum { RESULT_FORMAT_VERSION = 1 };
-
 struct result_file {
     const struct result_description *description;
     char *path, *partial_path;

@@ -1,8 +1,10 @@
-#ifndef SLABCORR_IO_STRIDED_COPY_H
-#define SLABCORR_IO_STRIDED_COPY_H
+#ifndef SLABCORR_BASE_STRIDED_COPY_H
+#define SLABCORR_BASE_STRIDED_COPY_H
 
 #include "base/limits.h"
 #include "base/portable.h"
+
+BEGIN_C_DECLARATIONS
 
 /* Strides are in bytes. Those that are read along may be 0 or negative. */
 struct copy_axis {
@@ -30,5 +32,7 @@ size_t strided_copy_reach(const struct strided_copy *copy);
 void strided_copy_run(const struct strided_copy *copy, const uint8_t *from, uint8_t *to);
 
 void swap_byte_order(uint8_t *data, size_t bytes, size_t element);
+
+END_C_DECLARATIONS
 
 #endif

@@ -1,4 +1,4 @@
-#include "cli/to_json.h"
+#include "base/to_json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,6 +27,11 @@ json_t *text_to_json(const char *text)
     json_t *string = json_stringn((const char *)utf8, size);
     free(utf8);
     return string;
+}
+
+json_t *string_to_json(const char *text)
+{
+    return text && *text ? text_to_json(text) : json_string("");
 }
 
 json_t *size_to_json(size_t size)

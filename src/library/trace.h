@@ -1,7 +1,7 @@
 /* --trace: each batch's stages in the Trace Event format, which Perfetto and Chrome show. A device
  * is a process there, and a stream a thread. */
-#ifndef SLABCORR_CLI_TRACE_H
-#define SLABCORR_CLI_TRACE_H
+#ifndef SLABCORR_LIBRARY_TRACE_H
+#define SLABCORR_LIBRARY_TRACE_H
 
 #include "engine/job.h"
 

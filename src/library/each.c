@@ -1,4 +1,4 @@
-#include "cli/each.h"
+#include "library/each.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -7,20 +7,18 @@
 
 #include "base/file.h"
 #include "base/host.h"
-#include "cli/console.h"
-#include "cli/execute.h"
-#include "cli/interrupt.h"
-#include "cli/report.h"
 #include "engine/mpi/ranks.h"
 #include "formats/hdf5/result/result_reader.h"
 #include "io/file_state.h"
 #include "io/locator.h"
+#include "library/stats.h"
 
 struct runs {
+    slabcorr_job *job;
     struct request *request;
     struct name_list inputs, outputs;
     bool *is_result; /* for each input: of another, as when a glob is used again */
-    struct session session;
+    struct session *session;
     struct trace trace;
     struct run_report total;
     size_t done, failed;
@@ -171,51 +169,64 @@ static struct error *run_job(struct runs *runs, size_t job)
     struct error *error =
         ranks_agree(request_narrow(runs->request, input, runs->outputs.names[job]));
     if (!error)
-        error = execute_job(runs->request, &runs->session, false, &runs->trace, &report);
+        error = job_run_input(runs->job, runs->session, &runs->trace, NULL, &report);
     error = ranks_agree(error);
     if (!error) {
         runs->done++;
-        error = report_add(&runs->total, &report);
+        error = stats_add(&runs->total, &report);
     } else if (error->status < STATUS_SIGNAL_BASE) {
         if (!strstr(error->message, input))
             error = error_add_context(error, "%s", input);
         if (ranks_self().index == 0)
-            console_say(stderr, error->message);
+            runs->job->observer.notice(runs->job->observer.context, NOTICE_WARNING, error->message);
         if (runs->failed++ == 0) {
             runs->first_failed = input;
             runs->first_status = error->status;
         }
-        /* A device that has failed may fail again until it is opened afresh. */
+        /* Also on the ranks that only heard of the failure. */
         if (error->status == STATUS_FAILED)
-            session_close(&runs->session);
+            session_close(runs->session);
         error_free(error);
         error = NULL;
         ranks_forget_error();
     }
     run_report_release(&report);
-    int signal = *interrupt_flag();
+    int signal = *runs->job->cancel;
     if (!error && signal && job + 1 < runs->inputs.count)
         error = error_new(STATUS_SIGNAL_BASE + signal,
                           "stopped after %s; the same command with --resume goes on", input);
     return ranks_agree(error);
 }
 
-struct error *execute_each(struct request *request)
+static struct error *list_results(const struct runs *runs, struct memory_result *result)
+{
+    json_t *names = json_array();
+    for (size_t i = 0; i < runs->outputs.count; i++)
+        if (!runs->is_result[i])
+            names = with_element(names, text_to_json(runs->outputs.names[i]));
+    return memory_result_describe(result, json_pack("{so}", "results", names));
+}
+
+struct error *each_run(slabcorr_job *job, struct session *session, struct memory_result *result)
 {
     double began = host_seconds();
-    struct runs runs = {request, .trace = {request->run.trace}, .total.was_finished = true};
-    host_keep_freed_memory();
+    struct request *request = &job->request;
+    struct session own = {0};
+    struct runs runs = {job, request, .session = session ? session : &own,
+                        .trace = {request->run.trace}, .total.was_finished = true};
     struct error *error = ranks_agree(prepare(&runs));
-    for (size_t job = 0; !error && job < runs.inputs.count; job++)
-        error = runs.is_result[job] ? NULL : run_job(&runs, job);
-    session_close(&runs.session);
+    for (size_t i = 0; !error && i < runs.inputs.count; i++)
+        error = runs.is_result[i] ? NULL : run_job(&runs, i);
+    session_close(&own);
     runs.total.seconds = host_seconds() - began;
     /* A run that succeeded has checked that file. */
     if (!error && runs.done && request->run.stats && ranks_self().index == 0)
-        error = report_write_stats(request->run.stats, &runs.total);
+        error = stats_write(request->run.stats, job->standard_output, &runs.total);
     if (!error && runs.failed)
         error = error_new(runs.first_status, "%zu of %zu inputs got no result, starting with %s",
                           runs.failed, runs.done + runs.failed, runs.first_failed);
+    if (!error && result)
+        error = list_results(&runs, result);
     run_report_release(&runs.total);
     name_list_release(&runs.inputs);
     name_list_release(&runs.outputs);

@@ -2,8 +2,8 @@
  *
  * A value is NULL if memory ran out. Whatever takes one takes its reference too, and passes a NULL
  * on, as json_pack does, so only write_json needs a check. */
-#ifndef SLABCORR_CLI_TO_JSON_H
-#define SLABCORR_CLI_TO_JSON_H
+#ifndef SLABCORR_BASE_TO_JSON_H
+#define SLABCORR_BASE_TO_JSON_H
 
 #include <jansson.h>
 
@@ -11,6 +11,9 @@
 
 /* Bytes that are not UTF-8 are taken as Latin-1. No text, or an empty one, is null. */
 json_t *text_to_json(const char *text);
+
+/* Likewise, but those are "". */
+json_t *string_to_json(const char *text);
 
 /* An integer, or from 2^63 the nearest real. */
 json_t *size_to_json(size_t size);

@@ -1,9 +1,9 @@
-#include "cli/trace.h"
+#include "library/trace.h"
 
 #include <float.h>
 
 #include "base/file.h"
-#include "cli/to_json.h"
+#include "base/to_json.h"
 
 static const char *const stage_names[MARK_COUNT - 1] = {"copy in", "kernels", "copy out"};
 

@@ -1,4 +1,4 @@
-#include "io/strided_copy.h"
+#include "base/strided_copy.h"
 
 #include <stdlib.h>
 #include <string.h>
