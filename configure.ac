@@ -92,7 +92,7 @@ test "$slabcorr_cv_target_clones" != none || missing="$missing target_clones"
 AS_IF([test "$enable_all" = yes && test -n "$missing"],
       [AC_MSG_ERROR([--enable-all was given, but these are missing:$missing])])
 
-AC_CONFIG_FILES([Makefile src/library/slabcorr.pc])
+AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
 cat <<SUMMARY

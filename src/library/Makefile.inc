@@ -16,8 +16,15 @@ libcore_a_SOURCES += \
 
 include_HEADERS = %D%/slabcorr.h
 pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = %D%/slabcorr.pc
-EXTRA_DIST += %D%/exports.map
+pkgconfig_DATA = slabcorr.pc
+EXTRA_DIST += %D%/exports.map %D%/slabcorr.pc.in
+CLEANFILES += slabcorr.pc
+
+# It is made every time, since make install may be given another prefix.
+slabcorr.pc: %D%/slabcorr.pc.in
+	@sed 's|%prefix%|$(prefix)|; s|%libdir%|$(libdir)|; s|%includedir%|$(includedir)|; s|%version%|$(VERSION)|' \
+		$< >$@.new && mv -f $@.new $@
+.PHONY: slabcorr.pc
 
 # The shared library is the archives that the program links. Libtool would reorder them and the
 # system's libraries, so it is given all as flags. It counts versions as CURRENT:REVISION:AGE.
