@@ -245,5 +245,10 @@ void encoders_begin(bool skipping)
 
 void encoders_end(void)
 {
+    const int ids[] = {FILTER_LZF, FILTER_BLOSC, FILTER_LZ4, FILTER_BITSHUFFLE, FILTER_ZSTD};
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    for (size_t i = 0; i < ARRAY_LENGTH(ids); i++)
+        H5Zunregister(ids[i]);
+    codec_plugins_withdraw();
     codec_plugins_register();
 }

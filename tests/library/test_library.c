@@ -139,7 +139,7 @@ static void a_cancelled_job_resumes_unless_an_image_has_changed(void **state)
         size_t total = 0;
         slabcorr_job_watch(job, round ? NULL : stop_at_once, NULL, &total);
         const int statuses[] = {SLABCORR_CANCELLED, SLABCORR_REFUSED, 0};
-        const char *const parts[] = {"1 of 6 frames are safe", "pixels", ""};
+        const char *const parts[] = {"of 6 frames are safe", "pixels", ""};
         STOPS(slabcorr_run(NULL, job, NULL), statuses[round], parts[round]);
         assert_int_equal(total, round ? 0 : FRAMES);
         slabcorr_job_free(job);

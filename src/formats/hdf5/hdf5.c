@@ -16,6 +16,9 @@
 
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
+/* A file that failed to close stays on HDF5's list, and whatever goes through that crashes. */
+static bool may_have_broken_file;
+
 void hdf5_lock(void)
 {
     static bool started;
@@ -39,7 +42,8 @@ void hdf5_unlock(void)
 void hdf5_withdraw_filters(void)
 {
     pthread_mutex_lock(&mutex);
-    codec_plugins_withdraw();
+    if (!may_have_broken_file)
+        codec_plugins_withdraw();
     pthread_mutex_unlock(&mutex);
 }
 
@@ -79,8 +83,15 @@ struct error *hdf5_write_failure(void)
 
 void hdf5_close(hid_t id)
 {
-    if (id > 0)
-        H5Idec_ref(id);
+    if (id > 0 && H5Idec_ref(id) < 0)
+        may_have_broken_file = true;
+}
+
+herr_t hdf5_close_file(hid_t file)
+{
+    herr_t outcome = H5Fclose(file);
+    may_have_broken_file |= outcome < 0;
+    return outcome;
 }
 
 struct error *hdf5_open_file(const char *file, hid_t *id)

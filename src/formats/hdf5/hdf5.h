@@ -22,6 +22,9 @@ struct error *hdf5_write_failure(void);
 /* Closes an identifier of any kind, if it is valid. */
 void hdf5_close(hid_t id);
 
+/* For a file that was written, and so can fail to close. */
+herr_t hdf5_close_file(hid_t file);
+
 /* To read. A file that a run was killed while writing into is repaired first. */
 struct error *hdf5_open_file(const char *file, hid_t *id);
 

@@ -115,7 +115,7 @@ static struct error *commit(struct file_edit *edit)
 struct error *file_edit_finish(struct file_edit *edit, struct error *error)
 {
     struct overlay *overlay = &edit->overlay;
-    if (edit->file >= 0 && H5Fclose(edit->file) < 0 && !error)
+    if (edit->file >= 0 && hdf5_close_file(edit->file) < 0 && !error)
         error = error_failed("%s", hdf5_reason().text);
     if (overlay->failure)
         error = error_first(explain_failure(overlay->failure), error);

@@ -42,7 +42,7 @@ struct error *array_writer_close(struct array_writer *writer)
     hdf5_lock();
     errno = 0;
     struct error *error =
-        writer->file >= 0 && H5Fclose(writer->file) < 0 ? hdf5_write_failure() : NULL;
+        writer->file >= 0 && hdf5_close_file(writer->file) < 0 ? hdf5_write_failure() : NULL;
     hdf5_unlock();
     return error;
 }

@@ -86,7 +86,7 @@ struct error *result_lay_out(struct result_file *result)
         put_group(&layout, file, result);
         if (!layout.error && !result->is_inplace)
             layout.error = result_plot_put(file, result);
-        layout_check(&layout, H5Fclose(file));
+        layout_check(&layout, hdf5_close_file(file));
     }
     hdf5_close(access_list);
     hdf5_unlock();
