@@ -251,6 +251,7 @@ def test_a_call_stops_and_the_next_works(frames, how):
             return signal.raise_signal(signal.SIGINT)
         raise KeyboardInterrupt
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     endless = np.broadcast_to(frames[0], (100_000, *frames.shape[1:]))
     with pytest.raises(KeyboardInterrupt):
         call("match", endless, peaks=1, output="out.h5", progress=stop, **SPOT)
