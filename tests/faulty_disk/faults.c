@@ -147,9 +147,19 @@ int fallocate(int descriptor, int mode, off_t offset, off_t bytes)
     return fails(descriptor) ? -1 : (int)syscall(SYS_fallocate, descriptor, mode, offset, bytes);
 }
 
+/* LLVM's OpenMP has such a file. Left empty, it crashes a later process with the same number. */
+static bool is_openmps(int descriptor)
+{
+    char link[32], path[64] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    return readlink(link, path, sizeof path - 1) > 0 && strstr(path, "/dev/shm/__KMP_");
+}
+
 int ftruncate(int descriptor, off_t size)
 {
-    return fails(descriptor) ? -1 : (int)syscall(SYS_ftruncate, descriptor, size);
+    return !is_openmps(descriptor) && fails(descriptor)
+               ? -1
+               : (int)syscall(SYS_ftruncate, descriptor, size);
 }
 
 /* No test needs the real disk to keep anything. */
