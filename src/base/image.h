@@ -2,11 +2,12 @@
 #ifndef SLABCORR_BASE_IMAGE_H
 #define SLABCORR_BASE_IMAGE_H
 
-#include "base/shape.h"
+#include "base/scale.h"
 
 struct image {
     struct shape shape;
     double *pixels;
+    struct scale scale; /* as its file states it */
 };
 
 /* Its pixels are those of `count` images, one after another. */

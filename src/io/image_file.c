@@ -19,6 +19,7 @@ struct error *image_read_mean(const struct stack *stack, struct value_limits lim
     size_t at_once = size_clamp(READ_BYTES / frame_bytes, 1, stack->frame_count);
     void *stored = calloc(at_once, frame_bytes);
     image->shape = stack->region.shape;
+    image->scale = stack->scale;
     image->pixels = calloc(size, sizeof *image->pixels);
     if (!stored || !image->pixels) {
         free(stored);
@@ -145,7 +146,8 @@ static struct error *read_each(struct stack *stack, struct image_bank *bank)
     size_t size = shape_volume(stack->region.shape), count = stack->frame_count;
     if (size_multiply(size_multiply(count, size), sizeof(double)) > host_available_memory() / 4)
         return stack_blame(stack, error_refused("it does not fit in memory"));
-    *bank = (struct image_bank){{stack->region.shape, calloc(count * size, sizeof(double))}, count};
+    *bank = (struct image_bank){
+        {stack->region.shape, calloc(count * size, sizeof(double)), stack->scale}, count};
     struct error *error = bank->images.pixels ? NULL : error_out_of_memory();
     for (size_t frame = 0; !error && frame < count; frame++) {
         struct stack one = *stack;

@@ -2,7 +2,9 @@
 #include <complex.h>
 #include <string.h>
 
+#include "common/float_bits.h"
 #include "config.h"
+#include "input/user_files.h"
 #include "support/command.h"
 #include "support/datasets.h"
 
@@ -558,7 +560,25 @@ static void a_template_that_fills_the_frame_is_pointed_out(void **state)
     assert_string_equal(slabcorr_succeeds("match in.h5 --template disk:4 -q").err, "");
 }
 
+static void a_template_of_another_pixel_size_is_pointed_out(void **state)
+{
+    (void)state;
+    enum { CELL_ALONG_Y = 44 };
+    struct random random = test_random(1);
+    mrc_store("in.mrc", dataset_random(&random, "2x20x30", 99));
+    mrc_store("template.mrc", dataset_random(&random, "1x8x8", 99));
+    patch_file("template.mrc", CELL_ALONG_Y, float_bits(8 * 2.53F));
+    assert_string_equal(slabcorr_succeeds("match in.mrc --template template.mrc -q").err, "");
+    patch_file("template.mrc", CELL_ALONG_Y, float_bits(8 * 5));
+    const char *warning = "a pixel size of 5 angstrom along y, and the input's 2.5;";
+    expect_part(slabcorr_succeeds("match in.mrc --template template.mrc -q").err, warning);
+    expect_part(slabcorr_succeeds("match in.mrc --bank template.mrc -q").err, warning);
+    npy_store("in.npy", dataset_random(&random, "2x20x30", 99));
+    assert_string_equal(slabcorr_succeeds("match in.npy --template template.mrc -q").err, "");
+}
+
 static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(a_template_of_another_pixel_size_is_pointed_out),
     cmocka_unit_test(a_templates_nan_pixels_take_no_part),
     cmocka_unit_test(the_amplitude_is_the_templates_gain_also_beside_gaps),
     cmocka_unit_test(phase_peaks_are_not_drawn_to_whole_pixels),

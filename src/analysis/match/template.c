@@ -4,7 +4,11 @@
 #include "analysis/match/match.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/units.h"
 #include "score/direct_math.h"
+
+/* Calibrations of one magnification differ by less than this share. */
+#define PIXEL_SIZE_TOLERANCE 0.02
 
 /* A disk's rim is a ramp one pixel wide, which is close to the share of each pixel inside it. */
 static double drawn_value(const struct template_choice *choice, double distance)
@@ -132,13 +136,32 @@ static struct error *load_bank(const char *name, const struct analysis_input *in
     return error_add_context(error, "--bank %s", name);
 }
 
+/* A template of another scale still has peaks, but they mean little. */
+static void compare_pixel_sizes(const struct scale *own, const struct analysis_input *input)
+{
+    const struct scale *frames = &input->scale;
+    for (int axis = AXIS_X; axis >= AXIS_COUNT - input->frame.axis_count; axis--) {
+        double expected = frames->pixel_size[axis];
+        double stated = expected > 0 ? scale_length_in(own, axis, frames->length_unit) : 0;
+        if (stated == 0 || fabs(stated - expected) <= PIXEL_SIZE_TOLERANCE * expected)
+            continue;
+        warnings_add(input->warnings,
+                     "the template's file states a pixel size of %g %s along %c, and the input's "
+                     "%g; nothing is rescaled, so resample the template if both are right",
+                     stated, frames->length_unit, "zyx"[axis], expected);
+        return;
+    }
+}
+
 struct error *match_make_bank(const struct match_settings *settings,
                               const struct analysis_input *input, struct image_bank *bank)
 {
     if (settings->pattern.kind != TEMPLATE_NONE && settings->bank)
         return error_refused("--bank takes the place of --template; give one of them");
-    if (settings->bank)
-        return load_bank(settings->bank, input, bank);
     bank->count = 1;
-    return make_template(settings, input, &bank->images);
+    struct error *error = settings->bank ? load_bank(settings->bank, input, bank)
+                                         : make_template(settings, input, &bank->images);
+    if (!error)
+        compare_pixel_sizes(&bank->images.scale, input);
+    return error;
 }
