@@ -7,6 +7,7 @@ tests_suites_SOURCES += \
 	%D%/test_journal.c \
 	%D%/test_number_table.c \
 	%D%/test_option.c \
+	%D%/test_quantile.c \
 	%D%/test_range_set.c \
 	%D%/test_rotation_grid.c \
 	%D%/test_sharing.c \

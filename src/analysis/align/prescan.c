@@ -142,10 +142,9 @@ static struct error *prescan_group(struct prescan *prescan, size_t first, struct
     return error;
 }
 
-static bool may_be_spike(const struct group *group, size_t index, size_t width, size_t pixels)
+/* For a pixel that is not at an edge. */
+static bool may_be_spike(const struct group *group, size_t index, size_t width)
 {
-    if (index < width || index + width >= pixels || index % width == 0 || (index + 1) % width == 0)
-        return true;
     const double *at = group->mean + index;
     double scale = group->cleaning.scale;
     return !is_plainly_clean(0, (float)((at[-1] - *at) * scale), (float)((at[1] - *at) * scale),
@@ -154,23 +153,39 @@ static bool may_be_spike(const struct group *group, size_t index, size_t width, 
 }
 
 /* A spike in the same place at two times is the detector's, and would hold the frames still. Means
- * show one that is too faint to stand out in each frame. */
+ * show one that is too faint to stand out in each frame. `suspects` is room for a row. */
+static struct error *mask_stuck_row(struct prescan *prescan, size_t row, bool *suspects)
+{
+    const struct group *groups = prescan->groups;
+    struct shape shape = prescan->plan->input->frame.shape;
+    size_t width = (size_t)shape.size[AXIS_X], first = row * width;
+    memset(suspects, true, width);
+    size_t end = row > 0 && row + 1 < shape_rows(shape) ? width - 1 : 1;
+#pragma omp simd
+    for (size_t x = 1; x < end; x++)
+        suspects[x] = may_be_spike(&groups[0], first + x, width);
+    struct error *error = NULL;
+    for (size_t i = first; !error && i < first + width; i++)
+        if (suspects[i - first] &&
+            contrast_is_spike(&groups[0].cleaning, groups[0].mean, shape_point(shape, i)) &&
+            contrast_is_spike(&groups[1].cleaning, groups[1].mean, shape_point(shape, i)))
+            error = align_mask_stuck_pixel(prescan->plan, i);
+    return error;
+}
+
 static struct error *mask_stuck_pixels(struct prescan *prescan)
 {
-    struct align_plan *plan = prescan->plan;
-    const struct frame_format *format = &plan->input->frame;
-    const struct group *groups = prescan->groups;
-    for (size_t i = 0; groups[0].mean && groups[1].mean && i < plan->pixels; i++) {
-        if (!may_be_spike(&groups[0], i, (size_t)format->shape.size[AXIS_X], plan->pixels) ||
-            !contrast_is_spike(&groups[0].cleaning, groups[0].mean,
-                               shape_point(format->shape, i)) ||
-            !contrast_is_spike(&groups[1].cleaning, groups[1].mean, shape_point(format->shape, i)))
-            continue;
-        struct error *error = align_mask_stuck_pixel(plan, i);
-        if (error)
-            return error;
-    }
-    return NULL;
+    if (!prescan->groups[0].mean || !prescan->groups[1].mean)
+        return NULL;
+    struct shape shape = prescan->plan->input->frame.shape;
+    bool *suspects = calloc((size_t)shape.size[AXIS_X], sizeof *suspects);
+    if (!suspects)
+        return error_out_of_memory();
+    struct error *error = NULL;
+    for (size_t row = 0; !error && row < shape_rows(shape); row++)
+        error = mask_stuck_row(prescan, row, suspects);
+    free(suspects);
+    return error;
 }
 
 static struct error *prescan_frames(struct prescan *prescan)

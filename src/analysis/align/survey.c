@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/host.h"
+
 /* Within a round mask, each leaves a ninth. */
 enum { FURTHER_SWEEPS = 7 };
 
@@ -177,6 +179,6 @@ struct error *align_survey(struct align_plan *plan, float **typical)
     free(survey.glow.coefficients);
     free(survey.glow.image);
     free(survey.valid);
-    free(survey.frames);
+    host_unmap(survey.frames, survey.mapped_bytes);
     return error;
 }

@@ -21,7 +21,7 @@ struct survey {
     struct align_plan *plan;
     int axis_count;
     struct shape shape;
-    size_t pixels, count;
+    size_t pixels, count, mapped_bytes;
     float *frames;  /* clean, and each less its mean */
     uint8_t *valid; /* pixels that are not a hole in all of them */
     float *halves;  /* the means of the earlier and of the later frames */

@@ -19,11 +19,14 @@ struct sample {
     double values[SAMPLES];
 };
 
-/* In clean units. */
-SHARED_INLINE float contrast_pixel(const struct clean_problem *problem, const void *image,
-                                   struct point at)
+static float in_clean_units(const struct clean_problem *problem, double value)
 {
-    return (float)((frame_pixel(&problem->frame, image, 0, at) - problem->offset) * problem->scale);
+    return (float)((value - problem->offset) * problem->scale);
+}
+
+static float contrast_pixel(const struct clean_problem *problem, const void *image, struct point at)
+{
+    return in_clean_units(problem, frame_pixel(&problem->frame, image, 0, at));
 }
 
 static struct surround surround_of(const struct clean_problem *problem, const void *image,
@@ -32,11 +35,14 @@ static struct surround surround_of(const struct clean_problem *problem, const vo
     int axis_count = problem->frame.axis_count;
     struct surround around = surround_start();
     for (int z = axis_count == 3 ? -1 : 0; z <= (axis_count == 3); z++)
-        for (int y = -1; y <= 1; y++)
-            for (int x = -1; x <= 1; x++)
-                if (z || y || x)
-                    surround_add(&around, contrast_pixel(problem, image,
-                                                         point_add(at, point_make(z, y, x))));
+        for (int y = -1; y <= 1; y++) {
+            struct pixel_row row =
+                pixel_row_at(&problem->frame, image, 0, point_add(at, point_make(z, y, -1)), 3);
+            for (int x = 0; x < 3; x++)
+                if (z || y || x != 1)
+                    surround_add(&around,
+                                 in_clean_units(problem, row_pixel(&row, problem->frame.type, x)));
+        }
     return around;
 }
 
