@@ -11,7 +11,7 @@ enum { LEAST_PARTS = 8 };
 /* A pixel, or a frequency of the half spectrum, whose rows are turned so that the lowest lie
  * together. */
 struct place {
-    uint32_t at[2]; /* the column and the row */
+    uint32_t column, row;
 };
 
 struct partition {
@@ -19,7 +19,7 @@ struct partition {
     uint32_t width, height, columns_each;
     uint32_t *region_of;          /* each point's, from 1; or 0 */
     struct place *points, *spare; /* by their regions */
-    uint32_t *counts;             /* room for a histogram along either axis */
+    uint32_t *counts;             /* room for a histogram of the columns */
 };
 
 static double radius_at(const struct dynamics_plan *plan, size_t y, size_t x)
@@ -51,14 +51,22 @@ static int compare_labels(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Most pixels have the label of the one before, which spares sorting and seeking them. */
+/* How far back the pixel before or above has the same label, or 0. Most have one, which spares
+ * sorting and seeking them. */
+static size_t twin_distance(const double *labels, size_t pixel, size_t width)
+{
+    if (pixel > 0 && labels[pixel] == labels[pixel - 1])
+        return 1;
+    return pixel >= width && labels[pixel] == labels[pixel - width] ? width : 0;
+}
+
 static struct error *number_labels(struct partition *work, const double *labels, size_t pixels)
 {
     double *sorted = NULL;
     size_t count = 0, distinct = 0;
     struct error *error = NULL;
     for (size_t i = 0; !error && i < pixels; i++) {
-        if (labels[i] == 0 || (i > 0 && labels[i] == labels[i - 1]))
+        if (labels[i] == 0 || twin_distance(labels, i, work->width))
             continue;
         error = labels[i] > 0 && labels[i] < 0x1p53 && labels[i] == floor(labels[i])
                     ? list_grow(&sorted, count, sizeof *sorted)
@@ -79,14 +87,12 @@ static struct error *number_labels(struct partition *work, const double *labels,
     error = make_regions(work->plan, distinct);
     for (size_t i = 0; !error && i < distinct; i++)
         work->plan->regions[i].label = (int64_t)sorted[i];
-    for (size_t i = 0; i < pixels; i++)
-        if (labels[i] > 0)
-            work->region_of[i] =
-                i > 0 && labels[i] == labels[i - 1]
-                    ? work->region_of[i - 1]
-                    : 1 + (uint32_t)((double *)bsearch(labels + i, sorted, distinct, sizeof *sorted,
-                                                       compare_labels) -
-                                     sorted);
+    for (size_t i = 0; i < pixels; i++) {
+        size_t back = twin_distance(labels, i, work->width);
+        const double *own =
+            back ? NULL : bsearch(labels + i, sorted, distinct, sizeof *sorted, compare_labels);
+        work->region_of[i] = own ? 1 + (uint32_t)(own - sorted) : work->region_of[i - back];
+    }
     free(sorted);
     return error;
 }
@@ -163,8 +169,8 @@ static struct error *find_regions(struct partition *work)
 
 static uint32_t point_of(const struct partition *work, struct place place)
 {
-    uint32_t turn = work->columns_each == 1 ? 0 : work->height / 2, row = place.at[1];
-    return (row >= turn ? row - turn : row + work->height - turn) * work->width + place.at[0];
+    uint32_t turn = work->columns_each == 1 ? 0 : work->height / 2, row = place.row;
+    return (row >= turn ? row - turn : row + work->height - turn) * work->width + place.column;
 }
 
 static void add_part(const struct partition *work, size_t region, const struct place *points,
@@ -179,37 +185,35 @@ static void add_part(const struct partition *work, size_t region, const struct p
         for (uint32_t column = 0; column < work->columns_each; column++)
             *sources++ = point_of(work, points[i]) * work->columns_each + column;
     plan->extents[problem->part_count] =
-        (struct part_extent){(int)points[0].at[1], (int)points[count - 1].at[1] + 1};
+        (struct part_extent){(int)points[0].row, (int)points[count - 1].row + 1};
     plan->parts[problem->part_count++] =
         (struct series_part){(uint32_t)problem->cell_count, (uint32_t)cells, (uint32_t)region};
     problem->cell_count += cells;
     plan->regions[region].part_count++;
 }
 
-/* Puts first the `front` points that lie lowest along the longer side. Both sides keep their order.
- */
+/* Puts first the `front` points that lie lowest along the longer side. Both sides keep their order,
+ * which is by rows. */
 static void halve(const struct partition *work, struct place *points, size_t count, size_t front)
 {
-    uint32_t low[2] = {UINT32_MAX, UINT32_MAX}, high[2] = {0, 0};
+    int left = INT32_MAX, right = 0;
+    for (size_t i = 0; i < count; i++) {
+        left = int_min(left, (int)points[i].column);
+        right = int_max(right, (int)points[i].column);
+    }
+    if (points[count - 1].row - points[0].row >= (uint32_t)(right - left))
+        return;
+    memset(work->counts + left, 0, (size_t)(right - left + 1) * sizeof *work->counts);
     for (size_t i = 0; i < count; i++)
-        for (int is_row = 0; is_row < 2; is_row++) {
-            uint32_t at = points[i].at[is_row];
-            low[is_row] = at < low[is_row] ? at : low[is_row];
-            high[is_row] = at > high[is_row] ? at : high[is_row];
-        }
-    bool is_row = high[1] - low[1] >= high[0] - low[0];
-    memset(work->counts + low[is_row], 0, (high[is_row] - low[is_row] + 1) * sizeof *work->counts);
-    for (size_t i = 0; i < count; i++)
-        work->counts[points[i].at[is_row]]++;
-    uint32_t cut = low[is_row];
+        work->counts[points[i].column]++;
+    uint32_t cut = (uint32_t)left;
     size_t on_cut = front, before = 0, after = 0;
     for (; work->counts[cut] < on_cut; cut++)
         on_cut -= work->counts[cut];
     for (size_t i = 0; i < count; i++) {
-        uint32_t at = points[i].at[is_row];
-        bool takes_cut = at == cut && on_cut > 0;
+        bool takes_cut = points[i].column == cut && on_cut > 0;
         on_cut -= takes_cut;
-        if (at < cut || takes_cut)
+        if (points[i].column < cut || takes_cut)
             points[before++] = points[i];
         else
             work->spare[after++] = points[i];
@@ -260,8 +264,8 @@ static struct error *divide_all(const struct partition *work, size_t *ends)
         calloc(ends[count] * work->columns_each + parts * CELL, sizeof *plan->sources);
     if (!plan->parts || !plan->extents || !plan->sources)
         return error_out_of_memory();
-    for (struct place place = {{0, 0}}; place.at[1] < work->height; place.at[1]++)
-        for (place.at[0] = 0; place.at[0] < work->width; place.at[0]++) {
+    for (struct place place = {0, 0}; place.row < work->height; place.row++)
+        for (place.column = 0; place.column < work->width; place.column++) {
             uint32_t region = work->region_of[point_of(work, place)];
             if (region)
                 work->points[ends[region - 1]++] = place;
