@@ -186,6 +186,22 @@ static void the_identity_keeps_its_form(void **state)
                 "the input's pixels = hash 4fdcd09a664840d5\n");
 }
 
+static void a_template_beside_the_result_is_known_by_its_pixels(void **state)
+{
+    (void)state;
+    struct random random = test_random(1);
+    const char *job = "match in.h5:/images --template in.h5:/template -o in.h5:/results --resume";
+    dataset_store("in.h5", "images", dataset_random(&random, "2x10x11", 99), H5T_NATIVE_UINT8);
+    dataset_store("in.h5", "template", dataset_random(&random, "4x4", 99), H5T_NATIVE_UINT8);
+    succeeded(slabcorr("%s", job));
+    succeeded(slabcorr("%s", job));
+    hid_t file = H5Fopen("in.h5", H5F_ACC_RDWR, H5P_DEFAULT);
+    H5Ldelete(file, "template", H5P_DEFAULT);
+    H5Fclose(file);
+    dataset_store("in.h5", "template", dataset_random(&random, "4x4", 99), H5T_NATIVE_UINT8);
+    expect_outcome(slabcorr("%s", job), STATUS_REFUSED, "the input's pixels was hash");
+}
+
 static void the_old_result_survives_until_the_new_one_is_complete(void **state)
 {
     (void)state;
@@ -227,6 +243,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(a_change_is_refused_by_name_and_costs_nothing),
     cmocka_unit_test(resume_starts_a_run_or_leaves_a_finished_one),
     cmocka_unit_test(the_identity_keeps_its_form),
+    cmocka_unit_test(a_template_beside_the_result_is_known_by_its_pixels),
     cmocka_unit_test(the_old_result_survives_until_the_new_one_is_complete),
     cmocka_unit_test(a_hangup_waits_until_the_result_is_in_place),
 };

@@ -4,13 +4,16 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "engine/resume/identity.h"
 #include "formats/hdf5/result/result_values.h"
 #include "formats/table_file.h"
 #include "io/image_file.h"
 
+/* Hashing an image takes longer than reading it. */
 static void note_values(struct plan *plan, const double *values, size_t count)
 {
-    plan->image_hash = hash_bytes(plan->image_hash, values, count * sizeof *values);
+    if (identity_may_need_pixels(plan->job))
+        plan->image_hash = hash_bytes(plan->image_hash, values, count * sizeof *values);
 }
 
 static struct error *load_image(void *context, const char *name, struct image *image)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/host.h"
 #include "io/image_file.h"
 #include "io/mask_file.h"
 #include "io/reader.h"
@@ -108,7 +109,7 @@ static struct error *settle_mask(struct detector *detector, const struct run_set
             settings->flat ? ", and --flat must be brighter than --dark" : "",
             detector->heeds_file ? "; --detector-mask none leaves out the input's own" : "");
     if (!memchr(detector->mask, 1, pixels)) {
-        free(detector->mask);
+        host_unmap(detector->mask, pixels);
         detector->mask = NULL;
     }
     detector->frame.mask = detector->mask;
@@ -153,7 +154,8 @@ struct error *detector_load(struct detector *detector, const struct stack *stack
 {
     *detector = detector_as_stored(stack);
     size_t pixels = shape_volume(stack->region.shape);
-    detector->mask = calloc(pixels, 1);
+    /* It mostly stays empty, and huge pages of zeros are quick to look through. */
+    detector->mask = host_map(pixels);
     if (!detector->mask)
         return error_out_of_memory();
     struct error *error = NULL;
@@ -235,7 +237,7 @@ struct error *detector_read_frames(const struct detector *detector, const struct
 void detector_release(struct detector *detector)
 {
     stack_close(&detector->mask_stack);
-    free(detector->mask);
+    host_unmap(detector->mask, shape_volume(detector->frame.shape));
     free(detector->channel_masks);
     free(detector->dark.pixels);
     free(detector->gain.pixels);

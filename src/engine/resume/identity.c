@@ -70,6 +70,12 @@ static struct error *hash_pixels(const struct plan *plan, uint64_t *hash)
     return error || !masks ? error : hash_frames(masks, samples, hash);
 }
 
+bool identity_may_need_pixels(const struct job *job)
+{
+    /* Only FILE:/path can lead into an input. */
+    return !job->result && (job->arrays.count > 0 || strchr(job->settings->output, ':'));
+}
+
 /* Writing results into an input changes its size and time, so a sample of its pixels stands in.
  * Arrays have only their pixels, which are all in the plan's hash. */
 static struct error *write_input_state(FILE *stream, const struct plan *plan,

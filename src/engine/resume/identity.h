@@ -15,4 +15,7 @@ struct error *identity_make(const struct plan *plan, const char *written_file,
  * NULL. */
 struct error *identity_hash_array(struct plan *plan, const struct stack *stack);
 
+/* Or else the files' sizes and times stand for all that the job loads. */
+bool identity_may_need_pixels(const struct job *job);
+
 #endif
