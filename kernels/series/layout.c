@@ -24,7 +24,9 @@ struct cell_layout layout_of(const struct series_problem *problem, enum track_ro
          streams = has_lags && !lags->is_every;
     bool holds_counts = role == TRACK_LAGS && series_holds_counts(problem);
     enum pixel_type type = column_type(problem, role);
-    bool frames_are_blocks = holds_counts && problem->block_frames == 1 && type == PIXEL_U8;
+    /* Every lag transposes the frames where they lie, before two-time reads its blocks. */
+    bool frames_are_blocks =
+        streams && holds_counts && problem->block_frames == 1 && type == PIXEL_U8;
     size_t reach = size_round_up(lags->most, TIER_FOLD)
                    << int_min(lags->levels - 1, TIER_LEVELS - 1);
     struct cell_layout layout = {

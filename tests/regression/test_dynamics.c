@@ -131,10 +131,11 @@ static void two_time_follows_its_definition(void **state)
     (void)state;
     struct test_series series = series_make(270, 9, 31, 16, true);
     series_store(series, H5T_NATIVE_UINT8);
-    for (size_t block = 1; block < 9; block += 6) {
-        slabcorr_succeeds(SERIES_JOB " --two-time %zu", block);
-        expect_two_time(series, block);
-    }
+    for (size_t i = 0; i < ARRAY_LENGTH(schemes); i++)
+        for (size_t block = 1; block < 9; block += 6) {
+            slabcorr_succeeds(SERIES_JOB " --two-time %zu --lags %s", block, schemes[i].text);
+            expect_two_time(series, block);
+        }
     series = series_make(50, 9, 31, 1, true);
     series_store(series, H5T_NATIVE_UINT16);
     slabcorr_succeeds(SERIES_JOB " --two-time 3");
