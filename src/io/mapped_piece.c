@@ -249,8 +249,8 @@ struct error *memory_piece_find(const struct piece *piece, struct source *source
     return NULL;
 }
 
-static struct error *copy_through_scratch(const struct source *source, struct strided_copy copy,
-                                          const uint8_t *from, uint8_t *to, struct decoder *decoder)
+static struct error *fetch_from_gpu(const struct source *source, struct strided_copy copy,
+                                    const uint8_t *from, uint8_t *to, struct decoder *decoder)
 {
     struct strided_copy deliver = copy;
     size_t bytes = copy.element;
@@ -262,13 +262,7 @@ static struct error *copy_through_scratch(const struct source *source, struct st
     uint8_t *packed = scratch_get(&decoder->decoded, bytes);
     if (!packed)
         return error_out_of_memory();
-    struct error *error = NULL;
-    if (source->gpu.fetch)
-        error = source->gpu.fetch(source->gpu.ordinal, &copy, from, packed);
-    else
-        strided_copy_run(&copy, from, packed);
-    if (source->parts[0]->swapped)
-        swap_byte_order(packed, bytes, copy.element);
+    struct error *error = source->gpu.fetch(source->gpu.ordinal, &copy, from, packed);
     strided_copy_run(&deliver, packed, to);
     return error;
 }
@@ -283,8 +277,8 @@ struct error *memory_piece_read_task(const struct piece *piece, struct source *s
         const uint8_t *first = NULL;
         struct strided_copy copy;
         error = memory_piece_find(&block, source, &first, &copy);
-        if (!error && (source->parts[piece->part]->swapped || source->gpu.fetch))
-            error = copy_through_scratch(source, copy, first, block.destination, decoder);
+        if (!error && source->gpu.fetch)
+            error = fetch_from_gpu(source, copy, first, block.destination, decoder);
         else if (!error)
             strided_copy_run(&copy, first, block.destination);
     }
@@ -294,7 +288,7 @@ struct error *memory_piece_read_task(const struct piece *piece, struct source *s
 const void *memory_piece_view(const struct piece *piece, struct source *source)
 {
     const struct source_part *part = source->parts[piece->part];
-    if (part->access != ACCESS_MEMORY || part->swapped)
+    if (part->access != ACCESS_MEMORY)
         return NULL;
     const uint8_t *first = NULL;
     struct strided_copy copy;

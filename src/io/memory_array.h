@@ -19,7 +19,6 @@ struct memory_array {
     int rank;
     size_t extents[LIMIT_DATASET_AXES];
     ptrdiff_t strides[LIMIT_DATASET_AXES]; /* in bytes; any, also 0 or negative */
-    bool swapped;                          /* it is not in this machine's byte order */
     struct gpu_memory gpu;
 };
 

@@ -1,4 +1,6 @@
 /* Arrays in memory, with any strides, alignment and byte order. */
+#include <string.h>
+
 #include "input/examples.h"
 #include "io/reader.h"
 
@@ -62,7 +64,6 @@ static struct strided choose_array(struct random *random, struct example *exampl
     struct memory_array *array = &made.array;
     array->type = (enum pixel_type)random_between(random, 0, PIXEL_TYPE_COUNT - 1);
     array->rank = made.stored.rank;
-    array->swapped = one_in(random, 4);
     for (int axis = 0; axis < array->rank; axis++)
         array->extents[axis] = made.stored.extents[axis];
     size_t before = 0, bytes = choose_strides(random, array, &before);
@@ -78,11 +79,10 @@ static struct strided choose_array(struct random *random, struct example *exampl
     made.addresses = test_memory(made.stored.count, sizeof *made.addresses);
     for (size_t i = 0; i < made.stored.count; i++) {
         made.addresses[i] = address_of(array, i);
-        for (size_t byte = 0; byte < size; byte++)
-            dense[i * size + byte] = made.addresses[i][array->swapped ? size - 1 - byte : byte];
+        memcpy(dense + i * size, made.addresses[i], size);
         made.stored.values[i] = pixel_load(dense, array->type, i);
     }
-    example->storage = test_text("skew %zu%s, strides", skew, array->swapped ? ", swapped" : "");
+    example->storage = test_text("skew %zu, strides", skew);
     for (int axis = 0; axis < array->rank; axis++)
         example->storage = test_text("%s %td", example->storage, array->strides[axis]);
     return made;
@@ -98,7 +98,7 @@ static bool check_view(struct random *random, const struct example *example,
     size_t size = shape_volume(box.shape), element = pixel_size(stack->type);
     const uint8_t *start =
         made->addresses[stored_index(example, &made->stored, box, (size_t)first, 0)];
-    bool is_ready = (!made->array.swapped || element == 1) && (uintptr_t)start % element == 0;
+    bool is_ready = (uintptr_t)start % element == 0;
     for (size_t i = 0; is_ready && i < (size_t)count * size; i++) {
         size_t index =
             stored_index(example, &made->stored, box, (size_t)first + i / size, i % size);

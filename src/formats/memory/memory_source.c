@@ -54,9 +54,7 @@ struct error *source_open_array(const char *name, const struct memory_array *arr
     own->pixels = array->pixels;
     own->source.gpu = array->gpu;
     struct source_part *part = &own->part;
-    *part = (struct source_part){.type = array->type,
-                                 .swapped = array->swapped && pixel_size(array->type) > 1,
-                                 .access = ACCESS_MEMORY};
+    *part = (struct source_part){.type = array->type, .access = ACCESS_MEMORY};
     struct error *error = part_set_extents(part, array->rank, array->extents);
     if (error)
         return source_blame(*source, 0, error);
