@@ -10,10 +10,15 @@
 #include "io/image_file.h"
 
 /* Hashing an image takes longer than reading it. */
-static void note_values(struct plan *plan, const double *values, size_t count)
+static void note_bytes(struct plan *plan, const void *data, size_t bytes)
 {
     if (identity_may_need_pixels(plan->job))
-        plan->image_hash = hash_bytes(plan->image_hash, values, count * sizeof *values);
+        plan->image_hash = hash_bytes(plan->image_hash, data, bytes);
+}
+
+static void note_values(struct plan *plan, const double *values, size_t count)
+{
+    note_bytes(plan, values, count * sizeof *values);
 }
 
 static struct error *load_image(void *context, const char *name, struct image *image)
@@ -71,10 +76,22 @@ static struct error *read_through(const struct plan *plan, const struct detector
     return detector_read_frames(detector, &stack, (struct item_range){0, count}, threads, frames);
 }
 
+static bool is_selected(const struct stack *stack, size_t frame)
+{
+    size_t distance = frame - stack->first_frame;
+    return frame >= stack->first_frame && distance % stack->frame_step == 0 &&
+           distance / stack->frame_step < stack->frame_count;
+}
+
+/* An array is known by its selected frames, but the plan may take another as its reference. */
 static struct error *read_frames(void *context, size_t first, size_t count, void *frames)
 {
-    const struct plan *plan = context;
-    return read_through(plan, &plan->detector, first, count, frames);
+    struct plan *plan = context;
+    const struct frame_format *format = &plan->detector.frame;
+    struct error *error = read_through(plan, &plan->detector, first, count, frames);
+    if (!error && plan->log.arrays.count > 0 && !is_selected(&plan->stack, first))
+        note_bytes(plan, frames, shape_volume(format->shape) * pixel_size(format->type));
+    return error;
 }
 
 static struct error *read_stored_frames(void *context, size_t first, size_t count, void *frames)

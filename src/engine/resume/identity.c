@@ -90,6 +90,11 @@ static struct error *write_input_state(FILE *stream, const struct plan *plan,
     for (size_t i = 0; scale_is_stated(&stack->source->scale) && i < settled->count; i++)
         fprintf(stream, "the automatic %s = %s\n", settled->options[i].name,
                 settled->options[i].value.text);
+    for (size_t i = 0; i < plan->log.arrays.count; i++) {
+        const struct named_array *own = &plan->log.arrays.arrays[i];
+        fprintf(stream, "the shape of %s = %s\n", own->name,
+                format_extents(own->array.extents, own->array.rank).text);
+    }
     bool needs_sample = plan->log.arrays.count > 0;
     struct error *error = NULL;
     for (size_t i = 0; written_file && i < files->count; i++)
