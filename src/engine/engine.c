@@ -143,7 +143,7 @@ struct error *engine_run(struct session *session, const struct job *job, struct 
 
     if (run.error && run.has_begun_work)
         run.error = error_first(run.error, checkpoint_catch_up(&run));
-    if (run.error && run.error->status > STATUS_SIGNAL_BASE)
+    if (run.error && run.sink && run.error->status > STATUS_SIGNAL_BASE)
         recovery_note(&run, MILESTONE_STOPPED_BY_SIGNAL);
     struct error *error = recovery_advise(&run, explain_shortage(&run, run.error));
     report->warnings = run.plan.log.warnings;

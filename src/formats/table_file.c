@@ -30,7 +30,7 @@ static struct error *load_array(const char *name, struct input_log *log, struct 
     if (!error)
         error = stack_select(&stack, &(struct selection){.axes = rank == 1 ? "x" : "yx"});
     if (!error)
-        error = image_read_mean(&stack, ANY_VALUE, &image);
+        error = image_read_mean(&stack, ANY_VALUE, NULL, &image);
     *table =
         (struct number_table){stack.extents[0], rank == 1 ? 1 : stack.extents[1], image.pixels};
     stack_close(&stack);

@@ -10,7 +10,7 @@
 #define READ_BYTES (64 * MEBIBYTE)
 
 struct error *image_read_mean(const struct stack *stack, struct value_limits limits,
-                              struct image *image)
+                              const atomic_int *cancel, struct image *image)
 {
     size_t size = shape_volume(stack->region.shape);
     size_t frame_bytes = stack_frame_bytes(stack);
@@ -30,7 +30,9 @@ struct error *image_read_mean(const struct stack *stack, struct value_limits lim
     struct error *error = NULL;
     for (size_t first = 0; !error && first < stack->frame_count; first += at_once) {
         size_t count = size_min(at_once, stack->frame_count - first);
-        error = stack_read_now(stack, first, count, stored);
+        error = error_if_cancelled(cancel);
+        if (!error)
+            error = error_as_refusal(stack_read_now(stack, first, count, stored));
         for (size_t frame = 0; !error && frame < count; frame++)
             for (size_t i = 0; i < size; i++) {
                 double value = pixel_load(stored, stack->type, frame * size + i);
@@ -40,7 +42,7 @@ struct error *image_read_mean(const struct stack *stack, struct value_limits lim
     for (size_t i = 0; i < size; i++)
         image->pixels[i] /= (double)stack->frame_count;
     free(stored);
-    return error_as_refusal(error);
+    return error;
 }
 
 static const char *extra_axis_hint(const struct stack *stack, const struct stack *input)
@@ -82,15 +84,16 @@ static bool are_alike(const struct image *image, const double *others, size_t st
 }
 
 /* A fourth channel that is the same all over is opacity. */
-static struct error *read_grey(struct stack *stack, struct value_limits limits, struct image *image)
+static struct error *read_grey(struct stack *stack, struct value_limits limits,
+                               const atomic_int *cancel, struct image *image)
 {
     size_t channels = stack->channel_count;
     stack->channel_count = 1;
-    struct error *error = image_read_mean(stack, limits, image);
+    struct error *error = image_read_mean(stack, limits, cancel, image);
     for (size_t channel = 1; !error && channel < channels; channel++) {
         struct image other = {0};
         stack->channel = channel;
-        error = image_read_mean(stack, limits, &other);
+        error = image_read_mean(stack, limits, cancel, &other);
         if (!error && !are_alike(&other, image->pixels, 1) &&
             !(channel == 3 && are_alike(&other, other.pixels, 0)))
             error = stack_blame(stack, error_refused("its channels differ, so it is not grey; "
@@ -127,7 +130,7 @@ static struct error *load_single(const char *name, const struct stack *input, bo
         error = cut_to_region(stack, input);
     if (!error)
         error = read_grey(stack, stack->source->validity.is_raw ? valid_values(stack) : ANY_VALUE,
-                          image);
+                          NULL, image);
     return error;
 }
 
@@ -155,7 +158,7 @@ static struct error *read_each(struct stack *stack, struct image_bank *bank)
         one.first_frame = frame;
         one.frame_count = 1;
         error = read_grey(&one, stack->source->validity.is_raw ? valid_values(stack) : ANY_VALUE,
-                          &image);
+                          NULL, &image);
         if (!error && image.pixels)
             memcpy(bank->images.pixels + frame * size, image.pixels, size * sizeof(double));
         free(image.pixels);
@@ -203,7 +206,8 @@ struct error *image_load_exposure(const char *name, const struct stack *input, b
     if (!error)
         error = cut_to_region(&stack, input);
     if (!error)
-        error = read_grey(&stack, heeds_limits ? valid_values(&stack) : ANY_VALUE, image);
+        error =
+            read_grey(&stack, heeds_limits ? valid_values(&stack) : ANY_VALUE, log->cancel, image);
     stack_close(&stack);
     return error;
 }

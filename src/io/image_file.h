@@ -16,7 +16,7 @@ struct error *image_load_bank(const char *name, const struct stack *input, struc
 
 /* Of an open stack's frames. A pixel that is ever beyond the limits is NaN. */
 struct error *image_read_mean(const struct stack *stack, struct value_limits limits,
-                              struct image *image);
+                              const atomic_int *cancel, struct image *image);
 
 /* An image of the input's whole frame, cut to its region. `stack` stays open, so that what is no
  * such image can be tried as a stack; close it after an error too. */

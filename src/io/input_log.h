@@ -2,6 +2,7 @@
 #ifndef SLABCORR_IO_INPUT_LOG_H
 #define SLABCORR_IO_INPUT_LOG_H
 
+#include "base/cancel.h"
 #include "base/warnings.h"
 #include "io/memory_array.h"
 
@@ -10,9 +11,10 @@ struct file_series {
     size_t first, count;
 };
 
-/* It starts zeroed, but for the arrays. */
+/* It starts zeroed, but for the arrays and the flag. */
 struct input_log {
     struct array_list arrays; /* that names may mean; they stay the caller's */
+    const atomic_int *cancel; /* stops the averaging of a stack */
 
     struct name_list files;         /* all that it depends on; a folder stands for its chunks */
     struct name_list growing_files; /* those of them that a writer may only add to */

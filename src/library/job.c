@@ -12,11 +12,12 @@
 static void observe_progress(void *context, int pass, size_t done, size_t total)
 {
     slabcorr_job *job = context;
+    job->passes = job->earlier_passes + pass + 1;
     double now = host_seconds();
     if (!job->progress || (now < job->reports_at && done < total))
         return;
     job->reports_at = done ? now + PROGRESS_SECONDS : now;
-    if (job->progress(job->context, pass, done, total))
+    if (job->progress(job->context, job->passes - 1, done, total))
         slabcorr_job_cancel(job);
 }
 
@@ -144,6 +145,7 @@ struct error *job_run_input(slabcorr_job *job, struct session *session, struct t
         own.observer.trace = trace_batch;
         own.observer.trace_context = trace;
     }
+    job->earlier_passes = job->passes;
     struct error *error = engine_run(session, &own, report);
     /* A device that has failed may fail again until it is opened afresh. */
     if (session && error && error->status == STATUS_FAILED)

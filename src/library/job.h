@@ -26,6 +26,7 @@ struct slabcorr_job {
     slabcorr_warning *warning;
     void *context;
     double reports_at;
+    int earlier_passes, passes; /* of the inputs before this one, and with it */
     atomic_int own_cancel;
 };
 

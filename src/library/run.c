@@ -54,6 +54,10 @@ static struct error *read_request(slabcorr_job *job, bool wants_result)
         return error_refused("--stats needs a file here, since the library prints nothing");
     if (request->each && name_list_has(&job->array_names, request->run.input))
         return error_refused("--each takes files, not an array");
+    if (!wants_result && request->has_default_output &&
+        name_list_has(&job->array_names, request->run.input))
+        return error_refused(
+            "an array has no name to give its result; set an output, or take the result");
     if (request->each && wants_result && request->has_default_output)
         return error_refused("--each needs an output, as the folder of the results");
     for (size_t i = 0; !error && i < job->array_names.count; i++) {

@@ -61,8 +61,9 @@ slabcorr_error *slabcorr_job_set_array(slabcorr_job *job, const char *option,
 /* Callbacks come from any of the run's threads, one at a time, and hold the run up. They may call
  * only slabcorr_job_cancel here.
  *
- * `done` of `total` is within a pass, and passes count from 0. It comes at the end of each pass,
- * and between at most 20 times a second. Anything but 0 cancels the job. */
+ * `done` of `total` is within a pass. Passes count from 0, and on through the inputs of "each". It
+ * comes at the end of each pass, and between at most 20 times a second. Anything but 0 cancels the
+ * job. */
 typedef int slabcorr_progress(void *context, int pass, size_t done, size_t total);
 typedef void slabcorr_warning(void *context, const char *text);
 
@@ -76,7 +77,8 @@ void slabcorr_job_cancel(slabcorr_job *job);
 /* A process runs one job at a time, so this may wait for another thread's. It may change the
  * calling thread's current CUDA device. With no session, the devices start for this job alone.
  *
- * A file is written if the job has an "output", or if `result` is NULL. */
+ * A file is written if the job has an "output", or if `result` is NULL; an input array then needs
+ * one. */
 slabcorr_error *slabcorr_run(slabcorr_session *session, slabcorr_job *job,
                              slabcorr_result **result);
 

@@ -104,6 +104,16 @@ static void errors_are_values_that_name_their_cause(void **state)
     STOPS(slabcorr_run(NULL, job, &result), SLABCORR_REFUSED, "runs once");
     slabcorr_job_free(job);
 
+    job = make_job(&frames);
+    STOPS(slabcorr_run(NULL, job, NULL), SLABCORR_REFUSED, "set an output");
+    slabcorr_job_free(job);
+
+    job = make_job(&frames);
+    SUCCEEDS(slabcorr_job_set_array(job, "dark", &frames));
+    slabcorr_job_cancel(job);
+    STOPS(slabcorr_run(NULL, job, &result), SLABCORR_CANCELLED, "--dark: stopped");
+    slabcorr_job_free(job);
+
     odd.device.device_type = kDLCUDA;
     job = make_job(&odd);
     STOPS(slabcorr_run(NULL, job, &result), SLABCORR_REFUSED, "GPU");

@@ -208,7 +208,7 @@ def test_any_view_on_a_gpu_is_read_there(frames, to_gpu, form, dtype):
         ({"peaks": {3}}, TypeError, "peaks cannot be a set"),
         ({"peaks": 2.5}, slabcorr.Refused, "--peaks"),
         ({"frames": [0, 5, 9]}, slabcorr.Refused, "A:B"),
-        ({"devices": [[0], [1]]}, slabcorr.Refused, "list of lists"),
+        ({"devices": [[0], [1]]}, slabcorr.Refused, "devices takes .*list of lists"),
         ({"mask": "a\0b"}, slabcorr.Refused, "null"),
         ({"mask": Path("none")}, slabcorr.Refused, "none"),
         ({"mask": np.zeros((3, 3))}, slabcorr.Refused, "<mask array>.*96x112"),
@@ -230,10 +230,36 @@ def test_what_cannot_be_meant_is_refused_by_name(frames, keywords, kind, cause):
 def test_each_and_configs_work_as_for_the_program(frames):
     np.save("a.npy", frames)
     Path("job.ini").write_text(slabcorr.match(peaks=3, print_config=True, **SPOT).attrs["config"])
-    names = call("match", ["a.npy", Path("in.h5")], config="job.ini", each=True, output="all")
+    steps = []
+    options = {"config": "job.ini", "each": True, "output": "all", "progress": steps.append}
+    names = call("match", ["a.npy", Path("in.h5")], **options)
+    assert sum(steps) == 2 * len(frames)
     assert names.attrs["results"] == ["all/a.match.h5", "all/in.match.h5"]
     for name in names.attrs["results"]:
         assert_same(slabcorr.open(name), call("match", frames, peaks=3, **SPOT))
+
+
+def test_resume_refuses_a_changed_reference_outside_the_frames(frames):
+    options = {"reference": 0, "frames": "2:", "output": "out.h5", "resume": True}
+    assert_same(call("align", frames, **options), call("align", frames, **options))
+    moved = np.concatenate([np.roll(frames[:1], 3, 1), frames[1:]])
+    with pytest.raises(slabcorr.Refused, match="pixels was"):
+        call("align", moved, **options)
+
+
+def test_resume_refuses_the_same_values_in_another_shape(frames):
+    template, options = frames[0, :12, :16].copy(), {"output": "out.h5", "resume": True}
+    call("match", frames, template=template, **options)
+    with pytest.raises(slabcorr.Refused, match="<template array> was 12x16"):
+        call("match", frames, template=template.reshape(16, 12), **options)
+
+
+def test_open_passes_over_links_that_lead_nowhere(frames):
+    known = call("match", frames, output="out.h5", **SPOT)
+    with h5py.File("out.h5", "a") as file:
+        file["match/soft"] = h5py.SoftLink("/gone/too")
+        file["match/external"] = h5py.ExternalLink("gone.h5", "/images")
+    assert_same(slabcorr.open("out.h5"), known)
 
 
 def test_progress_counts_up_in_either_form(frames):

@@ -183,7 +183,7 @@ struct selection job_selection(const struct analysis *analysis, const struct run
 
 struct error *plan_make(struct plan *plan, const struct job *job)
 {
-    *plan = (struct plan){.job = job, .log.arrays = job->arrays, .image_hash = HASH_START};
+    *plan = (struct plan){.job = job, .log = {job->arrays, job->cancel}, .image_hash = HASH_START};
     const struct run_settings *settings = job->settings;
     struct stack *stack = &plan->stack;
     struct selection selection = job_selection(job->analysis, settings);

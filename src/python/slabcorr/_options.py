@@ -68,7 +68,7 @@ def text_of(option: Option, value: Any) -> str:
         return option.default
     separators = option.separators
     if any(isinstance(item, LISTS) for item in items) and len(separators) < 2:
-        raise Refused(f"{option.keyword} takes no list of lists; give it as the program's text")
+        raise Refused(f"{option.keyword} takes {option.value}, not an array or a list of lists")
     is_outer = any(isinstance(item, (*LISTS, slice)) for item in items)
     return separators[-1 if is_outer else 0].join(text_of(option, item) for item in items)
 

@@ -65,9 +65,13 @@ static struct error *read_values(hid_t dataset, const struct result_array *array
     return error;
 }
 
-/* Passes over what is no array of numbers. */
+/* Passes over what is no array of numbers, such as a link that leads nowhere. */
 static struct error *load_member(hid_t group, const char *name, struct memory_result *result)
 {
+    H5L_info_t link;
+    if (H5Lget_info(group, name, &link, H5P_DEFAULT) >= 0 && link.type != H5L_TYPE_HARD &&
+        H5Oexists_by_name(group, name, H5P_DEFAULT) <= 0)
+        return NULL;
     hid_t member = H5I_INVALID_HID;
     struct error *error = hdf5_open_object(group, name, &member);
     struct result_array array = {0};
