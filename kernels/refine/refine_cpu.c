@@ -5,8 +5,19 @@
 #include "refine/scatter.h"
 
 /* Rows of scratch: A and the reference, each filtered across the rows, and for the derivative by y
- * and by z. The rest are one plane's part of those. */
-enum { ROW_A, ROW_A_Y, ROW_A_Z, ROW_R, ROW_R_Y, ROW_R_Z, ROW_PART, ROW_PART_Y, ROW_COUNT };
+ * and by z. Then come one plane's part of those, and the taper along x. */
+enum {
+    ROW_A,
+    ROW_A_Y,
+    ROW_A_Z,
+    ROW_R,
+    ROW_R_Y,
+    ROW_R_Z,
+    ROW_PART,
+    ROW_PART_Y,
+    ROW_TAPER,
+    ROW_COUNT
+};
 
 /* No power of two, or the sums would meet in the cache. */
 enum { RUN = 176 };
@@ -67,6 +78,8 @@ static struct refine_view view_of(const struct refine_work *work, size_t frame, 
                         : block_at(&work->state->weighted, (size_t)thread);
     for (int i = 0; i < ROW_COUNT; i++)
         view.rows[i] = (float *)block_at(&work->state->rows, (size_t)thread) + i * view.width;
+    for (int x = 0; !view.own->is_over && x < view.width; x++)
+        view.rows[ROW_TAPER][x] = refine_taper(view.own, AXIS_X, x);
     return view;
 }
 
@@ -78,7 +91,8 @@ static float row_taper(const struct refinement *own, struct point start)
     return overlaps ? along_z * along_y : 0;
 }
 
-SIMD_CLONES static void weigh_row(const struct refine_view *view, size_t row)
+/* `depth` is the view's, as a constant. */
+SHARED_INLINE void weigh_run(const struct refine_view *view, int depth, size_t row)
 {
     const struct refinement own = *view->own;
     ptrdiff_t width = view->width, start = (ptrdiff_t)row * width;
@@ -93,10 +107,10 @@ SIMD_CLONES static void weigh_row(const struct refine_view *view, size_t row)
         return;
 
     const float *frame = view->frame + start;
-    for (int dz = -view->depth; dz <= view->depth; dz++) {
+    for (int dz = -depth; dz <= depth; dz++) {
         const float *pixels = frame + dz * view->plane;
-        float share = view->depth ? spline_blur(dz != 0, dz == 0, 0) : 1;
-        bool is_first = dz == -view->depth;
+        float share = depth ? spline_blur(dz != 0, dz == 0, 0) : 1;
+        bool is_first = dz == -depth;
 #pragma omp simd
         for (int x = first - 1; x <= end; x++) {
             float part = share * spline_blur(pixels[x - width], pixels[x], pixels[x + width]);
@@ -104,7 +118,7 @@ SIMD_CLONES static void weigh_row(const struct refine_view *view, size_t row)
         }
     }
     const float *near = view->reference + start + view->lag + first;
-    const float *far = near + view->depth * view->plane;
+    const float *far = near + depth * view->plane, *along_x = view->rows[ROW_TAPER];
 #pragma omp simd
     for (int x = first; x < end; x++) {
         int i = x - first;
@@ -113,9 +127,17 @@ SIMD_CLONES static void weigh_row(const struct refine_view *view, size_t row)
                         float_bits(far[i]) | float_bits(far[i + 1]) | float_bits(far[i + width]) |
                         float_bits(far[i + width + 1]);
         float value = spline_blur(blurred[x - 1], blurred[x], blurred[x + 1]) - own.frame_mean;
-        value *= taper * refine_taper(&own, AXIS_X, x);
+        value *= taper * along_x[x];
         out[x] = with_hole_bit(bits & 1 ? 0 : value, bits & 1);
     }
+}
+
+SIMD_CLONES static void weigh_row(const struct refine_view *view, size_t row)
+{
+    if (view->depth)
+        weigh_run(view, 1, row);
+    else
+        weigh_run(view, 0, row);
 }
 
 /* The hole bit alone would be a subnormal number, which is slow. */
@@ -215,11 +237,10 @@ SHARED_INLINE void sum_run(const struct refine_view *view, int depth, const floa
     const float *a = view->rows[ROW_A] + first, *a_y = view->rows[ROW_A_Y] + first;
     const float *r = view->rows[ROW_R] + first, *r_y = view->rows[ROW_R_Y] + first;
     const float *a_z = view->rows[ROW_A_Z] + first, *r_z = view->rows[ROW_R_Z] + first;
+    const float *along_x = view->rows[ROW_TAPER] + own.first.at[AXIS_X] + first;
 #pragma GCC ivdep
     for (int i = 0; i < count; i++) {
-        float w =
-            zero_at_hole(weighted[first + i],
-                         taper * refine_taper(&own, AXIS_X, own.first.at[AXIS_X] + first + i));
+        float w = zero_at_hole(weighted[first + i], taper * along_x[i]);
         float value = bare(weighted[first + i]), b = w * dot_at(own.weights[AXIS_X], r + i);
         float gradient[] = {depth ? smooth_at(a_z + i) : 0, smooth_at(a_y + i),
                             gradient_slope(a[i], a[i + 1], a[i + 3], a[i + 4])};
