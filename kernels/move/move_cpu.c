@@ -6,6 +6,14 @@
 enum { RING_ROWS = MOVE_TAPS * MOVE_TAPS, ROW_ACROSS = RING_ROWS, ROW_MOVED, ROW_COUNT };
 enum { MARGIN = MOVE_TAPS / 2 };
 
+/* Each row starts a line of the cache, so that no vector straddles two. Its margins lie between. */
+enum { LINE = SIMD_LINE_BYTES / sizeof(double) };
+
+static size_t row_pitch(struct shape shape)
+{
+    return size_round_up((size_t)shape.size[AXIS_X] + MARGIN, LINE) + LINE;
+}
+
 struct move_state {
     const struct move_problem *problem;
     const struct kernel_site *site;
@@ -176,9 +184,9 @@ static struct error *move_band(void *context, size_t task, int thread)
     const struct move_arguments *call = work->call;
     struct mover mover = {work->state->problem, call};
     struct shape shape = mover.problem->frame.shape;
-    size_t pitch = (size_t)shape.size[AXIS_X] + 2 * MARGIN;
     for (size_t i = 0; i < ROW_COUNT; i++)
-        mover.rows[i] = (double *)block_at(&work->state->rows, (size_t)thread) + i * pitch + MARGIN;
+        mover.rows[i] =
+            (double *)block_at(&work->state->rows, (size_t)thread) + i * row_pitch(shape) + LINE;
     memset(mover.held, 0xFF, sizeof mover.held);
     size_t first_row = task * shape_rows(shape) / work->parts;
     size_t end_row = (task + 1) * shape_rows(shape) / work->parts;
@@ -211,9 +219,8 @@ static struct error *open_move(void *opaque, const void *problem, const struct k
     struct move_state *state = opaque;
     state->problem = problem;
     state->site = site;
-    size_t pitch = (size_t)state->problem->frame.shape.size[AXIS_X] + 2 * MARGIN;
     arena_reserve(site->arena, &state->rows, (size_t)site->pool->computing,
-                  ROW_COUNT * pitch * sizeof(double));
+                  ROW_COUNT * row_pitch(state->problem->frame.shape) * sizeof(double));
     return NULL;
 }
 

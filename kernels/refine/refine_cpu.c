@@ -61,6 +61,14 @@ SHARED_INLINE float *weighted_row(const struct refine_view *view, size_t row)
     return view->weighted + (ptrdiff_t)(row - view->first_weighted_row) * view->width;
 }
 
+/* Each row of scratch starts a line of the cache, and the spare line keeps them from meeting there.
+ */
+static size_t row_pitch(struct shape shape)
+{
+    enum { LINE = SIMD_LINE_BYTES / sizeof(float) };
+    return size_round_up((size_t)shape.size[AXIS_X], LINE) + LINE;
+}
+
 static struct refine_view view_of(const struct refine_work *work, size_t frame, int thread)
 {
     const struct registration_problem *problem = work->state->problem;
@@ -76,8 +84,9 @@ static struct refine_view view_of(const struct refine_work *work, size_t frame, 
     view.weighted = view.depth
                         ? (float *)block_at(&work->state->weighted, work->stream) + frame * pixels
                         : block_at(&work->state->weighted, (size_t)thread);
-    for (int i = 0; i < ROW_COUNT; i++)
-        view.rows[i] = (float *)block_at(&work->state->rows, (size_t)thread) + i * view.width;
+    for (size_t i = 0; i < ROW_COUNT; i++)
+        view.rows[i] =
+            (float *)block_at(&work->state->rows, (size_t)thread) + i * row_pitch(view.shape);
     for (int x = 0; !view.own->is_over && x < view.width; x++)
         view.rows[ROW_TAPER][x] = refine_taper(view.own, AXIS_X, x);
     return view;
@@ -199,7 +208,7 @@ SIMD_CLONES static void filter_across_rows(const struct refine_view *view, size_
         filter_reference(&own, reference, view->width, narrow, rows[ROW_R], rows[ROW_R_Y]);
         return;
     }
-    memset(rows[0], 0, ROW_PART * (size_t)view->width * sizeof(float));
+    memset(rows[0], 0, ROW_PART * row_pitch(view->shape) * sizeof(float));
     for (int i = 0; i < GRADIENT_TAPS; i++) {
         filter_weighted(weighted + (i - GRADIENT_REACH) * view->plane, view->width, wide,
                         rows[ROW_PART], rows[ROW_PART_Y]);
@@ -226,7 +235,7 @@ SHARED_INLINE float dot_at(const float *weights, const float *row)
 /* A band's sums, kept apart for each place in a run, so that no order of additions depends on the
  * width of the processor's vectors. */
 struct run_sums {
-    float at[SUM_COUNT][RUN];
+    _Alignas(SIMD_LINE_BYTES) float at[SUM_COUNT][RUN];
 };
 
 /* `depth` is the view's, as a constant. */
@@ -354,7 +363,7 @@ static struct error *open_refine(void *opaque, const void *problem, const struct
     struct shape shape = state->problem->shape;
     size_t streams = site->stream_count, frames = site->capacity;
     arena_reserve(site->arena, &state->rows, (size_t)site->pool->computing,
-                  ROW_COUNT * (size_t)shape.size[AXIS_X] * sizeof(float));
+                  ROW_COUNT * row_pitch(shape) * sizeof(float));
     arena_reserve(site->arena, &state->refinements, streams, frames * sizeof(struct refinement));
     if (state->problem->axis_count == 3)
         arena_reserve(site->arena, &state->weighted, streams,

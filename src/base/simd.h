@@ -13,11 +13,12 @@
 #define SIMD_CLONES
 #endif
 
+enum { SIMD_LINE_BYTES = 64 }; /* of the cache */
+
 /* Starts bytes on their way to the second cache. They need not exist. */
 SHARED_INLINE void simd_prefetch(const void *base, size_t offset, size_t bytes)
 {
-    enum { LINE_BYTES = 64 };
-    for (size_t at = 0; at < bytes + LINE_BYTES - 1; at += LINE_BYTES)
+    for (size_t at = 0; at < bytes + SIMD_LINE_BYTES - 1; at += SIMD_LINE_BYTES)
         __builtin_prefetch((const char *)base + offset + at, 0, 2);
 }
 
