@@ -76,6 +76,15 @@ template <int Axes, int Powers> class subset_pixels
         return piece;
     }
 
+    // Likewise, of a row of whole cells. A strong turn leaves room for fewer than a warp has lanes.
+    __device__ __forceinline__ shape row_shape() const
+    {
+        shape row = {{Axes == 3 ? CELL_HEIGHT : 1, CELL_HEIGHT, WARP_SIZE}};
+        while (row.size[AXIS_X] > CELL_WIDTH && !(tile_floats(row) <= SUBSET_TILE_FLOATS<Axes>))
+            row.size[AXIS_X] /= 2;
+        return row;
+    }
+
     // Its bounds are those of the piece's corners, and how far the map may bulge between them.
     __device__ __forceinline__ subset_tile<Axes> load(box piece, float *room) const
     {

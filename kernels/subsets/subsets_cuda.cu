@@ -236,8 +236,7 @@ __device__ __forceinline__ void sum_judged(const subsets_arguments &own, point n
                                            const subset &fit, float *room, float *judged)
 {
     const subset_pixels<Axes, Powers> pixels(own, node, fit);
-    shape window = own.start.grid.window,
-          row = {{Axes == 3 ? CELL_HEIGHT : 1, CELL_HEIGHT, WARP_SIZE}};
+    shape window = own.start.grid.window, row = pixels.row_shape();
     int spacing = judged_spacing(window);
     float sums[JUDGED_SUMS(Axes)] = {};
     for (point corner = {}; shape_contains(window, corner); next_piece(window, row, corner)) {

@@ -16,6 +16,7 @@ struct scene {
     struct vector *truths, *starts;
     struct gradient slopes;
     double bend; /* of every component, by y squared and by y times x */
+    int rounds;  /* that it takes to invert the map */
 };
 
 static void displace(const struct scene *scene, size_t pair, const double *place, double *moved)
@@ -38,8 +39,8 @@ static void add_wave(struct random *random, const struct scene *scene)
     size_t pixels = shape_volume(scene->frame);
     for (size_t i = 0; i < PAIRS * pixels; i++) {
         struct point at = shape_point(scene->frame, i % pixels);
-        double origin[AXIS_COUNT], moved[AXIS_COUNT] = {0}, angles[] = {phase, phase};
-        for (int round = 0; round < 5; round++) {
+        double origin[AXIS_COUNT] = {0}, moved[AXIS_COUNT] = {0}, angles[] = {phase, phase};
+        for (int round = 0; round < scene->rounds; round++) {
             for (int axis = 0; axis < AXIS_COUNT; axis++)
                 origin[axis] = at.at[axis] - moved[axis];
             displace(scene, i / pixels, origin, moved);
@@ -53,15 +54,18 @@ static void add_wave(struct random *random, const struct scene *scene)
     }
 }
 
+/* `turn` is 0, or else the share of a third of a turn about the volume's diagonal. */
 static struct scene make_bent_scene(struct random *random, struct shape frame, struct shape window,
-                                    int step, double bend)
+                                    int step, double bend, double turn)
 {
     struct scene scene = {frame, frame.size[AXIS_Z] == 1,
                           grid_over(frame, window, (struct shape){{step, step, step}}),
-                          .bend = bend};
+                          .bend = bend, .rounds = turn ? 16 : 5};
     for (int i = scene.first_axis; i < AXIS_COUNT; i++)
         for (int j = scene.first_axis; j < AXIS_COUNT; j++)
-            scene.slopes.of[i][j] = (float)(0.04 * random_uniform(random) - 0.02);
+            scene.slopes.of[i][j] =
+                (float)(0.04 * random_uniform(random) - 0.02 +
+                        (turn ? (1 + 2 * cos(2 * M_PI * (turn + i - j) / 3)) / 3 - (i == j) : 0));
     for (int image = 0; image < 2; image++)
         scene.images[image] = test_memory(PAIRS * shape_volume(frame), sizeof(double));
     for (int wave = 0; wave < WAVES; wave++)
@@ -88,7 +92,7 @@ static struct scene make_bent_scene(struct random *random, struct shape frame, s
 static struct scene make_scene(struct random *random, struct shape frame, struct shape window,
                                int step)
 {
-    return make_bent_scene(random, frame, window, step, 0);
+    return make_bent_scene(random, frame, window, step, 0, 0);
 }
 
 static struct trial trial_of(const struct scene *scene, enum pixel_type type, const uint8_t *mask,
@@ -191,7 +195,7 @@ static void every_format_finds_a_quadratic_map(void **state)
     for (int number = 0; number < 8; number++) {
         struct random random = test_random(10 + (uint64_t)number);
         struct scene scene =
-            make_bent_scene(&random, frames[number / 4], windows[number / 4], 8, 2e-3);
+            make_bent_scene(&random, frames[number / 4], windows[number / 4], 8, 2e-3, 0);
         struct trial trial =
             trial_of(&scene, working_type(number), NULL, (struct box){.shape = scene.grid.nodes});
         const struct vector *got = fit(&trial)->vectors;
@@ -201,6 +205,18 @@ static void every_format_finds_a_quadratic_map(void **state)
                 expect_near(got[i].displacement[axis], scene.truths[i].displacement[axis], 0.025);
         }
     }
+}
+
+/* Its rows cross so many planes that a GPU has no room for their surroundings. */
+static void a_volume_that_has_turned_obliquely_is_judged_whole(void **state)
+{
+    (void)state;
+    struct random random = test_random(19);
+    struct scene scene = make_bent_scene(&random, (struct shape){{20, 20, 36}},
+                                         (struct shape){{16, 16, 32}}, 4, 0, 0.25);
+    const struct vector *got = check_subsets(&scene, PIXEL_F32, NULL)->vectors;
+    for (size_t i = 0; i < PAIRS * shape_volume(scene.grid.nodes); i++)
+        assert_true(is_convincing(got + i));
 }
 
 static void what_cannot_be_fitted_says_why_and_keeps_its_start(void **state)
@@ -276,6 +292,7 @@ static void a_tile_has_the_bits_of_the_whole_and_writes_nothing_else(void **stat
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(every_format_finds_an_affine_map),
     cmocka_unit_test(every_format_finds_a_quadratic_map),
+    cmocka_unit_test(a_volume_that_has_turned_obliquely_is_judged_whole),
     cmocka_unit_test(what_cannot_be_fitted_says_why_and_keeps_its_start),
     cmocka_unit_test(contrast_is_judged_truly_at_any_level),
     cmocka_unit_test(a_tile_has_the_bits_of_the_whole_and_writes_nothing_else),

@@ -26,48 +26,39 @@ static double level_frame(float *frame, size_t pixels, float mean)
 
 struct sampling {
     struct survey *survey;
-    size_t count, stored_bytes;
-    char *stored; /* a frame for each thread */
+    size_t stored_bytes;
+    char *stored;
     struct open_stage clean;
-    double variances[SURVEY_FRAMES]; /* NaN for a frame that is blank, or cannot be read */
+    double variances[SURVEY_FRAMES]; /* NaN for a blank frame */
 };
 
-/* A frame that cannot be read is for the pass to report or skip. */
-static struct error *take_frame(void *context, size_t frame, int thread)
+static struct error *clean_frame(void *context, size_t frame, int thread)
 {
     struct sampling *sampling = context;
     const struct survey *survey = sampling->survey;
-    size_t item = frame * (survey->plan->input->frame_count - 1) / size_max(sampling->count - 1, 1);
-    char *stored = sampling->stored + (size_t)thread * sampling->stored_bytes;
     struct clean_level level = {.is_blank = true};
-    struct clean_arguments call = {1, stored, survey_frame(survey, frame), &level};
-    struct error *unread = align_read_frame(survey->plan, item, stored);
-    struct error *error = unread ? NULL : clean_run(sampling->clean, (size_t)thread, &call);
-    error_free(unread);
+    struct clean_arguments call = {1, sampling->stored + frame * sampling->stored_bytes,
+                                   survey_frame(survey, frame), &level};
+    host_populate(call.images, survey->pixels * sizeof(float));
+    struct error *error = clean_run(sampling->clean, (size_t)thread, &call);
     sampling->variances[frame] =
         level.is_blank ? NAN : level_frame(call.images, survey->pixels, level.mean);
     return error;
 }
 
-static struct error *take_frames(struct sampling *sampling)
+static struct error *clean_frames(struct sampling *sampling, size_t count)
 {
     const struct align_plan *plan = sampling->survey->plan;
-    int threads = int_min(plan->input->threads, (int)sampling->count);
-    size_t bytes = (size_t)threads * sampling->stored_bytes;
-    sampling->stored = host_map(bytes);
-    if (!sampling->stored)
-        return error_out_of_memory();
     struct host_stages stages = {0};
-    struct error *error = host_stages_start(&stages, threads);
+    struct error *error = host_stages_start(&stages, plan->input->threads);
     if (!error)
         error =
             workspace_open_stage(&stages.workspace, STAGE_CLEAN, &plan->cleaning, &sampling->clean);
     if (!error)
         error = workspace_allocate(&stages.workspace);
     if (!error)
-        error = thread_pool_run_once(threads, take_frame, sampling, sampling->count);
+        error = thread_pool_run_once(plan->input->threads, clean_frame, sampling, count);
     host_stages_close(&stages);
-    host_unmap(sampling->stored, bytes);
     return error;
 }
 
@@ -86,16 +77,29 @@ static void keep_typical_frames(struct survey *survey, const double *variances, 
                    survey->pixels * sizeof(float));
 }
 
+/* A frame that cannot be read is for the pass to report or skip. */
 struct error *sample_take(struct survey *survey)
 {
     const struct analysis_input *input = survey->plan->input;
-    size_t bytes = survey->pixels * sizeof(float);
-    size_t count = size_min(input->frame_count,
-                            size_clamp(MOST_BYTES / bytes, LEAST_PATTERN_FRAMES, SURVEY_FRAMES));
-    struct sampling sampling = {survey, count, survey->pixels * pixel_size(input->frame.type)};
-    survey->mapped_bytes = count * bytes;
-    survey->frames = host_map(survey->mapped_bytes);
-    struct error *error = survey->frames ? take_frames(&sampling) : error_out_of_memory();
+    size_t bytes = survey->pixels * sizeof(float), count = 0;
+    size_t wanted = size_min(input->frame_count,
+                             size_clamp(MOST_BYTES / bytes, LEAST_PATTERN_FRAMES, SURVEY_FRAMES));
+    struct sampling sampling = {survey, survey->pixels * pixel_size(input->frame.type)};
+    sampling.stored = calloc(wanted, sampling.stored_bytes);
+    survey->frames = calloc(wanted, bytes);
+    struct error *error = sampling.stored && survey->frames ? NULL : error_out_of_memory();
+    if (!error)
+        host_populate(sampling.stored, wanted * sampling.stored_bytes);
+    for (size_t i = 0; !error && i < wanted; i++) {
+        size_t item = i * (input->frame_count - 1) / size_max(wanted - 1, 1);
+        struct error *unread =
+            align_read_frame(survey->plan, item, sampling.stored + count * sampling.stored_bytes);
+        count += !unread;
+        error_free(unread);
+    }
+    if (!error)
+        error = clean_frames(&sampling, count);
+    free(sampling.stored);
     if (!error)
         keep_typical_frames(survey, sampling.variances, count);
     return error;
