@@ -39,7 +39,6 @@ static struct error *clean_frame(void *context, size_t frame, int thread)
     struct clean_level level = {.is_blank = true};
     struct clean_arguments call = {1, sampling->stored + frame * sampling->stored_bytes,
                                    survey_frame(survey, frame), &level};
-    host_populate(call.images, survey->pixels * sizeof(float));
     struct error *error = clean_run(sampling->clean, (size_t)thread, &call);
     sampling->variances[frame] =
         level.is_blank ? NAN : level_frame(call.images, survey->pixels, level.mean);
@@ -85,11 +84,10 @@ struct error *sample_take(struct survey *survey)
     size_t wanted = size_min(input->frame_count,
                              size_clamp(MOST_BYTES / bytes, LEAST_PATTERN_FRAMES, SURVEY_FRAMES));
     struct sampling sampling = {survey, survey->pixels * pixel_size(input->frame.type)};
-    sampling.stored = calloc(wanted, sampling.stored_bytes);
-    survey->frames = calloc(wanted, bytes);
+    survey->mapped_bytes = wanted * bytes;
+    sampling.stored = host_map(wanted * sampling.stored_bytes);
+    survey->frames = host_map(survey->mapped_bytes);
     struct error *error = sampling.stored && survey->frames ? NULL : error_out_of_memory();
-    if (!error)
-        host_populate(sampling.stored, wanted * sampling.stored_bytes);
     for (size_t i = 0; !error && i < wanted; i++) {
         size_t item = i * (input->frame_count - 1) / size_max(wanted - 1, 1);
         struct error *unread =
@@ -99,7 +97,7 @@ struct error *sample_take(struct survey *survey)
     }
     if (!error)
         error = clean_frames(&sampling, count);
-    free(sampling.stored);
+    host_unmap(sampling.stored, wanted * sampling.stored_bytes);
     if (!error)
         keep_typical_frames(survey, sampling.variances, count);
     return error;
