@@ -8,7 +8,8 @@
 enum { REGIONS = 3 };
 static const double labels[] = {2, 3, 700, 0, 2};
 
-struct test_series series_make(size_t frames, size_t height, size_t width, double mean, bool fades)
+static struct test_series make_speckle(size_t frames, size_t height, size_t width, double mean,
+                                       bool fades, double rate)
 {
     struct test_series series = {frames,
                                  height,
@@ -18,7 +19,7 @@ struct test_series series_make(size_t frames, size_t height, size_t width, doubl
                                  dataset_make(test_text("%zux%zu", height, width)),
                                  test_memory(frames, sizeof(bool))};
     struct random random = test_random(frames);
-    double kept = exp(-SPECKLE_RATE), renewed = sqrt(1 - kept * kept);
+    double kept = exp(-rate), renewed = sqrt(1 - kept * kept);
     for (size_t pixel = 0; pixel < series.pixels; pixel++) {
         double re = random_normal(&random), im = random_normal(&random);
         series.labels.values[pixel] =
@@ -32,6 +33,17 @@ struct test_series series_make(size_t frames, size_t height, size_t width, doubl
         }
     }
     return series;
+}
+
+struct test_series series_make(size_t frames, size_t height, size_t width, double mean, bool fades)
+{
+    return make_speckle(frames, height, width, mean, fades, SPECKLE_RATE);
+}
+
+struct test_series series_at_rate(size_t frames, size_t height, size_t width, double mean,
+                                  double rate)
+{
+    return make_speckle(frames, height, width, mean, false, rate);
 }
 
 void series_store(struct test_series series, hid_t type)

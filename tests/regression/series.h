@@ -17,6 +17,8 @@ struct test_series {
 
 /* Whole numbers of about that mean, in a beam that fades if asked. */
 struct test_series series_make(size_t frames, size_t height, size_t width, double mean, bool fades);
+struct test_series series_at_rate(size_t frames, size_t height, size_t width, double mean,
+                                  double rate);
 void series_store(struct test_series series, hid_t type);
 
 const double *dynamics_values(const char *name);

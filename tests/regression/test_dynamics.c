@@ -196,6 +196,46 @@ static void the_fit_gives_the_rate_within_its_error_or_a_flag(void **state)
     assert_string_equal(attribute_text("out.h5", "/dynamics/rate", "units"), "1/s");
 }
 
+/* It leaves 3% at the first lag, and less than the noise at the next. */
+static void a_decay_that_one_lag_sees_has_no_rate(void **state)
+{
+    (void)state;
+    enum { REGIONS = 24, PIXELS = 256 };
+    struct test_series series = series_at_rate(200, REGIONS, PIXELS, 12, 1.8);
+    for (size_t i = 0; i < series.pixels; i++)
+        series.labels.values[i] = (double)(i % REGIONS + 1);
+    series_store(series, H5T_NATIVE_UINT8);
+    expect_part(slabcorr_succeeds(SERIES_JOB).err, "No decay could be fitted");
+}
+
+static void gaps_that_no_file_marks_are_pointed_out(void **state)
+{
+    (void)state;
+    struct test_series series = series_make(20, 5, 6, 5, false);
+    for (size_t frame = 0; frame < series.frames; frame++)
+        for (size_t pixel = 2; pixel < 5; pixel++)
+            series.images.values[frame * series.pixels + pixel] = UINT32_MAX;
+    series_store(series, H5T_NATIVE_UINT32);
+    expect_part(slabcorr_succeeds(SERIES_JOB " -q").err, "2 of the regions' pixels are 4294967295");
+    assert_string_equal(slabcorr_succeeds(SERIES_JOB " -q --roi 1:,:").err, "");
+}
+
+static void an_energy_gives_its_wavelength(void **state)
+{
+    (void)state;
+    series_store(series_make(9, 5, 6, 5, false), H5T_NATIVE_UINT8);
+    const char *job =
+        "dynamics in.h5:/images --rings 1:3:1 --centre 2,2 --pixel-size 75um --distance 5m";
+    slabcorr_succeeds("%s --wavelength 1.5498A", job);
+    double q = *dynamics_values("q");
+    for (int is_kilo = 0; is_kilo < 2; is_kilo++) {
+        slabcorr_succeeds("%s --wavelength %s", job, is_kilo ? "8keV" : "8000eV");
+        expect_near(*dynamics_values("q"), q, 1e-5 * q);
+        assert_string_equal(attribute_text("out.h5", "/dynamics/q", "units"), "1/A");
+    }
+    slabcorr_refuses("eV or keV", "%s --wavelength 25meV", job);
+}
+
 static void put_text_attribute(hid_t file, const char *path, const char *name, const char *text)
 {
     hid_t type = H5Tcopy(H5T_C_S1), space = H5Screate(H5S_SCALAR);
@@ -254,6 +294,7 @@ static void senseless_requests_are_refused(void **state)
         {"no pixel", "--rings 200:300:3 --centre 5,5"},
         {"whole numbers", "--regions in.h5:/fractions"},
         {"has 9 frames", "--monitor in.h5:/labels"},
+        {"has 3 columns", "--monitor in.h5:/table"},
         {"--two-time is for", "--method ddm --two-time 1"},
         {"--taper is for", "--taper"},
         {"two frames", "--frames 3:4"},
@@ -265,6 +306,7 @@ static void senseless_requests_are_refused(void **state)
     struct test_series series = series_make(9, 5, 6, 5, false);
     series_store(series, H5T_NATIVE_UINT8);
     series.labels.values[7] = 0.5;
+    dataset_store("in.h5", "table", dataset_make("3x3"), H5T_NATIVE_FLOAT);
     dataset_store("in.h5", "fractions", series.labels, H5T_NATIVE_FLOAT);
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
         slabcorr_refuses(cases[i][0], "dynamics in.h5:/images %s", cases[i][1]);
@@ -284,6 +326,9 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(two_time_follows_its_definition),
     cmocka_unit_test(ddm_follows_its_definition_on_a_bright_background),
     cmocka_unit_test(the_fit_gives_the_rate_within_its_error_or_a_flag),
+    cmocka_unit_test(a_decay_that_one_lag_sees_has_no_rate),
+    cmocka_unit_test(gaps_that_no_file_marks_are_pointed_out),
+    cmocka_unit_test(an_energy_gives_its_wavelength),
     cmocka_unit_test(rings_of_a_detector_file_make_an_nxxpcs_entry),
     cmocka_unit_test(senseless_requests_are_refused),
 };

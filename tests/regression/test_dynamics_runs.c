@@ -91,7 +91,8 @@ static size_t run_in_pieces(struct dynamics_settings settings, size_t memory)
             expect_same_results("split.h5", "out.h5", "/dynamics");
             return runs;
         }
-        expect_error_at(__FILE__, __LINE__, error, STATUS_SIGNAL_BASE + SIGTERM, "--resume");
+        expect_error_at(__FILE__, __LINE__, error, STATUS_SIGNAL_BASE + SIGTERM,
+                        settings.block_frames ? "the finished sweeps are safe" : "--resume");
     }
 }
 

@@ -185,12 +185,12 @@ static double error_of(const struct fitting *fit, const double *at, const double
     return sqrt(variance_of(scatter));
 }
 
-/* From the first lag to the last, in the direction of a decay. */
-static bool falls(const struct fitting *fit, const double *at)
+/* From a point to the last, in the direction of a decay. */
+static bool falls(const struct fitting *fit, const double *at, size_t from)
 {
     const struct decay_curve *curve = fit->curve;
     double first[UNKNOWNS], last[UNKNOWNS], rate = exp(at[LOG_RATE]);
-    double fall = model_at(fit, at, rate, curve->points[0].time, first) -
+    double fall = model_at(fit, at, rate, curve->points[from].time, first) -
                   model_at(fit, at, rate, curve->points[curve->count - 1].time, last);
     for (int i = 0; i < UNKNOWNS; i++)
         first[i] -= last[i];
@@ -205,7 +205,7 @@ struct decay decay_fit(const struct decay_curve *curve)
         !find_start(&fit, at))
         return decay_flagged(FLAG_WEAK);
     fit.unknowns = LOG_RATE;
-    if (!falls(&fit, at))
+    if (!falls(&fit, at, 0))
         return decay_flagged(FLAG_WEAK);
     fit.unknowns = EXPONENT + curve->is_stretched;
     bool has_converged = descend(&fit, at);
@@ -217,8 +217,12 @@ struct decay decay_fit(const struct decay_curve *curve)
         fabs(decay_at(shape, curve->rises, curve->points[curve->count - 1].time) - curve->rises);
     if (!(first > 0.01 && last < 0.9 && error < MOST_RELATIVE_ERROR))
         return decay_flagged(FLAG_OUT_OF_RANGE);
-    if (!has_converged || !falls(&fit, at))
+    if (!has_converged || !falls(&fit, at, 0))
         return decay_flagged(has_converged ? FLAG_WEAK : FLAG_UNCONVERGED);
+    /* Each unknown but the baseline needs a lag of its own that stands out. Otherwise noise passes
+     * for a slower decay, with a small error. */
+    if (!falls(&fit, at, 1 + curve->is_stretched))
+        return decay_flagged(FLAG_OUT_OF_RANGE);
     return (struct decay){{rate, rate * error, at[AMPLITUDE] * fit.unit,
                            fit.origin + at[BASELINE] * fit.unit, at[EXPONENT]}};
 }

@@ -68,14 +68,30 @@ static struct error *plan_time(struct dynamics_plan *own, struct analysis_plan *
     return error;
 }
 
+/* Beamlines state their X-rays by the energy. */
+static struct error *take_energy(struct measure_choice *wavelength)
+{
+    const double electronvolt_angstroms = 12398.41984332;
+    if (!wavelength->count || !strcasestr(wavelength->unit, "ev"))
+        return NULL;
+    bool is_kilo = is_word(wavelength->unit, "kev");
+    if (!is_kilo && !is_word(wavelength->unit, "ev"))
+        return error_refused("--wavelength: give an energy in eV or keV, not %s", wavelength->unit);
+    wavelength->values[0] = electronvolt_angstroms / (wavelength->values[0] * (is_kilo ? 1e3 : 1));
+    wavelength->unit = "A";
+    return NULL;
+}
+
 static struct error *plan_q(struct dynamics_plan *own)
 {
     const struct dynamics_settings *settings = own->settings;
     const struct measure_choice *pixel = &settings->pixel_size, *distance = &settings->distance;
     int given = pixel->count + distance->count + settings->wavelength.count;
-    own->q_unit = inverse_of(is_ddm(own) ? pixel : &settings->wavelength, "pixel");
-    if (is_ddm(own) || given == 0)
-        return NULL;
+    own->wavelength = settings->wavelength;
+    struct error *error = take_energy(&own->wavelength);
+    own->q_unit = inverse_of(is_ddm(own) ? pixel : &own->wavelength, "pixel");
+    if (error || is_ddm(own) || given == 0)
+        return error;
     if (given < 3 || !settings->rings.count) {
         warnings_add(
             own->input->warnings,

@@ -112,7 +112,7 @@ struct dynamics_plan {
     double *gains, *background, *taper;
     uint8_t *first_mask, *first_verdicts; /* until the carried bytes exist */
 
-    struct measure_choice time_step;
+    struct measure_choice time_step, wavelength;
     double pixels_per_distance; /* or 0, if rings have no q */
     struct short_text rate_unit, q_unit;
     int output_at[DYNAMICS_OUTPUTS]; /* or -1 */
@@ -165,6 +165,7 @@ struct error *frames_count_pairs(struct dynamics_plan *plan);
 /* regions.c. The second counts the pixels that the mask leaves. */
 struct error *regions_plan(struct dynamics_plan *plan);
 void regions_tally(struct dynamics_plan *plan);
+void regions_warn_of_gaps(const struct dynamics_plan *plan, const double *means);
 
 /* outputs.c */
 void outputs_declare(struct dynamics_plan *own, struct analysis_plan *plan);

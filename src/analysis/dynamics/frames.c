@@ -34,6 +34,10 @@ static struct error *load_monitor(struct dynamics_plan *plan)
         error = error_refused("%s has %zu values, but the input has %zu frames",
                               plan->settings->monitor, table.rows * table.columns,
                               input->input_frame_count);
+    /* Only a scan's have rows and columns. */
+    if (!error && table.rows > 1 && table.columns > 1 && table.columns != input->last_leading)
+        error = error_refused("%s has %zu columns; give only the monitor's",
+                              plan->settings->monitor, table.columns);
     plan->problem.gains = plan->gains =
         error ? NULL : calloc(input->frame_count, sizeof *plan->gains);
     if (!error && !plan->gains)

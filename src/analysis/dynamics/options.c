@@ -120,7 +120,8 @@ const struct option_spec dynamics_options[] = {
     {"distance", "SIZE[UNIT]", "none", parse_measure, AT(distance), .most = 1,
      .help = "From the specimen to the detector, for the rings' q"},
     {"wavelength", "SIZE[UNIT]", "none", parse_measure, AT(wavelength), .most = 1,
-     .help = "For the rings' q, which is in its inverse unit"},
+     .help = "For the rings' q, which is in its inverse unit. An X-ray's energy, as in 8keV, gives "
+             "1/A"},
     {"two-time", "B", "none", parse_block, AT(block_frames), .least = 1,
      .most = LIMIT_SUMMED_FRAMES, .help = "For g2: also correlate every two blocks of B frames"},
     {"monitor", "FILE:/dataset", "none", parse_text, AT(monitor), .names_file = is_not_keyword,

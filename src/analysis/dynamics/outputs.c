@@ -122,7 +122,7 @@ static double q_of(const struct dynamics_plan *plan, double radius)
         return 2 * M_PI * radius /
                (settings->pixel_size.count ? settings->pixel_size.values[0] : 1);
     return 4 * M_PI * sin(atan(radius * plan->pixels_per_distance) / 2) /
-           settings->wavelength.values[0];
+           plan->wavelength.values[0];
 }
 
 /* Of an output that has one for each lag or region. */
@@ -223,7 +223,7 @@ static void summarise_fits(const struct dynamics_plan *plan, FILE *stream)
         fastest = fmax(fastest, plan->decays[i].values[DECAY_RATE]);
     }
     if (fitted == 0)
-        fputs(" The lags show no decay.", stream);
+        fputs(" No decay could be fitted; fit_status says why.", stream);
     else if (plan->problem.region_count == 1)
         fprintf(stream, " The rate is %.4g +- %.2g, in %s.", slowest,
                 plan->decays->values[DECAY_RATE_ERROR], plan->rate_unit.text);

@@ -339,3 +339,19 @@ void regions_tally(struct dynamics_plan *plan)
     }
     plan->is_tallied = true;
 }
+
+/* In ddm they cancel. */
+void regions_warn_of_gaps(const struct dynamics_plan *plan, const double *means)
+{
+    double most = pixel_unsigned_maximum(plan->input->stored_type);
+    size_t count = 0;
+    for (size_t i = 0; !is_ddm(plan) && i < plan->problem.cell_count * CELL; i++)
+        count +=
+            plan->sources[i] != NO_SOURCE && fabs(means[plan->sources[i]] - most) < 1e-9 * most;
+    if (count)
+        warnings_add(
+            plan->input->warnings,
+            "%zu of the regions' pixels are %.0f in every frame, as a detector's gaps are, and "
+            "spoil g2; name the detector's master file, or give them to --mask",
+            count, most);
+}

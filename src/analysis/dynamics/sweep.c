@@ -347,6 +347,7 @@ static struct error *finish_survey(struct dynamics_plan *plan, const struct resu
             plan->problem.lags.frames, live ? "has" : "have");
     for (size_t i = 0; i < pixels; i++)
         plan->pixel_sums[i] = plan->mask[i] ? NAN : plan->pixel_sums[i] / (double)live;
+    regions_warn_of_gaps(plan, plan->pixel_sums);
     return dynamics_write(plan, result, DYNAMICS_MEAN, plan->pixel_sums);
 }
 

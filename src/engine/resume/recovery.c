@@ -141,11 +141,15 @@ struct error *recovery_advise(const struct run *run, struct error *error)
         total = run->plan.item_count * run->plan.analysis.kinds[0].units_per_item;
         is_of_pass = false;
     }
-    struct error *advised =
-        error_new(error->status,
-                  "%s; %zu of %zu %ss%s are safe in %s, and the same command with --resume goes on",
-                  error->message, done, total, run->report->unit_name,
-                  is_of_pass ? " of this pass" : "", partial);
+    /* A series that has a checkpoint at its first frame has been through them before. */
+    struct short_text safe =
+        run->plan.analysis.is_series && done == 0
+            ? format_short("the finished sweeps")
+            : format_short("%zu of %zu %ss%s", done, total, run->report->unit_name,
+                           is_of_pass ? " of this pass" : "");
+    struct error *advised = error_new(
+        error->status, "%s; %s are safe in %s, and the same command with --resume goes on",
+        error->message, safe.text, partial);
     error_free(error);
     return advised;
 }

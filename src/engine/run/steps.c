@@ -205,8 +205,11 @@ struct error *step_finish_pass(struct run *run)
     const int64_t *reductions[MAX_REDUCTIONS];
     for (size_t i = 0; i < MAX_REDUCTIONS; i++)
         reductions[i] = run->checkpoint.sums + run->pass.offsets[i];
-    return analysis->finish_pass(run->plan.analysis.state, run->pass.number, reductions, &view,
-                                 &run->wants_another_pass);
+    size_t announced = run->plan.log.warnings.texts.count;
+    struct error *error = analysis->finish_pass(run->plan.analysis.state, run->pass.number,
+                                                reductions, &view, &run->wants_another_pass);
+    run_announce_warnings(run, announced);
+    return error;
 }
 
 struct error *step_share_pass(struct run *run)

@@ -198,7 +198,7 @@ static void draw_rates(const struct figure *figure, const struct correlations *o
                    log10(rates[i] - errors[i]), log10(rates[i] + errors[i]),
                    colour_of_region(own, i));
     if (heights.low > heights.high)
-        panel_draw_remark(&panel, "The lags show no decay");
+        panel_draw_remark(&panel, "No decay could be fitted");
     panel_draw_axes(&panel);
     panel_draw_heading(&panel, "Fitted rates");
 }

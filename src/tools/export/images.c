@@ -33,8 +33,9 @@ struct error *result_images_open(const struct result_reader *reader, const char 
         return error;
     if (found.origin_count < 2 || found.rank < found.origin_count ||
         found.rank > LIMIT_DATASET_AXES)
-        return error_refused("%s/%s is not shaped like an image; use -o FILE.csv", reader->name,
-                             dataset);
+        return error_refused("%s/%s is not shaped like an image of the frames; -o FILE.csv gives "
+                             "the result's table, and h5py any dataset",
+                             reader->name, dataset);
     images->planes = found.origin_count == AXIS_COUNT ? found.extents[found.rank - AXIS_COUNT] : 0;
     char letters[LIMIT_DATASET_AXES + 1] = "";
     memset(letters, 't', (size_t)found.rank);
