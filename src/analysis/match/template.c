@@ -140,7 +140,7 @@ static struct error *load_bank(const char *name, const struct analysis_input *in
 static void compare_pixel_sizes(const struct scale *own, const struct analysis_input *input)
 {
     const struct scale *frames = &input->scale;
-    for (int axis = AXIS_X; axis >= AXIS_COUNT - input->frame.axis_count; axis--) {
+    for (int axis = input->frame.axis_count == 3 ? AXIS_Z : AXIS_Y; axis < AXIS_COUNT; axis++) {
         double expected = frames->pixel_size[axis];
         double stated = expected > 0 ? scale_length_in(own, axis, frames->length_unit) : 0;
         if (stated == 0 || fabs(stated - expected) <= PIXEL_SIZE_TOLERANCE * expected)
