@@ -117,7 +117,7 @@ struct error *thread_pool_run_once(int threads, thread_pool_task *task, void *co
     struct thread_pool_job job;
     thread_pool_init(&pool, threads);
     thread_pool_post(&pool, &job, task, context, count);
-#pragma omp parallel num_threads(threads) default(none) shared(pool, job)
+#pragma omp parallel if (count > 1) num_threads(threads) default(none) shared(pool, job)
     thread_pool_join(&pool, &job);
     thread_pool_destroy(&pool);
     return job.error;
