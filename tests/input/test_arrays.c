@@ -1,4 +1,4 @@
-/* Arrays in memory, with any strides, alignment and byte order. */
+/* Arrays in memory, with any strides and alignment. */
 #include <string.h>
 
 #include "input/examples.h"

@@ -92,7 +92,9 @@ static size_t run_in_pieces(struct dynamics_settings settings, size_t memory)
             return runs;
         }
         expect_error_at(__FILE__, __LINE__, error, STATUS_SIGNAL_BASE + SIGTERM,
-                        settings.block_frames ? "the finished sweeps are safe" : "--resume");
+                        settings.block_frames ? "the finished sweeps are safe in split.h5.partial, "
+                                                "and the same command with --resume"
+                                              : "--resume");
     }
 }
 
