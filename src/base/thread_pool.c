@@ -40,9 +40,30 @@ static void unqueue(struct thread_pool *pool, struct thread_pool_job *job)
     job->next = job->count;
 }
 
+static bool has_free_task(const struct thread_pool_job *job)
+{
+    return job->next < job->count && !(job->prepare && job->running);
+}
+
+static void prepare_job(struct thread_pool *pool, struct thread_pool_job *job)
+{
+    job->running++;
+    pthread_mutex_unlock(&pool->lock);
+    job->prepare(job->context);
+    pthread_mutex_lock(&pool->lock);
+    job->prepare = NULL;
+    job->running--;
+    pthread_cond_broadcast(&pool->work_posted);
+    pthread_cond_broadcast(&pool->job_finished);
+}
+
 /* Called, and returns, with the lock held. */
 static void run_next_task(struct thread_pool *pool, struct thread_pool_job *job)
 {
+    if (job->prepare) {
+        prepare_job(pool, job);
+        return;
+    }
     size_t index = job->next++;
     if (job->next == job->count)
         unqueue(pool, job);
@@ -62,17 +83,16 @@ static void run_next_task(struct thread_pool *pool, struct thread_pool_job *job)
 
 static void enqueue(struct thread_pool *pool, struct thread_pool_job *job)
 {
-    size_t count = job->count;
-    if (count == 0)
+    if (job->count == 0)
         return;
+    bool wants_one = job->count == 1 || job->prepare;
     pthread_mutex_lock(&pool->lock);
     struct thread_pool_job **link = &pool->oldest;
-    while (*link && (*link)->urgent >= job->urgent)
+    while (*link)
         link = &(*link)->later;
-    job->later = *link;
     *link = job;
     pthread_mutex_unlock(&pool->lock);
-    if (count == 1)
+    if (wants_one)
         pthread_cond_signal(&pool->work_posted);
     else
         pthread_cond_broadcast(&pool->work_posted);
@@ -81,17 +101,46 @@ static void enqueue(struct thread_pool *pool, struct thread_pool_job *job)
 void thread_pool_post(struct thread_pool *pool, struct thread_pool_job *job, thread_pool_task *task,
                       void *context, size_t count)
 {
-    *job = (struct thread_pool_job){task, context, count, .urgent = true, .home = home};
+    thread_pool_post_prepared(pool, job, NULL, task, context, count);
+}
+
+void thread_pool_post_first(struct thread_pool *pool, struct thread_pool_job *job,
+                            thread_pool_task *task, void *context, size_t count)
+{
+    *job = (struct thread_pool_job){task, context, count, PRIORITY_FIRST, .home = home};
     enqueue(pool, job);
+}
+
+void thread_pool_post_prepared(struct thread_pool *pool, struct thread_pool_job *job,
+                               void (*prepare)(void *context), thread_pool_task *task,
+                               void *context, size_t count)
+{
+    *job = (struct thread_pool_job){task, context, count, PRIORITY_READING, prepare, home};
+    enqueue(pool, job);
+}
+
+static bool is_over(const struct thread_pool_job *job)
+{
+    return job->next == job->count && job->running == 0;
+}
+
+bool thread_pool_is_over(struct thread_pool *pool, const struct thread_pool_job *job)
+{
+    pthread_mutex_lock(&pool->lock);
+    bool answer = is_over(job);
+    pthread_mutex_unlock(&pool->lock);
+    return answer;
 }
 
 void thread_pool_join(struct thread_pool *pool, struct thread_pool_job *job)
 {
     pthread_mutex_lock(&pool->lock);
-    while (job->next < job->count)
-        run_next_task(pool, job);
-    while (job->running > 0)
-        pthread_cond_wait(&pool->job_finished, &pool->lock);
+    while (!is_over(job)) {
+        if (has_free_task(job))
+            run_next_task(pool, job);
+        else
+            pthread_cond_wait(&pool->job_finished, &pool->lock);
+    }
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -138,14 +187,27 @@ void thread_pool_leave(struct thread_pool *pool)
     pthread_mutex_unlock(&pool->lock);
 }
 
+/* How much the calling thread should take the job; 0 if it cannot. */
+static int claim_of(const struct thread_pool *pool, const struct thread_pool_job *job)
+{
+    if (job->priority == PRIORITY_COMPUTING)
+        return thread_pool_thread() < pool->computing;
+    int priority = job->prepare ? PRIORITY_FIRST : job->priority;
+    return has_free_task(job) ? 2 * priority + (job->home == home) : 0;
+}
+
 static struct thread_pool_job *choose_job(const struct thread_pool *pool)
 {
-    for (struct thread_pool_job *job = pool->oldest; job && job->urgent; job = job->later)
-        if (job->home == home)
-            return job;
-    bool may_take =
-        pool->oldest && (pool->oldest->urgent || thread_pool_thread() < pool->computing);
-    return may_take ? pool->oldest : NULL;
+    struct thread_pool_job *chosen = NULL;
+    int highest = 0;
+    for (struct thread_pool_job *job = pool->oldest; job; job = job->later) {
+        int claim = claim_of(pool, job);
+        if (claim > highest) {
+            chosen = job;
+            highest = claim;
+        }
+    }
+    return chosen;
 }
 
 void thread_pool_serve(struct thread_pool *pool)

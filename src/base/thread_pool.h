@@ -13,12 +13,17 @@ BEGIN_C_DECLARATIONS
 /* `thread` is below the pool's size. A task starts no job, so scratch can be kept by thread. */
 typedef struct error *thread_pool_task(void *context, size_t index, int thread);
 
+/* Servers take the highest first, so that reading for a GPU never queues behind the CPU's own
+ * computing. */
+enum job_priority { PRIORITY_COMPUTING, PRIORITY_READING, PRIORITY_FIRST };
+
 struct thread_pool_job {
     thread_pool_task *task;
     void *context;
     size_t count;
 
-    bool urgent;
+    enum job_priority priority;
+    void (*prepare)(void *context); /* NULL once it is over */
     int home;
     size_t next;
     size_t running;
@@ -45,10 +50,22 @@ int thread_pool_thread(void);
 /* The calling thread's NUMA node, or -1. A server prefers the jobs that its own node posted. */
 void thread_pool_set_home(int node);
 
-/* Starts a job, which must stay in place until thread_pool_wait returns. It goes ahead of those of
- * thread_pool_run, so that reading for a GPU never queues behind the CPU's own computing. */
+/* Starts a job, which must stay in place until thread_pool_wait returns. */
 void thread_pool_post(struct thread_pool *pool, struct thread_pool_job *job, thread_pool_task *task,
                       void *context, size_t count);
+
+/* The same, ahead of all that was posted so. */
+void thread_pool_post_first(struct thread_pool *pool, struct thread_pool_job *job,
+                            thread_pool_task *task, void *context, size_t count);
+
+/* One thread calls `prepare`, unless that is NULL, before any task starts. It does so ahead of
+ * earlier jobs, so that nobody waits for it when this one's turn comes. */
+void thread_pool_post_prepared(struct thread_pool *pool, struct thread_pool_job *job,
+                               void (*prepare)(void *context), thread_pool_task *task,
+                               void *context, size_t count);
+
+/* Whether thread_pool_wait would return at once. */
+bool thread_pool_is_over(struct thread_pool *pool, const struct thread_pool_job *job);
 
 /* Helps with the job until it is over. After a task fails, the rest are dropped. */
 struct error *thread_pool_wait(struct thread_pool *pool, struct thread_pool_job *job);

@@ -1,4 +1,6 @@
 libcore_a_SOURCES += \
+	%D%/chunk_list.c \
+	%D%/chunk_list.h \
 	%D%/chunk_map.c \
 	%D%/chunk_map.h \
 	%D%/encoded_read.c \

@@ -4,7 +4,7 @@
 #include "io/source.h"
 #include <string.h>
 
-/* Tasks are long, because a format's lock is idle while it passes from one thread to another. */
+/* Sparse frames are stored in a small part of this. */
 #define TASK_DECODED_BYTES (8 * MEBIBYTE)
 enum { MAX_CHUNKS_PER_TASK = 128 };
 
@@ -195,6 +195,10 @@ static bool read_from_one_part(struct encoded_read *read, size_t part, struct ch
 
 static bool read_chunks(struct encoded_read *read, size_t first_chunk, size_t count)
 {
+    const struct chunk_list *list = &read->chunks;
+    if (list->places)
+        return fetch_chunks(read, device_codec_of(list->source->parts[list->part]),
+                            list->places + first_chunk, first_chunk, count);
     size_t parts[MAX_CHUNKS_PER_TASK];
     struct chunk_place places[MAX_CHUNKS_PER_TASK];
     for (size_t i = 0; i < count; i++)
@@ -208,6 +212,18 @@ static bool read_chunks(struct encoded_read *read, size_t first_chunk, size_t co
             return false;
     }
     return true;
+}
+
+static void locate_chunks(void *context)
+{
+    struct encoded_read *read = context;
+    struct chunk_list *list = &read->chunks;
+    for (size_t i = 0, part = 0; i < list->count; i++)
+        if (!find_chunk(read, i, &part, list->places[i].corner) || part != list->part) {
+            chunk_list_close(list);
+            return;
+        }
+    chunk_list_locate(list);
 }
 
 static struct error *read_task(void *context, size_t task, int thread)
@@ -249,7 +265,9 @@ bool encoded_read_start(struct encoded_read *read, const struct reader *reader, 
         return false;
     size_t tasks = size_divide_up(read->chunk_count, read->chunks_per_task);
     read->tasks_left = tasks;
-    thread_pool_post(reader->pool, &read->job, read_task, read, tasks);
+    bool lists = chunk_list_open(&read->chunks, stack->source, part, read->chunk_count);
+    thread_pool_post_prepared(reader->pool, &read->job, lists ? locate_chunks : NULL, read_task,
+                              read, tasks);
     return true;
 }
 
@@ -261,6 +279,7 @@ bool encoded_read_is_over(const struct encoded_read *read)
 bool encoded_read_finish(struct encoded_read *read, struct encoded_batch *batch)
 {
     thread_pool_join(read->reader->pool, &read->job);
+    chunk_list_close(&read->chunks);
     if (read->is_declined)
         return false;
     size_t count = read->block_count;

@@ -27,6 +27,7 @@ struct encoded_read {
     atomic_size_t stored_bytes, block_count, most_stored_bytes, most_decoded_bytes;
     atomic_size_t tasks_left;
     atomic_bool is_declined;
+    struct chunk_list chunks;
     struct thread_pool_job job;
 };
 

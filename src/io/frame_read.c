@@ -189,7 +189,7 @@ static struct error *add_pieces(struct frame_read *read, const struct piece *box
         piece->first_task = read->task_count;
         const struct source_part *part = source->parts[piece->part];
         read->task_count += read->reader->map || part->access == ACCESS_MEMORY
-                                ? mapped_piece_divide(piece, part)
+                                ? mapped_piece_divide(piece, source)
                                 : piece_divide(piece, part);
         done += piece->axes[0].count;
     }
@@ -218,6 +218,32 @@ static struct error *read_task(void *context, size_t task, int thread)
     return piece_read_task(piece, source, task, &reader->decoders[thread]);
 }
 
+/* For a read that has one part, and several tasks. */
+static bool open_chunk_list(struct frame_read *read)
+{
+    if (read->task_count < 2 || read->reader->map)
+        return false;
+    size_t cells = 0, part = read->pieces[0].part;
+    for (size_t i = 0; i < read->piece_count; i++) {
+        if (read->pieces[i].part != part)
+            return false;
+        cells += read->pieces[i].cell_count;
+    }
+    return chunk_list_open(&read->chunks, read->reader->stack->source, part, cells);
+}
+
+static void locate_chunks(void *context)
+{
+    struct frame_read *read = context;
+    struct chunk_list *chunks = &read->chunks;
+    struct chunk_place *next = chunks->places;
+    for (size_t i = 0; i < read->piece_count; next += read->pieces[i++].cell_count)
+        piece_list_chunks(&read->pieces[i], chunks->source->parts[chunks->part], next);
+    next = chunk_list_locate(chunks) ? chunks->places : NULL;
+    for (size_t i = 0; next && i < read->piece_count; next += read->pieces[i++].cell_count)
+        read->pieces[i].places = next;
+}
+
 struct error *frame_read_post(struct frame_read *read, const struct reader *reader, size_t first,
                               size_t count, struct box pixels, void *destination,
                               size_t frame_stride)
@@ -226,6 +252,7 @@ struct error *frame_read_post(struct frame_read *read, const struct reader *read
     read->reader = reader;
     read->frame_count = count;
     read->piece_count = read->task_count = 0;
+    chunk_list_close(&read->chunks);
     struct piece box = {0};
     select_pixels(stack, pixels, frame_stride, &box);
     struct error *error = NULL;
@@ -235,13 +262,18 @@ struct error *frame_read_post(struct frame_read *read, const struct reader *read
         done += select_frames(stack, frame, count - done, &box);
         error = add_pieces(read, &box);
     }
-    thread_pool_post(reader->pool, &read->job, read_task, read, error ? 0 : read->task_count);
+    if (error)
+        read->task_count = 0;
+    thread_pool_post_prepared(reader->pool, &read->job,
+                              open_chunk_list(read) ? locate_chunks : NULL, read_task, read,
+                              read->task_count);
     return error;
 }
 
 void frame_read_release(struct frame_read *read)
 {
     error_free(read->job.error);
+    chunk_list_close(&read->chunks);
     free(read->pieces);
     *read = (struct frame_read){0};
 }

@@ -3,6 +3,7 @@
 #define SLABCORR_IO_FRAME_READ_H
 
 #include "base/thread_pool.h"
+#include "io/chunk_list.h"
 #include "io/stack.h"
 
 struct reader {
@@ -18,7 +19,8 @@ struct frame_read {
     const struct reader *reader;
     struct piece *pieces;
     size_t frame_count, piece_count, task_count;
-    bool is_staged; /* it has no job of its own */
+    bool is_staged;           /* it has no job of its own */
+    struct chunk_list chunks; /* kept until the next read, or the release */
     struct thread_pool_job job;
 };
 

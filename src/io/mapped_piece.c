@@ -4,6 +4,7 @@
 #include "base/strided_copy.h"
 
 #define BLOCK_BYTES (128 * KIBIBYTE)
+#define FETCHED_BLOCK_BYTES (4 * MEBIBYTE) /* each copy from a GPU is waited for */
 #define AMPLE_RUN_BYTES (4 * KIBIBYTE)
 enum {
     BLOCKS_PER_TASK = 8,
@@ -24,8 +25,10 @@ static void order_axes(const struct piece *piece, int rank, int *order)
     }
 }
 
-size_t mapped_piece_divide(struct piece *piece, const struct source_part *part)
+size_t mapped_piece_divide(struct piece *piece, const struct source *source)
 {
+    const struct source_part *part = source->parts[piece->part];
+    size_t block_bytes = source->gpu.fetch ? FETCHED_BLOCK_BYTES : BLOCK_BYTES;
     /* A block starts as one run of the file, and grows along the runs of the destination. */
     size_t bytes = pixel_size(part->type);
     bool unbroken = true;
@@ -42,14 +45,14 @@ size_t mapped_piece_divide(struct piece *piece, const struct source_part *part)
     piece->cell_count = 1;
     for (int i = 0; i < part->rank; i++) {
         struct piece_axis *axis = &piece->axes[order[i]];
-        size_t grown = size_min(BLOCK_BYTES / bytes * axis->cell, axis->count);
+        size_t grown = size_min(block_bytes / bytes * axis->cell, axis->count);
         bytes = bytes / axis->cell * grown;
         axis->cell = grown;
         axis->cell_count = size_divide_up(axis->count, grown);
         piece->cell_count *= axis->cell_count;
     }
-    piece->cells_per_task = BLOCKS_PER_TASK;
-    return size_divide_up(piece->cell_count, BLOCKS_PER_TASK);
+    piece->cells_per_task = source->gpu.fetch ? 1 : BLOCKS_PER_TASK;
+    return size_divide_up(piece->cell_count, piece->cells_per_task);
 }
 
 static struct piece cut_block(const struct piece *piece, int rank, size_t index)
@@ -259,6 +262,8 @@ static struct error *fetch_from_gpu(const struct source *source, struct strided_
         deliver.axes[i].from_stride = (ptrdiff_t)bytes;
         bytes *= copy.axes[i].count;
     }
+    if (strided_copy_is_plain(&deliver))
+        return source->gpu.fetch(source->gpu.ordinal, &copy, from, to);
     uint8_t *packed = scratch_get(&decoder->decoded, bytes);
     if (!packed)
         return error_out_of_memory();

@@ -8,7 +8,7 @@
 #include "io/piece.h"
 
 /* As piece_divide and piece_read_task; the piece's cells are the blocks. */
-size_t mapped_piece_divide(struct piece *piece, const struct source_part *part);
+size_t mapped_piece_divide(struct piece *piece, const struct source *source);
 struct error *mapped_piece_read_task(const struct piece *piece, struct chunk_map *map, size_t task,
                                      struct decoder *decoder);
 struct error *memory_piece_read_task(const struct piece *piece, struct source *source, size_t task,

@@ -98,6 +98,13 @@ static bool find_cell(const struct piece *piece, const struct source_part *part,
     return true;
 }
 
+void piece_list_chunks(const struct piece *piece, const struct source_part *part,
+                       struct chunk_place *places)
+{
+    for (size_t index = 0; index < piece->cell_count; index++)
+        find_cell(piece, part, index, &(struct cell){.place = &places[index]});
+}
+
 /* Where a cell's pixels lie in its decoded chunk. */
 struct cell_layout {
     struct strided_copy copy;
@@ -217,10 +224,12 @@ struct error *piece_read_task(const struct piece *piece, struct source *source, 
     size_t end = size_min((task + 1) * piece->cells_per_task, piece->cell_count);
     for (size_t index = task * piece->cells_per_task; index < end; index++) {
         cells[count].place = &places[count];
+        if (piece->places)
+            places[count] = piece->places[index];
         count += find_cell(piece, part, index, &cells[count]);
     }
 
-    struct error *error = source_locate(source, piece->part, places, count);
+    struct error *error = piece->places ? NULL : source_locate(source, piece->part, places, count);
     if (error)
         return error;
     for (size_t i = 0; !error && i < count; i++) {
@@ -230,6 +239,7 @@ struct error *piece_read_task(const struct piece *piece, struct source *source, 
         if (error)
             error = source_blame(source, piece->part, blame_chunk(part, &places[i], error));
     }
-    source_put_back(source, piece->part, places, count);
+    if (!piece->places)
+        source_put_back(source, piece->part, places, count);
     return error;
 }

@@ -18,13 +18,18 @@ struct piece {
     struct piece_axis axes[LIMIT_DATASET_AXES];
     uint8_t *destination;
     size_t cell_count, cells_per_task;
-    size_t first_task; /* among those of its read */
+    size_t first_task;                /* among those of its read */
+    const struct chunk_place *places; /* each cell's, or NULL if the tasks must locate them */
 };
 
 void part_cell_extents(const struct source_part *part, size_t *extents);
 
 /* Fills in the cells of a piece whose box is set, and returns how many tasks they make. */
 size_t piece_divide(struct piece *piece, const struct source_part *part);
+
+/* Sets the corner of each cell's chunk, in zeroed places. */
+void piece_list_chunks(const struct piece *piece, const struct source_part *part,
+                       struct chunk_place *places);
 
 struct error *piece_read_task(const struct piece *piece, struct source *source, size_t task,
                               struct decoder *decoder);

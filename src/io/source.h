@@ -105,6 +105,7 @@ struct source_format {
                             size_t count);
     void (*put_back)(struct source *source, size_t part, const struct chunk_place *places,
                      size_t count);
+    bool locates_under_lock; /* and opens one file, however many places it is given */
 
     /* For a box within a chunk that was asked for, not located, and not yet put back. It goes over
      * zeros, in row-major order and this machine's byte order. */

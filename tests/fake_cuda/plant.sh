@@ -6,14 +6,20 @@
 set -euo pipefail
 cd "$(dirname "$0")/../../src"
 
+# plant FILE OLD NEW [OLD NEW]...
 plant() {
-    local source
-    source=$(<"$1")
-    if [[ $source != *"$2"* ]]; then
-        echo "plant.sh: $1 no longer has '$2'" >&2
-        exit 1
-    fi
-    printf '%s\n' "${source/"$2"/"$3"}"
+    local file=$1 source
+    source=$(<"$file")
+    shift
+    while (($#)); do
+        if [[ $source != *"$1"* ]]; then
+            echo "plant.sh: $file no longer has '$1'" >&2
+            exit 1
+        fi
+        source=${source/"$1"/"$2"}
+        shift 2
+    done
+    printf '%s\n' "$source"
 }
 
 case $1 in
@@ -35,7 +41,8 @@ missing-wait)
     plant engine/run/worker.c 'device->ops->wait(device, launch.stream)' 'NULL'
     ;;
 early-reuse)
-    plant engine/run/worker.c 'ring->started - ring->retired ==' 'ring->started - ring->launched =='
+    plant engine/run/worker.c 'ring->started - ring->retired ==' 'ring->started - ring->launched ==' \
+        'unwritten < ring->worker->stream_count' 'true'
     ;;
 *)
     echo "plant.sh: no fault is called '$1'" >&2

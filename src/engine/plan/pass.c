@@ -285,10 +285,10 @@ static struct error *check_outputs(const struct pass *pass)
     return NULL;
 }
 
-static struct error *check_memory(const struct pass *pass)
+static struct error *check_memory(const struct pass *pass, size_t available)
 {
     size_t bytes = size_multiply(pass_reduced_count(pass), COPIES_OF_REDUCTIONS * sizeof(int64_t));
-    if (bytes == 0 || bytes <= host_available_memory())
+    if (bytes <= available)
         return NULL;
     const struct reduction *reductions = pass->kind->reductions, *largest = reductions;
     for (size_t i = 1; i < MAX_REDUCTIONS; i++)
@@ -297,16 +297,17 @@ static struct error *check_memory(const struct pass *pass)
                        error_refused("gathering the %s needs %s, but only %s of memory is free; "
                                      "use --roi",
                                      largest->name, format_bytes(bytes).text,
-                                     format_bytes(host_available_memory()).text));
+                                     format_bytes(available).text));
 }
 
 struct error *plan_passes(struct plan *plan)
 {
+    size_t available = host_available_memory();
     plan->tasks_are_items = !plan->analysis.is_series;
     for (size_t kind = 0; kind < plan->analysis.kind_count; kind++) {
         complete_kind(plan, &plan->analysis.kinds[kind]);
         struct pass pass = first_pass_of(plan, kind);
-        struct error *error = error_first(check_outputs(&pass), check_memory(&pass));
+        struct error *error = error_first(check_outputs(&pass), check_memory(&pass, available));
         if (error)
             return error;
         plan->task_count = size_max(plan->task_count, pass.task_count);

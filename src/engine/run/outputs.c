@@ -46,55 +46,68 @@ static struct error *write_status(const struct sink *sink, const struct launch *
     return error;
 }
 
-struct writing {
-    const struct executor *executor;
-    const struct sink *sink;
-    const struct launch *launch;
-};
-
-static struct error *write_output(void *context, size_t index, int thread)
+static struct error *write_own_outputs(const struct output_write *write)
 {
-    (void)thread;
-    const struct writing *own = context;
-    const struct launch *launch = own->launch;
-    if (!pass_fills(launch->pass, index))
-        return NULL;
-    void *values = block_at(&own->executor->host.outputs[index], launch->stream);
-    blank_flagged(launch, index, values);
-    return sink_write(own->sink, pass_output_box(launch->pass, &launch->run, index), values);
-}
-
-/* A GPU can fill fresh pages faster than one thread gets them. A file takes one write at a time. */
-static bool wants_help(const struct writing *own)
-{
-    const struct launch *launch = own->launch;
-    size_t bytes = 0;
-    for (size_t i = 0; i < own->executor->plan->analysis.output_count; i++)
-        bytes += pass_fills(launch->pass, i) ? pass_output_bytes(launch->pass, &launch->run, i) : 0;
-    return !own->executor->device->is_host && !own->sink->ops->durable && bytes >= MEBIBYTE / 4;
-}
-
-struct error *outputs_write(const struct executor *executor, const struct sink *sink,
-                            const struct launch *launch)
-{
+    const struct executor *executor = write->executor;
     const struct plan *plan = executor->plan;
-    const struct task_run *run = &launch->run;
-    struct writing own = {executor, sink, launch};
-    size_t count = plan->analysis.output_count;
-    struct error *error = NULL;
-    if (wants_help(&own))
-        error = thread_pool_run(executor->workspace.site.pool, write_output, &own, count);
-    else
-        for (size_t i = 0; !error && i < count; i++)
-            error = write_output(&own, i, 0);
-    if (!error)
-        error = write_status(sink, launch);
+    const struct task_run *run = &write->launch.run;
+    struct error *error = write_status(write->sink, &write->launch);
     if (error || executor->place > 0 || run->variants.first > 0 ||
         shape_index(plan->stack.region.shape, run->core.corner))
         return error;
-    uint64_t *indices = block_at(&executor->frame_indices, launch->stream);
+    uint64_t *indices = block_at(&executor->frame_indices, write->launch.stream);
     plan_frame_indices(plan, run->items, indices);
-    return sink_write(sink, (struct output_box){plan->frame_index_output, run->items}, indices);
+    return sink_write(write->sink, (struct output_box){plan->frame_index_output, run->items},
+                      indices);
+}
+
+/* After the analysis's come the engine's own. */
+static struct error *write_output(void *context, size_t index, int thread)
+{
+    (void)thread;
+    const struct output_write *write = context;
+    const struct launch *launch = &write->launch;
+    if (index == write->executor->plan->analysis.output_count)
+        return write_own_outputs(write);
+    if (!pass_fills(launch->pass, index))
+        return NULL;
+    void *values = block_at(&write->executor->host.outputs[index], launch->stream);
+    blank_flagged(launch, index, values);
+    return sink_write(write->sink, pass_output_box(launch->pass, &launch->run, index), values);
+}
+
+static struct error *write_in_turn(void *context, size_t task, int thread)
+{
+    (void)task;
+    const struct output_write *write = context;
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i <= write->executor->plan->analysis.output_count; i++)
+        error = write_output(context, i, thread);
+    return error;
+}
+
+/* A GPU can fill fresh pages faster than one thread gets them. A file takes one write at a time. */
+static bool wants_several_threads(const struct output_write *write)
+{
+    const struct launch *launch = &write->launch;
+    size_t bytes = 0;
+    for (size_t i = 0; i < write->executor->plan->analysis.output_count; i++)
+        bytes += pass_fills(launch->pass, i) ? pass_output_bytes(launch->pass, &launch->run, i) : 0;
+    return !write->sink->ops->durable && bytes >= MEBIBYTE / 4;
+}
+
+void outputs_start_writing(struct output_write *write, const struct executor *executor,
+                           const struct sink *sink, const struct launch *launch)
+{
+    *write = (struct output_write){executor, sink, *launch};
+    struct thread_pool *pool = executor->workspace.site.pool;
+    if (executor->device->is_host)
+        write->job.error = write_in_turn(write, 0, 0);
+    else if (wants_several_threads(write))
+        thread_pool_post_first(pool, &write->job, write_output, write,
+                               executor->plan->analysis.output_count + 1);
+    else
+        thread_pool_post_first(pool, &write->job, write_in_turn, write, 1);
 }
 
 struct error *outputs_count_flags(const struct plan *plan, const struct sink *sink,

@@ -19,16 +19,18 @@ struct slot {
     struct frame_read mask_read;
     struct error *mask_error;
     bool is_reading_masks;
+    struct output_write write; /* of the batch before, once the next has started */
+    struct batch_trace trace;  /* likewise */
 };
 
-/* Batches go through the slots in turn. Those from `retired` to `launched` are being analysed,
- * those from there to `sent` may be being decoded on the device, and those from there to `started`
- * are being read. */
+/* Batches go through the slots in turn. Those from `written` to `retired` are being written, those
+ * from there to `launched` are being analysed, those from there to `sent` may be being decoded on
+ * the device, and those from there to `started` are being read. */
 struct ring {
     struct run *run;
     struct worker *worker;
     struct item_range taken; /* from the schedule, which counts only what earlier runs left */
-    size_t started, sent, launched, retired;
+    size_t started, sent, launched, retired, written;
     struct slot slots[LIMIT_STREAMS];
 
     /* Tasks that are written, and are not done until the reductions over them are merged. */
@@ -310,12 +312,13 @@ static size_t count_new_tasks(const struct run *run, const struct task_run *task
 
 static struct error *retire(struct ring *ring)
 {
-    struct launch launch = slot_of(ring, ring->retired++)->launch;
+    struct slot *slot = slot_of(ring, ring->retired++);
+    struct launch launch = slot->launch;
     struct worker *worker = ring->worker;
     struct device *device = worker->executor->device;
-    struct batch_trace trace = {(size_t)(worker->executor - ring->run->executors), launch.stream,
-                                device->name.text, launch.run.tasks};
-    double *marks = trace.marks;
+    slot->trace = (struct batch_trace){(size_t)(worker->executor - ring->run->executors),
+                                       launch.stream, device->name.text, launch.run.tasks};
+    double *marks = slot->trace.marks;
     /* A GPU's faults surface late; here they are laid to the right batch. */
     struct error *error = device->ops->wait(device, launch.stream);
     if (!error)
@@ -329,22 +332,30 @@ static struct error *retire(struct ring *ring)
     frame_cache_note(worker->executor, &launch);
     if (!is_series(ring))
         schedule_finish(&ring->run->schedule, (size_t)(worker - ring->run->workers),
-                        trace.tasks.count, host_seconds());
-    /* The slot's frames are free, so the readers need not wait for its outputs to be written. */
-    if (!device->is_host)
-        start_next(ring);
+                        launch.run.tasks.count, host_seconds());
     double began = host_seconds();
-    error = outputs_write(worker->executor, ring->run->sink, &launch);
+    outputs_start_writing(&slot->write, worker->executor, ring->run->sink, &launch);
+    worker->stage_seconds[TIME_WRITE] += host_seconds() - began;
+    return NULL;
+}
+
+static struct error *finish_writing(struct ring *ring)
+{
+    struct slot *slot = slot_of(ring, ring->written++);
+    const struct launch *launch = &slot->write.launch;
+    struct worker *worker = ring->worker;
+    double began = host_seconds();
+    struct error *error = thread_pool_wait(&ring->run->pool, &slot->write.job);
     worker->stage_seconds[TIME_WRITE] += host_seconds() - began;
     if (error)
         return error;
-    worker->tasks += count_new_tasks(ring->run, &launch.run);
-    run_count_batch(ring->run, &trace, !is_series(ring) || worker->executor->place == 0);
-    for (size_t i = 0; i < launch.run.items.count; i++)
-        ring->unreadable += launch.flags[i] != 0;
-    error = range_set_add(&ring->unsettled, trace.tasks);
-    bool settles = !ring->is_reducing || (ring->retired == ring->launched && is_due(ring));
-    return error || !settles ? error : settle(ring, &launch);
+    worker->tasks += count_new_tasks(ring->run, &launch->run);
+    run_count_batch(ring->run, &slot->trace, !is_series(ring) || worker->executor->place == 0);
+    for (size_t i = 0; i < launch->run.items.count; i++)
+        ring->unreadable += launch->flags[i] != 0;
+    error = range_set_add(&ring->unsettled, launch->run.tasks);
+    bool settles = !ring->is_reducing || (ring->written == ring->launched && is_due(ring));
+    return error || !settles ? error : settle(ring, launch);
 }
 
 /* Rather than wait for one batch's verdict, sends the next if that has been read. */
@@ -367,19 +378,36 @@ static struct error *feed(struct ring *ring)
     return launches ? launch_next(ring) : send_encoded(ring);
 }
 
-/* Frees a slot if one is ready, since that lets the readers go on; otherwise feeds the device. */
+static bool may_feed(const struct ring *ring)
+{
+    size_t unwritten = ring->launched - ring->written;
+    return ring->launched < ring->started && unwritten < ring->worker->stream_count &&
+           !(unwritten && is_due(ring));
+}
+
+/* Frees a slot if one is ready, since that lets the readers go on; otherwise feeds the device. Only
+ * then does it wait, for a write rather than for the device. */
 static struct error *advance(struct ring *ring)
 {
-    bool has_launched = ring->retired < ring->launched;
-    bool ready = ring->launched == ring->started || (has_launched && is_due(ring));
-    if (!ready && has_launched) {
+    bool is_writing = ring->written < ring->retired, is_computed = false;
+    if (ring->retired < ring->launched) {
         struct device *device = ring->worker->executor->device;
         const struct launch *oldest = &slot_of(ring, ring->retired)->launch;
-        struct error *error = device->ops->poll(device, oldest->stream, &ready);
+        struct error *error = device->ops->poll(device, oldest->stream, &is_computed);
         if (error)
             return blame_batch(ring, oldest, error);
     }
-    return ready ? retire(ring) : feed(ring);
+    if (is_computed)
+        return retire(ring);
+    if (may_feed(ring))
+        return feed(ring);
+    return is_writing ? finish_writing(ring) : retire(ring);
+}
+
+static bool is_written(struct ring *ring)
+{
+    return ring->written < ring->retired &&
+           thread_pool_is_over(&ring->run->pool, &slot_of(ring, ring->written)->write.job);
 }
 
 struct error *worker_run_pass(struct run *run, size_t index)
@@ -391,11 +419,14 @@ struct error *worker_run_pass(struct run *run, size_t index)
 
     struct error *error = NULL;
     while (!error) {
-        if (start_next(&ring))
+        if (is_written(&ring))
+            error = finish_writing(&ring);
+        else if (start_next(&ring))
             continue;
-        if (ring.retired == ring.started)
+        else if (ring.written == ring.started)
             break;
-        error = advance(&ring);
+        else
+            error = advance(&ring);
     }
 
     while (ring.launched < ring.started)
@@ -404,6 +435,7 @@ struct error *worker_run_pass(struct run *run, size_t index)
         error = settle(&ring, &slot_of(&ring, ring.retired - 1)->launch);
     range_set_release(&ring.unsettled);
     for (size_t i = 0; i < size; i++) {
+        error_free(thread_pool_wait(&run->pool, &ring.slots[i].write.job));
         error_free(finish_reading_masks(&ring, &ring.slots[i]));
         frame_read_release(&ring.slots[i].mask_read);
         frame_read_release(&ring.slots[i].read);

@@ -114,8 +114,13 @@ static struct error *locate(struct source *source, size_t part, struct chunk_pla
     const struct dataset *dataset = &array->datasets[part];
     hdf5_lock();
     struct error *error = array_borrow(array, part);
-    for (size_t i = 0; !error && dataset->part.access == ACCESS_FILE && i < count; i++)
-        locate_chunk(dataset, &places[i]);
+    for (size_t i = 0; !error && dataset->part.access == ACCESS_FILE && i < count; i++) {
+        size_t corner_bytes = (size_t)dataset->part.rank * sizeof *places->corner;
+        if (i > 0 && memcmp(places[i].corner, places[i - 1].corner, corner_bytes) == 0)
+            places[i] = places[i - 1];
+        else
+            locate_chunk(dataset, &places[i]);
+    }
     hdf5_unlock();
     return error;
 }
@@ -167,6 +172,7 @@ const struct source_format hdf5_format = {
     .close = close_source,
     .locate = locate,
     .put_back = put_back,
+    .locates_under_lock = true,
     .read = read_box,
     .blame = blame,
 };
