@@ -27,8 +27,9 @@ enum {
     FLAGS_UNMEASURED =
         FLAG_UNREADABLE | FLAG_BLANK | FLAG_OUT_OF_RANGE | FLAG_UNCONVERGED | FLAG_MASKED,
     /* A result's status has no room for these. */
-    VECTOR_FILLED = 1 << 16, /* from its neighbours */
-    VECTOR_BROAD = 1 << 17   /* it waits for the polish stage */
+    VECTOR_FILLED = 1 << 16,   /* from its neighbours */
+    VECTOR_BROAD = 1 << 17,    /* it waits for the polish stage */
+    VECTOR_CONVERGED = 1 << 18 /* the next pass would find the same, and need not look */
 };
 
 /* du_i/dx_j, in pixels. */
@@ -59,6 +60,26 @@ SHARED_INLINE struct point window_corner(const struct window_grid *grid, struct 
 SHARED_INLINE float window_centre(const struct window_grid *grid, int axis, int node)
 {
     return (float)(node * grid->step.size[axis]) + (float)(grid->window.size[axis] - 1) / 2;
+}
+
+/* The nodes whose windows reach into a region. There may be none. */
+SHARED_INLINE struct box nodes_over(const struct window_grid *grid, struct box region)
+{
+    struct box nodes;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        int step = grid->step.size[axis], start = region.corner.at[axis];
+        int first = int_divide_up(int_max(start - grid->window.size[axis] + 1, 0), step);
+        int end = int_divide_up(start + region.shape.size[axis], step);
+        nodes.corner.at[axis] = first;
+        nodes.shape.size[axis] = int_max(int_min(end, grid->nodes.size[axis]) - first, 0);
+    }
+    return nodes;
+}
+
+/* `measured` may be NULL. */
+SHARED_INLINE bool has_converged(const struct vector *measured, size_t index)
+{
+    return measured && measured[index].status & VECTOR_CONVERGED;
 }
 
 /* Along one axis, the nodes that a place depends on. */

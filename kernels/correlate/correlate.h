@@ -32,6 +32,10 @@ struct correlate_arguments {
     size_t pair_count;
     bool judges; /* whether the vectors get their evidence and uncertainty */
 
+    /* For each pair and node, or NULL. A window that has converged keeps its place in `vectors` as
+     * it is, and its pixels may be anything. */
+    const struct vector *measured;
+
     /* If it is not NULL, the pairs that it marks are read from `copies` instead. */
     const int32_t *copied_pairs;
     struct window_images copies;
@@ -113,6 +117,13 @@ SHARED_INLINE const struct window_images *images_of(const struct correlate_argum
                                                     size_t pair)
 {
     return own->copied_pairs && own->copied_pairs[pair] ? &own->copies : &own->images;
+}
+
+SHARED_INLINE bool window_has_converged(const struct correlate_arguments *own, size_t pair,
+                                        struct point node)
+{
+    return has_converged(own->measured,
+                         pair * shape_volume(own->grid.nodes) + shape_index(own->grid.nodes, node));
 }
 
 /* The first pixel of a node's window, in one of the images. */

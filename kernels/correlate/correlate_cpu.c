@@ -217,8 +217,10 @@ static void correlate_two(const struct correlate_work *work, size_t pair, struct
     uint32_t statuses[2];
     int used = 0;
     for (int i = 0; i < count; i++) {
-        statuses[i] = load_window(work, pair, point_add(node, point_make(0, 0, i)), dense, packed,
-                                  &moments[i]);
+        struct point own = point_add(node, point_make(0, 0, i));
+        statuses[i] = window_has_converged(work->own, pair, own)
+                          ? VECTOR_CONVERGED
+                          : load_window(work, pair, own, dense, packed, &moments[i]);
         if (!statuses[i])
             multiply(problem->window, state->fourier.storage,
                      rotating_fft_run(&state->fourier, packed, spare), used++ > 0, sum);
@@ -236,6 +238,8 @@ static void correlate_two(const struct correlate_work *work, size_t pair, struct
                 add_to_ensemble(work, plane, scale, &moments[i], sums);
             continue;
         }
+        if (statuses[i] == VECTOR_CONVERGED)
+            continue;
         struct vector *vector = vector_at(work, pair, node) + i;
         *vector = vector_unmeasured(statuses[i]);
         if (!statuses[i]) {

@@ -149,12 +149,14 @@ __global__ void __launch_bounds__(FITTING_THREADS)
 {
     if (grid_thread() >= count)
         return;
+    size_t index = window_place_of(own, first_window + grid_thread()).vector;
+    if (has_converged(own.measured, index))
+        return;
     finding found = findings[grid_thread()];
     uint32_t status = window_status(&found.moments, shape_volume(own.grid.window));
-    own.vectors[window_place_of(own, first_window + grid_thread()).vector] =
-        status ? vector_unmeasured(status)
-               : peak_vector(own.grid.window, Axes, &found.peak, found.scale,
-                             window_share(&found.moments));
+    own.vectors[index] = status ? vector_unmeasured(status)
+                                : peak_vector(own.grid.window, Axes, &found.peak, found.scale,
+                                              window_share(&found.moments));
 }
 
 __global__ void add_to_ensemble(const __grid_constant__ correlate_arguments own,

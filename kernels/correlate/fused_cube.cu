@@ -309,6 +309,8 @@ __global__ void __launch_bounds__(cube<Side>::THREADS, Side == 16 ? 6 : 1)
     extern __shared__ float2 tile[];
     float2 *layer = tile + threadIdx.x / Side * c::LAYER;
     window_place place = window_place_of(own, first + blockIdx.x);
+    if (has_converged(own.measured, place.vector))
+        return;
     window_moments moments = find_means<Side>(place);
     float even[2][c::HALF] = {}, last[2][c::HALF] = {};
 #pragma unroll 1

@@ -226,6 +226,8 @@ __global__ void __launch_bounds__(Threads)
     window.size[AXIS_Z] = AXES == 2 ? 1 : window.size[AXIS_Z];
     tile tile = {cells, window, direct_pitch(window)};
     window_place place = window_place_of(own, first_window + blockIdx.x);
+    if (has_converged(own.measured, place.vector))
+        return;
     window_moments moments = load_window<Longest, Threads>(place, tile);
     uint32_t status = window_status(&moments, shape_volume(window));
 #pragma unroll 1

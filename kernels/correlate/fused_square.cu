@@ -248,9 +248,11 @@ __global__ void __launch_bounds__(BLOCK_WINDOWS<Side> *GROUP<Side>, Side <= 16  
     float2 *tile = tiles[threadIdx.x / GROUP<Side>];
     int line = min(threadIdx.x % GROUP<Side>, Side - 1);
     unsigned window = blockIdx.x * BLOCK_WINDOWS<Side> + threadIdx.x / GROUP<Side>;
+    window_place place = window_place_of(own, first + size_min(window, count - 1));
+    if (own.measured && __all_sync(WHOLE_WARP, has_converged(own.measured, place.vector)))
+        return;
     float re[Side], im[Side];
-    load_column(window_place_of(own, first + size_min(window, count - 1)), line, own.judges, re, im,
-                findings + window);
+    load_column(place, line, own.judges, re, im, findings + window);
     correlate_lines(tile, line, re, im);
     search_plane(reinterpret_cast<int *>(tile), line, re, own.judges, findings + window);
 }

@@ -236,6 +236,13 @@ SIMD_CLONES void simd_windows_correlate(const struct simd_windows *simd,
                                         struct point node, int count, int thread,
                                         struct vector *vectors)
 {
+    uint32_t wanted = 0;
+    for (int lane = 0; lane < count; lane++)
+        wanted |=
+            (uint32_t)!window_has_converged(own, pair, point_add(node, point_make(0, 0, lane)))
+            << lane;
+    if (!wanted)
+        return;
     struct shape window = own->grid.window;
     struct field_of_lanes field = {block_at(&simd->fields, (size_t)thread), window.size[AXIS_Y],
                                    window.size[AXIS_X]};
@@ -252,7 +259,8 @@ SIMD_CLONES void simd_windows_correlate(const struct simd_windows *simd,
     struct plane_peak peaks[FFT_LANES];
     simd_windows_search(field, count, own->judges, peaks);
     for (int lane = 0; lane < count; lane++)
-        vectors[lane] = statuses[lane]
-                            ? vector_unmeasured(statuses[lane])
-                            : peak_vector(window, 2, &peaks[lane], scales[lane], shares[lane]);
+        if (wanted >> lane & 1)
+            vectors[lane] = statuses[lane]
+                                ? vector_unmeasured(statuses[lane])
+                                : peak_vector(window, 2, &peaks[lane], scales[lane], shares[lane]);
 }

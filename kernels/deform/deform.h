@@ -20,6 +20,8 @@ struct deform_arguments {
     float shares[2]; /* of the displacement, at which each image is sampled */
     size_t pair_count;
     struct pair_gate gate;
+    struct field
+        measured; /* if it has vectors, only the windows that have not converged need pixels */
     const uint8_t *outline; /* a mask of the output, not of what is sampled; may be NULL */
     float *images;
 };
@@ -34,6 +36,22 @@ SHARED_INLINE bool is_outside_outline(const struct deform_arguments *own, struct
 {
     struct shape frame = own->source.levels.frame.shape;
     return own->outline && (!shape_contains(frame, at) || own->outline[shape_index(frame, at)]);
+}
+
+/* For threads that share out the windows over a box: whether any of this one's needs pixels. */
+SHARED_INLINE bool needs_pixels(const struct deform_arguments *own, size_t pair, struct box box,
+                                size_t thread, size_t threads)
+{
+    const struct field *measured = &own->measured;
+    if (!measured->vectors)
+        return true;
+    struct box nodes = nodes_over(&measured->grid, box);
+    for (size_t i = thread; i < shape_volume(nodes.shape); i += threads)
+        if (!has_converged(measured->vectors + pair * measured->stride,
+                           shape_index(measured->grid.nodes,
+                                       point_add(nodes.corner, shape_point(nodes.shape, i)))))
+            return true;
+    return false;
 }
 
 void deform_reference(const struct deform_arguments *own);

@@ -99,6 +99,8 @@ static struct error *deform_patch(void *context, size_t task, int thread)
         return NULL;
     struct patch *patch = block_at(&work->state->patches, (size_t)thread);
     struct box box = patch->box = patch_box(own->region, axis_count, task % work->patches);
+    if (!needs_pixels(own, pair, box, 0, 1))
+        return NULL;
     int width = box.shape.size[AXIS_X];
     if (!own->only_copies)
         draw_field(&own->field, axis_count, pair, patch);

@@ -164,6 +164,10 @@ __global__ void __launch_bounds__(THREADS, Axes == 3 ? 3 : 4)
 #pragma unroll
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         corner.at[axis] = blocks.corner.at[axis] + corner.at[axis] * block_shape(Axes).size[axis];
+    if (own.measured.vectors &&
+        !__syncthreads_or(
+            needs_pixels(&own, blockIdx.y, {corner, block_shape(Axes)}, threadIdx.x, THREADS)))
+        return;
     point top = point_make(0, threadIdx.x / WARP_SIZE * (Axes == 3 ? 1 : RUN<Axes>),
                            threadIdx.x % WARP_SIZE);
     float run[RUN<Axes>][Axes] = {};

@@ -4,6 +4,7 @@ cuda_sources += \
 libcore_a_SOURCES += \
 	%D%/blending.h \
 	%D%/chance.h \
+	%D%/converging.h \
 	%D%/deriving.h \
 	%D%/field.h \
 	%D%/field_math.h \

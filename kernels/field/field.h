@@ -14,7 +14,9 @@ enum field_step {
                        the mask */
     FIELD_FILL,     /* gives flagged vectors a displacement from the nearest good ones */
     FIELD_REGRESS,  /* along one axis, turns vectors into the coefficients of a prediction */
+    FIELD_COMPARE,  /* gives how far the prediction has moved from the earlier one */
     FIELD_SMOOTH,   /* of the good and the filled */
+    FIELD_CONVERGE, /* marks the windows in which that is too little to matter */
     FIELD_SPREAD,   /* proposes their neighbours' maps to the subsets in doubt */
     FIELD_PUBLISH,  /* writes what a result holds */
     FIELD_DERIVE    /* and what follows from the gradient */
@@ -41,7 +43,7 @@ struct field_arguments {
     size_t first_stride; /* in pixels */
     struct window_grid grid;
 
-    struct field prediction;
+    struct field prediction, earlier_prediction;
     float shares[2]; /* as the deform stage had them */
 
     float least_peak_ratio, least_score, median_threshold;
@@ -60,7 +62,9 @@ struct field_arguments {
 
     size_t pair_count;
     const struct vector *vectors;
-    struct vector *next; /* what the steps before FIELD_SPREAD write */
+    const struct vector *measured; /* `kept`, once FIELD_CONVERGE has marked it; or NULL */
+    struct vector *next;           /* what the steps before FIELD_CONVERGE write */
+    struct vector *kept;           /* if not NULL, FIELD_ADD writes here too */
     struct proposals proposals;
     struct field_outputs published;
 };

@@ -3,6 +3,7 @@
 #define SLABCORR_KERNELS_FIELD_MATH_H
 
 #include "field/blending.h"
+#include "field/converging.h"
 #include "field/deriving.h"
 #include "field/spreading.h"
 #include "field/validating.h"
@@ -55,6 +56,22 @@ SHARED_INLINE struct vector field_add(const struct field_arguments *own, size_t 
     return vector;
 }
 
+/* A window that has converged was not correlated. */
+SHARED_INLINE struct vector field_add_and_keep(const struct field_arguments *own, size_t pair,
+                                               size_t node_index, struct vector vector)
+{
+    size_t index = pair * shape_volume(own->grid.nodes) + node_index;
+    if (has_converged(own->measured, index)) {
+        vector = own->measured[index];
+        vector.status = 0;
+    } else {
+        vector = field_add(own, pair, shape_point(own->grid.nodes, node_index), vector);
+    }
+    if (own->kept)
+        own->kept[index] = vector;
+    return vector;
+}
+
 /* `step` is the arguments', as a constant. */
 SHARED_INLINE void field_node(const struct field_arguments *own, enum field_step step, size_t pair,
                               size_t node_index)
@@ -65,15 +82,18 @@ SHARED_INLINE void field_node(const struct field_arguments *own, enum field_step
     struct vector vector = vectors[node_index];
     if (step == FIELD_SPREAD)
         field_spread(own, pair, node);
+    else if (step == FIELD_CONVERGE)
+        field_converge(own, vectors, node, own->kept + first + node_index);
     else if (step == FIELD_DERIVE)
         field_derive(own, vectors, pair, node, vector);
     else if (step == FIELD_PUBLISH)
         field_publish(own, vectors, pair, node, vector);
     else
         own->next[first + node_index] =
-            step == FIELD_ADD        ? field_add(own, pair, node, vector)
+            step == FIELD_ADD        ? field_add_and_keep(own, pair, node_index, vector)
             : step == FIELD_VALIDATE ? field_validate(own, vectors, pair, node, vector)
             : step == FIELD_FILL     ? field_fill(own, vectors, node, vector)
+            : step == FIELD_COMPARE  ? field_compare(own, pair, node)
             : step == FIELD_REGRESS  ? field_regress(own, vectors, node, vector)
                                      : field_smooth(own, vectors, node, vector);
 }

@@ -72,6 +72,15 @@ static struct frames_call later_frames(struct frames_call frames, size_t skipped
     return frames;
 }
 
+static void gather_tracks(struct queue queue, const struct gather_call *call)
+{
+    size_t count = cell_indices(call->tracks.cell_count);
+    if (call->frames.are_plain_counts && call->frames.type == call->tracks.layout.tiers[0].type)
+        queue.run->gather_all_counts(queue, call, count);
+    else
+        queue.run->gather_cells(queue, call, count);
+}
+
 static void take_rows(struct queue queue, struct series_state *state,
                       const struct series_arguments *call, struct frames_call frames)
 {
@@ -84,9 +93,9 @@ static void take_rows(struct queue queue, struct series_state *state,
             (uint32_t)size_min(size_min(frames.count, room),
                                size_min(rows_before_wrap(&state->taken, frames.first),
                                         rows_before_wrap(&state->surveyed, frames.first)));
-        queue.run->gather_cells(queue, &gather, cell_indices(gather.tracks.cell_count));
+        gather_tracks(queue, &gather);
         gather.tracks = state->surveyed;
-        queue.run->gather_cells(queue, &gather, cell_indices(gather.tracks.cell_count));
+        gather_tracks(queue, &gather);
         frames = later_frames(frames, gather.frames.count);
         state->frames = frames.first;
         if (gather.frames.count == room ||
@@ -118,6 +127,30 @@ static struct error *take_spectra(struct queue queue, struct series_state *state
     return error;
 }
 
+static bool are_plain_counts(const struct series_state *state, const struct series_arguments *call)
+{
+    bool are_plain = pixel_is_integer(state->problem->frame.type) && !state->problem->gains &&
+                     !call->is_unreadable;
+    for (size_t i = call->first; are_plain && i < call->first + call->count; i++)
+        are_plain = !state->sweep.verdicts[i] || state->sweep.verdicts[i] == FRAME_IS_LIVE;
+    return are_plain;
+}
+
+/* The CPU is faster when it goes along each frame. */
+static void add_to_pixel_sums(struct queue queue, const struct pixel_sums_call *call)
+{
+    const struct frames_call *in = &call->frames;
+    size_t places = (in->frame_values | call->pixel_count | (call->first_pixel - in->first_pixel)) *
+                    pixel_size(in->type);
+    if (in->are_plain_counts && queue.run != &cpu_backend &&
+        (places | (uintptr_t)in->frames) % sizeof(uint32_t) == 0)
+        queue.run->sum_all_words(
+            queue, call,
+            thread_indices(call->pixel_count * pixel_size(in->type) / sizeof(uint32_t)));
+    else
+        queue.run->sum_all_pixels(queue, call, thread_indices(call->pixel_count));
+}
+
 struct error *intake_frames(struct queue queue, struct series_state *state,
                             const struct series_arguments *call)
 {
@@ -131,7 +164,8 @@ struct error *intake_frames(struct queue queue, struct series_state *state,
                                  (uint32_t)call->count,
                                  block_at(&state->mask, 0),
                                  block_at(&state->weights, 0),
-                                 call->votes};
+                                 call->votes,
+                                 are_plain_counts(state, call)};
     if (call->is_unreadable || (may_be_invalid && state->sweep.surveys))
         queue.run->judge_frames(queue, &frames, call->count);
     frames.frames = call->frames;
@@ -139,7 +173,7 @@ struct error *intake_frames(struct queue queue, struct series_state *state,
                                    share_pixels(state->share), problem->gains != NULL,
                                    block_at(&state->pixel_sums, 0)};
     if (state->sweep.surveys && (may_be_invalid || !problem->background))
-        queue.run->sum_all_pixels(queue, &sums, thread_indices(sums.pixel_count));
+        add_to_pixel_sums(queue, &sums);
     if (problem->background)
         return take_spectra(queue, state, call, frames);
     take_rows(queue, state, call, frames);

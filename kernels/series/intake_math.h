@@ -16,6 +16,7 @@ struct frames_call {
     const uint8_t *mask; /* NULL for spectra */
     double *weights;     /* for all frames: 0 if it is dead, and negative until it is judged */
     int64_t *votes;
+    bool are_plain_counts; /* whole numbers, and every frame's weight is 1 */
 };
 
 SHARED_INLINE double valid_or(double value, double otherwise)
@@ -54,6 +55,14 @@ struct pixel_sums_call {
 SHARED_INLINE uint32_t count_load(const void *values, enum pixel_type type, size_t index)
 {
     return type == PIXEL_U8 ? ((const uint8_t *)values)[index] : ((const uint16_t *)values)[index];
+}
+
+SHARED_INLINE void count_store(void *values, enum pixel_type type, size_t index, uint32_t count)
+{
+    if (type == PIXEL_U8)
+        ((uint8_t *)values)[index] = (uint8_t)count;
+    else
+        ((uint16_t *)values)[index] = (uint16_t)count;
 }
 
 SHARED_INLINE void sum_pixels_of(const struct pixel_sums_call *call, size_t first, int count,
@@ -100,6 +109,44 @@ SHARED_INLINE void sum_pixels(const struct pixel_sums_call *call, size_t index)
     else
         WITH_WORKING_TYPE(call->frames.type, type,
                           sum_pixels_of(call, first, count, type, type < PIXEL_F16));
+}
+
+/* As sum_pixels, for plain counts in whole words. A word's even and odd values are added apart, so
+ * that the sums of a run have room. */
+SHARED_INLINE void sum_words_of(const struct pixel_sums_call *call, size_t word, int per_word)
+{
+    enum { RUN = 16 };
+    const struct frames_call *in = &call->frames;
+    const uint32_t *at = (const uint32_t *)in->frames +
+                         (call->first_pixel - in->first_pixel) / (size_t)per_word + word;
+    uint32_t mask = per_word == 4 ? 0x00FF00FF : UINT16_MAX, counts[4] = {0, 0, 0, 0};
+    size_t stride = in->frame_values / (size_t)per_word;
+    for (uint32_t start = 0; start < in->count; start += RUN) {
+        uint32_t even = 0, odd = 0;
+        ROWS_UNROLLED
+        for (uint32_t i = 0; i < RUN; i++, at += stride) {
+            uint32_t values = start + i < in->count ? *at : 0;
+            even += values & mask;
+            odd += values >> 32 / per_word & mask;
+        }
+        counts[0] += per_word == 4 ? even & UINT16_MAX : even;
+        counts[1] += per_word == 4 ? odd & UINT16_MAX : odd;
+        counts[2] += even >> 16;
+        counts[3] += odd >> 16;
+    }
+    for (int i = 0; i < per_word; i++)
+        call->sums[word * (size_t)per_word + (size_t)i] += counts[i];
+}
+
+SHARED_INLINE void sum_words(const struct pixel_sums_call *call, size_t index)
+{
+    bool are_bytes = call->frames.type == PIXEL_U8;
+    SHARE_OUT(i, threads_share(index, call->pixel_count / (are_bytes ? 4 : 2))) {
+        if (are_bytes)
+            sum_words_of(call, index * COOPERATING_THREADS + (size_t)i, 4);
+        else
+            sum_words_of(call, index * COOPERATING_THREADS + (size_t)i, 2);
+    }
 }
 
 /* A GPU's thread has several pixels, whose loads are under way together. */
@@ -165,21 +212,32 @@ struct gather_call {
     uint32_t lone_frequencies[2];
 };
 
+/* A column that takes no part keeps no bit of the first value. */
+SHARED_INLINE void find_sources(const struct gather_call *call, int cell, uint32_t *sources,
+                                uint32_t *keeps)
+{
+    const struct frames_call *in = &call->frames;
+    EACH_COLUMN(own)
+    {
+        uint32_t source =
+            call->sources[(size_t)call->tracks.cells[cell].cell * CELL + (size_t)COLUMN(own)];
+        bool takes_part = source != NO_SOURCE && !(in->mask && in->mask[source]);
+        sources[own] = takes_part ? source - (uint32_t)in->first_pixel : 0;
+        keeps[own] = takes_part ? UINT32_MAX : 0;
+    }
+}
+
 SHARED_INLINE void gather_cell_of(const struct gather_call *call, int cell, enum pixel_type type,
                                   enum pixel_type kept)
 {
     const struct frames_call *in = &call->frames;
     uint32_t sources[OWN_COLUMNS], keeps[OWN_COLUMNS];
     double factors[OWN_COLUMNS];
+    find_sources(call, cell, sources, keeps);
     EACH_COLUMN(own)
     {
-        uint32_t source =
-            call->sources[(size_t)call->tracks.cells[cell].cell * CELL + (size_t)COLUMN(own)];
-        bool takes_part = source != NO_SOURCE && !(in->mask && in->mask[source]);
-        bool is_lone =
-            source / 2 == call->lone_frequencies[0] || source / 2 == call->lone_frequencies[1];
-        sources[own] = takes_part ? source - (uint32_t)in->first_pixel : 0;
-        keeps[own] = takes_part ? UINT32_MAX : 0;
+        uint32_t point = (sources[own] + (uint32_t)in->first_pixel) / 2;
+        bool is_lone = point == call->lone_frequencies[0] || point == call->lone_frequencies[1];
         factors[own] = is_lone ? M_SQRT1_2 : 1;
     }
     void *rows =
@@ -211,13 +269,47 @@ SHARED_INLINE void gather_cell_of(const struct gather_call *call, int cell, enum
                 size_t at = (size_t)(first + i) * CELL + (size_t)COLUMN(own);
                 if (first + i >= in->count)
                     continue;
-                if (kept == PIXEL_U8)
-                    ((uint8_t *)rows)[at] = (uint8_t)counts[i][own];
-                else if (kept == PIXEL_U16)
-                    ((uint16_t *)rows)[at] = (uint16_t)counts[i][own];
+                if (kept < PIXEL_F16)
+                    count_store(rows, kept, at, counts[i][own]);
                 else
                     pixel_store(rows, kept, at, values[i][own]);
             }
+    }
+}
+
+/* As gather_cell_of, for plain counts that keep their type. */
+SHARED_INLINE void gather_counts_of(const struct gather_call *call, int cell, enum pixel_type type)
+{
+    const struct frames_call *in = &call->frames;
+    uint32_t sources[OWN_COLUMNS], keeps[OWN_COLUMNS];
+    find_sources(call, cell, sources, keeps);
+    size_t size = type == PIXEL_U8 ? 1 : 2;
+    const char *from = (const char *)in->frames;
+    char *rows = (char *)ring_row(cell_at(&call->tracks, (size_t)cell), call->tracks.layout.tiers,
+                                  in->first);
+    for (uint32_t left = in->count; left > 0;
+         left -= (uint32_t)size_min(left, AHEAD), rows += size * AHEAD * CELL) {
+        uint32_t counts[AHEAD][OWN_COLUMNS];
+        ROWS_UNROLLED
+        for (uint32_t i = 0; i < AHEAD; i++, from += in->frame_values * size)
+            EACH_COLUMN(own)
+        counts[i][own] = i < left ? count_load(from, type, sources[own]) & keeps[own] : 0;
+        ROWS_UNROLLED
+        for (uint32_t i = 0; i < AHEAD; i++)
+            EACH_COLUMN(own)
+        if (i < left)
+            count_store(rows, type, (size_t)i * CELL + (size_t)COLUMN(own), counts[i][own]);
+    }
+}
+
+SHARED_INLINE void gather_counts(const struct gather_call *call, size_t index)
+{
+    SHARE_CELLS(cell, index, call->tracks.cell_count)
+    {
+        if (call->frames.type == PIXEL_U8)
+            gather_counts_of(call, cell, PIXEL_U8);
+        else
+            gather_counts_of(call, cell, PIXEL_U16);
     }
 }
 

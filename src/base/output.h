@@ -11,7 +11,7 @@ enum { OUTPUT_MAX_AXES = 6, MAX_OUTPUTS = 24 };
 enum { RESULT_FORMAT_VERSION = 1 };
 
 /* It rises with a release that changes how some job's numbers are made. */
-enum { FIRST_METHOD_VERSION = 1, METHOD_VERSION = 6 };
+enum { FIRST_METHOD_VERSION = 1, METHOD_VERSION = 7 };
 
 struct output {
     const char *name;

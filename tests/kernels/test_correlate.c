@@ -168,6 +168,34 @@ static void gaps_and_blanks_are_flagged_and_spoil_no_neighbour(void **state)
     }
 }
 
+static void converged_windows_are_left_alone_whatever_their_pixels(void **state)
+{
+    (void)state;
+    enum { NODES = 5, COUNT = 2 * NODES, CONVERGED = 0x3E3 };
+    for (size_t number = 0; number < ARRAY_LENGTH(windows); number++) {
+        struct random random = test_random(100 + number);
+        struct scene scene = make_scene(&random, windows[number], (struct shape){{1, 1, NODES}}, 2);
+        struct trial trial = trial_of(&scene, PIXEL_F32, (struct box){.shape = scene.grid.nodes});
+        const struct vector *expected = correlate(&trial)->vectors;
+        struct vector measured[COUNT] = {0};
+        for (size_t i = 0; i < COUNT; i++) {
+            measured[i].status = CONVERGED >> i & 1 ? VECTOR_CONVERGED : 0;
+            fill_window(&scene, 0, i, measured[i].status ? 0.5 : 0, i % 2 ? NAN : 1e30);
+        }
+        trial = trial_of(&scene, PIXEL_F32, (struct box){.shape = scene.grid.nodes});
+        struct correlate_arguments *own = (struct correlate_arguments *)trial.arguments;
+        own->measured = measured;
+        trial_input(&trial, &own->measured, sizeof measured);
+        const struct vector *got = correlate(&trial)->vectors;
+        for (size_t i = 0; i < COUNT; i++) {
+            if (measured[i].status)
+                assert_int_equal(got[i].status, TRIAL_GARBAGE * 0x01010101U);
+            else
+                expect_vector_near(&got[i], &expected[i], TOLERANCE);
+        }
+    }
+}
+
 static void a_constant_window_is_blank_however_large(void **state)
 {
     (void)state;
@@ -325,6 +353,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(an_ensemble_places_a_smeared_peak_by_three_points),
     cmocka_unit_test(every_window_and_type_agrees_with_the_reference),
     cmocka_unit_test(gaps_and_blanks_are_flagged_and_spoil_no_neighbour),
+    cmocka_unit_test(converged_windows_are_left_alone_whatever_their_pixels),
     cmocka_unit_test(a_constant_window_is_blank_however_large),
     cmocka_unit_test(the_largest_fused_cube_agrees_with_the_reference),
     cmocka_unit_test(more_windows_than_one_group_of_transforms),

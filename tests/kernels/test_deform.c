@@ -19,6 +19,7 @@ static struct trial trial_of(const struct deform_arguments *own)
     trial_output(&trial, &own->images, sample_count(own) * sizeof(float));
     trial_input_source(&trial, &own->source);
     trial_input_field(&trial, &own->field);
+    trial_input_field(&trial, &own->measured);
     return trial;
 }
 
@@ -185,6 +186,33 @@ static void a_blank_image_stays_blank(void **state)
     }
 }
 
+static void only_windows_that_have_not_converged_get_their_pixels(void **state)
+{
+    (void)state;
+    for (int number = 0; number < 2; number++) {
+        struct random random = test_random(50 + (uint64_t)number);
+        struct shape shape = number ? volume_shape : image_shape;
+        struct deform_arguments own = noise_to_deform(&random, shape, PIXEL_U8);
+        const float *whole = deform(&own);
+        own.measured = random_field(&random, shape, 1, 0);
+        const struct window_grid *grid = &own.measured.grid;
+        /* Its last pixel is the first of a block along x. */
+        struct point node = point_make(5 * number, 5, 29);
+        struct vector *vectors = (struct vector *)own.measured.vectors;
+        for (size_t i = 0; i < PAIRS * own.measured.stride; i++)
+            vectors[i].status =
+                i == own.measured.stride + shape_index(grid->nodes, node) ? 0 : VECTOR_CONVERGED;
+        const float *got = deform(&own);
+        assert_int_equal(float_bits(got[0]), TRIAL_GARBAGE * 0x01010101U);
+        for (size_t image = 2; image < 4; image++)
+            for (size_t i = 0; i < shape_volume(grid->window); i++) {
+                size_t at = image * shape_volume(shape) +
+                            shape_index(shape, point_add(node, shape_point(grid->window, i)));
+                expect_near(got[at], whole[at], 0);
+            }
+    }
+}
+
 static void sampling_shifts_waves_by_the_right_amount(void **state)
 {
     (void)state;
@@ -218,6 +246,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(torn_fields_and_far_samples_agree_with_the_reference),
     cmocka_unit_test(a_tile_has_the_bits_of_the_whole),
     cmocka_unit_test(a_blank_image_stays_blank),
+    cmocka_unit_test(only_windows_that_have_not_converged_get_their_pixels),
     cmocka_unit_test(sampling_shifts_waves_by_the_right_amount),
     cmocka_unit_test(sampling_is_continuous_across_pixels),
 };

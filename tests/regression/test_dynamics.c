@@ -77,6 +77,27 @@ static void one_bright_value_spoils_no_other_pair(void **state)
     }
 }
 
+/* A GPU adds whole words of them, where a frame has those. */
+static void the_mean_of_counts_is_exact_up_to_the_top_of_their_type(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < 4; i++) {
+        struct test_series series = series_make(70, 25, 27 + i / 2, 16, true);
+        for (size_t k = 0; k < series.images.count; k++)
+            series.images.values[k] = (i % 2 ? UINT16_MAX : UINT8_MAX) - series.images.values[k];
+        series_store(series, i % 2 ? H5T_NATIVE_UINT16 : H5T_NATIVE_UINT8);
+        slabcorr_succeeds(SERIES_JOB " --batch 37");
+        const double *means = dynamics_values("mean");
+        for (size_t pixel = 0; pixel < series.pixels; pixel++) {
+            double sum = 0;
+            for (size_t frame = 0; frame < series.frames; frame++)
+                sum += series.images.values[frame * series.pixels + pixel];
+            expect_near((float)means[pixel], (float)(sum / (double)series.frames), 0);
+        }
+        expect_g2(series, 8, true);
+    }
+}
+
 static void dead_frames_and_invalid_pixels_take_no_part(void **state)
 {
     (void)state;
@@ -321,6 +342,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(g2_follows_its_definition_for_any_lags_length_and_type),
     cmocka_unit_test(every_lag_of_a_long_series_follows_its_definition),
     cmocka_unit_test(one_bright_value_spoils_no_other_pair),
+    cmocka_unit_test(the_mean_of_counts_is_exact_up_to_the_top_of_their_type),
     cmocka_unit_test(dead_frames_and_invalid_pixels_take_no_part),
     cmocka_unit_test(an_unreadable_frame_is_in_no_pair),
     cmocka_unit_test(two_time_follows_its_definition),

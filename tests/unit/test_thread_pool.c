@@ -1,6 +1,7 @@
 #include <omp.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "base/thread_pool.h"
 #include "support/testing.h"
@@ -74,6 +75,86 @@ static void a_failure_drops_the_rest_of_its_job_alone(void **state)
     thread_pool_destroy(&pool);
 }
 
+struct prepared {
+    atomic_int preparations, runs;
+};
+
+static void prepare_slowly(void *context)
+{
+    for (int i = 0; i < TASKS; i++)
+        sched_yield();
+    ((struct prepared *)context)->preparations++;
+}
+
+static struct error *run_prepared(void *context, size_t index, int thread)
+{
+    (void)thread;
+    struct prepared *own = context;
+    own->runs++;
+    return own->preparations == 1 ? NULL : error_failed("task %zu was not prepared once", index);
+}
+
+static void no_task_starts_before_its_job_is_prepared(void **state)
+{
+    (void)state;
+    struct thread_pool pool;
+    thread_pool_init(&pool, THREADS);
+    for (int round = 0; round < ROUNDS; round++) {
+        struct prepared own = {0};
+        struct thread_pool_job job;
+        thread_pool_post_prepared(&pool, &job, prepare_slowly, run_prepared, &own, TASKS);
+        assert_false(thread_pool_is_over(&pool, &job));
+#pragma omp parallel num_threads(THREADS) default(none) shared(pool, job)
+        thread_pool_join(&pool, &job);
+        assert_true(thread_pool_is_over(&pool, &job));
+        expect_success(job.error);
+        assert_int_equal(own.runs, TASKS);
+    }
+    thread_pool_destroy(&pool);
+}
+
+struct turns {
+    struct thread_pool *pool;
+    char taken[8];
+};
+
+struct turn {
+    struct turns *turns;
+    char letter;
+};
+
+static void note_preparation(void *context)
+{
+    char *taken = ((struct turn *)context)->turns->taken;
+    taken[strlen(taken)] = 'P';
+}
+
+static struct error *note_turn(void *context, size_t index, int thread)
+{
+    (void)index, (void)thread;
+    const struct turn *own = context;
+    own->turns->taken[strlen(own->turns->taken)] = own->letter;
+    thread_pool_leave(own->turns->pool);
+    return NULL;
+}
+
+static void preparations_and_first_jobs_go_ahead_of_the_rest(void **state)
+{
+    (void)state;
+    struct thread_pool pool;
+    thread_pool_init(&pool, 1);
+    struct turns turns = {&pool};
+    struct turn own[] = {{&turns, 'a'}, {&turns, 'b'}, {&turns, 'c'}};
+    struct thread_pool_job jobs[ARRAY_LENGTH(own)];
+    thread_pool_post(&pool, &jobs[0], note_turn, &own[0], 2);
+    thread_pool_post_prepared(&pool, &jobs[1], note_preparation, note_turn, &own[1], 1);
+    thread_pool_post_first(&pool, &jobs[2], note_turn, &own[2], 1);
+    thread_pool_set_leaders(&pool, 4);
+    thread_pool_serve(&pool);
+    assert_string_equal(turns.taken, "Pcaab");
+    thread_pool_destroy(&pool);
+}
+
 static void joining_leaves_the_error_for_the_one_who_waits(void **state)
 {
     (void)state;
@@ -93,6 +174,8 @@ static void joining_leaves_the_error_for_the_one_who_waits(void **state)
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(every_task_has_run_once_when_its_leader_goes_on),
     cmocka_unit_test(a_failure_drops_the_rest_of_its_job_alone),
+    cmocka_unit_test(no_task_starts_before_its_job_is_prepared),
+    cmocka_unit_test(preparations_and_first_jobs_go_ahead_of_the_rest),
     cmocka_unit_test(joining_leaves_the_error_for_the_one_who_waits),
 };
 SUITE(thread_pool, tests, false);

@@ -39,17 +39,3 @@ struct box tiling_nodes(const struct tiling *tiling, size_t index)
     }
     return nodes;
 }
-
-struct box tiling_nodes_over(const struct tiling *tiling, struct box region)
-{
-    const struct window_grid *grid = &tiling->grid;
-    struct box nodes;
-    for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        int step = grid->step.size[axis], start = region.corner.at[axis];
-        int first = int_divide_up(int_max(start - grid->window.size[axis] + 1, 0), step);
-        int end = int_divide_up(start + region.shape.size[axis], step);
-        nodes.corner.at[axis] = first;
-        nodes.shape.size[axis] = int_min(end, grid->nodes.size[axis]) - first;
-    }
-    return nodes;
-}

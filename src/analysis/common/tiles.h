@@ -18,7 +18,4 @@ struct box tiling_nodes(const struct tiling *tiling, size_t index);
 /* Of the frame: the windows of the nodes, and the margin. */
 struct box tiling_region(const struct tiling *tiling, struct box nodes);
 
-/* Those whose windows reach into a region of the frame. */
-struct box tiling_nodes_over(const struct tiling *tiling, struct box region);
-
 #endif

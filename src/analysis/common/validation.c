@@ -69,10 +69,18 @@ struct error *validation_predict(struct validation *validation, struct vector **
         error = take_step(validation, FIELD_REGRESS);
     struct vector *predicted = validation->current;
     const struct window_grid *grid = &validation->arguments.grid;
-    validation->arguments.prediction = (struct field){*grid, predicted, shape_volume(grid->nodes)};
+    own->earlier_prediction = own->prediction;
+    own->prediction = (struct field){*grid, predicted, shape_volume(grid->nodes)};
     validation->current = *buffer;
     *buffer = predicted;
     return error;
+}
+
+struct error *validation_mark_converged(struct validation *validation)
+{
+    struct error *error = take_step(validation, FIELD_COMPARE);
+    validation->arguments.measured = validation->arguments.kept;
+    return error ? error : call_stage(validation, FIELD_CONVERGE);
 }
 
 struct error *validation_smooth(struct validation *validation)

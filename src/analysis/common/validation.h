@@ -29,6 +29,10 @@ struct error *validation_smooth(struct validation *validation);
 
 /* Fills the gaps, and makes the field the prediction. Its buffer is swapped for `*buffer`. */
 struct error *validation_predict(struct validation *validation, struct vector **buffer);
+
+/* Straight after that, and after a pass whose vectors were judged and `kept`. */
+struct error *validation_mark_converged(struct validation *validation);
+
 struct error *validation_publish(struct validation *validation, struct field_outputs outputs,
                                  bool derives);
 

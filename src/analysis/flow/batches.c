@@ -66,11 +66,16 @@ static struct error *measure_pairs(struct flow_batch *own, enum sweep sweep)
     struct error *error = NULL;
     for (size_t i = 0; !error && i < plan->grid_count; i++) {
         bool is_last = i + 1 == plan->grid_count && !fits_subsets;
-        error = flow_correlate_windows(own, i, is_last);
+        bool may_converge = flow_may_converge(plan, i);
+        validation->arguments.kept =
+            may_converge ? block_at(&own->worker->kept, own->batch->stream) : NULL;
+        error = flow_correlate_windows(own, i, is_last || may_converge);
         if (!error)
             error = flow_validate_peaks(plan, sweep, validation, i, is_last);
         if (!error && !is_last)
             error = validation_predict(validation, &own->third);
+        if (!error && may_converge)
+            error = validation_mark_converged(validation);
     }
     if (!error && fits_subsets)
         error = flow_fit_subsets(own);

@@ -11,8 +11,9 @@
 enum { GUESS_NODES = 24, GUESS_NODES_IN_VOLUME = 10 };
 enum { WIDEST_SMOOTHING = 16 };
 
-/* The first with this sampling kernel, and this rule for when a subset has converged. */
-enum { LEAST_METHOD_VERSION = 6 };
+/* The first with this sampling kernel, and this rule for when a subset or a window has converged.
+ */
+enum { LEAST_METHOD_VERSION = 7 };
 
 /* The engine's three copies of the sums, and at least one stream's. */
 enum { COPIES_OF_SUMS = 4 };

@@ -69,6 +69,16 @@ struct error *flow_plan_grids(struct flow_plan *plan)
     return NULL;
 }
 
+bool flow_may_converge(const struct flow_plan *plan, size_t window)
+{
+    bool may = plan->settings->method == METHOD_PIV && !plan->settings->ensemble && window > 0 &&
+               window + 1 < plan->grid_count;
+    for (size_t i = window; may && i < plan->grid_count; i++)
+        may = shape_equal(plan->grids[i].window, last_grid(plan)->window) &&
+              shape_equal(plan->grids[i].step, last_grid(plan)->step);
+    return may;
+}
+
 /* As the options take it. */
 static struct short_text format_size(struct shape shape, int axis_count)
 {

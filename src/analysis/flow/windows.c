@@ -44,7 +44,7 @@ static struct error *erase_blank_windows(const struct flow_batch *own, const str
                                          struct box region)
 {
     struct blank_arguments call = seeking_blanks(own, &tiling->grid);
-    call.nodes = tiling_nodes_over(tiling, region);
+    call.nodes = nodes_over(&tiling->grid, region);
     call.region = region;
     call.outputs.deformed = block_at(&own->worker->tile, own->batch->stream);
     return blank_run(own->worker->blanks.stage, own->batch->stream, &call);
@@ -82,8 +82,8 @@ static struct error *deform_apart(const struct flow_batch *own, struct window_im
 }
 
 /* Of the images' region. */
-static struct error *deform_pairs(const struct flow_batch *own, struct pair_gate gate,
-                                  struct window_images *images)
+static struct error *deform_pairs(const struct flow_batch *own, const struct window_grid *grid,
+                                  struct pair_gate gate, struct window_images *images)
 {
     if (own->origin.vectors)
         return deform_apart(own, images);
@@ -96,6 +96,7 @@ static struct error *deform_pairs(const struct flow_batch *own, struct pair_gate
                                     .shares = {known->shares[0], known->shares[1]},
                                     .pair_count = own->batch->item_count,
                                     .gate = gate,
+                                    .measured = {*grid, known->measured, shape_volume(grid->nodes)},
                                     .images = block_at(&own->worker->tile, own->batch->stream)};
     size_t pixels = shape_volume(call.region.shape);
     *images = (struct window_images){
@@ -117,6 +118,7 @@ struct error *flow_correlate_windows(const struct flow_batch *own, size_t window
                                        .units = plan->ensemble_units,
                                        .pair_count = own->batch->item_count,
                                        .judges = judges,
+                                       .measured = own->validation.arguments.measured,
                                        .vectors = own->validation.current,
                                        .sums = own->batch->reductions[0]};
     /* Then only the pairs with hot pixels are copied. */
@@ -132,7 +134,8 @@ struct error *flow_correlate_windows(const struct flow_batch *own, size_t window
         call.nodes = tiling_nodes(&tiling, i);
         deformed->region = tiling_region(&tiling, call.nodes);
         if (deforms)
-            error = deform_pairs(own, (struct pair_gate){call.copied_pairs, 1}, deformed);
+            error =
+                deform_pairs(own, &call.grid, (struct pair_gate){call.copied_pairs, 1}, deformed);
         if (!error && plan->settings->ensemble && flow_corrects(plan))
             error = erase_blank_windows(own, &tiling, deformed->region);
         if (!error)

@@ -102,6 +102,8 @@ struct error *flow_open(const void *state, struct workspace *workspace, void *op
     workspace_reserve(workspace, &worker->tile, worker->tile_pixels * 2 * sizeof(float));
     for (size_t i = 0; !plan->settings->ensemble && i < ARRAY_LENGTH(worker->vectors); i++)
         workspace_reserve(workspace, &worker->vectors[i], plan->most_nodes * sizeof(struct vector));
+    if (plan->grid_count > 1 && flow_may_converge(plan, plan->grid_count - 2))
+        workspace_reserve(workspace, &worker->kept, plan->most_nodes * sizeof(struct vector));
     struct error *error = open_correlating(worker, workspace);
     if (!error)
         error = workspace_open_stage(workspace, STAGE_FIELD, NULL, &worker->field);

@@ -12,7 +12,7 @@ struct flow_worker {
     struct open_stage polish, subsets, features;
     struct blank_finder blanks;                     /* for frames that are corrected */
     struct block mask, background, guesses, origin; /* constants */
-    struct block frame_statuses, hot_marks, hot_pairs, equalised, tile, vectors[3];
+    struct block frame_statuses, hot_marks, hot_pairs, equalised, tile, vectors[3], kept;
     struct block gradients, proposals, latest_attempts, twins;
     size_t tile_pixels; /* of one image */
 };
