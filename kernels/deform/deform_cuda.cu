@@ -164,12 +164,17 @@ __global__ void __launch_bounds__(THREADS, Axes == 3 ? 3 : 4)
 #pragma unroll
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         corner.at[axis] = blocks.corner.at[axis] + corner.at[axis] * block_shape(Axes).size[axis];
-    if (own.measured.vectors &&
-        !__syncthreads_or(
-            needs_pixels(&own, blockIdx.y, {corner, block_shape(Axes)}, threadIdx.x, THREADS)))
-        return;
     point top = point_make(0, threadIdx.x / WARP_SIZE * (Axes == 3 ? 1 : RUN<Axes>),
                            threadIdx.x % WARP_SIZE);
+    bool is_needed = true;
+    if (own.measured.vectors) {
+        box runs = {point_add(corner, point_make(0, top.at[AXIS_Y], 0)), block_shape(Axes)};
+        runs.shape.size[AXIS_Y] /= WARPS;
+        is_needed =
+            __any_sync(WHOLE_WARP, needs_pixels(&own, blockIdx.y, runs, top.at[AXIS_X], WARP_SIZE));
+        if (!__syncthreads_or(is_needed))
+            return;
+    }
     float run[RUN<Axes>][Axes] = {};
     if (own.field.vectors) {
         find_taps<Axes>(own.field.grid, corner, shared.taps);
@@ -184,8 +189,9 @@ __global__ void __launch_bounds__(THREADS, Axes == 3 ? 3 : 4)
     point local = point_subtract(top, own.region.corner), across = local;
     across.at[FIRST] = 0;
     int first_step = int_clamp(-local.at[FIRST], 0, RUN<Axes>);
-    int end_step =
-        shape_contains(region, across) ? min(region.size[FIRST] - local.at[FIRST], RUN<Axes>) : 0;
+    int end_step = is_needed && shape_contains(region, across)
+                       ? min(region.size[FIRST] - local.at[FIRST], RUN<Axes>)
+                       : 0;
     local.at[FIRST] += first_step;
     size_t stride =
         static_cast<size_t>(region.size[AXIS_X]) * (Axes == 3 ? region.size[AXIS_Y] : 1);

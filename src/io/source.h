@@ -138,6 +138,11 @@ static inline bool part_must_decode(const struct source_part *part)
     return part->pipeline.count > 0 || part->access == ACCESS_DECODER;
 }
 
+static inline bool source_is_on_gpu(const struct source *source, int ordinal)
+{
+    return source->gpu.fetch && source->gpu.ordinal == ordinal;
+}
+
 /* The part that the first index is in. */
 const struct source_part *source_first_part(const struct source *source);
 

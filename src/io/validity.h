@@ -44,6 +44,11 @@ static inline bool lattice_axis_has(const struct lattice_axis *axis, size_t inde
                : offset / axis->stride < axis->count && offset % axis->stride < axis->block;
 }
 
+static inline bool may_mark_pixels(const struct source_validity *validity)
+{
+    return validity->detector.masks.count || validity->channel_count || validity->filled_count;
+}
+
 void source_validity_release(struct source_validity *validity);
 
 #endif

@@ -281,7 +281,7 @@ static void adding_composes_the_rest_with_the_prediction(void **state)
     }
 }
 
-static void a_window_converges_where_its_prediction_moves_less_than_its_uncertainty(void **state)
+static void a_window_converges_where_its_prediction_hardly_bends_or_moves(void **state)
 {
     (void)state;
     for (size_t number = 0; number < ARRAY_LENGTH(grids); number++) {
@@ -295,28 +295,30 @@ static void a_window_converges_where_its_prediction_moves_less_than_its_uncertai
 
         struct vector *changes = sheared_vectors(&own, 0);
         for (size_t i = 0; i < count; i++) {
-            changes[i].displacement[AXIS_Y] = -0.009F;
+            changes[i].displacement[AXIS_Y] = -0.029F;
             for (int axis = 0; axis < AXIS_COUNT; axis++)
                 kept[i].uncertainty[axis] = i < nodes ? 0.01F : 1;
         }
+        /* It bends only its own window by much; and in the other pair it is too far for any. */
         struct point moved = point_make(2 * (int)number, 3, 4);
-        changes[shape_index(own.grid.nodes, moved)].displacement[AXIS_X] = 0.011F;
-        changes[nodes + shape_index(own.grid.nodes, moved)].displacement[AXIS_X] = -0.06F;
+        changes[shape_index(own.grid.nodes, moved)].displacement[AXIS_X] = 0.005F;
+        changes[nodes + shape_index(own.grid.nodes, moved)].displacement[AXIS_X] = -0.16F;
         kept[0].status = FLAG_BLANK;
+        kept[1].uncertainty[AXIS_Y] = 0.009F;
         struct trial trial = trial_of(&own, FIELD_CONVERGE, changes);
         own.kept = kept;
         trial_declare(&trial, (const void *)&own.kept, count * sizeof *kept, TRIAL_CHANGED);
         own.measured = ((const struct field_arguments *)trial_run(&trial))->kept;
         own.kept = NULL;
         const struct vector *added = take_step(&own, FIELD_ADD, changes);
-        struct point reach = point_make((int)number, 1, 1);
         for (size_t i = 0; i < count; i++) {
+            struct point reach = point_make(number && i >= nodes, i >= nodes, i >= nodes);
             bool is_beside = shape_contains(
                 shape_around(reach), point_add(point_subtract(node_of(&own, i), moved), reach));
-            assert_int_equal(has_converged(own.measured, i), i > 0 && !is_beside);
+            assert_int_equal(has_converged(own.measured, i), i > 1 && !is_beside);
             assert_int_equal(added[i].status, 0);
             expect_near(added[i].displacement[AXIS_Y],
-                        kept[i].displacement[AXIS_Y] - (has_converged(own.measured, i) ? 0 : 0.009),
+                        kept[i].displacement[AXIS_Y] - (has_converged(own.measured, i) ? 0 : 0.029),
                         1e-4);
         }
     }
@@ -516,7 +518,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(weak_masked_and_predicted_vectors_are_flagged_as_such),
     cmocka_unit_test(distant_neighbours_do_not_carry_a_faint_vector_that_is_a_pixel_off),
     cmocka_unit_test(adding_composes_the_rest_with_the_prediction),
-    cmocka_unit_test(a_window_converges_where_its_prediction_moves_less_than_its_uncertainty),
+    cmocka_unit_test(a_window_converges_where_its_prediction_hardly_bends_or_moves),
     cmocka_unit_test(filling_and_smoothing_keep_a_shear_across_gaps),
     cmocka_unit_test(smoothing_spreads_a_spike_into_a_gaussian),
     cmocka_unit_test(regression_keeps_a_shear_and_undoes_the_blur_of_a_parabola),

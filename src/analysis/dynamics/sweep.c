@@ -251,31 +251,43 @@ static double join_limbs(const int64_t *limbs, int count)
     return sum;
 }
 
+/* Of the window's `index`th frame. It also adds to the frame's block. */
+static void take_means(struct dynamics_plan *plan, const int64_t *const *reductions, size_t index,
+                       double *means)
+{
+    const struct series_problem *problem = &plan->problem;
+    size_t frame = plan->progress->frame + index, blocks = series_blocks(problem);
+    for (size_t region = 0; region < problem->region_count; region++) {
+        size_t at = (index * problem->region_count + region) * (size_t)problem->limbs;
+        double sum = join_limbs(reductions[REDUCED_INTENSITIES] + at, problem->limbs);
+        bool has_mean = plan->verdicts[frame] == FRAME_IS_LIVE && plan->regions[region].pixels > 0;
+        means[region] = has_mean ? sum / plan->regions[region].pixels : NAN;
+        if (frame >= blocks * problem->block_frames)
+            continue;
+        size_t block = region * blocks + frame / problem->block_frames;
+        plan->block_sums[block] += sum;
+        plan->block_scales[block] +=
+            join_limbs(reductions[REDUCED_MAGNITUDES] + at, problem->limbs);
+    }
+}
+
+/* In pieces, since fresh pages for all would take longer than the arithmetic. */
 static struct error *take_intensities(struct dynamics_plan *plan, const int64_t *const *reductions,
                                       const struct result_view *result)
 {
-    const struct series_problem *problem = &plan->problem;
-    size_t first = plan->progress->frame, count = plan->progress->window,
-           regions = problem->region_count, blocks = series_blocks(problem);
-    double *means = calloc(count * regions, sizeof *means);
+    enum { PIECE_VALUES = 1 << 15 };
+    size_t regions = plan->problem.region_count, piece = size_divide_up(PIECE_VALUES, regions);
+    double *means = calloc(piece * regions, sizeof *means);
     if (!means)
         return error_out_of_memory();
-    for (size_t frame = first, at = 0; frame < first + count; frame++)
-        for (size_t region = 0; region < regions; region++, at++) {
-            double sum = join_limbs(reductions[REDUCED_INTENSITIES] + at * (size_t)problem->limbs,
-                                    problem->limbs);
-            bool has_mean =
-                plan->verdicts[frame] == FRAME_IS_LIVE && plan->regions[region].pixels > 0;
-            means[at] = has_mean ? sum / plan->regions[region].pixels : NAN;
-            if (frame >= blocks * problem->block_frames)
-                continue;
-            size_t block = region * blocks + frame / problem->block_frames;
-            plan->block_sums[block] += sum;
-            plan->block_scales[block] += join_limbs(
-                reductions[REDUCED_MAGNITUDES] + at * (size_t)problem->limbs, problem->limbs);
-        }
-    struct error *error = result->write(
-        result->context, (size_t)plan->output_at[DYNAMICS_INTENSITY], first, count, means);
+    struct error *error = NULL;
+    for (size_t done = 0; !error && done < plan->progress->window; done += piece) {
+        size_t count = size_min(piece, plan->progress->window - done);
+        for (size_t i = 0; i < count; i++)
+            take_means(plan, reductions, done + i, means + i * regions);
+        error = result->write(result->context, (size_t)plan->output_at[DYNAMICS_INTENSITY],
+                              plan->progress->frame + done, count, means);
+    }
     free(means);
     return error;
 }

@@ -108,7 +108,8 @@ static struct error *settle_mask(struct detector *detector, const struct run_set
             "ignored%s%s",
             settings->flat ? ", and --flat must be brighter than --dark" : "",
             detector->heeds_file ? "; --detector-mask none leaves out the input's own" : "");
-    if (!memchr(detector->mask, 1, pixels)) {
+    bool may_cover = detector->heeds_file || settings->mask || settings->dark || settings->flat;
+    if (!may_cover || !memchr(detector->mask, 1, pixels)) {
         host_unmap(detector->mask, pixels);
         detector->mask = NULL;
     }
@@ -154,7 +155,7 @@ struct error *detector_load(struct detector *detector, const struct stack *stack
 {
     *detector = detector_as_stored(stack);
     size_t pixels = shape_volume(stack->region.shape);
-    /* It mostly stays empty, and huge pages of zeros are quick to look through. */
+    /* It mostly stays empty, and then is never touched. */
     detector->mask = host_map(pixels);
     if (!detector->mask)
         return error_out_of_memory();
@@ -162,8 +163,9 @@ struct error *detector_load(struct detector *detector, const struct stack *stack
     if (settings->detector_mask == DETECTOR_MASK_AUTO) {
         error = add_own_masks(detector, stack, log);
         detector->conditioning.limits = valid_values(stack);
-        detector->heeds_file = memchr(detector->mask, 1, pixels) || detector->channel_masks ||
-                               excludes_values(detector->conditioning.limits, stack->type);
+        detector->heeds_file =
+            (may_mark_pixels(&stack->source->validity) && memchr(detector->mask, 1, pixels)) ||
+            detector->channel_masks || excludes_values(detector->conditioning.limits, stack->type);
     }
     if (!error && settings->mask)
         error = add_named_mask(detector, analysis, settings, stack, log);

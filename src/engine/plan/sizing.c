@@ -9,6 +9,9 @@
 #define MAX_SPARE_BYTES (512 * MEBIBYTE)
 #define LONE_SPARE_BYTES (3 * GIBIBYTE)
 
+/* Frames that lie on the GPU need no pinning. */
+#define GPU_ARRAY_BATCH_BYTES (64 * MEBIBYTE)
+
 /* A batch may grow this many times over to take in whole chunks. */
 enum { GROWTH_FOR_CHUNKS = 8 };
 
@@ -45,9 +48,10 @@ static size_t preferred_batch(const struct plan *plan, const struct device *devi
     size_t task_bytes = plan_task_bytes(plan);
     size_t least = size_max(CPU_BATCH_BYTES / task_bytes, 1);
     size_t threads_per_batch = threads / most_streams(plan, device);
-    size_t most_bytes = device->is_host
-                            ? CPU_BATCH_BYTES * threads_per_batch / THREADS_PER_CPU_BATCH
-                            : GPU_BATCH_BYTES;
+    size_t most_bytes =
+        device->is_host ? CPU_BATCH_BYTES * threads_per_batch / THREADS_PER_CPU_BATCH
+        : source_is_on_gpu(plan->stack.source, device->ordinal) ? GPU_ARRAY_BATCH_BYTES
+                                                                : GPU_BATCH_BYTES;
     size_t most = size_max(most_bytes / task_bytes, least);
     size_t sharers = plan->analysis.is_series ? 1 : peers;
     size_t batch = size_clamp(size_divide_up(plan->task_count, MIN_BATCHES * sharers), least, most);

@@ -16,8 +16,9 @@ static void reserve_buffers(const struct executor *executor, struct arena *arena
     const struct plan *plan = executor->plan;
     size_t streams = executor_streams(executor);
     size_t pixels = executor->frames_stay && !arena->on_host ? 0 : executor->room.pixels;
+    bool lacks_frames = arena->on_host && executor_holds_input(executor);
     arena_reserve(arena, &buffers->frames, streams,
-                  size_multiply(pixels, pixel_size(plan->stack.type)));
+                  size_multiply(lacks_frames ? 0 : pixels, pixel_size(plan->stack.type)));
     const struct stack *masks = detector_mask_stack(&plan->detector);
     if (masks)
         arena_reserve(arena, &buffers->masks, streams,

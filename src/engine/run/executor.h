@@ -67,8 +67,8 @@ static inline size_t executor_streams(const struct executor *executor)
 /* Whether the input is an array in this GPU's own memory, and is read there. */
 static inline bool executor_holds_input(const struct executor *executor)
 {
-    struct gpu_memory gpu = executor->plan->stack.source->gpu;
-    return gpu.fetch && gpu.ordinal == executor->ordinal && !executor->frames_stay;
+    return source_is_on_gpu(executor->plan->stack.source, executor->ordinal) &&
+           !executor->frames_stay;
 }
 
 static inline enum transfer_mode executor_transfer(const struct executor *executor)
