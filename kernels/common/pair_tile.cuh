@@ -42,8 +42,8 @@ struct place_bounds {
     }
 };
 
-// A gap anywhere in the tile changes the rounding of all its samples. So a caller's bounds must not
-// depend on how the frame was cut to fit the memory.
+// A gap anywhere in a volume's tile changes the rounding of all its samples. So a caller's bounds
+// must not depend on how the frame was cut to fit the memory.
 template <int Axes, int Threads> class pair_tile
 {
   public:
@@ -94,7 +94,13 @@ template <int Axes, int Threads> class pair_tile
         }
         const float *corner =
             values + (within[AXIS_Z] * layer + within[AXIS_Y] * pitch + within[AXIS_X]);
-        return has_gaps ? sum_taps<true>(corner, weights) : sum_taps<false>(corner, weights);
+        // Most samples of a tile with a gap miss it. A volume's are too long to take twice.
+        if (Axes == 3)
+            return has_gaps ? sum_taps<true>(corner, weights) : sum_taps<false>(corner, weights);
+        float value = sum_taps<false>(corner, weights);
+        // Unless they are loaded again, all the taps are kept in registers for it.
+        return isnan(value) ? sum_taps<true>(static_cast<const volatile float *>(corner), weights)
+                            : value;
     }
 
   private:
@@ -197,8 +203,8 @@ template <int Axes, int Threads> class pair_tile
         });
     }
 
-    template <bool HasGaps>
-    __device__ __forceinline__ float sum_taps(const float *plane,
+    template <bool HasGaps, typename Value>
+    __device__ __forceinline__ float sum_taps(const Value *plane,
                                               float (&weights)[AXIS_COUNT][SAMPLE_TAPS]) const
     {
         float sum = 0, total_weight = 0;

@@ -66,7 +66,7 @@ __device__ __forceinline__ void sum_layer(const field &own, int layer, const fie
 // As field_at. The layers are summed again only where the run comes to other nodes.
 template <int Axes>
 __device__ __forceinline__ void draw_run(const field &own, const block_taps &taps, point top,
-                                         float (&run)[RUN<Axes>][Axes])
+                                         float (&run)[RUN<Axes> + 1][Axes])
 {
     const field_taps *along = &taps.along[AXIS_COUNT - Axes][top.at[AXIS_COUNT - Axes]];
     float layers[SPLINE_TAPS][Axes];
@@ -90,7 +90,7 @@ __device__ __forceinline__ void draw_run(const field &own, const block_taps &tap
 // The block's bounds for both images, from each thread's least and greatest displacements.
 template <int Axes>
 __device__ __forceinline__ void bound_places(const float (&shares)[2], point corner,
-                                             const float (&run)[RUN<Axes>][Axes],
+                                             const float (&run)[RUN<Axes> + 1][Axes],
                                              place_bounds (&bounds)[2])
 {
     __shared__ float extremes[2 * Axes][WARPS];
@@ -175,7 +175,7 @@ __global__ void __launch_bounds__(THREADS, Axes == 3 ? 3 : 4)
         if (!__syncthreads_or(is_needed))
             return;
     }
-    float run[RUN<Axes>][Axes] = {};
+    alignas(16) float run[RUN<Axes> + 1][Axes] = {}; // the last is only fetched
     if (own.field.vectors) {
         find_taps<Axes>(own.field.grid, corner, shared.taps);
         __syncthreads();
@@ -205,19 +205,22 @@ __global__ void __launch_bounds__(THREADS, Axes == 3 ? 3 : 4)
         float share = own.shares[image];
         auto sample_run = [&](auto sample) {
             // The run is in memory, so each displacement is fetched a step ahead.
+            const float *ahead = run[first_step];
             float next[Axes];
 #pragma unroll
             for (int i = 0; i < Axes; i++)
-                next[i] = run[first_step & (RUN<Axes> - 1)][i];
+                next[i] = ahead[i];
+            point at = top;
+            at.at[FIRST] += first_step;
 #pragma unroll 1
-            for (int step = first_step; step < end_step; step++, out += stride) {
-                point at = top;
-                at.at[FIRST] += step;
+            for (int left = end_step - first_step; left > 0;
+                 left--, at.at[FIRST]++, out += stride) {
                 float displacement[AXIS_COUNT] = {};
+                ahead += Axes;
 #pragma unroll
                 for (int i = 0; i < Axes; i++) {
                     displacement[FIRST + i] = share * next[i];
-                    next[i] = run[(step + 1) & (RUN<Axes> - 1)][i];
+                    next[i] = ahead[i];
                 }
                 *out = sample(at, displacement);
             }

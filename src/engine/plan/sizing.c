@@ -52,7 +52,7 @@ static size_t preferred_batch(const struct plan *plan, const struct device *devi
         device->is_host ? CPU_BATCH_BYTES * threads_per_batch / THREADS_PER_CPU_BATCH
         : source_is_on_gpu(plan->stack.source, device->ordinal) ? GPU_ARRAY_BATCH_BYTES
                                                                 : GPU_BATCH_BYTES;
-    size_t most = size_max(most_bytes / task_bytes, least);
+    size_t most = size_max((most_bytes + task_bytes / 2) / task_bytes, least);
     size_t sharers = plan->analysis.is_series ? 1 : peers;
     size_t batch = size_clamp(size_divide_up(plan->task_count, MIN_BATCHES * sharers), least, most);
     if (plan->task_granule <= GROWTH_FOR_CHUNKS * batch)
