@@ -98,6 +98,18 @@ static void the_mean_of_counts_is_exact_up_to_the_top_of_their_type(void **state
     }
 }
 
+static void every_frame_of_a_long_series_has_its_intensities(void **state)
+{
+    (void)state;
+    struct test_series series = series_make(900, 8, 10, 16, false);
+    for (size_t pixel = 0; pixel < series.pixels; pixel++)
+        series.labels.values[pixel] = (double)pixel + 1;
+    series_store(series, H5T_NATIVE_UINT8);
+    slabcorr_succeeds(SERIES_JOB " --fit none --lags linear:all");
+    assert_memory_equal(dynamics_values("intensity"), series.images.values,
+                        series.images.count * sizeof(double));
+}
+
 static void dead_frames_and_invalid_pixels_take_no_part(void **state)
 {
     (void)state;
@@ -343,6 +355,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(every_lag_of_a_long_series_follows_its_definition),
     cmocka_unit_test(one_bright_value_spoils_no_other_pair),
     cmocka_unit_test(the_mean_of_counts_is_exact_up_to_the_top_of_their_type),
+    cmocka_unit_test(every_frame_of_a_long_series_has_its_intensities),
     cmocka_unit_test(dead_frames_and_invalid_pixels_take_no_part),
     cmocka_unit_test(an_unreadable_frame_is_in_no_pair),
     cmocka_unit_test(two_time_follows_its_definition),
