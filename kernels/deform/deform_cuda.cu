@@ -150,6 +150,37 @@ __device__ __forceinline__ void blank_outside(const deform_arguments &own, point
 }
 
 template <int Axes>
+__device__ __forceinline__ bool warp_is_needed(const deform_arguments &own, point corner, point top)
+{
+    box runs = {point_add(corner, point_make(0, top.at[AXIS_Y], 0)), block_shape(Axes)};
+    runs.shape.size[AXIS_Y] /= WARPS;
+    return __any_sync(WHOLE_WARP, needs_pixels(&own, blockIdx.y, runs, top.at[AXIS_X], WARP_SIZE));
+}
+
+// The run is in memory, so each displacement is fetched a step ahead. It leaves `out` past the end.
+template <int Axes, typename Sampler>
+__device__ __forceinline__ void sample_along(const float *run, float share, point at, int count,
+                                             float *&out, size_t stride, Sampler sample)
+{
+    constexpr int FIRST = AXIS_COUNT - Axes;
+    float next[Axes];
+#pragma unroll
+    for (int i = 0; i < Axes; i++)
+        next[i] = run[i];
+#pragma unroll 1
+    for (; count > 0; count--, at.at[FIRST]++, out += stride) {
+        float displacement[AXIS_COUNT] = {};
+        run += Axes;
+#pragma unroll
+        for (int i = 0; i < Axes; i++) {
+            displacement[FIRST + i] = share * next[i];
+            next[i] = run[i];
+        }
+        *out = sample(at, displacement);
+    }
+}
+
+template <int Axes>
 __global__ void __launch_bounds__(THREADS, Axes == 3 ? 3 : 4)
     deform_pixels(const __grid_constant__ deform_arguments own, box blocks)
 {
@@ -166,15 +197,9 @@ __global__ void __launch_bounds__(THREADS, Axes == 3 ? 3 : 4)
         corner.at[axis] = blocks.corner.at[axis] + corner.at[axis] * block_shape(Axes).size[axis];
     point top = point_make(0, threadIdx.x / WARP_SIZE * (Axes == 3 ? 1 : RUN<Axes>),
                            threadIdx.x % WARP_SIZE);
-    bool is_needed = true;
-    if (own.measured.vectors) {
-        box runs = {point_add(corner, point_make(0, top.at[AXIS_Y], 0)), block_shape(Axes)};
-        runs.shape.size[AXIS_Y] /= WARPS;
-        is_needed =
-            __any_sync(WHOLE_WARP, needs_pixels(&own, blockIdx.y, runs, top.at[AXIS_X], WARP_SIZE));
-        if (!__syncthreads_or(is_needed))
-            return;
-    }
+    bool is_needed = !own.measured.vectors || warp_is_needed<Axes>(own, corner, top);
+    if (own.measured.vectors && !__syncthreads_or(is_needed))
+        return;
     alignas(16) float run[RUN<Axes> + 1][Axes] = {}; // the last is only fetched
     if (own.field.vectors) {
         find_taps<Axes>(own.field.grid, corner, shared.taps);
@@ -204,26 +229,10 @@ __global__ void __launch_bounds__(THREADS, Axes == 3 ? 3 : 4)
                      shape_index(region, local);
         float share = own.shares[image];
         auto sample_run = [&](auto sample) {
-            // The run is in memory, so each displacement is fetched a step ahead.
-            const float *ahead = run[first_step];
-            float next[Axes];
-#pragma unroll
-            for (int i = 0; i < Axes; i++)
-                next[i] = ahead[i];
             point at = top;
             at.at[FIRST] += first_step;
-#pragma unroll 1
-            for (int left = end_step - first_step; left > 0;
-                 left--, at.at[FIRST]++, out += stride) {
-                float displacement[AXIS_COUNT] = {};
-                ahead += Axes;
-#pragma unroll
-                for (int i = 0; i < Axes; i++) {
-                    displacement[FIRST + i] = share * next[i];
-                    next[i] = ahead[i];
-                }
-                *out = sample(at, displacement);
-            }
+            sample_along<Axes>(run[first_step], share, at, end_step - first_step, out, stride,
+                               sample);
         };
         if (tile.is_empty())
             sample_run([&](point at, const auto &moved) {

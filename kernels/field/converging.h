@@ -1,15 +1,15 @@
-/* Which windows need no further pass. A pass sees the one before only through the prediction, so
- * where that has hardly changed it would measure the same again. */
+/* Which windows need no further pass. A pass sees the one before only through the prediction. It
+ * takes the mean of the prediction's change over its window off again, and so its vector moves by
+ * what the centre differs from that mean: the bend. A small bend is added without measuring. To
+ * drop it would pass unseen in one pair, but flatten weak structure in the mean of many. */
 #ifndef SLABCORR_KERNELS_FIELD_CONVERGING_H
 #define SLABCORR_KERNELS_FIELD_CONVERGING_H
 
 #include "field/neighbours.h"
 
-/* A pass takes the mean of the prediction's change over its window off again, and the vector keeps
- * what the centre differs from that by. This much of its uncertainty is too little to matter. */
+/* Of the vector's uncertainty. Its features lie unevenly, so a pass would find another bend, and a
+ * twentieth or so of the whole change besides. */
 #define MOST_BEND_SIGMAS 0.3F
-
-/* It also keeps about a twentieth of the whole change, since its features lie unevenly. */
 #define MOST_CHANGE_SIGMAS 3.0F
 
 /* In pixels, for a vector so uncertain that a pass may still find a better peak. */
@@ -29,8 +29,19 @@ SHARED_INLINE struct vector field_compare(const struct field_arguments *own, siz
     return change;
 }
 
-/* The nodes about a window's own lie on its edges, so the trapezoid rule gives its mean. A node
- * counts only with its opposite, since the prediction goes on straight past the outer ones. */
+/* The nodes about a window's own lie on its edges, so Simpson's rule gives its mean. Past the outer
+ * nodes the prediction goes on straight. */
+SHARED_INLINE float weight_in_mean(struct shape nodes, struct point node, struct point step)
+{
+    float weight = 1;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        bool is_inner = node.at[axis] > 0 && node.at[axis] + 1 < nodes.size[axis];
+        float aside = is_inner ? 1 / 6.0F : 0;
+        weight *= step.at[axis] ? aside : 1 - 2 * aside;
+    }
+    return weight;
+}
+
 SHARED_INLINE void field_converge(const struct field_arguments *own, const struct vector *changes,
                                   struct point node, struct vector *kept)
 {
@@ -41,20 +52,20 @@ SHARED_INLINE void field_converge(const struct field_arguments *own, const struc
     for (int i = 0; is_still && i < neighbour_steps(axis_count); i++) {
         struct point step = neighbour_step(axis_count, i);
         const struct vector *change = vector_at(own, changes, point_add(node, step));
-        int edges = (step.at[AXIS_Z] != 0) + (step.at[AXIS_Y] != 0) + (step.at[AXIS_X] != 0);
-        float weight = vector_at(own, changes, point_subtract(node, step))
-                           ? 1 / (float)(1 << (axis_count + edges))
-                           : 0;
+        float weight = weight_in_mean(own->grid.nodes, node, step);
         for (int axis = AXIS_COUNT - axis_count; change && axis < AXIS_COUNT; axis++) {
-            bends[axis] += weight * (change->displacement[axis] - centre[axis]);
+            bends[axis] += weight * (centre[axis] - change->displacement[axis]);
             is_still &= fabsf(change->displacement[axis]) <=
                         float_min(MOST_CHANGE_SIGMAS * kept->uncertainty[axis], MOST_CHANGE);
         }
     }
     for (int axis = AXIS_COUNT - axis_count; axis < AXIS_COUNT; axis++)
         is_still &= fabsf(bends[axis]) <= MOST_BEND_SIGMAS * kept->uncertainty[axis];
-    if (is_still)
-        kept->status = VECTOR_CONVERGED;
+    if (!is_still)
+        return;
+    kept->status = VECTOR_CONVERGED;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        kept->displacement[axis] += bends[axis];
 }
 
 #endif

@@ -56,7 +56,8 @@ SHARED_INLINE struct vector field_add(const struct field_arguments *own, size_t 
     return vector;
 }
 
-/* A window that has converged was not correlated. */
+/* A window that has converged was not correlated. Only the last pass is polished, so a broad one
+ * cannot converge. */
 SHARED_INLINE struct vector field_add_and_keep(const struct field_arguments *own, size_t pair,
                                                size_t node_index, struct vector vector)
 {
@@ -69,6 +70,7 @@ SHARED_INLINE struct vector field_add_and_keep(const struct field_arguments *own
     }
     if (own->kept)
         own->kept[index] = vector;
+    vector.status &= ~(uint32_t)VECTOR_BROAD;
     return vector;
 }
 

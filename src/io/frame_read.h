@@ -20,7 +20,7 @@ struct frame_read {
     struct piece *pieces;
     size_t frame_count, piece_count, task_count;
     bool is_staged;           /* it has no job of its own */
-    struct chunk_list chunks; /* kept until the next read, or the release */
+    struct chunk_list chunks; /* it keeps a file open, until the next read at the latest */
     struct thread_pool_job job;
 };
 

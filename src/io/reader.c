@@ -79,6 +79,7 @@ struct error *reader_finish(const struct reader *reader, struct frame_read *read
     if (read->is_staged)
         return NULL;
     struct error *error = thread_pool_wait(reader->pool, &read->job);
+    chunk_list_close(&read->chunks);
     if (reader->map)
         chunk_map_count_frames(reader->map, read->frame_count);
     return error;

@@ -134,6 +134,11 @@ static void a_group_may_span_more_files_than_can_be_open(void **state)
               2 * ARRAY_MAX_OPEN);
     expect(outcome.status == 0, "%s", outcome.err);
     expect_values(dataset_load("limited.h5", "/match/map"), stack, 1e-3);
+    outcome = shell("ulimit -n %d; slabcorr correlogram in.h5:/movie --devices cpu --on-bad-chunk "
+                    "skip -o short.h5",
+                    ARRAY_MAX_OPEN / 2);
+    assert_int_equal(outcome.status, STATUS_FAILED);
+    expect_part(outcome.err, "ulimit -n");
 }
 
 static void a_matlab_file_is_its_one_array(void **state)

@@ -208,9 +208,12 @@ static void too_many_open_sources_are_not_taken_for_missing_ones(void **state)
                       "--devices cpu -o out.h5 --overwrite";
     assert_int_equal(shell("ulimit -S -n 24; %s", run).status, STATUS_DONE);
     expect_values(dataset_load("out.h5", "/match/map"), stack, 1e-3);
-    struct outcome outcome = shell("ulimit -n 24; %s", run);
-    assert_int_equal(outcome.status, STATUS_FAILED);
-    expect_part(outcome.err, "ulimit -n");
+    for (int skips = 0; skips < 2; skips++) {
+        struct outcome outcome =
+            shell("ulimit -n 24; %s %s", run, skips ? "--on-bad-chunk skip" : "");
+        assert_int_equal(outcome.status, STATUS_FAILED);
+        expect_part(outcome.err, "ulimit -n");
+    }
 }
 
 static void store_modules(void)

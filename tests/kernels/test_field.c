@@ -301,16 +301,20 @@ static void a_window_converges_where_its_prediction_hardly_bends_or_moves(void *
         }
         /* It bends only its own window by much; and in the other pair it is too far for any. */
         struct point moved = point_make(2 * (int)number, 3, 4);
-        changes[shape_index(own.grid.nodes, moved)].displacement[AXIS_X] = 0.005F;
+        changes[shape_index(own.grid.nodes, moved)].displacement[AXIS_X] = 0.006F;
         changes[nodes + shape_index(own.grid.nodes, moved)].displacement[AXIS_X] = -0.16F;
-        kept[0].status = FLAG_BLANK;
+        kept[0].status = VECTOR_BROAD;
         kept[1].uncertainty[AXIS_Y] = 0.009F;
+        size_t beside = shape_index(own.grid.nodes, moved) + 1;
+        double bent =
+            kept[beside].displacement[AXIS_X] - 0.006 / 6 * pow(2 / 3.0, 1 + (double)number);
         struct trial trial = trial_of(&own, FIELD_CONVERGE, changes);
         own.kept = kept;
         trial_declare(&trial, (const void *)&own.kept, count * sizeof *kept, TRIAL_CHANGED);
         own.measured = ((const struct field_arguments *)trial_run(&trial))->kept;
         own.kept = NULL;
         const struct vector *added = take_step(&own, FIELD_ADD, changes);
+        expect_near(added[beside].displacement[AXIS_X], bent, 1e-5);
         for (size_t i = 0; i < count; i++) {
             struct point reach = point_make(number && i >= nodes, i >= nodes, i >= nodes);
             bool is_beside = shape_contains(

@@ -18,23 +18,28 @@ static void the_defaults_resolve_a_shear_wave_and_a_vortex(void **state)
     }
 }
 
-/* Under a finer last step every window takes every pass, and every other one is the same. */
-static void stopping_early_moves_no_vector_by_its_uncertainty(void **state)
+/* Under a finer last step every window takes every pass, and every other one is the same. The wave
+ * is so weak that most stop at once. */
+static void stopping_early_neither_scatters_nor_flattens_a_field(void **state)
 {
     (void)state;
     enum { SIDE = 31, FINE = 2 * SIDE - 1 };
-    store_footage((struct footage){{{1, 512, 512}}, 2, {.swirl = 5}});
-    slabcorr_succeeds("flow in.h5 --step 8");
+    store_footage((struct footage){{{1, 1024, 1024}}, 2, {.wave = 0.008}});
+    slabcorr_succeeds("flow in.h5 --window 128,64,64,64 --step 16");
     const double *all_passes = flowed("displacement");
-    slabcorr_succeeds("flow in.h5");
+    slabcorr_succeeds("flow in.h5 --window 128,64,64,64");
     const double *got = flowed("displacement"), *sigmas = flowed("uncertainty");
     size_t stopped = 0;
+    double product = 0, square = 0;
     for (size_t i = 0; i < (size_t)2 * SIDE * SIDE; i++) {
         double expected = all_passes[4 * (i / 2 / SIDE * FINE + i / 2 % SIDE) + i % 2];
         expect_near(got[i], expected, sigmas[i]);
-        stopped += fabs(got[i] - expected) > 0.02 * sigmas[i];
+        stopped += fabs(got[i] - expected) > 0.01 * sigmas[i];
+        product += got[i] * expected;
+        square += expected * expected;
     }
-    assert_true(stopped > SIDE * SIDE / 4);
+    assert_true(stopped > SIDE * SIDE / 2);
+    expect_near(product / square, 1, 0.015);
 }
 
 static void one_window_is_a_single_pass(void **state)
@@ -222,7 +227,7 @@ static void a_turn_of_ten_degrees_is_followed(void **state)
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(the_defaults_resolve_a_shear_wave_and_a_vortex),
-    cmocka_unit_test(stopping_early_moves_no_vector_by_its_uncertainty),
+    cmocka_unit_test(stopping_early_neither_scatters_nor_flattens_a_field),
     cmocka_unit_test(one_window_is_a_single_pass),
     cmocka_unit_test(odd_and_oblong_windows_and_narrow_frames_work),
     cmocka_unit_test(volumes_work),

@@ -69,7 +69,7 @@ static struct error *measure_pairs(struct flow_batch *own, enum sweep sweep)
         bool may_converge = flow_may_converge(plan, i);
         validation->arguments.kept =
             may_converge ? block_at(&own->worker->kept, own->batch->stream) : NULL;
-        error = flow_correlate_windows(own, i, is_last || may_converge);
+        error = flow_correlate_windows(own, i, is_last);
         if (!error)
             error = flow_validate_peaks(plan, sweep, validation, i, is_last);
         if (!error && !is_last)

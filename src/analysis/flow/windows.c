@@ -104,7 +104,7 @@ static struct error *deform_pairs(const struct flow_batch *own, const struct win
     return deform_run(own->worker->deform, own->batch->stream, &call);
 }
 
-struct error *flow_correlate_windows(const struct flow_batch *own, size_t window, bool judges)
+struct error *flow_correlate_windows(const struct flow_batch *own, size_t window, bool is_last)
 {
     const struct flow_worker *worker = own->worker;
     const struct flow_plan *plan = worker->plan;
@@ -117,7 +117,7 @@ struct error *flow_correlate_windows(const struct flow_batch *own, size_t window
                                        plan->grids[window],
                                        .units = plan->ensemble_units,
                                        .pair_count = own->batch->item_count,
-                                       .judges = judges,
+                                       .judges = is_last || flow_may_converge(plan, window),
                                        .measured = own->validation.arguments.measured,
                                        .vectors = own->validation.current,
                                        .sums = own->batch->reductions[0]};
@@ -140,7 +140,7 @@ struct error *flow_correlate_windows(const struct flow_batch *own, size_t window
             error = erase_blank_windows(own, &tiling, deformed->region);
         if (!error)
             error = correlate_run(worker->correlate[window], own->batch->stream, &call);
-        if (!error && judges)
+        if (!error && is_last)
             error = polish_run(worker->polish, own->batch->stream, &call);
     }
     return error || plan->settings->ensemble ? error

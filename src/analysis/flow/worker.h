@@ -38,7 +38,7 @@ struct error *flow_open(const void *state, struct workspace *workspace, void *wo
 struct error *flow_enqueue(void *worker, const struct batch *batch);
 
 /* windows.c: into the validation's current vectors, or an ensemble's sums. */
-struct error *flow_correlate_windows(const struct flow_batch *own, size_t window, bool judges);
+struct error *flow_correlate_windows(const struct flow_batch *own, size_t window, bool is_last);
 struct error *flow_flag_blank_windows(const struct flow_batch *own, const struct window_grid *grid);
 
 /* Of the first images alone, into the tile. */

@@ -107,6 +107,13 @@ static void locate_chunk(const struct dataset *dataset, struct chunk_place *plac
             place->filter_mask = UINT32_MAX;
 }
 
+/* It is no damage, so it must not be skipped. */
+static struct error *lack_of_descriptors(void)
+{
+    return error_as_shortage(error_failed(
+        "it has more source files than may be open at once; raise the limit with ulimit -n"));
+}
+
 static struct error *locate(struct source *source, size_t part, struct chunk_place *places,
                             size_t count)
 {
@@ -114,6 +121,8 @@ static struct error *locate(struct source *source, size_t part, struct chunk_pla
     const struct dataset *dataset = &array->datasets[part];
     hdf5_lock();
     struct error *error = array_borrow(array, part);
+    if (error && probe_driver_lacked_descriptors())
+        error = error_first(lack_of_descriptors(), error);
     for (size_t i = 0; !error && dataset->part.access == ACCESS_FILE && i < count; i++) {
         size_t corner_bytes = (size_t)dataset->part.rank * sizeof *places->corner;
         if (i > 0 && memcmp(places[i].corner, places[i - 1].corner, corner_bytes) == 0)
@@ -151,9 +160,7 @@ static struct error *read_box(struct source *source, size_t part, const struct p
         H5Dread(dataset->id, type, memory_space, file_space, H5P_DEFAULT, pixels) < 0)
         error = error_failed("cannot read it: %s", hdf5_reason().text);
     if (dataset->is_virtual && probe_driver_lacked_descriptors())
-        error = error_first(error_failed("it has more source files than may be open at once; "
-                                         "raise the limit with ulimit -n"),
-                            error);
+        error = error_first(lack_of_descriptors(), error);
     hdf5_close(memory_space);
     hdf5_close(file_space);
     hdf5_close(type);
