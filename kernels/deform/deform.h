@@ -20,8 +20,7 @@ struct deform_arguments {
     float shares[2]; /* of the displacement, at which each image is sampled */
     size_t pair_count;
     struct pair_gate gate;
-    struct field
-        measured; /* if it has vectors, only the windows that have not converged need pixels */
+    struct field measured;  /* with vectors, it spares the windows that have converged */
     const uint8_t *outline; /* a mask of the output, not of what is sampled; may be NULL */
     float *images;
 };

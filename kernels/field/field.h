@@ -14,9 +14,9 @@ enum field_step {
                        the mask */
     FIELD_FILL,     /* gives flagged vectors a displacement from the nearest good ones */
     FIELD_REGRESS,  /* along one axis, turns vectors into the coefficients of a prediction */
-    FIELD_COMPARE,  /* gives how far the prediction has moved from the earlier one */
     FIELD_SMOOTH,   /* of the good and the filled */
-    FIELD_CONVERGE, /* marks the windows in which that is too little to matter */
+    FIELD_COMPARE,  /* gives how far the prediction has moved from the earlier one */
+    FIELD_CONVERGE, /* marks the windows in which that is too little to be worth a pass */
     FIELD_SPREAD,   /* proposes their neighbours' maps to the subsets in doubt */
     FIELD_PUBLISH,  /* writes what a result holds */
     FIELD_DERIVE    /* and what follows from the gradient */

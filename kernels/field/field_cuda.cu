@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(THREADS, Step == FIELD_VALIDATE ? 8 : 1)
 
 void (*const kernels[])(field_arguments) = {map_nodes<FIELD_ADD>,      map_nodes<FIELD_VALIDATE>,
                                             map_nodes<FIELD_FILL>,     map_nodes<FIELD_REGRESS>,
-                                            map_nodes<FIELD_COMPARE>,  map_nodes<FIELD_SMOOTH>,
+                                            map_nodes<FIELD_SMOOTH>,   map_nodes<FIELD_COMPARE>,
                                             map_nodes<FIELD_CONVERGE>, map_nodes<FIELD_SPREAD>,
                                             map_nodes<FIELD_PUBLISH>,  map_nodes<FIELD_DERIVE>};
 

@@ -11,8 +11,7 @@
 enum { GUESS_NODES = 24, GUESS_NODES_IN_VOLUME = 10 };
 enum { WIDEST_SMOOTHING = 16 };
 
-/* The first with this sampling kernel, and this rule for when a subset or a window has converged.
- */
+/* The first with this sampling kernel, and these rules for when subsets and windows converge. */
 enum { LEAST_METHOD_VERSION = 7 };
 
 /* The engine's three copies of the sums, and at least one stream's. */

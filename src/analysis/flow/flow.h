@@ -163,10 +163,10 @@ static inline size_t ensemble_window(const struct flow_plan *plan, int pass)
 
 /* grids.c */
 struct error *flow_plan_grids(struct flow_plan *plan);
+void flow_settle_grids(const struct flow_plan *flow, struct analysis_plan *plan);
 
 /* Whether a pass may be a window's last: it deforms, and only passes like it follow. */
 bool flow_may_converge(const struct flow_plan *plan, size_t window);
-void flow_settle_grids(const struct flow_plan *flow, struct analysis_plan *plan);
 
 /* scale.c: the pixel size and the time step, from the options or else the file. */
 struct error *flow_plan_scale(struct flow_plan *flow, struct analysis_plan *plan);
