@@ -41,8 +41,11 @@ missing-wait)
     plant engine/run/worker.c 'device->ops->wait(device, launch.stream)' 'NULL'
     ;;
 early-reuse)
+    # Each write ends at once, or the next would be posted over it and hang the pool instead.
     plant engine/run/worker.c 'ring->started - ring->retired ==' 'ring->started - ring->launched ==' \
-        'unwritten < ring->worker->stream_count' 'true'
+        'unwritten < ring->worker->stream_count' 'true' \
+        'ring->run->sink, &launch);' \
+        'ring->run->sink, &launch); thread_pool_join(&ring->run->pool, &slot->write.job);'
     ;;
 *)
     echo "plant.sh: no fault is called '$1'" >&2

@@ -113,7 +113,8 @@ static void each_planted_fault_is_caught(void **state)
         {"late-allocation", "in the steady state"}, {"default-stream", "on the default stream"},
         {"missing-wait", "without waiting"},        {"early-reuse", "reused before"},
     };
-    prepare("200x30x41");
+    /* In a few batches, every poll might happen to find its batch over. */
+    prepare("1000x30x41");
     for (size_t i = 0; i < 3 * ARRAY_LENGTH(faults); i++) {
         const char *const *fault = faults[i % ARRAY_LENGTH(faults)];
         /* A long wait for the other contexts leaves early pinning no chance to go unnoticed. */
