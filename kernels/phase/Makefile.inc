@@ -1,6 +1,9 @@
 cuda_sources += \
 	%D%/phase_cuda.cu
 
+cuda_headers += \
+	%D%/phase_kernels.cuh
+
 libcore_a_SOURCES += \
 	%D%/phase.h \
 	%D%/phase_template.c

@@ -1,7 +1,7 @@
 /* Phase-weighted correlation: the cross-spectrum of a frame and the template is divided by its
  * magnitude to a power. The result depends on the transform's size, which is the frame's with its
- * padding, so it cannot be tiled. It is all in double, because the division raises the weakest
- * frequencies, and their rounding, to the level of the strongest. Missing pixels take the mean of
+ * padding, so it cannot be tiled. The division raises the weakest frequencies, and their
+ * rounding, towards the strongest, so it is defined in double. Missing pixels take the mean of
  * the others, which adds no edge of its own. */
 #ifndef SLABCORR_KERNELS_PHASE_H
 #define SLABCORR_KERNELS_PHASE_H

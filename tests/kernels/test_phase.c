@@ -65,9 +65,10 @@ static void more_frames_than_one_transform_takes_agree(void **state)
     enum { FRAMES = 300 };
     struct random random = test_random(10);
     struct phase_problem problem = {
-        {{2, {{1, 6, 9}}, PIXEL_F64}, random_image(&random, (struct shape){{1, 3, 3}})}, 0.5};
-    size_t size = shape_volume(problem.score.frame.shape);
-    check_phase(&problem, random_values(&random, FRAMES * size, 200), FRAMES);
+        {{2, {{1, 6, 9}}, PIXEL_F32}, random_image(&random, (struct shape){{1, 3, 3}})}, 0.5};
+    size_t size = FRAMES * shape_volume(problem.score.frame.shape);
+    check_phase(&problem, pixels_of_type(random_values(&random, size, 200), size, PIXEL_F32),
+                FRAMES);
 }
 
 static void a_shifted_copy_gives_a_unit_spike(void **state)
@@ -88,9 +89,37 @@ static void a_shifted_copy_gives_a_unit_spike(void **state)
         expect_near(got[i], i == shape_index(map, corner), 1e-6);
 }
 
+/* A GPU tries float32 first. The tones take it from safe, over the edge of trust, to hopeless. */
+static void faint_noise_under_a_tone_keeps_its_digits(void **state)
+{
+    (void)state;
+    enum { FRAMES = 40 };
+    static const double powers[] = {0.3, 0.5, 0.9}, units[] = {1, 1e-25, 1e25};
+    for (int number = 0; number < 9; number++) {
+        struct random random = test_random(20 + (uint64_t)number);
+        struct shape shape = {{1, 24, number % 2 ? 32 : 29}};
+        struct phase_problem problem = {
+            {{2, shape, PIXEL_F32}, random_image(&random, (struct shape){{1, 4, 5}})},
+            powers[number % 3]};
+        size_t size = shape_volume(shape);
+        if (number % 4 == 0)
+            problem.score.frame.mask =
+                pixels_of_type(random_values(&random, size, 1), size, PIXEL_U8);
+        double *values = random_values(&random, FRAMES * size, 4);
+        for (size_t i = 0; i < FRAMES * size; i++) {
+            size_t frame = i / size;
+            double tone = pow(1.3, (double)(frame * 7 % FRAMES)) *
+                          cos(2 * M_PI * (double)(frame % 11 * i) / shape.size[AXIS_X]);
+            values[i] = (values[i] + tone + (frame % 2 ? 60000 : 0)) * units[number / 3];
+        }
+        check_phase(&problem, pixels_of_type(values, FRAMES * size, PIXEL_F32), FRAMES);
+    }
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(awkward_sizes_agree_with_the_reference),
     cmocka_unit_test(more_frames_than_one_transform_takes_agree),
+    cmocka_unit_test(faint_noise_under_a_tone_keeps_its_digits),
     cmocka_unit_test(a_shifted_copy_gives_a_unit_spike),
 };
 SUITE(phase, tests, true);
