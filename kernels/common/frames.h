@@ -82,6 +82,14 @@ SHARED_INLINE double row_pixel(const struct pixel_row *row, enum pixel_type type
     return type < PIXEL_F16 || fabs(value) < INFINITY ? value : NAN;
 }
 
+/* Of a working type of integers, where the row has a pixel. */
+SHARED_INLINE int row_integer(const struct pixel_row *row, enum pixel_type type, int x)
+{
+    size_t index = row->first + (size_t)x;
+    return type == PIXEL_U8 ? ((const uint8_t *)row->frames)[index]
+                            : ((const uint16_t *)row->frames)[index];
+}
+
 BEGIN_C_DECLARATIONS
 
 /* frame_pixel for `length` pixels along x from `start`, vectorised. */

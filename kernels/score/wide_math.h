@@ -90,9 +90,14 @@ SHARED_INLINE void redo_gaps(const struct wide_call *call, size_t entry, struct 
     }
 }
 
+/* The centre of integers is whole. */
 SHARED_INLINE float centred_pixel(const struct pixel_row *row, enum pixel_type type, int x,
                                   double centre, float scale)
 {
+    if (type < PIXEL_F16)
+        return row_has_pixel(row, x) && scale != 0
+                   ? (float)(row_integer(row, type, x) - (int)centre)
+                   : 0;
     double pixel = row_pixel(row, type, x);
     return isnan(pixel) || scale == 0 ? 0 : (float)(pixel - centre);
 }

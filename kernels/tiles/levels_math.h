@@ -26,43 +26,99 @@ struct levels_call {
 /* Counts share one sum. A cell has fewer pixels than this. */
 #define CELL_DIGIT 0x1p16
 
+/* One thread's share of a cell. */
+struct cell_tally {
+    double low, high, sum, squares;
+    int count, like_pivot;
+    bool has_fractions;
+};
+
+struct cell_place {
+    size_t frame;
+    struct tile_place tile;
+    struct point corner;
+};
+
+SHARED_INLINE struct pixel_row cell_row(const struct levels_call *call,
+                                        const struct cell_place *place, int row)
+{
+    return set_row(&call->set, place->frame, &place->tile,
+                   point_add(place->corner, shape_row_start(call->cell, (size_t)row)));
+}
+
+SHARED_INLINE struct cell_tally tally_reals(const struct levels_call *call,
+                                            const struct cell_place *place, enum pixel_type type,
+                                            double pivot)
+{
+    struct cell_tally own = {INFINITY, -INFINITY, 0, 0, 0, 0, false};
+    SHARE_ROWS(row, 0, (int)shape_rows(call->cell)) {
+        struct pixel_row pixels = cell_row(call, place, row);
+        SHARE_LANES(x, call->cell.size[AXIS_X]) {
+            double pixel = row_pixel(&pixels, type, x), value = isnan(pixel) ? 0 : pixel - pivot;
+            own.low = pixel < own.low ? pixel : own.low;
+            own.high = pixel > own.high ? pixel : own.high;
+            own.sum += value;
+            own.squares += value * value;
+            own.count += !isnan(pixel);
+            own.like_pivot += pixel == pivot;
+            own.has_fractions |= fabs(pixel - rint(pixel)) > 0;
+        }
+    }
+    return own;
+}
+
+/* The same without double, which is slow on most GPUs. */
+SHARED_INLINE struct cell_tally tally_counts(const struct levels_call *call,
+                                             const struct cell_place *place, enum pixel_type type,
+                                             int pivot)
+{
+    int low = UINT16_MAX, high = 0, count = 0, like_pivot = 0;
+    int64_t sum = 0, squares = 0;
+    SHARE_ROWS(row, 0, (int)shape_rows(call->cell)) {
+        struct pixel_row pixels = cell_row(call, place, row);
+        SHARE_LANES(x, call->cell.size[AXIS_X]) {
+            if (!row_has_pixel(&pixels, x))
+                continue;
+            int pixel = row_integer(&pixels, type, x), value = pixel - pivot;
+            low = int_min(low, pixel);
+            high = int_max(high, pixel);
+            sum += value;
+            squares += (int64_t)value * value;
+            count++;
+            like_pivot += value == 0;
+        }
+    }
+    struct cell_tally own = {count ? (double)low : INFINITY,
+                             count ? (double)high : -INFINITY,
+                             (double)sum,
+                             (double)squares,
+                             count,
+                             like_pivot,
+                             false};
+    return own;
+}
+
 SHARED_INLINE void measure_cell_of(const struct levels_call *call, size_t index,
                                    enum pixel_type type)
 {
     uint32_t cells = (uint32_t)shape_volume(call->cells), entry = (uint32_t)index / cells;
-    struct tile_place place = set_place(&call->set, entry);
-    size_t frame = set_frame(&call->set, entry);
-    struct point corner = shape_point(call->cells, (uint32_t)index % cells);
+    struct cell_place place = {set_frame(&call->set, entry), set_place(&call->set, entry),
+                               shape_point(call->cells, (uint32_t)index % cells)};
     for (int axis = 0; axis < AXIS_COUNT; axis++)
-        corner.at[axis] *= call->cell.size[axis];
-    struct pixel_row top = set_row(&call->set, frame, &place, corner);
+        place.corner.at[axis] *= call->cell.size[axis];
+    struct pixel_row top = cell_row(call, &place, 0);
     double pivot = row_pixel(&top, type, 0);
     pivot = isnan(pivot) ? 0 : pivot;
 
-    double low = INFINITY, high = -INFINITY, sum = 0, squares = 0;
-    int count = 0, like_pivot = 0;
-    bool has_fractions = false;
-    SHARE_ROWS(row, 0, (int)shape_rows(call->cell)) {
-        struct pixel_row pixels = set_row(
-            &call->set, frame, &place, point_add(corner, shape_row_start(call->cell, (size_t)row)));
-        SHARE_LANES(x, call->cell.size[AXIS_X]) {
-            double pixel = row_pixel(&pixels, type, x), value = isnan(pixel) ? 0 : pixel - pivot;
-            low = pixel < low ? pixel : low;
-            high = pixel > high ? pixel : high;
-            sum += value;
-            squares += value * value;
-            count += !isnan(pixel);
-            like_pivot += pixel == pivot;
-            has_fractions |= type >= PIXEL_F16 && fabs(pixel - rint(pixel)) > 0;
-        }
-    }
-    uint64_t counts =
-        (uint64_t)cooperative_sum(count + CELL_DIGIT * (like_pivot + CELL_DIGIT * has_fractions));
-    struct cell_statistics own = {-cooperative_max(-low),
-                                  cooperative_max(high),
+    struct cell_tally tally = type < PIXEL_F16 ? tally_counts(call, &place, type, (int)pivot)
+                                               : tally_reals(call, &place, type, pivot);
+    uint64_t counts = (uint64_t)cooperative_sum(
+        tally.count + CELL_DIGIT * (tally.like_pivot + CELL_DIGIT * tally.has_fractions));
+    struct cell_statistics own = {-cooperative_max(-tally.low),
+                                  cooperative_max(tally.high),
                                   pivot,
-                                  cooperative_sum(sum),
-                                  cooperative_sum(squares),
+                                  cooperative_sum(tally.sum),
+                                  cooperative_sum(tally.squares),
                                   (float)(uint16_t)counts,
                                   (float)(uint16_t)(counts >> 16),
                                   counts >> 32 != 0};
