@@ -78,26 +78,38 @@ __device__ __forceinline__ void write_line(float2 *line, int stride, const float
         line[i * stride] = make_float2(re[i], im[i]);
 }
 
-// Of one of this thread's two lines. It adds that line's sums of powers to the moments.
+// One of this thread's two lines, folded in half. The even half also adds to the moments.
+template <int Side, bool IsOdd>
+__device__ __forceinline__ void fold_line(const window_place &place, int y, window_moments &moments,
+                                          float (&re)[Side / 2], float (&im)[Side / 2])
+{
+    walk_line<Side>(place, y, [&](auto z, bool counts, float a, float b) {
+        constexpr int Z = decltype(z)::value, AT = Z % (Side / 2);
+        a = counts ? a - moments.means[0] : 0;
+        b = counts ? b - moments.means[1] : 0;
+        if (!IsOdd) {
+            moments.energies[0] += a * a;
+            moments.energies[1] += b * b;
+            moments.fourths[0] += (a * a) * (a * a);
+            moments.fourths[1] += (b * b) * (b * b);
+        }
+        re[AT] = Z == AT ? a : IsOdd ? re[AT] - a : re[AT] + a;
+        im[AT] = Z == AT ? b : IsOdd ? im[AT] - b : im[AT] + b;
+    });
+    if (IsOdd)
+        turn_half_steps(re, im);
+}
+
 template <int Side, int Phases>
 __device__ __forceinline__ void transform_along_z(const window_place &place, int y, bool is_odd,
                                                   window_moments &moments, float2 *tile)
 {
     using c = cube<Side, Phases>;
-    float sign = is_odd ? -1 : 1, re[c::HALF] = {}, im[c::HALF] = {};
-    walk_line<Side>(place, y, [&](auto z, bool counts, float a, float b) {
-        constexpr int AT = decltype(z)::value % c::HALF;
-        a = counts ? a - moments.means[0] : 0;
-        b = counts ? b - moments.means[1] : 0;
-        moments.energies[0] += a * a;
-        moments.energies[1] += b * b;
-        moments.fourths[0] += (a * a) * (a * a);
-        moments.fourths[1] += (b * b) * (b * b);
-        re[AT] += decltype(z)::value < c::HALF ? a : sign * a;
-        im[AT] += decltype(z)::value < c::HALF ? b : sign * b;
-    });
+    float re[c::HALF], im[c::HALF];
     if (is_odd)
-        turn_half_steps(re, im);
+        fold_line<Side, true>(place, y, moments, re, im);
+    else
+        fold_line<Side, false>(place, y, moments, re, im);
     register_fft(re, im);
     write_line(tile + y % c::ROWS * c::ROW + threadIdx.x % Side, c::LAYER, re, im);
 }
@@ -110,7 +122,6 @@ __device__ __forceinline__ void load_layers(const window_place &place, bool is_o
 {
     using c = cube<Side, Phases>;
     const float2 *column = tile + threadIdx.x / Side * c::LAYER + threadIdx.x % Side;
-    moments.energies[0] = moments.energies[1] = moments.fourths[0] = moments.fourths[1] = 0;
 #pragma unroll Phases
     for (int line = 0; line < 2; line++) {
         transform_along_z<Side, Phases>(place, threadIdx.x / Side + line * c::HALF, is_odd, moments,
@@ -125,13 +136,17 @@ __device__ __forceinline__ void load_layers(const window_place &place, bool is_o
             __syncthreads();
         }
     }
-    float sums[] = {moments.energies[0], moments.energies[1], moments.fourths[0],
-                    moments.fourths[1]};
-    block_sums<c::THREADS>(sums);
-    moments = {moments.count,
-               {moments.means[0], moments.means[1]},
-               {sums[0], sums[1]},
-               {sums[2], sums[3]}};
+    if (is_odd) {
+        __syncthreads();
+    } else {
+        float sums[] = {moments.energies[0], moments.energies[1], moments.fourths[0],
+                        moments.fourths[1]};
+        block_sums<c::THREADS>(sums);
+        moments = {moments.count,
+                   {moments.means[0], moments.means[1]},
+                   {sums[0], sums[1]},
+                   {sums[2], sums[3]}};
+    }
     if (Phases == 1)
         read_line(column, c::ROW, re, im);
 }
