@@ -89,6 +89,12 @@ static struct error *cpu_mark(struct device *device, size_t stream, enum mark ma
     return NULL;
 }
 
+static struct error *cpu_follow(struct device *device, size_t stream, size_t other)
+{
+    (void)device, (void)stream, (void)other;
+    return NULL;
+}
+
 static struct error *cpu_poll(struct device *device, size_t stream, bool *reached)
 {
     (void)device, (void)stream;
@@ -123,6 +129,7 @@ const struct device_ops cpu_device_ops = {
     .copy_within = cpu_copy,
     .clear = cpu_clear,
     .mark = cpu_mark,
+    .follow = cpu_follow,
     .poll = cpu_poll,
     .wait = cpu_wait,
     .mark_times = cpu_mark_times,

@@ -228,6 +228,13 @@ static struct error *cuda_mark(struct device *device, size_t stream, enum mark m
                  "recording an event");
 }
 
+static struct error *cuda_follow(struct device *device, size_t stream, size_t other)
+{
+    return check(
+        cudaStreamWaitEvent(device->streams[stream], event_of(device, other, MARK_COMPUTED), 0),
+        "ordering the streams");
+}
+
 static struct error *cuda_poll(struct device *device, size_t stream, bool *reached)
 {
     cudaError_t status = cudaEventQuery(event_of(device, stream, MARK_COPIED_OUT));
@@ -272,6 +279,7 @@ const struct device_ops cuda_device_ops = {
     .copy_within = cuda_copy_within,
     .clear = cuda_clear,
     .mark = cuda_mark,
+    .follow = cuda_follow,
     .poll = cuda_poll,
     .wait = cuda_wait,
     .mark_times = cuda_mark_times,

@@ -58,6 +58,8 @@ struct device_ops {
                                  size_t bytes);
     struct error *(*clear)(struct device *device, size_t stream, void *memory, size_t bytes);
     struct error *(*mark)(struct device *device, size_t stream, enum mark mark);
+    /* What the stream gets from now on waits for the other's last MARK_COMPUTED. */
+    struct error *(*follow)(struct device *device, size_t stream, size_t other);
 
     /* These are about the stream's last MARK_COPIED_OUT. */
     struct error *(*poll)(struct device *device, size_t stream, bool *reached);

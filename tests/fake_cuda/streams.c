@@ -13,13 +13,20 @@
 
 enum { QUEUE_LENGTH = 1024, POISON = 0xEE };
 
+struct fake_event {
+    struct fake_stream *stream;
+    size_t after; /* so many of the stream's operations */
+    double at;
+};
+
 struct operation {
-    enum { COPY_IN, COPY_OUT, CLEAR, KERNEL } kind;
+    enum { COPY_IN, COPY_OUT, CLEAR, WAIT, KERNEL } kind;
     void *to;
     const void *from;
     size_t bytes;
     uint64_t hash; /* of a copy's host data when it was enqueued */
     int value;
+    struct fake_event awaited;
     struct fake_kernel_call call;
     _Alignas(8) char arguments[1024]; /* a launch copies them */
 };
@@ -30,12 +37,6 @@ struct fake_stream {
     size_t enqueued, executed;
     double ready_at; /* when all that is enqueued would be over */
     struct operation queue[QUEUE_LENGTH];
-};
-
-struct fake_event {
-    struct fake_stream *stream;
-    size_t after; /* so many of the stream's operations */
-    double at;
 };
 
 static _Thread_local struct fake_stream *own_streams[LIMIT_STREAMS];
@@ -74,6 +75,11 @@ static cudaError_t enter_stream(const char *call, struct fake_stream *stream)
     return status;
 }
 
+static bool has_happened(const struct fake_event *event)
+{
+    return event->stream && event->stream->executed >= event->after;
+}
+
 static void execute_next(struct fake_stream *stream)
 {
     struct operation *next = &stream->queue[stream->executed++ % QUEUE_LENGTH];
@@ -83,6 +89,9 @@ static void execute_next(struct fake_stream *stream)
         memcpy(next->to, next->from, next->bytes);
     else if (next->kind == CLEAR)
         memset(next->to, next->value, next->bytes);
+    else if (next->kind == WAIT)
+        while (!has_happened(&next->awaited))
+            execute_next(next->awaited.stream);
     else if (stage_run(next->call.stage, next->call.stream, next->arguments))
         fake_violation("a kernel failed");
 }
@@ -200,9 +209,15 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
     return status;
 }
 
-static bool has_happened(const struct fake_event *event)
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
 {
-    return event->stream && event->stream->executed >= event->after;
+    (void)flags;
+    cudaError_t status = enter_stream(__func__, stream);
+    if (!event->stream)
+        fake_violation("a stream waits for an event that was never recorded");
+    if (status == cudaSuccess)
+        enqueue(stream, (struct operation){WAIT, .awaited = *event});
+    return status;
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event)

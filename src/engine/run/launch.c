@@ -203,7 +203,7 @@ static struct error *copy_in(struct executor *executor, struct launch *launch)
                                block_at(&executor->host.outputs[i], stream),
                                pass_output_bytes(launch->pass, &launch->run, i));
     if (!error && launch->follows)
-        error = device->ops->wait(device, launch->follows->stream);
+        error = device->ops->follow(device, stream, launch->follows->stream);
     return error || (is_marked && !launch->follows)
                ? error
                : device->ops->mark(device, stream, MARK_COPIED_IN);

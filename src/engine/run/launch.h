@@ -23,7 +23,7 @@ struct launch {
     enum frame_place place;
     const void *frames; /* as the device sees them; launch_batch sets it, unless viewed or kept */
     const void *masks;  /* likewise, if there is a stack of them; they are never viewed */
-    const struct launch *follows; /* if not NULL, its kernels wait until that is over */
+    const struct launch *follows; /* if not NULL, its kernels wait for those of that one */
 };
 
 /* Copy in, kernels, copy out. */

@@ -11,6 +11,10 @@
 #define MAX_REDUCING_SECONDS 10.0
 #define MERGED_PER_SECOND 2e7
 
+/* A few fill each other's gaps. If all shared the GPU they would end together, and leave it idle
+ * while they are written. */
+enum { BATCHES_COMPUTED_AT_ONCE = 3 };
+
 struct slot {
     struct launch launch;
     struct frame_read read;
@@ -285,8 +289,9 @@ static struct error *launch_next(struct ring *ring)
     ring->worker->stage_seconds[TIME_READ] += host_seconds() - began;
     if (error)
         return error;
-    bool follows = is_series(ring) && ring->retired + 1 < ring->launched;
-    slot->launch.follows = follows ? &slot_of(ring, ring->launched - 2)->launch : NULL;
+    size_t at_once = is_series(ring) ? 1 : BATCHES_COMPUTED_AT_ONCE;
+    bool follows = ring->retired + at_once < ring->launched;
+    slot->launch.follows = follows ? &slot_of(ring, ring->launched - 1 - at_once)->launch : NULL;
     error = start_reducing(ring, &slot->launch);
     if (!error)
         error = launch_batch(ring->worker->executor, &slot->launch);
