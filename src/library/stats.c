@@ -28,8 +28,7 @@ struct error *stats_add(struct run_report *total, const struct run_report *repor
     total->unreadable_items += report->unreadable_items;
     total->was_finished &= report->was_finished;
     total->startup_seconds += report->startup_seconds;
-    for (size_t bit = 0; bit < ARRAY_LENGTH(total->flags.by_bit); bit++)
-        total->flags.by_bit[bit] += report->flags.by_bit[bit];
+    flag_counts_merge(&total->flags, &report->flags);
     for (size_t i = 0; i < report->warnings.texts.count; i++)
         warnings_add(&total->warnings, "%s", report->warnings.texts.names[i]);
     for (size_t i = 0; i < report->device_count; i++) {

@@ -26,6 +26,15 @@ void flag_counts_add_all(struct flag_counts *counts, const uint16_t *statuses, s
     }
 }
 
+void flag_counts_merge(struct flag_counts *counts, const struct flag_counts *more)
+{
+    counts->good += more->good;
+    counts->flagged += more->flagged;
+    counts->empty_items += more->empty_items;
+    for (size_t bit = 0; bit < ARRAY_LENGTH(counts->by_bit); bit++)
+        counts->by_bit[bit] += more->by_bit[bit];
+}
+
 struct short_text flag_name(size_t bit)
 {
     const char *meaning = FLAG_MEANINGS;

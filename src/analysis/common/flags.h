@@ -14,6 +14,7 @@ struct flag_counts {
 };
 
 void flag_counts_add_all(struct flag_counts *counts, const uint16_t *statuses, size_t count);
+void flag_counts_merge(struct flag_counts *counts, const struct flag_counts *more);
 
 /* As flag_meanings has it; empty for a bit that has no meaning. */
 struct short_text flag_name(size_t bit);

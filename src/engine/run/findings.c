@@ -53,7 +53,7 @@ struct error *findings_write(struct run *run, const struct result_view *result)
     FILE *stream = open_memstream(&report->findings, &size);
     if (!stream)
         return error_out_of_memory();
-    struct error *error = outputs_count_flags(plan, run->sink, &report->flags);
+    struct error *error = outputs_count_flags(plan, run->sink, &run->pool, &report->flags);
     size_t announced = plan->log.warnings.texts.count;
     if (!error && analysis->summarise)
         error = analysis->summarise(plan->analysis.state, result, &report->flags, stream);

@@ -1,5 +1,7 @@
 #include "engine/run/outputs.h"
 
+#include <stdlib.h>
+
 struct error *outputs_read(const struct executor *executor, const struct sink *sink,
                            const struct launch *launch)
 {
@@ -110,31 +112,62 @@ void outputs_start_writing(struct output_write *write, const struct executor *ex
         thread_pool_post_first(pool, &write->job, write_in_turn, write, 1);
 }
 
-struct error *outputs_count_flags(const struct plan *plan, const struct sink *sink,
-                                  struct flag_counts *counts)
+enum { STATUSES_AT_ONCE = 1 << 15, STATUSES_PER_TASK = 8 * STATUSES_AT_ONCE };
+
+struct flag_counting {
+    const struct plan *plan;
+    const struct sink *sink;
+    size_t total, per_item, per_task; /* statuses; a task has whole items */
+    struct flag_counts *by_thread;
+};
+
+static struct error *count_flags(void *context, size_t task, int thread)
 {
-    enum { AT_ONCE = 1 << 15 };
-    uint16_t statuses[AT_ONCE];
-    size_t total = result_output_bytes(&plan->result, plan->status_output) / sizeof *statuses;
-    size_t per_item = output_bytes(&plan->result.outputs[plan->status_output]) / sizeof *statuses;
-    size_t good_before = counts->good, rest = per_item;
+    const struct flag_counting *own = context;
+    struct flag_counts counts = own->by_thread[thread];
+    uint16_t statuses[STATUSES_AT_ONCE];
+    size_t end = size_min((task + 1) * own->per_task, own->total);
+    size_t good_before = counts.good, rest = own->per_item;
     struct error *error = NULL;
-    for (size_t first = 0; !error && first < total; first += AT_ONCE) {
-        size_t count = size_min(AT_ONCE, total - first);
-        error = sink->ops->read(sink, plan->status_output, first * sizeof *statuses,
-                                count * sizeof *statuses, statuses);
+    for (size_t first = task * own->per_task; !error && first < end; first += STATUSES_AT_ONCE) {
+        size_t count = size_min(STATUSES_AT_ONCE, end - first);
+        error = own->sink->ops->read(own->sink, own->plan->status_output, first * sizeof *statuses,
+                                     count * sizeof *statuses, statuses);
         for (size_t done = 0; !error && done < count;) {
             size_t part = size_min(rest, count - done);
-            flag_counts_add_all(counts, statuses + done, part);
+            flag_counts_add_all(&counts, statuses + done, part);
             done += part;
             rest -= part;
             if (rest)
                 break;
-            rest = per_item;
-            counts->empty_items +=
-                counts->good == good_before && !(statuses[done - 1] & FLAG_UNREADABLE);
-            good_before = counts->good;
+            rest = own->per_item;
+            counts.empty_items +=
+                counts.good == good_before && !(statuses[done - 1] & FLAG_UNREADABLE);
+            good_before = counts.good;
         }
     }
+    own->by_thread[thread] = counts;
+    return error;
+}
+
+struct error *outputs_count_flags(const struct plan *plan, const struct sink *sink,
+                                  struct thread_pool *pool, struct flag_counts *counts)
+{
+    size_t per_item =
+        size_max(output_bytes(&plan->result.outputs[plan->status_output]) / sizeof(uint16_t), 1);
+    struct flag_counting own = {plan,
+                                sink,
+                                result_output_bytes(&plan->result, plan->status_output) /
+                                    sizeof(uint16_t),
+                                per_item,
+                                size_round_up(STATUSES_PER_TASK, per_item),
+                                calloc((size_t)pool->size, sizeof *own.by_thread)};
+    if (!own.by_thread)
+        return error_out_of_memory();
+    struct error *error =
+        thread_pool_run(pool, count_flags, &own, size_divide_up(own.total, own.per_task));
+    for (int thread = 0; thread < pool->size; thread++)
+        flag_counts_merge(counts, &own.by_thread[thread]);
+    free(own.by_thread);
     return error;
 }

@@ -23,6 +23,6 @@ void outputs_start_writing(struct output_write *write, const struct executor *ex
 
 /* For a plan whose tasks are not its items, so that the batches could not count them. */
 struct error *outputs_count_flags(const struct plan *plan, const struct sink *sink,
-                                  struct flag_counts *counts);
+                                  struct thread_pool *pool, struct flag_counts *counts);
 
 #endif
