@@ -88,6 +88,7 @@ static struct error *explain_shortage(const struct run *run, struct error *error
 
 static void release(struct run *run)
 {
+    gpu_census_finish(&run->census);
     if (run->sink)
         run->sink->ops->close(run->sink);
     reader_close(&run->reader);
@@ -126,6 +127,7 @@ struct error *engine_run(struct session *session, const struct job *job, struct 
                       .report = report,
                       .began_at = host_seconds()};
     pthread_mutex_init(&run.lock, NULL);
+    device_choice_look_ahead(&run, &job->settings->devices);
     run.error = ranks_agree(explain_shortage(&run, prepare(&run, job)));
     if (!run.error)
         run.error = ranks_agree(recovery_compare_ranks(&run));

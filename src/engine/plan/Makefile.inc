@@ -5,6 +5,8 @@ libcore_a_SOURCES += \
 	%D%/detector.h \
 	%D%/device_choice.c \
 	%D%/device_choice.h \
+	%D%/gpu_census.c \
+	%D%/gpu_census.h \
 	%D%/pass.c \
 	%D%/pass.h \
 	%D%/plan.c \

@@ -100,6 +100,13 @@ static bool is_small_array(const struct stack *stack)
            size_multiply(stack->frame_count, stack_frame_bytes(stack)) <= MEBIBYTE;
 }
 
+/* A run on the CPU alone need not wait for the driver. */
+void device_choice_look_ahead(struct run *run, const struct device_choice *choice)
+{
+    if (!choice->cpu || choice->all_gpus || choice->gpu_count > 0)
+        gpu_census_start(&run->census, run->session->count > 0);
+}
+
 struct error *device_choice_resolve(struct run *run, int *team_size)
 {
     const struct run_settings *settings = run->plan.job->settings;
@@ -107,12 +114,9 @@ struct error *device_choice_resolve(struct run *run, int *team_size)
     struct gpu_memory home = run->plan.stack.source->gpu;
     struct device_choice home_alone = {.gpu_count = 1, .gpus = {home.ordinal}};
     choice = home.fetch && is_automatic(choice) ? &home_alone : choice;
-    /* Even counting GPUs starts the driver, which a run on the CPU alone need not wait for. */
-    bool cpu_only = choice->cpu && !choice->all_gpus && choice->gpu_count == 0;
-    const char *reason = NULL;
-    int present = cpu_only ? 0 : gpu_count(&reason);
-    run->neighbours = neighbours_find(present);
-    struct error *error = add_gpus(run, choice, present, reason);
+    gpu_census_finish(&run->census);
+    run->neighbours = neighbours_find(run->census.count);
+    struct error *error = add_gpus(run, choice, run->census.count, run->census.reason);
     keep_own_gpus(run);
     bool uses_cpu = choice->cpu || run->executor_count == 0;
     if (!error && uses_cpu)

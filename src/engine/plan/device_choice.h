@@ -4,6 +4,9 @@
 
 #include "engine/run/run.h"
 
+/* Before the plan is made: starts the run's census, if it may use a GPU. */
+void device_choice_look_ahead(struct run *run, const struct device_choice *choice);
+
 /* Makes an executor for each of this rank's devices, and gives the number of threads to ask for. It
  * is an exchange among the ranks.
  */

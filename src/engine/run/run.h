@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "engine/mpi/neighbours.h"
+#include "engine/plan/gpu_census.h"
 #include "engine/resume/checkpointer.h"
 #include "engine/run/executor.h"
 #include "engine/run/schedule.h"
@@ -40,6 +41,7 @@ struct run {
     struct schedule schedule;
     struct checkpointer checkpointer;
     struct neighbours neighbours;
+    struct gpu_census census;
 
     /* Thread i owns executor i and is worker i. The CPU's executor is the last, and its other
      * workers follow. The remaining threads serve the pool. */

@@ -77,7 +77,8 @@ static void announce_devices(struct run *run)
 
 struct error *step_begin_run(struct run *run)
 {
-    run->report->startup_seconds = host_seconds() - run->planned_at;
+    double beside_plan = fmin(run->census.ended_at, run->planned_at) - run->census.began_at;
+    run->report->startup_seconds = beside_plan + host_seconds() - run->planned_at;
     run->plan.result.devices = run->device_names = stats_device_names(run);
     run->plan.result.batch = executor_batch(&run->executors[0]);
     run_enter_phase(run, PHASE_WRITING);
