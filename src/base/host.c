@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <malloc.h>
 #include <omp.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -13,6 +14,10 @@
 #include <unistd.h>
 
 #include "base/control_group.h"
+
+#define LIMIT_KEPT_SECONDS 1
+#define HUGE_PAGE_BYTES (2 * MEBIBYTE)
+#define KEPT_BLOCK_BYTES (24 * MEBIBYTE)
 
 double host_seconds(void)
 {
@@ -46,6 +51,19 @@ static size_t read_size(const char *path, const char *key)
     return isdigit((unsigned char)field.text[0]) ? strtoull(field.text, NULL, 10) : SIZE_MAX;
 }
 
+/* Finding it takes a dozen files, and a short job asks several times. It seldom changes. */
+static size_t memory_limit(void)
+{
+    static atomic_size_t limit;
+    static _Atomic double expiry;
+    double now = host_seconds();
+    if (now >= expiry) {
+        limit = control_group_memory();
+        expiry = now + LIMIT_KEPT_SECONDS;
+    }
+    return limit;
+}
+
 size_t host_available_memory(void)
 {
     size_t available = size_multiply(read_size("/proc/meminfo", "MemAvailable"), KIBIBYTE);
@@ -54,7 +72,7 @@ size_t host_available_memory(void)
     struct rlimit address_space;
     if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY)
         available = size_min(available, address_space.rlim_cur);
-    return size_min(available, control_group_memory());
+    return size_min(available, memory_limit());
 }
 
 /* Finding it takes a dozen files, and every read of a few frames asks. */
@@ -85,10 +103,18 @@ bool host_is_bound_to_one_core(size_t processes)
     return count <= MOST_THREADS_OF_A_CORE && 2 * count * processes <= present;
 }
 
+static struct short_text processor_name;
+
+static void read_processor_name(void)
+{
+    processor_name = read_field("/proc/cpuinfo", "model name");
+}
+
 struct short_text host_processor_name(void)
 {
-    struct short_text name = read_field("/proc/cpuinfo", "model name");
-    return name.text[0] ? name : (struct short_text){"CPU"};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_processor_name);
+    return processor_name.text[0] ? processor_name : (struct short_text){"CPU"};
 }
 
 void *host_map(size_t bytes)
@@ -106,6 +132,25 @@ void host_unmap(void *pages, size_t bytes)
 {
     if (pages)
         munmap(pages, size_max(bytes, 1));
+}
+
+/* glibc keeps free up to twice the largest block that it has had back, if that is under 32 MiB.
+ * Unlike mallopt, this overrides nothing that the library's caller has set. */
+static void free_large_block(void)
+{
+    void *volatile block = malloc(KEPT_BLOCK_BYTES);
+    free(block);
+}
+
+void *host_allocate(size_t bytes)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, free_large_block);
+    char *memory = malloc(bytes);
+    size_t lead = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+    if (memory && bytes >= lead + HUGE_PAGE_BYTES)
+        madvise(memory + lead, (bytes - lead) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    return memory;
 }
 
 void host_populate(void *memory, size_t bytes)
