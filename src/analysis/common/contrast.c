@@ -4,6 +4,7 @@
 
 #include "base/quantile.h"
 #include "base/random.h"
+#include "base/simd.h"
 
 enum { SAMPLES = 1 << 13, GLANCED_SAMPLES = 1 << 11, MIN_SPIKE_RANK = 8 };
 
@@ -15,7 +16,7 @@ enum { SAMPLES = 1 << 13, GLANCED_SAMPLES = 1 << 11, MIN_SPIKE_RANK = 8 };
 
 struct sample {
     size_t count;
-    struct point places[SAMPLES];
+    uint32_t places[SAMPLES];
     double values[SAMPLES];
 };
 
@@ -53,19 +54,29 @@ bool contrast_is_spike(const struct clean_problem *problem, const void *image, s
     return !isnan(value) && is_spike(&around, value, problem->least_spike);
 }
 
-/* One from each of equal parts, at random so as not to fall in step with a lattice. */
-static void take_sample(const struct frame_format *frame, const void *image, size_t most,
-                        struct sample *sample)
+/* frame_pixel, by its index. `type` is the frame's, as a constant. */
+SHARED_INLINE double pixel_at(const struct frame_format *frame, const void *image,
+                              enum pixel_type type, size_t index)
 {
-    size_t pixels = shape_volume(frame->shape), part = size_divide_up(pixels, most);
+    double value = pixel_load(image, type, index);
+    bool is_masked = frame->mask && frame->mask[index];
+    return !is_masked && (type < PIXEL_F16 || isfinite(value)) ? value : NAN;
+}
+
+/* One from each of equal parts, at random so as not to fall in step with a lattice. */
+SHARED_INLINE void take_sample(struct frame_format frame, const void *image, enum pixel_type type,
+                               size_t most, struct sample *sample)
+{
+    size_t pixels = shape_volume(frame.shape), part = size_divide_up(pixels, most), count = 0;
     struct random random = {0};
     for (size_t first = 0; first < pixels; first += part) {
-        struct point at =
-            shape_point(frame->shape, size_min(first + random_bits(&random) % part, pixels - 1));
-        sample->places[sample->count] = at;
-        sample->values[sample->count] = frame_pixel(frame, image, 0, at);
-        sample->count += !isnan(sample->values[sample->count]);
+        size_t place = size_min(first + random_bits(&random) % part, pixels - 1);
+        sample->places[count] = (uint32_t)place;
+        sample->values[count] = pixel_at(&frame, image, type, place);
+        if (!isnan(sample->values[count]))
+            count++;
     }
+    sample->count = count;
 }
 
 /* Where the sample is flat, what little there is lies elsewhere. */
@@ -86,18 +97,50 @@ static double scale_for(const struct clean_problem *problem, double deviation)
     return deviation > 0 ? ldexp(1, -int_clamp(ilogb(deviation), -limit, limit)) : 1;
 }
 
-/* `typical` is in clean units. */
+/* The first sample from `next` on whose excess may be over `least`, going by four neighbours. */
+SHARED_INLINE size_t next_candidate(struct clean_problem problem, const void *image,
+                                    enum pixel_type type, const struct sample *sample, size_t next,
+                                    float least)
+{
+    int width = problem.frame.shape.size[AXIS_X], height = problem.frame.shape.size[AXIS_Y];
+    for (; next < sample->count; next++) {
+        size_t here = sample->places[next];
+        struct point at = shape_point(problem.frame.shape, here);
+        if (at.at[AXIS_X] == 0 || at.at[AXIS_X] == width - 1 || at.at[AXIS_Y] == 0 ||
+            at.at[AXIS_Y] == height - 1)
+            break;
+        const size_t cross[] = {here, here - 1, here + 1, here - (size_t)width,
+                                here + (size_t)width};
+        float values[ARRAY_LENGTH(cross)];
+        for (size_t i = 0; i < ARRAY_LENGTH(cross); i++)
+            values[i] = in_clean_units(&problem, pixel_at(&problem.frame, image, type, cross[i]));
+        if (!is_plainly_clean(values[0], values[1], values[2], values[3], values[4], least))
+            break;
+    }
+    return next;
+}
+
+/* `typical` is in clean units. Only the highest `rank` peaks matter, so the bar rises as they are
+ * found. */
 static float least_spike(const struct clean_problem *problem, const void *image, double share,
                          double typical, struct sample *sample)
 {
-    size_t peaks = 0;
-    for (size_t i = 0; i < sample->count; i++) {
-        struct surround around = surround_of(problem, image, sample->places[i]);
-        float excess = surround_excess(&around, contrast_pixel(problem, image, sample->places[i]));
-        if (excess > 0)
-            sample->values[peaks++] = excess;
+    size_t rank = size_max((size_t)(share * (double)sample->count), MIN_SPIKE_RANK), peaks = 0;
+    float bar = 0;
+    for (size_t i = 0;; i++) {
+        WITH_WORKING_TYPE(problem->frame.type, type,
+                          i = next_candidate(*problem, image, type, sample, i, bar));
+        if (i == sample->count)
+            break;
+        struct point at = shape_point(problem->frame.shape, sample->places[i]);
+        struct surround around = surround_of(problem, image, at);
+        float excess = surround_excess(&around, contrast_pixel(problem, image, at));
+        if (!(excess > bar))
+            continue;
+        sample->values[peaks++] = excess;
+        if (peaks % rank == 0)
+            bar = (float)value_at_rank(sample->values, peaks, peaks - rank);
     }
-    size_t rank = size_max((size_t)(share * (double)sample->count), MIN_SPIKE_RANK);
     double signal =
         peaks ? value_at_rank(sample->values, peaks, peaks - size_min(rank, peaks)) : typical;
     return (float)(SPIKE_MARGIN * signal);
@@ -106,15 +149,17 @@ static float least_spike(const struct clean_problem *problem, const void *image,
 static struct error *measure(struct clean_problem *problem, const void *image, size_t samples,
                              double spike_share, bool *is_blank)
 {
-    struct sample *sample = calloc(1, sizeof *sample);
+    struct sample *sample = malloc(sizeof *sample);
     if (!sample)
         return error_out_of_memory();
-    take_sample(&problem->frame, image, samples, sample);
+    WITH_WORKING_TYPE(problem->frame.type, type,
+                      take_sample(problem->frame, image, type, samples, sample));
     size_t count = sample->count, varied = 0;
     problem->offset = count ? value_at_rank(sample->values, count, count / 2) : 0;
-    for (size_t i = 0; i < count; i++)
-        if (sample->values[i] != problem->offset)
-            sample->values[varied++] = fabs(sample->values[i] - problem->offset);
+    for (size_t i = 0; i < count; i++) {
+        sample->values[varied] = fabs(sample->values[i] - problem->offset);
+        varied += sample->values[varied] > 0;
+    }
     /* Not the very largest, which may be a dead pixel's marker. */
     double deviation = varied ? value_at_rank(sample->values, varied, (varied - 1) * 15 / 16)
                               : largest_deviation(problem, image);
