@@ -34,23 +34,42 @@ static float taper_at(int index, int side)
     return share < 1 ? (float)(0.5 - 0.5 * cos(M_PI * share)) : 1;
 }
 
-static void fill_weights(const struct coarse_layout *layout, float *weights)
+/* What a frequency along one axis gives to a weight. */
+struct wave {
+    double gain, slowness;
+};
+
+static struct wave wave_at(const struct coarse_layout *layout, int axis, int index)
+{
+    int side = layout->field.size[axis], bin = layout->bin.size[axis];
+    double cycles = circular_lag(index, side), radians = 2 * M_PI * cycles / (side * bin);
+    return (struct wave){exp(-BLUR_VARIANCE * radians * radians / 2),
+                         cycles * cycles / (SLOWEST_CYCLES * SLOWEST_CYCLES)};
+}
+
+static struct error *fill_weights(const struct coarse_layout *layout, float *weights)
 {
     struct shape half = shape_of_half_spectrum(layout->field);
+    int width = half.size[AXIS_X];
+    struct wave *across = calloc((size_t)width, sizeof *across);
+    if (!across)
+        return error_out_of_memory();
+    for (int x = 0; x < width; x++)
+        across[x] = wave_at(layout, AXIS_X, x);
     /* The transforms are not normalised, and their product must stay within a float. */
     double scale = 1 / ((double)shape_volume(layout->field) * (double)shape_volume(layout->field));
-    for (size_t i = 0; i < shape_volume(half); i++) {
-        struct point frequency = shape_point(half, i);
-        double blur = 0, slowness = 0;
-        for (int axis = 0; axis < AXIS_COUNT; axis++) {
-            int side = layout->field.size[axis], bin = layout->bin.size[axis];
-            double cycles = circular_lag(frequency.at[axis], side);
-            double radians = 2 * M_PI * cycles / (side * bin);
-            blur += BLUR_VARIANCE * radians * radians / 2;
-            slowness += cycles * cycles / (SLOWEST_CYCLES * SLOWEST_CYCLES);
+    for (size_t row = 0; row < shape_rows(half); row++, weights += width) {
+        struct point start = shape_row_start(half, row);
+        struct wave deep = wave_at(layout, AXIS_Z, start.at[AXIS_Z]),
+                    down = wave_at(layout, AXIS_Y, start.at[AXIS_Y]);
+        for (int x = 0; x < width; x++) {
+            double gain = scale * deep.gain * down.gain * across[x].gain;
+            double slowness = deep.slowness + down.slowness + across[x].slowness;
+            weights[x] = (float)(gain * slowness / (1 + slowness));
         }
-        weights[i] = (float)(scale * exp(-blur) * slowness / (1 + slowness));
     }
+    free(across);
+    return NULL;
 }
 
 struct error *coarse_tables_make(const struct registration_problem *problem,
@@ -73,8 +92,7 @@ struct error *coarse_tables_make(const struct registration_problem *problem,
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         for (int i = 0; i < layout->field.size[axis]; i++)
             *taper++ = taper_at(i, layout->binned.size[axis]);
-    fill_weights(layout, tables->weights);
-    return NULL;
+    return fill_weights(layout, tables->weights);
 }
 
 void coarse_tables_release(struct coarse_tables *tables)
