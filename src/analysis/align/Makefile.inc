@@ -9,7 +9,6 @@ libcore_a_SOURCES += \
 	%D%/fields.c \
 	%D%/glow.c \
 	%D%/glow_motion.c \
-	%D%/images.c \
 	%D%/lattice.c \
 	%D%/measuring.c \
 	%D%/models.c \
@@ -18,7 +17,6 @@ libcore_a_SOURCES += \
 	%D%/outputs.c \
 	%D%/passes.c \
 	%D%/patterns.c \
-	%D%/prescan.c \
 	%D%/ripple.c \
 	%D%/sample.c \
 	%D%/shifts.c \
@@ -32,3 +30,7 @@ libcore_a_SOURCES += \
 	%D%/survey.c \
 	%D%/survey.h \
 	%D%/worker.h
+
+libtuned_a_SOURCES += \
+	%D%/images.c \
+	%D%/prescan.c

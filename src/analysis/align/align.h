@@ -112,6 +112,8 @@ struct align_plan {
     size_t pixels;
     enum model model;
 
+    bool reads_at_once; /* several frames, on a thread each */
+
     uint8_t *mask; /* the input's, and the pixels that are stuck */
     size_t stuck_count;
     float *reference;       /* in clean units, or NULL */
@@ -188,13 +190,21 @@ static inline struct error *align_read_frame(const struct align_plan *plan, size
                               frame);
 }
 
+/* For a loop over so many pixels. Fewer are done in the time that a team takes to start. */
+static inline int threads_for(const struct align_plan *plan, size_t pixels)
+{
+    enum { LEAST_SHARED_PIXELS = 1 << 17 };
+    return pixels < LEAST_SHARED_PIXELS ? 1 : plan->input->threads;
+}
+
 /* prescan.c: looks at a few frames, and sets the mask, the cleaning and the reference. */
 struct error *align_prescan(struct align_plan *plan);
 
 /* Leaves a pixel out of the measurement, though not out of the mean and the images. */
 struct error *align_mask_stuck_pixel(struct align_plan *plan, size_t index);
 
-/* steady_values.c: masks the gaps and the padding that hold one value in every frame. */
+/* steady_values.c: masks the gaps and the padding that hold one value in every frame. Its
+ * reads show whether to read at once. */
 struct error *align_mask_steady_values(struct align_plan *plan);
 
 /* survey.c: looks at some more frames, and sets the filtering, the blur and the lattice. `typical`

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "analysis/align/survey.h"
+#include "base/host.h"
+#include "base/simd.h"
 #include "common/cholesky.h"
 
 enum { MOST_DEGREE = 8, MOST_TERMS = 84, PIXELS_PER_DEGREE = 14, LEAST_CELL_SIDE = 4 };
@@ -52,41 +54,68 @@ double glow_at(const struct survey *survey, const double *place)
     return sum;
 }
 
-static int cell_along(const struct survey *survey, int axis, int pixel)
+/* Along z or y. */
+static int cell_start(const struct survey *survey, int axis, int cell)
 {
-    return (int)((int64_t)pixel * survey->glow.cells.size[axis] / survey->shape.size[axis]);
+    return (int)size_divide_up((size_t)cell * (size_t)survey->shape.size[axis],
+                               (size_t)survey->glow.cells.size[axis]);
+}
+
+struct cell_sums {
+    const struct survey *survey;
+    const float *a, *b;
+    float share;
+    struct point lag;
+    struct cell *cells;
+};
+
+static void add_row(const struct cell_sums *work, struct point at, struct cell *cell)
+{
+    const struct survey *survey = work->survey;
+    struct shape shape = survey->shape, grid = survey->glow.cells;
+    size_t first = shape_index(shape, at);
+    struct row_span span = row_span_of(shape, point_add(at, work->lag), shape.size[AXIS_X]);
+    for (size_t i = 0, x = 0; i < (size_t)grid.size[AXIS_X]; i++, cell++) {
+        size_t end = (i + 1) * (size_t)shape.size[AXIS_X] / (size_t)grid.size[AXIS_X];
+        size_t count = 0, places = 0;
+        float sum = 0;
+        for (x = size_max(x, (size_t)span.begin); x < size_min(end, (size_t)span.end); x++) {
+            size_t other = span.index + x - (size_t)span.begin,
+                   counts = survey->valid[first + x] & survey->valid[other];
+            count += counts;
+            places += counts * x;
+            sum += (float)counts * (work->a[first + x] + work->share * work->b[other]);
+        }
+        cell->count += (double)count;
+        cell->sum += sum;
+        cell->place[AXIS_Z] += (double)count * at.at[AXIS_Z];
+        cell->place[AXIS_Y] += (double)count * at.at[AXIS_Y];
+        cell->place[AXIS_X] += (double)places;
+    }
+}
+
+static struct error *sum_row_of_cells(void *context, size_t row, int thread)
+{
+    (void)thread;
+    const struct cell_sums *work = context;
+    const struct survey *survey = work->survey;
+    struct point own = shape_row_start(survey->glow.cells, row);
+    struct cell *cells = work->cells + shape_index(survey->glow.cells, own);
+    for (int z = cell_start(survey, AXIS_Z, own.at[AXIS_Z]);
+         z < cell_start(survey, AXIS_Z, own.at[AXIS_Z] + 1); z++)
+        for (int y = cell_start(survey, AXIS_Y, own.at[AXIS_Y]);
+             y < cell_start(survey, AXIS_Y, own.at[AXIS_Y] + 1); y++)
+            add_row(work, point_make(z, y, 0), cells);
+    return NULL;
 }
 
 void glow_take_cells(const struct survey *survey, const float *a, const float *b, float share,
                      struct point lag, struct cell *cells)
 {
-    struct shape shape = survey->shape, grid = survey->glow.cells;
+    struct shape grid = survey->glow.cells;
     memset(cells, 0, shape_volume(grid) * sizeof *cells);
-    for (size_t row = 0; row < shape_rows(shape); row++) {
-        struct point at = shape_row_start(shape, row);
-        size_t first = shape_index(shape, at);
-        struct row_span span = row_span_of(shape, point_add(at, lag), shape.size[AXIS_X]);
-        struct cell *cell =
-            cells + shape_index(grid, point_make(cell_along(survey, AXIS_Z, at.at[AXIS_Z]),
-                                                 cell_along(survey, AXIS_Y, at.at[AXIS_Y]), 0));
-        for (size_t i = 0, x = 0; i < (size_t)grid.size[AXIS_X]; i++, cell++) {
-            size_t end = (i + 1) * (size_t)shape.size[AXIS_X] / (size_t)grid.size[AXIS_X];
-            size_t count = 0, places = 0;
-            float sum = 0;
-            for (x = size_max(x, (size_t)span.begin); x < size_min(end, (size_t)span.end); x++) {
-                size_t other = span.index + x - (size_t)span.begin,
-                       counts = survey->valid[first + x] & survey->valid[other];
-                count += counts;
-                places += counts * x;
-                sum += (float)counts * (a[first + x] + share * b[other]);
-            }
-            cell->count += (double)count;
-            cell->sum += sum;
-            cell->place[AXIS_Z] += (double)count * at.at[AXIS_Z];
-            cell->place[AXIS_Y] += (double)count * at.at[AXIS_Y];
-            cell->place[AXIS_X] += (double)places;
-        }
-    }
+    survey_share(survey, survey->pixels, sum_row_of_cells,
+                 &(struct cell_sums){survey, a, b, share, lag, cells}, shape_rows(grid));
     for (struct cell *cell = cells; cell < cells + shape_volume(grid); cell++) {
         cell->sum /= fmax(cell->count, 1);
         for (int axis = 0; axis < AXIS_COUNT; axis++)
@@ -94,26 +123,43 @@ void glow_take_cells(const struct survey *survey, const float *a, const float *b
     }
 }
 
-static void solve_terms(struct survey *survey, const struct cell *cells)
+/* The triangle is summed in rows of whole vectors. */
+SIMD_CLONES static void solve_terms(struct survey *survey, const struct cell *cells)
 {
-    double normal[PRODUCT_INDEX(MOST_TERMS, 0)] = {0}, terms[MOST_TERMS];
-    double *coefficients = survey->glow.coefficients;
+    enum { LANES = 8, COLUMNS = (MOST_TERMS + LANES - 1) / LANES * LANES };
+    double normal[PRODUCT_INDEX(MOST_TERMS, 0)], rows[MOST_TERMS][COLUMNS] = {0};
+    double terms[COLUMNS] = {0}, *coefficients = survey->glow.coefficients;
     int count = 0;
     for (size_t i = 0; i < shape_volume(survey->glow.cells); i++) {
         count = terms_at(survey, cells[i].place, terms, NULL);
         for (int p = 0; p < count; p++) {
-            double weighted = cells[i].count * terms[p], *row = normal + PRODUCT_INDEX(p, 0);
+            double weighted = cells[i].count * terms[p];
             coefficients[p] += weighted * cells[i].sum / 2;
+            for (int first = 0; first <= p; first += LANES)
 #pragma omp simd
-            for (int q = 0; q <= p; q++)
-                row[q] += weighted * terms[q];
+                for (int q = 0; q < LANES; q++)
+                    rows[p][first + q] += weighted * terms[first + q];
         }
     }
+    for (int p = 0; p < count; p++)
+        memcpy(normal + PRODUCT_INDEX(p, 0), rows[p], (size_t)(p + 1) * sizeof *normal);
     /* It keeps the polynomial tame under a mask. */
     for (int p = 0; p < count; p++)
         normal[PRODUCT_INDEX(p, p)] += 1e-7 * (double)survey->pixels;
     cholesky_factor(normal, 0, count, 0);
     cholesky_solve(normal, 0, count, coefficients);
+}
+
+/* `across` has each polynomial along x in turn. */
+SIMD_CLONES static void draw_row(const double *weights, const float *restrict across, size_t width,
+                                 float *restrict line)
+{
+    for (size_t x = 0; x < width; x++) {
+        float sum = 0;
+        for (size_t n = 0; n <= MOST_DEGREE; n++)
+            sum += (float)weights[n] * across[n * width + x];
+        line[x] = sum;
+    }
 }
 
 struct error *glow_draw(const struct survey *survey)
@@ -122,7 +168,6 @@ struct error *glow_draw(const struct survey *survey)
     float *across = calloc(width, (MOST_DEGREE + 1) * sizeof *across);
     if (!across)
         return error_out_of_memory();
-    memset(survey->glow.image, 0, survey->pixels * sizeof(float));
     for (size_t x = 0; x < width; x++) {
         double values[MOST_DEGREE + 1];
         legendre((double)x, (int)width, values);
@@ -137,13 +182,7 @@ struct error *glow_draw(const struct survey *survey)
         struct point powers[MOST_TERMS];
         for (int i = terms_at(survey, place, terms, powers); i-- > 0;)
             weights[powers[i].at[AXIS_X]] += survey->glow.coefficients[i] * terms[i];
-        float *line = survey->glow.image + row * width;
-        for (size_t n = 0; n <= MOST_DEGREE; n++) {
-            float weight = (float)weights[n];
-#pragma omp simd
-            for (size_t x = 0; x < width; x++)
-                line[x] += weight * across[n * width + x];
-        }
+        draw_row(weights, across, width, survey->glow.image + row * width);
     }
     free(across);
     return NULL;
@@ -159,7 +198,7 @@ struct error *glow_fit(struct survey *survey)
         glow->terms.size[axis] = 1 + int_min(side / PIXELS_PER_DEGREE, most_degree(survey));
     }
     glow->coefficients = calloc(MOST_TERMS, sizeof *glow->coefficients);
-    glow->image = calloc(survey->pixels, sizeof *glow->image);
+    glow->image = host_allocate(survey->pixels * sizeof *glow->image);
     struct cell *cells = calloc(shape_volume(glow->cells), sizeof *cells);
     bool has_room = glow->coefficients && glow->image && cells;
     if (has_room) {

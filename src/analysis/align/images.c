@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/align/align.h"
+#include "base/simd.h"
 
 /* Translations, and their mean with them, move by whole pixels. */
 static struct error *centre_shifts(struct align_plan *plan, struct point *centre)
@@ -39,41 +40,59 @@ struct error *align_take_interim_mean(struct align_plan *plan, const int64_t *co
                             sizeof(struct mean_pixel) / sizeof(float));
 }
 
-static double reference_pixel(const struct align_plan *plan, size_t index)
+static void take_interim_reference(const struct align_plan *plan, float *image)
 {
-    if (plan->interim_mean)
-        return plan->interim_mean[index].count > 0
-                   ? plan->interim_mean[index].mean / plan->cleaning.scale + plan->cleaning.offset
-                   : NAN;
+    for (size_t i = 0; i < plan->pixels; i++) {
+        struct mean_pixel own = plan->interim_mean[i];
+        image[i] =
+            own.count > 0 ? (float)(own.mean / plan->cleaning.scale + plan->cleaning.offset) : NAN;
+    }
+}
+
+static void take_given_reference(const struct align_plan *plan, float *image)
+{
     const uint8_t *mask = plan->input->frame.mask;
-    return plan->reference && !(mask && mask[index]) ? plan->given_reference[index] : NAN;
+    const float *given = plan->given_reference;
+    for (size_t i = 0; i < plan->pixels; i++)
+        image[i] = given ? given[i] : NAN;
+    for (size_t i = 0; mask && i < plan->pixels; i++)
+        image[i] = mask[i] ? NAN : image[i];
+}
+
+SIMD_CLONES static void take_coverage(const int64_t *counts, size_t pixels, uint32_t *coverage)
+{
+    for (size_t i = 0; i < pixels; i++)
+        coverage[i] = (uint32_t)(counts[i] % INTERIM_COUNT_STEP);
+}
+
+SIMD_CLONES static void take_mean(const struct align_plan *plan, const int64_t *totals,
+                                  const int64_t *counts, float *image)
+{
+    double offset = plan->moving.offset, units = plan->pass_state->units;
+    for (size_t i = 0; i < plan->pixels; i++) {
+        double count = (double)(counts[i] % INTERIM_COUNT_STEP);
+        float mean = (float)(offset + (double)totals[i] / count / units);
+        image[i] = count != 0 ? mean : NAN;
+    }
 }
 
 struct error *align_write_images(const struct align_plan *plan, const int64_t *const *sums,
                                  const struct result_view *result)
 {
-    const int64_t *totals = sums[SUMS_TOTALS];
-    const int64_t *counts = sums[SUMS_COUNTS];
-    void *image = calloc(plan->pixels, sizeof(float));
+    void *image = malloc(plan->pixels * sizeof(float));
     if (!image)
         return error_out_of_memory();
-    for (size_t i = 0; i < plan->pixels; i++)
-        ((uint32_t *)image)[i] = (uint32_t)(counts[i] % INTERIM_COUNT_STEP);
+    take_coverage(sums[SUMS_COUNTS], plan->pixels, image);
     struct error *error = result->write(result->context, ALIGN_COVERAGE, 0, 1, image);
-    for (size_t i = 0; i < plan->pixels; i++) {
-        int64_t count = counts[i] % INTERIM_COUNT_STEP;
-        ((float *)image)[i] =
-            count ? (float)(plan->moving.offset +
-                            (double)totals[i] / (double)count / plan->pass_state->units)
-                  : NAN;
-    }
+    take_mean(plan, sums[SUMS_TOTALS], sums[SUMS_COUNTS], image);
     if (!error)
         error = result->write(result->context, ALIGN_MEAN, 0, 1, image);
     /* A filtered interim mean would be of no use as another run's reference, so the mean stands in.
      */
-    bool is_filtered = plan->interim_mean && filters_frames(plan);
-    for (size_t i = 0; !is_filtered && i < plan->pixels; i++)
-        ((float *)image)[i] = (float)reference_pixel(plan, i);
+    if (!plan->interim_mean)
+        take_given_reference(plan, image);
+    else if (!filters_frames(plan))
+        take_interim_reference(plan, image);
     if (!error && first_measurement(plan) != STEP_PREVIOUS)
         error = result->write(result->context, ALIGN_REFERENCE, 0, 1, image);
     free(image);

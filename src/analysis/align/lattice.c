@@ -87,17 +87,34 @@ static bool goes_on(const struct spectra *spectra, struct point lag, struct poin
 }
 
 /* A ridge, as of fibres, has no dip on the way. */
-static bool is_repeat(const struct spectra *spectra, struct point lag, float least)
+static bool is_repeat(const struct spectra *spectra, struct point lag)
 {
     float height = spectra_map_at(spectra, lag);
     struct point halfway = point_make(lag.at[0] / 2, lag.at[1] / 2, lag.at[2] / 2);
-    if (height < least || spectra_map_at(spectra, halfway) > height / 2)
+    if (spectra_map_at(spectra, halfway) > height / 2)
         return false;
     for (int i = 0; i < neighbour_steps(spectra->axis_count); i++)
         if (spectra_map_at(spectra, point_add(lag, neighbour_step(spectra->axis_count, i))) >
             height)
             return false;
     return true;
+}
+
+/* Of the lags within reach, the first from `index` on where the map is not under `least`. It looks
+ * no further than the row of no lag. */
+static size_t next_high_lag(const struct spectra *spectra, struct point reach, float least,
+                            size_t index)
+{
+    struct shape lags = shape_around(reach);
+    int side = spectra->crop.shape.size[AXIS_X];
+    while (index < shape_volume(lags) / 2) {
+        struct point lag = point_subtract(shape_point(lags, index), reach);
+        const float *row = spectra_map_row(spectra, lag);
+        for (int x = lag.at[AXIS_X]; x <= reach.at[AXIS_X]; x++, index++)
+            if (!(row[x < 0 ? x + side : x] < least))
+                return index;
+    }
+    return index;
 }
 
 /* The shortest repeat that the generators so far cannot make. Raises `highest` to any repeat's
@@ -107,9 +124,10 @@ static bool find_generator(const struct spectra *spectra, struct point reach, fl
 {
     struct shape lags = shape_around(reach);
     double shortest = INFINITY;
-    for (size_t i = 0; i < shape_volume(lags) / 2; i++) {
+    for (size_t i = 0; (i = next_high_lag(spectra, reach, least, i)) < shape_volume(lags) / 2;
+         i++) {
         struct point lag = point_subtract(shape_point(lags, i), reach);
-        if (!is_repeat(spectra, lag, least) || !goes_on(spectra, lag, reach))
+        if (!is_repeat(spectra, lag) || !goes_on(spectra, lag, reach))
             continue;
         double place[AXIS_COUNT], cells[AXIS_COUNT];
         spectra_place_peak(spectra, lag, place);

@@ -147,22 +147,71 @@ static float less_glow(const struct survey *survey, size_t half, size_t pixel)
            (survey->halves[half * survey->pixels + pixel] - survey->glow.image[pixel]);
 }
 
+/* Of each half, and of the valid pixels. */
+enum { PROFILES = 3 };
+
+struct profiling {
+    const struct survey *survey;
+    int axis;
+    float *profiles;
+};
+
+/* A task's columns, rows or planes. */
+static size_t lines_at_once(int axis)
+{
+    return axis == AXIS_X ? 64 : axis == AXIS_Y ? 16 : 1;
+}
+
+static void sum_columns(const struct survey *survey, size_t first, size_t end, float *profiles)
+{
+    size_t width = (size_t)survey->shape.size[AXIS_X];
+    for (size_t start = 0; start < survey->pixels; start += width)
+#pragma omp simd
+        for (size_t x = first; x < end; x++) {
+            profiles[x] += less_glow(survey, 0, start + x);
+            profiles[width + x] += less_glow(survey, 1, start + x);
+            profiles[2 * width + x] += (float)survey->valid[start + x];
+        }
+}
+
+static void sum_line(const struct survey *survey, int axis, size_t line, float *profiles)
+{
+    struct line_layout layout = line_layout_of(survey->shape, axis);
+    size_t width = (size_t)survey->shape.size[AXIS_X];
+    for (size_t outer = 0; outer < layout.outer; outer++)
+        for (size_t inner = 0; inner < layout.inner; inner += width) {
+            size_t start = (outer * layout.side + line) * layout.inner + inner;
+            float sums[PROFILES] = {0};
+            for (size_t i = start; i < start + width; i++) {
+                sums[0] += less_glow(survey, 0, i);
+                sums[1] += less_glow(survey, 1, i);
+                sums[2] += (float)survey->valid[i];
+            }
+            for (size_t k = 0; k < PROFILES; k++)
+                profiles[k * layout.side + line] += sums[k];
+        }
+}
+
+static struct error *sum_lines(void *context, size_t task, int thread)
+{
+    (void)thread;
+    const struct profiling *work = context;
+    size_t first = task * lines_at_once(work->axis);
+    size_t end =
+        size_min(first + lines_at_once(work->axis), (size_t)work->survey->shape.size[work->axis]);
+    if (work->axis == AXIS_X)
+        sum_columns(work->survey, first, end, work->profiles);
+    for (size_t line = first; work->axis != AXIS_X && line < end; line++)
+        sum_line(work->survey, work->axis, line, work->profiles);
+    return NULL;
+}
+
 /* Of each half along an axis, and then room for their counts. */
 static void take_profiles(const struct survey *survey, int axis, float *profiles)
 {
-    size_t side = (size_t)survey->shape.size[axis], width = (size_t)survey->shape.size[AXIS_X];
-    for (size_t row = 0; row < shape_rows(survey->shape); row++) {
-        float *to = profiles + shape_row_start(survey->shape, row).at[axis];
-        float sums[3] = {0};
-        for (size_t x = 0, i = row * width; x < width; x++, i++) {
-            const float own[] = {less_glow(survey, 0, i), less_glow(survey, 1, i),
-                                 survey->valid[i]};
-            for (size_t k = 0; k < 3; k++)
-                *(axis == AXIS_X ? &to[k * side + x] : &sums[k]) += own[k];
-        }
-        for (size_t k = 0; k < 3; k++)
-            to[k * side] += sums[k];
-    }
+    size_t side = (size_t)survey->shape.size[axis];
+    survey_share(survey, survey->pixels, sum_lines, &(struct profiling){survey, axis, profiles},
+                 size_divide_up(side, lines_at_once(axis)));
     for (size_t i = 0; i < 2 * side; i++)
         profiles[i] /= fmaxf(profiles[2 * side + i % side], 1);
 }
@@ -172,7 +221,7 @@ static void take_profiles(const struct survey *survey, int axis, float *profiles
 static struct error *remove_lines(struct survey *survey, int axis)
 {
     int side = survey->shape.size[axis];
-    float *profiles = calloc(3 * (size_t)side, sizeof *profiles);
+    float *profiles = calloc(PROFILES * (size_t)side, sizeof *profiles);
     if (!profiles)
         return error_out_of_memory();
     take_profiles(survey, axis, profiles);

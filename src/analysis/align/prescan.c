@@ -4,6 +4,8 @@
 #include "analysis/align/align.h"
 #include "analysis/common/contrast.h"
 #include "base/host.h"
+#include "base/simd.h"
+#include "base/thread_pool.h"
 
 enum { GROUP_FRAMES = 4, SEED_ATTEMPTS = 32 };
 #define GROUP_BYTES (256 * MEBIBYTE)
@@ -17,19 +19,30 @@ enum { TYPICAL_OCTAVES = 3 };
 
 /* The mean of a few frames in a row. */
 struct group {
+    size_t first;
+    bool was_tried, was_read;
     struct clean_problem cleaning;
-    double *mean;
+    double *mean; /* and then room for a row; NULL if no stuck pixels are looked for */
+};
+
+/* A frame that the seed is compared with. */
+struct witness {
+    size_t item;
+    bool was_read, is_blank;
+    struct clean_problem cleaning;
 };
 
 struct prescan {
     struct align_plan *plan;
-    size_t frame_bytes, group_frames;
-    char *frames;
-    void *seed; /* a frame that is not blank, if there is one */
+    int threads;
+    size_t frame_bytes, group_frames, witness_count;
+    char *frames; /* a group's, and with several threads then one for each witness */
+    void *seed;   /* a frame that is not blank, if there is one */
     bool has_seed;
     size_t first_read; /* the item that `frames` starts with */
     double seed_offset, seed_scale;
     struct group groups[2];
+    struct witness witnesses[WITNESSES];
 };
 
 struct error *align_mask_stuck_pixel(struct align_plan *plan, size_t index)
@@ -48,15 +61,21 @@ struct error *align_mask_stuck_pixel(struct align_plan *plan, size_t index)
 }
 
 /* A frame that cannot be read is for the pass to report or skip. */
-static bool try_reading(struct prescan *prescan, size_t selected, size_t count)
+static bool try_reading_into(const struct prescan *prescan, size_t selected, size_t count,
+                             void *frames)
 {
-    prescan->first_read = selected;
     const struct analysis_input *input = prescan->plan->input;
     struct error *error = input->read_frames(
-        input->context, input->first_frame + selected * input->frame_step, count, prescan->frames);
+        input->context, input->first_frame + selected * input->frame_step, count, frames);
     bool was_read = !error;
     error_free(error);
     return was_read;
+}
+
+static bool try_reading(struct prescan *prescan, size_t selected, size_t count)
+{
+    prescan->first_read = selected;
+    return try_reading_into(prescan, selected, count, prescan->frames);
 }
 
 static struct error *offer_seed(struct prescan *prescan, size_t index)
@@ -84,24 +103,32 @@ static size_t witness_stride(size_t count)
     return 2 * stride > even ? stride : even;
 }
 
+static struct error *hear_witness(struct prescan *prescan, size_t index)
+{
+    size_t count = prescan->plan->input->frame_count, stride = witness_stride(count);
+    struct witness *witness = &prescan->witnesses[index];
+    if (witness->was_read)
+        return NULL;
+    *witness =
+        (struct witness){(count - (prescan->witness_count - 1) * stride) / 2 + index * stride,
+                         .is_blank = true, .cleaning = {prescan->plan->cleaning.frame}};
+    size_t room = prescan->threads > 1 ? prescan->group_frames + index : 0;
+    void *frame = prescan->frames + room * prescan->frame_bytes;
+    witness->was_read = try_reading_into(prescan, witness->item, 1, frame);
+    return witness->was_read ? contrast_glance(&witness->cleaning, frame, 0, &witness->is_blank)
+                             : NULL;
+}
+
 /* The seed sets the units of every frame, so it must not be a flash, a flood or a closed shutter.
  */
 static struct error *replace_odd_seed(struct prescan *prescan)
 {
-    size_t count = prescan->plan->input->frame_count, attempts = size_min(count, WITNESSES);
-    size_t frames[WITNESSES], found = 0, stride = witness_stride(count);
+    size_t frames[WITNESSES], found = 0;
     struct clean_problem witnesses[WITNESSES];
-    for (size_t i = 0; i < attempts; i++) {
-        frames[found] = (count - (attempts - 1) * stride) / 2 + i * stride;
-        witnesses[found] = (struct clean_problem){prescan->plan->cleaning.frame};
-        bool is_blank = true;
-        struct error *error =
-            try_reading(prescan, frames[found], 1)
-                ? contrast_glance(&witnesses[found], prescan->frames, 0, &is_blank)
-                : NULL;
-        if (error)
-            return error;
-        found += !is_blank;
+    for (size_t i = 0; i < prescan->witness_count; i++) {
+        frames[found] = prescan->witnesses[i].item;
+        witnesses[found] = prescan->witnesses[i].cleaning;
+        found += !prescan->witnesses[i].is_blank;
     }
     if (!found)
         return NULL;
@@ -115,70 +142,91 @@ static struct error *replace_odd_seed(struct prescan *prescan)
     return offer_seed(prescan, 0);
 }
 
-static struct error *prescan_group(struct prescan *prescan, size_t first, struct group *group)
+SIMD_CLONES static void take_mean(const struct prescan *prescan, double *mean)
 {
     const struct frame_format *format = &prescan->plan->cleaning.frame;
-    if (!try_reading(prescan, first, prescan->group_frames))
-        return NULL;
     int width = format->shape.size[AXIS_X];
-    double *row = group->mean = calloc(prescan->plan->pixels + (size_t)width, sizeof(double));
-    if (!group->mean)
-        return error_out_of_memory();
-    host_populate(group->mean, prescan->plan->pixels * sizeof(double));
-    double *loaded = group->mean + prescan->plan->pixels, share = 1 / (double)prescan->group_frames;
-    for (size_t i = 0; i < shape_rows(format->shape); i++, row += width)
+    double *loaded = mean + prescan->plan->pixels, share = 1 / (double)prescan->group_frames;
+    for (size_t i = 0; i < shape_rows(format->shape); i++, mean += width) {
+        memset(mean, 0, (size_t)width * sizeof *mean);
         for (size_t frame = 0; frame < prescan->group_frames; frame++) {
             frame_load_row(format, prescan->frames, frame, shape_row_start(format->shape, i), width,
                            loaded);
 #pragma omp simd
             for (int x = 0; x < width; x++)
-                row[x] += loaded[x] * share;
+                mean[x] += loaded[x] * share;
         }
-    struct clean_problem cleaning = {{format->axis_count, format->shape, PIXEL_F64}};
-    struct error *error = contrast_glance(&cleaning, group->mean, STUCK_SHARE, NULL);
-    group->cleaning = cleaning;
-    for (size_t frame = 0; !error && frame < prescan->group_frames; frame++)
+    }
+}
+
+static struct error *prescan_group(struct prescan *prescan, struct group *group)
+{
+    const struct frame_format *format = &prescan->plan->cleaning.frame;
+    if (group->was_tried)
+        return NULL;
+    group->was_tried = true;
+    group->was_read = try_reading(prescan, group->first, prescan->group_frames);
+    struct error *error = NULL;
+    if (group->was_read && group->mean) {
+        take_mean(prescan, group->mean);
+        group->cleaning = (struct clean_problem){{format->axis_count, format->shape, PIXEL_F64}};
+        error = contrast_glance(&group->cleaning, group->mean, STUCK_SHARE, NULL);
+    }
+    for (size_t frame = 0; !error && group->was_read && frame < prescan->group_frames; frame++)
         error = offer_seed(prescan, frame);
     return error;
 }
 
-/* For a pixel that is not at an edge. */
-static bool may_be_spike(const struct group *group, size_t index, size_t width)
+/* The pixels of a row that may be spikes. */
+SIMD_CLONES static void find_suspects(const struct group *group, size_t row, uint8_t *suspects)
 {
-    const double *at = group->mean + index;
+    struct shape shape = group->cleaning.frame.shape;
+    size_t width = (size_t)shape.size[AXIS_X];
     double scale = group->cleaning.scale;
-    return !is_plainly_clean(0, (float)((at[-1] - *at) * scale), (float)((at[1] - *at) * scale),
-                             (float)((*(at - width) - *at) * scale),
-                             (float)((at[width] - *at) * scale), group->cleaning.least_spike);
-}
-
-/* A spike in the same place at two times is the detector's, and would hold the frames still. Means
- * show one that is too faint to stand out in each frame. `suspects` is room for a row. */
-static struct error *mask_stuck_row(struct prescan *prescan, size_t row, bool *suspects)
-{
-    const struct group *groups = prescan->groups;
-    struct shape shape = prescan->plan->input->frame.shape;
-    size_t width = (size_t)shape.size[AXIS_X], first = row * width;
+    float least_spike = group->cleaning.least_spike;
+    const double *line = group->mean + row * width;
     memset(suspects, true, width);
     size_t end = row > 0 && row + 1 < shape_rows(shape) ? width - 1 : 1;
 #pragma omp simd
-    for (size_t x = 1; x < end; x++)
-        suspects[x] = may_be_spike(&groups[0], first + x, width);
+    for (size_t x = 1; x < end; x++) {
+        const double *at = line + x;
+        suspects[x] =
+            !is_plainly_clean(0, (float)((at[-1] - *at) * scale), (float)((at[1] - *at) * scale),
+                              (float)((*(at - width) - *at) * scale),
+                              (float)((at[width] - *at) * scale), least_spike);
+    }
+}
+
+/* A spike in the same place at two times is the detector's, and would hold the frames still. Means
+ * show one that is too faint to stand out in each frame. Without one in the first, the second need
+ * not be read. `suspects` is room for a row. */
+static struct error *mask_stuck_row(struct prescan *prescan, size_t row, uint8_t *suspects)
+{
+    struct group *groups = prescan->groups;
+    struct shape shape = prescan->plan->input->frame.shape;
+    const uint8_t *end = suspects + shape.size[AXIS_X];
+    find_suspects(&groups[0], row, suspects);
+    struct point at = shape_row_start(shape, row);
     struct error *error = NULL;
-    for (size_t i = first; !error && i < first + width; i++)
-        if (suspects[i - first] &&
-            contrast_is_spike(&groups[0].cleaning, groups[0].mean, shape_point(shape, i)) &&
-            contrast_is_spike(&groups[1].cleaning, groups[1].mean, shape_point(shape, i)))
-            error = align_mask_stuck_pixel(prescan->plan, i);
+    for (const uint8_t *next = suspects;
+         !error && (next = memchr(next, true, (size_t)(end - next))); next++) {
+        at.at[AXIS_X] = (int)(next - suspects);
+        if (!contrast_is_spike(&groups[0].cleaning, groups[0].mean, at))
+            continue;
+        error = prescan_group(prescan, &groups[1]);
+        if (!error && groups[1].was_read &&
+            contrast_is_spike(&groups[1].cleaning, groups[1].mean, at))
+            error = align_mask_stuck_pixel(prescan->plan, shape_index(shape, at));
+    }
     return error;
 }
 
 static struct error *mask_stuck_pixels(struct prescan *prescan)
 {
-    if (!prescan->groups[0].mean || !prescan->groups[1].mean)
+    if (!prescan->groups[0].mean || !prescan->groups[0].was_read)
         return NULL;
     struct shape shape = prescan->plan->input->frame.shape;
-    bool *suspects = calloc((size_t)shape.size[AXIS_X], sizeof *suspects);
+    uint8_t *suspects = calloc((size_t)shape.size[AXIS_X], sizeof *suspects);
     if (!suspects)
         return error_out_of_memory();
     struct error *error = NULL;
@@ -188,16 +236,38 @@ static struct error *mask_stuck_pixels(struct prescan *prescan)
     return error;
 }
 
+static bool finds_spikes(const struct align_plan *plan)
+{
+    return !plan->settings->keep_spikes && !plan->settings->shifts;
+}
+
+static struct error *take_look(void *context, size_t index, int thread)
+{
+    (void)thread;
+    struct prescan *prescan = context;
+    return index ? hear_witness(prescan, index - 1) : prescan_group(prescan, &prescan->groups[0]);
+}
+
+/* A read among others may lack descriptors or memory, so one that fails is tried again alone. */
+static struct error *take_first_looks(struct prescan *prescan)
+{
+    size_t count = 1 + prescan->witness_count;
+    struct error *error = prescan->threads > 1
+                              ? thread_pool_run_once(prescan->threads, take_look, prescan, count)
+                              : NULL;
+    prescan->groups[0].was_tried = prescan->groups[0].was_read;
+    for (size_t i = 0; !error && i < count; i++)
+        error = take_look(prescan, i, 0);
+    return error;
+}
+
 static struct error *prescan_frames(struct prescan *prescan)
 {
     struct align_plan *plan = prescan->plan;
-    size_t count = plan->input->frame_count, spare = count - prescan->group_frames;
-    bool finds_spikes = !plan->settings->keep_spikes && !plan->settings->shifts;
-    /* The seed comes from the middle, which the other frames have drifted least from. */
-    struct error *error = prescan_group(prescan, spare / 2, &prescan->groups[0]);
-    size_t later = spare / 2 + size_max(prescan->group_frames, spare / 4);
-    if (!error && finds_spikes && count > 1)
-        error = prescan_group(prescan, later <= spare ? later : 0, &prescan->groups[1]);
+    size_t count = plan->input->frame_count;
+    struct error *error = take_first_looks(prescan);
+    if (!error && !prescan->has_seed && prescan->groups[1].mean)
+        error = prescan_group(prescan, &prescan->groups[1]);
     size_t attempts = size_min(count, SEED_ATTEMPTS);
     for (size_t i = 0; !error && !prescan->has_seed && i < attempts; i++)
         if (try_reading(prescan, i * count / attempts, 1))
@@ -206,24 +276,32 @@ static struct error *prescan_frames(struct prescan *prescan)
         error = replace_odd_seed(prescan);
     if (!error)
         error = mask_stuck_pixels(prescan);
-    return error ? error
-                 : contrast_measure(&plan->cleaning, prescan->seed, finds_spikes ? SPIKE_SHARE : 0,
-                                    NULL);
+    double spike_share = finds_spikes(plan) ? SPIKE_SHARE : 0;
+    return error ? error : contrast_measure(&plan->cleaning, prescan->seed, spike_share, NULL);
+}
+
+SHARED_INLINE void load_pixels(struct clean_problem source, const void *image, enum pixel_type type,
+                               float *clean, float *given)
+{
+    size_t pixels = shape_volume(source.frame.shape);
+#pragma omp simd
+    for (size_t i = 0; i < pixels; i++) {
+        float value = (float)pixel_load(image, type, i);
+        clean[i] = clean_load(&source, image, type, i);
+        given[i] = isnan(clean[i]) ? NAN : value;
+    }
 }
 
 /* `source` has the image's format and level. */
-static struct error *take_reference(struct align_plan *plan, struct clean_problem source,
-                                    const void *image)
+SIMD_CLONES static struct error *take_reference(struct align_plan *plan,
+                                                struct clean_problem source, const void *image)
 {
-    plan->reference = calloc(plan->pixels, sizeof *plan->reference);
-    plan->given_reference = calloc(plan->pixels, sizeof *plan->given_reference);
+    plan->reference = host_allocate(plan->pixels * sizeof *plan->reference);
+    plan->given_reference = host_allocate(plan->pixels * sizeof *plan->given_reference);
     if (!plan->reference || !plan->given_reference)
         return error_out_of_memory();
-    for (size_t i = 0; i < plan->pixels; i++) {
-        plan->reference[i] = clean_load(&source, image, source.frame.type, i);
-        plan->given_reference[i] =
-            isnan(plan->reference[i]) ? NAN : (float)pixel_load(image, source.frame.type, i);
-    }
+    WITH_WORKING_TYPE(source.frame.type, type,
+                      load_pixels(source, image, type, plan->reference, plan->given_reference));
     source.frame.type = PIXEL_F32;
     plan->reference_cleaning = (struct clean_problem){source.frame, 0, 1, source.least_spike};
     return NULL;
@@ -284,18 +362,43 @@ static struct error *choose_reference(struct prescan *prescan)
                       choice->kind == ONTO_FIRST ? plan->input->first_frame : choice->frame);
 }
 
+/* Free its arrays after an error too. */
+static struct error *open_prescan(struct prescan *prescan)
+{
+    const struct align_plan *plan = prescan->plan;
+    size_t count = plan->input->frame_count;
+    prescan->threads = plan->reads_at_once ? threads_for(plan, WITNESSES * plan->pixels) : 1;
+    prescan->frame_bytes = plan->pixels * pixel_size(plan->input->frame.type);
+    prescan->group_frames =
+        size_clamp(size_min(count / 3, GROUP_BYTES / prescan->frame_bytes), 1, GROUP_FRAMES);
+    prescan->witness_count = count > 1 ? size_min(count, WITNESSES) : 0;
+    /* The seed comes from the middle, which the other frames have drifted least from. */
+    size_t spare = count - prescan->group_frames;
+    size_t later = spare / 2 + size_max(prescan->group_frames, spare / 4);
+    prescan->groups[0].first = spare / 2;
+    prescan->groups[1].first = later <= spare ? later : 0;
+    size_t frames = prescan->group_frames + (prescan->threads > 1 ? prescan->witness_count : 0);
+    prescan->frames = host_allocate(frames * prescan->frame_bytes);
+    prescan->seed = calloc(1, prescan->frame_bytes);
+    bool has_room = prescan->frames && prescan->seed;
+    size_t mean_size = plan->pixels + (size_t)plan->input->frame.shape.size[AXIS_X];
+    for (size_t i = 0; finds_spikes(plan) && count > 1 && i < ARRAY_LENGTH(prescan->groups); i++) {
+        prescan->groups[i].mean = host_allocate(mean_size * sizeof(double));
+        has_room &= prescan->groups[i].mean != NULL;
+    }
+    return has_room ? NULL : error_out_of_memory();
+}
+
 struct error *align_prescan(struct align_plan *plan)
 {
     plan->cleaning.frame = plan->input->frame;
     struct error *error = plan->settings->shifts ? NULL : align_mask_steady_values(plan);
     if (error)
         return error;
-    struct prescan prescan = {plan, plan->pixels * pixel_size(plan->input->frame.type)};
-    prescan.group_frames = size_clamp(
-        size_min(plan->input->frame_count / 3, GROUP_BYTES / prescan.frame_bytes), 1, GROUP_FRAMES);
-    prescan.frames = calloc(prescan.group_frames, prescan.frame_bytes);
-    prescan.seed = calloc(1, prescan.frame_bytes);
-    error = prescan.frames && prescan.seed ? prescan_frames(&prescan) : error_out_of_memory();
+    struct prescan prescan = {plan};
+    error = open_prescan(&prescan);
+    if (!error)
+        error = prescan_frames(&prescan);
     free(prescan.groups[0].mean);
     free(prescan.groups[1].mean);
     if (!error)

@@ -5,6 +5,7 @@
 #include "analysis/common/host_stages.h"
 #include "base/host.h"
 #include "base/quantile.h"
+#include "base/simd.h"
 
 #define MOST_BYTES (256 * MEBIBYTE)
 
@@ -12,7 +13,7 @@
 #define ODD_VARIANCE 4
 
 /* Returns its variance, from a part of the pixels. */
-static double level_frame(float *frame, size_t pixels, float mean)
+SIMD_CLONES static double level_frame(float *frame, size_t pixels, float mean)
 {
     enum { STRIDE = 7 };
     double squares = 0;
@@ -26,37 +27,57 @@ static double level_frame(float *frame, size_t pixels, float mean)
 
 struct sampling {
     struct survey *survey;
-    size_t stored_bytes;
+    size_t count, stored_bytes;
     char *stored;
+    bool was_read[SURVEY_FRAMES];
     struct open_stage clean;
-    double variances[SURVEY_FRAMES]; /* NaN for a blank frame */
+    double variances[SURVEY_FRAMES]; /* NaN for a frame that is blank or was not read */
 };
+
+/* A frame that cannot be read is for the pass to report or skip. */
+static void read_frame(struct sampling *sampling, size_t frame)
+{
+    const struct align_plan *plan = sampling->survey->plan;
+    size_t item = frame * (plan->input->frame_count - 1) / size_max(sampling->count - 1, 1);
+    struct error *unread =
+        align_read_frame(plan, item, sampling->stored + frame * sampling->stored_bytes);
+    sampling->was_read[frame] = !unread;
+    error_free(unread);
+}
 
 static struct error *clean_frame(void *context, size_t frame, int thread)
 {
     struct sampling *sampling = context;
     const struct survey *survey = sampling->survey;
+    if (survey->plan->reads_at_once)
+        read_frame(sampling, frame);
     struct clean_level level = {.is_blank = true};
     struct clean_arguments call = {1, sampling->stored + frame * sampling->stored_bytes,
                                    survey_frame(survey, frame), &level};
-    struct error *error = clean_run(sampling->clean, (size_t)thread, &call);
+    struct error *error =
+        sampling->was_read[frame] ? clean_run(sampling->clean, (size_t)thread, &call) : NULL;
     sampling->variances[frame] =
         level.is_blank ? NAN : level_frame(call.images, survey->pixels, level.mean);
     return error;
 }
 
-static struct error *clean_frames(struct sampling *sampling, size_t count)
+static struct error *clean_frames(struct sampling *sampling)
 {
     const struct align_plan *plan = sampling->survey->plan;
+    int threads = threads_for(plan, sampling->count * plan->pixels);
     struct host_stages stages = {0};
-    struct error *error = host_stages_start(&stages, plan->input->threads);
+    struct error *error = host_stages_start(&stages, threads);
     if (!error)
         error =
             workspace_open_stage(&stages.workspace, STAGE_CLEAN, &plan->cleaning, &sampling->clean);
     if (!error)
         error = workspace_allocate(&stages.workspace);
     if (!error)
-        error = thread_pool_run_once(plan->input->threads, clean_frame, sampling, count);
+        error = thread_pool_run_once(threads, clean_frame, sampling, sampling->count);
+    /* A read among others may have lacked descriptors or memory. */
+    for (size_t i = 0; !error && plan->reads_at_once && i < sampling->count; i++)
+        if (!sampling->was_read[i])
+            error = clean_frame(sampling, i, 0);
     host_stages_close(&stages);
     return error;
 }
@@ -76,28 +97,21 @@ static void keep_typical_frames(struct survey *survey, const double *variances, 
                    survey->pixels * sizeof(float));
 }
 
-/* A frame that cannot be read is for the pass to report or skip. */
 struct error *sample_take(struct survey *survey)
 {
     const struct analysis_input *input = survey->plan->input;
-    size_t bytes = survey->pixels * sizeof(float), count = 0;
-    size_t wanted = size_min(input->frame_count,
-                             size_clamp(MOST_BYTES / bytes, LEAST_PATTERN_FRAMES, SURVEY_FRAMES));
-    struct sampling sampling = {survey, survey->pixels * pixel_size(input->frame.type)};
-    survey->mapped_bytes = wanted * bytes;
-    sampling.stored = host_map(wanted * sampling.stored_bytes);
-    survey->frames = host_map(survey->mapped_bytes);
+    size_t bytes = survey->pixels * sizeof(float);
+    size_t count = size_min(input->frame_count,
+                            size_clamp(MOST_BYTES / bytes, LEAST_PATTERN_FRAMES, SURVEY_FRAMES));
+    struct sampling sampling = {survey, count, survey->pixels * pixel_size(input->frame.type)};
+    survey->frames = host_allocate(count * bytes);
+    sampling.stored = host_allocate(count * sampling.stored_bytes);
     struct error *error = sampling.stored && survey->frames ? NULL : error_out_of_memory();
-    for (size_t i = 0; !error && i < wanted; i++) {
-        size_t item = i * (input->frame_count - 1) / size_max(wanted - 1, 1);
-        struct error *unread =
-            align_read_frame(survey->plan, item, sampling.stored + count * sampling.stored_bytes);
-        count += !unread;
-        error_free(unread);
-    }
+    for (size_t i = 0; !error && !survey->plan->reads_at_once && i < count; i++)
+        read_frame(&sampling, i);
     if (!error)
-        error = clean_frames(&sampling, count);
-    host_unmap(sampling.stored, wanted * sampling.stored_bytes);
+        error = clean_frames(&sampling);
+    free(sampling.stored);
     if (!error)
         keep_typical_frames(survey, sampling.variances, count);
     return error;

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/quantile.h"
+#include "base/simd.h"
 #include "base/thread_pool.h"
 #include "common/peak_fit.h"
 
@@ -37,7 +38,29 @@ double spectra_phase(const struct spectra *spectra, struct point frequency, cons
     return 2 * M_PI * cycles;
 }
 
-/* Hann's, with squares that sum to 1. */
+static double squared_radians(int cycles, int side)
+{
+    double radians = 2 * M_PI * cycles / side;
+    return radians * radians;
+}
+
+/* `across` has the squared radians along x. */
+static void fill_rings(struct spectra *spectra, size_t row, const double *across)
+{
+    const int *sides = spectra->crop.shape.size, width = spectra->half.size[AXIS_X];
+    struct point start = spectra_frequency(spectra, row * (size_t)width);
+    int z = start.at[AXIS_Z], y = start.at[AXIS_Y];
+    double squares = squared_radians(z, sides[AXIS_Z]) + squared_radians(y, sides[AXIS_Y]);
+    uint8_t *rings = spectra->rings + row * (size_t)width;
+    if (y < 0)
+        memcpy(rings, rings - (ptrdiff_t)(sides[AXIS_Y] + 2 * y) * width, (size_t)width);
+    for (int x = 0; y >= 0 && x < width; x++)
+        rings[x] = (uint8_t)(z * z + y * y + x * x < SLOW_CYCLES * SLOW_CYCLES
+                                 ? SLOW_RING
+                                 : ring_of(sqrt(squares + across[x])));
+}
+
+/* The windows are Hann's, with squares that sum to 1. */
 static void fill_tables(struct spectra *spectra)
 {
     const int *sides = spectra->crop.shape.size;
@@ -46,19 +69,16 @@ static void fill_tables(struct spectra *spectra)
         for (int i = 0, side = sides[axis]; i < side; i++)
             *window++ =
                 side == 1 ? 1 : (float)(pow(sin(M_PI * (i + 0.5) / side), 2) / sqrt(0.375 * side));
-    for (size_t bin = 0; bin < spectra->bins; bin++) {
-        struct point frequency = spectra_frequency(spectra, bin);
-        double squares = 0, cycles = 0;
-        for (int axis = 0; axis < AXIS_COUNT; axis++) {
-            double own = frequency.at[axis], radians = 2 * M_PI * own / sides[axis];
-            squares += radians * radians;
-            cycles += own * own;
-        }
-        spectra->squares[bin] = (float)squares;
-        spectra->rings[bin] =
-            (uint8_t)(cycles < SLOW_CYCLES * SLOW_CYCLES ? SLOW_RING : ring_of(sqrt(squares)));
-        spectra->ring_bins[spectra->rings[bin]]++;
-    }
+    double across[IMAGE_CROP] = {0};
+    for (int x = 0; x < spectra->half.size[AXIS_X]; x++)
+        across[x] = squared_radians(x, sides[AXIS_X]);
+    for (size_t row = 0; row < shape_rows(spectra->half); row++)
+        fill_rings(spectra, row, across);
+    size_t counts[RINGS + 1] = {0};
+    for (size_t bin = 0; bin < spectra->bins; bin++)
+        counts[spectra->rings[bin]]++;
+    for (int ring = 0; ring <= RINGS; ring++)
+        spectra->ring_bins[ring] = (double)counts[ring];
 }
 
 static size_t map_stride(struct shape crop)
@@ -100,12 +120,11 @@ struct error *spectra_open(struct spectra *spectra, int axis_count, struct shape
         aligned_array((count + 1 + (size_t)threads) * stride * sizeof(struct complex_float)),
         aligned_array((size_t)threads * map_stride(crop.shape) * sizeof(float)),
         calloc(bins, sizeof(float)),
-        calloc(bins, sizeof(float)),
         calloc(bins, 1),
         calloc((size_t)AXIS_COUNT * IMAGE_CROP, sizeof(float)),
         threads};
     if (!spectra->forward || !spectra->backward || !spectra->values || !spectra->map ||
-        !spectra->power || !spectra->squares || !spectra->rings || !spectra->windows)
+        !spectra->power || !spectra->rings || !spectra->windows)
         return error_out_of_memory();
     spectra->spare = spectrum_of(spectra, count + 1);
     fill_tables(spectra);
@@ -119,12 +138,12 @@ void spectra_close(struct spectra *spectra)
     free(spectra->values);
     free(spectra->map);
     free(spectra->power);
-    free(spectra->squares);
     free(spectra->rings);
     free(spectra->windows);
 }
 
-static void transform_crop(struct spectra *spectra, const float *frame, struct complex_float *to)
+SIMD_CLONES static void transform_crop(struct spectra *spectra, const float *frame,
+                                       struct complex_float *to)
 {
     struct shape shape = spectra->crop.shape;
     const float *down = spectra->windows + shape.size[AXIS_Z], *across = down + shape.size[AXIS_Y];
@@ -154,7 +173,7 @@ static struct error *transform_frame(void *context, size_t frame, int thread)
     return NULL;
 }
 
-void spectra_take(struct spectra *spectra, const float *frames)
+SIMD_CLONES void spectra_take(struct spectra *spectra, const float *frames)
 {
     error_free(thread_pool_run_once(spectra->threads, transform_frame,
                                     &(struct transforming){spectra, frames}, spectra->count));
@@ -253,6 +272,12 @@ void spectra_invert(struct spectra *spectra)
 float spectra_map_at(const struct spectra *spectra, struct point lag)
 {
     return spectra->map[shape_index(spectra->crop.shape, wrapped(spectra->crop.shape, lag))];
+}
+
+const float *spectra_map_row(const struct spectra *spectra, struct point lag)
+{
+    lag.at[AXIS_X] = 0;
+    return spectra->map + shape_index(spectra->crop.shape, wrapped(spectra->crop.shape, lag));
 }
 
 void spectra_place_peak(const struct spectra *spectra, struct point lag, double *place)

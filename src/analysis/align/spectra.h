@@ -44,7 +44,6 @@ struct spectra {
     struct complex_float *values; /* each frame's, then their mean */
     float *map;                   /* of the crop's shape */
     float *power;                 /* the frames' mean */
-    float *squares;               /* of each bin's frequency, in radians */
     uint8_t *rings;
     float *windows; /* for z, y and x in turn */
 
@@ -89,6 +88,7 @@ struct error *spectra_find_texture(const struct spectra *spectra, size_t frames,
 /* Transforms the spare into the map. */
 void spectra_invert(struct spectra *spectra);
 float spectra_map_at(const struct spectra *spectra, struct point lag);
+const float *spectra_map_row(const struct spectra *spectra, struct point lag); /* from x = 0 */
 
 /* The place of the map's peak at a lag, to a fraction of a pixel. */
 void spectra_place_peak(const struct spectra *spectra, struct point lag, double *place);

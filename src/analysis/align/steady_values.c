@@ -4,9 +4,16 @@
 #include <stdlib.h>
 
 #include "analysis/align/align.h"
+#include "base/host.h"
+#include "base/simd.h"
 
 enum { MOST_FRAMES = 32, LEAST_FRAMES = 4 };
 #define MOST_BYTES (256 * MEBIBYTE)
+
+/* A frame that is larger or slower to read, as from chunks that span many, gets threads from the
+ * reader. Several such at once could also run out of memory. */
+#define LARGEST_SHORT_READ (4 * MEBIBYTE)
+#define LONGEST_SHORT_READ 0.005
 
 /* Black around a specimen, or no photon, is steady too. But then the pixels beside often have
  * that value themselves, so often that they might be in every frame by this chance or more. */
@@ -22,6 +29,7 @@ struct census {
     double markers[MARKER_COUNT];
     uint8_t *hits[MARKER_COUNT]; /* for each pixel, the frames in which it has that marker */
     uint8_t frames;
+    double read_seconds; /* of the last frame */
 };
 
 static struct value_limits finite_range(enum pixel_type type)
@@ -55,7 +63,7 @@ SHARED_INLINE bool count_hits(const struct census *census, const void *frame, en
 }
 
 /* A marker that no pixel keeps becomes NaN. Returns whether one is left. */
-static bool count_frame(struct census *census, const void *frame)
+SIMD_CLONES static bool count_frame(struct census *census, const void *frame)
 {
     enum pixel_type type = census->plan->input->stored_type;
     bool has_any = false;
@@ -83,16 +91,20 @@ struct vote {
     size_t lead;
 };
 
-static void vote_for_run(const struct census *census, const void *frame, size_t first,
-                         size_t stride, struct vote *vote)
+SHARED_INLINE void vote_for_run(const struct census *census, const void *frame,
+                                enum pixel_type type, size_t first, size_t stride,
+                                struct vote *vote)
 {
-    enum pixel_type type = census->plan->input->stored_type;
     if (first + (PADDING_RUN - 1) * stride >= census->plan->pixels)
         return;
     double value = pixel_load(frame, type, first);
-    for (size_t i = 1; i < PADDING_RUN; i++)
-        if (pixel_load(frame, type, first + i * stride) != value)
+    /* Neighbours in a dim frame are equal too often for a branch on each to be guessed. */
+    int equals = 0;
+    for (size_t i = 1; i < PADDING_RUN; i++) {
+        equals += pixel_load(frame, type, first + i * stride) == value;
+        if (i % 4 == 3 && equals < (int)i)
             return;
+    }
     if (value == census->markers[MARKER_LOW] || value == census->markers[MARKER_HIGH])
         return;
     vote->leader = vote->lead ? vote->leader : value;
@@ -100,16 +112,17 @@ static void vote_for_run(const struct census *census, const void *frame, size_t 
 }
 
 /* From runs of equal pixels along x and y; NaN if there are none. */
-static double find_padding(const struct census *census, const void *frame)
+SHARED_INLINE double find_padding(const struct census *census, const void *frame,
+                                  enum pixel_type type)
 {
     size_t width = (size_t)census->plan->input->frame.shape.size[AXIS_X],
            pixels = census->plan->pixels;
     struct vote vote = {NAN};
     for (size_t first = 0; first < pixels; first += PADDING_RUN)
-        vote_for_run(census, frame, first, 1, &vote);
+        vote_for_run(census, frame, type, first, 1, &vote);
     for (size_t row = 0; row < pixels; row += PADDING_RUN * width)
         for (size_t x = 0; x < width; x++)
-            vote_for_run(census, frame, row + x, width, &vote);
+            vote_for_run(census, frame, type, row + x, width, &vote);
     return vote.leader;
 }
 
@@ -122,12 +135,16 @@ static bool take_census(struct census *census, void *frame)
         size_min(input->frame_count, size_clamp(MOST_BYTES / bytes, LEAST_FRAMES, MOST_FRAMES));
     for (size_t i = 0; i < count; i++) {
         size_t selected = i * (input->frame_count - 1) / size_max(count - 1, 1);
+        double start = host_seconds();
         struct error *unread = input->read_stored_frames(
             input->context, input->first_frame + selected * input->frame_step, 1, frame);
+        census->read_seconds = unread ? INFINITY : host_seconds() - start;
         bool counts = !unread && !is_constant(frame, bytes, pixel_bytes);
         error_free(unread);
         if (counts && census->frames == 0)
-            census->markers[MARKER_PADDING] = find_padding(census, frame);
+            census->markers[MARKER_PADDING] = input->stored_type == PIXEL_U16
+                                                  ? find_padding(census, frame, PIXEL_U16)
+                                                  : find_padding(census, frame, input->stored_type);
         if (counts && !count_frame(census, frame))
             return false;
     }
@@ -187,6 +204,8 @@ struct error *align_mask_steady_values(struct align_plan *plan)
     struct census census = {
         plan, {range.least, range.most, NAN}, {hits, hits + plan->pixels, hits + 2 * plan->pixels}};
     bool has_any = take_census(&census, frame), masks[MARKER_COUNT];
+    plan->reads_at_once = plan->pixels * pixel_bytes <= LARGEST_SHORT_READ &&
+                          census.read_seconds <= LONGEST_SHORT_READ;
     for (int marker = 0; marker < MARKER_COUNT; marker++)
         masks[marker] = has_any && !isnan(census.markers[marker]) &&
                         chance_of_steadiness(&census, census.hits[marker]) < GREATEST_CHANCE;

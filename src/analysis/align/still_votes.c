@@ -81,17 +81,52 @@ static size_t zone_of(const struct comparison *own, struct point at)
                     (int64_t)at.at[AXIS_X] * ZONES / size[AXIS_X]);
 }
 
-/* The last is the second again, but of the frames less their mean. */
-enum { LAG_NONE, LAG_ONCE, LAG_UNDER_TWICE, LAG_OVER_TWICE, LAG_UNSHARED, LAGS };
+/* Of one task. */
+enum { RUN_POINTS = 256 };
+
+static void share_points(struct comparison *own, thread_pool_task *task, void *context)
+{
+    enum { PIXELS_OF_A_POINT = 32 };
+    survey_share(own->survey, own->count * PIXELS_OF_A_POINT, task, context,
+                 size_divide_up(own->count, RUN_POINTS));
+}
+
+struct leap {
+    struct comparison *comparison;
+    const float *first, *second;
+    ptrdiff_t lags[LAGS];
+};
+
+static struct error *take_products(void *context, size_t run, int thread)
+{
+    (void)thread;
+    const struct leap *leap = context;
+    struct comparison *own = leap->comparison;
+    for (size_t i = run * RUN_POINTS; i < size_min((run + 1) * RUN_POINTS, own->count); i++) {
+        ptrdiff_t here = (ptrdiff_t)shape_index(own->survey->shape, own->points[i]),
+                  there = here + leap->lags[LAG_ONCE];
+        float products[LAGS] = {0};
+        for (int axis = first_axis(own); axis < AXIS_COUNT; axis++) {
+            float slope = slope_at(own, leap->first + here, axis);
+            for (int lag = 0; lag < LAG_UNSHARED; lag++)
+                products[lag] += slope * slope_at(own, leap->second + here + leap->lags[lag], axis);
+            products[LAG_UNSHARED] += (slope - slope_at(own, own->mean + here, axis)) *
+                                      (slope_at(own, leap->second + there, axis) -
+                                       slope_at(own, own->mean + there, axis));
+        }
+        memcpy(own->products[i], products, sizeof products);
+    }
+    return NULL;
+}
 
 /* If all of a frame has moved by d, its correlation with another is the same at 0 and at 2d. A
  * still part adds at 0. */
 void vote_on_leap(struct comparison *own, const struct pair_shift *pair, bool is_clear,
                   struct ballot *ballot)
 {
-    const float *first = survey_frame(own->survey, pair->first),
-                *second = survey_frame(own->survey, pair->second);
-    ptrdiff_t lags[LAGS] = {0};
+    struct leap leap = {own, survey_frame(own->survey, pair->first),
+                        survey_frame(own->survey, pair->second)};
+    ptrdiff_t *lags = leap.lags;
     struct point over = {{0}};
     for (int axis = first_axis(own); axis < AXIS_COUNT; axis++) {
         int under = (int)trunc(2 * pair->shift[axis]);
@@ -101,19 +136,10 @@ void vote_on_leap(struct comparison *own, const struct pair_shift *pair, bool is
         lags[LAG_OVER_TWICE] += over.at[axis] * own->strides[axis];
     }
     choose_points(own, over);
+    share_points(own, take_products, &leap);
     double sums[LAGS] = {0}, squares = 0;
     for (size_t i = 0; i < own->count; i++) {
-        ptrdiff_t here = (ptrdiff_t)shape_index(own->survey->shape, own->points[i]),
-                  there = here + lags[LAG_ONCE];
-        float products[LAGS] = {0};
-        for (int axis = first_axis(own); axis < AXIS_COUNT; axis++) {
-            float slope = slope_at(own, first + here, axis);
-            for (int lag = 0; lag < LAG_UNSHARED; lag++)
-                products[lag] += slope * slope_at(own, second + here + lags[lag], axis);
-            products[LAG_UNSHARED] +=
-                (slope - slope_at(own, own->mean + here, axis)) *
-                (slope_at(own, second + there, axis) - slope_at(own, own->mean + there, axis));
-        }
+        const float *products = own->products[i];
         if (isnan(products[LAG_NONE] + products[LAG_UNDER_TWICE] + products[LAG_OVER_TWICE] +
                   products[LAG_UNSHARED]))
             continue;
@@ -142,14 +168,25 @@ struct creep_sums {
     struct matrix curvature;
 };
 
+static struct error *take_steepness(void *context, size_t run, int thread)
+{
+    (void)thread;
+    struct comparison *own = context;
+    for (size_t i = run * RUN_POINTS; i < size_min((run + 1) * RUN_POINTS, own->count); i++)
+        own->steepness[i] = steepness_at(own, shape_index(own->survey->shape, own->points[i]));
+    return NULL;
+}
+
+/* It leaves each point's in `steepness`. */
 static double usual_steepness(struct comparison *own)
 {
+    share_points(own, take_steepness, own);
     size_t known = 0;
     for (size_t i = 0; i < own->count; i++) {
-        own->steepness[known] = steepness_at(own, shape_index(own->survey->shape, own->points[i]));
-        known += !isnan(own->steepness[known]);
+        own->sorted[known] = own->steepness[i];
+        known += !isnan(own->steepness[i]);
     }
-    return value_at_rank(own->steepness, known, known * 3 / 4) + 1e-20;
+    return value_at_rank(own->sorted, known, known * 3 / 4) + 1e-20;
 }
 
 /* Returns false beside a hole. The mean's slope has little of the frames' noise. */
@@ -206,7 +243,7 @@ void vote_on_creep(struct comparison *own, const struct pair_shift *pair, struct
         size_t here = shape_index(own->survey->shape, own->points[i]);
         if (!take_creep_terms(own, pair, here, &terms))
             continue;
-        double weight = pow(usual / (usual + steepness_at(own, here)), 2);
+        double weight = pow(usual / (usual + own->steepness[i]), 2);
         add_creep_terms(&terms, 1, &plain);
         add_creep_terms(&terms, weight, &even);
         add_creep_terms(&terms, weight, &zones[zone_of(own, own->points[i])]);
@@ -233,7 +270,7 @@ static void find_edges(struct comparison *own)
     double least = LEAST_EDGE_STEEPNESS * usual_steepness(own);
     size_t last = own->place_count = own->count;
     for (size_t i = 0; i < own->count; i++) {
-        bool is_edge = steepness_at(own, shape_index(own->survey->shape, own->points[i])) > least;
+        bool is_edge = own->steepness[i] > least;
         own->places[is_edge ? own->edge_count++ : --last] = own->points[i];
     }
 }

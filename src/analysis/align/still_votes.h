@@ -6,6 +6,9 @@
 
 enum { POINTS = 8192, ZONES = 4 };
 
+/* The last is the second again, but of the frames less their mean. */
+enum { LAG_NONE, LAG_ONCE, LAG_UNDER_TWICE, LAG_OVER_TWICE, LAG_UNSHARED, LAGS };
+
 struct comparison {
     const struct survey *survey;
     const float *mean;
@@ -14,7 +17,8 @@ struct comparison {
     ptrdiff_t strides[AXIS_COUNT];
     size_t count;
     struct point points[POINTS];
-    double steepness[POINTS];
+    double steepness[POINTS], sorted[POINTS];
+    float products[POINTS][LAGS];
     size_t edge_count, place_count;
     struct point places[POINTS]; /* those on the mean's edges come first */
 };

@@ -3,24 +3,45 @@
 #include <stdlib.h>
 
 #include "base/host.h"
+#include "base/simd.h"
 
 /* Within a round mask, each leaves a ninth. */
 enum { FURTHER_SWEEPS = 7 };
 
-static void take_halves(struct survey *survey)
+/* The pixels of one task. Their sums stay in the first cache. */
+enum { RUN_PIXELS = 4096 };
+
+void survey_share(const struct survey *survey, size_t pixels, thread_pool_task *task, void *context,
+                  size_t count)
 {
-    size_t pixels = survey->pixels, later = survey->count / 2;
+    error_free(thread_pool_run_once(threads_for(survey->plan, pixels), task, context, count));
+}
+
+SIMD_CLONES static struct error *take_run_of_halves(void *context, size_t run, int thread)
+{
+    (void)thread;
+    const struct survey *survey = context;
+    size_t start = run * RUN_PIXELS, length = size_min(RUN_PIXELS, survey->pixels - start);
+    size_t later = survey->count / 2;
     for (size_t half = 0; half < 2; half++) {
         size_t first = half ? later : 0, end = half ? survey->count : size_max(later, 1);
-        float *mean = survey->halves + half * pixels, share = 1 / (float)(end - first);
-        memset(mean, 0, pixels * sizeof *mean);
+        float *mean = survey->halves + half * survey->pixels + start;
+        float share = 1 / (float)(end - first);
+        memset(mean, 0, length * sizeof *mean);
         for (size_t frame = first; frame < end; frame++) {
-            const float *own = survey_frame(survey, frame);
+            const float *own = survey_frame(survey, frame) + start;
 #pragma omp simd
-            for (size_t i = 0; i < pixels; i++)
+            for (size_t i = 0; i < length; i++)
                 mean[i] += share * with_hole_bit(own[i], false);
         }
     }
+    return NULL;
+}
+
+static void take_halves(struct survey *survey)
+{
+    survey_share(survey, survey->count * survey->pixels, take_run_of_halves, survey,
+                 size_divide_up(survey->pixels, RUN_PIXELS));
 }
 
 float *survey_new_nuisance(struct survey *survey)
@@ -66,13 +87,36 @@ void survey_keep_nuisance(struct survey *survey)
     }
 }
 
+struct subtraction {
+    const struct survey *survey;
+    struct filter_problem problem;
+    const float *given_back; /* may be NULL */
+};
+
+static struct error *subtract_from_frame(void *context, size_t frame, int thread)
+{
+    (void)thread;
+    const struct subtraction *work = context;
+    float *own = survey_frame(work->survey, frame);
+    filter_subtract(&work->problem, own, 0, own);
+    for (size_t i = 0; work->given_back && i < work->survey->pixels; i++)
+        own[i] = filter_less(own[i], -work->given_back[i]);
+    return NULL;
+}
+
+static void subtract_from_frames(const struct survey *survey, struct filter_problem problem,
+                                 const float *given_back)
+{
+    survey_share(survey, survey->count * survey->pixels, subtract_from_frame,
+                 &(struct subtraction){survey, problem, given_back}, survey->count);
+}
+
 void survey_subtract(struct survey *survey, const float *pattern)
 {
     struct filter_problem problem = survey->plan->filtering;
     problem.pattern = pattern;
     problem.nuisance_count = pattern ? 0 : problem.nuisance_count;
-    for (size_t frame = 0; frame < survey->count; frame++)
-        filter_subtract(&problem, survey_frame(survey, frame), 0, survey_frame(survey, frame));
+    subtract_from_frames(survey, problem, NULL);
     take_halves(survey);
     spectra_take(&survey->spectra, survey->frames);
 }
@@ -80,9 +124,13 @@ void survey_subtract(struct survey *survey, const float *pattern)
 /* A mask would leave a step in a glow, and lines in the spectra. */
 static void fill_holes(struct survey *survey)
 {
-    for (size_t i = 0; i < survey->pixels; i++)
-        for (size_t frame = 0; !survey->valid[i] && frame < survey->count; frame++)
+    const uint8_t *end = survey->valid + survey->pixels;
+    for (const uint8_t *hole = survey->valid; (hole = memchr(hole, 0, (size_t)(end - hole)));
+         hole++) {
+        size_t i = (size_t)(hole - survey->valid);
+        for (size_t frame = 0; frame < survey->count; frame++)
             survey_frame(survey, frame)[i] = with_hole_bit(survey->glow.image[i], true);
+    }
 }
 
 static bool has_holes(const struct survey *survey)
@@ -103,33 +151,43 @@ struct error *survey_level_lines(struct survey *survey, int axis)
     struct error *error = glow_drop_profile(survey, axis);
     if (error)
         return error;
-    struct filter_problem problem = only_lines(survey, survey->glow.image);
-    for (size_t frame = 0; frame < survey->count; frame++) {
-        float *own = survey_frame(survey, frame);
-        filter_subtract(&problem, own, 0, own);
-        for (size_t i = 0; i < survey->pixels; i++)
-            own[i] = filter_less(own[i], -survey->glow.image[i]);
-    }
+    subtract_from_frames(survey, only_lines(survey, survey->glow.image), survey->glow.image);
     fill_holes(survey);
     take_halves(survey);
     spectra_take(&survey->spectra, survey->frames);
     return NULL;
 }
 
+SIMD_CLONES static void find_valid(const float *first, const float *last, size_t pixels,
+                                   uint8_t *valid)
+{
+#pragma omp simd
+    for (size_t i = 0; i < pixels; i++)
+        valid[i] = !(float_bits(first[i]) & float_bits(last[i]) & 1);
+}
+
+/* One frame cannot show what stays still. */
+static bool may_find_glow(const struct survey *survey)
+{
+    return survey->count > 1 && !survey->plan->settings->keep_patterns;
+}
+
 static struct error *open_survey(struct survey *survey)
 {
-    survey->valid = calloc(survey->pixels, 1);
-    survey->halves = calloc(2 * survey->pixels, sizeof *survey->halves);
+    survey->valid = malloc(survey->pixels);
+    survey->halves = host_allocate(2 * survey->pixels * sizeof *survey->halves);
     if (!survey->valid || !survey->halves)
         return error_out_of_memory();
-    const float *first = survey->frames, *last = survey_frame(survey, survey->count - 1);
-    for (size_t i = 0; i < survey->pixels; i++)
-        survey->valid[i] = !(float_bits(first[i]) & float_bits(last[i]) & 1);
-    take_halves(survey);
-    struct error *error = glow_fit(survey);
+    find_valid(survey->frames, survey_frame(survey, survey->count - 1), survey->pixels,
+               survey->valid);
+    struct error *error = NULL;
+    if (may_find_glow(survey) || memchr(survey->valid, 0, survey->pixels)) {
+        take_halves(survey);
+        error = glow_fit(survey);
+    }
     if (!error)
         error = spectra_open(&survey->spectra, survey->axis_count, survey->shape, survey->count,
-                             survey->plan->input->threads);
+                             threads_for(survey->plan, survey->count * survey->pixels));
     if (error)
         return error;
     fill_holes(survey);
@@ -150,7 +208,7 @@ static struct error *look_at_sample(struct survey *survey)
         error = ripple_remove(survey);
     if (!error && removes)
         error = pixel_pattern_remove(survey);
-    if (!error && removes)
+    if (!error && may_find_glow(survey))
         error = glow_remove(survey);
     if (error)
         return error;
@@ -179,6 +237,6 @@ struct error *align_survey(struct align_plan *plan, float **typical)
     free(survey.glow.coefficients);
     free(survey.glow.image);
     free(survey.valid);
-    host_unmap(survey.frames, survey.mapped_bytes);
+    free(survey.frames);
     return error;
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/align/align.h"
 #include "analysis/align/spectra.h"
+#include "base/thread_pool.h"
 
 /* Fewer than the least do not show what is fixed. */
 enum { LEAST_PATTERN_FRAMES = 4, SURVEY_FRAMES = 16 };
@@ -21,7 +22,7 @@ struct survey {
     struct align_plan *plan;
     int axis_count;
     struct shape shape;
-    size_t pixels, count, mapped_bytes;
+    size_t pixels, count;
     float *frames;  /* clean, and each less its mean */
     uint8_t *valid; /* pixels that are not a hole in all of them */
     float *halves;  /* the means of the earlier and of the later frames */
@@ -38,7 +39,11 @@ static inline float *survey_frame(const struct survey *survey, size_t frame)
 /* sample.c: fills `frames` and `count`. */
 struct error *sample_take(struct survey *survey);
 
-/* survey.c. The first gives room for an image, which the second adds to the plan's nuisances. The
+/* survey.c: runs a task that cannot fail for each index, on threads if `pixels` repay them. */
+void survey_share(const struct survey *survey, size_t pixels, thread_pool_task *task, void *context,
+                  size_t count);
+
+/* The first gives room for an image, which the second adds to the plan's nuisances. The
  * third takes a pattern, or with NULL the nuisances, out of the sample. */
 float *survey_new_nuisance(struct survey *survey);
 void survey_keep_nuisance(struct survey *survey);
