@@ -127,7 +127,7 @@ static float least_spike(const struct clean_problem *problem, const void *image,
 {
     size_t rank = size_max((size_t)(share * (double)sample->count), MIN_SPIKE_RANK), peaks = 0;
     float bar = 0;
-    for (size_t i = 0;; i++) {
+    for (size_t i = 0, next_raise = rank;; i++) {
         WITH_WORKING_TYPE(problem->frame.type, type,
                           i = next_candidate(*problem, image, type, sample, i, bar));
         if (i == sample->count)
@@ -138,8 +138,10 @@ static float least_spike(const struct clean_problem *problem, const void *image,
         if (!(excess > bar))
             continue;
         sample->values[peaks++] = excess;
-        if (peaks % rank == 0)
+        if (peaks == next_raise) {
             bar = (float)value_at_rank(sample->values, peaks, peaks - rank);
+            next_raise *= 2;
+        }
     }
     double signal =
         peaks ? value_at_rank(sample->values, peaks, peaks - size_min(rank, peaks)) : typical;
