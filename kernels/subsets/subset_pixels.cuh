@@ -117,21 +117,29 @@ template <int Axes, int Powers> class subset_pixels
                                             : within.at[AXIS_Y] * own.region.shape.size[AXIS_X] +
                                                   within.at[AXIS_X]);
         float lines[Axes][2 * SUBSET_MARGIN + 1], displacement[AXIS_COUNT];
-        float check = pixel.value = __ldg(pixel.first);
+        // Otherwise each neighbour's address is worked out afresh from the frame's.
+        asm("" : "+l"(pixel.first));
+        __builtin_assume(__isGlobal(pixel.first));
+        pixel.value = *pixel.first;
 #pragma unroll
         for (int i = 0; i < Axes; i++)
 #pragma unroll
             for (int step = -SUBSET_MARGIN; step <= SUBSET_MARGIN; step++)
-                lines[i][SUBSET_MARGIN + step] =
-                    step ? __ldg(pixel.first + step * static_cast<int>(strides[i])) : 0;
+                lines[i][SUBSET_MARGIN + step] = pixel.first[step * strides[i]];
         displace(within, pixel.powers, displacement);
         float second = sample(point_add(corner, within), displacement);
+        float check = pixel.value;
 #pragma unroll
-        for (int i = 0; i < Axes; i++) {
-            float slope = subset_slope(lines[i] + SUBSET_MARGIN, 1);
-            if (has_scattered_holes && isnan(slope))
-                slope = subset_narrow_slope(lines[i] + SUBSET_MARGIN, 1);
-            check += pixel.slopes[i] = slope;
+        for (int i = 0; i < Axes; i++)
+            check += pixel.slopes[i] = subset_slope(lines[i] + SUBSET_MARGIN, 1);
+        if (__builtin_expect(isnan(check) && has_scattered_holes, false)) {
+            check = pixel.value;
+#pragma unroll
+            for (int i = 0; i < Axes; i++) {
+                if (isnan(pixel.slopes[i]))
+                    pixel.slopes[i] = subset_narrow_slope(lines[i] + SUBSET_MARGIN, 1);
+                check += pixel.slopes[i];
+            }
         }
         pixel.second = isnan(check) ? NAN : second;
         return pixel;

@@ -95,9 +95,11 @@ template <int Axes, int Terms> struct held_products {
     float products[PRODUCT_INDEX(Terms, 0)] = {};
     int pixels = 0;
 
-    __device__ __forceinline__ void add(const float (&terms)[Terms], double *)
+    __device__ __forceinline__ void add(bool counts, const float (&terms)[Terms], double *)
     {
         pixels++;
+        if (!counts)
+            return;
 #pragma unroll
         for (int later = 0; later < Terms; later++)
 #pragma unroll
@@ -115,13 +117,13 @@ template <int Axes, int Terms> struct held_products {
 };
 
 template <int Axes, int Terms> struct shared_products {
-    __device__ __forceinline__ void add(const float (&terms)[Terms], double *sums)
+    __device__ __forceinline__ void add(bool counts, const float (&terms)[Terms], double *sums)
     {
         __shared__ __align__(16) thread_row<Axes> rows[Terms];
         __syncthreads();
 #pragma unroll
         for (int i = 0; i < Terms; i++)
-            rows[i][threadIdx.x] = terms[i];
+            rows[i][threadIdx.x] = counts ? terms[i] : 0;
         __syncthreads();
 #pragma unroll 1
         for (int product = threadIdx.x, later = 0; product < PRODUCT_INDEX(Terms, 0);
@@ -170,14 +172,11 @@ __device__ __forceinline__ void sum_products(const subsets_arguments &own, point
             if (keeps && exists)
                 room[SUBSET_TILE_FLOATS<Axes> + within.at[AXIS_Y] * window.size[AXIS_X] +
                      within.at[AXIS_X]] = pixel.second;
-            bool counts = exists && !isnan(pixel.second);
-            float terms[TERMS] = {counts ? 1.0F : 0.0F, counts ? pixel.value - means[0] : 0,
-                                  counts ? pixel.second - means[1] : 0};
+            float terms[TERMS] = {1, pixel.value - means[0], pixel.second - means[1]};
 #pragma unroll
             for (int i = 0; i < Axes * Powers; i++)
-                terms[TERM_SLOPES + i] =
-                    (counts ? pixel.slopes[i / Powers] : 0) * pixel.powers[i % Powers];
-            products.add(terms, sums);
+                terms[TERM_SLOPES + i] = pixel.slopes[i / Powers] * pixel.powers[i % Powers];
+            products.add(exists && !isnan(pixel.second), terms, sums);
         }
         next_piece(window, whole, corner);
         products.end_piece(!shape_contains(window, corner), room, sums);
