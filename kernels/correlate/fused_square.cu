@@ -193,23 +193,27 @@ __device__ __forceinline__ void search_plane(int *plane, int x, const float (&va
                                              bool judges, finding *found)
 {
     int *near = plane + Side * Side;
-    int column[Side], highest = 0;
+    int column[Side], threes[Side], highest = 0;
     sync_window<Side>();
 #pragma unroll
     for (int y = 0; y < Side; y++)
         plane[y * Side + x] = column[y] = __float_as_int(values[y]);
 #pragma unroll
-    for (int y = 0; y < Side; y += 2)
-        highest = greatest(highest, column[y], column[y + 1]);
+    for (int y = 0; y < Side; y++)
+        near[y * Side + x] = threes[y] =
+            greatest(column[y], column[(y + 1) % Side], column[(y + Side - 1) % Side]);
+    // The top's row is found among three at a time, and then by reading those again.
+    auto middle = [](int first) { return min(first + 1, Side - 2); };
+#pragma unroll
+    for (int y = 0; y < Side; y += 3)
+        highest = max(highest, threes[middle(y)]);
     int top = group_max<GROUP<Side>>(highest), row = Side;
 #pragma unroll
-    for (int y = Side - 1; y >= 0; y--)
-        row = column[y] == top ? y : row;
+    for (int y = (Side - 1) / 3 * 3; y >= 0; y -= 3)
+        row = threes[middle(y)] == top ? middle(y) - 1 : row;
+    if (row < Side)
+        row += plane[row * Side + x] == top ? 0 : plane[(row + 1) * Side + x] == top ? 1 : 2;
     int index = -group_max<GROUP<Side>>(-(row * Side + x)) % (Side * Side);
-#pragma unroll
-    for (int y = 0; y < Side; y++)
-        near[y * Side + x] =
-            greatest(column[y], column[(y + 1) % Side], column[(y + Side - 1) % Side]);
     sync_window<Side>();
     // The highest peak hides what touches it.
     if (x < 3)
@@ -217,10 +221,13 @@ __device__ __forceinline__ void search_plane(int *plane, int x, const float (&va
     sync_window<Side>();
     const int *left = near + (x + Side - 1) % Side, *right = near + (x + 1) % Side;
     int runner_up = 0;
+    auto if_peak = [&](int y) {
+        int most = greatest(near[y * Side + x], left[y * Side], right[y * Side]);
+        return column[y] == most ? most : 0;
+    };
 #pragma unroll
-    for (int y = 0; y < Side; y++)
-        if (column[y] >= greatest(near[y * Side + x], left[y * Side], right[y * Side]))
-            runner_up = max(runner_up, column[y]);
+    for (int y = 0; y < Side; y += 2)
+        runner_up = greatest(runner_up, if_peak(y), if_peak(y + 1));
     float squares = 0;
     if (judges) {
 #pragma unroll
