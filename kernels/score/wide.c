@@ -6,7 +6,7 @@
 enum { SUMMED_POINTS = 1 << 22 };
 
 /* A strip of running sums starts with a whole window's. */
-enum { MIN_STRIP = 32, STRIPS_PER_WINDOW = 4 };
+enum { MIN_STRIP = 32, STRIPS_PER_WINDOW = 2 };
 
 static struct shape summed_shape(const struct wide_path *wide, const struct tiling *tiling,
                                  int axis)
