@@ -36,7 +36,8 @@ struct analysis_input {
     double frame_seconds; /* likewise, by its NXdetector; 0 if not, and NaN if it is no time */
 
     struct warnings *warnings;
-    int threads; /* that planning may use */
+    int threads;        /* that planning may use */
+    bool reads_at_once; /* each of them may read a frame, with no risk of lacking descriptors */
 
     /* Reads an image that an option names; it has the frames' number of axes. Free its pixels. */
     struct error *(*load_image)(void *context, const char *name, struct image *image);

@@ -166,7 +166,11 @@ struct error *thread_pool_run_once(int threads, thread_pool_task *task, void *co
     struct thread_pool_job job;
     thread_pool_init(&pool, threads);
     thread_pool_post(&pool, &job, task, context, count);
-#pragma omp parallel if (count > 1) num_threads(threads) default(none) shared(pool, job)
+    /* Even within a team of one, a task's own team would start its threads afresh. */
+    if ((count > 1 && threads > 1) || omp_in_parallel()) {
+#pragma omp parallel num_threads(threads) default(none) shared(pool, job)
+        thread_pool_join(&pool, &job);
+    }
     thread_pool_join(&pool, &job);
     thread_pool_destroy(&pool);
     return job.error;

@@ -7,8 +7,8 @@
 #include "io/chunk_map.h"
 #include "io/staging.h"
 
-/* Less than this is read in the time that a thread takes to start. */
-#define MIN_BYTES_PER_THREAD MEBIBYTE
+/* Less than this is read in the time that a team takes to start. */
+#define MIN_SHARED_BYTES (2 * MEBIBYTE)
 
 struct error *reader_open(struct reader *reader, const struct stack *stack,
                           struct thread_pool *pool)
@@ -120,12 +120,12 @@ struct error *stack_read_box_now(const struct stack *stack, size_t first, size_t
     return read_with_own_pool(stack, first, count, pixels, destination, 1);
 }
 
-/* A few frames cost as much as all those that share their chunks. */
+/* A few frames cost as much as all those that share their chunks. For a smaller team, OpenMP would
+ * end its other threads, and have to start them again. */
 static int threads_worth_starting(const struct stack *stack, size_t count, int threads)
 {
     size_t frames = size_max(count, frames_sharing_chunks(stack));
-    size_t bytes = size_multiply(frames, stack_frame_bytes(stack));
-    return (int)size_min(bytes / MIN_BYTES_PER_THREAD, (size_t)int_max(threads, 1));
+    return size_multiply(frames, stack_frame_bytes(stack)) < MIN_SHARED_BYTES ? 1 : threads;
 }
 
 struct error *stack_read_on_threads(const struct stack *stack, size_t first, size_t count,

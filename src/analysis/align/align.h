@@ -112,8 +112,6 @@ struct align_plan {
     size_t pixels;
     enum model model;
 
-    bool reads_at_once; /* several frames, on a thread each */
-
     uint8_t *mask; /* the input's, and the pixels that are stuck */
     size_t stuck_count;
     float *reference;       /* in clean units, or NULL */
@@ -203,8 +201,7 @@ struct error *align_prescan(struct align_plan *plan);
 /* Leaves a pixel out of the measurement, though not out of the mean and the images. */
 struct error *align_mask_stuck_pixel(struct align_plan *plan, size_t index);
 
-/* steady_values.c: masks the gaps and the padding that hold one value in every frame. Its
- * reads show whether to read at once. */
+/* steady_values.c: masks the gaps and the padding that hold one value in every frame. */
 struct error *align_mask_steady_values(struct align_plan *plan);
 
 /* survey.c: looks at some more frames, and sets the filtering, the blur and the lattice. `typical`

@@ -28,7 +28,7 @@ struct group {
 /* A frame that the seed is compared with. */
 struct witness {
     size_t item;
-    bool was_read, is_blank;
+    bool is_blank; /* or unreadable */
     struct clean_problem cleaning;
 };
 
@@ -107,16 +107,14 @@ static struct error *hear_witness(struct prescan *prescan, size_t index)
 {
     size_t count = prescan->plan->input->frame_count, stride = witness_stride(count);
     struct witness *witness = &prescan->witnesses[index];
-    if (witness->was_read)
-        return NULL;
     *witness =
         (struct witness){(count - (prescan->witness_count - 1) * stride) / 2 + index * stride,
                          .is_blank = true, .cleaning = {prescan->plan->cleaning.frame}};
     size_t room = prescan->threads > 1 ? prescan->group_frames + index : 0;
     void *frame = prescan->frames + room * prescan->frame_bytes;
-    witness->was_read = try_reading_into(prescan, witness->item, 1, frame);
-    return witness->was_read ? contrast_glance(&witness->cleaning, frame, 0, &witness->is_blank)
-                             : NULL;
+    return try_reading_into(prescan, witness->item, 1, frame)
+               ? contrast_glance(&witness->cleaning, frame, 0, &witness->is_blank)
+               : NULL;
 }
 
 /* The seed sets the units of every frame, so it must not be a flash, a flood or a closed shutter.
@@ -248,24 +246,12 @@ static struct error *take_look(void *context, size_t index, int thread)
     return index ? hear_witness(prescan, index - 1) : prescan_group(prescan, &prescan->groups[0]);
 }
 
-/* A read among others may lack descriptors or memory, so one that fails is tried again alone. */
-static struct error *take_first_looks(struct prescan *prescan)
-{
-    size_t count = 1 + prescan->witness_count;
-    struct error *error = prescan->threads > 1
-                              ? thread_pool_run_once(prescan->threads, take_look, prescan, count)
-                              : NULL;
-    prescan->groups[0].was_tried = prescan->groups[0].was_read;
-    for (size_t i = 0; !error && i < count; i++)
-        error = take_look(prescan, i, 0);
-    return error;
-}
-
 static struct error *prescan_frames(struct prescan *prescan)
 {
     struct align_plan *plan = prescan->plan;
     size_t count = plan->input->frame_count;
-    struct error *error = take_first_looks(prescan);
+    struct error *error =
+        thread_pool_run_once(prescan->threads, take_look, prescan, 1 + prescan->witness_count);
     if (!error && !prescan->has_seed && prescan->groups[1].mean)
         error = prescan_group(prescan, &prescan->groups[1]);
     size_t attempts = size_min(count, SEED_ATTEMPTS);
@@ -367,7 +353,7 @@ static struct error *open_prescan(struct prescan *prescan)
 {
     const struct align_plan *plan = prescan->plan;
     size_t count = plan->input->frame_count;
-    prescan->threads = plan->reads_at_once ? threads_for(plan, WITNESSES * plan->pixels) : 1;
+    prescan->threads = plan->input->reads_at_once ? threads_for(plan, WITNESSES * plan->pixels) : 1;
     prescan->frame_bytes = plan->pixels * pixel_size(plan->input->frame.type);
     prescan->group_frames =
         size_clamp(size_min(count / 3, GROUP_BYTES / prescan->frame_bytes), 1, GROUP_FRAMES);

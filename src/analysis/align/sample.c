@@ -49,7 +49,7 @@ static struct error *clean_frame(void *context, size_t frame, int thread)
 {
     struct sampling *sampling = context;
     const struct survey *survey = sampling->survey;
-    if (survey->plan->reads_at_once)
+    if (survey->plan->input->reads_at_once)
         read_frame(sampling, frame);
     struct clean_level level = {.is_blank = true};
     struct clean_arguments call = {1, sampling->stored + frame * sampling->stored_bytes,
@@ -74,10 +74,6 @@ static struct error *clean_frames(struct sampling *sampling)
         error = workspace_allocate(&stages.workspace);
     if (!error)
         error = thread_pool_run_once(threads, clean_frame, sampling, sampling->count);
-    /* A read among others may have lacked descriptors or memory. */
-    for (size_t i = 0; !error && plan->reads_at_once && i < sampling->count; i++)
-        if (!sampling->was_read[i])
-            error = clean_frame(sampling, i, 0);
     host_stages_close(&stages);
     return error;
 }
@@ -107,7 +103,7 @@ struct error *sample_take(struct survey *survey)
     survey->frames = host_allocate(count * bytes);
     sampling.stored = host_allocate(count * sampling.stored_bytes);
     struct error *error = sampling.stored && survey->frames ? NULL : error_out_of_memory();
-    for (size_t i = 0; !error && !survey->plan->reads_at_once && i < count; i++)
+    for (size_t i = 0; !error && !input->reads_at_once && i < count; i++)
         read_frame(&sampling, i);
     if (!error)
         error = clean_frames(&sampling);

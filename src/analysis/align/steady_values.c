@@ -4,16 +4,10 @@
 #include <stdlib.h>
 
 #include "analysis/align/align.h"
-#include "base/host.h"
 #include "base/simd.h"
 
 enum { MOST_FRAMES = 32, LEAST_FRAMES = 4 };
 #define MOST_BYTES (256 * MEBIBYTE)
-
-/* A frame that is larger or slower to read, as from chunks that span many, gets threads from the
- * reader. Several such at once could also run out of memory. */
-#define LARGEST_SHORT_READ (4 * MEBIBYTE)
-#define LONGEST_SHORT_READ 0.005
 
 /* Black around a specimen, or no photon, is steady too. But then the pixels beside often have
  * that value themselves, so often that they might be in every frame by this chance or more. */
@@ -29,7 +23,6 @@ struct census {
     double markers[MARKER_COUNT];
     uint8_t *hits[MARKER_COUNT]; /* for each pixel, the frames in which it has that marker */
     uint8_t frames;
-    double read_seconds; /* of the last frame */
 };
 
 static struct value_limits finite_range(enum pixel_type type)
@@ -135,10 +128,8 @@ static bool take_census(struct census *census, void *frame)
         size_min(input->frame_count, size_clamp(MOST_BYTES / bytes, LEAST_FRAMES, MOST_FRAMES));
     for (size_t i = 0; i < count; i++) {
         size_t selected = i * (input->frame_count - 1) / size_max(count - 1, 1);
-        double start = host_seconds();
         struct error *unread = input->read_stored_frames(
             input->context, input->first_frame + selected * input->frame_step, 1, frame);
-        census->read_seconds = unread ? INFINITY : host_seconds() - start;
         bool counts = !unread && !is_constant(frame, bytes, pixel_bytes);
         error_free(unread);
         if (counts && census->frames == 0)
@@ -204,8 +195,6 @@ struct error *align_mask_steady_values(struct align_plan *plan)
     struct census census = {
         plan, {range.least, range.most, NAN}, {hits, hits + plan->pixels, hits + 2 * plan->pixels}};
     bool has_any = take_census(&census, frame), masks[MARKER_COUNT];
-    plan->reads_at_once = plan->pixels * pixel_bytes <= LARGEST_SHORT_READ &&
-                          census.read_seconds <= LONGEST_SHORT_READ;
     for (int marker = 0; marker < MARKER_COUNT; marker++)
         masks[marker] = has_any && !isnan(census.markers[marker]) &&
                         chance_of_steadiness(&census, census.hits[marker]) < GREATEST_CHANCE;

@@ -101,6 +101,14 @@ static struct error *read_stored_frames(void *context, size_t first, size_t coun
     return read_through(plan, &as_stored, first, count, frames);
 }
 
+/* Each thread needs room for its frame, and a large one gets threads from the reader instead. */
+static bool is_array_of_small_frames(const struct plan *plan)
+{
+    return source_first_part(plan->stack.source)->access == ACCESS_MEMORY &&
+           !detector_mask_stack(&plan->detector) &&
+           stack_frame_bytes(&plan->stack) <= 16 * MEBIBYTE;
+}
+
 struct analysis_input analysis_input_make(struct plan *plan)
 {
     const struct stack *stack = &plan->stack;
@@ -129,6 +137,7 @@ struct analysis_input analysis_input_make(struct plan *plan)
         .frame_seconds = stack->source->nexus.frame_seconds,
         .warnings = &plan->log.warnings,
         .threads = plan_threads(plan),
+        .reads_at_once = is_array_of_small_frames(plan),
         .load_image = load_image,
         .load_bank = load_bank,
         .load_table = load_table,
