@@ -1,6 +1,9 @@
 cuda_sources += \
 	%D%/move_cuda.cu
 
+cuda_headers += \
+	%D%/move_integers.cuh
+
 libcore_a_SOURCES += \
 	%D%/move.h \
 	%D%/warp.h

@@ -1,5 +1,6 @@
 #include "common/pixel_column.cuh"
 #include "common/strips.cuh"
+#include "move/move_integers.cuh"
 #include "move/warp.h"
 
 namespace
@@ -31,22 +32,26 @@ struct move_work {
 // Which pixels take no part, besides those that are not finite and so leave no sum finite.
 enum holes { NO_HOLES, MASKED_HOLES, CLEAN_HOLES };
 
+// Floats round no more than the stored images do, for integers that are taken less the offset.
 // Clean frames are floats of about 1, and make only the images that frames are measured against.
-template <holes Holes> using real_for = std::conditional_t<Holes == CLEAN_HOLES, float, double>;
+template <typename Pixel, holes Holes>
+using real_for =
+    std::conditional_t<Holes == CLEAN_HOLES || std::is_integral_v<Pixel>, float, double>;
 
 // Adds one plane's share to the column. `IsInside` says that no tap is left or right of the frame.
 template <typename Pixel, holes Holes, bool IsInside, typename Real>
 __device__ __forceinline__ void add_plane(const move_problem &problem, const Pixel *pixels,
-                                          const move_taps *taps, point source, double share,
+                                          const move_taps *taps, point source, Real share,
                                           Real (&moved)[ROWS])
 {
     const int *size = problem.frame.shape.size;
+    const int level = move_level<Pixel>(problem);
     Real by_x[MOVE_TAPS], by_y[MOVE_TAPS];
     int columns[MOVE_TAPS];
 #pragma unroll
     for (int tap = 0; tap < MOVE_TAPS; tap++) {
         by_x[tap] = taps[AXIS_X].weights[tap];
-        by_y[tap] = share * taps[AXIS_Y].weights[tap];
+        by_y[tap] = share * static_cast<Real>(taps[AXIS_Y].weights[tap]);
         columns[tap] = IsInside ? tap : int_clamp(source.at[AXIS_X] + tap, 0, size[AXIS_X] - 1);
     }
 #pragma unroll
@@ -60,7 +65,7 @@ __device__ __forceinline__ void add_plane(const move_problem &problem, const Pix
 #pragma unroll
         for (int tap = 0; tap < MOVE_TAPS; tap++) {
             Pixel value = __ldg(pixels + start + columns[tap]);
-            sum += by_x[tap] * static_cast<Real>(value);
+            sum += by_x[tap] * static_cast<Real>(value - level);
             marks |= Holes == CLEAN_HOLES    ? float_bits(static_cast<float>(value))
                      : Holes == MASKED_HOLES ? __ldg(problem.frame.mask + start + columns[tap])
                                              : 0;
@@ -90,7 +95,7 @@ __device__ __forceinline__ unsigned move_column(const move_work &work, size_t fr
     for (int plane = 0; plane < (is_volume ? MOVE_TAPS : 1); plane++) {
         source.at[AXIS_Z] =
             int_clamp(top.at[AXIS_Z] + taps[AXIS_Z].lag + plane - 1, 0, image.size[AXIS_Z] - 1);
-        double share = is_volume ? taps[AXIS_Z].weights[plane] : 1;
+        Real share = is_volume ? taps[AXIS_Z].weights[plane] : 1;
         if (leftmost >= 0 && leftmost + WARP_SIZE + MOVE_TAPS - 1 <= image.size[AXIS_X])
             add_plane<Pixel, Holes, true>(problem, pixels, taps, source, share, moved);
         else
@@ -118,7 +123,7 @@ __device__ __forceinline__ void store(const move_work &work, size_t frame, size_
 // row.
 template <typename Real>
 __device__ __forceinline__ void mend_and_store(const move_work &work, size_t frame, point top,
-                                               unsigned covered, Real (&moved)[ROWS])
+                                               unsigned covered, double level, Real (&moved)[ROWS])
 {
     __shared__ Real columns[ROWS][STRIP_THREADS];
     shape image = work.problem.frame.shape;
@@ -128,12 +133,13 @@ __device__ __forceinline__ void mend_and_store(const move_work &work, size_t fra
 #pragma unroll 1
     for (int i = 0; i < min(ROWS, image.size[AXIS_Y] - top.at[AXIS_Y]); i++) {
         point at = point_add(top, point_make(0, i, 0));
-        double value = covered >> i & 1 ? columns[i][threadIdx.x] : NAN;
-        if (covered >> i & 1 && !isfinite(value))
-            columns[i][threadIdx.x] = value = move_beside_hole(&work.problem, work.frames, frame,
-                                                               work.frame_shifts[frame].shift, at);
+        Real &own = columns[i][threadIdx.x];
+        if (covered >> i & 1 && !isfinite(own))
+            own = move_beside_hole(&work.problem, work.frames, frame,
+                                   work.frame_shifts[frame].shift, at) -
+                  level;
         if (work.images)
-            store(work, frame, shape_index(image, at), value);
+            store(work, frame, shape_index(image, at), covered >> i & 1 ? own + level : NAN);
     }
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
@@ -198,8 +204,9 @@ __global__ void __launch_bounds__(STRIP_THREADS, 4)
     if (!shape_contains(problem.frame.shape, top))
         return;
     unsigned in_frame = (1U << min(ROWS, problem.frame.shape.size[AXIS_Y] - top.at[AXIS_Y])) - 1;
-    using Real = real_for<Holes>;
-    auto offset = static_cast<Real>(problem.offset), units = static_cast<Real>(work.units),
+    using Real = real_for<Pixel, Holes>;
+    const int level = move_level<Pixel>(problem);
+    auto offset = static_cast<Real>(problem.offset - level), units = static_cast<Real>(work.units),
          largest_term = static_cast<Real>(problem.largest_term);
     column_sums sums = {};
     for (size_t i = 0, frame = first_frame; i < count; i++, frame++) {
@@ -212,14 +219,15 @@ __global__ void __launch_bounds__(STRIP_THREADS, 4)
         if (Holes == CLEAN_HOLES && problem.whole_mean && isfinite(all))
             leave_out(work, frame, top, in_frame, covered, moved);
         else if (work.images || !isfinite(all))
-            mend_and_store(work, frame, top, covered, moved);
+            mend_and_store(work, frame, top, covered, level, moved);
         if (!work.totals)
             continue;
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
             Real scaled = (moved[row] - offset) * units;
             if (covered >> row & 1 && fabs(scaled) <= largest_term) {
-                sums.totals[row] += Holes == CLEAN_HOLES ? llrint(scaled) : move_term(scaled);
+                sums.totals[row] +=
+                    std::is_same_v<Real, float> ? llrint(scaled) : move_term(scaled);
                 sums.counts[row]++;
             }
             sums.overflows += covered >> row & 1 && fabs(scaled) > largest_term;
@@ -252,7 +260,12 @@ __global__ void __launch_bounds__(STRIP_THREADS) warp_pixels(const __grid_consta
             float shift[AXIS_COUNT];
             warp_shift(&problem, Axes, &backs[i], warp_field(&problem, work.fields, frame), at,
                        shift);
-            value = warp_pixel(&problem, Axes, Type, work.frames, frame, shift, at);
+            if constexpr (Type == PIXEL_U8)
+                value = warp_integer<Axes, uint8_t>(problem, work.frames, frame, shift, at);
+            else if constexpr (Type == PIXEL_U16)
+                value = warp_integer<Axes, uint16_t>(problem, work.frames, frame, shift, at);
+            else
+                value = warp_pixel(&problem, Axes, Type, work.frames, frame, shift, at);
         }
         if (work.images)
             store(work, frame, index, value);

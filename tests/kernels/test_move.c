@@ -1,3 +1,4 @@
+#include "device/device.h"
 #include "move/move.h"
 #include "support/awkward.h"
 
@@ -55,12 +56,13 @@ static const void *check_move(const struct move_problem *problem, const void *fr
     }
     const struct move_arguments *reference = trial_call(&trial), *tuned = trial_run(&trial);
     move_reference(problem, reference);
-    /* A GPU moves clean frames in floats. */
+    bool in_floats = device_under_test() != DEVICE_CPU &&
+                     (problem->is_clean || pixel_is_integer(problem->frame.type));
     if (wanted & SUMS)
-        compare_sums(pixels, problem->is_clean ? 200 * FLT_EPSILON * UNITS : 1, tuned, reference);
+        compare_sums(pixels, in_floats ? 200 * FLT_EPSILON * UNITS : 1, tuned, reference);
 
     /* A value halfway between two that the type holds may go either way. */
-    double precision = type == PIXEL_F16 ? 1e-3 : type == PIXEL_F32 ? 1e-6 : 1e-12;
+    double precision = type == PIXEL_F16 ? 1e-3 : type == PIXEL_F32 || in_floats ? 1e-6 : 1e-12;
     size_t ties = 0;
     for (size_t i = 0; wanted & IMAGES && i < count * pixels; i++) {
         double got = pixel_load(tuned->images, type, i);
