@@ -14,14 +14,23 @@ __host__ __device__ constexpr int skewed(int column)
     return column + column / GROUP;
 }
 
-// Of pixels less the pivot. Integers are as exact as doubles, and on most GPUs much faster.
+// A conversion from 64 bits is as slow as double. This one rounds each half.
+template <typename Long> __device__ float to_float(Long value)
+{
+    using High = std::conditional_t<std::is_signed_v<Long>, int, unsigned>;
+    return fmaf(static_cast<float>(static_cast<High>(value >> 32)), 0x1p32F,
+                static_cast<float>(static_cast<unsigned>(value)));
+}
+
+// Of pixels less the pivot, in quanta. Integers are as exact as doubles, and on most GPUs much
+// faster.
 template <typename Pixel> struct pixel_sums {
-    using Sum = std::conditional_t<std::is_integral_v<Pixel>, int, double>;
+    using Sum = std::conditional_t<std::is_integral_v<Pixel>, int, long long>;
     using Squares = std::conditional_t<sizeof(Pixel) == 2, long long, Sum>;
     Squares squares;
     Sum sum;
 
-    __device__ static pixel_sums of(Sum value)
+    __device__ static pixel_sums of(int value)
     {
         return {static_cast<Squares>(value) * value, value};
     }
@@ -36,21 +45,32 @@ template <typename Pixel> struct pixel_sums {
         return {squares - other.squares, sum - other.sum};
     }
 
-    __device__ float spread(const score_tiling &tiling, bool whole, window_cover cover) const
+    __device__ float spread(float count) const
     {
+        unsigned whole = __float2uint_rn(count);
         if constexpr (std::is_integral_v<Pixel>) {
-            float count = whole ? static_cast<float>(tiling.window_pixels) : cover.count;
-            unsigned long long exact =
-                static_cast<unsigned long long>(squares) * __float2uint_rn(count) -
-                static_cast<long long>(sum) * sum;
-            return __fdividef(fmaf(static_cast<float>(static_cast<unsigned>(exact >> 32)), 0x1p32F,
-                                   static_cast<float>(static_cast<unsigned>(exact))),
+            return __fdividef(to_float(static_cast<unsigned long long>(squares) * whole -
+                                       static_cast<long long>(sum) * sum),
                               count);
         } else {
-            return window_spread(&tiling, whole, cover, sum, squares);
+            // Those products would overflow, so the squares are first moved to about the mean.
+            int mean = __float2int_rn(__fdividef(to_float(sum), count));
+            int rest = static_cast<int>(sum - static_cast<long long>(mean) * whole);
+            auto left = static_cast<float>(rest);
+            return to_float(squares - mean * (sum + rest)) - __fdividef(left * left, count);
         }
     }
 };
+
+// A power of two. In these the tile's squares fit the sums, and rounding a pixel to them adds
+// little to the transform's error. Whole numbers that are known to be exact stay so.
+template <typename Pixel> __device__ float quantum_of(const f32_tile &tile, float pixels)
+{
+    if (std::is_integral_v<Pixel>)
+        return 1;
+    float reach = sqrtf(tile.norm * tile.norm + pixels * tile.centre * tile.centre);
+    return reach > 0 ? ldexpf(1, ilogbf(reach) - 29) : 1;
+}
 
 // In shared memory, where member by member they would take twice as long.
 template <typename Sums> class stored
@@ -85,6 +105,7 @@ template <typename Pixel, bool Whole> struct column_reader {
     bool has_mask;
     int begin, end; // the tile's rows that lie in the frame
     Pixel pivot;
+    float per_quantum;
 
     // Where all windows are whole, what lies past the last is only kept within the frame.
     __device__ Pixel fetch(int row) const
@@ -98,8 +119,10 @@ template <typename Pixel, bool Whole> struct column_reader {
 
     __device__ sums sums_of(Pixel pixel) const
     {
-        return sums::of(static_cast<typename sums::Sum>(pixel) -
-                        static_cast<typename sums::Sum>(pivot));
+        if constexpr (std::is_integral_v<Pixel>)
+            return sums::of(pixel - pivot);
+        else
+            return sums::of(__float2int_rn(static_cast<float>(pixel - pivot) * per_quantum));
     }
 
     // Whole runs keep many loads under way.
@@ -120,7 +143,8 @@ template <typename Pixel, bool Whole> struct column_reader {
 
 template <typename Pixel, bool Whole>
 __device__ column_reader<Pixel, Whole> open_column(const frame_format &format, const void *frames,
-                                                   const tile_place &place, double pivot)
+                                                   const tile_place &place, double pivot,
+                                                   float quantum)
 {
     int column = min(static_cast<int>(threadIdx.x), place.pixels.size[AXIS_X] - 1);
     int width = format.shape.size[AXIS_X];
@@ -134,7 +158,8 @@ __device__ column_reader<Pixel, Whole> open_column(const frame_format &format, c
             format.mask != nullptr,
             -top,
             inside ? min(place.pixels.size[AXIS_Y], format.shape.size[AXIS_Y] - top) : 0,
-            static_cast<Pixel>(pivot)};
+            static_cast<Pixel>(pivot),
+            1 / quantum};
 }
 
 // Makes each row's elements 1 and on into inclusive prefix sums; element 0 stays 0.
@@ -169,8 +194,10 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
 {
     __shared__ stored<pixel_sums<Pixel>> rows[GROUP][skewed(Side) + 2];
     const tile_place place = tile_place_of(&tiling, blockIdx.x);
+    const float quantum =
+        quantum_of<Pixel>(tile, static_cast<float>(tiling.tile_covers[blockIdx.x].valid));
     const auto reader =
-        open_column<Pixel, Whole>(tiling.problem.frame, batch.frames, place, tile.pivot);
+        open_column<Pixel, Whole>(tiling.problem.frame, batch.frames, place, tile.pivot, quantum);
     const int *window = tiling.problem.pattern.shape.size;
     const int column = static_cast<int>(threadIdx.x);
     const int height = column < place.scores.size[AXIS_X] ? place.scores.size[AXIS_Y] : 0;
@@ -219,8 +246,11 @@ __device__ bool score_columns(const score_tiling &tiling, const score_batch &bat
             window_cover cover =
                 Whole ? window_cover{}
                       : window_cover_at(&tiling, at + static_cast<size_t>(first + i) * map_width);
-            float score = f32_score(&tiling, &tile, Method, Whole, cover, own.sum,
-                                    own.spread(tiling, Whole, cover), dots[i]);
+            float spread =
+                own.spread(Whole ? static_cast<float>(tiling.window_pixels) : cover.count);
+            float score = f32_score(&tiling, &tile, Method, Whole, cover,
+                                    static_cast<double>(own.sum) * quantum,
+                                    spread * quantum * quantum, dots[i]);
             map[first + i] = score;
             untrusted |= score == F32_UNTRUSTED;
         }
