@@ -1,6 +1,12 @@
 #include "base/thread_pool.h"
 
 #include <omp.h>
+#include <sched.h>
+
+#include "base/host.h"
+
+/* A thread that asks again and again must leave the lock to the others. */
+#define PAUSE_SECONDS 5e-6
 
 void thread_pool_init(struct thread_pool *pool, int size)
 {
@@ -130,6 +136,17 @@ bool thread_pool_is_over(struct thread_pool *pool, const struct thread_pool_job 
     bool answer = is_over(job);
     pthread_mutex_unlock(&pool->lock);
     return answer;
+}
+
+void thread_pool_help(struct thread_pool *pool, struct thread_pool_job *job)
+{
+    pthread_mutex_lock(&pool->lock);
+    bool helps = has_free_task(job);
+    if (helps)
+        run_next_task(pool, job);
+    pthread_mutex_unlock(&pool->lock);
+    for (double end = host_seconds() + PAUSE_SECONDS; !helps && host_seconds() < end;)
+        sched_yield();
 }
 
 void thread_pool_join(struct thread_pool *pool, struct thread_pool_job *job)

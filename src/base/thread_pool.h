@@ -67,6 +67,9 @@ void thread_pool_post_prepared(struct thread_pool *pool, struct thread_pool_job 
 /* Whether thread_pool_wait would return at once. */
 bool thread_pool_is_over(struct thread_pool *pool, const struct thread_pool_job *job);
 
+/* Takes one of the job's tasks. If none is free, it lets a few microseconds pass. */
+void thread_pool_help(struct thread_pool *pool, struct thread_pool_job *job);
+
 /* Helps with the job until it is over. After a task fails, the rest are dropped. */
 struct error *thread_pool_wait(struct thread_pool *pool, struct thread_pool_job *job);
 

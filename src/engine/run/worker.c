@@ -390,23 +390,43 @@ static bool may_feed(const struct ring *ring)
            !(unwritten && is_due(ring));
 }
 
-/* Frees a slot if one is ready, since that lets the readers go on; otherwise feeds the device. Only
- * then does it wait, for a write rather than for the device. */
+/* The pool's job that the next step would wait for, or NULL. */
+static struct thread_pool_job *awaited_job(struct ring *ring)
+{
+    struct slot *next = slot_of(ring, ring->launched);
+    struct thread_pool_job *job = NULL;
+    if (may_feed(ring))
+        job = next->launch.place == FRAMES_IN_SLOT ? &next->read.job : NULL;
+    else if (ring->written < ring->retired)
+        job = &slot_of(ring, ring->written)->write.job;
+    return job && !thread_pool_is_over(&ring->run->pool, job) ? job : NULL;
+}
+
+/* Frees a slot if one is ready, since that lets the readers go on; otherwise feeds the device.
+ * While the device has a batch it waits for nothing else, or the readers would run out of slots. */
 static struct error *advance(struct ring *ring)
 {
-    bool is_writing = ring->written < ring->retired, is_computed = false;
     if (ring->retired < ring->launched) {
         struct device *device = ring->worker->executor->device;
         const struct launch *oldest = &slot_of(ring, ring->retired)->launch;
+        bool is_computed = false;
         struct error *error = device->ops->poll(device, oldest->stream, &is_computed);
         if (error)
             return blame_batch(ring, oldest, error);
+        if (is_computed)
+            return retire(ring);
+        struct thread_pool_job *job = awaited_job(ring);
+        if (job) {
+            double began = host_seconds();
+            thread_pool_help(&ring->run->pool, job);
+            ring->worker->stage_seconds[may_feed(ring) ? TIME_READ : TIME_WRITE] +=
+                host_seconds() - began;
+            return NULL;
+        }
     }
-    if (is_computed)
-        return retire(ring);
     if (may_feed(ring))
         return feed(ring);
-    return is_writing ? finish_writing(ring) : retire(ring);
+    return ring->written < ring->retired ? finish_writing(ring) : retire(ring);
 }
 
 static bool is_written(struct ring *ring)
