@@ -4,10 +4,30 @@
 #include <string.h>
 
 #include "base/host.h"
+#include "base/simd.h"
 #include "io/reader.h"
 #include "io/valid_pixels.h"
 
 #define READ_BYTES (64 * MEBIBYTE)
+
+SHARED_INLINE void add_pixels(const void *pixels, enum pixel_type type, struct value_limits limits,
+                              size_t size, double *sums)
+{
+#pragma omp simd
+    for (size_t i = 0; i < size; i++) {
+        double value = pixel_load(pixels, type, i);
+        sums[i] += value_is_within(limits, value) ? value : NAN;
+    }
+}
+
+SIMD_CLONES static void add_frame(const void *pixels, enum pixel_type stored,
+                                  struct value_limits limits, size_t size, double *sums)
+{
+    if (pixel_working_type(stored) == stored)
+        WITH_WORKING_TYPE(stored, type, add_pixels(pixels, type, limits, size, sums));
+    else
+        add_pixels(pixels, stored, limits, size, sums);
+}
 
 struct error *image_read_mean(const struct stack *stack, struct value_limits limits,
                               const atomic_int *cancel, struct image *image)
@@ -34,12 +54,10 @@ struct error *image_read_mean(const struct stack *stack, struct value_limits lim
         if (!error)
             error = error_as_refusal(stack_read_now(stack, first, count, stored));
         for (size_t frame = 0; !error && frame < count; frame++)
-            for (size_t i = 0; i < size; i++) {
-                double value = pixel_load(stored, stack->type, frame * size + i);
-                image->pixels[i] += value_is_within(limits, value) ? value : NAN;
-            }
+            add_frame((char *)stored + frame * frame_bytes, stack->type, limits, size,
+                      image->pixels);
     }
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; stack->frame_count > 1 && i < size; i++)
         image->pixels[i] /= (double)stack->frame_count;
     free(stored);
     return error;

@@ -6,6 +6,9 @@
 #include "base/host.h"
 #include "config.h"
 
+/* So many fresh pages come sooner by one call than by a fault each. */
+#define POPULATED_BYTES (64 * KIBIBYTE)
+
 struct memory_sink {
     struct sink sink;
     struct memory_result partial, *result;
@@ -136,6 +139,8 @@ static char *values_of(const struct sink *sink, size_t output)
 static struct error *write_values(const struct sink *sink, size_t output, size_t offset,
                                   size_t bytes, const void *values)
 {
+    if (bytes >= POPULATED_BYTES)
+        host_populate(values_of(sink, output) + offset, bytes);
     memcpy(values_of(sink, output) + offset, values, bytes);
     return NULL;
 }
