@@ -66,37 +66,46 @@ SHARED_INLINE const uint8_t *condition_channel_mask(const struct condition_probl
            number / problem->frames_in_turn % problem->channel_count * shape_volume(problem->frame);
 }
 
-/* `index` counts from the start of the batch, `pixel` from that of the frame. */
+/* `index` counts from the start of the batch. */
+SHARED_INLINE double condition_load(const struct condition_problem *problem, const void *stored,
+                                    size_t index)
+{
+    double value = pixel_load(stored, problem->stored_type, index);
+    return value_is_within(problem->limits, value) ? value : NAN;
+}
+
+/* `pixel` counts from the start of the frame. */
 SHARED_INLINE double condition_value(const struct condition_problem *problem, const uint8_t *mask,
                                      const void *stored, size_t index, size_t pixel)
 {
-    double value = pixel_load(stored, problem->stored_type, index);
-    value = value_is_within(problem->limits, value) && !(mask && mask[pixel]) ? value : NAN;
+    double value = condition_load(problem, stored, index);
+    value = mask && mask[pixel] ? NAN : value;
     if (problem->dark)
         value -= problem->dark[pixel];
     return problem->gain ? value * problem->gain[pixel] : value;
 }
 
-SHARED_INLINE void condition_pixel(const struct condition_problem *problem, const uint8_t *mask,
-                                   const void *stored, size_t index, size_t pixel, void *working)
+SHARED_INLINE void condition_store(const struct condition_problem *problem, double value,
+                                   size_t index, void *working)
 {
-    double value = condition_value(problem, mask, stored, index, pixel);
     if (problem->working_type == PIXEL_F32)
         ((float *)working)[index] = (float)value;
     else
         ((double *)working)[index] = value;
 }
 
+SHARED_INLINE void condition_pixel(const struct condition_problem *problem, const uint8_t *mask,
+                                   const void *stored, size_t index, size_t pixel, void *working)
+{
+    condition_store(problem, condition_value(problem, mask, stored, index, pixel), index, working);
+}
+
 /* After condition_pixel, whose loops would otherwise pay for masks that few runs have. */
 SHARED_INLINE void condition_mask_pixel(const struct condition_problem *problem, const void *masks,
                                         size_t index, void *working)
 {
-    if (pixel_load(masks, problem->mask_type, index) == 0)
-        return;
-    if (problem->working_type == PIXEL_F32)
-        ((float *)working)[index] = NAN;
-    else
-        ((double *)working)[index] = NAN;
+    if (pixel_load(masks, problem->mask_type, index) != 0)
+        condition_store(problem, NAN, index, working);
 }
 
 END_C_DECLARATIONS

@@ -142,15 +142,25 @@ static void free_large_block(void)
     free(block);
 }
 
-void *host_allocate(size_t bytes)
+static void *allocate(size_t bytes, bool is_zeroed)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, free_large_block);
-    char *memory = malloc(bytes);
+    char *memory = is_zeroed ? calloc(1, bytes) : malloc(bytes);
     size_t lead = -(uintptr_t)memory % HUGE_PAGE_BYTES;
     if (memory && bytes >= lead + HUGE_PAGE_BYTES)
         madvise(memory + lead, (bytes - lead) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     return memory;
+}
+
+void *host_allocate(size_t bytes)
+{
+    return allocate(bytes, false);
+}
+
+void *host_allocate_zeroed(size_t bytes)
+{
+    return allocate(bytes, true);
 }
 
 void host_populate(void *memory, size_t bytes)

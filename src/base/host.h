@@ -28,6 +28,7 @@ void host_unmap(void *pages, size_t bytes);
 /* As malloc, on huge pages where they fit. Unlike a map, what is freed may serve the next job,
  * which then need not fault it in. */
 void *host_allocate(size_t bytes);
+void *host_allocate_zeroed(size_t bytes);
 
 /* Gives fresh memory its pages at once, and changes no byte. A page that is read before it is
  * written, as by a sum, would otherwise fault twice and interrupt every other thread. */

@@ -38,11 +38,6 @@ static struct error *check_reports_differ(const char *stats, const char *trace)
     return error_refused("--stats and --trace both name %s", trace);
 }
 
-static size_t sum_bytes(const struct run *run)
-{
-    return size_multiply(run->plan.result.journal.sum_count, sizeof(int64_t));
-}
-
 static struct error *prepare(struct run *run, const struct job *job)
 {
     struct plan *plan = &run->plan;
@@ -58,9 +53,10 @@ static struct error *prepare(struct run *run, const struct job *job)
                                                       : "task";
     run->report->result_name = strdup(run->sink->name);
     run->checkpoint.carried = plan->analysis.carried;
-    run->checkpoint.sums = host_map(sum_bytes(run));
-    run->fresh_sums = host_map(sum_bytes(run));
-    run->spare_sums = host_map(sum_bytes(run));
+    size_t sum_bytes = size_multiply(plan->result.journal.sum_count, sizeof(int64_t));
+    run->checkpoint.sums = host_allocate_zeroed(sum_bytes);
+    run->fresh_sums = host_allocate_zeroed(sum_bytes);
+    run->spare_sums = host_allocate_zeroed(sum_bytes);
     if (!run->report->result_name || !run->checkpoint.sums || !run->fresh_sums || !run->spare_sums)
         return error_out_of_memory();
     error = recovery_identify(run);
@@ -94,9 +90,9 @@ static void release(struct run *run)
     reader_close(&run->reader);
     reader_close(&run->mask_reader);
     schedule_destroy(&run->schedule);
-    host_unmap(run->checkpoint.sums, sum_bytes(run));
-    host_unmap(run->fresh_sums, sum_bytes(run));
-    host_unmap(run->spare_sums, sum_bytes(run));
+    free(run->checkpoint.sums);
+    free(run->fresh_sums);
+    free(run->spare_sums);
     plan_release(&run->plan);
     pthread_mutex_destroy(&run->lock);
     range_set_release(&run->done_before);

@@ -24,10 +24,10 @@ static const void *check_condition(const struct condition_problem *problem, cons
 static void every_type_agrees_with_the_reference(void **state)
 {
     (void)state;
-    enum { FRAMES = 3 };
+    enum { FRAMES = 11 };
     for (int number = 0; number < 2 * PIXEL_TYPE_COUNT; number++) {
         struct random random = test_random((uint64_t)number);
-        struct shape frame = {{random_between(&random, 1, 3), random_between(&random, 1, 200),
+        struct shape frame = {{random_between(&random, 1, 3), random_between(&random, 1, 60),
                                random_between(&random, 1, 400)}};
         size_t size = shape_volume(frame);
         struct box box;

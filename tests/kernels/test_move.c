@@ -174,10 +174,33 @@ static void cubic_interpolation_is_exact_for_a_cubic(void **state)
     }
 }
 
+/* A float alone would round them by 0.002. */
+static void faint_counts_on_a_large_offset_keep_their_digits(void **state)
+{
+    (void)state;
+    enum { FRAMES = 5, OFFSET = 60000 };
+    for (int number = 0; number < 2; number++) {
+        struct random random = test_random(70 + (uint64_t)number);
+        struct move_problem problem = {{2, {{1, 21, 70}}, PIXEL_U16},
+                                       .interpolation = INTERPOLATION_CUBIC,
+                                       .offset = OFFSET,
+                                       .largest_term = MOVE_LARGEST_TERM,
+                                       .count_step = 1,
+                                       .model = number ? MODEL_AFFINE : MODEL_TRANSLATION};
+        size_t count = FRAMES * shape_volume(problem.frame.shape);
+        double *values = random_values(&random, count, 9);
+        for (size_t i = 0; i < count; i++)
+            values[i] += OFFSET;
+        check_move(&problem, pixels_of_type(values, count, PIXEL_U16),
+                   awkward_frame_shifts(&random, 2, FRAMES), FRAMES, SUMS);
+    }
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(awkward_sizes_agree_with_the_reference),
     cmocka_unit_test(matrices_and_fields_agree_with_the_reference),
     cmocka_unit_test(many_clean_frames_are_summed_and_left_out_of_a_mean),
     cmocka_unit_test(cubic_interpolation_is_exact_for_a_cubic),
+    cmocka_unit_test(faint_counts_on_a_large_offset_keep_their_digits),
 };
 SUITE(move, tests, true);

@@ -136,6 +136,20 @@ def test_arrays_give_the_programs_datasets_and_attributes(frames, images, name, 
     assert set(got.attrs) == set(opened.attrs) - {"identity"}
 
 
+@pytest.mark.parametrize("name", ["align", "flow"])
+def test_threads_plan_an_array_as_one_plans_its_file(frames, name):
+    """Frames large enough to share out, with what planning looks for: blanks, lines, stuck pixels."""
+    rng = np.random.default_rng(frames[0, 0, 0])
+    large = np.tile(frames, (2, 4, 4)) + rng.poisson(20, (24, 384, 448)).astype("u2")
+    large += rng.integers(0, 60, 448, "u2")
+    large[:, 100, 200] = 30000
+    large[[0, 5, 11]] = 7
+    np.save("large.npy", large)
+    known = call(name, "large.npy", threads=1)
+    assert (known.status == 0).any()
+    assert_same(call(name, large, threads=5), known)
+
+
 def test_a_files_scale_is_in_the_attributes(frames):
     with h5py.File("in.h5", "a") as file:
         file["images"].attrs.update(pixel_size=[1.0, 0.5, 0.5], pixel_size_units="um")

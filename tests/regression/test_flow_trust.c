@@ -41,6 +41,27 @@ static void unrelated_frames_have_no_good_vector_and_get_a_warning(void **state)
     assert_null(strstr(slabcorr_succeeds("flow in.h5 --pairs ab").err, "no good vector"));
 }
 
+/* So many statuses are counted on several threads. */
+static void flags_are_counted_in_every_pair_of_a_long_run(void **state)
+{
+    (void)state;
+    enum { PAIRS = 70 };
+    struct footage footage = {{{1, 100, 108}}, PAIRS + 1, {{0, 0.3, -0.4}}};
+    struct movie movie = store_footage(footage);
+    fill_box(movie, 1, rectangle(0, 0, 100, 108), 9);
+    fill_box(movie, PAIRS, rectangle(0, 0, 100, 108), 9);
+    store_movie(movie, H5T_NATIVE_UINT8);
+    struct outcome run =
+        slabcorr_succeeds("flow in.h5 --window 16 --step 1 --threads 3 --stats stats.json");
+    assert_true(vector_count() > 1 << 19);
+    expect_part(run.err, "3 of 70 pairs have no good vector");
+    struct test_dataset statuses = flow_dataset("status");
+    size_t blank = 0;
+    for (size_t i = 0; i < statuses.count; i++)
+        blank += ((unsigned)statuses.values[i] & FLAG_BLANK) != 0;
+    expect_near(json_number(read_file("stats.json", NULL), "blank", 0), (double)blank, 0);
+}
+
 static void lone_particles_of_an_ensemble_do_not_match_by_chance(void **state)
 {
     (void)state;
@@ -294,6 +315,7 @@ static void options_that_cannot_apply_are_refused(void **state)
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(unrelated_frames_have_no_good_vector_and_get_a_warning),
+    cmocka_unit_test(flags_are_counted_in_every_pair_of_a_long_run),
     cmocka_unit_test(lone_particles_of_an_ensemble_do_not_match_by_chance),
     cmocka_unit_test(unrelated_volumes_have_no_good_vector),
     cmocka_unit_test(a_faint_match_stays_good),

@@ -171,11 +171,29 @@ static void joining_leaves_the_error_for_the_one_who_waits(void **state)
     thread_pool_destroy(&pool);
 }
 
+static void helping_takes_one_task_and_never_waits(void **state)
+{
+    (void)state;
+    struct thread_pool pool;
+    thread_pool_init(&pool, 1);
+    struct counts counts = {.first_failure = TASKS};
+    struct thread_pool_job job;
+    thread_pool_post(&pool, &job, count_run, &counts, 2);
+    for (int turn = 0; turn < 3; turn++) {
+        thread_pool_help(&pool, &job);
+        assert_int_equal(counts.runs[0], 1);
+        assert_int_equal(counts.runs[1], turn > 0);
+        assert_int_equal(thread_pool_is_over(&pool, &job), turn > 0);
+    }
+    thread_pool_destroy(&pool);
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(every_task_has_run_once_when_its_leader_goes_on),
     cmocka_unit_test(a_failure_drops_the_rest_of_its_job_alone),
     cmocka_unit_test(no_task_starts_before_its_job_is_prepared),
     cmocka_unit_test(preparations_and_first_jobs_go_ahead_of_the_rest),
     cmocka_unit_test(joining_leaves_the_error_for_the_one_who_waits),
+    cmocka_unit_test(helping_takes_one_task_and_never_waits),
 };
 SUITE(thread_pool, tests, false);
