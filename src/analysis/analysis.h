@@ -37,7 +37,7 @@ struct analysis_input {
 
     struct warnings *warnings;
     int threads;        /* that planning may use */
-    bool reads_at_once; /* each of them may read a frame, with no risk of lacking descriptors */
+    bool reads_at_once; /* each may read a frame, since these are small and lie in an array */
 
     /* Reads an image that an option names; it has the frames' number of axes. Free its pixels. */
     struct error *(*load_image)(void *context, const char *name, struct image *image);
@@ -55,7 +55,7 @@ struct analysis_input {
                                  struct loaded_values *loaded);
 
     /* Reads frames in the format above, `frame_step` apart from the input's frame `first`. One that
-     * is constant as stored stays constant. */
+     * is constant as stored stays constant. A shortage fails the plan, even if that goes on. */
     struct error *(*read_frames)(void *context, size_t first, size_t count, void *frames);
 
     /* Likewise, in the stored type and with no correction. */

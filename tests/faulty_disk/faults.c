@@ -22,8 +22,13 @@ enum fault {
     FAULT_KILL,      /* SIGKILL to the program's process group */
     FAULT_KILL_ALL,  /* and to its child, half way through a write */
     FAULT_POWER_CUT, /* likewise, and every other write that was not synced is lost */
+    FAULT_NO_MEMORY, /* for this read of a frame; no other calls count */
 };
-static const char *const fault_names[] = {"", "full", "full-once", "kill", "kill-all", "power-cut"};
+static const char *const fault_names[] = {"",         "full",      "full-once", "kill",
+                                          "kill-all", "power-cut", "no-memory"};
+
+/* HDF5 reads its own structures in smaller pieces. */
+enum { LEAST_FRAME_BYTES = 8192 };
 
 struct unsynced_write {
     int descriptor; /* -1 once it is synced */
@@ -94,7 +99,7 @@ static void lose_writes(void)
                     unsynced[i].offset);
 }
 
-static bool is_due(int descriptor)
+static bool count_call(int descriptor)
 {
     struct stat status;
     pthread_mutex_lock(&mutex);
@@ -106,12 +111,17 @@ static bool is_due(int descriptor)
     return due;
 }
 
+static bool is_due(int descriptor)
+{
+    return fault != FAULT_NO_MEMORY && count_call(descriptor);
+}
+
 /* Returns whether the call fails. */
 static bool strike(void)
 {
     close(open("struck", O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
-    errno = ENOSPC;
-    if (fault == FAULT_FULL || fault == FAULT_FULL_ONCE)
+    errno = fault == FAULT_NO_MEMORY ? ENOMEM : ENOSPC;
+    if (fault == FAULT_FULL || fault == FAULT_FULL_ONCE || fault == FAULT_NO_MEMORY)
         return true;
     lose_writes();
     kill(-program, SIGKILL);
@@ -123,6 +133,14 @@ static bool strike(void)
 static bool fails(int descriptor)
 {
     return is_due(descriptor) && strike();
+}
+
+ssize_t pread(int descriptor, void *data, size_t bytes, off_t offset)
+{
+    bool is_counted = fault == FAULT_NO_MEMORY && bytes >= LEAST_FRAME_BYTES;
+    return is_counted && count_call(descriptor) && strike()
+               ? -1
+               : syscall(SYS_pread64, descriptor, data, bytes, offset);
 }
 
 ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset)

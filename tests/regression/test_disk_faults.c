@@ -1,4 +1,4 @@
-/* A kill, a power cut or a full disk at every write of a run. */
+/* A kill, a power cut or a full disk at every write of a run, and no memory for a read. */
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "regression/alignment.h"
 #include "support/command.h"
 #include "support/datasets.h"
 
@@ -296,7 +297,30 @@ static void reused_space_stays_out_of_the_record(void **state)
     }
 }
 
+/* A plan passes over damaged frames. If it did so for sound ones, the numbers would change. */
+static void no_plan_takes_a_lack_of_memory_for_damage(void **state)
+{
+    (void)state;
+    static const char *const jobs[] = {"align", "flow", "dynamics --method ddm"};
+    struct random random = test_random(2);
+    store_movie(movie_make(&random, (struct shape){{1, 96, 96}}, 6, 2), H5T_NATIVE_FLOAT);
+    for (size_t i = 0; i < ARRAY_LENGTH(jobs); i++) {
+        const char *job = test_text("%s in.h5 --devices cpu --threads 1 --overwrite", jobs[i]);
+        int call = 1;
+        for (;; call++) {
+            struct outcome outcome =
+                run(test_text("rm -f struck; export FAULT_KIND=no-memory FAULT_AT=%d;", call), job);
+            if (!file_exists("struck"))
+                break;
+            assert_int_not_equal(outcome.status, 0);
+            expect_part(outcome.err, "memory");
+        }
+        assert_true(call > 3);
+    }
+}
+
 static const struct CMUnitTest tests[] = {
+    cmocka_unit_test(no_plan_takes_a_lack_of_memory_for_damage),
     cmocka_unit_test(a_kill_of_the_run_leaves_nothing_to_repair),
     cmocka_unit_test(a_kill_of_every_process_is_repaired),
     cmocka_unit_test(a_power_cut_is_repaired),

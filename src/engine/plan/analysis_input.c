@@ -66,14 +66,18 @@ static struct error *read_result(void *context, const char *name, struct dataset
     return result_values_load(name, plan->job->analysis->name, part, NULL, loaded);
 }
 
-static struct error *read_through(const struct plan *plan, const struct detector *detector,
-                                  size_t first, size_t count, void *frames)
+static struct error *read_through(struct plan *plan, const struct detector *detector, size_t first,
+                                  size_t count, void *frames)
 {
     struct stack stack = plan->stack;
     stack.first_frame = first;
     stack.frame_count = count;
-    int threads = plan_threads(plan);
-    return detector_read_frames(detector, &stack, (struct item_range){0, count}, threads, frames);
+    struct error *error = detector_read_frames(detector, &stack, (struct item_range){0, count},
+                                               plan_threads(plan), frames);
+    if (error && error->is_shortage)
+        error_free(atomic_exchange(&plan->read_shortage,
+                                   error_as_shortage(error_failed("%s", error->message))));
+    return error;
 }
 
 static bool is_selected(const struct stack *stack, size_t frame)
@@ -96,7 +100,7 @@ static struct error *read_frames(void *context, size_t first, size_t count, void
 
 static struct error *read_stored_frames(void *context, size_t first, size_t count, void *frames)
 {
-    const struct plan *plan = context;
+    struct plan *plan = context;
     struct detector as_stored = detector_as_stored(&plan->stack);
     return read_through(plan, &as_stored, first, count, frames);
 }

@@ -65,7 +65,8 @@ static struct error *plan_analysis(struct plan *plan)
     plan->analysis.state = calloc(1, analysis->plan_bytes);
     if (!plan->analysis.state)
         return error_out_of_memory();
-    return analysis->plan(plan->job->analysis_settings, &plan->input, &plan->analysis);
+    error = analysis->plan(plan->job->analysis_settings, &plan->input, &plan->analysis);
+    return error ? error : atomic_exchange(&plan->read_shortage, NULL);
 }
 
 static struct error *read_one(const struct stack *stack, size_t index, void **frame)
@@ -226,5 +227,6 @@ void plan_release(struct plan *plan)
     detector_release(&plan->detector);
     stack_close(&plan->stack);
     input_log_release(&plan->log);
+    error_free(plan->read_shortage);
     free(plan->config);
 }

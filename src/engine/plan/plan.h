@@ -32,6 +32,9 @@ struct plan {
     struct held_frame first;       /* the stack's, if a batch may lead with it */
     struct held_frame later_first; /* the last that a pass chose in its place */
 
+    /* An analysis plans without the frames that it cannot read, but these may be sound. */
+    struct error *_Atomic read_shortage;
+
     uint64_t image_hash; /* of the images that the analysis loaded */
     size_t frame_index_output;
     size_t status_output; /* the engine adds one if the analysis has none */
