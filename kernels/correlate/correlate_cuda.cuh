@@ -97,6 +97,13 @@ __device__ __forceinline__ bool load_both(const Pixel *first, const Pixel *secon
     return false;
 }
 
+// In one transform, the rounding of a much stronger image would drown the other.
+__device__ __forceinline__ bool are_unequal(float first_scale, float second_scale)
+{
+    constexpr float MOST_RATIO = 4;
+    return first_scale > MOST_RATIO * second_scale || second_scale > MOST_RATIO * first_scale;
+}
+
 // Puts the conjugate of cross_spectrum, times `scale`, in the place of its own value.
 __device__ __forceinline__ void cross_in_place(float &re, float &im, float2 opposite, float scale)
 {

@@ -78,6 +78,9 @@ __device__ __forceinline__ void write_line(float2 *line, int stride, const float
         line[i * stride] = make_float2(re[i], im[i]);
 }
 
+// Of the second image, and in its moments. The registers are all taken.
+__shared__ float gain;
+
 // One of this thread's two lines, folded in half. The even half also adds to the moments.
 template <int Side, bool IsOdd>
 __device__ __forceinline__ void fold_line(const window_place &place, int y, window_moments &moments,
@@ -86,7 +89,7 @@ __device__ __forceinline__ void fold_line(const window_place &place, int y, wind
     walk_line<Side>(place, y, [&](auto z, bool counts, float a, float b) {
         constexpr int Z = decltype(z)::value, AT = Z % (Side / 2);
         a = counts ? a - moments.means[0] : 0;
-        b = counts ? b - moments.means[1] : 0;
+        b = counts ? fmaf(b, gain, -moments.means[1]) : 0;
         if (!IsOdd) {
             moments.energies[0] += a * a;
             moments.energies[1] += b * b;
@@ -326,17 +329,19 @@ __global__ void __launch_bounds__(cube<Side>::THREADS, Side == 16 ? 6 : 1)
     window_place place = window_place_of(own, first + blockIdx.x);
     if (has_converged(own.measured, place.vector))
         return;
+    if (threadIdx.x == 0)
+        gain = 1;
     window_moments moments = find_means<Side>(place);
     float even[2][c::HALF] = {}, last[2][c::HALF] = {};
 #pragma unroll 1
     for (int is_odd = 0; is_odd < 2; is_odd++) {
         float re[Side], im[Side];
         load_layers<Side, Phases>(place, is_odd, moments, tile, re, im);
-        if (threadIdx.x == 0) {
+        if (threadIdx.x == 0 && gain == 1) {
             findings[blockIdx.x].moments = moments;
             findings[blockIdx.x].scale = 0.25F / (Side * Side * Side);
         }
-        if (window_status(&moments, Side * Side * Side))
+        if (gain == 1 && window_status(&moments, Side * Side * Side))
             return;
         register_fft(re, im);
         transpose<Side, Phases>(layer, re, im);
@@ -351,6 +356,16 @@ __global__ void __launch_bounds__(cube<Side>::THREADS, Side == 16 ? 6 : 1)
 #pragma unroll
         for (int i = 0; i < Side; i++)
             even[i % 2][i / 2] = is_odd ? even[i % 2][i / 2] : last[i % 2][i / 2];
+        float first_scale = rsqrtf(moments.energies[0]), second_scale = rsqrtf(moments.energies[1]);
+        if (are_unequal(first_scale, second_scale)) {
+            // The window starts again. A power of two rounds nothing.
+            float own_gain = exp2f(rintf(log2f(second_scale / first_scale)));
+            moments = {moments.count, {moments.means[0], own_gain * moments.means[1]}};
+            if (threadIdx.x == 0)
+                gain = own_gain;
+            __syncthreads();
+            is_odd = -1;
+        }
     }
     float lines[2][Side];
 #pragma unroll

@@ -13,8 +13,6 @@ namespace
 template <int Side> constexpr int GROUP = Side <= 16 ? 16 : Side <= WARP_SIZE ? WARP_SIZE : 64;
 template <int Side> constexpr int BLOCK_WINDOWS = Side > WARP_SIZE ? 1 : 128 / GROUP<Side>;
 
-constexpr float UNEQUAL = 4;
-
 template <int Side> __device__ __forceinline__ void sync_window()
 {
     if (Side > WARP_SIZE)
@@ -114,9 +112,7 @@ __device__ __forceinline__ void load_column(const window_place &place, int x, bo
     centre(im, 1, judges, moments);
     uint32_t status = window_status(&moments, Side * Side);
     float first_scale = rsqrtf(moments.energies[0]), second_scale = rsqrtf(moments.energies[1]);
-    // In one transform, the rounding of a much stronger image would drown the other.
-    bool is_unequal =
-        !status && (first_scale > UNEQUAL * second_scale || second_scale > UNEQUAL * first_scale);
+    bool is_unequal = !status && are_unequal(first_scale, second_scale);
     if (x == 0) {
         found->moments = moments;
         found->scale = (is_unequal ? 1 : first_scale * second_scale) * (0.25F / (Side * Side));

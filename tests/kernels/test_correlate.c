@@ -214,6 +214,26 @@ static void a_constant_window_is_blank_however_large(void **state)
     }
 }
 
+static void a_much_fainter_image_gives_the_same_vectors(void **state)
+{
+    (void)state;
+    for (size_t number = 0; number <= ARRAY_LENGTH(windows); number++) {
+        struct random random = test_random(130 + number);
+        struct shape window =
+            number < ARRAY_LENGTH(windows) ? windows[number] : (struct shape){{32, 32, 32}};
+        struct scene scene = make_scene(&random, window, (struct shape){{1, 1, 2}}, 1);
+        struct trial trial = trial_of(&scene, PIXEL_F32, (struct box){.shape = scene.grid.nodes});
+        const struct vector *expected = correlate(&trial)->vectors;
+        for (size_t node = 0; node < 2; node++)
+            for (size_t i = 0; i < shape_volume(window); i++)
+                *pixel_of(&scene, (int)node, node, shape_point(window, i)) *= 0x1p-22;
+        trial = trial_of(&scene, PIXEL_F32, (struct box){.shape = scene.grid.nodes});
+        const struct vector *got = correlate(&trial)->vectors;
+        for (size_t node = 0; node < 2; node++)
+            expect_vector_near(&got[node], &expected[node], TOLERANCE);
+    }
+}
+
 /* Its direct sum is slow, so only one of these windows has one. */
 static void the_largest_fused_cube_agrees_with_the_reference(void **state)
 {
@@ -355,6 +375,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(gaps_and_blanks_are_flagged_and_spoil_no_neighbour),
     cmocka_unit_test(converged_windows_are_left_alone_whatever_their_pixels),
     cmocka_unit_test(a_constant_window_is_blank_however_large),
+    cmocka_unit_test(a_much_fainter_image_gives_the_same_vectors),
     cmocka_unit_test(the_largest_fused_cube_agrees_with_the_reference),
     cmocka_unit_test(more_windows_than_one_group_of_transforms),
     cmocka_unit_test(windows_may_overlap_or_leave_gaps),
