@@ -183,7 +183,8 @@ struct error *thread_pool_run_once(int threads, thread_pool_task *task, void *co
     struct thread_pool_job job;
     thread_pool_init(&pool, threads);
     thread_pool_post(&pool, &job, task, context, count);
-    /* Even within a team of one, a task's own team would start its threads afresh. */
+    /* Even within a team of one, a task's own team would start its threads afresh. But without one,
+     * a task would get its thread's number in the caller's team. */
     if ((count > 1 && threads > 1) || omp_in_parallel()) {
 #pragma omp parallel num_threads(threads) default(none) shared(pool, job)
         thread_pool_join(&pool, &job);

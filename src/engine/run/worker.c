@@ -403,7 +403,8 @@ static struct thread_pool_job *awaited_job(struct ring *ring)
 }
 
 /* Frees a slot if one is ready, since that lets the readers go on; otherwise feeds the device.
- * While the device has a batch it waits for nothing else, or the readers would run out of slots. */
+ * It watches the device while frames are read or results written, or the readers would run out of
+ * slots. */
 static struct error *advance(struct ring *ring)
 {
     if (ring->retired < ring->launched) {
