@@ -138,7 +138,7 @@ def test_arrays_give_the_programs_datasets_and_attributes(frames, images, name, 
 
 @pytest.mark.parametrize("name", ["align", "flow"])
 def test_threads_plan_an_array_as_one_plans_its_file(frames, name):
-    """Frames large enough to share out, with what planning looks for: blanks, lines, stuck pixels."""
+    """Frames large enough to share out, with what planning seeks: blanks, lines, stuck pixels."""
     rng = np.random.default_rng(frames[0, 0, 0])
     large = np.tile(frames, (2, 4, 4)) + rng.poisson(20, (24, 384, 448)).astype("u2")
     large += rng.integers(0, 60, 448, "u2")
