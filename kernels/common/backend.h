@@ -28,7 +28,8 @@ struct line_pass;
 struct best_pass;
 struct gram_call;
 
-/* Between real fields of any shape and their half spectra, a group at a time. */
+/* Between real fields of any shape and their half spectra, a group at a time. One transform must
+ * be over before the next starts, on whichever stream. */
 struct real_fft {
     struct shape shape;
     bool is_double;

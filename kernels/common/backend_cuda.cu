@@ -25,13 +25,15 @@ namespace
 
 error *open_real(real_fft *fft, const kernel_site *site)
 {
-    fft->own = calloc(1, sizeof(real_transforms));
+    auto transforms = static_cast<real_transforms *>(calloc(1, sizeof(real_transforms)));
+    if (!transforms)
+        return error_out_of_memory();
+    fft->own = transforms;
     fft->field_stride = shape_volume(fft->shape);
     fft->spectrum_stride = shape_volume(shape_of_half_spectrum(fft->shape));
-    return fft->own
-               ? transforms_open(static_cast<real_transforms *>(fft->own), fft->shape,
-                                 fft->is_double ? PIXEL_F64 : PIXEL_F32, site, fft->group, SIZE_MAX)
-               : error_out_of_memory();
+    transforms->streams_take_turns = true;
+    return transforms_open(transforms, fft->shape, fft->is_double ? PIXEL_F64 : PIXEL_F32, site,
+                           fft->group, SIZE_MAX);
 }
 
 void close_real(real_fft *fft)

@@ -148,6 +148,11 @@ cufftResult add_plan(real_transforms *transforms, shape extent, cufftType type, 
     return cufft().set_stream(plan.handle, static_cast<cudaStream_t>(stream));
 }
 
+void *work_area(const real_transforms &transforms, size_t stream)
+{
+    return block_at(&transforms.work, transforms.streams_take_turns ? 0 : stream);
+}
+
 } // namespace
 
 error *transforms_open(real_transforms *transforms, shape extent, pixel_type type,
@@ -165,7 +170,8 @@ error *transforms_open(real_transforms *transforms, shape extent, pixel_type typ
     cufftResult status = CUFFT_SUCCESS;
     for (size_t i = 0; status == CUFFT_SUCCESS && i < 2 * site->stream_count; i++)
         status = add_plan(transforms, extent, types[i % 2], site->streams[i / 2], &work_bytes);
-    arena_reserve(site->arena, &transforms->work, site->stream_count, work_bytes);
+    arena_reserve(site->arena, &transforms->work,
+                  transforms->streams_take_turns ? 1 : site->stream_count, work_bytes);
     return cufft_check(status, "make a plan");
 }
 
@@ -181,7 +187,7 @@ error *transform_forward(const real_transforms &transforms, size_t stream, void 
                          void *spectra)
 {
     cufftHandle plan = transforms.plans[2 * stream].handle;
-    cufftResult status = cufft().set_work_area(plan, block_at(&transforms.work, stream));
+    cufftResult status = cufft().set_work_area(plan, work_area(transforms, stream));
     if (status == CUFFT_SUCCESS && transforms.is_double)
         status = cufft().forward(plan, static_cast<double *>(fields),
                                  static_cast<cufftDoubleComplex *>(spectra));
@@ -195,7 +201,7 @@ error *transform_backward(const real_transforms &transforms, size_t stream, void
                           void *fields)
 {
     cufftHandle plan = transforms.plans[2 * stream + 1].handle;
-    cufftResult status = cufft().set_work_area(plan, block_at(&transforms.work, stream));
+    cufftResult status = cufft().set_work_area(plan, work_area(transforms, stream));
     if (status == CUFFT_SUCCESS && transforms.is_double)
         status = cufft().backward(plan, static_cast<cufftDoubleComplex *>(spectra),
                                   static_cast<double *>(fields));

@@ -22,6 +22,7 @@ struct cufft_plan {
 // size follows from the shape alone, so that a result depends neither on --batch nor on free
 // memory. The caller zeroes the rest of a short last group.
 struct real_transforms {
+    bool streams_take_turns; // so that one work area serves all; the caller sets it before opening
     bool is_double;
     size_t group;
     size_t plan_count;

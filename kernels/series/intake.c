@@ -106,23 +106,37 @@ static void take_rows(struct queue queue, struct series_state *state,
     }
 }
 
+static struct error *transform_fields(struct queue queue, struct series_state *state,
+                                      const struct series_arguments *call)
+{
+    const struct real_fft *fft = &state->in_space;
+    struct error *error = queue.run->transform_real(queue, fft, FFT_FORWARD, state->fields.base,
+                                                    state->spectra.base, state->waiting_fields);
+    take_rows(queue, state, call,
+              (struct frames_call){state->spectra.base, PIXEL_F32, 2 * fft->spectrum_stride, 0,
+                                   state->frames, state->waiting_fields, NULL,
+                                   block_at(&state->weights, 0)});
+    state->waiting_fields = 0;
+    return error;
+}
+
+/* A GPU takes as long for part of a group as for all of it, so a group may span batches. */
 static struct error *take_spectra(struct queue queue, struct series_state *state,
                                   const struct series_arguments *call, struct frames_call frames)
 {
     const struct real_fft *fft = &state->in_space;
     struct error *error = NULL;
     while (!error && frames.count > 0) {
-        struct field_call load = {frames, block_at(&state->background, 0),
-                                  block_at(&state->taper, 0), block_at(&state->fields, 0),
-                                  fft->field_stride};
-        uint32_t count = load.frames.count = (uint32_t)size_min(frames.count, fft->group);
-        queue.run->load_fields(queue, &load, count * pixel_indices(frames.frame_values));
-        error = queue.run->transform_real(queue, fft, FFT_FORWARD, load.fields, state->spectra.base,
-                                          count);
-        take_rows(queue, state, call,
-                  (struct frames_call){state->spectra.base, PIXEL_F32, 2 * fft->spectrum_stride, 0,
-                                       frames.first, count, NULL, frames.weights});
-        frames = later_frames(frames, count);
+        struct field_call load = {
+            frames, block_at(&state->background, 0), block_at(&state->taper, 0),
+            (float *)state->fields.base + state->waiting_fields * fft->field_stride,
+            fft->field_stride};
+        load.frames.count = (uint32_t)size_min(frames.count, fft->group - state->waiting_fields);
+        queue.run->load_fields(queue, &load, field_indices(&load.frames));
+        state->waiting_fields += load.frames.count;
+        frames = later_frames(frames, load.frames.count);
+        if (state->waiting_fields == fft->group || (call->ends_window && frames.count == 0))
+            error = transform_fields(queue, state, call);
     }
     return error;
 }

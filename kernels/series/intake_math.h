@@ -180,23 +180,43 @@ struct field_call {
     size_t field_stride;
 };
 
+/* They share the loads of the background and taper, which are several times a frame's size. */
+enum { FIELDS_PER_INDEX = 4 };
+
+SHARED_INLINE size_t field_indices(const struct frames_call *frames)
+{
+    return pixel_indices(frames->frame_values) * size_divide_up(frames->count, FIELDS_PER_INDEX);
+}
+
 SHARED_INLINE void load_field_of(const struct field_call *call, size_t index, enum pixel_type type)
 {
     const struct frames_call *in = &call->frames;
-    size_t frame = index % in->count, first = index / in->count * PIXELS_PER_INDEX;
+    uint32_t shares = (uint32_t)size_divide_up(in->count, FIELDS_PER_INDEX);
+    size_t frame = (size_t)((uint32_t)index % shares) * FIELDS_PER_INDEX,
+           first = (size_t)((uint32_t)index / shares) * PIXELS_PER_INDEX;
+    size_t frames = size_min(FIELDS_PER_INDEX, in->count - frame);
     int count = (int)size_min(PIXELS_PER_INDEX, in->frame_values - first);
-    float values[OWN_PIXELS];
-    EACH_PIXEL(own, count)
-    {
-        size_t pixel = first + pixel_within(own, count);
-        double value = pixel_load(in->frames, type, frame * in->frame_values + pixel);
-        double background = call->background[pixel], taper = call->taper[pixel];
-        values[own] =
-            (float)((valid_or(value, background) - background) * (in->mask[pixel] ? 0 : taper));
+    float values[FIELDS_PER_INDEX][OWN_PIXELS];
+    ROWS_UNROLLED
+    for (size_t i = 0; i < (COOPERATIVE_STRIDE == 1 ? frames : (size_t)FIELDS_PER_INDEX); i++) {
+        size_t start = (frame + size_min(i, frames - 1)) * in->frame_values;
+        EACH_PIXEL(own, count)
+        {
+            size_t pixel = first + pixel_within(own, count);
+            double value = pixel_load(in->frames, type, start + pixel);
+            double background = call->background[pixel], taper = call->taper[pixel];
+            value = type < PIXEL_F16 ? value : valid_or(value, background);
+            values[i][own] = (float)((value - background) * (in->mask[pixel] ? 0 : taper));
+        }
     }
-    EACH_PIXEL(own, count)
-    if (PIXEL(own) < (size_t)count)
-        call->fields[frame * call->field_stride + first + PIXEL(own)] = values[own];
+    ROWS_UNROLLED
+    for (size_t i = 0; i < FIELDS_PER_INDEX; i++) {
+        if (i >= frames)
+            break;
+        EACH_PIXEL(own, count)
+        if (PIXEL(own) < (size_t)count)
+            call->fields[(frame + i) * call->field_stride + first + PIXEL(own)] = values[i][own];
+    }
 }
 
 SHARED_INLINE void load_field(const struct field_call *call, size_t index)

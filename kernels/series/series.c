@@ -3,8 +3,9 @@
 
 #include "series/state.h"
 
-/* Points in a group of transforms along time. */
-#define TIME_GROUP_POINTS ((size_t)1 << 24)
+/* Points in a group of transforms. With fewer, a GPU idles as each of its kernels starts and ends.
+ * The CPU's groups of frames must stay in its cache. */
+#define GROUP_POINTS ((size_t)1 << 24)
 
 /* No product wraps around. */
 static int padded_length(uint32_t frames)
@@ -26,8 +27,10 @@ static struct error *open_transforms(struct series_state *state)
     struct error *error = NULL;
     if (problem->background) {
         size_t pixels = shape_volume(problem->frame.shape);
-        *space = (struct real_fft){problem->frame.shape, false,
-                                   size_clamp(site->backend->batch_points / pixels, 1, 256)};
+        size_t points = site->backend == &cpu_backend ? cpu_backend.batch_points : GROUP_POINTS;
+        *space =
+            (struct real_fft){problem->frame.shape, false,
+                              size_clamp(points / pixels, 1, size_min(problem->lags.frames, 256))};
         error = site->backend->open_real(space, site);
         arena_reserve_constant(site->arena, &state->background, problem->background,
                                pixels * sizeof(double));
@@ -39,7 +42,7 @@ static struct error *open_transforms(struct series_state *state)
                             length <= POWER_PIECE * MOST_POWER_PIECES;
         if (state->has_pieces)
             length = (int)size_round_up(2 * (size_t)problem->lags.frames, POWER_PIECE);
-        size_t group = size_min(TIME_GROUP_POINTS / (state->has_pieces ? 4 : 1) / (size_t)length,
+        size_t group = size_min(GROUP_POINTS / (state->has_pieces ? 4 : 1) / (size_t)length,
                                 size_round_up(problem->cell_count / 4, CELL));
         *time = (struct real_fft){{{1, 1, length}}, true, size_max(group, 1)};
         error = site->backend->open_real(time, site);

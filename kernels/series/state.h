@@ -28,6 +28,7 @@ struct series_state {
     uint32_t stride;
     bool has_runs; /* and its sides are accumulated, and its squares transposed */
     size_t run_count;
+    uint32_t waiting_fields; /* frames after `frames`, which are not yet transformed */
     uint32_t frames, digested, correlated[MAX_TIERS];
 };
 

@@ -172,6 +172,7 @@ void store_begin(struct queue queue, struct series_state *state,
     const struct series_problem *problem = state->problem;
     state->sweep = call->sweep;
     state->has_runs = false;
+    state->waiting_fields = 0;
     state->frames = state->digested = (uint32_t)call->first;
     for (uint32_t tier = 0, rows = state->frames; tier < MAX_TIERS;
          rows = state->correlated[tier++] / TIER_FOLD)
